@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(offblas VERSION 0.1.0 DESCRIPTION "BLAS on an OpenCL GPU, by preloading" LANGUAGES C CXX)
+
+option(OFFBLAS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # g++ 12 sees overlaps inside std::string that are not there.
+endif()
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+find_package(Threads REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 REQUIRED)
+
+include(cmake/components.cmake)
+include(cmake/embed.cmake)
+
+foreach(folder problem settings kernels tuning_db heuristics host offload cblas_shim cli bench)
+  add_subdirectory(${folder})
+endforeach()
+
+if(OFFBLAS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

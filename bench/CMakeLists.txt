@@ -1,0 +1,12 @@
+add_executable(offblas-bench case.cpp main.cpp measure.cpp on_device.cpp operands.cpp tables.cpp
+                             whole_call.cpp)
+target_link_libraries(offblas-bench PRIVATE offblas_client offblas_worker CLI11::CLI11)
+set_target_properties(offblas-bench PROPERTIES SKIP_BUILD_RPATH ON)
+offblas_product(offblas-bench lib/offblas)
+
+# An ordinary BLAS program, built against the system's OpenBLAS and never installed.
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
+add_executable(matmul matmul.c)
+target_include_directories(matmul SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
+target_link_libraries(matmul PRIVATE ${OPENBLAS_LIBRARY} m)

@@ -1,0 +1,151 @@
+// offblas-bench, which `offblas bench` runs. It stands apart because its peers need OpenCL.
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "bench/on_device.hpp"
+#include "bench/tables.hpp"
+#include "bench/whole_call.hpp"
+
+namespace offblas::bench {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Options {
+  Words cases;
+  Words on_device;
+  Words peers{"openblas", "nvblas", "cublas", "clblast"};
+  std::vector<Index> nvblas_tiles{2048, 4096, 8192};
+  bool as_json = false;
+
+  bool wants(const char* peer) const { return std::count(peers.begin(), peers.end(), peer) != 0; }
+};
+
+void choose_default_cases(Options& options, const Json& machine) {
+  if (!options.cases.empty() || !options.on_device.empty()) return;
+  if (machine.value("type", "") == "gpu") {
+    options.cases = {"dgemm:1024", "dgemm:2048", "dgemm:4096", "dgemm:8192",
+                     "sgemm:8192", "cgemm:4096", "zgemm:4096"};
+    options.on_device = {"sgemm:8192", "dgemm:8192", "cgemm:4096", "zgemm:4096"};
+  } else {
+    options.cases = {"sgemm:1024", "dgemm:1024"};
+    if (machine.contains("device")) options.on_device = options.cases;
+  }
+}
+
+Json entry_for(const Case& shape, const Json& contenders) {
+  return {{"case", shape.text}, {"flops", shape.flops()}, {"contenders", contenders}};
+}
+
+class Benchmark {
+ public:
+  Benchmark(Options options, Settings settings)
+      : options_(std::move(options)), settings_(std::move(settings)) {}
+
+  // Whether every result was right.
+  bool run() {
+    results_["machine"] = measure_machine(settings_);
+    if (!options_.as_json) print_machine(results_["machine"]);
+    choose_default_cases(options_, results_["machine"]);
+    for (const std::string& text : options_.on_device) {
+      record("on_device", on_device(parse_case(text)), print_on_device);
+    }
+    for (const std::string& text : options_.cases) {
+      record("whole_calls", whole_call(parse_case(text)), print_whole_call);
+    }
+    if (options_.as_json) fmt::print("{}\n", results_.dump(2));
+    return all_right_;
+  }
+
+ private:
+  void record(const char* section, const Json& entry, void (*print)(const Json&, bool)) {
+    if (!options_.as_json) print(entry, results_[section].empty());
+    for (const Json& result : entry["contenders"]) all_right_ &= !result.contains("error");
+    results_[section].push_back(entry);
+  }
+
+  Json on_device(const Case& shape) {
+    Json contenders{{"offblas", time_our_kernels(shape, settings_, false)}};
+    if (contenders["offblas"].value("kernel", "").starts_with("matrix")) {
+      contenders["portable"] = time_our_kernels(shape, settings_, true);
+    }
+    if (options_.wants("cublas")) contenders["cuBLAS"] = time_cublas(shape);
+    if (options_.wants("clblast")) contenders["CLBlast"] = time_clblast(shape, settings_);
+    for (const char* name : {"offblas", "cuBLAS"}) {  // cuBLAS's rate, or else ours.
+      if (contenders.contains(name) && contenders[name].contains("seconds")) {
+        flops_rates_[index_of(shape.precision)] =
+            shape.flops() / contenders[name]["seconds"].get<double>();
+      }
+    }
+    return entry_for(shape, contenders);
+  }
+
+  Json whole_call(const Case& shape) {
+    Json contenders{{"offblas", time_offblas(shape)}};
+    if (options_.wants("openblas")) contenders["OpenBLAS"] = time_openblas(shape);
+    if (options_.wants("nvblas")) contenders["NVBLAS"] = time_nvblas(shape, options_.nvblas_tiles);
+    const Json& machine = results_["machine"];
+    if (const double rate = flops_rates_[index_of(shape.precision)]; rate > 0) {
+      const double up = shape.upload_bytes();
+      const double down = shape.download_bytes();
+      contenders["limit"]["warm_seconds"] = std::max(
+          {shape.flops() / rate, up / machine["up"].get<double>(),
+           down / machine["down"].get<double>(), (up + down) / machine["memcpy"].get<double>()});
+    }
+    return entry_for(shape, contenders);
+  }
+
+  Options options_;
+  Settings settings_;
+  Json results_{{"machine", nullptr}, {"on_device", Json::array()}, {"whole_calls", Json::array()}};
+  PerPrecision<double> flops_rates_{};
+  bool all_right_ = true;
+};
+
+int run(int argc, char** argv) {
+  Options options;
+  CLI::App app("Times offblas beside its peers, and checks every result.", "offblas bench");
+  app.add_option("cases", options.cases, "Whole calls: ROUTINE:SIZE[:FLAGS][:row][:beta=X]");
+  app.add_option("--on-device", options.on_device,
+                 "Products on device memory, as dgemm:8192. Each gives its precision a limit")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--peers", options.peers, "Those to time; by default all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"openblas", "nvblas", "cublas", "clblast", "none"}));
+  app.add_option("--nvblas-tiles", options.nvblas_tiles, "NVBLAS's tile sizes to try, ascending")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(64, 65536));
+  app.add_flag("--json", options.as_json, "Print JSON");
+  app.footer("Example: offblas bench dgemm:8192 sgemm:4096x512x4096:TN --on-device dgemm:8192");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  for (const std::string& text : options.cases) parse_case(text);
+  for (const std::string& text : options.on_device) {
+    if (!parse_case(text).routine.ends_with("gemm") ||
+        std::count(text.begin(), text.end(), ':') > 1) {
+      throw std::invalid_argument("--on-device takes plain products such as dgemm:8192, not " +
+                                  text);
+    }
+  }
+  return Benchmark(options, settings_from_environment()).run() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace offblas::bench
+
+int main(int argc, char** argv) {
+  try {
+    return offblas::bench::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "offblas bench: %s\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,182 @@
+#include "bench/on_device.hpp"
+
+#include <cstring>
+
+#include "bench/operands.hpp"
+#include "bench/parallel.hpp"
+#include "bench/peer_library.hpp"
+#include "heuristics/device_choice.hpp"
+#include "offload/client/device_session.hpp"
+#include "offload/client/workspace.hpp"
+#include "offload/worker/discovery.hpp"
+
+namespace offblas::bench {
+namespace {
+
+double warm_seconds(const std::function<void()>& action) {
+  action();
+  return median_of([&] { return seconds_of(action); });
+}
+
+// The device that offblas uses, opened in this process for the peers' sake.
+struct OpenDevice {
+  explicit OpenDevice(const Settings& settings) {
+    const std::vector<FoundDevice> found = discover_devices();
+    std::vector<DeviceInfo> infos;
+    infos.reserve(found.size());
+    for (const FoundDevice& each : found) infos.push_back(each.info);
+    const auto chosen = choose_device(infos, settings);
+    if (!chosen) throw Absent("no device; see `offblas devices`");
+    info = infos[*chosen];
+    context = cl::Context(found[*chosen].device);
+    queue = cl::CommandQueue(context, found[*chosen].device);
+  }
+
+  DeviceInfo info;
+  cl::Context context;
+  cl::CommandQueue queue;
+};
+
+KernelParameters choose_kernel(DeviceSession& session, Precision precision, bool portable_only) {
+  for (const auto& kernel : session.state().profile.precisions[index_of(precision)].kernels) {
+    if (portable_only && kernel.form != KernelForm::portable) continue;
+    if (session.try_variant(precision, kernel)) return kernel;
+  }
+  throw Absent("no kernel for this precision");
+}
+
+std::string upper_letter(Precision precision) { return {"SDCZ"[index_of(precision)]}; }
+
+}  // namespace
+
+Json time_our_kernels(const Case& shape, const Settings& settings, bool portable_only) {
+  return isolated([&]() -> Json {
+    const auto session = start_session(settings, share_cores(usable_cores(), settings).lanes);
+    Pipeline& pipeline = session->pipeline();
+    Operands operands(shape);
+    operands.refresh();
+    const Problem& problem = operands.problem();
+
+    TilePlan plan{choose_kernel(*session, shape.precision, portable_only)};
+    const auto packed_bytes = [&](Factor factor, Index rows) {
+      return PackedLayout{plan.kernel, shape.precision, factor}.bytes(rows, shape.k);
+    };
+    plan.pool_bytes = {problem.a.bytes() + problem.b.bytes(), packed_bytes(Factor::left, shape.m),
+                       packed_bytes(Factor::right, shape.n), problem.c.bytes()};
+    for (Index& bytes : plan.pool_bytes) bytes += 2 * kAlignment;
+    pipeline.run(command::Reserve{plan.pool_bytes, 0});
+    Workspace workspace(pipeline, plan);
+    const command::Pack left{
+        workspace.upload(problem.a),
+        workspace.allocate_packed(Factor::left, shape.precision, shape.m, shape.k)};
+    const command::Pack right{
+        workspace.upload(problem.b.transposed()),
+        workspace.allocate_packed(Factor::right, shape.precision, shape.n, shape.k)};
+    const Region result = workspace.allocate(Pool::result, problem.c.bytes());
+    const double seconds = warm_seconds([&] {
+      pipeline.run(left);
+      pipeline.run(right);
+      pipeline.run(command::Multiply{left.to, right.to, dense_like(problem.c, result), 1, 0});
+      pipeline.finish();
+    });
+    pipeline.download(result, problem, problem.c.whole());
+    pipeline.finish();
+    operands.check();
+    return {{"seconds", seconds}, {"kernel", describe(plan.kernel)}};
+  });
+}
+
+Json time_cublas(const Case& shape) {
+  return isolated([&]() -> Json {
+    load_peer({"libcuda.so.1"});
+    void* runtime = load_peer({"libcudart.so", "libcudart.so.13", "libcudart.so.12"});
+    void* cublas = load_peer({"libcublas.so", "libcublas.so.13", "libcublas.so.12"});
+    constexpr int kInferDirection = 4;
+    Operands operands(shape);
+    operands.refresh();
+    const auto upload = [&](const MatrixView& matrix) {
+      void* memory = nullptr;
+      invoke_checked(runtime, "cudaMalloc", &memory, matrix.bytes());
+      invoke_checked(runtime, "cudaMemcpy", memory, matrix.data, matrix.bytes(), kInferDirection);
+      return memory;
+    };
+    const Problem& problem = operands.problem();
+    const std::array memory{upload(problem.a), upload(problem.b), upload(problem.c)};
+    void* handle = nullptr;
+    invoke_checked(cublas, "cublasCreate_v2", &handle);
+    const double seconds = with_element_type(shape.precision, [&]<class Element>(Element) {
+      alignas(16) const Element one = 1;
+      alignas(16) const Element zero = 0;
+      return warm_seconds([&] {
+        invoke_checked(cublas, "cublas" + upper_letter(shape.precision) + "gemm_v2", handle, 0, 0,
+                       shape.m, shape.n, shape.k, &one, memory[0], shape.m, memory[1], shape.k,
+                       &zero, memory[2], shape.m);
+        invoke_checked(runtime, "cudaDeviceSynchronize");
+      });
+    });
+    invoke_checked(runtime, "cudaMemcpy", problem.c.data, memory[2], problem.c.bytes(),
+                   kInferDirection);
+    operands.check();
+    return {{"seconds", seconds}};
+  });
+}
+
+Json time_clblast(const Case& shape, const Settings& settings) {
+  return isolated([&]() -> Json {
+    void* clblast = load_peer({"libclblast.so.1", "libclblast.so"});
+    OpenDevice device(settings);
+    Operands operands(shape);
+    operands.refresh();
+    const auto upload = [&](const MatrixView& matrix) {
+      return cl::Buffer(device.context, CL_MEM_COPY_HOST_PTR, matrix.bytes(), matrix.data);
+    };
+    const Problem& problem = operands.problem();
+    const std::array buffers{upload(problem.a), upload(problem.b), upload(problem.c)};
+    constexpr int kColumnMajor = 102;
+    constexpr int kPlain = 111;
+    constexpr Index kNoOffset = 0;
+    const double seconds = with_element_type(shape.precision, [&]<class Element>(Element) {
+      return warm_seconds([&] {
+        invoke_checked(clblast, "CLBlast" + upper_letter(shape.precision) + "gemm", kColumnMajor,
+                       kPlain, kPlain, shape.m, shape.n, shape.k, Element(1), buffers[0](),
+                       kNoOffset, shape.m, buffers[1](), kNoOffset, shape.k, Element(0),
+                       buffers[2](), kNoOffset, shape.m, &device.queue(), nullptr);
+        device.queue.finish();
+      });
+    });
+    device.queue.enqueueReadBuffer(buffers[2], CL_TRUE, 0, problem.c.bytes(), problem.c.data);
+    operands.check();
+    return {{"seconds", seconds}};
+  });
+}
+
+Json measure_machine(const Settings& settings) {
+  return isolated([&]() -> Json {
+    constexpr Index kBytes = Index{256} << 20;
+    const auto rate = [](const std::function<void()>& copy) { return kBytes / warm_seconds(copy); };
+    const OpenDevice device(settings);
+    const cl::Buffer remote(device.context, CL_MEM_READ_WRITE, kBytes);
+    const cl::Buffer local(device.context, CL_MEM_ALLOC_HOST_PTR, kBytes);
+    void* pinned =
+        device.queue.enqueueMapBuffer(local, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, kBytes);
+    const std::vector<char> from(kBytes, 1);
+    std::vector<char> to(kBytes);
+    return {
+        {"device", device.info.name.str()},
+        {"type", name_of(device.info.type)},
+        {"driver", device.info.driver.str()},
+        {"cores", usable_cores()},
+        {"up", rate([&] {
+           device.queue.enqueueWriteBuffer(remote, CL_FALSE, 0, kBytes, pinned);
+           device.queue.finish();
+         })},
+        {"down", rate([&] { device.queue.enqueueReadBuffer(remote, CL_TRUE, 0, kBytes, pinned); })},
+        {"memcpy", rate([&] {
+           in_parallel(kBytes, 1, [&](Range part) {
+             std::memcpy(&to[part.begin], &from[part.begin], part.size());
+           });
+         })}};
+  });
+}
+
+}  // namespace offblas::bench

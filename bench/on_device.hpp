@@ -1,0 +1,22 @@
+#pragma once
+
+#include "bench/case.hpp"
+#include "bench/measure.hpp"
+#include "kernels/parameters.hpp"
+#include "settings/settings.hpp"
+
+namespace offblas::bench {
+
+// Plain column-major products of operands that are on the device already. A result has "seconds",
+// or says why not as `isolated` does.
+
+// Packing included. With `portable_only`, matrix units are left out.
+Json time_our_kernels(const Case& shape, const Settings& settings, bool portable_only);
+Json time_cublas(const Case& shape);
+Json time_clblast(const Case& shape, const Settings& settings);
+
+// The device's name and type, and the rates that bound a whole call, in bytes per second: "up" and
+// "down" from pinned memory, and "memcpy" on all cores.
+Json measure_machine(const Settings& settings);
+
+}  // namespace offblas::bench

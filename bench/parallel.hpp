@@ -1,0 +1,23 @@
+#pragma once
+
+#include <thread>
+#include <vector>
+
+#include "problem/matrix_view.hpp"
+#include "settings/machine.hpp"
+
+namespace offblas::bench {
+
+// Gives each core an equal part of 0..count, of at least `least`.
+template <class Work>
+void in_parallel(Index count, Index least, Work work) {
+  static const Index cores = usable_cores();
+  const Index step = std::max(least, ceil_div(count, cores));
+  std::vector<std::jthread> threads;
+  for (Index begin = step; begin < count; begin += step) {
+    threads.emplace_back(work, Range{begin, std::min(count, begin + step)});
+  }
+  work(Range{0, std::min(count, step)});
+}
+
+}  // namespace offblas::bench

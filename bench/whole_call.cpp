@@ -1,0 +1,121 @@
+#include "bench/whole_call.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <filesystem>
+
+#include "bench/operands.hpp"
+#include "bench/peer_library.hpp"
+#include "heuristics/cost_model.hpp"
+#include "settings/files.hpp"
+#include "settings/machine.hpp"
+
+namespace offblas::bench {
+namespace {
+
+void* load_openblas() { return load_peer({"libopenblas.so.0"}); }
+
+bool at_once() { return true; }
+
+// Until `is_warm` agrees, calls go untimed: for a few start-ups' worth of time at most.
+Json time_calls(Operands& operands, void* library, const std::function<bool()>& is_warm) {
+  const auto checked_call = [&] {
+    operands.refresh();
+    const double seconds = seconds_of([&] { operands.call(library); });
+    operands.check();
+    return seconds;
+  };
+  const double first = checked_call();
+  double spent = first;
+  for (int calls = 1; spent < 3 * kStartSeconds && calls < 1000 && !is_warm(); ++calls) {
+    spent += checked_call();
+  }
+  return {{"first_seconds", first}, {"warm_seconds", median_of(checked_call)}};
+}
+
+double status_mib(const std::string& process, const std::string& field) {
+  const std::string status = read_file(process + "/status", 1 << 16).value_or("");
+  const std::size_t at = status.find(field + ":");
+  return at == std::string::npos ? 0 : std::stod(status.substr(at + field.size() + 1)) / 1024;
+}
+
+// The worker is no child of ours, but it has inherited the report's unique name.
+double worker_peak_mib(const std::string& report) {
+  for (const auto& process : std::filesystem::directory_iterator("/proc")) {
+    const std::string folder = process.path();
+    if (read_file(folder + "/comm", 64) == "offblas-worker\n" &&
+        read_file(folder + "/environ", 1 << 20).value_or("").find(report) != std::string::npos) {
+      return status_mib(folder, "VmHWM");
+    }
+  }
+  return 0;
+}
+
+Json time_nvblas_with(const Case& shape, Index tile) {
+  const ScratchFile configuration;
+  Json result = isolated([&] {
+    link_map* openblas = nullptr;
+    dlinfo(load_openblas(), RTLD_DI_LINKMAP, &openblas);
+    const Descriptor file(open(configuration.path().c_str(), O_WRONLY));
+    write_whole(file.get(), fmt::format("NVBLAS_LOGFILE /dev/null\nNVBLAS_CPU_BLAS_LIB {}\n"
+                                        "NVBLAS_GPU_LIST 0\nNVBLAS_AUTOPIN_MEM_ENABLED\n"
+                                        "NVBLAS_TILE_DIM {}\n",
+                                        openblas->l_name, tile));
+    setenv("NVBLAS_CONFIG_FILE", configuration.path().c_str(), 1);
+    load_peer({"libcuda.so.1"});  // Without it, NVBLAS would quietly time OpenBLAS.
+    // It announces its configuration whatever it is told.
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    void* nvblas = load_peer({"libnvblas.so", "libnvblas.so.13", "libnvblas.so.12"});
+    Operands operands(shape);
+    return time_calls(operands, nvblas, at_once);
+  });
+  if (result.contains("warm_seconds")) result["tile"] = tile;
+  return result;
+}
+
+}  // namespace
+
+Json time_offblas(const Case& shape) {
+  const ScratchFile report;
+  Json result = isolated([&] {
+    setenv("OFFBLAS_REPORT", report.path().c_str(), 1);
+    Operands operands(shape);
+    operands.refresh();
+    const double before = status_mib("/proc/self", "VmRSS");
+    void* library = dlopen(locate_installation().library.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) throw std::runtime_error(dlerror());
+    // Medium calls stay on the host until they have repaid the device's start.
+    Json times = time_calls(operands, library, [&] { return worker_peak_mib(report.path()) > 0; });
+    times["extra_host_mib"] =
+        status_mib("/proc/self", "VmHWM") - before + worker_peak_mib(report.path());
+    return times;
+  });
+  const Json line = Json::parse(read_file(report.path(), 1 << 20).value_or(""), nullptr, false);
+  if (!line.is_discarded()) {
+    result.update(line["routines"][shape.routine]);
+    result["faults"] = line["faults"];
+  }
+  return result;
+}
+
+Json time_openblas(const Case& shape) {
+  return isolated([&] {
+    Operands operands(shape);
+    return time_calls(operands, load_openblas(), at_once);
+  });
+}
+
+Json time_nvblas(const Case& shape, const std::vector<Index>& tile_sizes) {
+  Json best;
+  for (const Index tile : tile_sizes) {
+    Json result = time_nvblas_with(shape, tile);
+    if (!result.contains("warm_seconds")) return result;
+    if (best.is_null() || result["warm_seconds"] < best["warm_seconds"]) best = result;
+    if (tile >= std::max({shape.m, shape.n, shape.k})) break;  // Larger tiles change nothing.
+  }
+  return best;
+}
+
+}  // namespace offblas::bench

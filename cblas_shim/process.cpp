@@ -1,0 +1,51 @@
+#include "cblas_shim/process.hpp"
+
+#include <pthread.h>
+
+#include "host/identity.hpp"
+
+namespace offblas {
+namespace {
+
+[[gnu::used, gnu::section(".note.offblas"), gnu::aligned(4)]] constexpr IdentityNote kIdentity;
+
+// This runs after the program's exit handlers, so their calls count too.
+[[gnu::destructor]] void at_exit() { Process::write_report(); }
+
+}  // namespace
+
+Process& Process::create() {
+  // Unlike a guarded static, pthread_once starts afresh in a child forked during its first run.
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    instance_ = new Process;
+    pthread_atfork(nullptr, nullptr, reset_in_child);
+  });
+  return *instance_;
+}
+
+Offloader& Process::offloader() {
+  Offloader* current = offloader_;
+  if (current != nullptr) return *current;
+  auto fresh = std::make_unique<Offloader>(settings_, report_);
+  return offloader_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
+}
+
+// The parent's threads are gone and its locks may be held, so the child starts over.
+void Process::reset_in_child() {
+  Process& process = *instance_;
+  if (Offloader* inherited = process.offloader_.exchange(nullptr)) inherited->disown();
+  process.report_.reset();
+}
+
+void Process::write_report() noexcept {
+  Process* process = instance_;
+  if (process == nullptr || process->settings_.report_file.empty()) return;
+  try {
+    process->report_.append_to(process->settings_.report_file);
+  } catch (const std::exception& error) {
+    process->settings_.log.warn(error.what());
+  }
+}
+
+}  // namespace offblas

@@ -1,0 +1,72 @@
+#include "cli/child.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstdio>
+#include <stdexcept>
+
+#include "settings/files.hpp"
+
+namespace offblas::cli {
+
+int execute(const std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  const int cause = errno;
+  std::fprintf(stderr, "offblas: cannot run %s: %s\n", arguments[0], error_text(cause).c_str());
+  return cause == ENOENT ? 127 : 126;
+}
+
+int run_child(const std::vector<std::string>& command) {
+  sigset_t watched;
+  sigset_t original_mask;
+  sigemptyset(&watched);
+  for (const int number :
+       {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH}) {
+    sigaddset(&watched, number);
+  }
+  sigprocmask(SIG_BLOCK, &watched, &original_mask);
+  // While SIGCHLD is ignored, a child leaves no status.
+  const sighandler_t original_handler = std::signal(SIGCHLD, SIG_DFL);
+
+  const pid_t child = fork();
+  if (child < 0) throw std::runtime_error("cannot fork: " + error_text(errno));
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on.
+    std::signal(SIGCHLD, original_handler);
+    sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+    _exit(execute(command));
+  }
+  for (;;) {
+    siginfo_t signal{};
+    if (sigwaitinfo(&watched, &signal) < 0) continue;
+    if (signal.si_signo == SIGCHLD) {
+      if (int status = 0; waitpid(child, &status, WNOHANG) == child) return status;
+    } else if (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP) {
+      // The terminal sends its keys to the whole process group, so the child has those already.
+      kill(child, signal.si_signo);
+    }
+  }
+}
+
+int end_like_child(int wait_status) {
+  if (WIFEXITED(wait_status)) return WEXITSTATUS(wait_status);
+  const int number = WTERMSIG(wait_status);
+  const rlimit no_core{0, 0};  // Ours would replace the child's.
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(number, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(number);
+  return 128 + number;
+}
+
+}  // namespace offblas::cli

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "heuristics/device_choice.hpp"
+#include "offload/client/worker_process.hpp"
+#include "settings/machine.hpp"
+#include "tuning_db/database.hpp"
+
+namespace offblas::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::vector<DeviceInfo> find_devices(const Log& log) {
+  try {
+    return WorkerProcess(locate_installation().worker, "").devices();
+  } catch (const NoDevice& absence) {
+    log.warn(absence.what());
+    return {};
+  }
+}
+
+Json describe_devices(const Settings& settings) {
+  const std::vector<DeviceInfo> devices = find_devices(settings.log);
+  const std::optional<std::size_t> chosen = choose_device(devices, settings);
+  Json list = Json::array();
+  for (const DeviceInfo& device : devices) {
+    const Lookup lookup = find_profile(device, settings.database_folder);
+    for (const std::string& complaint : lookup.complaints) settings.log.warn(complaint);
+    list.push_back({{"index", list.size()},
+                    {"name", device.name.str()},
+                    {"type", name_of(device.type)},
+                    {"vendor", device.vendor.str()},
+                    {"architecture", device.architecture.str()},
+                    {"platform", device.platform.str()},
+                    {"driver", device.driver.str()},
+                    {"compute_units", device.compute_units},
+                    {"memory_bytes", device.memory_bytes},
+                    {"fp64", device.has_fp64},
+                    {"profile", lookup.profile.name},
+                    {"selected", chosen == list.size()}});
+  }
+  return list;
+}
+
+void print_table(const Json& devices, const Settings& settings) {
+  bool any_selected = false;
+  for (const Json& device : devices) {
+    const auto text = [&](const char* key) { return device[key].get<std::string>(); };
+    const bool selected = device["selected"];
+    any_selected |= selected;
+    fmt::print("{} {}  {}\n     {}, {} compute units, {:.1f} GiB, {}\n     {} {}; profile {}\n",
+               selected ? '*' : ' ', device["index"].get<int>(), text("name"), text("type"),
+               device["compute_units"].get<int>(), device["memory_bytes"].get<double>() / (1 << 30),
+               device["fp64"] ? "s, d, c and z" : "s and c (no fp64)", text("platform"),
+               text("driver"), text("profile"));
+  }
+  if (any_selected) {
+    fmt::print("* is the device in use. OFFBLAS_DEVICE takes an index or part of a name.\n");
+  } else if (devices.empty()) {
+    fmt::print("No OpenCL device: every call runs on the host. Install the GPU's OpenCL driver.\n");
+  } else if (!settings.device.empty()) {
+    fmt::print("None matches OFFBLAS_DEVICE={}: every call runs on the host.\n", settings.device);
+  } else {
+    fmt::print("No GPU: every call runs on the host. OFFBLAS_MODE=device uses a CPU device too.\n");
+  }
+}
+
+}  // namespace
+
+int list_devices(bool as_json) {
+  const Settings settings = settings_from_environment();
+  const Json devices = describe_devices(settings);
+  if (as_json) {
+    fmt::print("{}\n", devices.dump(2, ' ', false, Json::error_handler_t::replace));
+  } else {
+    print_table(devices, settings);
+  }
+  return 0;
+}
+
+}  // namespace offblas::cli

@@ -1,0 +1,69 @@
+#include <fcntl.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "cli/child.hpp"
+#include "cli/commands.hpp"
+#include "cli/summary.hpp"
+#include "settings/files.hpp"
+#include "settings/machine.hpp"
+
+namespace offblas::cli {
+namespace {
+
+void add_to_list(const char* variable, const std::string& entry) {
+  const char* current = std::getenv(variable);
+  const bool is_empty = current == nullptr || *current == '\0';
+  // After what is there, because sanitizer runtimes insist on coming first.
+  setenv(variable, (is_empty ? entry : current + (":" + entry)).c_str(), 1);
+}
+
+void preload(const std::filesystem::path& library) {
+  if (!exists(library)) throw std::runtime_error("cannot find " + library.string());
+  if (library.string().find(':') != std::string::npos) {
+    throw std::runtime_error("the loader cannot preload from a path with a colon: " +
+                             library.string());
+  }
+  // LD_PRELOAD splits at spaces; the search path does not.
+  const bool has_space = library.string().find(' ') != std::string::npos;
+  if (has_space) add_to_list("LD_LIBRARY_PATH", library.parent_path());
+  add_to_list("LD_PRELOAD", has_space ? library.filename() : library);
+}
+
+std::string file_text(const std::string& path) { return read_file(path, 1 << 30).value_or(""); }
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& command, bool quiet) {
+  preload(locate_installation().library);
+  if (quiet) return execute(command);
+
+  // A report that the user asked for serves the summary too.
+  std::string report = parse_settings(secure_getenv).report_file;
+  const bool is_ours = report.empty();
+  if (is_ours) {
+    std::error_code no_folder;
+    const std::filesystem::path folder = std::filesystem::temp_directory_path(no_folder);
+    report = absolute((no_folder ? "/tmp" : folder) / "offblas-report-XXXXXX");
+    if (!Descriptor(mkostemp(report.data(), O_CLOEXEC))) {
+      Log().warn("there will be no summary: cannot create " + report + ": " + error_text(errno));
+      return execute(command);
+    }
+  }
+  setenv("OFFBLAS_REPORT", report.c_str(), 1);
+  const std::size_t earlier_bytes = file_text(report).size();
+  const int status = run_child(command);
+  const std::string lines = file_text(report);
+  if (is_ours) unlink(report.c_str());
+  write_whole(STDERR_FILENO, summarize(lines.substr(std::min(earlier_bytes, lines.size()))));
+  return end_like_child(status);
+}
+
+int run_benchmark(const std::vector<std::string>& arguments) {
+  std::vector<std::string> command{locate_installation().benchmark};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return execute(command);
+}
+
+}  // namespace offblas::cli

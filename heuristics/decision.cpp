@@ -1,0 +1,78 @@
+#include "heuristics/decision.hpp"
+
+namespace offblas {
+namespace {
+
+// The device must win by this factor, since both times are only predictions.
+constexpr double kSafetyMargin = 1.15;
+
+// The worker starts once it would have paid for itself. A program then loses at most one start-up
+// against one that knew its own future.
+Decision decide_before_start(const Problem& problem, const State& state) {
+  if (state.mode == Mode::device) return {Target::prepare, Reason::device_mode};
+  const Seconds on_host = host_time(problem, state.threads.host_blas);
+  const Seconds on_device = hoped_device_time(problem, state.threads.lanes);
+  if (on_device * kSafetyMargin >= on_host) {
+    return {Target::host, Reason::host_faster, on_host, on_device};
+  }
+  if (state.forgone_savings + on_host - on_device < kStartSeconds) {
+    return {Target::host, Reason::start_not_repaid, on_host, on_device};
+  }
+  return {Target::prepare, Reason::device_faster, on_host, on_device};
+}
+
+}  // namespace
+
+const char* describe(Reason reason) {
+  switch (reason) {
+    case Reason::host_mode: return "OFFBLAS_MODE is host";
+    case Reason::nothing_to_multiply: return "there is nothing to multiply";
+    case Reason::too_small: return "too small for any device";
+    case Reason::no_device: return "no usable device";
+    case Reason::device_busy: return "another thread is using the device";
+    case Reason::device_fault: return "the device failed";
+    case Reason::start_not_repaid: return "starting the device would cost more than it saves";
+    case Reason::unsupported_precision: return "the device has no kernel for this precision";
+    case Reason::too_little_memory: return "not even one tile fits in the device memory allowed";
+    case Reason::host_faster: return "the host is faster";
+    case Reason::device_faster: return "the device is faster";
+    case Reason::device_mode: return "OFFBLAS_MODE is device";
+  }
+  return "";
+}
+
+bool is_worth_waiting(const Problem& problem, Mode mode, const Threads& threads) {
+  constexpr Seconds kTypicalWait = 0.02;
+  return mode == Mode::device || host_time(problem, threads.host_blas) >
+                                     kTypicalWait + hoped_device_time(problem, threads.lanes);
+}
+
+Decision decide(const Problem& problem, const State& state) {
+  if (const auto reason = plainly_for_host(problem, state.mode)) return {Target::host, *reason};
+  if (state.device_ruled_out) return {Target::host, Reason::no_device};
+  if (state.device == nullptr) return decide_before_start(problem, state);
+
+  const DeviceState& device = *state.device;
+  const std::size_t precision = index_of(problem.precision());
+  const auto& candidates = device.profile.precisions[precision].kernels;
+  const bool prepared = device.prepared[precision];
+  if ((is_double(problem.precision()) && !device.info.has_fp64) || candidates.empty() ||
+      (prepared && !device.kernels[precision])) {
+    return {Target::host, Reason::unsupported_precision};
+  }
+  const auto plan = plan_tiles(problem, device.kernels[precision].value_or(candidates.front()),
+                               device.profile.pipeline.run_bytes, device.memory);
+  if (!plan) return {Target::host, Reason::too_little_memory};
+
+  const Seconds on_host = host_time(problem, state.threads.host_blas);
+  const Seconds on_device =
+      device_time(problem, *plan, device.profile, device.info, state.threads.lanes);
+  const bool forced = state.mode == Mode::device;
+  if (!forced && on_device * kSafetyMargin >= on_host) {
+    return {Target::host, Reason::host_faster, on_host, on_device};
+  }
+  return {prepared ? Target::device : Target::prepare,
+          forced ? Reason::device_mode : Reason::device_faster, on_host, on_device, plan};
+}
+
+}  // namespace offblas

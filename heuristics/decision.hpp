@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+
+#include "heuristics/cost_model.hpp"
+#include "settings/machine.hpp"
+
+namespace offblas {
+
+// `prepare` asks the caller to start the worker and build the kernels, and then to decide again.
+enum class Target { host, device, prepare };
+
+enum class Reason {
+  host_mode,
+  nothing_to_multiply,
+  too_small,
+  no_device,
+  device_busy,
+  device_fault,
+  start_not_repaid,
+  unsupported_precision,
+  too_little_memory,
+  host_faster,
+  device_faster,
+  device_mode,
+};
+
+const char* describe(Reason reason);
+
+// A running worker, as the decision sees it.
+struct DeviceState {
+  DeviceInfo info;
+  Profile profile;
+  MemoryLimits memory;
+  PerPrecision<bool> prepared{};
+  PerPrecision<std::optional<KernelParameters>> kernels{};  // None, once prepared, if all failed.
+};
+
+struct State {
+  Mode mode = Mode::automatic;
+  Threads threads;
+  bool device_ruled_out = false;
+  const DeviceState* device = nullptr;
+  Seconds forgone_savings = 0;  // What a running worker might have saved on earlier calls.
+};
+
+struct Decision {
+  Target target = Target::host;
+  Reason reason = Reason::host_faster;
+  Seconds on_host = 0, on_device = 0;  // Zero where no prediction was needed.
+  std::optional<TilePlan> plan{};
+};
+
+// The part of the decision that needs no state, cheap enough for every call: why it stays on the
+// host, if that is plain already.
+inline std::optional<Reason> plainly_for_host(const Problem& problem, Mode mode) {
+  // One core does this much before any device could answer.
+  constexpr double kSmallestUsefulFlops = 4e6;
+  if (mode == Mode::host) return Reason::host_mode;
+  if (problem.is_degenerate()) return Reason::nothing_to_multiply;
+  if (mode == Mode::automatic && problem.flops() < kSmallestUsefulFlops) return Reason::too_small;
+  return std::nullopt;
+}
+
+// Whether to queue for a device that another thread is using.
+bool is_worth_waiting(const Problem& problem, Mode mode, const Threads& threads);
+
+// Reads no clock, environment or device.
+Decision decide(const Problem& problem, const State& state);
+
+}  // namespace offblas

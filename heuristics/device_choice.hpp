@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "settings/settings.hpp"
+#include "tuning_db/device_info.hpp"
+
+namespace offblas {
+
+// The device that the settings ask for. Unasked, that is the best GPU, and a CPU device only in
+// device mode: the host BLAS makes better use of the same cores.
+std::optional<std::size_t> choose_device(std::span<const DeviceInfo> devices,
+                                         const Settings& settings);
+
+}  // namespace offblas

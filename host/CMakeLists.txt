@@ -1,0 +1,3 @@
+offblas_component(offblas_host
+  SOURCES finder.cpp host_blas.cpp library.cpp plain_loops.cpp
+  USES offblas_problem offblas_settings)

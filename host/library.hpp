@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace offblas {
+
+// How a library decorates the plain routine names, as in scipy_cblas_dgemm64_.
+struct Spelling {
+  std::string prefix;
+  bool has_64_suffix = false;
+
+  std::string fortran(const std::string& routine) const {
+    return prefix + routine + (has_64_suffix ? "_64_" : "_");
+  }
+  std::string cblas(const std::string& routine) const {
+    return prefix + "cblas_" + routine + (has_64_suffix ? "64_" : "");
+  }
+};
+
+// A loaded shared object and its dependencies. It is never unloaded, since its routines may be
+// called until the process ends.
+class Library {
+ public:
+  static std::optional<Library> load(const std::string& name, std::string& error);
+  static std::optional<Library> containing(const void* address);
+  static std::vector<Library> all_loaded();
+
+  // Null if the name is missing or leads to a copy of offblas.
+  void* find(const std::string& name) const;
+
+  // Whether the name leads to a copy of offblas.
+  bool leads_to_offblas(const std::string& name) const;
+
+  // Whether its integers have 64 bits. Debian's such builds use the plain names, so it is asked.
+  bool has_wide_integers(const Spelling& spelling) const;
+
+ private:
+  explicit Library(void* handle) : handle_(handle) {}
+  void* handle_;
+};
+
+// The definition that follows ours in the program's global scope; null like Library::find.
+void* find_after_offblas(const std::string& name);
+
+// The addresses that one loaded object spans.
+struct AddressRange {
+  std::uintptr_t begin = 0;
+  std::uintptr_t size = 0;
+};
+
+std::optional<AddressRange> object_around(const void* address);
+
+}  // namespace offblas

@@ -1,0 +1,8 @@
+offblas_component(offblas_kernels
+  SOURCES parameters.cpp source.cpp
+  USES offblas_problem fmt::fmt-header-only)
+
+foreach(file common.cl multiply_matrix_unit.cl multiply_portable.cl pack.cl)
+  offblas_read(source ${file})
+  offblas_generate(offblas_kernels ${file}.inc "R\"opencl(${source})opencl\"")
+endforeach()

@@ -1,0 +1,90 @@
+// Types and the epilogue that every kernel shares. Build options come from parameters.cpp.
+//
+// There is one real multiply. A complex product is a real one of twice the rows and depth: packing
+// writes a left element as the block [re -im; im re] and a right element as the column [re; im].
+
+#if COMPUTE_BITS == 64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define REAL double
+#else
+#define REAL float
+#endif
+
+#if STORED_BITS == 64
+typedef double stored;
+#else
+typedef float stored;
+#endif
+
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+#define UNROLL _Pragma("unroll")
+#define INLINE static inline __attribute__((always_inline))
+
+typedef REAL real;
+typedef PASTE(REAL, 2) real2;
+
+// PARTS is the number of reals in one element: 2 when complex, else 1.
+
+// A real factor scales each part alone, so an infinite part does not turn its partner into NaN.
+INLINE real2 scaled(real2 factor, real2 value) {
+  real2 product;
+  product.x = factor.x * value.x;
+  product.y = factor.x * value.y;
+  if (PARTS == 2 && factor.y != 0) {
+    product.x -= factor.y * value.y;
+    product.y += factor.y * value.x;
+  }
+  return product;
+}
+
+typedef struct {
+  global stored* data;
+  long row_stride, col_stride;  // In elements.
+  int rows, cols;
+  real2 alpha, beta;
+} Output;
+
+// Finishes two consecutive rows of the real product: two real elements, or one complex.
+INLINE void store_pair(const Output* out, int real_row, int col, real first, real second) {
+  const int row = real_row / PARTS;
+  if (row >= out->rows || col >= out->cols) return;
+  global stored* first_at = out->data + (row * out->row_stride + col * out->col_stride) * PARTS;
+  global stored* second_at = first_at + (PARTS == 2 ? 1 : out->row_stride);
+  const bool has_second = PARTS == 2 || row + 1 < out->rows;
+  real2 value;
+  value.x = first;
+  value.y = second;
+  value = scaled(out->alpha, value);
+  if (out->beta.x != 0 || out->beta.y != 0) {
+    real2 old;
+    old.x = *first_at;
+    old.y = has_second ? *second_at : 0;
+    old = scaled(out->beta, old);
+    value.x += old.x;
+    value.y += old.y;
+  }
+  *first_at = (stored)value.x;
+  if (has_second) *second_at = (stored)value.y;
+}
+
+// Work-groups walk bands of eight tile rows, so that those running together share cached panels.
+INLINE void locate_tile(int rows, int cols, int* tile_row, int* tile_col) {
+  const int tile_rows = (rows * PARTS + TILE_M - 1) / TILE_M;
+  const int band_tiles = 8 * ((cols + TILE_N - 1) / TILE_N);
+  const int group = (int)get_group_id(0);
+  const int band_start = group / band_tiles * 8;
+  const int band_rows = min(8, tile_rows - band_start);
+  *tile_row = band_start + group % band_tiles % band_rows;
+  *tile_col = group % band_tiles / band_rows;
+}
+
+// Both forms of the multiply take these. Packed offsets and strides count reals; `steps` is the
+// depth in units of TILE_K.
+#define MULTIPLY_ARGUMENTS                                                                      \
+  global const real *restrict left, long left_offset, long left_panel_stride,                   \
+      global const real *restrict right, long right_offset, long right_panel_stride, int steps, \
+      global stored *result, long result_offset, long row_stride, long col_stride, int rows,    \
+      int cols, real2 alpha, real2 beta
+#define MULTIPLY_OUTPUT \
+  { result + result_offset *PARTS, row_stride, col_stride, rows, cols, alpha, beta }

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "kernels/parameters.hpp"
+
+namespace offblas {
+
+enum class Factor : std::uint8_t { left, right };
+
+// How one factor lies after packing: panels of `panel_rows()` rows, each padded with zeros to whole
+// steps of depth. A right factor is packed as its transpose. Arguments count elements.
+struct PackedLayout {
+  KernelParameters kernel;
+  Precision precision;
+  Factor factor;
+
+  Index real_bytes() const { return computes_in_double(kernel, precision) ? 8 : 4; }
+  Index panel_reals() const { return factor == Factor::left ? kernel.tile_m : kernel.tile_n; }
+  Index panel_rows() const {
+    return factor == Factor::left ? kernel.tile_m / parts(precision) : kernel.tile_n;
+  }
+  Index panels(Index rows) const { return ceil_div(rows, panel_rows()); }
+  Index steps(Index depth) const { return ceil_div(depth * parts(precision), kernel.tile_k); }
+  Index padded_depth(Index depth) const { return steps(depth) * kernel.tile_k / parts(precision); }
+  Index panel_bytes(Index depth) const {
+    return steps(depth) * kernel.tile_k * panel_reals() * real_bytes();
+  }
+  Index bytes(Index rows, Index depth) const { return panels(rows) * panel_bytes(depth); }
+};
+
+}  // namespace offblas

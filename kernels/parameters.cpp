@@ -1,0 +1,67 @@
+#include "kernels/parameters.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace offblas {
+namespace {
+
+std::optional<std::string> broken_portable_rule(const KernelParameters& kernel) {
+  if (kernel.vector_width < 2 || kernel.vector_width > 16) return "vector_width must be 2 to 16";
+  if (kernel.stages > 2) return "the portable form has at most 2 stages";
+  if (kernel.item_m < kernel.vector_width) return "item_m must be at least vector_width";
+  if (kernel.stages > 0 && kernel.item_n < kernel.vector_width) {
+    return "with stages, item_n must be at least vector_width";
+  }
+  if (kernel.tile_n * kernel.tile_k < kernel.vector_width) {
+    return "tile_n * tile_k must be at least vector_width";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> broken_matrix_unit_rule(const KernelParameters& kernel) {
+  if (kernel.fragment_rows != 8 && kernel.fragment_rows != 16) {
+    return "fragment_rows must be 8 or 16";
+  }
+  if (kernel.item_m < 16 || kernel.item_n < 8 || kernel.tile_k < 16) {
+    return "matrix units need item_m and tile_k of at least 16, and item_n of at least 8";
+  }
+  if (kernel.stages == 1 || kernel.stages > 8) return "matrix units take 0 or 2 to 8 stages";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> broken_rule(const KernelParameters& kernel) {
+  for (const int size : {kernel.tile_m, kernel.tile_n, kernel.tile_k, kernel.item_m, kernel.item_n,
+                         kernel.vector_width}) {
+    if (size < 1 || size > 256 || !std::has_single_bit(static_cast<unsigned>(size))) {
+      return "tile, item and vector sizes must be powers of two up to 256";
+    }
+  }
+  if (kernel.item_m > kernel.tile_m || kernel.item_n > kernel.tile_n) {
+    return "an item must fit in a tile";
+  }
+  if (kernel.tile_k < 2) return "tile_k must be at least 2";
+  if (kernel.stages < 0) return "stages must not be negative";
+  return kernel.form == KernelForm::portable ? broken_portable_rule(kernel)
+                                             : broken_matrix_unit_rule(kernel);
+}
+
+std::string build_options(const KernelParameters& kernel, Precision precision) {
+  return fmt::format(
+      "-cl-std=CL1.2 -DPARTS={} -DSTORED_BITS={} -DCOMPUTE_BITS={} -DTILE_M={} -DTILE_N={} "
+      "-DTILE_K={} -DITEM_M={} -DITEM_N={} -DSTAGES={} -DVECTOR_WIDTH={} -DFRAGMENT_ROWS={}",
+      parts(precision), is_double(precision) ? 64 : 32,
+      computes_in_double(kernel, precision) ? 64 : 32, kernel.tile_m, kernel.tile_n, kernel.tile_k,
+      kernel.item_m, kernel.item_n, kernel.stages, kernel.vector_width, kernel.fragment_rows);
+}
+
+std::string describe(const KernelParameters& kernel) {
+  return fmt::format("{} {}x{}x{}, {} stages",
+                     kernel.form == KernelForm::portable ? "portable" : "matrix-unit",
+                     kernel.tile_m, kernel.tile_n, kernel.tile_k, kernel.stages);
+}
+
+}  // namespace offblas

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "problem/precision.hpp"
+
+namespace offblas {
+
+enum class KernelForm : std::uint8_t { portable, matrix_unit };
+
+// One variant of the kernels. Sizes count reals; a complex element is two rows and two of depth.
+struct KernelParameters {
+  KernelForm form = KernelForm::portable;
+  int tile_m = 0, tile_n = 0;  // A work-group's share of the result.
+  int tile_k = 0;              // The depth of one step.
+  int item_m = 0, item_n = 0;  // A work-item's share of the tile; on matrix units, a warp's.
+  int stages = 0;              // Steps held in local memory; 0 reads through the cache instead.
+  int vector_width = 2;        // Portable form only.
+  int fragment_rows = 16;      // Matrix units only: 16 from Hopper on, 8 on Ampere.
+
+  int group_items() const {
+    return tile_m / item_m * (tile_n / item_n) * (form == KernelForm::matrix_unit ? 32 : 1);
+  }
+
+  // Blocks that start at multiples of this line up with whole tiles in every dimension.
+  Index granule() const { return std::max({tile_m, tile_n, tile_k}); }
+
+  bool operator==(const KernelParameters&) const = default;
+};
+
+// Matrix units compute in fp64, so single precision is widened in packing and rounded once.
+inline bool computes_in_double(const KernelParameters& kernel, Precision precision) {
+  return is_double(precision) || kernel.form == KernelForm::matrix_unit;
+}
+
+// The rule that these parameters break, if any.
+std::optional<std::string> broken_rule(const KernelParameters& kernel);
+
+std::string build_options(const KernelParameters& kernel, Precision precision);
+std::string describe(const KernelParameters& kernel);
+
+}  // namespace offblas

@@ -1,0 +1,24 @@
+#include "kernels/source.hpp"
+
+namespace offblas {
+
+std::string program_source(KernelForm form) {
+  std::string source =
+#include "common.cl.inc"
+      ;
+  // Each multiply defines the order of its panels, which packing then follows.
+  if (form == KernelForm::portable) {
+    source +=
+#include "multiply_portable.cl.inc"
+        ;
+  } else {
+    source +=
+#include "multiply_matrix_unit.cl.inc"
+        ;
+  }
+  return source +
+#include "pack.cl.inc"
+      ;
+}
+
+}  // namespace offblas

@@ -1,0 +1,27 @@
+offblas_component(offblas_protocol
+  SOURCES protocol/doorbell.cpp protocol/mapping.cpp
+  USES offblas_heuristics)
+
+# Any change to the shared structures changes the protocol's name.
+offblas_read(channel protocol/channel.hpp)
+offblas_read(commands protocol/commands.hpp)
+string(SHA1 protocol "${PROJECT_VERSION}${channel}${commands}")
+target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
+
+offblas_component(offblas_client
+  SOURCES client/device_session.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
+          client/pipeline.cpp client/recovery.cpp client/schedule.cpp client/spawn.cpp
+          client/stream_copy.cpp client/transfer.cpp client/worker_process.cpp client/workspace.cpp
+  USES offblas_protocol offblas_host)
+
+offblas_component(offblas_worker
+  SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/kernel_set.cpp
+          worker/opencl.cpp worker/program_cache.cpp worker/scoreboard.cpp worker/self_test.cpp
+          worker/server.cpp worker/transfer_engine.cpp
+  USES offblas_protocol offblas_host OpenCL::OpenCL)
+
+add_executable(offblas-worker worker/main.cpp)
+target_link_libraries(offblas-worker PRIVATE offblas_worker)
+# The OpenCL loader is the system's to choose.
+set_target_properties(offblas-worker PROPERTIES SKIP_BUILD_RPATH ON)
+offblas_product(offblas-worker lib/offblas)

@@ -1,0 +1,86 @@
+#include "offload/client/device_session.hpp"
+
+#include "heuristics/device_choice.hpp"
+#include "offload/client/schedule.hpp"
+#include "tuning_db/database.hpp"
+
+namespace offblas {
+namespace {
+
+DeviceState initial_state(const DeviceInfo& info, const Settings& settings) {
+  Lookup lookup = find_profile(info, settings.database_folder);
+  for (const std::string& complaint : lookup.complaints) settings.log.warn(complaint);
+  return {info, std::move(lookup.profile), memory_limits(info, settings.device_memory)};
+}
+
+}  // namespace
+
+DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
+                             const Settings& settings, int lanes)
+    : log_(settings.log),
+      worker_(std::move(worker)),
+      state_(initial_state(worker_->devices().at(device), settings)),
+      pipeline_(*worker_, {device, state_.profile.pipeline}, lanes) {}
+
+bool DeviceSession::wake() {
+  if (worker_->channel().phase.exchange(Phase::busy) == Phase::retired) return false;
+  worker_->check_alive();
+  return true;
+}
+
+void DeviceSession::rest() {
+  Phase busy = Phase::busy;
+  worker_->channel().phase.compare_exchange_strong(busy, Phase::idle);
+}
+
+bool DeviceSession::try_variant(Precision precision, const KernelParameters& kernel) {
+  pipeline_.run(command::Prepare{precision, kernel});
+  pipeline_.finish();
+  const std::string refusal = worker_->channel().refusal.str();
+  if (!refusal.empty()) {
+    log_.warn(state_.info.name.str() + ": setting aside the kernel " + describe(kernel) +
+              " for precision " + letter_of(precision) + ": " + refusal);
+  }
+  state_.kernels[index_of(precision)] = refusal.empty() ? std::optional(kernel) : std::nullopt;
+  return refusal.empty();
+}
+
+void DeviceSession::prepare(Precision precision) {
+  for (const KernelParameters& kernel : state_.profile.precisions[index_of(precision)].kernels) {
+    if (try_variant(precision, kernel)) break;
+  }
+  state_.prepared[index_of(precision)] = true;
+}
+
+DeviceSession::Outcome DeviceSession::run(const Problem& problem, const TilePlan& plan) {
+  const Index before = pipeline_.elements_delivered();
+  Outcome outcome;
+  try {
+    pipeline_.run(command::Reserve{plan.pool_bytes, state_.memory.total});
+    schedule(problem, plan, pipeline_);
+    pipeline_.finish();
+  } catch (const std::exception& error) {
+    pipeline_.abandon();
+    outcome.fault = error.what();
+  }
+  outcome.elements_delivered = pipeline_.elements_delivered() - before;
+  return outcome;
+}
+
+std::unique_ptr<DeviceSession> start_session(const Settings& settings, int lanes) {
+  auto worker =
+      std::make_unique<WorkerProcess>(locate_installation().worker, settings.cache_folder);
+  const auto device = choose_device(worker->devices(), settings);
+  if (!device && !settings.device.empty()) {
+    throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +
+                   "; `offblas devices` lists them");
+  }
+  if (!device) {
+    throw NoDevice(worker->devices().empty()
+                       ? "no OpenCL driver offers a device"
+                       : "found no GPU; OFFBLAS_MODE=device uses a CPU device too");
+  }
+  return std::make_unique<DeviceSession>(std::move(worker), *device, settings, lanes);
+}
+
+}  // namespace offblas

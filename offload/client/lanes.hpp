@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "offload/protocol/doorbell.hpp"
+
+namespace offblas {
+
+// Threads that call `work` until it finds nothing to do, and then wait for the bell.
+class Lanes {
+ public:
+  // Starts as many of `count` threads as the system allows; the caller can do their work alone.
+  Lanes(int count, Doorbell& bell, std::chrono::microseconds spin, std::function<bool()> work);
+  Lanes(const Lanes&) = delete;
+  Lanes& operator=(const Lanes&) = delete;
+  ~Lanes();
+
+ private:
+  void run();
+
+  Doorbell& bell_;
+  std::chrono::microseconds spin_;
+  std::function<bool()> work_;
+  std::atomic<bool> stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace offblas

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <mutex>
+
+#include "host/host_blas.hpp"
+#include "offload/client/device_session.hpp"
+
+namespace offblas {
+
+// Hears what the report needs to know of the device.
+class DeviceObserver {
+ public:
+  virtual ~DeviceObserver() = default;
+  virtual void device_opened(const DeviceInfo& device) = 0;
+  virtual void device_faulted() = 0;
+};
+
+struct Placement {
+  Decision decision;
+  bool solved = false;  // If not, the caller's memory is untouched.
+  bool device_delivered = false;
+};
+
+// A process's way to its device: decides each call, starts and replaces the worker, and has the
+// host finish what a failed one leaves. Any thread may call.
+class Offloader {
+ public:
+  Offloader(const Settings& settings, DeviceObserver& observer);
+
+  Placement run(const Problem& problem, const HostBlas& host);
+
+  // In a forked child, which must never use or destroy this object.
+  void disown();
+
+ private:
+  Decision settle(const Problem& problem);
+  void prepare(Precision precision);
+  bool wake_session();
+  void end_session();
+  void note_fault(const std::string& cause);
+
+  const Settings& settings_;
+  DeviceObserver& observer_;
+  const Threads threads_;
+
+  std::mutex mutex_;
+  State state_;
+  std::unique_ptr<DeviceSession> session_;
+  int faults_in_a_row_ = 0;
+  bool has_warned_of_memory_ = false;
+};
+
+}  // namespace offblas

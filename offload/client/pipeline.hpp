@@ -1,0 +1,45 @@
+#pragma once
+
+#include "offload/client/lanes.hpp"
+#include "offload/client/pipe.hpp"
+#include "offload/client/steps.hpp"
+#include "offload/client/worker_process.hpp"
+
+namespace offblas {
+
+// Feeds steps to the worker, and their data through the rings. Whenever the calling thread has to
+// wait, it copies like any lane. Every waiting member throws DeviceFault.
+class Pipeline final : public Steps {
+ public:
+  // Opens the device.
+  Pipeline(WorkerProcess& worker, const command::Open& device, int lanes);
+
+  void upload(const MatrixView& from, const Region& to) override;
+  void run(const Command& command) override;
+  void download(const Region& from, const Problem& problem, const Block& block) override;
+
+  // Waits for every step so far.
+  void finish();
+
+  // After a fault: returns once no lane touches the caller's memory.
+  void abandon();
+
+  // A running count of the elements written to callers' memory, exact after finish or abandon.
+  Index elements_delivered() { return downloads_.elements_handed_out(); }
+
+ private:
+  Pipeline(WorkerProcess& worker, const command::Open& device, int lanes, Descriptor memory);
+
+  bool copy_piece();
+  template <class Condition>
+  void copy_until(Condition is_met);
+
+  WorkerProcess& worker_;
+  Channel& channel_;
+  std::chrono::microseconds spin_;
+  Index submitted_ = 0;
+  Pipe uploads_, downloads_;
+  Lanes lanes_;
+};
+
+}  // namespace offblas

@@ -1,0 +1,35 @@
+#include "offload/client/recovery.hpp"
+
+#include "offload/client/schedule.hpp"
+
+namespace offblas {
+namespace {
+
+class Remainder final : public Steps {
+ public:
+  Remainder(Index delivered, const HostBlas& host) : delivered_(delivered), host_(host) {}
+
+  void upload(const MatrixView&, const Region&) override {}
+  void run(const Command&) override {}
+
+  void download(const Region&, const Problem& problem, const Block& block) override {
+    const Index done = std::min(delivered_, block.size());
+    delivered_ -= done;
+    for (const Block& rest : blocks_after(problem.c, block, done))
+      host_.run(part_of(problem, rest));
+  }
+
+ private:
+  Index delivered_;
+  const HostBlas& host_;
+};
+
+}  // namespace
+
+void finish_on_host(const Problem& problem, const TilePlan& plan, Index elements_delivered,
+                    const HostBlas& host) {
+  Remainder remainder(elements_delivered, host);
+  schedule(problem, plan, remainder);
+}
+
+}  // namespace offblas

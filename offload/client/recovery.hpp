@@ -1,0 +1,13 @@
+#pragma once
+
+#include "heuristics/tile_plan.hpp"
+#include "host/host_blas.hpp"
+
+namespace offblas {
+
+// Computes exactly what the device left unwritten. Output is written in the order of the schedule,
+// so the number of elements delivered says all that is needed.
+void finish_on_host(const Problem& problem, const TilePlan& plan, Index elements_delivered,
+                    const HostBlas& host);
+
+}  // namespace offblas

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace offblas {
+
+// Copies many runs of memory that nobody will read soon. One core's speed is bound by how many
+// cache misses it keeps in flight, so four runs advance together while the next four are
+// prefetched, and stores bypass the cache. All is written by the time it is destroyed.
+class StreamCopy {
+ public:
+  StreamCopy() = default;
+  StreamCopy(const StreamCopy&) = delete;
+  StreamCopy& operator=(const StreamCopy&) = delete;
+  ~StreamCopy();
+
+  void add(std::byte* to, const std::byte* from, std::size_t bytes);
+
+  // Whole cache lines of the destination.
+  struct Segment {
+    std::byte* to = nullptr;
+    const std::byte* from = nullptr;
+    std::size_t bytes = 0;
+  };
+  using Group = std::array<Segment, 4>;
+
+ private:
+  void advance();
+
+  Group current_{}, next_{};
+  std::size_t next_count_ = 0;
+};
+
+}  // namespace offblas

@@ -1,0 +1,86 @@
+#include "offload/client/transfer.hpp"
+
+#include "offload/client/stream_copy.hpp"
+#include "problem/elements.hpp"
+
+namespace offblas {
+namespace {
+
+// Part of one column.
+struct Run {
+  std::byte* host;
+  Index ring_offset;  // In bytes.
+  Index count;
+};
+
+template <class Visitor>
+void for_each_run(const MatrixView& lines, Range elements, Visitor visit) {
+  const Index element = element_bytes(lines.precision);
+  Index col = elements.begin / lines.rows;
+  Index row = elements.begin % lines.rows;
+  for (Index at = elements.begin; at < elements.end; row = 0, ++col) {
+    const Index count = std::min(lines.rows - row, elements.end - at);
+    visit(Run{lines.at(row, col), (at - elements.begin) * element, count});
+    at += count;
+  }
+}
+
+std::size_t bytes_of(const Run& run, const MatrixView& lines) {
+  return static_cast<std::size_t>(run.count * element_bytes(lines.precision));
+}
+
+template <class Element>
+void gather(const Element* from, Index stride, Index count, Element* to) {
+  for (Index i = 0; i < count; ++i) to[i] = from[i * stride];
+}
+
+template <class Element>
+void scatter(const Element* __restrict from, Element beta, Index stride, Index count,
+             Element* __restrict to) {
+  if (beta == Element{}) {
+    for (Index i = 0; i < count; ++i) to[i * stride] = from[i];
+  } else if (stride == 1) {
+    for (Index i = 0; i < count; ++i) to[i] = from[i] + scaled(beta, to[i]);
+  } else {
+    for (Index i = 0; i < count; ++i) to[i * stride] = from[i] + scaled(beta, to[i * stride]);
+  }
+}
+
+}  // namespace
+
+void copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring) {
+  const MatrixView& lines = transfer.lines;
+  if (lines.row_stride == 1) {
+    StreamCopy copy;
+    for_each_run(lines, elements, [&](const Run& run) {
+      copy.add(ring + run.ring_offset, run.host, bytes_of(run, lines));
+    });
+    return;
+  }
+  with_element_type(lines.precision, [&]<class Element>(Element) {
+    for_each_run(lines, elements, [&](const Run& run) {
+      gather(reinterpret_cast<const Element*>(run.host), lines.row_stride, run.count,
+             reinterpret_cast<Element*>(ring + run.ring_offset));
+    });
+  });
+}
+
+void copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring) {
+  const MatrixView& lines = transfer.lines;
+  if (lines.row_stride == 1 && transfer.beta == 0.0) {
+    StreamCopy copy;
+    for_each_run(lines, elements, [&](const Run& run) {
+      copy.add(run.host, ring + run.ring_offset, bytes_of(run, lines));
+    });
+    return;
+  }
+  with_element_type(lines.precision, [&]<class Element>(Element) {
+    for_each_run(lines, elements, [&](const Run& run) {
+      scatter(reinterpret_cast<const Element*>(ring + run.ring_offset),
+              narrow_to<Element>(transfer.beta), lines.row_stride, run.count,
+              reinterpret_cast<Element*>(run.host));
+    });
+  });
+}
+
+}  // namespace offblas

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "problem/matrix_view.hpp"
+
+namespace offblas {
+
+// One matrix passing through a stream, where its columns lie end to end.
+struct Transfer {
+  MatrixView lines;  // Turned so that its columns follow the caller's memory.
+  Scalar beta = 0;   // A download adds this multiple of what was there.
+};
+
+// `elements` counts along the stream, and `ring` is where the first of them lies.
+void copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring);
+void copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring);
+
+}  // namespace offblas

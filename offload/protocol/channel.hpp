@@ -1,0 +1,58 @@
+#pragma once
+
+#include <climits>
+
+#include "offload/protocol/commands.hpp"
+#include "offload/protocol/doorbell.hpp"
+
+namespace offblas {
+
+// The worker inherits the shared memory as this descriptor. Its standard streams are one socket,
+// whose closing tells either side that the other has gone.
+inline constexpr int kChannelDescriptor = 3;
+
+// A position in a stream or queue. It only grows, and one process writes it.
+struct alignas(64) Counter : std::atomic<Index> {
+  using std::atomic<Index>::operator=;
+};
+
+// Bytes flowing one way through a ring.
+struct Stream {
+  Counter produced, consumed;
+};
+
+// An idle worker may retire, but never under a client that has just begun a call.
+enum class Phase : std::uint32_t { starting, busy, idle, retired };
+
+// The start of the shared memory. The two rings follow.
+struct Channel {
+  static constexpr Index kQueueLength = 512;
+  static constexpr std::size_t kMostDevices = 64;
+
+  // A library and a worker from different builds must not talk.
+  static constexpr std::string_view kProtocol = OFFBLAS_PROTOCOL;
+  FixedText<64> protocol;
+  FixedText<PATH_MAX> cache_folder;
+
+  // Written by the worker before it leaves Phase::starting.
+  std::atomic<int> worker_id;
+  std::size_t device_count;
+  std::array<DeviceInfo, kMostDevices> devices;
+
+  std::atomic<Phase> phase;
+  FixedText<512> refusal;  // Why the last Prepare failed; empty if it did not.
+
+  Doorbell client_bell, worker_bell;
+  Stream uploads, downloads;
+  Counter submitted, completed;
+  std::array<Command, kQueueLength> queue;
+};
+
+// Offsets in the shared memory. Only the pages in use take up any.
+inline constexpr Index kRingsOffset = Index{2} << 20;
+inline constexpr Index kSharedBytes = kRingsOffset + 2 * kLargestRingBytes;
+
+static_assert(sizeof(Channel) <= kRingsOffset);
+static_assert(std::atomic<Index>::is_always_lock_free);
+
+}  // namespace offblas

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <variant>
+
+#include "heuristics/tile_plan.hpp"
+#include "tuning_db/profile.hpp"
+
+namespace offblas {
+
+// What the client asks of the worker. The effect is that of running the commands one after another;
+// the worker overlaps those whose memory does not.
+
+// Bytes of device memory.
+struct Region {
+  Pool pool = Pool::staging;
+  Index offset = 0;
+  Index bytes = 0;
+
+  bool overlaps(const Region& other) const {
+    return pool == other.pool && offset < other.offset + other.bytes &&
+           other.offset < offset + bytes;
+  }
+};
+
+// A strided matrix in device memory, as a MatrixView is in the host's.
+struct DeviceView {
+  Pool pool = Pool::staging;
+  Precision precision = Precision::f32;
+  bool conjugated = false;
+  Index offset = 0;  // In elements, like the strides.
+  Index rows = 0, cols = 0;
+  Index row_stride = 0, col_stride = 0;
+
+  DeviceView transposed() const {
+    return {pool, precision, conjugated, offset, cols, rows, col_stride, row_stride};
+  }
+
+  Region extent() const {
+    const Index elements = (rows - 1) * row_stride + (cols - 1) * col_stride + 1;
+    return {pool, offset * element_bytes(precision), elements * element_bytes(precision)};
+  }
+};
+
+// Some panels of a packed factor, and some of their depth.
+struct PackedView {
+  PackedLayout layout;
+  Pool pool = Pool::left;
+  Index offset = 0;  // In bytes, like the stride.
+  Index panel_stride = 0;
+  Index rows = 0, depth = 0;
+
+  // Both ranges must begin at multiples of the kernel's granule.
+  PackedView block(Range part_rows, Range part_depth) const {
+    const Index start = offset + layout.panels(part_rows.begin) * panel_stride +
+                        layout.panel_bytes(part_depth.begin);
+    return {layout, pool, start, panel_stride, part_rows.size(), part_depth.size()};
+  }
+
+  Region extent() const {
+    return {pool, offset, (layout.panels(rows) - 1) * panel_stride + layout.panel_bytes(depth)};
+  }
+};
+
+namespace command {
+
+// These three wait for everything before them.
+struct Open {
+  std::size_t device;
+  PipelineParameters pipeline;
+};
+struct Prepare {  // Builds and tests a variant. Channel::refusal has the outcome.
+  Precision precision;
+  KernelParameters kernel;
+};
+struct Reserve {  // Pools lose their content.
+  PoolBytes bytes;
+  Index total_limit;
+};
+
+struct Upload {  // The next bytes of the upload stream.
+  Region to;
+};
+struct Download {
+  Region from;
+};
+struct Pack {
+  DeviceView from;
+  PackedView to;
+};
+struct Multiply {  // result = alpha * left * right + beta * result
+  PackedView left, right;
+  DeviceView result;
+  Scalar alpha, beta;
+};
+
+}  // namespace command
+
+using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
+                             command::Open, command::Prepare, command::Reserve>;
+
+static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
+
+}  // namespace offblas

@@ -1,0 +1,60 @@
+#include "offload/worker/compute_engine.hpp"
+
+namespace offblas {
+
+ComputeEngine::ComputeEngine(int queue_count, Device& device, Scoreboard& scoreboard)
+    : device_(device), scoreboard_(scoreboard) {
+  for (int i = 0; i < queue_count; ++i) queues_.push_back({device.make_queue()});
+}
+
+// A kernel starts an empty queue, or goes straight behind the kernels that it waits for: that saves
+// a round trip through this thread and never holds it up behind unrelated work.
+bool ComputeEngine::Queue::can_take(const std::vector<Index>& blockers) const {
+  if (in_flight.empty() || blockers.empty()) return in_flight.empty() && blockers.empty();
+  const auto is_here = [&](Index id) {
+    return std::any_of(in_flight.begin(), in_flight.end(),
+                       [&](const Launch& launch) { return launch.id == id; });
+  };
+  return blockers.back() == in_flight.back().id &&
+         std::all_of(blockers.begin(), blockers.end(), is_here);
+}
+
+bool ComputeEngine::collect() {
+  bool collected = false;
+  for (Queue& queue : queues_) {
+    while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().event)) {
+      scoreboard_.finish(queue.in_flight.front().id);
+      queue.in_flight.pop_front();
+      collected = true;
+    }
+  }
+  return collected;
+}
+
+bool ComputeEngine::issue() {
+  for (auto id = waiting_.begin(); id != waiting_.end(); ++id) {
+    const std::vector<Index>& blockers = scoreboard_.blockers(*id);
+    for (Queue& queue : queues_) {
+      if (!queue.can_take(blockers)) continue;
+      queue.in_flight.push_back({*id, launch(scoreboard_.command(*id), queue.handle)});
+      waiting_.erase(id);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool ComputeEngine::is_busy() const {
+  return std::any_of(queues_.begin(), queues_.end(),
+                     [](const Queue& queue) { return !queue.in_flight.empty(); });
+}
+
+cl::Event ComputeEngine::launch(const Command& command, const cl::CommandQueue& queue) {
+  if (const auto* pack = std::get_if<command::Pack>(&command)) {
+    return device_.kernels(pack->from.precision).launch(*pack, device_.pools(), queue);
+  }
+  const auto& multiply = std::get<command::Multiply>(command);
+  return device_.kernels(multiply.result.precision).launch(multiply, device_.pools(), queue);
+}
+
+}  // namespace offblas

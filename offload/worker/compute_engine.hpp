@@ -1,0 +1,42 @@
+#pragma once
+
+#include "offload/worker/device.hpp"
+#include "offload/worker/scoreboard.hpp"
+
+namespace offblas {
+
+// Launches kernels, oldest first, over several in-order queues, so that one launch fills the
+// compute units that the last wave of another leaves idle.
+class ComputeEngine {
+ public:
+  ComputeEngine(int queue_count, Device& device, Scoreboard& scoreboard);
+
+  void accept(Index id) { waiting_.push_back(id); }
+
+  // Each returns whether it did anything.
+  bool collect();
+  bool issue();
+
+  bool is_busy() const;
+
+ private:
+  struct Launch {
+    Index id;
+    cl::Event event;
+  };
+  struct Queue {
+    cl::CommandQueue handle;
+    std::deque<Launch> in_flight{};
+
+    bool can_take(const std::vector<Index>& blockers) const;
+  };
+
+  cl::Event launch(const Command& command, const cl::CommandQueue& queue);
+
+  Device& device_;
+  Scoreboard& scoreboard_;
+  std::vector<Queue> queues_;
+  std::vector<Index> waiting_;
+};
+
+}  // namespace offblas

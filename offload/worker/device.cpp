@@ -1,0 +1,74 @@
+#include "offload/worker/device.hpp"
+
+#include "kernels/source.hpp"
+#include "offload/worker/self_test.hpp"
+
+namespace offblas {
+
+Device::Device(const FoundDevice& found, ProgramCache cache)
+    : device_(found.device),
+      info_(found.info),
+      cache_(std::move(cache)),
+      context_(device_),
+      setup_queue_(make_queue()) {}
+
+void Device::pin(std::byte* memory, Index bytes) {
+  // OpenCL has no call for this. Drivers pin the memory of a host buffer while it is mapped, and
+  // recognise its addresses in reads and writes.
+  const auto size = static_cast<std::size_t>(bytes);
+  pinned_ = cl::Buffer(context_, CL_MEM_USE_HOST_PTR, size, memory);
+  setup_queue_.enqueueMapBuffer(pinned_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
+}
+
+KernelSet Device::build_and_test(const cl::Program& program, const std::string& options,
+                                 const command::Prepare& variant) const {
+  program.build({device_}, options.c_str());
+  KernelSet kernels(program, device_);
+  run_self_test(kernels, variant, context_, setup_queue_);
+  return kernels;
+}
+
+void Device::prepare(const command::Prepare& variant) {
+  const std::string options = build_options(variant.kernel, variant.precision);
+  const std::string source = program_source(variant.kernel.form);
+  const std::string recipe =
+      info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
+  std::optional<KernelSet>& kernels = kernels_[index_of(variant.precision)];
+  kernels.reset();
+  if (const auto binary = cache_.load(recipe)) {
+    try {
+      const cl::Program::Binaries binaries{{binary->begin(), binary->end()}};
+      kernels = build_and_test(cl::Program(context_, {device_}, binaries), options, variant);
+      return;
+    } catch (const std::exception&) {
+      // The source has the last word.
+    }
+  }
+  const cl::Program program(context_, source);
+  kernels = build_and_test(program, options, variant);
+  const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+  cache_.store(recipe, {binary.begin(), binary.end()});
+}
+
+void Device::reserve(const command::Reserve& request) {
+  // Pools only grow, which spares later calls the allocation, until that would break the limit.
+  PoolBytes wanted{};
+  Index total = 0;
+  for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
+    wanted[pool] = std::max(pool_bytes_[pool], request.bytes[pool]);
+    total += wanted[pool];
+  }
+  if (total > request.total_limit) wanted = request.bytes;
+  for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
+    if (wanted[pool] != pool_bytes_[pool]) pools_[pool] = cl::Buffer();
+  }
+  for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
+    if (wanted[pool] != pool_bytes_[pool] && wanted[pool] > 0) {
+      pools_[pool] =
+          cl::Buffer(context_, CL_MEM_READ_WRITE, static_cast<std::size_t>(wanted[pool]));
+    }
+  }
+  pool_bytes_ = wanted;
+}
+
+}  // namespace offblas

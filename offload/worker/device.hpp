@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "offload/worker/discovery.hpp"
+#include "offload/worker/kernel_set.hpp"
+#include "offload/worker/program_cache.hpp"
+
+namespace offblas {
+
+// An open device: its context, its pools and the variant in use for each precision.
+class Device {
+ public:
+  Device(const FoundDevice& found, ProgramCache cache);
+
+  cl::CommandQueue make_queue() const { return {context_, device_}; }
+  const PoolBuffers& pools() const { return pools_; }
+  KernelSet& kernels(Precision precision) { return kernels_[index_of(precision)].value(); }
+
+  // Lets the driver move this memory over the link directly.
+  void pin(std::byte* memory, Index bytes);
+
+  // Throws if the variant does not build or fails its self-test.
+  void prepare(const command::Prepare& variant);
+
+  void reserve(const command::Reserve& request);
+
+ private:
+  KernelSet build_and_test(const cl::Program& program, const std::string& options,
+                           const command::Prepare& variant) const;
+
+  cl::Device device_;
+  DeviceInfo info_;
+  ProgramCache cache_;
+  cl::Context context_;
+  cl::CommandQueue setup_queue_;
+  cl::Buffer pinned_;
+  PoolBuffers pools_;
+  PoolBytes pool_bytes_{};
+  PerPrecision<std::optional<KernelSet>> kernels_;
+};
+
+}  // namespace offblas

@@ -1,0 +1,110 @@
+#include "offload/worker/discovery.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+
+#include "settings/settings.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr std::array kVendorDrivers{"libnvidia-opencl.so.1",
+                                    "libamdocl64.so",
+                                    "/opt/rocm/lib/libamdocl64.so",
+                                    "/opt/rocm/opencl/lib/libamdocl64.so",
+                                    "/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so",
+                                    "/usr/lib64/intel-opencl/libigdrcl.so",
+                                    "/usr/local/lib/intel-opencl/libigdrcl.so",
+                                    "libMaliOpenCL.so.1"};
+
+using ListPlatforms = cl_int(cl_uint, cl_platform_id*, cl_uint*);
+
+void add_platforms(ListPlatforms* list, std::vector<cl_platform_id>& known) {
+  cl_uint count = 0;
+  if (list(0, nullptr, &count) != CL_SUCCESS || count == 0) return;
+  std::vector<cl_platform_id> platforms(count);
+  if (list(count, platforms.data(), nullptr) != CL_SUCCESS) return;
+  for (cl_platform_id platform : platforms) {
+    if (std::find(known.begin(), known.end(), platform) == known.end()) known.push_back(platform);
+  }
+}
+
+// Every OpenCL object carries its driver's dispatch table, so any loader can use a platform that
+// came straight from the driver. The loaders' variables, which differ, are not needed.
+void add_unregistered(const char* file, std::vector<cl_platform_id>& known) {
+  void* driver = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+  void* lookup = driver != nullptr ? dlsym(driver, "clGetExtensionFunctionAddress") : nullptr;
+  if (lookup == nullptr) return;
+  if (void* list = reinterpret_cast<void* (*)(const char*)>(lookup)("clIcdGetPlatformIDsKHR")) {
+    add_platforms(reinterpret_cast<ListPlatforms*>(list), known);
+  }
+}
+
+// With ocl-icd, OCL_ICD_VENDORS may name one file, and then the user wants no other driver.
+bool one_driver_was_chosen() {
+  const char* vendors = std::getenv("OCL_ICD_VENDORS");
+  const std::string_view choice = vendors != nullptr ? vendors : "";
+  return choice.ends_with(".icd") || choice.find(".so") != std::string_view::npos;
+}
+
+std::string vendor_of(const cl::Device& device) {
+  switch (device.getInfo<CL_DEVICE_VENDOR_ID>()) {
+    case 0x10de: return "nvidia";
+    case 0x1002:
+    case 0x1022: return "amd";
+    case 0x8086: return "intel";
+    default: return folded(device.getInfo<CL_DEVICE_VENDOR>());
+  }
+}
+
+DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
+  const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
+  const auto has = [&](const char* name) { return extensions.find(name) != std::string::npos; };
+  DeviceInfo info;
+  info.name = device.getInfo<CL_DEVICE_NAME>();
+  info.platform = platform.getInfo<CL_PLATFORM_NAME>();
+  info.driver = device.getInfo<CL_DRIVER_VERSION>();
+  info.vendor = vendor_of(device);
+  if (has("cl_nv_device_attribute_query")) {
+    info.architecture = "sm_" +
+                        std::to_string(device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>()) +
+                        std::to_string(device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+  }
+  // Simulators claim every type at once.
+  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
+  const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;
+  info.type = is_gpu ? DeviceType::gpu : DeviceType::cpu;
+  info.has_fp64 = has("cl_khr_fp64");
+  info.shares_host_memory = !is_gpu || device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() != 0;
+  info.compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+  info.memory_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
+  info.largest_allocation = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
+  return info;
+}
+
+}  // namespace
+
+std::vector<FoundDevice> discover_devices() {
+  std::vector<cl_platform_id> platforms;
+  add_platforms(clGetPlatformIDs, platforms);
+  if (!one_driver_was_chosen()) {
+    for (const char* file : kVendorDrivers) add_unregistered(file, platforms);
+  }
+  std::vector<FoundDevice> found;
+  for (cl_platform_id id : platforms) {
+    try {
+      const cl::Platform platform(id);
+      std::vector<cl::Device> devices;
+      platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+      for (const cl::Device& device : devices) found.push_back({device, query(platform, device)});
+    } catch (const cl::Error&) {
+      continue;  // A driver without its hardware must not hide the others.
+    }
+  }
+  std::stable_partition(found.begin(), found.end(),
+                        [](const FoundDevice& each) { return each.info.type == DeviceType::gpu; });
+  return found;
+}
+
+}  // namespace offblas

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "offload/worker/opencl.hpp"
+#include "tuning_db/device_info.hpp"
+
+namespace offblas {
+
+struct FoundDevice {
+  cl::Device device;
+  DeviceInfo info;
+};
+
+// The devices of the registered drivers, and of well-known ones that are installed but not
+// registered, as in many containers. GPUs come first.
+std::vector<FoundDevice> discover_devices();
+
+}  // namespace offblas

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "offload/protocol/commands.hpp"
+#include "offload/worker/opencl.hpp"
+
+namespace offblas {
+
+using PoolBuffers = std::array<cl::Buffer, kPoolCount>;
+
+// The kernels of one built variant, and how commands become their arguments.
+class KernelSet {
+ public:
+  KernelSet(const cl::Program& program, const cl::Device& device);
+
+  cl::Event launch(const command::Pack& pack, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
+  cl::Event launch(const command::Multiply& multiply, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
+
+ private:
+  cl::Kernel pack_;
+  cl::Kernel multiply_;
+  Index pack_group_depth_;
+};
+
+}  // namespace offblas

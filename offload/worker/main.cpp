@@ -1,0 +1,62 @@
+// offblas-worker: the only process that calls OpenCL. The library starts it.
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+
+#include "offload/protocol/mapping.hpp"
+#include "offload/worker/opencl.hpp"
+#include "offload/worker/server.hpp"
+
+namespace offblas {
+namespace {
+
+// The program must not find a child that it did not make, so the worker orphans itself.
+void leave_parent() {
+  const pid_t child = fork();
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  if (child > 0) _exit(0);
+}
+
+// On a thread of its own, so that the worker ends with its client even when the driver hangs.
+void exit_when_client_goes() {
+  pollfd socket{STDIN_FILENO, POLLRDHUP, 0};
+  while (poll(&socket, 1, -1) <= 0) {
+  }
+  _exit(0);
+}
+
+void run() {
+  struct stat memory {};
+  if (fstat(kChannelDescriptor, &memory) != 0 || memory.st_size != kSharedBytes) {
+    throw std::runtime_error("offblas-worker is started by liboffblas.so, not by hand");
+  }
+  leave_parent();
+  fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC);
+  const Mapping mapping(kChannelDescriptor, 0, sizeof(Channel));
+  auto& channel = *reinterpret_cast<Channel*>(mapping.data());
+  if (channel.protocol.str() != Channel::kProtocol) {
+    throw std::runtime_error("offblas-worker and liboffblas.so come from different builds");
+  }
+  channel.worker_id = getpid();
+  std::thread(exit_when_client_goes).detach();
+  serve(channel);
+}
+
+}  // namespace
+}  // namespace offblas
+
+int main() {
+  // _exit, because drivers' exit handlers can hang.
+  try {
+    offblas::run();
+    _exit(0);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", offblas::describe(error).c_str());
+    _exit(1);
+  }
+}

@@ -1,0 +1,65 @@
+#include "offload/worker/program_cache.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "settings/files.hpp"
+#include "settings/log.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr std::size_t kLargestBinaryBytes = 64 << 20;
+
+std::string fingerprint(std::string_view text) {
+  return fmt::format("{:016x}", std::hash<std::string_view>{}(text));
+}
+
+// Drivers crash on damaged binaries, so each file begins with a fingerprint of what follows.
+std::string header_of(const std::string& recipe, std::string_view binary) {
+  return fingerprint(recipe) + fingerprint(binary);
+}
+
+// A binary is code, so nobody else may have been able to write it.
+bool is_private(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+}  // namespace
+
+std::string ProgramCache::path_of(const std::string& recipe) const {
+  return folder_ + "/" + fingerprint(recipe) + ".bin";
+}
+
+std::optional<std::string> ProgramCache::load(const std::string& recipe) const {
+  if (folder_.empty()) return std::nullopt;
+  const Descriptor file(open(path_of(recipe).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file || !is_private(file.get())) return std::nullopt;
+  const auto content = read_all(file.get(), kLargestBinaryBytes);
+  const std::size_t header_size = header_of("", "").size();
+  if (!content || content->size() <= header_size) return std::nullopt;
+  std::string binary = content->substr(header_size);
+  if (!content->starts_with(header_of(recipe, binary))) return std::nullopt;
+  return binary;
+}
+
+void ProgramCache::store(const std::string& recipe, const std::string& binary) const {
+  if (folder_.empty()) return;
+  std::error_code ignored;
+  std::filesystem::create_directories(folder_, ignored);
+  const std::string path = path_of(recipe);
+  std::string draft = path + ".XXXXXX";
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) return;
+  if (!write_whole(file.get(), header_of(recipe, binary) + binary) ||
+      rename(draft.c_str(), path.c_str()) != 0) {
+    unlink(draft.c_str());
+  }
+}
+
+}  // namespace offblas

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "offload/protocol/commands.hpp"
+
+namespace offblas {
+
+// Finds which commands must wait for which, from the memory that they read and write. Commands are
+// numbered from 0 in the order of their arrival.
+class Scoreboard {
+ public:
+  Index add(const Command& command);
+  void finish(Index id);
+
+  const Command& command(Index id) const { return entry(id).command; }
+
+  // The unfinished earlier commands that this one must follow.
+  const std::vector<Index>& blockers(Index id) const { return entry(id).blockers; }
+
+  Index added() const { return first_ + static_cast<Index>(window_.size()); }
+
+  // Every command below this number has finished.
+  Index first_unfinished() const { return first_; }
+
+ private:
+  struct Footprint {
+    Region written;
+    std::array<Region, 2> read;
+
+    bool reads(const Region& region) const;
+  };
+
+  struct Entry {
+    Command command;
+    Footprint footprint;
+    std::vector<Index> blockers{}, followers{};
+    bool finished = false;
+  };
+
+  static Footprint footprint_of(const Command& command);
+  const Entry& entry(Index id) const { return window_[static_cast<std::size_t>(id - first_)]; }
+  Entry& entry(Index id) { return window_[static_cast<std::size_t>(id - first_)]; }
+
+  std::deque<Entry> window_;
+  Index first_ = 0;
+};
+
+}  // namespace offblas

@@ -1,0 +1,150 @@
+#include "offload/worker/server.hpp"
+
+#include <malloc.h>
+#include <sched.h>
+
+#include "offload/protocol/mapping.hpp"
+#include "offload/worker/compute_engine.hpp"
+#include "offload/worker/transfer_engine.hpp"
+
+namespace offblas {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Direction = TransferEngine::Direction;
+
+constexpr auto kIdleLifetime = 60s;
+
+// One thread polls the driver's events and the client's counters. Waiting inside the driver would
+// take a spinning thread for each queue, away from the copy lanes.
+class Server {
+ public:
+  Server(Channel& channel, const FoundDevice& found, const PipelineParameters& pipeline)
+      : channel_(channel),
+        spin_(pipeline.spin_microseconds),
+        rings_(kChannelDescriptor, kRingsOffset, 2 * pipeline.ring_bytes),
+        device_(found, ProgramCache(channel.cache_folder.str())),
+        uploads_(Direction::up, channel.uploads, rings_.data(), pipeline, device_, scoreboard_),
+        downloads_(Direction::down, channel.downloads, rings_.data() + pipeline.ring_bytes,
+                   pipeline, device_, scoreboard_),
+        kernels_(pipeline.compute_queues, device_, scoreboard_) {
+    device_.pin(rings_.data(), 2 * pipeline.ring_bytes);
+  }
+
+  void run() {
+    for (Clock::time_point last_progress = Clock::now();;) {
+      const std::uint32_t seen = channel_.worker_bell.rings();
+      if (step()) {
+        last_progress = Clock::now();
+        continue;
+      }
+      const Clock::duration quiet = Clock::now() - last_progress;
+      if (quiet < spin_) {
+        sched_yield();
+      } else if (uploads_.is_busy() || downloads_.is_busy() || kernels_.is_busy()) {
+        // Polling slows as a kernel runs longer, so the delay stays a small share of its time.
+        const auto nap = std::chrono::duration_cast<std::chrono::microseconds>(quiet / 32);
+        channel_.worker_bell.wait(seen, 0us, std::min(nap, 2000us));
+      } else if (Phase idle = Phase::idle;
+                 quiet > kIdleLifetime &&
+                 channel_.phase.compare_exchange_strong(idle, Phase::retired)) {
+        return;
+      } else {
+        channel_.worker_bell.wait(seen, 0us, kIdleLifetime / 4);
+      }
+    }
+  }
+
+ private:
+  bool step() {
+    const bool accepted = accept();
+    bool moved = uploads_.collect();
+    moved |= downloads_.collect();
+    const bool computed = kernels_.collect();
+    bool issued = uploads_.issue();
+    issued |= downloads_.issue();
+    // Looking through the waiting kernels is the costly part, so it happens only after a change.
+    may_launch_ = (may_launch_ || accepted || moved || computed) && kernels_.issue();
+    const bool completed = channel_.completed != scoreboard_.first_unfinished();
+    if (completed) channel_.completed = scoreboard_.first_unfinished();
+    if (moved || completed) channel_.client_bell.ring();
+    return accepted || moved || computed || issued || may_launch_;
+  }
+
+  bool accept() {
+    const Index next = scoreboard_.added();
+    if (next == channel_.submitted) return false;
+    const Command command = channel_.queue[static_cast<std::size_t>(next % Channel::kQueueLength)];
+    return std::visit([this](const auto& each) { return accept(each); }, command);
+  }
+
+  bool accept(const command::Upload& upload) {
+    uploads_.accept(scoreboard_.add(upload), upload.to);
+    return true;
+  }
+  bool accept(const command::Download& download) {
+    downloads_.accept(scoreboard_.add(download), download.from);
+    return true;
+  }
+  bool accept(const command::Open& open) {
+    return run_alone(open, [] {});  // The constructor has done it.
+  }
+  bool accept(const command::Reserve& reserve) {
+    return run_alone(reserve, [&] { device_.reserve(reserve); });
+  }
+  bool accept(const command::Prepare& variant) {
+    return run_alone(variant, [&] {
+      try {
+        device_.prepare(variant);
+        channel_.refusal = "";
+      } catch (const std::exception& error) {
+        channel_.refusal = describe(error);
+      }
+      malloc_trim(0);  // The driver's compiler leaves tens of megabytes behind.
+    });
+  }
+  template <class KernelCommand>
+  bool accept(const KernelCommand& kernel) {
+    kernels_.accept(scoreboard_.add(kernel));
+    return true;
+  }
+
+  template <class Action>
+  bool run_alone(const Command& command, Action action) {
+    if (scoreboard_.first_unfinished() != scoreboard_.added()) return false;
+    action();
+    scoreboard_.finish(scoreboard_.add(command));
+    return true;
+  }
+
+  Channel& channel_;
+  std::chrono::microseconds spin_;
+  Mapping rings_;
+  Device device_;
+  Scoreboard scoreboard_;
+  TransferEngine uploads_, downloads_;
+  ComputeEngine kernels_;
+  bool may_launch_ = false;
+};
+
+}  // namespace
+
+void serve(Channel& channel) {
+  const std::vector<FoundDevice> devices = discover_devices();
+  channel.device_count = std::min(devices.size(), Channel::kMostDevices);
+  for (std::size_t i = 0; i < channel.device_count; ++i) channel.devices[i] = devices[i].info;
+  channel.phase = Phase::busy;
+  channel.client_bell.ring();
+
+  for (std::uint32_t seen = channel.worker_bell.rings(); channel.submitted == 0;
+       seen = channel.worker_bell.rings()) {
+    channel.worker_bell.wait(seen, 0us, 1s);
+  }
+  const auto open = std::get<command::Open>(channel.queue[0]);
+  // Never destroyed: releasing objects under commands in flight can hang a driver that has failed.
+  static auto* const server = new Server(channel, devices.at(open.device), open.pipeline);
+  server->run();
+}
+
+}  // namespace offblas

@@ -1,0 +1,1 @@
+offblas_component(offblas_problem SOURCES problem.cpp)

@@ -1,0 +1,112 @@
+#include "settings/machine.hpp"
+
+#include <dlfcn.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "settings/files.hpp"
+
+namespace offblas {
+namespace {
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  for (std::size_t begin = 0; begin < text.size();) {
+    const std::size_t end = std::min(text.find('\n', begin), text.size());
+    lines.push_back(text.substr(begin, end - begin));
+    begin = end + 1;
+  }
+  return lines;
+}
+
+std::string small_file(const std::string& path) { return read_file(path, 1 << 16).value_or(""); }
+
+std::optional<int> quota_in(const std::string& group) {
+  std::string text = small_file(group + "/cpu.max");
+  if (text.empty()) {
+    text = small_file(group + "/cpu.cfs_quota_us") + small_file(group + "/cpu.cfs_period_us");
+  }
+  char* rest = nullptr;
+  const long quota = std::strtol(text.c_str(), &rest, 10);
+  const long period = std::strtol(rest, nullptr, 10);
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(std::min<long>((quota - 1) / period + 1, CPU_SETSIZE));
+}
+
+// The kernel's name for the file is absolute and free of links. The loader's is neither, and a
+// relative one goes stale when the program changes its folder.
+std::string own_binary() {
+  const auto address = reinterpret_cast<std::uintptr_t>(&own_binary);
+  for (const std::string& line : lines_of(read_file("/proc/self/maps", 1 << 26).value_or(""))) {
+    char* rest = nullptr;
+    const std::uintptr_t begin = std::strtoull(line.c_str(), &rest, 16);
+    const std::uintptr_t end = std::strtoull(rest + 1, nullptr, 16);
+    const std::size_t path = line.find('/');
+    if (begin <= address && address < end && path != std::string::npos) return line.substr(path);
+  }
+  Dl_info object{};
+  return dladdr(reinterpret_cast<void*>(&own_binary), &object) != 0 ? object.dli_fname : "";
+}
+
+std::string parent_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash);
+}
+
+}  // namespace
+
+std::optional<int> cgroup_core_quota(const std::string& cgroup_root,
+                                     const std::string& membership) {
+  std::optional<int> tightest;
+  for (const std::string& line : lines_of(membership)) {
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(":/", first + 1);
+    if (second == std::string::npos) continue;
+    const std::string controllers = "," + line.substr(first + 1, second - first - 1) + ",";
+    const bool unified = controllers == ",,";
+    if (!unified && controllers.find(",cpu,") == std::string::npos) continue;
+    const std::string mount = unified ? cgroup_root : cgroup_root + "/cpu";
+    for (std::string group = line.substr(second + 1);; group = parent_of(group)) {
+      if (const auto quota = quota_in(mount + group)) {
+        tightest = std::min(*quota, tightest.value_or(*quota));
+      }
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+int usable_cores() {
+  cpu_set_t mask;
+  const int allowed = sched_getaffinity(0, sizeof mask, &mask) == 0
+                          ? CPU_COUNT(&mask)
+                          : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  const auto quota = cgroup_core_quota("/sys/fs/cgroup", small_file("/proc/self/cgroup"));
+  return std::max(1, std::min(allowed, quota.value_or(allowed)));
+}
+
+Threads share_cores(int cores, const Settings& settings) {
+  constexpr int kMostUsefulLanes = 24;  // Memory is saturated well before this.
+  const int host_blas = std::min(cores, settings.blas_thread_limit.value_or(cores));
+  const int beside_worker = std::clamp(cores - 1, 1, kMostUsefulLanes);
+  return {host_blas, std::min(beside_worker, settings.lane_limit.value_or(host_blas))};
+}
+
+Installation locate_installation() {
+  // This code runs from bin/, lib/ or lib/offblas/.
+  const std::string folder = parent_of(own_binary());
+  std::string libraries = folder;
+  for (const std::string& candidate : {folder, parent_of(folder), parent_of(folder) + "/lib"}) {
+    if (access((candidate + "/offblas/offblas-worker").c_str(), F_OK) == 0) {
+      libraries = candidate;
+      break;
+    }
+  }
+  return {libraries + "/liboffblas.so", libraries + "/offblas/offblas-worker",
+          libraries + "/offblas/offblas-bench"};
+}
+
+}  // namespace offblas

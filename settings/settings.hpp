@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "settings/log.hpp"
+
+namespace offblas {
+
+enum class Mode { automatic, host, device };
+
+// Everything that the environment says. docs/settings.md lists the variables.
+struct Settings {
+  Mode mode = Mode::automatic;
+  Log log;
+  std::string device;  // Empty for the best GPU.
+  std::optional<std::int64_t> device_memory;
+  std::optional<int> lane_limit;
+  std::optional<int> blas_thread_limit;
+  std::string host_blas;
+  std::string database_folder;  // Either folder is empty when the user has no home.
+  std::string cache_folder;
+  std::string report_file;
+  std::vector<std::string> complaints;  // One for each value that was ignored.
+};
+
+using VariableLookup = std::function<const char*(const char*)>;
+
+Settings parse_settings(const VariableLookup& lookup);
+
+// Reads this process's environment and warns of the values that it ignores.
+Settings settings_from_environment();
+
+// "512M", "4 GiB", "1.5g" or a plain number of bytes. Units are powers of 1024.
+std::optional<std::int64_t> parse_byte_size(std::string_view text);
+
+// Without surrounding blanks, in lower case.
+std::string folded(std::string_view text);
+
+}  // namespace offblas

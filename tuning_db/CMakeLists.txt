@@ -1,0 +1,11 @@
+offblas_component(offblas_tuning_db
+  SOURCES database.cpp format.cpp
+  USES offblas_kernels offblas_settings nlohmann_json::nlohmann_json)
+
+file(GLOB profiles CONFIGURE_DEPENDS profiles/*.json)
+foreach(profile ${profiles})
+  cmake_path(GET profile STEM name)
+  offblas_read(text ${profile})
+  string(APPEND shipped "{\"${name}\", R\"json(${text})json\"},\n")
+endforeach()
+offblas_generate(offblas_tuning_db shipped_profiles.inc "${shipped}")

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "problem/precision.hpp"
+
+namespace offblas {
+
+// Text that can live in shared memory. Reading never trusts it to be terminated.
+template <std::size_t Capacity>
+class FixedText {
+ public:
+  FixedText& operator=(std::string_view text) {
+    letters_.fill('\0');
+    text.copy(letters_.data(), Capacity);
+    return *this;
+  }
+  std::string str() const { return {letters_.data(), strnlen(letters_.data(), Capacity)}; }
+
+ private:
+  std::array<char, Capacity> letters_{};
+};
+
+enum class DeviceType : std::uint8_t { cpu, gpu };
+
+inline const char* name_of(DeviceType type) { return type == DeviceType::gpu ? "gpu" : "cpu"; }
+
+// What the driver says of a device.
+struct DeviceInfo {
+  FixedText<128> name;
+  FixedText<128> platform;
+  FixedText<64> driver;
+  FixedText<64> vendor;        // "nvidia", "amd", "intel", "arm", or the driver's own words.
+  FixedText<32> architecture;  // As "sm_90", where the driver tells.
+  DeviceType type = DeviceType::cpu;
+  bool has_fp64 = false;
+  bool shares_host_memory = false;
+  Index compute_units = 1;
+  Index memory_bytes = 0;
+  Index largest_allocation = 0;
+};
+
+}  // namespace offblas
