@@ -65,16 +65,13 @@ std::optional<Provider> local_provider(const Name& name, const void* caller) {
   if (const auto scope = Library::containing(caller)) {
     if (auto own = provider_at(scope->find(name.symbol), name.spelling)) return own;
   }
-  // After a tail call or a foreign function interface, the return address is no guide. Nothing
-  // then says that the integers differ from what the name implies, unless no other library is left.
-  std::optional<Provider> other_width;
+  // After a tail call the return address is no guide. The width that the name implies is then the
+  // safe one: a 64-bit size that is read as 32 bits keeps its value, but not the other way round.
   for (const Library& library : Library::all_loaded()) {
     auto found = provider_at(library.find(name.symbol), name.spelling);
     if (found && found->wide_integers == name.spelling.has_64_suffix) return found;
-    if (found && !other_width) other_width = found;
   }
-  const auto scope = Library::containing(caller);
-  return scope && scope->leads_to_offblas(name.symbol) ? std::nullopt : other_width;
+  return std::nullopt;
 }
 
 void warn_once(std::atomic_flag& said, const Settings& settings, const std::string& message) {

@@ -1,0 +1,122 @@
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "tests/support/gemm_trial.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+struct Preload : testing::Test {
+  Outcome matmul(Environment variables, const std::string& arguments = "300 d 2") {
+    variables["LD_PRELOAD"] = library_path();
+    Outcome outcome =
+        sandbox.shell(variables, (build_folder() / "bench/matmul ").string() + arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("(right)"));
+    return outcome;
+  }
+
+  void expect_quiet_fallback(Environment variables, const std::string& cause) {
+    variables["OFFBLAS_DEVICE"] = "";
+    variables["OPENBLAS_NUM_THREADS"] = "1";  // So that 2400 is worth a worker.
+    const Outcome automatic = matmul(variables, "2400 d 1");
+    EXPECT_EQ(automatic.all_host_calls(), 1);
+    EXPECT_EQ(automatic.err, "");
+    variables["OFFBLAS_MODE"] = "device";
+    const Outcome forced = matmul(variables);
+    EXPECT_EQ(forced.all_host_calls(), 2);
+    EXPECT_EQ(forced.faults, 0);
+    EXPECT_EQ(count_of(cause, forced.err), 1) << forced.err;
+  }
+
+  Sandbox sandbox;
+};
+
+TEST_F(Preload, UnchangedProgramReachesTheDevice) {
+  const Outcome outcome = matmul({{"OFFBLAS_MODE", "device"}}, "300 s 2");
+  EXPECT_EQ(outcome.device_calls.at("sgemm"), 2);
+  EXPECT_EQ(outcome.report_lines, 1);
+  EXPECT_NE(outcome.device, "");
+  EXPECT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
+}
+
+TEST_F(Preload, ProgramsWithoutBlasNoticeNothing) {
+  const Outcome outcome =
+      sandbox.shell({{"LD_PRELOAD", library_path()}, {"OFFBLAS_MODE", "bad"}},
+                    "/bin/true && ls /proc/$$/task | wc -l; "
+                    "grep -c -e OpenCL -e openblas -e stdc++ /proc/$$/maps; exit 7");
+  EXPECT_EQ(outcome.status, 7);
+  EXPECT_EQ(outcome.out, "1\n0\n");
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(outcome.report_lines, 0);
+}
+
+TEST_F(Preload, ExportsBlasNamesAlone) {
+  std::istringstream names(sandbox.shell({}, "nm -D --defined-only -j " + library_path()).out);
+  int count = 0;
+  for (std::string name; names >> name; ++count) {
+    EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdcz][a-z0-9_]+_)"));
+    EXPECT_THAT(name, Not(HasSubstr("xerbla")));
+  }
+  EXPECT_GE(count, 36);
+}
+
+TEST_F(Preload, WithoutADriver) {
+  expect_quiet_fallback({{"OCL_ICD_VENDORS", sandbox.path("none.icd")}, {"OCL_ICD_FILENAMES", ""}},
+                        "no OpenCL driver");
+}
+
+TEST_F(Preload, WithoutALoader) {
+  sandbox.write("broken/libOpenCL.so.1", "");
+  expect_quiet_fallback({{"LD_LIBRARY_PATH", sandbox.path("broken")}}, "no OpenCL loader");
+}
+
+TEST_F(Preload, FindsADriverThatIsNotRegistered) {
+  // PoCL stands in for a vendor's driver on machines that have none.
+  sandbox.shell({}, "mkdir drivers vendors; ln -s /usr/lib/*/libpocl.so.2 drivers/libamdocl64.so; ln -s /usr/lib/*/pocl drivers");
+  const Outcome outcome = matmul({{"OFFBLAS_MODE", "device"},
+                                  {"OCL_ICD_VENDORS", sandbox.path("vendors/")},
+                                  {"OCL_ICD_FILENAMES", ""},
+                                  {"LD_LIBRARY_PATH", sandbox.path("drivers")}});
+  EXPECT_EQ(outcome.all_device_calls(), 2) << outcome.err;
+}
+
+TEST_F(Preload, HostModeStartsNoWorker) {
+  const Outcome outcome = matmul({{"OFFBLAS_MODE", " Host "}, {"OFFBLAS_LOG", "calls"}});
+  EXPECT_EQ(outcome.device, "");
+  EXPECT_EQ(count_of("dgemm 300x300x300: host (OFFBLAS_MODE is host)", outcome.err), 2);
+}
+
+TEST_F(Preload, UnusableSettingsWarnOnceAndLoseNothing) {
+  for (const auto& [name, value] : Environment{{"OFFBLAS_DEVICE", "no such thing"},
+                                               {"OFFBLAS_DEVICE_MEMORY", "100"},
+                                               {"OFFBLAS_THREADS", "many"},
+                                               {"OFFBLAS_REPORT", "/nonexistent/report"}}) {
+    Environment variables{{"OFFBLAS_MODE", "device"}, {name, value}};
+    EXPECT_EQ(count_of(name, matmul(variables).err), 1) << name;
+    variables["OFFBLAS_LOG"] = "off";
+    EXPECT_EQ(matmul(variables).err, "");
+  }
+}
+
+TEST_F(Preload, WorksFromAMovedPrefixByARelativePath) {
+  const Outcome outcome = sandbox.shell(
+      {{"OFFBLAS_MODE", "device"}},
+      "b=" + build_folder().string() +
+          "; mkdir 'a prefix'; cp -r $b/bin $b/lib 'a prefix'; "
+          "'a prefix/bin/offblas' run $b/bench/matmul 50 && cd 'a prefix' && "
+          "LD_PRELOAD=lib/liboffblas.so $b/bench/matmul 50 && rm lib/offblas/offblas-worker && "
+          "LD_PRELOAD=lib/liboffblas.so $b/bench/matmul 50");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.all_device_calls(), 2);
+  EXPECT_EQ(outcome.all_host_calls(), 1);
+  EXPECT_THAT(outcome.err, HasSubstr("offblas-worker: No such file"));
+}
+
+}  // namespace
+}  // namespace offblas::test

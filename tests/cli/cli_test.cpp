@@ -1,0 +1,88 @@
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+struct Cli : testing::Test {
+  Outcome offblas(const std::string& arguments, const Environment& variables = {}) {
+    return sandbox.shell(variables, "exec " + cli_path() + " " + arguments);
+  }
+
+  Sandbox sandbox;
+};
+
+TEST_F(Cli, RunSummarisesEveryProcess) {
+  const std::string matmul = build_folder() / "bench/matmul";
+  const Outcome outcome =
+      offblas("run -- sh -c '" + matmul + " 40 d 2; OFFBLAS_MODE=host " + matmul + " 40 d 3'",
+              {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_REPORT", ""}});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, ContainsRegex("dgemm +2 +3"));
+  EXPECT_THAT(outcome.err, HasSubstr(tested_device()["name"].get<std::string>()));
+  EXPECT_EQ(count_of("offblas", outcome.out), 0);
+}
+
+TEST_F(Cli, RunPassesArgumentsAndStatusThrough) {
+  EXPECT_EQ(offblas("run printf '%s|' -q -- --help '[a,b]' ''").out, "-q|--|--help|[a,b]||");
+  EXPECT_EQ(offblas("run -- sh -c 'exit 42'").status, 42);
+  EXPECT_EQ(offblas("run -- sh -c 'kill -TERM $$'").status, -SIGTERM);
+  EXPECT_EQ(offblas("run -q true").err, "");
+  const Outcome missing = offblas("run -- no-such-program");
+  EXPECT_EQ(missing.status, 127);
+  EXPECT_THAT(missing.err, HasSubstr("cannot run no-such-program"));
+  EXPECT_EQ(offblas("run").status, 2);
+  EXPECT_EQ(offblas("frobnicate").status, 2);
+}
+
+TEST_F(Cli, RunPassesSignalsOn) {
+  for (const std::string name : {"TERM", "INT", "USR1"}) {
+    sandbox.write("script", "trap 'exit 9' " + name + "; kill -" + name +
+                                " $PPID; for i in $(seq 100); do sleep 0.1; done");
+    EXPECT_EQ(offblas("run sh script").status, 9) << name;
+  }
+}
+
+TEST_F(Cli, DevicesListsWhatThereIs) {
+  EXPECT_THAT(offblas("devices").out, HasSubstr(tested_device()["name"].get<std::string>()));
+  const Environment no_driver{{"OCL_ICD_VENDORS", sandbox.path("none.icd")},
+                              {"OCL_ICD_FILENAMES", ""}};
+  EXPECT_THAT(offblas("devices", no_driver).out, HasSubstr("No OpenCL device"));
+  EXPECT_EQ(offblas("devices --json", no_driver).out, "[]\n");
+}
+
+TEST_F(Cli, BenchAccountsForEveryContender) {
+  const Outcome outcome = offblas(
+      "bench --json --peers openblas,nvblas,cublas --on-device dgemm:130 "
+      "dgemm:70x50x90:TN:row:beta=1 zgemm:40:CT",
+      {{"OFFBLAS_MODE", "device"}});
+  ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  const auto results = nlohmann::json::parse(outcome.out);
+  EXPECT_EQ(results["machine"]["device"], tested_device()["name"]);
+  EXPECT_GT(results["on_device"][0]["contenders"]["offblas"]["seconds"], 0);
+  const auto& contenders = results["whole_calls"][0]["contenders"];
+  EXPECT_GT(contenders["offblas"]["device_calls"], 1);
+  EXPECT_GT(contenders["OpenBLAS"]["first_seconds"], 0);
+  EXPECT_GT(contenders["limit"]["warm_seconds"], 0);
+  EXPECT_NE(contenders["NVBLAS"].contains("absent"), contenders["NVBLAS"].contains("warm_seconds"));
+  EXPECT_THAT(offblas("bench dgemm:0").err, HasSubstr("cannot read the case"));
+}
+
+TEST_F(Cli, BenchRejectsAWrongResult) {
+  sandbox.write("idle.c", "void dgemm_(void) {}");
+  ASSERT_EQ(sandbox.shell({}, "cc -shared -fPIC idle.c -o libidle.so").status, 0);
+  const Outcome outcome =
+      offblas("bench --peers none dgemm:50", {{"OFFBLAS_HOST_BLAS", sandbox.path("libidle.so")}});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("WRONG RESULT"));
+}
+
+}  // namespace
+}  // namespace offblas::test

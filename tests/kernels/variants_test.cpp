@@ -1,0 +1,104 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "tests/support/gemm_trial.hpp"
+#include "tests/support/per_precision.hpp"
+#include "tests/support/profiles.hpp"
+#include "tuning_db/database.hpp"
+
+namespace offblas::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+json as_json(const KernelParameters& kernel) {
+  return {{"form", kernel.form == KernelForm::portable ? "portable" : "matrix_unit"},
+          {"tile_m", kernel.tile_m},
+          {"tile_n", kernel.tile_n},
+          {"tile_k", kernel.tile_k},
+          {"item_m", kernel.item_m},
+          {"item_n", kernel.item_n},
+          {"stages", kernel.stages},
+          {"vector_width", kernel.vector_width},
+          {"fragment_rows", kernel.fragment_rows}};
+}
+
+std::set<json> shipped_variants(Precision precision, KernelForm form) {
+  std::set<json> variants;
+  for (const DeviceInfo& device : devices_with_profiles()) {
+    const Profile profile = find_profile(device, "").profile;
+    for (const KernelParameters& kernel : profile.precisions[index_of(precision)].kernels) {
+      if (kernel.form == form) variants.insert(as_json(kernel));
+    }
+  }
+  return variants;
+}
+
+void use_only(Sandbox& sandbox, Precision precision, const json& kernels) {
+  sandbox.set_profile(
+      {{"precisions", {{std::string(1, letter_of(precision)), {{"kernels", kernels}}}}}});
+}
+
+void check_variants(Sandbox& sandbox, Precision precision, KernelForm form) {
+  for (const json& variant : shipped_variants(precision, form)) {
+    SCOPED_TRACE(variant.dump());
+    use_only(sandbox, precision, json::array({variant}));
+    sandbox.run_on_device({}, [&] { check_random_gemms(precision, 8, 200, 1); });
+  }
+}
+
+TEST_EACH_PRECISION(Variants);
+
+TEST_P(Variants, EveryShippedPortableOneIsRight) {
+  check_variants(sandbox, precision, KernelForm::portable);
+}
+
+TEST_P(Variants, EveryShippedMatrixUnitOneIsRight) {
+  if (tested_device()["architecture"] != "sm_90") GTEST_SKIP() << "needs an NVIDIA Hopper GPU";
+  check_variants(sandbox, precision, KernelForm::matrix_unit);
+}
+
+// PoCL runs work-items in turn, so a missing barrier passes there.
+TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
+  const std::string runtime =
+      sandbox.shell({}, "printf %s /usr/lib/oclgrind/liboclgrind-rt.s[o]").out;
+  if (!std::filesystem::exists(runtime)) GTEST_SKIP() << "needs the package oclgrind";
+  for (const json& variant : shipped_variants(precision, KernelForm::portable)) {
+    SCOPED_TRACE(variant.dump());
+    use_only(sandbox, precision, json::array({variant}));
+    const Outcome outcome = sandbox.run_on_device({{"LD_PRELOAD", runtime},
+                                                   {"OFFBLAS_DEVICE", "oclgrind"},
+                                                   {"OCLGRIND_DATA_RACES", "1"},
+                                                   {"OCLGRIND_UNIFORM_WRITES", "1"},
+                                                   {"OCLGRIND_LOCAL_MEM_SIZE", "49152"},
+                                                   {"OCLGRIND_LOG", sandbox.path("findings")}},
+                                                  [&] { check_random_gemms(precision, 2, 20, 1); });
+    EXPECT_THAT(outcome.device, HasSubstr("Oclgrind"));
+    EXPECT_EQ(sandbox.read("findings").substr(0, 2000), "");
+  }
+}
+
+TEST(Variant, OneThatCannotRunGivesWayToTheNextAndThenToTheHost) {
+  Sandbox sandbox;
+  const json too_many_items = as_json({KernelForm::portable, 256, 256, 2, 2, 1, 0});
+  const auto calls = [] {
+    check_random_gemms(Precision::f32, 2, 50, 1);
+    check_random_gemms(Precision::f64, 2, 50, 1);
+  };
+  use_only(sandbox, Precision::f32,
+           json::array({too_many_items, as_json({KernelForm::portable, 16, 16, 4, 4, 4, 0})}));
+  Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, calls);
+  EXPECT_EQ(outcome.all_device_calls(), 4);
+  EXPECT_EQ(count_of("setting aside the kernel portable 256x256x2", outcome.err), 1);
+
+  use_only(sandbox, Precision::f32, json::array({too_many_items}));
+  outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, calls);
+  EXPECT_EQ(outcome.host_calls["sgemm"], 2);
+  EXPECT_EQ(outcome.device_calls["dgemm"], 2);
+}
+
+}  // namespace
+}  // namespace offblas::test

@@ -1,0 +1,132 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <cfenv>
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "tests/support/gemm_trial.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+void one_call(unsigned seed = 1) { check_random_gemms(Precision::f64, 1, 60, seed); }
+
+struct WorkerLifetime : testing::Test {
+  void kill_worker() {
+    for (const int id : sandbox.workers()) kill(id, SIGKILL);
+  }
+
+  Sandbox sandbox;
+};
+
+TEST_F(WorkerLifetime, HostFinishesACallWhoseWorkerDies) {
+  constexpr int kRounds = 6;
+  sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 1}, {"transfer_kib", 1}}}});
+  const Outcome outcome =
+      sandbox.run({{"OFFBLAS_MODE", "device"}, {"OFFBLAS_DEVICE_MEMORY", "2M"}}, [&] {
+        Random random(1);
+        for (int round = 0; round < kRounds; ++round) {
+          one_call();
+          const int worker = sandbox.workers().at(0);
+          GemmShape shape = random_gemm(kPrecisions[round % 4], 1201, 1003, 9, random);
+          shape.beta = 1;
+          GemmTrial trial(shape, random);
+          const Exact before = trial.c.get(0, 0);
+          // Once the first element has been written, the call is certain to be under way.
+          const std::jthread killer([&] {
+            while (trial.c.get(0, 0) == before) std::this_thread::yield();
+            kill(worker, SIGKILL);
+          });
+          trial.check();
+        }
+      });
+  EXPECT_EQ(outcome.faults, kRounds);
+  EXPECT_EQ(outcome.all_device_calls(), 2 * kRounds);
+  EXPECT_EQ(count_of("the worker was killed or crashed", outcome.err), kRounds);
+}
+
+TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    one_call();
+    kill_worker();
+    ASSERT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
+    // A process lets go of its descriptors some time after its memory.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    one_call();
+  });
+  EXPECT_EQ(outcome.all_device_calls(), 2);
+  EXPECT_EQ(outcome.faults, 1);
+}
+
+TEST_F(WorkerLifetime, WorkerEndsWithAKilledProgram) {
+  sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    if (fork() == 0) {
+      one_call();
+      raise(sandbox.workers().size() == 1 ? SIGKILL : SIGABRT);
+    }
+    int status = 0;
+    wait(&status);
+    EXPECT_EQ(WTERMSIG(status), SIGKILL);
+    EXPECT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
+  });
+}
+
+TEST_F(WorkerLifetime, AForkedChildGetsItsOwnWorkerAndReport) {
+  const Outcome outcome = sandbox.run_on_device({}, [&] {
+    one_call();
+    if (fork() == 0) {
+      one_call(2);
+      std::exit(sandbox.workers().size() == 2 && !HasFailure() ? 0 : 1);
+    }
+    int status = -1;
+    wait(&status);
+    EXPECT_EQ(status, 0);
+    EXPECT_EQ(wait(&status), -1) << "the worker must be no child of the program";
+    one_call(3);
+  });
+  EXPECT_EQ(outcome.report_lines, 2);
+  EXPECT_EQ(outcome.all_device_calls(), 3);
+}
+
+TEST_F(WorkerLifetime, ThreadsShareTheDevice) {
+  const Outcome outcome = sandbox.run_on_device({}, [] {
+    std::vector<std::jthread> threads;
+    for (unsigned i = 0; i < 6; ++i)
+      threads.emplace_back(check_random_gemms, kPrecisions[i % 4], 15, 70, i);
+  });
+  EXPECT_EQ(outcome.all_device_calls(), 90);
+}
+
+TEST_F(WorkerLifetime, DescriptorsThatTheProgramReusesAreLeftAlone) {
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [] {
+    one_call();
+    closefrom(3);
+    std::vector<int> files(20);
+    for (int& file : files) file = open("/dev/null", O_RDONLY);
+    one_call(2);
+    for (const int file : files) EXPECT_EQ(close(file), 0);
+  });
+  EXPECT_EQ(outcome.all_device_calls(), 2);
+}
+
+TEST_F(WorkerLifetime, ErrnoAndFloatingPointStateAreKept) {
+  sandbox.run_on_device({}, [] {
+    Random random(1);
+    const GemmTrial trial({.m = 40, .n = 40, .k = 40, .beta = 0.3}, random);
+    offblas_library();
+    std::fesetround(FE_UPWARD);
+    std::feclearexcept(FE_ALL_EXCEPT);
+    errno = EDOM;
+    trial.call();
+    EXPECT_EQ(errno, EDOM);
+    EXPECT_EQ(std::fegetround(), FE_UPWARD);
+    EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+  });
+}
+
+}  // namespace
+}  // namespace offblas::test

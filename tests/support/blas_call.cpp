@@ -1,0 +1,122 @@
+#include "tests/support/blas_call.hpp"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <deque>
+#include <stdexcept>
+
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+// x86-64 and AArch64 assign floating-point and integer arguments independently, so one signature
+// can call every routine.
+class Frame {
+ public:
+  Frame(const Interface& interface, Precision precision)
+      : interface_(interface), precision_(precision) {}
+
+  void add(Layout) {
+    if (interface_.is_cblas) words_.push_back(interface_.row_major ? 101 : 102);
+  }
+  void add(Flag flag) {
+    interface_.is_cblas ? add_integer(flag.cblas, false) : add(keep(flag.letter));
+  }
+  void add(Index number) { add_integer(number, interface_.wide); }
+  void add(const void* address) { words_.push_back(reinterpret_cast<std::uintptr_t>(address)); }
+  void add(Scalar value) {
+    with_element_type(precision_, [&]<class T>(T) { add_scalar(narrow_to<T>(value)); });
+  }
+  void add(RealScalar real) {
+    is_double(precision_) ? add_scalar(real.value) : add_scalar(static_cast<float>(real.value));
+  }
+
+  template <class Result>
+  Result call(void* function) {
+    constexpr std::size_t kWords = 20;
+    words_.resize(kWords, 1);  // The length of each Fortran flag.
+    reals_.resize(2);
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      using Signature = Result(double, double, decltype(I)...);
+      return reinterpret_cast<Signature*>(function)(reals_[0], reals_[1], words_[I]...);
+    }
+    (std::make_index_sequence<kWords>());
+  }
+
+ private:
+  template <class T>
+  const void* keep(T value) {
+    return std::memcpy(static_cast<void*>(&kept_.emplace_back()), &value, sizeof value);
+  }
+
+  // The upper half of a 32-bit integer's register or neighbourhood may hold anything.
+  void add_integer(Index number, bool wide) {
+    const std::uint64_t word =
+        wide ? number : 0xdeadbeef00000000 | static_cast<std::uint32_t>(number);
+    interface_.is_cblas ? words_.push_back(word) : add(keep(word));
+  }
+
+  template <class T>
+  void add_scalar(T value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (interface_.is_cblas) {
+        std::memcpy(&reals_.emplace_back(), &value, sizeof value);
+        return;
+      }
+    }
+    add(keep(value));
+  }
+
+  const Interface& interface_;
+  Precision precision_;
+  std::vector<std::size_t> words_;
+  std::vector<double> reals_;
+  std::deque<Scalar> kept_;
+};
+
+}  // namespace
+
+std::string Interface::symbol(const std::string& routine) const {
+  return prefix + (is_cblas ? "cblas_" + routine : routine + "_") + suffix;
+}
+
+const std::vector<Interface>& all_interfaces() {
+  static const std::vector<Interface> interfaces = [] {
+    std::vector<Interface> list{{true, false, true, "", "_64"}};
+    for (const char* prefix : {"", "scipy_"}) {
+      for (const bool wide : {false, true}) {
+        const char* suffix = wide ? "64_" : "";
+        list.push_back({true, false, wide, prefix, suffix});
+        list.push_back({true, true, wide, prefix, suffix});
+        list.push_back({false, false, wide, prefix, suffix});
+      }
+    }
+    return list;
+  }();
+  return interfaces;
+}
+
+Flag op_flag(char letter) {
+  return {111 + static_cast<int>(std::string_view("NTC").find(letter)), letter};
+}
+
+void* offblas_library() {
+  static void* const library = dlopen(library_path().c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  return library;
+}
+
+void call_blas(const Interface& interface, Precision precision, const std::string& name,
+               const std::vector<Argument>& arguments, void* library) {
+  const std::string symbol = interface.symbol(letter_of(precision) + name);
+  void* function = dlsym(library, symbol.c_str());
+  if (function == nullptr) throw std::runtime_error("no symbol " + symbol);
+  Frame frame(interface, precision);
+  for (const Argument& argument : arguments)
+    std::visit([&](auto each) { frame.add(each); }, argument);
+  frame.call<void>(function);
+}
+
+}  // namespace offblas::test

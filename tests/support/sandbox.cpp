@@ -1,0 +1,174 @@
+#include "tests/support/sandbox.hpp"
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <thread>
+
+#include "settings/files.hpp"
+
+namespace offblas::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+int sum_of(const std::map<std::string, int>& calls) {
+  int sum = 0;
+  for (const auto& [routine, count] : calls) sum += count;
+  return sum;
+}
+
+void add_report(const std::string& text, Outcome& outcome) {
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line); ++outcome.report_lines) {
+    const auto report = nlohmann::json::parse(line);
+    EXPECT_GT(report.at("pid").get<int>(), 0);
+    outcome.faults += report.at("faults").get<int>();
+    if (!report.at("device").is_null()) outcome.device = report["device"];
+    for (const auto& [routine, calls] : report.at("routines").items()) {
+      outcome.device_calls[routine] += calls.at("device_calls").get<int>();
+      outcome.host_calls[routine] += calls.at("host_calls").get<int>();
+    }
+  }
+}
+
+}  // namespace
+
+fs::path build_folder() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+std::string library_path() { return build_folder() / "lib/liboffblas.so"; }
+std::string cli_path() { return build_folder() / "bin/offblas"; }
+
+int Outcome::all_device_calls() const { return sum_of(device_calls); }
+int Outcome::all_host_calls() const { return sum_of(host_calls); }
+
+Sandbox::Sandbox() {
+  std::string pattern = fs::temp_directory_path() / "offblas-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
+  folder_ = pattern;
+  environment = {{"OFFBLAS_REPORT", path("report")},
+                 {"OFFBLAS_SANDBOX", path()},
+                 {"XDG_DATA_HOME", path("data")},
+                 {"XDG_CACHE_HOME", build_folder() / "tests/cache"}};
+  for (const char* name : {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS"}) {
+    environment[std::string("OFFBLAS_") + name] = "";
+  }
+}
+
+Sandbox::~Sandbox() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+std::string Sandbox::write(const std::string& name, const std::string& content) const {
+  fs::create_directories((folder_ / name).parent_path());
+  std::ofstream(path(name)) << content;
+  return path(name);
+}
+
+std::string Sandbox::read(const std::string& name) const {
+  return read_file(path(name), 1 << 28).value_or("");
+}
+
+void Sandbox::set_profile(const nlohmann::json& fields) {
+  nlohmann::json profile{{"format_version", 1}, {"match", nlohmann::json::object()}};
+  profile.update(fields);
+  write("data/offblas/test.json", profile.dump());
+}
+
+Outcome Sandbox::in_child(const Environment& variables, const std::function<int()>& body) {
+  fs::remove(path("report"));
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    for (const Environment& layer : {environment, variables}) {
+      for (const auto& [name, value] : layer) {
+        value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
+      }
+    }
+    for (const auto& [name, stream] : {std::pair{"out", STDOUT_FILENO}, {"err", STDERR_FILENO}}) {
+      dup2(Descriptor(open(path(name).c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600)).get(), stream);
+    }
+    fs::current_path(folder_);
+    try {
+      std::exit(body());
+    } catch (const std::exception& error) {
+      std::fputs(error.what(), stderr);
+      std::abort();
+    }
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  Outcome outcome;
+  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  outcome.out = read("out");
+  outcome.err = read("err");
+  add_report(read("report"), outcome);
+  return outcome;
+}
+
+Outcome Sandbox::run(const Environment& variables, const std::function<void()>& body) {
+  Outcome outcome = in_child(variables, [&] {
+    body();
+    return testing::Test::HasFailure() ? 1 : 0;
+  });
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.out, "");
+  return outcome;
+}
+
+Outcome Sandbox::run_on_device(Environment variables, const std::function<void()>& body) {
+  variables["OFFBLAS_MODE"] = "device";
+  Outcome outcome = run(variables, body);
+  EXPECT_GT(outcome.all_device_calls(), 0);
+  EXPECT_EQ(outcome.all_host_calls(), 0);
+  EXPECT_EQ(outcome.faults, 0);
+  EXPECT_EQ(outcome.err, "");
+  return outcome;
+}
+
+Outcome Sandbox::shell(const Environment& variables, const std::string& command) {
+  return in_child(variables, [&] { return execlp("sh", "sh", "-c", command.c_str(), nullptr); });
+}
+
+std::vector<int> Sandbox::workers() const {
+  std::vector<int> ids;
+  for (const auto& process : fs::directory_iterator("/proc")) {
+    const auto text = [&](const char* file) {
+      return read_file(process.path() / file, 1 << 20).value_or("");
+    };
+    if (text("comm") == "offblas-worker\n" &&
+        count_of("OFFBLAS_SANDBOX=" + path(), text("environ")) > 0) {
+      ids.push_back(std::stoi(process.path().filename()));
+    }
+  }
+  return ids;
+}
+
+nlohmann::json tested_device() {
+  const Outcome listing =
+      Sandbox().shell({{"OFFBLAS_MODE", "device"}}, cli_path() + " devices --json");
+  for (const auto& device : nlohmann::json::parse(listing.out)) {
+    if (device["selected"]) return device;
+  }
+  throw std::runtime_error("the tests need an OpenCL device; install pocl-opencl-icd");
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  for (int attempt = 0; attempt < 1000 && !condition(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return condition();
+}
+
+int count_of(const std::string& needle, const std::string& text) {
+  int count = 0;
+  for (auto at = text.find(needle); at != std::string::npos; at = text.find(needle, at + 1))
+    ++count;
+  return count;
+}
+
+}  // namespace offblas::test
