@@ -1,44 +1,140 @@
 #include "bench/case.hpp"
 
+#include <map>
 #include <regex>
 #include <stdexcept>
 
 namespace offblas::bench {
+namespace {
 
-double Case::flops() const {
-  return (is_complex(precision) ? 8.0 : 2.0) * static_cast<double>(m * n) * static_cast<double>(k);
+struct Family {
+  const char* signature;
+  const char* default_flags;
+  const char* allowed_flags;
+};
+
+const std::map<std::string, Family>& families() {
+  static const std::map<std::string, Family> table{{"gemm", {"01mnk@AB#C", "NN", "[NTC][NTC]"}},
+                                                   {"gemv", {"0mn@Ax#y", "N", "[NTC]"}},
+                                                   {"symm", {"01mn@AB#C", "LL", "[LR][LU]"}},
+                                                   {"hemm", {"01mn@AB#C", "LL", "[LR][LU]"}},
+                                                   {"syrk", {"01mn@A#C", "LN", "[LU][NT]"}},
+                                                   {"herk", {"01mn@A#C", "LN", "[LU][NC]"}},
+                                                   {"syr2k", {"01mn@AB#C", "LN", "[LU][NT]"}},
+                                                   {"her2k", {"01mn@AB#C", "LN", "[LU][NC]"}},
+                                                   {"trmm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}},
+                                                   {"trsm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}}};
+  return table;
 }
 
+MatrixView apply(char op, const MatrixView& view) {
+  if (op == 'N') return view;
+  return op == 'T' ? view.transposed() : view.transposed().conjugate();
+}
+
+}  // namespace
+
+std::string_view Case::signature() const { return families().at(family).signature; }
+
+std::array<std::array<Index, 2>, 3> Case::dimensions() const {
+  using Size = std::array<Index, 2>;
+  const auto before = [](char op, Index rows, Index cols) {
+    return op == 'N' ? Size{rows, cols} : Size{cols, rows};
+  };
+  const auto [m, n, k] = sizes;
+  if (family == "gemm") return {before(flags[0], m, k), before(flags[1], k, n), Size{m, n}};
+  if (family == "gemv") {
+    const auto [rows, cols] = before(flags[0], m, n);
+    return {Size{m, n}, Size{cols, 1}, Size{rows, 1}};
+  }
+  if (family.ends_with('k')) {
+    const Size factor = before(flags[1], m, n);
+    return {factor, family.ends_with("2k") ? factor : Size{}, Size{m, m}};
+  }
+  const Index order = flags[0] == 'L' ? m : n;
+  return {Size{order, order}, family.starts_with("tr") ? Size{} : Size{m, n}, Size{m, n}};
+}
+
+Problem Case::problem(const std::array<void*, 3>& addresses) const {
+  std::array<MatrixView, 3> views;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const auto [rows, cols] = dimensions()[i];
+    views[i] = row_major ? col_major(precision, addresses[i], cols, rows, cols).transposed()
+                         : col_major(precision, addresses[i], rows, cols, rows);
+  }
+  auto& [a, b, c] = views;
+  if (family == "gemm") return {1, beta, apply(flags[0], a), apply(flags[1], b), c};
+  if (family == "gemv") return {1, beta, apply(flags[0], a), b, c};
+  const Structure mirrored = family.starts_with("he") ? Structure::hermitian : Structure::symmetric;
+  if (family.ends_with('k')) {
+    c.shape = {mirrored, flags[0] == 'L'};
+    const bool is_rank_2k = family.ends_with("2k");
+    return {
+        1,
+        beta,
+        apply(flags[1], a),
+        apply(mirrored == Structure::hermitian ? 'C' : 'T', apply(flags[1], is_rank_2k ? b : a)),
+        c,
+        is_rank_2k ? Operation::product_and_mirror : Operation::product};
+  }
+  const bool is_left = flags[0] == 'L';
+  a.shape = {family.starts_with("tr") ? Structure::triangular : mirrored, flags[1] == 'L'};
+  if (!family.starts_with("tr")) return {1, beta, is_left ? a : b, is_left ? b : a, c};
+  const char turn = is_left ? 'N' : 'T';
+  return {1,
+          0,
+          apply(turn, apply(flags[2], a)),
+          apply(turn, c),
+          apply(turn, c),
+          family == "trsm" ? Operation::triangular_solve : Operation::triangular_multiply};
+}
+
+double Case::flops() const { return static_cast<double>(count) * problem().flops(); }
+
 double Case::upload_bytes() const {
-  return static_cast<double>((m + n) * k * element_bytes(precision)) +
+  const Problem item = problem();
+  const double b_bytes = family.ends_with("rk") ? 0 : item.b.stored_bytes();
+  return static_cast<double>(count) * (item.a.stored_bytes() + b_bytes) +
          (beta != 0 ? download_bytes() : 0);
 }
 
 double Case::download_bytes() const {
-  return static_cast<double>(m * n * element_bytes(precision));
+  return static_cast<double>(count) * problem().c.stored_bytes();
 }
 
 Case parse_case(const std::string& text) {
+  const auto require = [&](bool holds, const std::string& expectation) {
+    if (!holds)
+      throw std::invalid_argument("cannot read the case \"" + text + "\": " + expectation);
+  };
   const std::string size = R"(([1-9]\d{0,7}))";
-  const std::regex form("([sdcz])gemm:" + size + "(?:x" + size + "x" + size +
-                        R"()?(?::([NTC]{2}))?(:row)?(?::beta=(-?\d+(?:\.\d+)?))?)");
+  const std::regex form(R"(([sdcz])(\w+):)" + size + "(?:x" + size + ")?(?:x" + size +
+                        R"()?(?::([A-Z]+))?(:row)?(?::beta=(-?\d+(?:\.\d+)?))?(?::count=)" + size +
+                        ")?");
   std::smatch part;
-  if (!std::regex_match(text, part, form)) {
-    throw std::invalid_argument("cannot read the case \"" + text +
-                                "\": expected ROUTINE:SIZE[:FLAGS][:row][:beta=X], as in "
-                                "dgemm:8192 or sgemm:4096x512x64:TN:row");
-  }
-  Case parsed{text, part.str(1) + "gemm"};
-  parsed.precision = kPrecisions.at(std::string_view("sdcz").find(part.str(1)));
-  parsed.m = std::stol(part[2]);
-  parsed.n = part[3].matched ? std::stol(part[3]) : parsed.m;
-  parsed.k = part[4].matched ? std::stol(part[4]) : parsed.m;
-  if (part[5].matched) {
-    parsed.op_a = part.str(5)[0];
-    parsed.op_b = part.str(5)[1];
-  }
-  parsed.row_major = part[6].matched;
-  if (part[7].matched) parsed.beta = std::stod(part[7]);
+  require(std::regex_match(text, part, form),
+          "expected ROUTINE:SIZE[:FLAGS][:row][:beta=X][:count=N], as in dgemm:8192 or "
+          "sgemm:4096x512x64:TN:row");
+  Case parsed{text, kPrecisions.at(std::string_view("sdcz").find(part.str(1))), part[2], part[6]};
+  require(families().contains(parsed.family) &&
+              (is_complex(parsed.precision) || !parsed.family.starts_with("he")),
+          "the benchmark knows the level 3 routines and gemv");
+  const Family& family = families().at(parsed.family);
+  if (parsed.flags.empty()) parsed.flags = family.default_flags;
+  require(std::regex_match(parsed.flags, std::regex(family.allowed_flags)),
+          std::string("its flags are ") + family.allowed_flags);
+  if (parsed.family.starts_with("tr")) parsed.flags += 'N';
+
+  const bool is_gemm = parsed.family == "gemm";
+  require(part[5].matched == (is_gemm && part[4].matched),
+          is_gemm ? "expected N or MxNxK" : "expected one or two sizes");
+  for (std::size_t i = 0; i < 3; ++i)
+    parsed.sizes[i] = std::stol(part[part[3 + i].matched ? 3 + i : 3]);
+  parsed.row_major = part[7].matched;
+  if (part[8].matched) parsed.beta = std::stod(part[8]);
+  if (part[9].matched) parsed.count = std::stol(part[9]);
+  require(is_gemm || (!parsed.row_major && parsed.count == 1), "row and count are for gemm");
+  require(parsed.count == 1 || !parsed.row_major, "a batch is column-major");
   return parsed;
 }
 

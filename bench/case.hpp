@@ -2,19 +2,32 @@
 
 #include <string>
 
-#include "problem/precision.hpp"
+#include "problem/problem.hpp"
 
 namespace offblas::bench {
 
-// One call to time, written as in dgemm:8192, zgemm:4096:CN or sgemm:4097x4099x4093:row:beta=1.
+// One call to time, written as in dgemm:8192, dtrsm:4096x512:RLT or dgemm:512:count=1000.
 struct Case {
   std::string text;
-  std::string routine;
   Precision precision = Precision::f64;
-  Index m = 0, n = 0, k = 0;
-  char op_a = 'N', op_b = 'N';
+  std::string family;  // The routine without its precision.
+  std::string flags;   // As the Fortran routine takes them.
+  std::array<Index, 3> sizes{};
   bool row_major = false;
   double beta = 0;
+  Index count = 1;  // More make a strided batch.
+
+  std::string routine() const { return letter_of(precision) + family; }
+
+  // The Fortran arguments: a digit for a flag; m, n and k for the sizes in their order; @ for alpha
+  // and # for beta; a capital for a matrix and its leading dimension; x and y for vectors.
+  std::string_view signature() const;
+
+  // The first item. Its operands A, B and C, as the routine names them, are dense at `addresses`.
+  Problem problem(const std::array<void*, 3>& addresses = {}) const;
+
+  // Their rows and columns in memory.
+  std::array<std::array<Index, 2>, 3> dimensions() const;
 
   double flops() const;
   double upload_bytes() const;

@@ -107,7 +107,8 @@ class Benchmark {
 int run(int argc, char** argv) {
   Options options;
   CLI::App app("Times offblas beside its peers, and checks every result.", "offblas bench");
-  app.add_option("cases", options.cases, "Whole calls: ROUTINE:SIZE[:FLAGS][:row][:beta=X]");
+  app.add_option("cases", options.cases,
+                 "Whole calls: ROUTINE:SIZE[:FLAGS][:row][:beta=X][:count=N]");
   app.add_option("--on-device", options.on_device,
                  "Products on device memory, as dgemm:8192. Each gives its precision a limit")
       ->delimiter(',')
@@ -129,8 +130,7 @@ int run(int argc, char** argv) {
   }
   for (const std::string& text : options.cases) parse_case(text);
   for (const std::string& text : options.on_device) {
-    if (!parse_case(text).routine.ends_with("gemm") ||
-        std::count(text.begin(), text.end(), ':') > 1) {
+    if (parse_case(text).family != "gemm" || std::count(text.begin(), text.end(), ':') > 1) {
       throw std::invalid_argument("--on-device takes plain products such as dgemm:8192, not " +
                                   text);
     }

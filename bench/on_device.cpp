@@ -55,23 +55,25 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
     Pipeline& pipeline = session->pipeline();
     Operands operands(shape);
     operands.refresh();
-    const Problem& problem = operands.problem();
+    const Problem problem = operands.problem();
 
     TilePlan plan{choose_kernel(*session, shape.precision, portable_only)};
     const auto packed_bytes = [&](Factor factor, Index rows) {
-      return PackedLayout{plan.kernel, shape.precision, factor}.bytes(rows, shape.k);
+      return PackedLayout{plan.kernel, shape.precision, factor}.bytes(rows, problem.k());
     };
-    plan.pool_bytes = {problem.a.bytes() + problem.b.bytes(), packed_bytes(Factor::left, shape.m),
-                       packed_bytes(Factor::right, shape.n), problem.c.bytes()};
+    plan.pool_bytes = {problem.a.bytes() + problem.b.bytes(),
+                       packed_bytes(Factor::left, problem.m()),
+                       packed_bytes(Factor::right, problem.n()), problem.c.bytes()};
     for (Index& bytes : plan.pool_bytes) bytes += 2 * kAlignment;
-    pipeline.run(command::Reserve{plan.pool_bytes, 0});
-    Workspace workspace(pipeline, plan);
-    const command::Pack left{
-        workspace.upload(problem.a),
-        workspace.allocate_packed(Factor::left, shape.precision, shape.m, shape.k)};
+    Workspace workspace(pipeline, 0);
+    workspace.reserve(plan.pool_bytes);
+    const command::Pack left{workspace.upload(problem.a),
+                             workspace.allocate_packed({plan.kernel, shape.precision, Factor::left},
+                                                       problem.m(), problem.k())};
     const command::Pack right{
         workspace.upload(problem.b.transposed()),
-        workspace.allocate_packed(Factor::right, shape.precision, shape.n, shape.k)};
+        workspace.allocate_packed({plan.kernel, shape.precision, Factor::right}, problem.n(),
+                                  problem.k())};
     const Region result = workspace.allocate(Pool::result, problem.c.bytes());
     const double seconds = warm_seconds([&] {
       pipeline.run(left);
@@ -100,7 +102,7 @@ Json time_cublas(const Case& shape) {
       invoke_checked(runtime, "cudaMemcpy", memory, matrix.data, matrix.bytes(), kInferDirection);
       return memory;
     };
-    const Problem& problem = operands.problem();
+    const Problem problem = operands.problem();
     const std::array memory{upload(problem.a), upload(problem.b), upload(problem.c)};
     void* handle = nullptr;
     invoke_checked(cublas, "cublasCreate_v2", &handle);
@@ -109,8 +111,8 @@ Json time_cublas(const Case& shape) {
       alignas(16) const Element zero = 0;
       return warm_seconds([&] {
         invoke_checked(cublas, "cublas" + upper_letter(shape.precision) + "gemm_v2", handle, 0, 0,
-                       shape.m, shape.n, shape.k, &one, memory[0], shape.m, memory[1], shape.k,
-                       &zero, memory[2], shape.m);
+                       problem.m(), problem.n(), problem.k(), &one, memory[0], problem.m(),
+                       memory[1], problem.k(), &zero, memory[2], problem.m());
         invoke_checked(runtime, "cudaDeviceSynchronize");
       });
     });
@@ -130,7 +132,7 @@ Json time_clblast(const Case& shape, const Settings& settings) {
     const auto upload = [&](const MatrixView& matrix) {
       return cl::Buffer(device.context, CL_MEM_COPY_HOST_PTR, matrix.bytes(), matrix.data);
     };
-    const Problem& problem = operands.problem();
+    const Problem problem = operands.problem();
     const std::array buffers{upload(problem.a), upload(problem.b), upload(problem.c)};
     constexpr int kColumnMajor = 102;
     constexpr int kPlain = 111;
@@ -138,9 +140,9 @@ Json time_clblast(const Case& shape, const Settings& settings) {
     const double seconds = with_element_type(shape.precision, [&]<class Element>(Element) {
       return warm_seconds([&] {
         invoke_checked(clblast, "CLBlast" + upper_letter(shape.precision) + "gemm", kColumnMajor,
-                       kPlain, kPlain, shape.m, shape.n, shape.k, Element(1), buffers[0](),
-                       kNoOffset, shape.m, buffers[1](), kNoOffset, shape.k, Element(0),
-                       buffers[2](), kNoOffset, shape.m, &device.queue(), nullptr);
+                       kPlain, kPlain, problem.m(), problem.n(), problem.k(), Element(1),
+                       buffers[0](), kNoOffset, problem.m(), buffers[1](), kNoOffset, problem.k(),
+                       Element(0), buffers[2](), kNoOffset, problem.m(), &device.queue(), nullptr);
         device.queue.finish();
       });
     });

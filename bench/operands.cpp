@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "bench/parallel.hpp"
 #include "bench/peer_library.hpp"
 #include "problem/elements.hpp"
@@ -55,83 +57,175 @@ Vector times(const MatrixView& matrix, const Vector& vector) {
   return product;
 }
 
-int leading_dimension(const MatrixView& matrix) {
-  return static_cast<int>(std::max(matrix.row_stride, matrix.col_stride));
+// Room for one element of any precision. A real scalar reads its first part.
+Scalar encode(double value, Precision precision) {
+  Scalar storage = value;
+  if (!is_double(precision)) {
+    const std::array<float, 2> parts{static_cast<float>(value), 0};
+    std::memcpy(static_cast<void*>(&storage), &parts, sizeof parts);
+  }
+  return storage;
 }
 
-}  // namespace
-
-Operands::Operands(const Case& shape)
-    : case_(shape),
-      problem_{1, shape.beta, allocate(shape.m, shape.k, shape.op_a),
-               allocate(shape.k, shape.n, shape.op_b), allocate(shape.m, shape.n, 'N')},
-      probe_(shape.n) {}
-
-MatrixView Operands::allocate(Index rows, Index cols, char op) {
-  void* data = std::malloc(rows * cols * element_bytes(case_.precision));
-  if (data == nullptr) throw std::runtime_error("not enough memory for the operands");
-  storage_.emplace_back(data, &std::free);
-  const MatrixView view = case_.row_major == (op == 'N')
-                              ? col_major(case_.precision, data, cols, rows, cols).transposed()
-                              : col_major(case_.precision, data, rows, cols, rows);
-  return op == 'C' ? view.conjugate() : view;
-}
-
-void Operands::refresh() {
-  for (const MatrixView& matrix : {problem_.a, problem_.b, problem_.c}) randomize(matrix, ++seed_);
-  std::uint64_t counter = ++seed_ << 40;
-  for (Scalar& sign : probe_) sign = uniform(++counter) < 0 ? -1 : 1;
-  expected_ = problem_.beta != 0.0 ? times(problem_.c, probe_) : Vector(problem_.m());
-}
-
-void Operands::call(void* library) const {
-  with_element_type(case_.precision, [&]<class Element>(Element) {
-    const auto alpha = narrow_to<Element>(problem_.alpha);
-    const auto beta = narrow_to<Element>(problem_.beta);
-    const auto passed = [](const Element& scalar) {
-      if constexpr (std::is_floating_point_v<Element>) {
-        return scalar;
-      } else {
-        return &scalar;
-      }
+// `with_scalars` gets a function that takes the arguments from alpha on, and alpha and beta.
+void call_cblas(void* library, const Case& shape, const std::string& routine, int layout,
+                const auto& with_scalars) {
+  with_element_type(shape.precision, [&]<class Element>(Element) {
+    const Element alpha = 1;
+    const auto beta = narrow_to<Element>(shape.beta);
+    const auto code = [](char op) {
+      return 111 + static_cast<int>(std::string_view("NTC").find(op));
     };
-    const std::string cblas = "cblas_" + case_.routine;
-    const bool use_cblas = case_.row_major && dlsym(library, cblas.c_str()) != nullptr;
-    const bool swapped = case_.row_major && !use_cblas;
-    const auto [ignored, unused, a, b, c] = swapped ? problem_.transposed() : problem_;
-    const char op_a = swapped ? case_.op_b : case_.op_a;
-    const char op_b = swapped ? case_.op_a : case_.op_b;
-    const auto [m, n, k] = std::array{int(c.rows), int(c.cols), int(a.cols)};
-    const auto [lda, ldb, ldc] =
-        std::array{leading_dimension(a), leading_dimension(b), leading_dimension(c)};
-    if (use_cblas) {
-      const auto code = [](char op) { return 111 + int(std::string_view("NTC").find(op)); };
-      invoke<void>(library, cblas, 101, code(op_a), code(op_b), m, n, k, passed(alpha), a.data, lda,
-                   b.data, ldb, passed(beta), c.data, ldc);
+    const auto call = [&](auto... rest) {
+      invoke<void>(library, "cblas_" + routine, layout, code(shape.flags[0]), code(shape.flags[1]),
+                   shape.sizes[0], shape.sizes[1], shape.sizes[2], rest...);
+    };
+    if constexpr (std::is_floating_point_v<Element>) {
+      with_scalars(call, alpha, beta);
     } else {
-      invoke<void>(library, case_.routine + "_", &op_a, &op_b, &m, &n, &k, &alpha, a.data, &lda,
-                   b.data, &ldb, &beta, c.data, &ldc);
+      with_scalars(call, &alpha, &beta);
     }
   });
 }
 
-void Operands::check() const {
-  const Vector product = times(problem_.a, times(problem_.b, probe_));
-  const Vector actual = times(problem_.c, probe_);
-  const auto n = static_cast<double>(problem_.n());
-  const auto k = static_cast<double>(problem_.k());
+void call_fortran(void* library, const Case& shape, const std::array<void*, 3>& data) {
+  const Scalar alpha = encode(1, shape.precision);
+  const Scalar beta = encode(shape.beta, shape.precision);
+  const auto dimensions = shape.dimensions();
+  const Index one = 1;
+  std::vector<const void*> arguments;
+  for (const char letter : shape.signature()) {
+    const auto place = [&](std::string_view letters) { return letters.find(letter); };
+    if (const std::size_t flag = place("0123"); flag != std::string_view::npos) {
+      arguments.push_back(&shape.flags[flag]);
+    } else if (const std::size_t size = place("mnk"); size != std::string_view::npos) {
+      arguments.push_back(&shape.sizes[size]);
+    } else if (const std::size_t matrix = place("ABC"); matrix != std::string_view::npos) {
+      arguments.insert(arguments.end(), {data[matrix], dimensions[matrix].data()});
+    } else if (const std::size_t vector = place("xy"); vector != std::string_view::npos) {
+      arguments.insert(arguments.end(), {data[1 + vector], &one});
+    } else {
+      arguments.push_back(letter == '@' ? &alpha : &beta);
+    }
+  }
+  constexpr std::size_t kMostArguments = 13;
+  arguments.resize(kMostArguments);
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    invoke<void>(library, shape.routine() + "_", arguments[I]...);
+  }
+  (std::make_index_sequence<kMostArguments>());
+}
+
+}  // namespace
+
+Operands::Operands(Case shape)
+    : case_(std::move(shape)), probe_(case_.problem().n()), before_(case_.count) {
+  for (std::size_t operand = 0; operand < 3; ++operand) {
+    const Index bytes =
+        std::max<Index>(1, case_.count * elements(operand) * element_bytes(case_.precision));
+    if (!storage_.emplace_back(std::malloc(bytes), &std::free)) {
+      throw std::runtime_error("not enough memory for the operands");
+    }
+  }
+}
+
+Index Operands::elements(std::size_t operand) const {
+  const auto [rows, cols] = case_.dimensions()[operand];
+  return rows * cols;
+}
+
+std::array<void*, 3> Operands::addresses(Index item) const {
+  std::array<void*, 3> found{};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    found[i] = static_cast<std::byte*>(storage_[i].get()) +
+               item * elements(i) * element_bytes(case_.precision);
+  }
+  return found;
+}
+
+void Operands::refresh() {
+  for (std::size_t i = 0; i < storage_.size(); ++i) {
+    randomize(col_major(case_.precision, storage_[i].get(), elements(i), case_.count, elements(i)),
+              ++seed_);
+  }
+  std::uint64_t counter = ++seed_ << 40;
+  for (Scalar& sign : probe_) sign = uniform(++counter) < 0 ? -1 : 1;
+  const Problem first = problem();
+  if (first.operation == Operation::triangular_solve) {
+    // A random triangle is so ill-conditioned that its solutions overflow.
+    with_element_type(case_.precision, [&]<class Element>(Element) {
+      for (Index i = 0; i < first.m(); ++i)
+        store(first.a, i, i, narrow_to<Element>(2 * std::sqrt(first.m())));
+    });
+  }
+  const bool reads_c = first.beta != 0.0 || first.is_in_place();
+  for (Index item = 0; item < case_.count; ++item) {
+    before_[item] = reads_c ? times(problem(item).c, probe_) : Vector(first.m());
+  }
+}
+
+void Operands::call(void* library, bool takes_batches) const {
+  const auto [a, b, c] = addresses(0);
+  const auto ld = [&](std::size_t operand) {
+    return case_.dimensions()[operand][case_.row_major ? 1 : 0];
+  };
+  if (case_.count > 1 && takes_batches) {
+    call_cblas(library, case_, case_.routine() + "_batch_strided", 102,
+               [&, a = a, b = b, c = c](auto call, auto alpha, auto beta) {
+                 call(alpha, a, ld(0), elements(0), b, ld(1), elements(1), beta, c, ld(2),
+                      elements(2), case_.count);
+               });
+  } else if (!case_.row_major) {
+    for (Index item = 0; item < case_.count; ++item) call_fortran(library, case_, addresses(item));
+  } else if (dlsym(library, ("cblas_" + case_.routine()).c_str()) != nullptr) {
+    call_cblas(library, case_, case_.routine(), 101,
+               [&, a = a, b = b, c = c](auto call, auto alpha, auto beta) {
+                 call(alpha, a, ld(0), b, ld(1), beta, c, ld(2));
+               });
+  } else {
+    Case transposed = case_;
+    std::swap(transposed.flags[0], transposed.flags[1]);
+    std::swap(transposed.sizes[0], transposed.sizes[1]);
+    call_fortran(library, transposed, {b, a, c});
+  }
+}
+
+void Operands::check_item(Index item) const {
+  const Problem solved = problem(item);
+  const bool is_solve = solved.operation == Operation::triangular_solve;
+  Vector actual = times(solved.c, probe_);
+  Vector expected = before_[item];
+  if (is_solve) {
+    actual = times(solved.a, actual);
+  } else if (solved.is_in_place()) {
+    expected = times(solved.a, expected);
+  } else {
+    for (Scalar& each : expected) each *= solved.beta;
+    for (Index i = 0; i < solved.terms(); ++i) {
+      const Vector product = times(solved.term(i).a, times(solved.term(i).b, probe_));
+      std::transform(expected.begin(), expected.end(), product.begin(), expected.begin(),
+                     std::plus());
+    }
+  }
   // Rounding errors add up like a random walk. A reduced precision lies far beyond this.
   const double epsilon = is_double(case_.precision) ? 0x1p-52 : 0x1p-23;
-  const double typical = std::sqrt(n * k) / 12 + std::abs(problem_.beta) * std::sqrt(n);
-  const double tolerance = 16 * epsilon * (std::sqrt(n) + std::sqrt(k) + 4) * typical;
+  const double root_n = std::sqrt(solved.n());
+  const double root_k = std::sqrt(solved.k());
+  const double typical = root_n * (is_solve ? 1 : root_k / 12 + std::abs(solved.beta));
+  const double tolerance = 16 * epsilon * (root_n + root_k + 4) * typical;
   for (std::size_t row = 0; row < actual.size(); ++row) {
-    const double error =
-        std::abs(actual[row] - problem_.alpha * product[row] - problem_.beta * expected_[row]);
+    const double error = std::abs(actual[row] - expected[row]);
     if (!(error <= tolerance)) {
       throw std::runtime_error(fmt::format("WRONG RESULT in row {}: off by {:.1e}, allowed {:.1e}",
                                            row, error, tolerance));
     }
   }
+}
+
+void Operands::check() const {
+  in_parallel(case_.count, 1, [&](Range items) {
+    for (Index item = items.begin; item < items.end; ++item) check_item(item);
+  });
 }
 
 }  // namespace offblas::bench

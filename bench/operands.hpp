@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "bench/case.hpp"
 #include "problem/problem.hpp"
@@ -12,28 +13,31 @@ using Vector = std::vector<Scalar>;
 // A case's matrices, in memory from plain malloc.
 class Operands {
  public:
-  explicit Operands(const Case& shape);
+  explicit Operands(Case shape);
 
-  const Problem& problem() const { return problem_; }
+  Problem problem(Index item = 0) const { return case_.problem(addresses(item)); }
 
   // Gives every matrix new random values, so that nothing can be reused from the last call.
   void refresh();
 
-  // Calls the case's routine in a library. Row-major cases use CBLAS where it exists.
-  void call(void* library) const;
+  // Calls the case's routine in a library. Row-major cases use CBLAS where it exists. A batch is
+  // one call in offblas, and a loop in the peers.
+  void call(void* library, bool takes_batches) const;
 
   // Throws unless the result, times a random vector, agrees with the inputs times that vector. That
   // covers every element at a small share of the cost of a product.
   void check() const;
 
  private:
-  MatrixView allocate(Index rows, Index cols, char op);
+  std::array<void*, 3> addresses(Index item) const;
+  Index elements(std::size_t operand) const;
+  void check_item(Index item) const;
 
   Case case_;
   std::vector<std::unique_ptr<void, decltype(&std::free)>> storage_;
-  Problem problem_;
   std::uint64_t seed_ = 0;
-  Vector probe_, expected_;
+  Vector probe_;
+  std::vector<Vector> before_;  // Each item's C times the probe, before the call.
 };
 
 }  // namespace offblas::bench

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <thread>
+#include <future>
 #include <vector>
 
 #include "problem/matrix_view.hpp"
@@ -13,11 +13,13 @@ template <class Work>
 void in_parallel(Index count, Index least, Work work) {
   static const Index cores = usable_cores();
   const Index step = std::max(least, ceil_div(count, cores));
-  std::vector<std::jthread> threads;
+  std::vector<std::future<void>> others;
   for (Index begin = step; begin < count; begin += step) {
-    threads.emplace_back(work, Range{begin, std::min(count, begin + step)});
+    others.push_back(
+        std::async(std::launch::async, work, Range{begin, std::min(count, begin + step)}));
   }
   work(Range{0, std::min(count, step)});
+  for (std::future<void>& other : others) other.get();
 }
 
 }  // namespace offblas::bench

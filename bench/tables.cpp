@@ -6,7 +6,7 @@ namespace offblas::bench {
 namespace {
 
 void print_line(const std::string& label, const std::string& contender, const std::string& rest) {
-  fmt::print("{:<28}{:<10}{}\n", label, contender, rest);
+  fmt::print("{:<26} {:<10}{}\n", label, contender, rest);
   std::fflush(stdout);
 }
 

@@ -20,10 +20,11 @@ void* load_openblas() { return load_peer({"libopenblas.so.0"}); }
 bool at_once() { return true; }
 
 // Until `is_warm` agrees, calls go untimed: for a few start-ups' worth of time at most.
-Json time_calls(Operands& operands, void* library, const std::function<bool()>& is_warm) {
+Json time_calls(Operands& operands, void* library, bool takes_batches,
+                const std::function<bool()>& is_warm) {
   const auto checked_call = [&] {
     operands.refresh();
-    const double seconds = seconds_of([&] { operands.call(library); });
+    const double seconds = seconds_of([&] { operands.call(library, takes_batches); });
     operands.check();
     return seconds;
   };
@@ -69,7 +70,7 @@ Json time_nvblas_with(const Case& shape, Index tile) {
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     void* nvblas = load_peer({"libnvblas.so", "libnvblas.so.13", "libnvblas.so.12"});
     Operands operands(shape);
-    return time_calls(operands, nvblas, at_once);
+    return time_calls(operands, nvblas, false, at_once);
   });
   if (result.contains("warm_seconds")) result["tile"] = tile;
   return result;
@@ -87,14 +88,15 @@ Json time_offblas(const Case& shape) {
     void* library = dlopen(locate_installation().library.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) throw std::runtime_error(dlerror());
     // Medium calls stay on the host until they have repaid the device's start.
-    Json times = time_calls(operands, library, [&] { return worker_peak_mib(report.path()) > 0; });
+    Json times =
+        time_calls(operands, library, true, [&] { return worker_peak_mib(report.path()) > 0; });
     times["extra_host_mib"] =
         status_mib("/proc/self", "VmHWM") - before + worker_peak_mib(report.path());
     return times;
   });
   const Json line = Json::parse(read_file(report.path(), 1 << 20).value_or(""), nullptr, false);
   if (!line.is_discarded()) {
-    result.update(line["routines"][shape.routine]);
+    result.update(line["routines"].front());
     result["faults"] = line["faults"];
   }
   return result;
@@ -103,7 +105,7 @@ Json time_offblas(const Case& shape) {
 Json time_openblas(const Case& shape) {
   return isolated([&] {
     Operands operands(shape);
-    return time_calls(operands, load_openblas(), at_once);
+    return time_calls(operands, load_openblas(), false, at_once);
   });
 }
 
@@ -113,7 +115,8 @@ Json time_nvblas(const Case& shape, const std::vector<Index>& tile_sizes) {
     Json result = time_nvblas_with(shape, tile);
     if (!result.contains("warm_seconds")) return result;
     if (best.is_null() || result["warm_seconds"] < best["warm_seconds"]) best = result;
-    if (tile >= std::max({shape.m, shape.n, shape.k})) break;  // Larger tiles change nothing.
+    if (tile >= *std::max_element(shape.sizes.begin(), shape.sizes.end()))
+      break;  // Larger tiles change nothing.
   }
   return best;
 }

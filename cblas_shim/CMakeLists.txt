@@ -1,8 +1,29 @@
-add_library(offblas SHARED binding.cpp dispatch.cpp exports.cpp level3.cpp process.cpp report.cpp)
-target_link_libraries(offblas PRIVATE offblas_client)
-# A private C++ runtime loads under any program, and nodelete keeps our threads' code mapped.
-target_link_options(offblas PRIVATE -static-libstdc++ LINKER:-z,nodelete
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(offblas PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-add_dependencies(offblas offblas-worker)
-offblas_product(offblas lib)
+add_library(offblas_shim OBJECT batch.cpp binding.cpp dispatch.cpp exports.cpp process.cpp
+                                report.cpp stubs.cpp)
+target_link_libraries(offblas_shim PUBLIC offblas_client)
+
+function(offblas_blas_library target folder)
+  add_library(${target} SHARED ${ARGN})
+  target_link_libraries(${target} PRIVATE offblas_shim)
+  # A private C++ runtime loads under any program, and nodelete keeps our threads' code mapped.
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:-z,nodelete
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  add_dependencies(${target} offblas-worker)
+  offblas_product(${target} ${folder})
+endfunction()
+
+offblas_blas_library(offblas lib)
+
+# The stand-in for the system's BLAS. In a folder of its own, it is used only when asked for.
+offblas_blas_library(offblas_as_blas lib/offblas reference_extras.cpp)
+set_target_properties(offblas_as_blas PROPERTIES OUTPUT_NAME blas SOVERSION 3)
+foreach(name libcblas.so libcblas.so.3)
+  set(link ${PROJECT_BINARY_DIR}/lib/offblas/${name})
+  add_custom_command(TARGET offblas_as_blas POST_BUILD
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink libblas.so.3 ${link})
+  install(FILES ${link} DESTINATION lib/offblas)
+endforeach()
+
+configure_file(cblas.h ${PROJECT_BINARY_DIR}/include/offblas/cblas.h COPYONLY)
+install(FILES cblas.h DESTINATION include/offblas)

@@ -1,81 +1,112 @@
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 
 #include "problem/precision.hpp"
 
 namespace offblas {
 
-// The exported functions' parameter types. Each struct travels in a call exactly as its one member
-// would, and its type says how to read it.
+// What decoders take: an argument's value, and its position for error reports. They also take
+// Scalar for an element, double for a real, and In for a matrix or vector.
 
 using In = const void*;
-using Out = void*;
 
-struct CblasFlag {
-  int value;
-};
-struct FortranFlag {
-  const char* letter;
-};
+struct Number {
+  Index value;
+  int position;
 
-// A whole register or stack slot, so that one entry point serves both integer widths.
-struct CblasInt {
-  std::int64_t slot;
-};
-struct FortranInt {
-  const void* address;
+  operator Index() const { return value; }
 };
 
-struct ElementAt {
-  const void* address;
+// A transposition, triangle or the like: a CBLAS value, or minus a Fortran letter in upper case.
+struct Flag {
+  int code;
+  int position;
+
+  bool is(int cblas_value, char letter) const { return code == cblas_value || code == -letter; }
 };
 
-// CBLAS passes real scalars by value and complex ones by address.
-template <Precision P>
-using CblasElement =
-    std::conditional_t<is_complex(P), ElementAt, std::conditional_t<is_double(P), double, float>>;
+// One value for each group of a batch.
+template <class T>
+struct List;
 
-// A layout, transposition or the like, as either interface spells it.
-class Flag {
- public:
-  constexpr explicit Flag(CblasFlag flag) : value_(flag.value) {}
-  explicit Flag(FortranFlag flag) : letter_(static_cast<char>(*flag.letter & ~0x20)) {}
-
-  bool is(int cblas_value, char upper_case_letter) const {
-    return value_ == cblas_value || letter_ == upper_case_letter;
-  }
-
- private:
-  int value_ = 0;
-  char letter_ = 0;
-};
-
-inline constexpr int kCblasRowMajor = 101;
-inline constexpr int kCblasColMajor = 102;
-
-// Turns each of those into a plain value.
-struct ArgumentReader {
+// How the arguments of one call are to be read.
+struct Convention {
   Precision precision;
+  bool is_cblas;
   bool wide_integers;
 
-  Flag operator()(CblasFlag flag) const { return Flag(flag); }
-  Flag operator()(FortranFlag flag) const { return Flag(flag); }
-  In operator()(In matrix) const { return matrix; }
-  Scalar operator()(double value) const { return value; }
+  template <class T>
+  T read(In address, Index index, int position) const {
+    if constexpr (std::is_same_v<T, Flag>) {
+      return {is_cblas ? std::max(0, static_cast<const int*>(address)[index])
+                       : -(static_cast<const unsigned char*>(address)[index] & ~0x20),
+              position};
+    } else if constexpr (std::is_same_v<T, Number>) {
+      return {wide_integers ? static_cast<const std::int64_t*>(address)[index]
+                            : static_cast<const std::int32_t*>(address)[index],
+              position};
+    } else if constexpr (std::is_same_v<T, double>) {
+      return is_double(precision) ? static_cast<const double*>(address)[index]
+                                  : static_cast<const float*>(address)[index];
+    } else {
+      return with_element_type(precision, [&]<class Element>(Element) {
+        return Scalar(static_cast<const Element*>(address)[index]);
+      });
+    }
+  }
 
-  Index operator()(CblasInt number) const {
-    return wide_integers ? number.slot : static_cast<std::int32_t>(number.slot);
-  }
-  Index operator()(FortranInt number) const {
-    return wide_integers ? *static_cast<const std::int64_t*>(number.address)
-                         : *static_cast<const std::int32_t*>(number.address);
-  }
-  Scalar operator()(ElementAt element) const {
-    return with_element_type(precision, [&]<class Element>(Element) {
-      return Scalar(*static_cast<const Element*>(element.address));
-    });
+  // A CBLAS integer arrives as a whole register or stack slot, so one entry point serves both
+  // widths.
+  template <class T, class Raw>
+  T convert(Raw raw, int position) const {
+    if constexpr (std::is_same_v<T, In>) {
+      return raw;
+    } else if constexpr (requires { typename T::Element; }) {
+      return {*this, raw, position};
+    } else if constexpr (std::is_same_v<Raw, In>) {
+      return read<T>(raw, 0, position);
+    } else if constexpr (std::is_same_v<T, Number>) {
+      return {wide_integers ? raw : static_cast<std::int32_t>(raw), position};
+    } else if constexpr (std::is_same_v<T, Flag>) {
+      return {std::max(0, raw), position};
+    } else {
+      return raw;
+    }
   }
 };
+
+template <class T>
+struct List {
+  using Element = T;
+
+  Convention convention;
+  In address;
+  int position;
+
+  T operator[](Index index) const { return convention.read<T>(address, index, position); }
+};
+
+// How a decoder's parameter travels. Fortran passes everything by address; CBLAS only arrays and
+// complex numbers.
+template <class T, Precision P>
+auto cblas_parameter() {
+  using Real = std::conditional_t<is_double(P), double, float>;
+  if constexpr (std::is_same_v<T, Number>) {
+    return std::int64_t{};
+  } else if constexpr (std::is_same_v<T, Flag>) {
+    return int{};
+  } else if constexpr (std::is_same_v<T, double> || (std::is_same_v<T, Scalar> && !is_complex(P))) {
+    return Real{};
+  } else {
+    return In{};
+  }
+}
+
+template <class T, Precision P>
+using CblasParameter = decltype(cblas_parameter<T, P>());
+
+template <class T>
+using FortranParameter = In;
 
 }  // namespace offblas

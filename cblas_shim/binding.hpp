@@ -8,8 +8,8 @@ namespace offblas {
 
 // Immutable once published, and never freed.
 struct Binding {
-  Resolution host;
   const Binding* next = nullptr;
+  Resolution host;
 };
 
 // One exported name, and where its callers' calls go on the host.

@@ -5,35 +5,43 @@
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/thread_state_guard.hpp"
 
+// Referring to it also makes the linker export a program's own, so that the host BLAS finds it.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void xerbla_(const char* name,
+                                                                  const void* position,
+                                                                  std::size_t name_length);
+
 namespace offblas {
 namespace {
 
-void log_call(const Log& log, Routine routine, const Problem& problem, const Placement& placement) {
+void log_call(const Log& log, Routine routine, Job job, const Placement& placement) {
   const Decision& decision = placement.decision;
-  std::string line =
-      fmt::format("{} {}x{}x{}: {} ({}", name_of(routine), problem.m(), problem.n(), problem.k(),
-                  placement.device_delivered ? "device" : "host", describe(decision.reason));
+  std::string line = name_of(routine);
+  if (!job.empty()) line += fmt::format(" {}x{}x{}", job[0].m(), job[0].n(), job[0].k());
+  if (job.size() > 1) line += fmt::format(" and {} more groups", job.size() - 1);
+  if (job.size() == 1 && job[0].count != 1) line += fmt::format(", {} times", job[0].count);
+  line += fmt::format(": {} ({}", placement.device_delivered ? "device" : "host",
+                      describe(decision.reason));
   if (decision.on_host > 0) {
     line += fmt::format("; predicted {:.3f} ms on the host, {:.3f} on the device",
                         decision.on_host * 1e3, decision.on_device * 1e3);
   }
-  if (decision.plan) line += "; " + describe(decision.plan->kernel);
+  if (!decision.plans.empty()) line += "; " + describe(decision.plans[0].kernel);
   log.trace(line + ")");
 }
 
 // Kept apart from the path of small calls, which has no use for its stack frame.
-[[gnu::noinline]] bool place(Process& process, Routine routine, const Problem& problem,
-                             const HostBlas& host, std::optional<Reason> plain_reason) {
+[[gnu::noinline]] bool place(Process& process, Routine routine, Job job, const HostBlas& host,
+                             std::optional<Reason> plain_reason) {
   const ThreadStateGuard guard;
   Placement placement;
   try {
     if (plain_reason) {
       placement.decision.reason = *plain_reason;
     } else {
-      placement = process.offloader().run(problem, host);
+      placement = process.offloader().run(job, host);
     }
     const Log& log = process.settings().log;
-    if (log.shows_calls()) log_call(log, routine, problem, placement);
+    if (log.shows_calls()) log_call(log, routine, job, placement);
   } catch (const std::exception&) {
     // Out of memory. `placement` still tells whether the host has work to do.
   }
@@ -41,11 +49,13 @@ void log_call(const Log& log, Routine routine, const Problem& problem, const Pla
   return placement.solved;
 }
 
-bool solved_by_device(Routine routine, const Problem& problem, const HostBlas& host) try {
+bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host) try {
   Process& process = Process::get();
   const Settings& settings = process.settings();
-  const std::optional<Reason> reason = plainly_for_host(problem, settings.mode);
-  if (!reason || settings.log.shows_calls()) return place(process, routine, problem, host, reason);
+  const std::optional<Reason> reason = handling == Handling::host_only
+                                           ? Reason::order_matters
+                                           : plainly_for_host(job, settings.mode);
+  if (!reason || settings.log.shows_calls()) return place(process, routine, job, host, reason);
   if (!settings.report_file.empty()) process.report().count(routine, false);
   return false;
 } catch (const std::bad_alloc&) {
@@ -54,22 +64,37 @@ bool solved_by_device(Routine routine, const Problem& problem, const HostBlas& h
 
 }  // namespace
 
-bool dispatch(Routine routine, const Problem& problem, const Resolution& host) noexcept {
-  if (!InsideHostBlas::now() && solved_by_device(routine, problem, *host.blas)) return true;
-  if (host.routine != nullptr) return false;
-  host.blas->run(problem);
+bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host) noexcept {
+  if (!InsideHostBlas::now() && solved_by_device(routine, job, handling, *host.blas)) return true;
+  if (host.routine != nullptr && handling != Handling::by_parts) return false;
+  for (const Problem& problem : job) host.blas->run(problem);
   return true;
 }
 
-void note_invalid(Routine routine, const char* argument, const Resolution& host) noexcept try {
-  Process& process = Process::get();
-  process.report().count(routine, false);
-  const std::string message = fmt::format("{}: invalid {}", name_of(routine), argument);
-  if (host.routine != nullptr) {
-    process.settings().log.trace(message + "; left to the host BLAS");
-  } else {
-    process.settings().log.warn(message + "; the call did nothing");
+void note_invalid(Routine routine, int position, const Resolution& host) {
+  const bool is_reported = host.routine != nullptr || xerbla_ != nullptr;
+  try {
+    Process& process = Process::get();
+    process.report().count(routine, false);
+    const std::string message =
+        fmt::format("{}: parameter {} is invalid", name_of(routine), position);
+    const Log& log = process.settings().log;
+    is_reported ? log.trace(message) : log.warn(message + "; the call did nothing");
+  } catch (const std::exception&) {
+    // Out of memory: only the message is lost.
   }
+  if (host.routine != nullptr || !is_reported) return;
+  std::array<char, 32> name{};
+  const std::string_view plain = name_of(routine);
+  std::transform(plain.begin(), plain.end(), name.begin(), [](char letter) {
+    return letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  });
+  const std::int64_t either_width = position;
+  xerbla_(name.data(), &either_width, plain.size());
+}
+
+void warn_of_lost_call(const char* symbol, const char* cause) noexcept try {
+  Process::get().settings().log.warn(fmt::format("{} did nothing: {}", symbol, cause));
 } catch (const std::exception&) {
   // Out of memory: only the message is lost.
 }

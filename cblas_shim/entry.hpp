@@ -1,62 +1,121 @@
 #pragma once
 
+#include <tuple>
+
+#include "cblas_shim/batch.hpp"
 #include "cblas_shim/binding.hpp"
-#include "cblas_shim/decoding.hpp"
 #include "cblas_shim/dispatch.hpp"
 
 namespace offblas {
 
-// The one way through every exported routine: decode, dispatch, and else forward.
+// The one way through every routine that has a device path: decode, dispatch, and else forward.
 
 struct Entry {
   Symbol symbol;
   Routine routine;
-  Precision precision;
 };
 
-template <class... Arguments>
-void forward(void* routine, Arguments... arguments) {
-  if constexpr ((std::is_same_v<Arguments, FortranFlag> || ...)) {
+inline Job as_job(const Problem& problem) { return {&problem, 1}; }
+inline Job as_job(const Batch& batch) { return batch.groups; }
+
+template <class Result = void, class... Arguments>
+Result call_host(const Resolution& host, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(host.routine)(arguments...);
+}
+
+// The entry points that a decoder's parameters imply.
+template <auto decode, class = decltype(decode)>
+struct Signature;
+
+template <auto decode, class Decoded, class... Parameters>
+struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
+  template <Entry& entry, Precision P>
+  static void cblas_matrix(int layout, CblasParameter<Parameters, P>... raw) {
+    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    enter(
+        entry, host, {P, true, host.abi.wide_integers}, layout,
+        [&] { call_host(host, layout, raw...); }, raw...);
+  }
+
+  template <Entry& entry, Precision P>
+  static void cblas_vector(CblasParameter<Parameters, P>... raw) {
+    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    enter(
+        entry, host, {P, true, host.abi.wide_integers}, Decoding::kColMajor,
+        [&] { call_host(host, raw...); }, raw...);
+  }
+
+  template <Entry& entry, Precision P>
+  static void fortran(FortranParameter<Parameters>... raw) {
+    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
     // Fortran passes the length of each flag at the end. C callers seldom do, so ours are fresh.
-    using Length = std::size_t;
-    reinterpret_cast<void (*)(Arguments..., Length, Length, Length, Length)>(routine)(arguments...,
-                                                                                      1, 1, 1, 1);
-  } else {
-    reinterpret_cast<void (*)(Arguments...)>(routine)(arguments...);
+    constexpr std::size_t kOne = 1;
+    enter(
+        entry, host, {P, false, host.abi.wide_integers}, Decoding::kColMajor,
+        [&] { call_host(host, raw..., kOne, kOne, kOne, kOne); }, raw...);
   }
-}
 
-// A first argument that is a layout.
-struct CblasLayout {
-  CblasFlag flag;
+  template <class Forward, class... Raw>
+  static void enter(const Entry& entry, const Resolution& host, Convention convention, int layout,
+                    Forward forward, Raw... raw) {
+    const Next next = serve(entry, host, convention, layout, raw...);
+    if (next == Next::forward) {
+      const InsideHostBlas inside;
+      forward();
+    } else if (next == Next::forward_invalid) {
+      forward();  // The program's xerbla may leave by longjmp, so nothing here may need undoing.
+    }
+  }
+
+ private:
+  enum class Next { nothing, forward, forward_invalid };
+
+  // One copy serves every spelling.
+  template <class... Raw>
+  [[gnu::noinline]] static Next serve(const Entry& entry, const Resolution& host,
+                                      Convention convention, int layout, Raw... raw) {
+    Decoding call(convention.precision, layout);
+    try {
+      const Decoded decoded = [&]<int... I>(std::integer_sequence<int, I...>) {
+        return decode(call, convention.convert<Parameters>(raw, I + 1)...);
+      }
+      (std::make_integer_sequence<int, sizeof...(Parameters)>());
+      if (!call.invalid_position()) {
+        return dispatch(entry.routine, as_job(decoded), call.handling, host) ? Next::nothing
+                                                                             : Next::forward;
+      }
+    } catch (const std::exception&) {  // Only a batch allocates.
+      if (host.routine != nullptr) return Next::forward;
+      warn_of_lost_call(entry.symbol.name, "there is no memory for its groups");
+      return Next::nothing;
+    }
+    note_invalid(entry.routine, *call.invalid_position(), host);
+    return host.routine != nullptr ? Next::forward_invalid : Next::nothing;
+  }
 };
 
-template <auto decode, class... Arguments>
-Problem decode_all(Decoding& call, const ArgumentReader& read, Arguments... arguments) {
-  return decode(call, read(arguments)...);
-}
+template <Precision P>
+using ElementOf =
+    std::tuple_element_t<index_of(P),
+                         std::tuple<float, double, std::complex<float>, std::complex<double>>>;
 
-template <auto decode, class... Arguments>
-Problem decode_all(Decoding& call, const ArgumentReader& read, CblasLayout layout,
-                   Arguments... arguments) {
-  call.set_layout(layout.flag);
-  return decode(call, read(arguments)...);
-}
+// A dot product that returns its result. Its decoder takes the place for it last.
+template <auto decode, Entry& entry, Precision P, bool IsCblas>
+struct ReturningDot {
+  using Int = std::conditional_t<IsCblas, std::int64_t, In>;
 
-template <auto decode, class... Arguments>
-[[gnu::noinline]] void enter(Entry& entry, const void* caller, Arguments... arguments) {
-  const Resolution& host = entry.symbol.host_for(caller);
-  Decoding call(entry.precision);
-  const Problem problem =
-      decode_all<decode>(call, {entry.precision, host.wide_integers}, arguments...);
-  if (call.invalid_argument() != nullptr) {
-    // The program's xerbla may leave by longjmp, so nothing here may need undoing.
-    note_invalid(entry.routine, call.invalid_argument(), host);
-    if (host.routine != nullptr) forward(host.routine, arguments...);
-  } else if (!dispatch(entry.routine, problem, host)) {
-    const InsideHostBlas inside;
-    forward(host.routine, arguments...);
+  static ElementOf<P> call(Int n, In x, Int incx, In y, Int incy, In sixth) {
+    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    // Under that convention the arguments are not what they seem, so they pass unread.
+    if (host.abi.returns_by_pointer)
+      return call_host<ElementOf<P>>(host, n, x, incx, y, incy, sixth);
+    ElementOf<P> result{};
+    Signature<decode>::enter(
+        entry, host, {P, IsCblas, host.abi.wide_integers}, Decoding::kColMajor,
+        [&] { result = call_host<ElementOf<P>>(host, n, x, incx, y, incy); }, n, x, incx, y, incy,
+        In{&result});
+    return result;
   }
-}
+};
 
 }  // namespace offblas

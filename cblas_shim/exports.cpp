@@ -1,37 +1,63 @@
 // Expands the routine list into every exported name.
 
 #include "cblas_shim/entry.hpp"
-#include "cblas_shim/families.hpp"
+#include "cblas_shim/level2.hpp"
+#include "cblas_shim/level3.hpp"
+#include "cblas_shim/stubs.hpp"
 
 namespace offblas {
 
-#define DEFINE(symbol, name, FAMILY, p, parameters, ...)                      \
-  extern "C" [[gnu::visibility("default")]] void symbol parameters {          \
-    static constinit Entry entry{{#symbol}, Routine::name, Precision::p};     \
-    enter<FAMILY##_DECODER>(entry, __builtin_return_address(0), __VA_ARGS__); \
-  }
+// clang-format off
 
-#define CBLAS(symbol, name, FAMILY, p)                                                            \
-  DEFINE(                                                                                         \
-      symbol, name, FAMILY, p,                                                                    \
-      (CblasLayout layout, FAMILY##_PARAMETERS(CblasFlag, CblasInt, CblasElement<Precision::p>)), \
-      layout, FAMILY##_ARGUMENTS)
+// Plain names, 64-bit names, and both again as the NumPy and SciPy wheels have them.
+#define CBLAS_NAMES(X, name, ...)                                                           \
+  X(cblas_##name, __VA_ARGS__) X(cblas_##name##64_, __VA_ARGS__)                            \
+  X(cblas_##name##_64, __VA_ARGS__)                                                         \
+  X(scipy_cblas_##name, __VA_ARGS__) X(scipy_cblas_##name##64_, __VA_ARGS__)
+#define FORTRAN_NAMES(X, name, ...)                                                         \
+  X(name##_, __VA_ARGS__) X(name##_64_, __VA_ARGS__)                                        \
+  X(scipy_##name##_, __VA_ARGS__) X(scipy_##name##_64_, __VA_ARGS__)
 
-#define FORTRAN(symbol, name, FAMILY, p)                                                     \
-  DEFINE(symbol, name, FAMILY, p, (FAMILY##_PARAMETERS(FortranFlag, FortranInt, ElementAt)), \
-         FAMILY##_ARGUMENTS)
+#define ENTRY(symbol, name) constinit Entry entry_##symbol{{#symbol}, Routine::name};
+#define PROCEDURE(symbol, name, p, decoder, form)                                           \
+  ENTRY(symbol, name)                                                                       \
+  OFFBLAS_EXPORT_AS(symbol, Signature<decoder>::form<entry_##symbol, Precision::p>)
+#define FUNCTION(symbol, name, p, decoder, is_cblas)                                        \
+  ENTRY(symbol, name)                                                                       \
+  OFFBLAS_EXPORT_AS(symbol, ReturningDot<decoder, entry_##symbol, Precision::p, is_cblas>::call)
 
-#define SPELLINGS(prefix, name, FAMILY, p)          \
-  CBLAS(prefix##cblas_##name, name, FAMILY, p)      \
-  CBLAS(prefix##cblas_##name##64_, name, FAMILY, p) \
-  FORTRAN(prefix##name##_, name, FAMILY, p)         \
-  FORTRAN(prefix##name##_64_, name, FAMILY, p)
+// The kinds of signature. In CBLAS a matrix routine takes a layout first, and a complex dot product
+// is a procedure under another name.
+#define MATRIX(name, ...)                                                                   \
+  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_matrix)                             \
+  FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, fortran)
+#define VECTOR(name, ...)                                                                   \
+  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_vector)                             \
+  FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, fortran)
+#define REAL_DOT(name, ...)                                                                 \
+  CBLAS_NAMES(FUNCTION, name, name, __VA_ARGS__, true)                                      \
+  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, false)
+#define COMPLEX_DOT(name, ...)                                                              \
+  CBLAS_NAMES(PROCEDURE, name##_sub, name, __VA_ARGS__, cblas_vector)                       \
+  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, false)
 
-#define EXPORT(name, FAMILY, p)      \
-  SPELLINGS(, name, FAMILY, p)       \
-  SPELLINGS(scipy_, name, FAMILY, p) \
-  CBLAS(cblas_##name##_64, name, FAMILY, p)
-
+#define EXPORT(name, p, KIND, decoder) KIND(name, p, decoder)
 OFFBLAS_ROUTINES(EXPORT)
+
+#define STUB(symbol, ...) OFFBLAS_FORWARD(symbol)
+#define FORWARD(name, ...) CBLAS_NAMES(STUB, name, _) FORTRAN_NAMES(STUB, name, _)
+OFFBLAS_FORWARDED(FORWARD)
+OFFBLAS_FORWARD(scabs1_)
+OFFBLAS_FORWARD(dcabs1_)
+OFFBLAS_FORWARD(lsame_)
+// clang-format on
+
+// OpenBLAS lacks these two.
+extern "C" [[gnu::visibility("default")]] float cblas_scabs1(const float* z) {
+  return std::abs(z[0]) + std::abs(z[1]);
+}
+extern "C" [[gnu::visibility("default")]] double cblas_dcabs1(const double* z) {
+  return std::abs(z[0]) + std::abs(z[1]);
+}
 
 }  // namespace offblas

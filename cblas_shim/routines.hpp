@@ -5,18 +5,65 @@
 
 #include "problem/precision.hpp"
 
-// Every routine that has a device path: its name, its family in families.hpp, and its precision.
+// The routine list. exports.cpp expands it into every spelling.
+
 // clang-format off
-#define OFFBLAS_ROUTINES(X) \
-  X(sgemm, GEMM, f32) X(dgemm, GEMM, f64) X(cgemm, GEMM, c64) X(zgemm, GEMM, c128)
+#define IN_SD(X, name, ...) X(s##name, f32, __VA_ARGS__) X(d##name, f64, __VA_ARGS__)
+#define IN_CZ(X, name, ...) X(c##name, c64, __VA_ARGS__) X(z##name, c128, __VA_ARGS__)
+#define IN_SDCZ(X, name, ...) IN_SD(X, name, __VA_ARGS__) IN_CZ(X, name, __VA_ARGS__)
+
+// Those with a device path: precisions, name, kind of signature (see exports.cpp) and decoder. The
+// decoder's parameters give the signature.
+#define OFFBLAS_ROUTINES(X)                                                                       \
+  IN_SDCZ(X, gemm, MATRIX, decode_gemm)                                                           \
+  IN_SDCZ(X, symm, MATRIX, decode_symm<Structure::symmetric>)                                     \
+  IN_CZ(X, hemm, MATRIX, decode_symm<Structure::hermitian>)                                       \
+  IN_SDCZ(X, syrk, MATRIX, decode_syrk)                                                           \
+  IN_CZ(X, herk, MATRIX, decode_herk)                                                             \
+  IN_SDCZ(X, syr2k, MATRIX, decode_syr2k)                                                         \
+  IN_CZ(X, her2k, MATRIX, decode_her2k)                                                           \
+  IN_SDCZ(X, trmm, MATRIX, decode_trmm<Operation::triangular_multiply>)                           \
+  IN_SDCZ(X, trsm, MATRIX, decode_trmm<Operation::triangular_solve>)                              \
+  IN_SDCZ(X, gemmt, MATRIX, decode_gemmt)                                                         \
+  IN_SDCZ(X, gemmtr, MATRIX, decode_gemmt)                                                        \
+  IN_CZ(X, gemm3m, MATRIX, decode_gemm)                                                           \
+  IN_SDCZ(X, gemm_batch, MATRIX, decode_gemm_batch)                                               \
+  IN_SDCZ(X, gemm_batch_strided, MATRIX, decode_gemm_batch_strided)                               \
+  IN_SDCZ(X, gemv, MATRIX, decode_gemv)                                                           \
+  IN_SD(X, ger, MATRIX, decode_ger<Op::transpose>)                                                \
+  IN_CZ(X, geru, MATRIX, decode_ger<Op::transpose>)                                               \
+  IN_CZ(X, gerc, MATRIX, decode_ger<Op::conjugate_transpose>)                                     \
+  IN_SD(X, symv, MATRIX, decode_symv)                                                             \
+  IN_CZ(X, hemv, MATRIX, decode_symv)                                                             \
+  IN_SD(X, syr, MATRIX, decode_syr)                                                               \
+  IN_CZ(X, her, MATRIX, decode_syr)                                                               \
+  IN_SD(X, syr2, MATRIX, decode_syr2)                                                             \
+  IN_CZ(X, her2, MATRIX, decode_syr2)                                                             \
+  IN_SDCZ(X, trmv, MATRIX, decode_trmv<Operation::triangular_multiply>)                           \
+  IN_SDCZ(X, trsv, MATRIX, decode_trmv<Operation::triangular_solve>)                              \
+  IN_SDCZ(X, axpy, VECTOR, decode_axpy)                                                           \
+  IN_SD(X, dot, REAL_DOT, decode_dot<Op::transpose>)                                              \
+  IN_CZ(X, dotu, COMPLEX_DOT, decode_dot<Op::transpose>)                                          \
+  IN_CZ(X, dotc, COMPLEX_DOT, decode_dot<Op::conjugate_transpose>)
+
+// Those that only ever jump to the host's.
+#define OFFBLAS_FORWARDED(X)                                                                      \
+  IN_SDCZ(X, copy, _) IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, rotg, _) IN_SDCZ(X, axpby, _)\
+  IN_SD(X, asum, _) IN_SD(X, nrm2, _) IN_SD(X, rot, _) IN_SD(X, rotm, _) IN_SD(X, rotmg, _)       \
+  X(scasum, _) X(dzasum, _) X(scnrm2, _) X(dznrm2, _) X(csrot, _) X(zdrot, _)                     \
+  X(csscal, _) X(zdscal, _) X(dsdot, _) X(sdsdot, _)                                              \
+  X(isamax, _) X(idamax, _) X(icamax, _) X(izamax, _)                                             \
+  IN_SDCZ(X, gbmv, _) IN_SDCZ(X, tbmv, _) IN_SDCZ(X, tbsv, _) IN_SDCZ(X, tpmv, _) IN_SDCZ(X, tpsv, _)\
+  IN_SD(X, sbmv, _) IN_SD(X, spmv, _) IN_SD(X, spr, _) IN_SD(X, spr2, _)                          \
+  IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
 // clang-format on
 
 namespace offblas {
 
-#define OFFBLAS_ENUMERATOR(name, family, precision) name,
+#define OFFBLAS_ENUMERATOR(name, ...) name,
 enum class Routine : std::uint8_t { OFFBLAS_ROUTINES(OFFBLAS_ENUMERATOR) };
 
-#define OFFBLAS_NAME(name, family, precision) #name,
+#define OFFBLAS_NAME(name, ...) #name,
 inline constexpr std::array kRoutineNames{OFFBLAS_ROUTINES(OFFBLAS_NAME)};
 
 constexpr std::size_t index_of(Routine routine) { return static_cast<std::size_t>(routine); }

@@ -1,5 +1,7 @@
 #include "heuristics/decision.hpp"
 
+#include "problem/parts.hpp"
+
 namespace offblas {
 namespace {
 
@@ -8,10 +10,10 @@ constexpr double kSafetyMargin = 1.15;
 
 // The worker starts once it would have paid for itself. A program then loses at most one start-up
 // against one that knew its own future.
-Decision decide_before_start(const Problem& problem, const State& state) {
+Decision decide_before_start(Job job, const State& state) {
   if (state.mode == Mode::device) return {Target::prepare, Reason::device_mode};
-  const Seconds on_host = host_time(problem, state.threads.host_blas);
-  const Seconds on_device = hoped_device_time(problem, state.threads.lanes);
+  const Seconds on_host = host_time(job, state.threads.host_blas);
+  const Seconds on_device = hoped_device_time(job, state.threads.lanes);
   if (on_device * kSafetyMargin >= on_host) {
     return {Target::host, Reason::host_faster, on_host, on_device};
   }
@@ -21,12 +23,25 @@ Decision decide_before_start(const Problem& problem, const State& state) {
   return {Target::prepare, Reason::device_faster, on_host, on_device};
 }
 
+// A triangle whose panels are too long for the device has halves whose panels are not.
+Decision decide_without_plan(const Problem& problem, const State& state) {
+  constexpr Index kSmallestHalved = 32;
+  if (problem.is_in_place() && problem.m() >= kSmallestHalved) {
+    const Problem half = halves_of(problem).front();
+    const Decision first = decide({&half, 1}, state);
+    if (first.target == Target::host) return {Target::host, first.reason};
+    return {Target::halves, first.reason};
+  }
+  return {Target::host, Reason::too_little_memory};
+}
+
 }  // namespace
 
 const char* describe(Reason reason) {
   switch (reason) {
     case Reason::host_mode: return "OFFBLAS_MODE is host";
     case Reason::nothing_to_multiply: return "there is nothing to multiply";
+    case Reason::order_matters: return "its results overlap";
     case Reason::too_small: return "too small for any device";
     case Reason::no_device: return "no usable device";
     case Reason::device_busy: return "another thread is using the device";
@@ -41,38 +56,46 @@ const char* describe(Reason reason) {
   return "";
 }
 
-bool is_worth_waiting(const Problem& problem, Mode mode, const Threads& threads) {
+bool is_worth_waiting(Job job, Mode mode, const Threads& threads) {
   constexpr Seconds kTypicalWait = 0.02;
-  return mode == Mode::device || host_time(problem, threads.host_blas) >
-                                     kTypicalWait + hoped_device_time(problem, threads.lanes);
+  return mode == Mode::device ||
+         host_time(job, threads.host_blas) > kTypicalWait + hoped_device_time(job, threads.lanes);
 }
 
-Decision decide(const Problem& problem, const State& state) {
-  if (const auto reason = plainly_for_host(problem, state.mode)) return {Target::host, *reason};
+Decision decide(Job job, const State& state) {
+  if (const auto reason = plainly_for_host(job, state.mode)) return {Target::host, *reason};
   if (state.device_ruled_out) return {Target::host, Reason::no_device};
-  if (state.device == nullptr) return decide_before_start(problem, state);
+  if (state.device == nullptr) return decide_before_start(job, state);
 
   const DeviceState& device = *state.device;
-  const std::size_t precision = index_of(problem.precision());
+  const std::size_t precision = index_of(job.front().precision());
   const auto& candidates = device.profile.precisions[precision].kernels;
   const bool prepared = device.prepared[precision];
-  if ((is_double(problem.precision()) && !device.info.has_fp64) || candidates.empty() ||
+  if ((is_double(job.front().precision()) && !device.info.has_fp64) || candidates.empty() ||
       (prepared && !device.kernels[precision])) {
     return {Target::host, Reason::unsupported_precision};
   }
-  const auto plan = plan_tiles(problem, device.kernels[precision].value_or(candidates.front()),
-                               device.profile.pipeline.run_bytes, device.memory);
-  if (!plan) return {Target::host, Reason::too_little_memory};
+  std::vector<TilePlan> plans;
+  for (const Problem& problem : job) {
+    const auto plan =
+        problem.is_degenerate()
+            ? TilePlan{}
+            : plan_tiles(problem, device.kernels[precision].value_or(candidates.front()),
+                         device.profile.pipeline.run_bytes, device.memory);
+    if (!plan) return decide_without_plan(problem, state);
+    plans.push_back(*plan);
+  }
 
-  const Seconds on_host = host_time(problem, state.threads.host_blas);
+  const Seconds on_host = host_time(job, state.threads.host_blas);
   const Seconds on_device =
-      device_time(problem, *plan, device.profile, device.info, state.threads.lanes);
+      device_time(job, plans, device.profile, device.info, state.threads.lanes);
   const bool forced = state.mode == Mode::device;
   if (!forced && on_device * kSafetyMargin >= on_host) {
     return {Target::host, Reason::host_faster, on_host, on_device};
   }
   return {prepared ? Target::device : Target::prepare,
-          forced ? Reason::device_mode : Reason::device_faster, on_host, on_device, plan};
+          forced ? Reason::device_mode : Reason::device_faster, on_host, on_device,
+          std::move(plans)};
 }
 
 }  // namespace offblas

@@ -8,11 +8,13 @@
 namespace offblas {
 
 // `prepare` asks the caller to start the worker and build the kernels, and then to decide again.
-enum class Target { host, device, prepare };
+// `halves` asks it to place each of halves_of(problem) in turn.
+enum class Target { host, device, prepare, halves };
 
 enum class Reason {
   host_mode,
   nothing_to_multiply,
+  order_matters,
   too_small,
   no_device,
   device_busy,
@@ -48,24 +50,26 @@ struct Decision {
   Target target = Target::host;
   Reason reason = Reason::host_faster;
   Seconds on_host = 0, on_device = 0;  // Zero where no prediction was needed.
-  std::optional<TilePlan> plan{};
+  std::vector<TilePlan> plans{};       // One for each problem of the job.
 };
 
 // The part of the decision that needs no state, cheap enough for every call: why it stays on the
 // host, if that is plain already.
-inline std::optional<Reason> plainly_for_host(const Problem& problem, Mode mode) {
+inline std::optional<Reason> plainly_for_host(Job job, Mode mode) {
   // One core does this much before any device could answer.
   constexpr double kSmallestUsefulFlops = 4e6;
   if (mode == Mode::host) return Reason::host_mode;
-  if (problem.is_degenerate()) return Reason::nothing_to_multiply;
-  if (mode == Mode::automatic && problem.flops() < kSmallestUsefulFlops) return Reason::too_small;
+  double flops = 0;
+  for (const Problem& problem : job) flops += problem.is_degenerate() ? 0 : problem.flops();
+  if (flops == 0) return Reason::nothing_to_multiply;
+  if (mode == Mode::automatic && flops < kSmallestUsefulFlops) return Reason::too_small;
   return std::nullopt;
 }
 
 // Whether to queue for a device that another thread is using.
-bool is_worth_waiting(const Problem& problem, Mode mode, const Threads& threads);
+bool is_worth_waiting(Job job, Mode mode, const Threads& threads);
 
 // Reads no clock, environment or device.
-Decision decide(const Problem& problem, const State& state);
+Decision decide(Job job, const State& state);
 
 }  // namespace offblas

@@ -19,10 +19,18 @@ constexpr std::size_t index_of(Pool pool) { return static_cast<std::size_t>(pool
 // Every region of a pool, and every transfer, starts at a multiple of this.
 inline constexpr Index kAlignment = 256;
 
+// A line of a download up to this long is written whole or not at all, which work in place needs.
+inline constexpr Index kLongestWholeLineBytes = 8192;
+
 struct MemoryLimits {
   Index total = 0;
   Index largest_allocation = 0;
+
+  bool allow(const PoolBytes& bytes) const;
 };
+
+// Pools only grow, which spares later work the allocation, until that would break the limit.
+PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_limit);
 
 MemoryLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap);
 
@@ -35,13 +43,21 @@ struct TilePlan {
   Index panel_m = 0, panel_n = 0;
   Index strip_length = 0;
   Index result_block_bytes = 0;  // All the strips of one block.
+  bool keeps_triangle = false;   // In place: it stays on the device for every block of columns.
   PoolBytes pool_bytes{};
   double link_bytes = 0;  // Both directions together.
-  double launches = 0;    // Of the multiply, roughly.
+  double launches = 0;    // Of the arithmetic kernels, roughly.
 };
 
-// The plan with the least traffic that fits; nothing when not even one tile does.
+// The plan with the least traffic that fits. Nothing when not even one tile does or, in place, one
+// panel of the triangle.
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
                                    Index run_bytes, const MemoryLimits& limits);
+
+// Its two cases.
+std::optional<TilePlan> plan_product(const Problem& problem, const KernelParameters& kernel,
+                                     Index run_bytes, const MemoryLimits& limits);
+std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParameters& kernel,
+                                      Index run_bytes, const MemoryLimits& limits);
 
 }  // namespace offblas

@@ -41,21 +41,30 @@ struct Provider {
   void* routine;
   Library library;
   Spelling spelling;
-  bool wide_integers;
+  Abi abi;
 };
 
-std::optional<Provider> provider_at(void* routine, const Spelling& spelling) {
+std::optional<Provider> provider_at(void* routine, const Name& name, const Spelling& spelling) {
   const auto library = routine != nullptr ? Library::containing(routine) : std::nullopt;
   if (!library) return std::nullopt;
-  return Provider{routine, *library, spelling, library->has_wide_integers(spelling)};
+  const bool is_fortran_dot = !name.is_cblas && name.routine.find("dot") == 1;
+  return Provider{routine,
+                  *library,
+                  spelling,
+                  {library->has_wide_integers(spelling),
+                   is_fortran_dot && library->returns_by_pointer(spelling)}};
+}
+
+std::optional<Provider> same_name_in(const Library& library, const Name& name) {
+  return provider_at(library.find(name.symbol), name, name.spelling);
 }
 
 // The routine under the name that was called, or else under another spelling.
 std::optional<Provider> provider_in(const Library& library, const Name& name) {
-  if (auto same = provider_at(library.find(name.symbol), name.spelling)) return same;
+  if (auto same = same_name_in(library, name)) return same;
   for (const Spelling& other : {Spelling{"", false}, Spelling{"", true}, Spelling{"scipy_", false},
                                 Spelling{"scipy_", true}}) {
-    if (auto found = provider_at(library.find(name.spelled(other)), other)) return found;
+    if (auto found = provider_at(library.find(name.spelled(other)), name, other)) return found;
   }
   return std::nullopt;
 }
@@ -63,13 +72,13 @@ std::optional<Provider> provider_in(const Library& library, const Name& name) {
 // Python and R load extensions with RTLD_LOCAL, so each may have a BLAS of its own.
 std::optional<Provider> local_provider(const Name& name, const void* caller) {
   if (const auto scope = Library::containing(caller)) {
-    if (auto own = provider_at(scope->find(name.symbol), name.spelling)) return own;
+    if (auto own = same_name_in(*scope, name)) return own;
   }
   // After a tail call the return address is no guide. The width that the name implies is then the
   // safe one: a 64-bit size that is read as 32 bits keeps its value, but not the other way round.
   for (const Library& library : Library::all_loaded()) {
-    auto found = provider_at(library.find(name.symbol), name.spelling);
-    if (found && found->wide_integers == name.spelling.has_64_suffix) return found;
+    auto found = same_name_in(library, name);
+    if (found && found->abi.wide_integers == name.spelling.has_64_suffix) return found;
   }
   return std::nullopt;
 }
@@ -78,73 +87,102 @@ void warn_once(std::atomic_flag& said, const Settings& settings, const std::stri
   if (!said.test_and_set()) settings.log.warn(message);
 }
 
-std::optional<Provider> configured_provider(const Name& name, bool wide, const Settings& settings) {
+// Empty if the library only lacks this one routine, as most do some extension.
+std::string unfitness(const Library& library, const std::optional<Provider>& found,
+                      const Name& name, const Abi& abi) {
+  if (found && found->abi.wide_integers != abi.wide_integers) {
+    return std::string("it has ") + (abi.wide_integers ? "32" : "64") +
+           "-bit integers, but the program calls " + name.symbol + " with " +
+           (abi.wide_integers ? "64" : "32");
+  }
+  if (found)
+    return "it returns the result of " + name.symbol + " in another way than the program expects";
+  if (library.leads_to_offblas("dgemm_")) return "it is offblas itself";
+  const bool is_blas =
+      provider_in(library, Name("dgemm_")) || provider_in(library, Name("cblas_dgemm"));
+  return is_blas ? "" : "it is no BLAS library";
+}
+
+std::optional<Provider> configured_provider(const Name& name, const Abi& abi,
+                                            const Settings& settings) {
   if (settings.host_blas.empty()) return std::nullopt;
   std::string cause;
   if (const auto library = Library::load(settings.host_blas, cause)) {
     auto found = provider_in(*library, name);
-    if (found && found->wide_integers == wide) return found;
-    if (found) {
-      cause = std::string("it has ") + (wide ? "32" : "64") +
-              "-bit integers, but the program calls " + name.symbol + " with " +
-              (wide ? "64" : "32");
-    } else if (library->leads_to_offblas(name.symbol)) {
-      cause = "it is offblas itself";
-    } else {
-      cause = "it has no " + name.symbol;
-    }
+    if (found && found->abi == abi) return found;
+    cause = unfitness(*library, found, name, abi);
   }
   static std::atomic_flag said;
-  warn_once(
-      said, settings,
-      "passing over OFFBLAS_HOST_BLAS=" + settings.host_blas + " for the next BLAS: " + cause);
+  if (!cause.empty()) {
+    warn_once(
+        said, settings,
+        "passing over OFFBLAS_HOST_BLAS=" + settings.host_blas + " for the next BLAS: " + cause);
+  }
   return std::nullopt;
 }
 
-std::optional<Provider> installed_provider(const Name& name, bool wide) {
-  const std::string width = wide ? "64" : "";
+std::optional<Provider> installed_provider(const Name& name, const Abi& abi) {
+  const std::string width = abi.wide_integers ? "64" : "";
   for (const std::string& file : {"libopenblas" + width + ".so.0", "libblas" + width + ".so.3",
                                   "libcblas" + width + ".so.3"}) {
     std::string ignored;
     const auto library = Library::load(file, ignored);
     auto found = library ? provider_in(*library, name) : std::nullopt;
-    if (found && found->wide_integers == wide) return found;
+    if (found && found->abi == abi) return found;
   }
   return std::nullopt;
 }
 
-// GSL's library has the C names alone, and 64-bit names may have no library at all.
-HostBlas* blas_for_parts(const std::optional<Provider>& provider, const Settings& settings) {
-  std::optional<Provider> chosen = provider;
-  if (!chosen || chosen->library.find(chosen->spelling.fortran("dgemm")) == nullptr) {
-    chosen = installed_provider(Name("dgemm_"), false);
-  }
-  if (chosen) return new HostBlas(chosen->library, chosen->spelling, chosen->wide_integers);
-  static std::atomic_flag said;
-  if (!provider) {
+struct Choice {
+  std::optional<Provider> provider;
+  Abi abi;
+  bool is_global;
+};
+
+Choice choose(const Name& name, const void* caller, const Settings& settings) {
+  std::optional<Provider> own = provider_at(find_after_offblas(name.symbol), name, name.spelling);
+  const bool is_global = own.has_value();
+  if (!own) own = local_provider(name, caller);
+  const Abi abi = own ? own->abi : Abi{name.spelling.has_64_suffix};
+  std::optional<Provider> chosen = configured_provider(name, abi, settings);
+  if (!chosen) chosen = own ? own : installed_provider(name, abi);
+  return {chosen, abi, is_global};
+}
+
+// Any width will do here, and a library with C names alone, such as GSL's, gives way to OpenBLAS.
+GemmRoutines find_gemm(const Spelling& spelling, const void* caller, const Settings& settings) {
+  std::optional<Provider> found =
+      choose(Name(spelling.fortran("dgemm")), caller, settings).provider;
+  if (!found) found = choose(Name("dgemm_"), caller, settings).provider;
+  GemmRoutines routines;
+  if (!found) {
+    static std::atomic_flag said;
     warn_once(said, settings,
               "found no host BLAS, so calls on the host will be slow: install OpenBLAS "
               "(libopenblas0) or set OFFBLAS_HOST_BLAS");
+    return routines;
   }
-  return new HostBlas();
+  routines.wide_integers = found->abi.wide_integers;
+  for (const Precision precision : kPrecisions) {
+    routines.gemm[index_of(precision)] =
+        found->library.find(found->spelling.fortran(letter_of(precision) + std::string("gemm")));
+  }
+  return routines;
 }
 
 }  // namespace
 
 Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings) {
   const Name name(symbol);
-  AddressRange callers = kEveryCaller;
-  std::optional<Provider> own = provider_at(find_after_offblas(symbol), name.spelling);
-  if (!own) {
-    // Generated code belongs to no object; its page stands in for one.
-    const auto page = reinterpret_cast<std::uintptr_t>(caller) & ~std::uintptr_t{0xfff};
-    callers = object_around(caller).value_or(AddressRange{page, 0x1000});
-    own = local_provider(name, caller);
-  }
-  const bool wide = own ? own->wide_integers : name.spelling.has_64_suffix;
-  std::optional<Provider> chosen = configured_provider(name, wide, settings);
-  if (!chosen) chosen = own ? own : installed_provider(name, wide);
-  return {callers, chosen ? chosen->routine : nullptr, wide, blas_for_parts(chosen, settings)};
+  const Choice choice = choose(name, caller, settings);
+  // Generated code belongs to no object; its page stands in for one.
+  const AddressRange page{reinterpret_cast<std::uintptr_t>(caller) & ~std::uintptr_t{0xfff},
+                          0x1000};
+  return {choice.is_global ? kEveryCaller : object_around(caller).value_or(page),
+          choice.provider ? choice.provider->routine : nullptr, choice.abi,
+          new HostBlas([spelling = name.spelling, caller, &settings] {
+            return find_gemm(spelling, caller, settings);
+          })};
 }
 
 }  // namespace offblas

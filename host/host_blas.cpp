@@ -1,78 +1,137 @@
 #include "host/host_blas.hpp"
 
-#include <algorithm>
-#include <bit>
-#include <cstring>
+#include <memory>
 
+#include "host/gemm_call.hpp"
 #include "host/plain_loops.hpp"
+#include "problem/parts.hpp"
 
 namespace offblas {
 namespace {
 
-// A pointer to a 64-bit integer then serves a 32-bit library too.
-static_assert(std::endian::native == std::endian::little);
+// A small dense matrix on the stack, standing in for a block that straddles a diagonal.
+class DenseCopy {
+ public:
+  static constexpr Index kMostRows = 32;
 
-// A view as Fortran takes it.
-struct FortranMatrix {
-  char op;
-  const void* data;
-  Index ld;
+  static bool can_hold(const MatrixView& view) {
+    return std::max(view.rows, view.cols) <= kMostRows;
+  }
+
+  explicit DenseCopy(const MatrixView& like)
+      : view_(col_major(like.precision, storage_.data(), like.rows, like.cols, like.rows)) {
+    if (!like.lies_by_columns()) {
+      view_ =
+          col_major(like.precision, storage_.data(), like.cols, like.rows, like.cols).transposed();
+    }
+  }
+
+  const MatrixView& view() const { return view_; }
+
+ private:
+  alignas(Scalar) std::array<std::byte, kMostRows * kMostRows * sizeof(Scalar)> storage_;
+  MatrixView view_;
 };
 
-std::optional<Index> leading_dimension(const MatrixView& view) {
-  const Index least = std::max<Index>(1, view.rows);
-  const Index ld = view.cols > 1 ? view.col_stride : least;
-  if ((view.rows > 1 && view.row_stride != 1) || ld < least) return std::nullopt;
-  return ld;
+std::array<Block, 2> halves(const MatrixView& view) {
+  const Block whole = view.whole();
+  if (view.rows < view.cols) {
+    return {Block{whole.rows, {0, view.cols / 2}}, Block{whole.rows, {view.cols / 2, view.cols}}};
+  }
+  return {Block{{0, view.rows / 2}, whole.cols}, Block{{view.rows / 2, view.rows}, whole.cols}};
 }
 
-std::optional<FortranMatrix> as_fortran(const MatrixView& view) {
-  if (const auto ld = leading_dimension(view); ld && !view.conjugated) {
-    return FortranMatrix{'N', view.data, *ld};
-  }
-  if (const auto ld = leading_dimension(view.transposed())) {
-    return FortranMatrix{view.conjugated ? 'C' : 'T', view.data, *ld};
-  }
-  return std::nullopt;
-}
+// Halves whatever has a structure until each part is a plain product.
+class Reduction {
+ public:
+  explicit Reduction(const GemmRoutines& library) : library_(library) {}
 
-// Room for one element of any precision.
-Scalar encode(Scalar value, Precision precision) {
-  Scalar storage;
-  with_element_type(precision, [&]<class Element>(Element) {
-    const auto element = narrow_to<Element>(value);
-    std::memcpy(static_cast<void*>(&storage), &element, sizeof element);
-  });
-  return storage;
-}
+  void run(const Problem& problem) const {
+    if (problem.c.size() == 0) return;
+    if (problem.is_degenerate()) {
+      scale(problem);
+    } else if (problem.is_in_place()) {
+      run_in_place(problem);
+    } else {
+      for (Index i = 0; i < problem.terms(); ++i) multiply(problem.term(i));
+    }
+  }
+
+ private:
+  // As a product without depth, since some libraries read their inputs even when alpha is zero.
+  void scale(const Problem& problem) const {
+    const MatrixView& c = problem.c;
+    const Problem empty{0, problem.beta, col_major(c.precision, c.data, c.rows, 0, c.rows),
+                        col_major(c.precision, c.data, 0, c.cols, 1), c};
+    if (!c.shape.is_general() || !call_gemm(library_, empty)) run_in_loops(empty);
+  }
+
+  void run_in_place(const Problem& problem) const {
+    if (problem.m() <= 8) return run_in_loops(problem);
+    for (const Problem& part : halves_of(problem)) run(part);
+  }
+
+  void multiply(Problem problem) const {
+    if (problem.c.shape.trimmed(problem.c.whole()).is_empty()) return;
+    for (MatrixView* view : {&problem.a, &problem.b, &problem.c}) *view = view->simplified();
+    if (!problem.c.shape.is_general()) {
+      split_result(problem);
+    } else if (!problem.a.shape.is_general()) {
+      split_left_factor(problem);
+    } else if (!problem.b.shape.is_general()) {
+      split_left_factor(problem.transposed());
+    } else if (!call_gemm(library_, problem)) {
+      run_in_loops(problem);
+    }
+  }
+
+  void split_result(const Problem& problem) const {
+    if (DenseCopy::can_hold(problem.c)) return multiply_into_copy(problem);
+    for (const Block& half : halves(problem.c)) multiply(parts_for(problem, half)[0]);
+  }
+
+  void split_left_factor(const Problem& problem) const {
+    if (DenseCopy::can_hold(problem.a)) return multiply_from_copy(problem);
+    const Range cols{0, problem.n()};
+    for (const auto& [rows, depth] : halves(problem.a)) {
+      multiply({problem.alpha, depth.begin == 0 ? problem.beta : 1, problem.a.block({rows, depth}),
+                problem.b.block({depth, cols}), problem.c.block({rows, cols})});
+    }
+  }
+
+  // Not inlined, which keeps the copies out of the frames of the recursion.
+  [[gnu::noinline]] void multiply_into_copy(const Problem& problem) const {
+    const DenseCopy product(problem.c);
+    multiply({problem.alpha, 0, problem.a, problem.b, product.view()});
+    add_in_loops(product.view(), problem.beta, problem.c);
+  }
+
+  [[gnu::noinline]] void multiply_from_copy(const Problem& problem) const {
+    const DenseCopy factor(problem.a);
+    add_in_loops(problem.a, 0, factor.view());
+    multiply({problem.alpha, problem.beta, factor.view(), problem.b, problem.c});
+  }
+
+  GemmRoutines library_;
+};
 
 }  // namespace
 
-void HostBlas::run(const Problem& problem) const {
-  if (problem.c.size() == 0) return;
-  const InsideHostBlas inside;
-  if (!run_in_library(problem) && !run_in_library(problem.transposed())) run_in_loops(problem);
+GemmRoutines HostBlas::routines() const noexcept {
+  const GemmRoutines* known = found_;
+  if (known != nullptr) return *known;
+  try {
+    auto fresh = std::make_unique<GemmRoutines>(find_ ? find_() : GemmRoutines{});
+    return found_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+  } catch (const std::bad_alloc&) {
+    return {};
+  }
 }
 
-bool HostBlas::run_in_library(const Problem& problem) const {
-  const auto a = as_fortran(problem.a);
-  const auto b = as_fortran(problem.b);
-  const auto c = as_fortran(problem.c);
-  if (!library_ || !a || !b || !c || c->op != 'N') return false;
-  const Index m = problem.m();
-  const Index n = problem.n();
-  const Index k = problem.k();
-  if (!wide_integers_ && std::max({m, n, k, a->ld, b->ld, c->ld}) > INT32_MAX) return false;
-  void* gemm =
-      library_->find(spelling_.fortran(letter_of(problem.precision()) + std::string("gemm")));
-  if (gemm == nullptr) return false;
-  const Scalar alpha = encode(problem.alpha, problem.precision());
-  const Scalar beta = encode(problem.beta, problem.precision());
-  using In = const void*;
-  reinterpret_cast<void (*)(In, In, In, In, In, In, In, In, In, In, In, In, In, std::size_t,
-                            std::size_t)>(gemm)(&a->op, &b->op, &m, &n, &k, &alpha, a->data, &a->ld,
-                                                b->data, &b->ld, &beta, c->data, &c->ld, 1, 1);
-  return true;
+void HostBlas::run(const Problem& problem) const noexcept {
+  const InsideHostBlas inside;
+  const Reduction reduction(routines());
+  for (Index i = 0; i < problem.count; ++i) reduction.run(problem.item(i));
 }
 
 }  // namespace offblas

@@ -1,26 +1,36 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
+
 #include "host/library.hpp"
 #include "problem/problem.hpp"
 
 namespace offblas {
 
-// Runs problems through the Fortran routines of one library. Whatever that cannot express, or all
-// when there is no library, runs in plain loops.
+// One library's Fortran GEMM. A precision that it lacks is null.
+struct GemmRoutines {
+  PerPrecision<void*> gemm{};
+  bool wide_integers = false;
+};
+
+// Runs any problem on the host, as plain products and a few small loops on the diagonal. It serves
+// the parts of a call, and the routines that the host's library lacks.
 class HostBlas {
  public:
-  HostBlas() = default;
-  HostBlas(Library library, Spelling spelling, bool wide_integers)
-      : library_(library), spelling_(std::move(spelling)), wide_integers_(wide_integers) {}
+  // `find` waits until there is work, since it may load a library. Without it all runs in loops.
+  explicit HostBlas(std::function<GemmRoutines()> find = nullptr) : find_(std::move(find)) {}
+  HostBlas(const HostBlas&) = delete;
+  HostBlas& operator=(const HostBlas&) = delete;
+  ~HostBlas() { delete found_; }
 
-  void run(const Problem& problem) const;
+  void run(const Problem& problem) const noexcept;
 
  private:
-  bool run_in_library(const Problem& problem) const;
+  GemmRoutines routines() const noexcept;
 
-  std::optional<Library> library_;
-  Spelling spelling_;
-  bool wide_integers_ = false;
+  std::function<GemmRoutines()> find_;
+  mutable std::atomic<const GemmRoutines*> found_ = nullptr;
 };
 
 // Marks this thread as inside the host BLAS, whose routines call each other through our names.

@@ -123,6 +123,18 @@ bool Library::has_wide_integers(const Spelling& spelling) const {
   return false;
 }
 
+bool Library::returns_by_pointer(const Spelling& spelling) const {
+  void* zdotu = find(spelling.fortran("zdotu"));
+  if (zdotu == nullptr) return false;
+  // Taken as the length this is zero, and stays. Taken as the result it is overwritten.
+  std::array<double, 2> first{0, 1};
+  const std::array<double, 2> zero{};
+  using In = const void*;
+  reinterpret_cast<void (*)(void*, In, In, In, In, In)>(zdotu)(&first, &zero, &zero, &zero, &zero,
+                                                               &zero);
+  return first[1] == 0;
+}
+
 void* find_after_offblas(const std::string& name) { return find_foreign(RTLD_NEXT, name); }
 
 std::optional<AddressRange> object_around(const void* address) {

@@ -36,6 +36,9 @@ class Library {
   // Whether its integers have 64 bits. Debian's such builds use the plain names, so it is asked.
   bool has_wide_integers(const Spelling& spelling) const;
 
+  // Whether its Fortran functions return complex values through a hidden first argument.
+  bool returns_by_pointer(const Spelling& spelling) const;
+
  private:
   explicit Library(void* handle) : handle_(handle) {}
   void* handle_;

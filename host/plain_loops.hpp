@@ -4,7 +4,10 @@
 
 namespace offblas {
 
-// The last resort: slow, but right for any view.
+// Slow, but right for any view. One plain product or one triangular operation.
 void run_in_loops(const Problem& problem);
+
+// to = from + beta * to, over what `to` stores.
+void add_in_loops(const MatrixView& from, Scalar beta, const MatrixView& to);
 
 }  // namespace offblas

@@ -28,31 +28,46 @@ INLINE void write_right(global real* packed, long panel_stride, int col, int k, 
   if (PARTS == 2) panel[right_position(col % TILE_N, 2 * k + 1)] = value.y;
 }
 
+// The values of `structure`, as problem/shape.hpp numbers them.
+#define GENERAL 0
+#define HERMITIAN 2
+#define UNIT_TRIANGULAR 4
+
+// Fills the packed depth from `first_k` on. What lies beyond a diagonal is never read: it becomes
+// zero, or, when merging a mirror image, stays as an earlier launch wrote it.
+//
 // Work-groups are eight items wide, so that 32 neighbours read and write whole 32-byte sectors
 // whichever way the source lies.
 kernel void pack(global const stored* restrict source, long source_offset, long row_stride,
-                 long depth_stride, int rows, int depth, int conjugate,
-                 global real* restrict packed, long packed_offset, long panel_stride,
-                 int padded_rows, int padded_depth, int is_left) {
+                 long depth_stride, int rows, int depth, int conjugate, int structure, int lower,
+                 long diagonal, int merge, global real* restrict packed, long packed_offset,
+                 long panel_stride, int first_k, int padded_rows, int padded_depth, int is_left) {
   const int first_row = (int)(get_group_id(0) * 8 * PACK_ROWS_PER_ITEM + get_local_id(0));
   const int k = (int)get_global_id(1);
   if (k >= padded_depth) return;
   real2 values[PACK_ROWS_PER_ITEM];
+  bool skipped[PACK_ROWS_PER_ITEM];
   UNROLL for (int i = 0; i < PACK_ROWS_PER_ITEM; ++i) {
     const int row = first_row + 8 * i;
-    values[i].x = values[i].y = 0;
-    if (row < rows && k < depth) {
+    const long below = row - k - diagonal;
+    const long side = structure == GENERAL ? 1 : lower ? below : -below;
+    const bool is_inside = row < rows && k < depth;
+    skipped[i] = row >= padded_rows || (is_inside && merge && side <= 0);
+    values[i] = 0;
+    if (is_inside && side == 0 && structure == UNIT_TRIANGULAR) {
+      values[i].x = 1;
+    } else if (is_inside && side >= 0) {
       values[i] = read_element(
           source + (source_offset + row * row_stride + k * depth_stride) * PARTS, conjugate);
+      if (side == 0 && structure == HERMITIAN) values[i].y = 0;
     }
   }
   UNROLL for (int i = 0; i < PACK_ROWS_PER_ITEM; ++i) {
-    const int row = first_row + 8 * i;
-    if (row >= padded_rows) break;
+    if (skipped[i]) continue;
     if (is_left) {
-      write_left(packed + packed_offset, panel_stride, row, k, values[i]);
+      write_left(packed + packed_offset, panel_stride, first_row + 8 * i, first_k + k, values[i]);
     } else {
-      write_right(packed + packed_offset, panel_stride, row, k, values[i]);
+      write_right(packed + packed_offset, panel_stride, first_row + 8 * i, first_k + k, values[i]);
     }
   }
 }

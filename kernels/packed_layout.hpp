@@ -21,6 +21,10 @@ struct PackedLayout {
   Index panels(Index rows) const { return ceil_div(rows, panel_rows()); }
   Index steps(Index depth) const { return ceil_div(depth * parts(precision), kernel.tile_k); }
   Index padded_depth(Index depth) const { return steps(depth) * kernel.tile_k / parts(precision); }
+  // Several terms lie one behind the other, each from a whole step.
+  Index depth_of_terms(Index terms, Index depth) const {
+    return (terms - 1) * padded_depth(depth) + depth;
+  }
   Index panel_bytes(Index depth) const {
     return steps(depth) * kernel.tile_k * panel_reals() * real_bytes();
   }

@@ -18,6 +18,7 @@ std::string program_source(KernelForm form) {
   }
   return source +
 #include "pack.cl.inc"
+#include "triangle.cl.inc"
       ;
 }
 

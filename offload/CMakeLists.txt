@@ -1,5 +1,5 @@
 offblas_component(offblas_protocol
-  SOURCES protocol/doorbell.cpp protocol/mapping.cpp
+  SOURCES protocol/doorbell.cpp protocol/footprint.cpp protocol/mapping.cpp
   USES offblas_heuristics)
 
 # Any change to the shared structures changes the protocol's name.
@@ -9,8 +9,9 @@ string(SHA1 protocol "${PROJECT_VERSION}${channel}${commands}")
 target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
 
 offblas_component(offblas_client
-  SOURCES client/device_session.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
-          client/pipeline.cpp client/recovery.cpp client/schedule.cpp client/spawn.cpp
+  SOURCES client/device_session.cpp client/factor_block.cpp client/in_place_schedule.cpp
+          client/lanes.cpp client/offloader.cpp client/pipe.cpp client/pipeline.cpp
+          client/product_schedule.cpp client/recovery.cpp client/schedule.cpp client/spawn.cpp
           client/stream_copy.cpp client/transfer.cpp client/worker_process.cpp client/workspace.cpp
   USES offblas_protocol offblas_host)
 

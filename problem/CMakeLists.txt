@@ -1,1 +1,1 @@
-offblas_component(offblas_problem SOURCES problem.cpp)
+offblas_component(offblas_problem SOURCES parts.cpp problem.cpp)

@@ -13,14 +13,26 @@ Element conjugate_if(bool wanted, Element value) {
   }
 }
 
+// The diagonal of a Hermitian matrix is real, whatever its memory holds.
+template <class Element>
+Element as_stored_at(const MatrixView& view, Index row, Index col, Element value) {
+  if (view.shape.structure == Structure::hermitian && view.shape.side(row, col) == 0)
+    return std::real(value);
+  return conjugate_if(view.conjugated, value);
+}
+
+// Any element, stored or implied.
 template <class Element>
 Element load(const MatrixView& view, Index row, Index col) {
-  return conjugate_if(view.conjugated, *reinterpret_cast<const Element*>(view.at(row, col)));
+  const Index side = view.shape.side(row, col);
+  if (side == 0 && view.shape.structure == Structure::unit_triangular) return 1;
+  if (side < 0) return view.shape.is_mirrored() ? load<Element>(view.mirrored(), row, col) : 0;
+  return as_stored_at(view, row, col, *reinterpret_cast<const Element*>(view.at(row, col)));
 }
 
 template <class Element>
 void store(const MatrixView& view, Index row, Index col, Element value) {
-  *reinterpret_cast<Element*>(view.at(row, col)) = conjugate_if(view.conjugated, value);
+  *reinterpret_cast<Element*>(view.at(row, col)) = as_stored_at(view, row, col, value);
 }
 
 // A real factor scales each part alone, so an infinite part does not turn its partner into NaN.

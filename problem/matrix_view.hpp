@@ -3,24 +3,9 @@
 #include <cstddef>
 #include <cstdlib>
 
-#include "problem/precision.hpp"
+#include "problem/shape.hpp"
 
 namespace offblas {
-
-struct Range {
-  Index begin = 0;
-  Index end = 0;
-
-  Index size() const { return end - begin; }
-  bool operator==(const Range&) const = default;
-};
-
-struct Block {
-  Range rows, cols;
-
-  Index size() const { return rows.size() * cols.size(); }
-  Block transposed() const { return {cols, rows}; }
-};
 
 // A matrix in the caller's memory. Layout and transposition change the strides, never the data.
 struct MatrixView {
@@ -29,9 +14,13 @@ struct MatrixView {
   Index row_stride = 0, col_stride = 0;  // In elements.
   Precision precision = Precision::f32;
   bool conjugated = false;
+  Shape shape{};
 
   Index size() const { return rows * cols; }
   Index bytes() const { return size() * element_bytes(precision); }
+  double stored_bytes() const {
+    return static_cast<double>(bytes()) * (shape.is_general() ? 1 : 0.5);
+  }
   Block whole() const { return {{0, rows}, {0, cols}}; }
 
   std::byte* at(Index row, Index col) const {
@@ -42,6 +31,7 @@ struct MatrixView {
     MatrixView view = *this;
     std::swap(view.rows, view.cols);
     std::swap(view.row_stride, view.col_stride);
+    view.shape = shape.transposed();
     return view;
   }
 
@@ -56,7 +46,40 @@ struct MatrixView {
     view.data = at(part.rows.begin, part.cols.begin);
     view.rows = part.rows.size();
     view.cols = part.cols.size();
+    view.shape = shape.from(part.rows.begin, part.cols.begin);
     return view;
+  }
+
+  MatrixView as_general() const {
+    MatrixView view = *this;
+    view.shape = {};
+    return view;
+  }
+
+  // For general matrices.
+  MatrixView rows_reversed() const {
+    MatrixView view = *this;
+    view.data = at(rows - 1, 0);
+    view.row_stride = -row_stride;
+    return view;
+  }
+
+  // The same elements of a symmetric or Hermitian matrix, read from across the diagonal.
+  MatrixView mirrored() const {
+    MatrixView view = shape.structure == Structure::hermitian ? conjugate() : *this;
+    view.data = at(shape.diagonal, -shape.diagonal);
+    std::swap(view.row_stride, view.col_stride);
+    view.shape.lower = !shape.lower;
+    return view;
+  }
+
+  // A block that keeps clear of the diagonal is a general matrix.
+  MatrixView simplified() const {
+    const Index corner = shape.side(0, cols - 1);
+    const Index opposite = shape.side(rows - 1, 0);
+    if (std::min(corner, opposite) > 0) return as_general();
+    if (std::max(corner, opposite) < 0 && shape.is_mirrored()) return mirrored().as_general();
+    return *this;
   }
 
   // Whether walking down each column in turn follows the memory.
@@ -66,6 +89,13 @@ struct MatrixView {
   }
 
   MatrixView by_columns() const { return lies_by_columns() ? *this : transposed(); }
+
+  // Whether both cover the same elements, in the same order in memory.
+  bool is_same_memory(const MatrixView& other) const {
+    MatrixView lines = by_columns();
+    lines.conjugated = other.conjugated;
+    return lines == other.by_columns();
+  }
 
   bool operator==(const MatrixView&) const = default;
 };

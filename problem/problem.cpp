@@ -2,26 +2,30 @@
 
 namespace offblas {
 
-Problem part_of(const Problem& problem, const Block& block) {
-  const Range depth{0, problem.k()};
-  return {problem.alpha, problem.beta, problem.a.block({block.rows, depth}),
-          problem.b.block({depth, block.cols}), problem.c.block(block)};
+Problem Problem::item(Index index) const {
+  Problem one{alpha, beta, a, b, c, operation};
+  if (repetitions == nullptr) return one;
+  const std::array views{&one.a, &one.b, &one.c};
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const auto [addresses, stride] = (*repetitions)[i];
+    std::byte*& data = views[i]->data;
+    data = addresses != nullptr ? static_cast<std::byte*>(const_cast<void*>(addresses[index]))
+                                : data + index * stride * element_bytes(precision());
+  }
+  return one;
 }
 
-std::vector<Block> blocks_after(const MatrixView& matrix, const Block& block, Index done) {
-  const bool by_columns = matrix.block(block).lies_by_columns();
-  const Block lines = by_columns ? block : block.transposed();
-  Index next_line = lines.cols.begin + done / lines.rows.size();
-  std::vector<Block> rest;
-  if (const Index partial = done % lines.rows.size(); partial != 0) {
-    rest.push_back({{lines.rows.begin + partial, lines.rows.end}, {next_line, next_line + 1}});
-    ++next_line;
-  }
-  if (next_line < lines.cols.end) rest.push_back({lines.rows, {next_line, lines.cols.end}});
-  if (!by_columns) {
-    for (Block& part : rest) part = part.transposed();
-  }
-  return rest;
+Problem Problem::term(Index index) const {
+  if (index == 0) return {alpha, beta, a, b, c};
+  if (c.shape.structure != Structure::hermitian)
+    return {alpha, 1, b.transposed(), a.transposed(), c};
+  return {std::conj(alpha), 1, b.transposed().conjugate(), a.transposed().conjugate(), c};
+}
+
+double operand_bytes(const Problem& problem) {
+  const double b_bytes = problem.b.is_same_memory(problem.a) ? 0 : problem.b.stored_bytes();
+  return static_cast<double>(problem.count) *
+         (problem.a.stored_bytes() + b_bytes + problem.c.stored_bytes());
 }
 
 }  // namespace offblas

@@ -4,10 +4,32 @@ include(GoogleTest)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(offblas_tests ${sources})
 target_link_libraries(offblas_tests PRIVATE offblas_client offblas_worker GTest::gmock GTest::gtest_main)
-add_dependencies(offblas_tests offblas offblas_cli offblas-bench matmul)
+add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul)
 
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 list(FILTER sources EXCLUDE REGEX support/matrix.cpp)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
 
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+# Other people's programs, run from their packages. A test is skipped if its package is missing.
+function(outside_test name script)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/outside/${script} ${PROJECT_BINARY_DIR} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+outside_test(Netlib.Preloaded netlib.sh preloaded)
+outside_test(Netlib.Replacing netlib.sh replacing)
+foreach(precision s d c z)
+  outside_test(Netlib.OnDevice/${precision} netlib.sh device ${precision} "0 3 65")
+endforeach()
+outside_test(Linking.InPlaceOfCblas linking.sh)
+outside_test(Client.R clients.sh r)
+outside_test(Client.Octave clients.sh octave)
+outside_test(Client.Gsl clients.sh gsl)
+set(Debian /usr/bin/python3)
+set(Wheels ${PROJECT_BINARY_DIR}/venv/bin/python)
+foreach(python Debian Wheels)
+  outside_test(Client.Python${python} clients.sh ${${python}})
+  outside_test(Client.Python${python}Suites python_suites.sh ${${python}})
+endforeach()

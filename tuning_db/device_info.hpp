@@ -19,7 +19,8 @@ class FixedText {
     text.copy(letters_.data(), Capacity);
     return *this;
   }
-  std::string str() const { return {letters_.data(), strnlen(letters_.data(), Capacity)}; }
+  std::string_view view() const { return {letters_.data(), strnlen(letters_.data(), Capacity)}; }
+  std::string str() const { return std::string(view()); }
 
  private:
   std::array<char, Capacity> letters_{};

@@ -52,16 +52,15 @@ void DeviceSession::prepare(Precision precision) {
   state_.prepared[index_of(precision)] = true;
 }
 
-DeviceSession::Outcome DeviceSession::run(const Problem& problem, const TilePlan& plan) {
+DeviceSession::Outcome DeviceSession::run(Job job, std::span<const TilePlan> plans) {
   const Index before = pipeline_.elements_delivered();
   Outcome outcome;
   try {
-    pipeline_.run(command::Reserve{plan.pool_bytes, state_.memory.total});
-    schedule(problem, plan, pipeline_);
+    schedule(job, plans, state_.memory, pipeline_);
     pipeline_.finish();
   } catch (const std::exception& error) {
     pipeline_.abandon();
-    outcome.fault = error.what();
+    outcome.fault.emplace() = error.what();
   }
   outcome.elements_delivered = pipeline_.elements_delivered() - before;
   return outcome;

@@ -30,9 +30,9 @@ class DeviceSession {
 
   struct Outcome {
     Index elements_delivered = 0;
-    std::optional<std::string> fault{};  // If so, the rest is the host's to finish.
+    std::optional<FixedText<512>> fault{};  // If so, the rest is the host's to finish.
   };
-  Outcome run(const Problem& problem, const TilePlan& plan);
+  Outcome run(Job job, std::span<const TilePlan> plans);
 
  private:
   Log log_;

@@ -1,6 +1,7 @@
 #include "offload/client/offloader.hpp"
 
 #include "offload/client/recovery.hpp"
+#include "problem/parts.hpp"
 
 namespace offblas {
 namespace {
@@ -15,37 +16,57 @@ Offloader::Offloader(const Settings& settings, DeviceObserver& observer)
       threads_(share_cores(usable_cores(), settings)),
       state_{settings.mode, threads_} {}
 
-Placement Offloader::run(const Problem& problem, const HostBlas& host) {
+Placement Offloader::run(Job job, const HostBlas& host) {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) {
-    if (!is_worth_waiting(problem, settings_.mode, threads_)) {
+    if (!is_worth_waiting(job, settings_.mode, threads_))
       return {{Target::host, Reason::device_busy}};
-    }
     lock.lock();
   }
-  const Decision decision = settle(problem);
-  if (decision.target == Target::host) {
-    if (session_) session_->rest();
-    return {decision};
+  Decision decision = settle(job);
+  DeviceSession::Outcome outcome;
+  if (decision.target == Target::device) {
+    outcome = session_->run(job, decision.plans);
+    if (outcome.fault) {
+      note_fault(outcome.fault->view());
+    } else {
+      faults_in_a_row_ = 0;
+    }
   }
-
-  const auto [delivered, fault] = session_->run(problem, *decision.plan);
-  if (!fault) {
-    session_->rest();
-    faults_in_a_row_ = 0;
-    return {decision, true, true};
-  }
-  note_fault(*fault);
+  if (session_) session_->rest();
   lock.unlock();
-  if (delivered == 0) return {{Target::host, Reason::device_fault}};
-  finish_on_host(problem, *decision.plan, delivered, host);
-  return {decision, true, true};
+
+  if (decision.target == Target::host) return {std::move(decision)};
+  if (decision.target == Target::halves) return run_in_halves(job.front(), decision, host);
+  if (outcome.elements_delivered == 0) return {{Target::host, Reason::device_fault}};
+  if (outcome.fault) finish_on_host(job, decision.plans, outcome.elements_delivered, host);
+  for (const Problem& problem : job) {
+    if (problem.is_degenerate()) host.run(problem);
+  }
+  return {std::move(decision), true, true};
 }
 
-// Decides for the host, or for a device that is awake and has its kernels.
-Decision Offloader::settle(const Problem& problem) {
+Placement Offloader::run_in_halves(const Problem& problem, const Decision& decision,
+                                   const HostBlas& host) {
+  Placement whole{{decision.target, decision.reason}, true};
+  for (const Problem& part : halves_of(problem)) {
+    if (part.c.size() == 0) continue;
+    Placement placed;
+    try {
+      placed = run({&part, 1}, host);
+    } catch (const std::bad_alloc&) {
+      // Earlier parts are written, so the call must go on.
+    }
+    if (!placed.solved) host.run(part);
+    whole.device_delivered |= placed.device_delivered;
+  }
+  return whole;
+}
+
+// Never returns Target::prepare. For the device, it is then awake and has its kernels.
+Decision Offloader::settle(Job job) {
   for (;;) {
-    const Decision decision = decide(problem, state_);
+    Decision decision = decide(job, state_);
     if (decision.reason == Reason::start_not_repaid) {
       state_.forgone_savings += decision.on_host - decision.on_device;
     }
@@ -55,11 +76,11 @@ Decision Offloader::settle(const Problem& problem) {
                          std::to_string(session_->state().memory.total) +
                          " bytes of device memory; raise OFFBLAS_DEVICE_MEMORY");
     }
-    if (decision.target == Target::host) return decision;
+    if (decision.target == Target::host || decision.target == Target::halves) return decision;
     if (session_ && !wake_session()) continue;
     if (decision.target == Target::device) return decision;
     try {
-      prepare(problem.precision());
+      prepare(job.front().precision());
     } catch (const std::exception& error) {
       // A worker that cannot even start would most likely fail again.
       if (!session_) faults_in_a_row_ = kMostFaultsInARow;
@@ -107,15 +128,19 @@ void Offloader::end_session() {
   session_.reset();
 }
 
-void Offloader::note_fault(const std::string& cause) {
-  const std::string device = session_ ? session_->state().info.name.str() + ": " : "";
-  end_session();
+void Offloader::note_fault(std::string_view cause) noexcept {
   observer_.device_faulted();
   state_.device_ruled_out = ++faults_in_a_row_ >= kMostFaultsInARow;
-  settings_.log.warn(device + cause +
-                     (state_.device_ruled_out
-                          ? "; running on the host from now on"
-                          : "; no result is lost, and a fresh worker will be tried"));
+  try {
+    const std::string device = session_ ? session_->state().info.name.str() + ": " : "";
+    settings_.log.warn(device + std::string(cause) +
+                       (state_.device_ruled_out
+                            ? "; running on the host from now on"
+                            : "; no result is lost, and a fresh worker will be tried"));
+  } catch (const std::bad_alloc&) {
+    // Only the warning is lost.
+  }
+  end_session();
 }
 
 void Offloader::disown() {

@@ -27,17 +27,19 @@ class Offloader {
  public:
   Offloader(const Settings& settings, DeviceObserver& observer);
 
-  Placement run(const Problem& problem, const HostBlas& host);
+  // Throws only for lack of memory, and only before anything is written.
+  Placement run(Job job, const HostBlas& host);
 
   // In a forked child, which must never use or destroy this object.
   void disown();
 
  private:
-  Decision settle(const Problem& problem);
+  Placement run_in_halves(const Problem& problem, const Decision& decision, const HostBlas& host);
+  Decision settle(Job job);
   void prepare(Precision precision);
   bool wake_session();
   void end_session();
-  void note_fault(const std::string& cause);
+  void note_fault(std::string_view cause) noexcept;
 
   const Settings& settings_;
   DeviceObserver& observer_;

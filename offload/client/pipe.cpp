@@ -40,9 +40,11 @@ std::optional<Pipe::Piece> Pipe::claim() {
   if (waiting_.empty()) return std::nullopt;
   const MatrixView& lines = waiting_.front().lines;
   const Index element = element_bytes(lines.precision);
-  const Range elements{next_element_,
-                       std::min(lines.size(), next_element_ + piece_bytes_ / element)};
-  const Index end = position_ + round_up(elements.size() * element, kAlignment);
+  Index count = piece_bytes_ / element;
+  if (lines.rows * element <= kLongestWholeLineBytes) count = round_up(count, lines.rows);
+  const Range elements{next_element_, std::min(lines.size(), next_element_ + count)};
+  Index end = position_ + elements.size() * element;
+  if (elements.end == lines.size()) end = round_up(end, kAlignment);
   if (end > limit) return std::nullopt;
 
   const Piece piece{waiting_.front(), elements, position_};

@@ -1,5 +1,7 @@
 #include "offload/client/pipeline.hpp"
 
+#include "problem/parts.hpp"
+
 namespace offblas {
 
 Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes)
@@ -45,7 +47,7 @@ void Pipeline::upload(const MatrixView& from, const Region& to) {
 }
 
 void Pipeline::download(const Region& from, const Problem& problem, const Block& block) {
-  downloads_.push({problem.c.block(block).by_columns(), problem.beta});
+  downloads_.push({in_delivery_order(problem, block).by_columns(), problem.beta});
   run(command::Download{from});
 }
 

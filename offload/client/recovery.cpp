@@ -1,6 +1,7 @@
 #include "offload/client/recovery.hpp"
 
 #include "offload/client/schedule.hpp"
+#include "problem/parts.hpp"
 
 namespace offblas {
 namespace {
@@ -15,8 +16,10 @@ class Remainder final : public Steps {
   void download(const Region&, const Problem& problem, const Block& block) override {
     const Index done = std::min(delivered_, block.size());
     delivered_ -= done;
-    for (const Block& rest : blocks_after(problem.c, block, done))
-      host_.run(part_of(problem, rest));
+    for (const Block& rest : blocks_after(problem, block, done)) {
+      if (rest.is_empty()) continue;
+      for (const Problem& part : parts_for(problem, rest)) host_.run(part);
+    }
   }
 
  private:
@@ -26,10 +29,10 @@ class Remainder final : public Steps {
 
 }  // namespace
 
-void finish_on_host(const Problem& problem, const TilePlan& plan, Index elements_delivered,
+void finish_on_host(Job job, std::span<const TilePlan> plans, Index elements_delivered,
                     const HostBlas& host) {
   Remainder remainder(elements_delivered, host);
-  schedule(problem, plan, remainder);
+  schedule(job, plans, {}, remainder);
 }
 
 }  // namespace offblas

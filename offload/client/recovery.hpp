@@ -7,7 +7,7 @@ namespace offblas {
 
 // Computes exactly what the device left unwritten. Output is written in the order of the schedule,
 // so the number of elements delivered says all that is needed.
-void finish_on_host(const Problem& problem, const TilePlan& plan, Index elements_delivered,
+void finish_on_host(Job job, std::span<const TilePlan> plans, Index elements_delivered,
                     const HostBlas& host);
 
 }  // namespace offblas

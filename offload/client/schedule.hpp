@@ -1,10 +1,15 @@
 #pragma once
 
-#include "offload/client/steps.hpp"
+#include "offload/client/workspace.hpp"
 
 namespace offblas {
 
-// Emits the steps that solve the problem. The same arguments always give the same steps.
-void schedule(const Problem& problem, const TilePlan& plan, Steps& steps);
+// Emits the steps that solve a job's problems, each by its plan, apart from degenerate ones. The
+// same arguments always give the same steps.
+void schedule(Job job, std::span<const TilePlan> plans, const MemoryLimits& limits, Steps& steps);
+
+// One item, in pools that have been reserved.
+void schedule_product(const Problem& problem, const TilePlan& plan, Workspace& workspace);
+void schedule_in_place(const Problem& problem, const TilePlan& plan, Workspace& workspace);
 
 }  // namespace offblas

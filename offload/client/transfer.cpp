@@ -6,7 +6,7 @@
 namespace offblas {
 namespace {
 
-// Part of one column.
+// The stored part of one column.
 struct Run {
   std::byte* host;
   Index ring_offset;  // In bytes.
@@ -20,7 +20,12 @@ void for_each_run(const MatrixView& lines, Range elements, Visitor visit) {
   Index row = elements.begin % lines.rows;
   for (Index at = elements.begin; at < elements.end; row = 0, ++col) {
     const Index count = std::min(lines.rows - row, elements.end - at);
-    visit(Run{lines.at(row, col), (at - elements.begin) * element, count});
+    const Range stored = lines.shape.stored_rows({row, row + count}, col);
+    if (!stored.is_empty()) {
+      const Index skipped = stored.begin - row;
+      visit(Run{lines.at(stored.begin, col), (at + skipped - elements.begin) * element,
+                stored.size()});
+    }
     at += count;
   }
 }
@@ -46,6 +51,35 @@ void scatter(const Element* __restrict from, Element beta, Index stride, Index c
   }
 }
 
+void write_runs(const Transfer& transfer, Range elements, const std::byte* ring) {
+  const MatrixView& lines = transfer.lines;
+  if (lines.row_stride == 1 && transfer.beta == 0.0) {
+    StreamCopy copy;
+    for_each_run(lines, elements, [&](const Run& run) {
+      copy.add(run.host, ring + run.ring_offset, bytes_of(run, lines));
+    });
+    return;
+  }
+  with_element_type(lines.precision, [&]<class Element>(Element) {
+    for_each_run(lines, elements, [&](const Run& run) {
+      scatter(reinterpret_cast<const Element*>(ring + run.ring_offset),
+              narrow_to<Element>(transfer.beta), lines.row_stride, run.count,
+              reinterpret_cast<Element*>(run.host));
+    });
+  });
+}
+
+void make_diagonal_real(const MatrixView& lines, Range elements) {
+  const Index part_bytes = element_bytes(lines.precision) / 2;
+  for (Index col = elements.begin / lines.rows; col * lines.rows < elements.end; ++col) {
+    const Index row = col + lines.shape.diagonal;
+    const Index at = col * lines.rows + row;
+    if (row >= 0 && row < lines.rows && at >= elements.begin && at < elements.end) {
+      std::fill_n(lines.at(row, col) + part_bytes, part_bytes, std::byte{0});
+    }
+  }
+}
+
 }  // namespace
 
 void copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring) {
@@ -66,21 +100,9 @@ void copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring) {
 }
 
 void copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring) {
-  const MatrixView& lines = transfer.lines;
-  if (lines.row_stride == 1 && transfer.beta == 0.0) {
-    StreamCopy copy;
-    for_each_run(lines, elements, [&](const Run& run) {
-      copy.add(run.host, ring + run.ring_offset, bytes_of(run, lines));
-    });
-    return;
-  }
-  with_element_type(lines.precision, [&]<class Element>(Element) {
-    for_each_run(lines, elements, [&](const Run& run) {
-      scatter(reinterpret_cast<const Element*>(ring + run.ring_offset),
-              narrow_to<Element>(transfer.beta), lines.row_stride, run.count,
-              reinterpret_cast<Element*>(run.host));
-    });
-  });
+  write_runs(transfer, elements, ring);
+  if (transfer.lines.shape.structure == Structure::hermitian)
+    make_diagonal_real(transfer.lines, elements);
 }
 
 }  // namespace offblas

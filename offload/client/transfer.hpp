@@ -4,7 +4,8 @@
 
 namespace offblas {
 
-// One matrix passing through a stream, where its columns lie end to end.
+// One matrix passing through a stream, where its columns lie end to end. What it does not store
+// keeps its place there, but is never read or written in the caller's memory.
 struct Transfer {
   MatrixView lines;  // Turned so that its columns follow the caller's memory.
   Scalar beta = 0;   // A download adds this multiple of what was there.

@@ -4,9 +4,18 @@
 
 namespace offblas {
 
+void Workspace::reserve(const PoolBytes& bytes) {
+  const PoolBytes wanted = grown(capacity_, bytes, total_limit_);
+  if (wanted == capacity_) return;
+  steps_.run(command::Reserve{wanted, total_limit_});
+  capacity_ = wanted;
+  used_ = {};
+  staged_ = {};
+}
+
 Region Workspace::allocate(Pool pool, Index bytes) {
   const Index size = round_up(bytes, kAlignment);
-  const Index capacity = plan_.pool_bytes[index_of(pool)];
+  const Index capacity = capacity_[index_of(pool)];
   if (size > capacity) throw std::logic_error("a tile is larger than its plan allows");
   Index& used = used_[index_of(pool)];
   if (used + size > capacity) used = 0;
@@ -14,15 +23,22 @@ Region Workspace::allocate(Pool pool, Index bytes) {
   return {pool, used - size, size};
 }
 
-PackedView Workspace::allocate_packed(Factor factor, Precision precision, Index rows, Index depth) {
-  const PackedLayout layout{plan_.kernel, precision, factor};
+PackedView Workspace::allocate_packed(const PackedLayout& layout, Index rows, Index depth) {
   const Region region =
-      allocate(factor == Factor::left ? Pool::left : Pool::right, layout.bytes(rows, depth));
+      allocate(layout.factor == Factor::left ? Pool::left : Pool::right, layout.bytes(rows, depth));
   return {layout, region.pool, region.offset, layout.panel_bytes(depth), rows, depth};
 }
 
 DeviceView Workspace::upload(const MatrixView& from) {
+  for (const Staged& staged : staged_) {
+    if (staged.source.is_same_memory(from)) return dense_like(from, staged.region);
+  }
   const Region region = allocate(Pool::staging, from.bytes());
+  for (Staged& staged : staged_) {
+    if (staged.region.overlaps(region)) staged = {};
+  }
+  std::shift_right(staged_.begin(), staged_.end(), 1);
+  staged_.front() = {from, region};
   steps_.upload(from, region);
   return dense_like(from, region);
 }
@@ -36,7 +52,8 @@ DeviceView dense_like(const MatrixView& host, const Region& region) {
                         lines.rows,
                         lines.cols,
                         1,
-                        lines.rows};
+                        lines.rows,
+                        lines.shape};
   return host.lies_by_columns() ? view : view.transposed();
 }
 

@@ -8,18 +8,30 @@ namespace offblas {
 // command until earlier ones are done with its memory, so nothing is ever freed.
 class Workspace {
  public:
-  Workspace(Steps& steps, const TilePlan& plan) : steps_(steps), plan_(plan) {}
+  Workspace(Steps& steps, Index total_limit) : steps_(steps), total_limit_(total_limit) {}
+
+  Steps& steps() const { return steps_; }
+
+  // Pools that are large enough stay, so that a batch's next group overlaps the last.
+  void reserve(const PoolBytes& bytes);
 
   Region allocate(Pool pool, Index bytes);
-  PackedView allocate_packed(Factor factor, Precision precision, Index rows, Index depth);
+  PackedView allocate_packed(const PackedLayout& layout, Index rows, Index depth);
 
-  // Uploads a matrix as it lies.
+  // Uploads an input as it lies, unless it is still there from a moment ago, as when both factors
+  // are one matrix.
   DeviceView upload(const MatrixView& from);
 
  private:
+  struct Staged {
+    MatrixView source;
+    Region region;
+  };
+
   Steps& steps_;
-  const TilePlan& plan_;
-  PoolBytes used_{};
+  Index total_limit_;
+  PoolBytes capacity_{}, used_{};
+  std::array<Staged, 4> staged_{};  // Newest first.
 };
 
 // How a matrix lies in `region` when it crosses the link: dense, in the order of the host's memory.

@@ -30,14 +30,29 @@ struct DeviceView {
   Index offset = 0;  // In elements, like the strides.
   Index rows = 0, cols = 0;
   Index row_stride = 0, col_stride = 0;
+  Shape shape{};
 
   DeviceView transposed() const {
-    return {pool, precision, conjugated, offset, cols, rows, col_stride, row_stride};
+    return {pool,       precision,  conjugated,        offset, cols, rows,
+            col_stride, row_stride, shape.transposed()};
+  }
+
+  // These two are for general matrices.
+  DeviceView some_rows(Range part) const {
+    return {pool,        precision, conjugated, offset + part.begin * row_stride,
+            part.size(), cols,      row_stride, col_stride};
+  }
+  DeviceView rows_reversed() const {
+    return {pool, precision, conjugated,  offset + (rows - 1) * row_stride,
+            rows, cols,      -row_stride, col_stride};
   }
 
   Region extent() const {
-    const Index elements = (rows - 1) * row_stride + (cols - 1) * col_stride + 1;
-    return {pool, offset * element_bytes(precision), elements * element_bytes(precision)};
+    const Index down = (rows - 1) * row_stride;
+    const Index across = (cols - 1) * col_stride;
+    const Index first = offset + std::min<Index>(down, 0) + std::min<Index>(across, 0);
+    const Index elements = std::abs(down) + std::abs(across) + 1;
+    return {pool, first * element_bytes(precision), elements * element_bytes(precision)};
   }
 };
 
@@ -49,7 +64,7 @@ struct PackedView {
   Index panel_stride = 0;
   Index rows = 0, depth = 0;
 
-  // Both ranges must begin at multiples of the kernel's granule.
+  // The rows must begin with a panel, and the depth with a step.
   PackedView block(Range part_rows, Range part_depth) const {
     const Index start = offset + layout.panels(part_rows.begin) * panel_stride +
                         layout.panel_bytes(part_depth.begin);
@@ -86,17 +101,23 @@ struct Download {
 struct Pack {
   DeviceView from;
   PackedView to;
+  Index first_depth = 0;  // Where in the depth of `to` it goes.
+  bool merges = false;    // Writes only the elements strictly inside its triangle.
 };
 struct Multiply {  // result = alpha * left * right + beta * result
   PackedView left, right;
   DeviceView result;
   Scalar alpha, beta;
 };
+struct Triangle {  // `left` is a block on a diagonal; kernels/triangle.cl has the formulas.
+  Multiply operands;
+  bool lower, solves;
+};
 
 }  // namespace command
 
 using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                             command::Open, command::Prepare, command::Reserve>;
+                             command::Triangle, command::Open, command::Prepare, command::Reserve>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

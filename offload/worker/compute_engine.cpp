@@ -53,6 +53,10 @@ cl::Event ComputeEngine::launch(const Command& command, const cl::CommandQueue& 
   if (const auto* pack = std::get_if<command::Pack>(&command)) {
     return device_.kernels(pack->from.precision).launch(*pack, device_.pools(), queue);
   }
+  if (const auto* triangle = std::get_if<command::Triangle>(&command)) {
+    return device_.kernels(triangle->operands.result.precision)
+        .launch(*triangle, device_.pools(), queue);
+  }
   const auto& multiply = std::get<command::Multiply>(command);
   return device_.kernels(multiply.result.precision).launch(multiply, device_.pools(), queue);
 }

@@ -51,14 +51,7 @@ void Device::prepare(const command::Prepare& variant) {
 }
 
 void Device::reserve(const command::Reserve& request) {
-  // Pools only grow, which spares later calls the allocation, until that would break the limit.
-  PoolBytes wanted{};
-  Index total = 0;
-  for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
-    wanted[pool] = std::max(pool_bytes_[pool], request.bytes[pool]);
-    total += wanted[pool];
-  }
-  if (total > request.total_limit) wanted = request.bytes;
+  const PoolBytes wanted = grown(pool_bytes_, request.bytes, request.total_limit);
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
     if (wanted[pool] != pool_bytes_[pool]) pools_[pool] = cl::Buffer();
   }

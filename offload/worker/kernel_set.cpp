@@ -5,9 +5,10 @@
 namespace offblas {
 namespace {
 
-// As pack.cl has them.
+// As pack.cl and triangle.cl have them.
 constexpr Index kPackGroupWidth = 8;
 constexpr Index kPackGroupRows = 32;
+constexpr Index kTriangleRowsAtOnce = 8;
 
 // Sets a kernel's arguments in order.
 class Arguments {
@@ -15,6 +16,20 @@ class Arguments {
   Arguments(cl::Kernel& kernel, const PoolBuffers& pools) : kernel_(kernel), pools_(pools) {}
 
   Arguments& count(Index value) { return add(static_cast<cl_int>(value)); }
+
+  Arguments& flag(bool value) { return count(value ? 1 : 0); }
+
+  Arguments& shape(const Shape& value) {
+    return count(static_cast<Index>(value.structure))
+        .flag(value.lower)
+        .add<cl_long>(value.diagonal);
+  }
+
+  Arguments& product(const command::Multiply& operands, Index depth) {
+    const Index real_bytes = operands.left.layout.real_bytes();
+    panels(operands.left).panels(operands.right).count(depth).matrix(operands.result);
+    return scalar(operands.alpha, real_bytes).scalar(operands.beta, real_bytes);
+  }
 
   Arguments& matrix(const DeviceView& view) {
     add(pools_[index_of(view.pool)]).add<cl_long>(view.offset);
@@ -54,28 +69,37 @@ cl::Event enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel, const
   return event;
 }
 
+Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_t wanted) {
+  const std::size_t most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
+  return static_cast<Index>(std::bit_floor(std::min(wanted, most)));
+}
+
 }  // namespace
 
 KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
-    : pack_(program, "pack"), multiply_(program, "multiply") {
-  const auto most =
-      std::min<std::size_t>(256, pack_.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device));
-  pack_group_depth_ =
-      std::max<Index>(1, static_cast<Index>(std::bit_floor(most)) / kPackGroupWidth);
-}
+    : pack_(program, "pack"),
+      multiply_(program, "multiply"),
+      triangle_(program, "triangle"),
+      pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)),
+      triangle_group_items_(group_items(triangle_, device, 64)) {}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
   const PackedLayout& layout = pack.to.layout;
   const Index rows = layout.panels(pack.to.rows) * layout.panel_rows();
-  const Index depth = layout.padded_depth(pack.to.depth);
+  const bool ends_depth = pack.first_depth + pack.from.cols == pack.to.depth;
+  const Index depth =
+      ends_depth ? layout.padded_depth(pack.to.depth) - pack.first_depth : pack.from.cols;
   Arguments(pack_, pools)
       .matrix(pack.from)
-      .count(pack.from.conjugated ? 1 : 0)
+      .flag(pack.from.conjugated)
+      .shape(pack.from.shape)
+      .flag(pack.merges)
       .panels(pack.to)
+      .count(pack.first_depth)
       .count(rows)
       .count(depth)
-      .count(layout.factor == Factor::left ? 1 : 0);
+      .flag(layout.factor == Factor::left);
   return enqueue(queue, pack_,
                  {items(ceil_div(rows, kPackGroupRows) * kPackGroupWidth),
                   items(round_up(depth, pack_group_depth_))},
@@ -85,17 +109,25 @@ cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
 cl::Event KernelSet::launch(const command::Multiply& multiply, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
   const PackedLayout& layout = multiply.left.layout;
-  Arguments(multiply_, pools)
-      .panels(multiply.left)
-      .panels(multiply.right)
-      .count(layout.steps(multiply.left.depth))
-      .matrix(multiply.result)
-      .scalar(multiply.alpha, layout.real_bytes())
-      .scalar(multiply.beta, layout.real_bytes());
+  Arguments(multiply_, pools).product(multiply, layout.steps(multiply.left.depth));
   const Index tiles =
       layout.panels(multiply.result.rows) * multiply.right.layout.panels(multiply.result.cols);
   const Index group = layout.kernel.group_items();
   return enqueue(queue, multiply_, {items(tiles * group)}, {items(group)});
+}
+
+cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers& pools,
+                            const cl::CommandQueue& queue) {
+  const command::Multiply& operands = triangle.operands;
+  const DeviceView& result = operands.result;
+  Arguments(triangle_, pools)
+      .product(operands, operands.right.layout.padded_depth(result.rows))
+      .flag(triangle.lower)
+      .flag(triangle.solves);
+  const Index chunks = triangle.solves ? 1 : ceil_div(result.rows, kTriangleRowsAtOnce);
+  return enqueue(queue, triangle_,
+                 {items(round_up(result.cols, triangle_group_items_)), items(chunks)},
+                 {items(triangle_group_items_), 1});
 }
 
 }  // namespace offblas

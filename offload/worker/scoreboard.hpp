@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "offload/protocol/commands.hpp"
+#include "offload/protocol/footprint.hpp"
 
 namespace offblas {
 
@@ -25,13 +25,6 @@ class Scoreboard {
   Index first_unfinished() const { return first_; }
 
  private:
-  struct Footprint {
-    Region written;
-    std::array<Region, 2> read;
-
-    bool reads(const Region& region) const;
-  };
-
   struct Entry {
     Command command;
     Footprint footprint;
@@ -39,7 +32,6 @@ class Scoreboard {
     bool finished = false;
   };
 
-  static Footprint footprint_of(const Command& command);
   const Entry& entry(Index id) const { return window_[static_cast<std::size_t>(id - first_)]; }
   Entry& entry(Index id) { return window_[static_cast<std::size_t>(id - first_)]; }
 

@@ -60,7 +60,7 @@ TEST_F(Preload, ExportsBlasNamesAlone) {
   std::istringstream names(sandbox.shell({}, "nm -D --defined-only -j " + library_path()).out);
   int count = 0;
   for (std::string name; names >> name; ++count) {
-    EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdcz][a-z0-9_]+_)"));
+    EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)"));
     EXPECT_THAT(name, Not(HasSubstr("xerbla")));
   }
   EXPECT_GE(count, 36);
@@ -78,7 +78,9 @@ TEST_F(Preload, WithoutALoader) {
 
 TEST_F(Preload, FindsADriverThatIsNotRegistered) {
   // PoCL stands in for a vendor's driver on machines that have none.
-  sandbox.shell({}, "mkdir drivers vendors; ln -s /usr/lib/*/libpocl.so.2 drivers/libamdocl64.so; ln -s /usr/lib/*/pocl drivers");
+  sandbox.shell({},
+                "mkdir drivers vendors; ln -s /usr/lib/*/libpocl.so.2 drivers/libamdocl64.so; ln "
+                "-s /usr/lib/*/pocl drivers");
   const Outcome outcome = matmul({{"OFFBLAS_MODE", "device"},
                                   {"OCL_ICD_VENDORS", sandbox.path("vendors/")},
                                   {"OCL_ICD_FILENAMES", ""},

@@ -14,8 +14,9 @@ struct Deciding : testing::Test {
     device = {info, find_profile(info, "").profile, memory_limits(info, std::nullopt)};
     state.device = &device;
   }
+  Decision decide_one(const Problem& problem) const { return decide({&problem, 1}, state); }
   Decision square(Index n, Precision precision = Precision::f64) const {
-    return decide(unbacked_gemm(precision, n, n, n), state);
+    return decide_one(unbacked_gemm(precision, n, n, n));
   }
 
   DeviceState device;
@@ -40,8 +41,8 @@ TEST_F(Deciding, LargeProductsGoToAGpuAndMemoryBoundOnesDoNot) {
   device.kernels[index_of(Precision::f64)] = device.profile.precisions[1].kernels[0];
   EXPECT_EQ(square(4096).target, Target::device);
   EXPECT_EQ(square(200).reason, Reason::host_faster);
-  EXPECT_EQ(decide(unbacked_gemm(Precision::f64, 20000, 20000, 1), state).target, Target::host);
-  EXPECT_EQ(decide(unbacked_gemm(Precision::f64, 8, 8, 10'000'000), state).target, Target::host);
+  EXPECT_EQ(decide_one(unbacked_gemm(Precision::f64, 20000, 20000, 1)).target, Target::host);
+  EXPECT_EQ(decide_one(unbacked_gemm(Precision::f64, 8, 8, 10'000'000)).target, Target::host);
 }
 
 TEST_F(Deciding, ADeviceWithoutFp64KeepsSingleAndComplexSingle) {

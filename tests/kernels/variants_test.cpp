@@ -6,6 +6,7 @@
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/profiles.hpp"
+#include "tests/support/trial.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::test {
@@ -42,11 +43,20 @@ void use_only(Sandbox& sandbox, Precision precision, const json& kernels) {
       {{"precisions", {{std::string(1, letter_of(precision)), {{"kernels", kernels}}}}}});
 }
 
+void check_structured_kernels(Precision precision, Index size) {
+  Random random(2);
+  for (const char* routine : {"symm", "trmm", "trsm"})
+    Trial(routine, precision, {size, size - 9, 0}, random).check();
+}
+
 void check_variants(Sandbox& sandbox, Precision precision, KernelForm form) {
   for (const json& variant : shipped_variants(precision, form)) {
     SCOPED_TRACE(variant.dump());
     use_only(sandbox, precision, json::array({variant}));
-    sandbox.run_on_device({}, [&] { check_random_gemms(precision, 8, 200, 1); });
+    sandbox.run_on_device({}, [&] {
+      check_random_gemms(precision, 8, 200, 1);
+      check_structured_kernels(precision, 300);
+    });
   }
 }
 
@@ -75,7 +85,10 @@ TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
                                                    {"OCLGRIND_UNIFORM_WRITES", "1"},
                                                    {"OCLGRIND_LOCAL_MEM_SIZE", "49152"},
                                                    {"OCLGRIND_LOG", sandbox.path("findings")}},
-                                                  [&] { check_random_gemms(precision, 2, 20, 1); });
+                                                  [&] {
+                                                    check_random_gemms(precision, 2, 20, 1);
+                                                    check_structured_kernels(precision, 19);
+                                                  });
     EXPECT_THAT(outcome.device, HasSubstr("Oclgrind"));
     EXPECT_EQ(sandbox.read("findings").substr(0, 2000), "");
   }

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "offload/client/recovery.hpp"
+#include "offload/protocol/footprint.hpp"
+#include "problem/parts.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/profiles.hpp"
 
@@ -17,7 +19,7 @@ constexpr MemoryLimits kAmple{Index{60} << 30, Index{20} << 30};
 // Adds up the traffic, and expects every command to stay inside its pool.
 struct Audit final : Steps {
   Audit(const Problem& problem, const TilePlan& tile_plan) : plan(tile_plan) {
-    schedule(problem, plan, *this);
+    schedule({&problem, 1}, {&plan, 1}, {}, *this);
   }
 
   void upload(const MatrixView& from, const Region& to) override {
@@ -26,13 +28,9 @@ struct Audit final : Steps {
     uploaded += from.bytes();
   }
   void run(const Command& command) override {
-    if (const auto* pack = std::get_if<command::Pack>(&command)) {
-      for (const Region& region : {pack->from.extent(), pack->to.extent()}) expect_inside(region);
-    } else if (const auto* multiply = std::get_if<command::Multiply>(&command)) {
-      for (const Region& region :
-           {multiply->left.extent(), multiply->right.extent(), multiply->result.extent()}) {
-        expect_inside(region);
-      }
+    const Footprint footprint = footprint_of(command);
+    for (const auto& regions : {footprint.written, footprint.read}) {
+      for (const Region& region : regions) expect_inside(region);
     }
   }
   void download(const Region& from, const Problem& problem, const Block& block) override {
@@ -63,7 +61,7 @@ TEST(Schedule, EachOperandCrossesOnceWhenMemoryAllows) {
   }
 }
 
-TEST(Schedule, StaysWithinAnyMemoryAndPredictsItsTraffic) {
+TEST(Schedule, StaysWithinAnyMemoryAndItsPlannedTraffic) {
   Random random(1);
   for (int round = 0; round < 400 && !HasFailure(); ++round) {
     const auto size = [&] { return random.between(1, Index{1} << random.between(1, 15)); };
@@ -78,36 +76,105 @@ TEST(Schedule, StaysWithinAnyMemoryAndPredictsItsTraffic) {
     EXPECT_LE(std::accumulate(pools.begin(), pools.end(), Index{0}), limits.total);
     EXPECT_LE(*std::max_element(pools.begin(), pools.end()), limits.largest_allocation);
     EXPECT_EQ(audit.downloaded, problem.c.bytes());
-    EXPECT_EQ(static_cast<double>(audit.uploaded + audit.downloaded), audit.plan.link_bytes);
+    // A panel that is needed again at once is not uploaded again, which the plan does not count on.
+    EXPECT_LE(static_cast<double>(audit.uploaded + audit.downloaded), audit.plan.link_bytes);
+    EXPECT_GE(audit.uploaded + audit.downloaded, operands);
   }
 }
 
-TEST(Recovery, WritesExactlyWhatWasNotDelivered) {
-  constexpr Index m = 300;
-  constexpr Index n = 170;
-  Random random(2);
-  const std::vector<double> ones(m, 1);
-  for (int round = 0; round < 40; ++round) {
-    std::vector<double> c(m * n, 0);
-    const auto view = [](const std::vector<double>& values, Index rows, Index cols) {
-      return col_major(Precision::f64, values.data(), rows, cols, rows);
-    };
-    Problem problem{1, 1, view(ones, m, 1), view(ones, 1, n), view(c, m, n)};
-    if (round % 2 == 1) problem = problem.transposed();
-    const Audit audit(problem, plan_tiles(problem, kKernel, 4096, {200'000, 200'000}).value());
-    ASSERT_GT(audit.blocks.size(), 2);
+// Each kind of problem, made from a product of square matrices.
+std::vector<Problem> every_structure(const Problem& product, bool lower) {
+  std::vector<Problem> problems(7, product);
+  problems[1].a.shape = {Structure::symmetric, lower};
+  problems[2].b.shape = {Structure::symmetric, lower};
+  problems[3].b = product.a.transposed();
+  problems[3].c.shape = problems[4].c.shape = {Structure::symmetric, lower};
+  problems[4].operation = Operation::product_and_mirror;
+  for (const int i : {5, 6}) {
+    problems[i].a.shape = {Structure::triangular, lower};
+    problems[i].b = product.c;
+    problems[i].beta = 0;
+    problems[i].operation = i == 5 ? Operation::triangular_multiply : Operation::triangular_solve;
+  }
+  return problems;
+}
 
-    const Index delivered = random.between(0, m * n);
-    Index left = delivered;
-    for (const Block& block : audit.blocks) {
-      const MatrixView lines = problem.c.block(block).by_columns();
-      for (Index i = 0; i < lines.size() && left > 0; ++i, --left) {
-        *reinterpret_cast<double*>(lines.at(i % lines.rows, i / lines.rows)) += 1;
+TEST(Schedule, OnlyStoredTrianglesCrossTheLinkAndOnlyOnce) {
+  for (const bool lower : {false, true}) {
+    for (const Problem& problem :
+         every_structure(unbacked_gemm(Precision::f64, 8192, 8192, 8192), lower)) {
+      const Audit audit(problem, plan_tiles(problem, kKernel, 4096, kAmple).value());
+      // Blocks on the diagonal travel as squares, of which half is never filled.
+      const double padding = 512.0 * 8192 * 8 / 2;
+      EXPECT_NEAR(static_cast<double>(audit.uploaded + audit.downloaded), operand_bytes(problem),
+                  padding);
+    }
+  }
+}
+
+TEST(Schedule, EveryStructureStaysWithinItsPools) {
+  Random random(3);
+  for (int round = 0; round < 60 && !HasFailure(); ++round) {
+    const Index n = random.between(1, 3000);
+    const Index total = (Index{1} << 20) + n * n * 100 / random.between(1, 50);
+    for (const Problem& problem :
+         every_structure(unbacked_gemm(random.pick(kPrecisions), n, n, n), round % 2 == 0)) {
+      const auto plan = plan_tiles(problem, kKernel, 4096, {total, total});
+      ASSERT_TRUE(plan || problem.is_in_place());
+      if (plan) {
+        EXPECT_GT(Audit(problem, *plan).downloaded, 0);
       }
     }
-    finish_on_host(problem, audit.plan, delivered, HostBlas());
-    EXPECT_EQ(std::count(c.begin(), c.end(), 1.0), m * n);
   }
+}
+
+// Small whole numbers and a diagonal of ones keep every step exact.
+TEST(Recovery, FinishesEveryKindOfProblemFromAnyPoint) {
+  constexpr Index n = 70;
+  constexpr KernelParameters kSmall{KernelForm::portable, 8, 4, 8, 8, 4, 0};
+  Random random(2);
+  std::array<std::vector<double>, 3> values;
+  for (auto& matrix : values) {
+    for (Index i = 0; i < n * n; ++i) {
+      matrix.push_back(i % (n + 1) == 0 ? 1 : static_cast<double>(random.between(-4, 4) / 4));
+    }
+  }
+  const std::vector<double> original = values[2];
+  const auto view = [&](int i) { return col_major(Precision::f64, values[i].data(), n, n, n); };
+  for (int round = 0; round < 24; ++round) {
+    const Problem product{2, 3, view(0), view(1), round % 2 == 0 ? view(2) : view(2).transposed()};
+    for (const Problem& problem : every_structure(product, round % 4 < 2)) {
+      std::copy(original.begin(), original.end(), values[2].begin());
+      HostBlas().run(problem);
+      const std::vector<double> expected = values[2];
+      std::copy(original.begin(), original.end(), values[2].begin());
+
+      const Audit audit(problem, plan_tiles(problem, kSmall, 128, {60'000, 60'000}).value());
+      ASSERT_GT(audit.blocks.size(), 2);
+      const Index delivered = random.between(0, audit.downloaded / 8);
+      Index done = 0;
+      for (const Block& block : audit.blocks) {
+        const MatrixView lines = in_delivery_order(problem, block).by_columns();
+        // Short lines are written whole.
+        for (Index line = 0; line < lines.cols && done < delivered; ++line, done += lines.rows) {
+          for (Index i = 0; i < lines.rows; ++i) {
+            auto* element = reinterpret_cast<double*>(lines.at(i, line));
+            *element = expected[element - values[2].data()];
+          }
+        }
+      }
+      finish_on_host({&problem, 1}, {&audit.plan, 1}, done, HostBlas());
+      ASSERT_TRUE(values[2] == expected) << round << " " << static_cast<int>(problem.operation);
+    }
+  }
+}
+
+TEST(Recovery, ALongLineMayStopInItsMiddle) {
+  const Problem problem = unbacked_gemm(Precision::f64, 5000, 30, 1);
+  const auto [rest_of_line, later_lines] =
+      blocks_after(problem, {{1000, 5000}, {10, 20}}, 3 * 4000 + 7);
+  EXPECT_TRUE(rest_of_line.rows == (Range{1007, 5000}) && rest_of_line.cols == (Range{13, 14}));
+  EXPECT_TRUE(later_lines.rows == (Range{1000, 5000}) && later_lines.cols == (Range{14, 20}));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/trial.hpp"
 
 namespace offblas::test {
 namespace {
@@ -24,29 +25,33 @@ struct WorkerLifetime : testing::Test {
 };
 
 TEST_F(WorkerLifetime, HostFinishesACallWhoseWorkerDies) {
-  constexpr int kRounds = 6;
+  const std::vector<std::string> routines{"gemm", "gemm", "symm", "syrk", "syr2k", "trmm",
+                                          "trmm", "trmm", "trsm", "trsm", "trsm"};
   sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 1}, {"transfer_kib", 1}}}});
-  const Outcome outcome =
-      sandbox.run({{"OFFBLAS_MODE", "device"}, {"OFFBLAS_DEVICE_MEMORY", "2M"}}, [&] {
-        Random random(1);
-        for (int round = 0; round < kRounds; ++round) {
-          one_call();
-          const int worker = sandbox.workers().at(0);
-          GemmShape shape = random_gemm(kPrecisions[round % 4], 1201, 1003, 9, random);
-          shape.beta = 1;
-          GemmTrial trial(shape, random);
-          const Exact before = trial.c.get(0, 0);
-          // Once the first element has been written, the call is certain to be under way.
-          const std::jthread killer([&] {
-            while (trial.c.get(0, 0) == before) std::this_thread::yield();
-            kill(worker, SIGKILL);
-          });
-          trial.check();
-        }
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    Random random(1);
+    for (const std::string& routine : routines) {
+      one_call();
+      const int worker = sandbox.workers().at(0);
+      Trial trial(routine, random.pick(kPrecisions), {401, 399, 40}, random);
+      std::jthread killer;
+      trial.check([&] {
+        // Once an end of the diagonal has been written, the call is certain to be under way.
+        const auto ends = [&output = trial.output()] {
+          const Index last = std::min(output.rows(), output.cols()) - 1;
+          return testing::PrintToString(
+              std::array{output.get(1, 1), output.get(last - 1, last - 1)});
+        };
+        killer = std::jthread([ends, worker, before = ends()] {
+          while (ends() == before) std::this_thread::yield();
+          kill(worker, SIGKILL);
+        });
       });
-  EXPECT_EQ(outcome.faults, kRounds);
-  EXPECT_EQ(outcome.all_device_calls(), 2 * kRounds);
-  EXPECT_EQ(count_of("the worker was killed or crashed", outcome.err), kRounds);
+    }
+  });
+  EXPECT_EQ(outcome.faults, std::ssize(routines));
+  EXPECT_EQ(outcome.all_device_calls(), 2 * std::ssize(routines));
+  EXPECT_EQ(count_of("the worker was killed or crashed", outcome.err), std::ssize(routines));
 }
 
 TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <deque>
+#include <memory>
 #include <stdexcept>
 
 #include "tests/support/sandbox.hpp"
@@ -33,6 +34,18 @@ class Frame {
     is_double(precision_) ? add_scalar(real.value) : add_scalar(static_cast<float>(real.value));
   }
 
+  void add(const std::vector<Flag>& flags) {
+    interface_.is_cblas ? add_array(flags, [](Flag flag) { return flag.cblas; })
+                        : add_array(flags, [](Flag flag) { return flag.letter; });
+  }
+  void add(const std::vector<Index>& numbers) {
+    interface_.wide ? add_array(numbers, [](Index number) { return number; })
+                    : add_array(numbers, [](Index number) { return static_cast<int>(number); });
+  }
+  void add(const std::vector<Scalar>& values) {
+    with_element_type(precision_, [&]<class T>(T) { add_array(values, narrow_to<T>); });
+  }
+
   template <class Result>
   Result call(void* function) {
     constexpr std::size_t kWords = 20;
@@ -49,6 +62,14 @@ class Frame {
   template <class T>
   const void* keep(T value) {
     return std::memcpy(static_cast<void*>(&kept_.emplace_back()), &value, sizeof value);
+  }
+
+  template <class T, class Convert>
+  void add_array(const std::vector<T>& values, Convert convert) {
+    auto array = std::make_shared<std::vector<decltype(convert(values[0]))>>();
+    for (const T& value : values) array->push_back(convert(value));
+    add(static_cast<const void*>(array->data()));
+    arrays_.push_back(array);
   }
 
   // The upper half of a 32-bit integer's register or neighbourhood may hold anything.
@@ -74,6 +95,7 @@ class Frame {
   std::vector<std::size_t> words_;
   std::vector<double> reals_;
   std::deque<Scalar> kept_;
+  std::vector<std::shared_ptr<void>> arrays_;
 };
 
 }  // namespace
@@ -102,21 +124,28 @@ Flag op_flag(char letter) {
   return {111 + static_cast<int>(std::string_view("NTC").find(letter)), letter};
 }
 
+Flag uplo_flag(char letter) { return {letter == 'U' ? 121 : 122, letter}; }
+Flag diag_flag(char letter) { return {letter == 'N' ? 131 : 132, letter}; }
+Flag side_flag(char letter) {
+  return {letter == 'L' ? 141 : 142, static_cast<char>(std::tolower(letter))};
+}
+
 void* offblas_library() {
   static void* const library = dlopen(library_path().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error(dlerror());
   return library;
 }
 
-void call_blas(const Interface& interface, Precision precision, const std::string& name,
-               const std::vector<Argument>& arguments, void* library) {
+Scalar call_blas(const Interface& interface, Precision precision, const std::string& name,
+                 const std::vector<Argument>& arguments, void* library) {
   const std::string symbol = interface.symbol(letter_of(precision) + name);
   void* function = dlsym(library, symbol.c_str());
   if (function == nullptr) throw std::runtime_error("no symbol " + symbol);
   Frame frame(interface, precision);
   for (const Argument& argument : arguments)
     std::visit([&](auto each) { frame.add(each); }, argument);
-  frame.call<void>(function);
+  if (!name.starts_with("dot")) return frame.call<int>(function);
+  return with_element_type(precision, [&]<class T>(T) { return Scalar(frame.call<T>(function)); });
 }
 
 }  // namespace offblas::test

@@ -32,14 +32,19 @@ struct RealScalar {
 };
 
 Flag op_flag(char letter);
+Flag uplo_flag(char letter);
+Flag side_flag(char letter);
+Flag diag_flag(char letter);
 
-// A Scalar is passed in the routine's element type.
-using Argument = std::variant<Layout, Flag, Index, Scalar, RealScalar, const void*>;
+// A Scalar is passed in the routine's element type, and a vector as an array.
+using Argument = std::variant<Layout, Flag, Index, Scalar, RealScalar, const void*,
+                              std::vector<Flag>, std::vector<Index>, std::vector<Scalar>>;
 
 // The library under test, opened locally as Python would.
 void* offblas_library();
 
-void call_blas(const Interface& interface, Precision precision, const std::string& name,
-               const std::vector<Argument>& arguments, void* library = offblas_library());
+// The result is that of a dot product, and meaningless for other routines.
+Scalar call_blas(const Interface& interface, Precision precision, const std::string& name,
+                 const std::vector<Argument>& arguments, void* library = offblas_library());
 
 }  // namespace offblas::test

@@ -36,10 +36,14 @@ void GemmTrial::call(void* library) const {
             library);
 }
 
+Reference GemmTrial::reference() const {
+  return Reference(shape.precision, shape.m, shape.n)
+      .add(shape.alpha, Dense(a).op(shape.op_a), Dense(b).op(shape.op_b))
+      .add(shape.beta, Dense(c));
+}
+
 void GemmTrial::check(void* library) {
-  Reference reference(shape.precision, shape.m, shape.n);
-  reference.add(shape.alpha, Dense(a).op(shape.op_a), Dense(b).op(shape.op_b));
-  reference.add(shape.beta, Dense(c));
+  const Reference expected = reference();
   for (Matrix* input : {&a, &b}) input->protect(shape.alpha == 0.0 ? PROT_NONE : PROT_READ);
   call(library);
   SCOPED_TRACE(
@@ -47,7 +51,7 @@ void GemmTrial::check(void* library) {
                          << (shape.interface.row_major ? " row-major " : " ") << shape.op_a
                          << shape.op_b << " " << shape.m << "x" << shape.n << "x" << shape.k
                          << " alpha " << shape.alpha << " beta " << shape.beta);
-  EXPECT_EQ(reference.mismatch(Dense(c)), "");
+  EXPECT_EQ(expected.mismatch(Dense(c)), "");
   EXPECT_TRUE(c.gaps_are_intact());
 }
 

@@ -21,6 +21,7 @@ GemmShape random_gemm(Precision precision, Index m, Index n, Index k, Random& ra
 struct GemmTrial {
   GemmTrial(const GemmShape& gemm, Random& random);
 
+  Reference reference() const;
   void call(void* library = offblas_library()) const;
 
   // Calls, and expects the reference's result and no access outside the operands.

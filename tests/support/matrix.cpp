@@ -88,6 +88,20 @@ void Matrix::protect(int access) {
   });
 }
 
+void Matrix::expose_only(const std::function<bool(Index, Index)>& is_stored, int access) {
+  protect(PROT_NONE);
+  std::byte* exposed = nullptr;
+  for (Index line = 0; line < lines_; ++line) {
+    for (Index along = 0; along < length_; ++along) {
+      const Index row = row_major_ ? line : along;
+      const Index col = row_major_ ? along : line;
+      if (!is_stored(row, col) || page_start(at(row, col)) == exposed) continue;
+      exposed = page_start(at(row, col));
+      mprotect(exposed, kPage, access);
+    }
+  }
+}
+
 bool Matrix::gaps_are_intact() const {
   const auto is_gap = [](std::byte* begin, std::byte* end) {
     return std::all_of(begin, std::max(begin, end),

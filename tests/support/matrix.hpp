@@ -58,6 +58,9 @@ class Matrix {
   // PROT_READ for inputs, PROT_NONE for what must stay unread.
   void protect(int access);
 
+  // Makes the pages inaccessible that hold none of these elements.
+  void expose_only(const std::function<bool(Index row, Index col)>& is_stored, int access);
+
   // Whether the bytes around the lines, on their pages, are as they were made.
   bool gaps_are_intact() const;
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "cblas_shim/binding.hpp"
+
+// Exported functions that have no signature: they leave every argument where it is, and jump.
+
+namespace offblas {
+
+// The assembly below walks these structures as Symbol::host_for does.
+static_assert(offsetof(Symbol, bindings) == 8 && offsetof(Binding, next) == 0 &&
+              offsetof(Binding, host.callers.begin) == 8 &&
+              offsetof(Binding, host.callers.size) == 16 && offsetof(Binding, host.routine) == 24);
+
+}  // namespace offblas
+
+// clang-format off
+#define OFFBLAS_FUNCTION(name, body)                                                       \
+  asm(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n.p2align 4\n"     \
+      #name ":\n.cfi_startproc\n" body "\n.cfi_endproc\n.size " #name ", . - " #name "\n"  \
+      ".popsection");
+
+#if defined(__x86_64__)
+#define OFFBLAS_JUMP_THROUGH(pointer) "endbr64; jmp *" #pointer "(%rip)"
+#define OFFBLAS_JUMP_TO_HOST(symbol)                                                       \
+  "endbr64; lea " #symbol "+8(%rip), %r11\n"                                               \
+  "1: mov (%r11), %r11; test %r11, %r11; jz 2f\n"                                          \
+  "mov (%rsp), %r10; sub 8(%r11), %r10; cmp 16(%r11), %r10; jae 1b\n"                      \
+  "mov 24(%r11), %r11; test %r11, %r11; jz 2f; jmp *%r11\n"                                \
+  "2: lea " #symbol "(%rip), %r11; jmp offblas_bind_and_jump"
+#elif defined(__aarch64__)
+#define OFFBLAS_JUMP_THROUGH(pointer)                                                      \
+  "hint 34; adrp x16, " #pointer "; ldr x16, [x16, :lo12:" #pointer "]; br x16"
+#define OFFBLAS_JUMP_TO_HOST(symbol)                                                       \
+  "hint 34; adrp x9, " #symbol "; add x9, x9, :lo12:" #symbol "; add x16, x9, 8\n"         \
+  "1: ldar x16, [x16]; cbz x16, 2f\n"                                                      \
+  "ldp x10, x11, [x16, 8]; sub x10, x30, x10; cmp x10, x11; b.hs 1b\n"                     \
+  "ldr x16, [x16, 24]; cbz x16, 2f; br x16\n"                                              \
+  "2: b offblas_bind_and_jump"
+#else
+#error "offblas runs on x86-64 and AArch64"
+#endif
+
+// Exports `name` as the C++ function that follows, whatever its signature.
+#define OFFBLAS_EXPORT_AS(name, ...)                                                       \
+  extern "C" { [[gnu::used]] constinit auto* offblas_target_##name = &__VA_ARGS__; }       \
+  OFFBLAS_FUNCTION(name, OFFBLAS_JUMP_THROUGH(offblas_target_##name))
+
+// Exports `name` as the host's routine of that name.
+#define OFFBLAS_FORWARD(name)                                                              \
+  extern "C" { [[gnu::used]] constinit offblas::Symbol offblas_symbol_##name{#name}; }     \
+  OFFBLAS_FUNCTION(name, OFFBLAS_JUMP_TO_HOST(offblas_symbol_##name))
+// clang-format on

@@ -1,0 +1,158 @@
+#include "heuristics/tile_plan.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr Index kMiB = Index{1} << 20;
+constexpr Index kSmallestBlock = 16;
+constexpr Index kLargestBlock = Index{1} << 20;  // Keeps every index in a kernel within an int.
+constexpr Index kLargestDepth = 32768;
+constexpr Index kLongestStrip = 16384;
+constexpr Index kPanelsPerBlock = 4;       // Fewer leave the device idle at the start and the end.
+constexpr Index kUsefulPanelBytes = kMiB;  // Less is dominated by the cost of its commands.
+constexpr double kLaunchCostInBytes = 1 << 20;
+
+// How far uploads may run ahead of packing, and results ahead of downloads.
+struct Slack {
+  Index staged_panels;
+  Index result_strips;
+  Index batch_items;
+};
+constexpr Slack kAmple{8, 16, 8};
+constexpr Slack kTight{2, 2, 1};
+
+class Planner {
+ public:
+  Planner(const Problem& problem, const KernelParameters& kernel, Index run_bytes)
+      : problem_(problem),
+        kernel_(kernel),
+        element_(element_bytes(problem.precision())),
+        run_length_(ceil_div(run_bytes, element_)) {}
+
+  // The size of each of the fewest equal parts that are at most about `most` long.
+  Index even_part(Index length, Index most) const {
+    const Index part = ceil_div(length, ceil_div(length, most));
+    return part <= kernel_.granule() ? part : std::min(length, round_up(part, kernel_.granule()));
+  }
+
+  // A deep product is cut even when it fits, so that its multiplies overlap its uploads.
+  Index deepest_block() const {
+    const Index widest = std::max(problem_.m(), problem_.n());
+    return even_part(problem_.k(), std::clamp<Index>(4 * widest, 4096, kLargestDepth));
+  }
+
+  TilePlan plan(Index block_m, Index block_n, Index block_k, Slack slack) const {
+    TilePlan plan{kernel_, block_m, block_n, block_k};
+    plan.panel_m = panel_size(block_m, block_k + block_n);
+    plan.panel_n = panel_size(block_n, block_k + block_m);
+    plan.strip_length =
+        round_up(std::max({kLongestStrip, plan.panel_m, plan.panel_n}), kernel_.granule());
+
+    const Index row_blocks = ceil_div(problem_.m(), block_m);
+    const Index col_blocks = ceil_div(problem_.n(), block_n);
+    const Index slabs = ceil_div(problem_.k(), block_k);
+    const Index panels_m = ceil_div(block_m, plan.panel_m);
+    const Index panels_n = ceil_div(block_n, plan.panel_n);
+    const Index blocks = row_blocks * col_blocks;
+    const Index terms = problem_.terms();
+    // A block is on the device twice when the next one can arrive during its work.
+    const Index items = std::min(slack.batch_items, problem_.count);
+    const auto copies = [&](Index successive) {
+      return std::max(items, std::min<Index>(2, successive));
+    };
+
+    const Index largest_panel = aligned(std::max(plan.panel_m, plan.panel_n) * block_k);
+    const Index panels =
+        std::min(slack.staged_panels, terms * blocks * slabs * (panels_m + panels_n));
+    plan.result_block_bytes = aligned(block_m * block_n) + panels_m * panels_n * kAlignment;
+    const Index largest_strip =
+        aligned(std::max(plan.panel_m * std::min(block_n, plan.strip_length),
+                         plan.panel_n * std::min(block_m, plan.strip_length)));
+    Index result_bytes = plan.result_block_bytes * copies(blocks);
+    if (slabs == 1) result_bytes = std::min(result_bytes, slack.result_strips * largest_strip);
+    plan.pool_bytes = {panels * largest_panel * items,
+                       packed(Factor::left, block_m, block_k) * copies(row_blocks * slabs),
+                       packed(Factor::right, block_n, block_k) * copies(col_blocks * slabs),
+                       result_bytes};
+
+    if (blocks == 1) {
+      plan.link_bytes = operand_bytes(problem_);
+    } else {
+      // With the whole depth on the device, a factor stays there until its block changes.
+      const Index a_uploads = slabs == 1 ? 1 : col_blocks;
+      const Index b_uploads = slabs == 1 && col_blocks == 1 ? 1 : row_blocks;
+      const double inputs =
+          times(problem_.a.bytes(), a_uploads) + times(problem_.b.bytes(), b_uploads);
+      plan.link_bytes = times(problem_.count, terms) * inputs +
+                        static_cast<double>(problem_.count) * problem_.c.stored_bytes();
+    }
+    plan.launches = times(blocks, slabs) * times(problem_.count, terms * (panels_m + panels_n - 1));
+    return plan;
+  }
+
+ private:
+  static double times(Index a, Index b) { return static_cast<double>(a) * static_cast<double>(b); }
+  Index aligned(Index elements) const { return round_up(elements * element_, kAlignment); }
+
+  Index packed(Factor factor, Index rows, Index depth) const {
+    const PackedLayout layout{kernel_, problem_.precision(), factor};
+    return round_up(layout.bytes(rows, layout.depth_of_terms(problem_.terms(), depth)), kAlignment);
+  }
+
+  // `traffic` is the number of elements that each row of a panel moves over the link.
+  Index panel_size(Index block, Index traffic) const {
+    // The items of a batch overlap each other.
+    const Index panels = ceil_div(kPanelsPerBlock, problem_.count);
+    const Index for_overlap = std::min(run_length_, ceil_div(block, panels));
+    const Index useful = ceil_div(kUsefulPanelBytes, traffic * element_);
+    return std::min(block, round_up(std::max(for_overlap, useful), kernel_.granule()));
+  }
+
+  const Problem& problem_;
+  const KernelParameters& kernel_;
+  Index element_;
+  Index run_length_;
+};
+
+double cost(const TilePlan& plan) { return plan.link_bytes + plan.launches * kLaunchCostInBytes; }
+
+// Visits `first`, then ever smaller halves, until `visit` returns true.
+template <class Visitor>
+void for_each_halving(const Planner& planner, Index length, Index first, Visitor&& visit) {
+  for (Index most = first; !visit(planner.even_part(length, most)) && most > kSmallestBlock;) {
+    most = ceil_div(most, 2);
+  }
+}
+
+}  // namespace
+
+std::optional<TilePlan> plan_product(const Problem& problem, const KernelParameters& kernel,
+                                     Index run_bytes, const MemoryLimits& limits) {
+  const Planner planner(problem, kernel, run_bytes);
+  const Index most_m = planner.even_part(problem.m(), kLargestBlock);
+  const Index most_n = planner.even_part(problem.n(), kLargestBlock);
+  const Index most_k = planner.deepest_block();
+  if (TilePlan whole = planner.plan(most_m, most_n, most_k, kAmple);
+      limits.allow(whole.pool_bytes)) {
+    return whole;
+  }
+  std::optional<TilePlan> best;
+  for_each_halving(planner, problem.m(), most_m, [&](Index block_m) {
+    for_each_halving(planner, problem.n(), most_n, [&](Index block_n) {
+      bool whole_depth_fits = false;
+      for_each_halving(planner, problem.k(), most_k, [&](Index block_k) {
+        TilePlan plan = planner.plan(block_m, block_n, block_k, kAmple);
+        if (!limits.allow(plan.pool_bytes)) plan = planner.plan(block_m, block_n, block_k, kTight);
+        if (!limits.allow(plan.pool_bytes)) return false;
+        if (!best || cost(plan) < cost(*best)) best = plan;
+        whole_depth_fits = block_k == most_k;
+        return true;
+      });
+      return whole_depth_fits;
+    });
+    return false;
+  });
+  return best;
+}
+
+}  // namespace offblas

@@ -1,0 +1,100 @@
+#include "offload/client/factor_block.hpp"
+#include "offload/client/schedule.hpp"
+
+namespace offblas {
+namespace {
+
+class ProductSchedule {
+ public:
+  ProductSchedule(const Problem& problem, const TilePlan& plan, Workspace& workspace)
+      : problem_(problem),
+        plan_(plan),
+        workspace_(workspace),
+        left_(problem, plan, Factor::left, workspace),
+        right_(problem, plan, Factor::right, workspace) {}
+
+  void emit() {
+    for_each_part({0, problem_.m()}, plan_.block_m, [&](Range rows) {
+      for_each_part({0, problem_.n()}, plan_.block_n, [&](Range cols) {
+        block_ = {rows, cols};
+        if (problem_.c.shape.trimmed(block_).is_empty()) return;
+        if (problem_.k() > plan_.block_k) {
+          sums_ = workspace_.allocate(Pool::result, plan_.result_block_bytes);
+        }
+        for_each_part({0, problem_.k()}, plan_.block_k, [&](Range depth) { emit_slab(depth); });
+      });
+    });
+  }
+
+ private:
+  // The finished corner of the block grows as a square, which yields the most work for each byte
+  // uploaded: the device starts after two panels and is soon never short of work.
+  void emit_slab(Range depth) {
+    depth_ = depth;
+    next_sum_ = sums_.offset;
+    left_.select(block_.rows, depth);
+    right_.select(block_.cols, depth);
+    const Index m = block_.rows.size();
+    const Index n = block_.cols.size();
+    for (Index rows = 0, cols = 0; rows < m || cols < n;) {
+      if (cols == n || (rows < m && rows <= cols)) {
+        const Range panel = left_.panel_after(rows);
+        left_.load(panel);
+        for_each_part({0, cols}, plan_.strip_length, [&](Range part) {
+          emit_strip({panel, part});
+        });
+        rows = panel.end;
+      } else {
+        const Range panel = right_.panel_after(cols);
+        right_.load(panel);
+        for_each_part({0, rows}, plan_.strip_length, [&](Range part) {
+          emit_strip({part, panel});
+        });
+        cols = panel.end;
+      }
+    }
+  }
+
+  // Every slab has the same strips in the same order, so each finds its partial sums again.
+  Region region_for(const MatrixView& strip) {
+    if (problem_.k() <= plan_.block_k) return workspace_.allocate(Pool::result, strip.bytes());
+    const Region region{Pool::result, next_sum_, round_up(strip.bytes(), kAlignment)};
+    next_sum_ += region.bytes;
+    return region;
+  }
+
+  void emit_strip(const Block& whole_strip) {
+    Block strip = problem_.c.block(block_).shape.trimmed(whole_strip);
+    if (strip.is_empty()) return;
+    for (Range* range : {&strip.rows, &strip.cols})
+      range->begin -= range->begin % plan_.kernel.granule();
+    const Block in_result{strip.rows.shifted(block_.rows.begin),
+                          strip.cols.shifted(block_.cols.begin)};
+    const MatrixView output = problem_.c.block(in_result);
+    const Region region = region_for(output);
+    for (Index term = 0; term < problem_.terms(); ++term) {
+      workspace_.steps().run(
+          command::Multiply{left_.packed(term, strip.rows), right_.packed(term, strip.cols),
+                            dense_like(output, region), problem_.term(term).alpha,
+                            depth_.begin == 0 && term == 0 ? 0.0 : 1.0});
+    }
+    if (depth_.end == problem_.k()) workspace_.steps().download(region, problem_, in_result);
+  }
+
+  const Problem& problem_;
+  const TilePlan& plan_;
+  Workspace& workspace_;
+  FactorBlock left_, right_;
+  Block block_;
+  Range depth_;
+  Region sums_;  // Holds the block's result while its depth passes in several slabs.
+  Index next_sum_ = 0;
+};
+
+}  // namespace
+
+void schedule_product(const Problem& problem, const TilePlan& plan, Workspace& workspace) {
+  ProductSchedule(problem, plan, workspace).emit();
+}
+
+}  // namespace offblas

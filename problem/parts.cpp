@@ -1,0 +1,54 @@
+#include "problem/parts.hpp"
+
+namespace offblas {
+
+std::array<Problem, 2> parts_for(const Problem& problem, const Block& block) {
+  const Range depth{0, problem.k()};
+  const MatrixView c = problem.c.block(block);
+  if (!problem.is_in_place()) {
+    std::array<Problem, 2> terms{};
+    for (Index i = 0; i < problem.terms(); ++i) {
+      const Problem term = problem.term(i);
+      terms[i] = {term.alpha, term.beta, term.a.block({block.rows, depth}),
+                  term.b.block({depth, block.cols}), c};
+    }
+    return terms;
+  }
+  const Range others = rows_needed_by(block.rows, depth, problem.a.shape);
+  const MatrixView beside = problem.a.block({block.rows, others}).as_general();
+  const MatrixView other_rows = problem.c.block({others, block.cols});
+  Problem diagonal{problem.alpha,    0, problem.a.block({block.rows, block.rows}), c, c,
+                   problem.operation};
+  if (others.is_empty()) return {diagonal};
+  if (problem.operation == Operation::triangular_multiply) {
+    return {diagonal, {problem.alpha, 1, beside, other_rows, c}};
+  }
+  diagonal.alpha = 1;
+  return {Problem{-1, problem.alpha, beside, other_rows, c}, diagonal};
+}
+
+std::array<Problem, 4> halves_of(const Problem& problem) {
+  std::array halves{Range{0, problem.m() / 2}, Range{problem.m() / 2, problem.m()}};
+  if (problem.runs_backward()) std::swap(halves[0], halves[1]);
+  const auto first = parts_for(problem, {halves[0], {0, problem.n()}});
+  const auto second = parts_for(problem, {halves[1], {0, problem.n()}});
+  return {first[0], first[1], second[0], second[1]};
+}
+
+std::array<Block, 2> blocks_after(const Problem& problem, const Block& block, Index done) {
+  const bool by_columns = problem.c.block(block).lies_by_columns();
+  const auto [along, lines] = by_columns ? block : block.transposed();
+  const Index whole_lines = done / along.size();
+  const Index partial = done % along.size();
+  const Index begun = whole_lines + (partial != 0 ? 1 : 0);
+  const auto part_of_lines = [&, all = lines](Index from, Index to) {
+    return is_delivered_backward(problem, block) ? Range{all.end - to, all.end - from}
+                                                 : Range{all.begin + from, all.begin + to};
+  };
+  const Block rest_of_line{{along.begin + partial, along.end}, part_of_lines(whole_lines, begun)};
+  const Block later_lines{along, part_of_lines(begun, lines.size())};
+  if (by_columns) return {rest_of_line, later_lines};
+  return {rest_of_line.transposed(), later_lines.transposed()};
+}
+
+}  // namespace offblas

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs real work under the preload. Each program checks its own results without a BLAS.
+# usage: clients.sh BUILD r|octave|gsl|PYTHON
+set -euo pipefail
+# shellcheck source=tests/outside/common.sh
+source "$(dirname "$0")/common.sh"
+
+case $2 in
+r)
+  command -v Rscript >/dev/null || skip "needs the package r-base-core"
+  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv)
+  ;;
+octave)
+  command -v octave-cli >/dev/null || skip "needs the package octave"
+  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dtrsm)
+  ;;
+gsl)
+  command -v gsl-config >/dev/null || skip "needs the package libgsl-dev"
+  cc "$here/work_gsl.c" -o work_gsl -lgsl -lgslcblas -lm
+  command=(./work_gsl) routines=(dgemm dsyrk dtrsm dtrsv)
+  ;;
+*)
+  "$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
+  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv ddot zdotc dtrsm zhemm)
+  ;;
+esac
+
+LD_PRELOAD=$library "${command[@]}" || fail "wrong on the host"
+grep -q host_calls "$OFFBLAS_REPORT" || fail "no call reached offblas"
+LD_PRELOAD=$library OFFBLAS_MODE=device "${command[@]}" || fail "wrong on the device"
+expect_device_calls "${routines[@]}"

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Sourced by the tests that run other people's programs. Their first argument is the build tree.
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+build=$(cd "$1" && pwd)
+library=$build/lib/liboffblas.so
+export here library
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit
+export OFFBLAS_REPORT=$work/report XDG_DATA_HOME=$work XDG_CACHE_HOME=$build/tests/cache
+unset OFFBLAS_MODE OFFBLAS_HOME OFFBLAS_HOST_BLAS OFFBLAS_LOG
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# CTest takes this status for a skipped test.
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
+# Each routine must have run on the device since the last check, and without a fault.
+expect_device_calls() {
+  local routine
+  for routine; do
+    grep -q "\"$routine\":{\"device_calls\":[1-9]" "$OFFBLAS_REPORT" ||
+      fail "$routine never ran on the device: $(cat "$OFFBLAS_REPORT")"
+  done
+  if grep -v '"faults":0' "$OFFBLAS_REPORT"; then fail "the device faulted"; fi
+  rm "$OFFBLAS_REPORT"
+}
