@@ -40,7 +40,7 @@ Json isolated(const std::function<Json()>& measurement) {
   }
   int status = 0;
   waitpid(child, &status, 0);
-  const Json result = Json::parse(read_file(answer.path(), 1 << 20).value_or(""), nullptr, false);
+  Json result = Json::parse(read_file(answer.path(), 1 << 20).value_or(""), nullptr, false);
   if (!result.is_discarded()) return result;
   return {{"error", WIFSIGNALED(status) ? "died of signal " + std::to_string(WTERMSIG(status))
                                         : "exited without a result"}};

@@ -60,7 +60,7 @@ struct Convention {
   // widths.
   template <class T, class Raw>
   T convert(Raw raw, int position) const {
-    if constexpr (std::is_same_v<T, In>) {
+    if constexpr (std::is_same_v<T, In> || std::is_floating_point_v<Raw>) {
       return raw;
     } else if constexpr (requires { typename T::Element; }) {
       return {*this, raw, position};
@@ -68,10 +68,8 @@ struct Convention {
       return read<T>(raw, 0, position);
     } else if constexpr (std::is_same_v<T, Number>) {
       return {wide_integers ? raw : static_cast<std::int32_t>(raw), position};
-    } else if constexpr (std::is_same_v<T, Flag>) {
-      return {std::max(0, raw), position};
     } else {
-      return raw;
+      return {std::max(0, raw), position};
     }
   }
 };

@@ -4,7 +4,7 @@ namespace offblas {
 namespace {
 
 constexpr Index kMiB = Index{1} << 20;
-constexpr Index kSmallestBlock = 16;
+constexpr Index kSmallestBlock = 8;
 constexpr Index kLargestBlock = Index{1} << 20;  // Keeps every index in a kernel within an int.
 constexpr Index kLargestDepth = 32768;
 constexpr Index kLongestStrip = 16384;
@@ -105,7 +105,10 @@ class Planner {
     const Index panels = ceil_div(kPanelsPerBlock, problem_.count);
     const Index for_overlap = std::min(run_length_, ceil_div(block, panels));
     const Index useful = ceil_div(kUsefulPanelBytes, traffic * element_);
-    return std::min(block, round_up(std::max(for_overlap, useful), kernel_.granule()));
+    const Index wanted = round_up(std::max(for_overlap, useful), kernel_.granule());
+    // Equal panels leave no sliver at the end, whose short lines would be slow to copy.
+    const Index count = std::max<Index>(1, (block + wanted / 2) / wanted);
+    return std::min(block, round_up(ceil_div(block, count), kernel_.granule()));
   }
 
   const Problem& problem_;

@@ -7,6 +7,7 @@
 
 namespace offblas {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 struct FoundDevice {
   cl::Device device;
   DeviceInfo info;

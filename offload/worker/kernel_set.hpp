@@ -8,6 +8,7 @@ namespace offblas {
 using PoolBuffers = std::array<cl::Buffer, kPoolCount>;
 
 // The kernels of one built variant, and how commands become their arguments.
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 class KernelSet {
  public:
   KernelSet(const cl::Program& program, const cl::Device& device);

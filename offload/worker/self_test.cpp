@@ -41,7 +41,8 @@ class WholeNumbers {
 
 void run_self_test(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
                    const cl::CommandQueue& queue) {
-  const auto& [precision, kernel] = variant;
+  const Precision precision = variant.precision;
+  const KernelParameters& kernel = variant.kernel;
   const PackedLayout left{kernel, precision, Factor::left};
   const PackedLayout right{kernel, precision, Factor::right};
   const Index m = left.panel_rows() + 1;

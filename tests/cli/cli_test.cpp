@@ -44,9 +44,9 @@ TEST_F(Cli, RunPassesArgumentsAndStatusThrough) {
 
 TEST_F(Cli, RunPassesSignalsOn) {
   for (const std::string name : {"TERM", "INT", "USR1"}) {
-    sandbox.write("script", "trap 'exit 9' " + name + "; kill -" + name +
-                                " $PPID; for i in $(seq 100); do sleep 0.1; done");
-    EXPECT_EQ(offblas("run sh script").status, 9) << name;
+    sandbox.write("script",
+                  "trap 'exit 9' $1; kill -$1 $PPID; for i in $(seq 100); do sleep 0.1; done");
+    EXPECT_EQ(offblas("run sh script " + name).status, 9) << name;
   }
 }
 

@@ -136,7 +136,8 @@ TEST(Recovery, FinishesEveryKindOfProblemFromAnyPoint) {
   std::array<std::vector<double>, 3> values;
   for (auto& matrix : values) {
     for (Index i = 0; i < n * n; ++i) {
-      matrix.push_back(i % (n + 1) == 0 ? 1 : static_cast<double>(random.between(-4, 4) / 4));
+      matrix.push_back(
+          i % (n + 1) == 0 ? 1 : random.pick(std::array{-1., 0., 0., 0., 0., 0., 0., 0., 1.}));
     }
   }
   const std::vector<double> original = values[2];

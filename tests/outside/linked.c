@@ -29,7 +29,8 @@ int main(void) {
   double c[] = {0, 0, 0, 0};
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, 2, 2, 2, 1, a, 2, b, 2, 0, c, 2);
   expect(c[0] == 2 && c[1] == 4 && c[2] == 13 && c[3] == 18, "dgemm");
-  cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, 2, 2, 1, a, 2, c, 2);
+  cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, 2, 2, 1, a, 2, c,
+              2);
   expect(c[0] == 1 && c[1] == 2 && c[2] == 3 && c[3] == 4, "dtrsm");
   cblas_zdotc_sub(2, a, 1, b, 1, c);
   expect(c[0] == 21 && c[1] == -4, "zdotc");
@@ -39,7 +40,8 @@ int main(void) {
 
   cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, 2, 2, 2, 1, a, 1, b, 2, 0, c, 2);
   expect(complaints == 1 && last_position == 8, "one xerbla call for a bad lda");
-  cblas_dgemm_batch_strided(CblasColMajor, CblasNoTrans, CblasNoTrans, 2, -2, 2, 1, a, 2, 4, b, 2, 4, 0, c, 2, 4, 1);
+  cblas_dgemm_batch_strided(CblasColMajor, CblasNoTrans, CblasNoTrans, 2, -2, 2, 1, a, 2, 4, b, 2,
+                            4, 0, c, 2, 4, 1);
   expect(complaints == 2 && last_position == 4, "one xerbla call from an extension");
   expect(c[0] == 10.5, "invalid calls change nothing");
   return failures;
