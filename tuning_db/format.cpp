@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "settings/settings.hpp"
+
 namespace offblas {
 namespace {
 
@@ -132,9 +134,13 @@ std::optional<int> closeness(const json& layer, const DeviceInfo& device) {
   for (const auto& [key, actual] : traits) {
     score *= 2;
     if (!match.has(key)) continue;
-    differs |= match[key].text() != actual;
+    differs |= folded(match[key].text()) != folded(actual);
     ++score;
     ++known;
+  }
+  if (match.has("type") && folded(match["type"].text()) != "gpu" &&
+      folded(match["type"].text()) != "cpu") {
+    match["type"].reject("expected gpu or cpu");
   }
   // A mistyped key would otherwise make the file apply to every device.
   if (known != layer["match"].size()) {

@@ -33,7 +33,7 @@ TEST(Database, EveryShippedProfileLoads) {
 
 TEST(Database, TheClosestUserFileWinsFieldByField) {
   const Sandbox sandbox;
-  sandbox.write("a.json", layer(R"("architecture": "sm_90")", R"("link_gb_per_s": 3)"));
+  sandbox.write("a.json", layer(R"("architecture": " SM_90")", R"("link_gb_per_s": 3)"));
   sandbox.write(
       "b.json",
       "\xEF\xBB\xBF" + layer("", "\"link_gb_per_s\": 2,\r\n\"lane_gb_per_s\": 7, \"new\": 1"));
@@ -55,6 +55,7 @@ TEST(Database, ABadFileIsNamedWithItsCauseAndPassedOver) {
            {std::string(2 << 20, ' '), "too large"},
            {R"({"format_version": 2})", "reads formats up to 1"},
            {layer(R"("vender": "amd")", R"("x": 1)"), "its keys are"},
+           {layer(R"("type": "gpu.")", R"("x": 1)"), "expected gpu or cpu"},
            {layer("", R"("link_gb_per_s": "fast")"), "link_gb_per_s"},
            {layer("", R"("pipeline": {"ring_mib": 4096})"), "pipeline.ring_mib"},
            {layer("", R"("pipeline": null)"), "missing"},
