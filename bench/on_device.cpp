@@ -40,7 +40,7 @@ struct OpenDevice {
 KernelParameters choose_kernel(DeviceSession& session, Precision precision, bool portable_only) {
   for (const auto& kernel : session.state().profile.precisions[index_of(precision)].kernels) {
     if (portable_only && kernel.form != KernelForm::portable) continue;
-    if (session.try_variant(precision, kernel)) return kernel;
+    if (session.try_variant({precision, kernel}).empty()) return kernel;
   }
   throw Absent("no kernel for this precision");
 }
@@ -61,9 +61,9 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
     const auto packed_bytes = [&](Factor factor, Index rows) {
       return PackedLayout{plan.kernel, shape.precision, factor}.bytes(rows, problem.k());
     };
-    plan.pool_bytes = {problem.a.bytes() + problem.b.bytes(),
-                       packed_bytes(Factor::left, problem.m()),
-                       packed_bytes(Factor::right, problem.n()), problem.c.bytes()};
+    plan.pool_bytes = {
+        problem.a.bytes() + problem.b.bytes(), packed_bytes(Factor::left, problem.m()),
+        packed_bytes(Factor::right, problem.n()), delivery_bytes(problem, problem.c.whole())};
     for (Index& bytes : plan.pool_bytes) bytes += 2 * kAlignment;
     Workspace workspace(pipeline, 0);
     workspace.reserve(plan.pool_bytes);
@@ -74,14 +74,17 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
         workspace.upload(problem.b.transposed()),
         workspace.allocate_packed({plan.kernel, shape.precision, Factor::right}, problem.n(),
                                   problem.k())};
-    const Region result = workspace.allocate(Pool::result, problem.c.bytes());
+    const Region result =
+        workspace.allocate(Pool::result, delivery_bytes(problem, problem.c.whole()));
+    const DeviceView values =
+        dense_like(problem.c, values_within(result, problem, problem.c.whole()));
     const double seconds = warm_seconds([&] {
       pipeline.run(left);
       pipeline.run(right);
-      pipeline.run(command::Multiply{left.to, right.to, dense_like(problem.c, result), 1, 0});
+      pipeline.run(command::Multiply{left.to, right.to, values, 1, 0});
       pipeline.finish();
     });
-    pipeline.download(result, problem, problem.c.whole());
+    workspace.deliver(problem, problem.c.whole(), result, values);
     pipeline.finish();
     operands.check();
     return {{"seconds", seconds}, {"kernel", describe(plan.kernel)}};

@@ -1,4 +1,4 @@
-add_executable(offblas_cli child.cpp devices.cpp main.cpp run.cpp summary.cpp)
+add_executable(offblas_cli child.cpp devices.cpp doctor.cpp main.cpp run.cpp summary.cpp)
 target_link_libraries(offblas_cli PRIVATE offblas_client CLI11::CLI11)
 target_compile_definitions(offblas_cli PRIVATE OFFBLAS_VERSION="${PROJECT_VERSION}")
 set_target_properties(offblas_cli PROPERTIES OUTPUT_NAME offblas)

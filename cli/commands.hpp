@@ -9,6 +9,7 @@ namespace offblas::cli {
 
 int run_program(const std::vector<std::string>& command, bool quiet);
 int list_devices(bool as_json);
+int run_doctor(bool as_json);
 int run_benchmark(const std::vector<std::string>& arguments);
 
 }  // namespace offblas::cli

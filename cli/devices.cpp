@@ -5,7 +5,6 @@
 #include "cli/commands.hpp"
 #include "heuristics/device_choice.hpp"
 #include "offload/client/worker_process.hpp"
-#include "settings/machine.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::cli {
@@ -13,17 +12,17 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::vector<DeviceInfo> find_devices(const Log& log) {
+std::vector<DeviceInfo> find_devices(const Settings& settings) {
   try {
-    return WorkerProcess(locate_installation().worker, "").devices();
+    return start_worker(settings)->devices();
   } catch (const NoDevice& absence) {
-    log.warn(absence.what());
+    settings.log.warn(absence.what());
     return {};
   }
 }
 
 Json describe_devices(const Settings& settings) {
-  const std::vector<DeviceInfo> devices = find_devices(settings.log);
+  const std::vector<DeviceInfo> devices = find_devices(settings);
   const std::optional<std::size_t> chosen = choose_device(devices, settings);
   Json list = Json::array();
   for (const DeviceInfo& device : devices) {

@@ -27,6 +27,10 @@ int dispatch(int argc, char** argv) {
   CLI::App* devices = app.add_subcommand("devices", "List the OpenCL devices");
   devices->add_flag("--json", as_json, "Print JSON");
 
+  CLI::App* doctor =
+      app.add_subcommand("doctor", "Check the drivers, devices, kernels and host BLAS");
+  doctor->add_flag("--json", as_json, "Print JSON");
+
   app.add_subcommand("bench", "Time offblas beside OpenBLAS, NVBLAS, cuBLAS and CLBlast");
 
   // From the program's name on, every word is the program's, whatever it looks like.
@@ -47,6 +51,7 @@ int dispatch(int argc, char** argv) {
   }
   if (run->parsed()) return run_program(command, quiet);
   if (devices->parsed()) return list_devices(as_json);
+  if (doctor->parsed()) return run_doctor(as_json);
   std::fputs(app.help().c_str(), stderr);
   return 2;
 }

@@ -8,6 +8,9 @@ namespace {
 // The device must win by this factor, since both times are only predictions.
 constexpr double kSafetyMargin = 1.15;
 
+// Display watchdogs allow two seconds or more, and the rate is only an estimate.
+constexpr Seconds kLongestLaunch = 0.2;
+
 // The worker starts once it would have paid for itself. A program then loses at most one start-up
 // against one that knew its own future.
 Decision decide_before_start(Job job, const State& state) {
@@ -46,6 +49,7 @@ const char* describe(Reason reason) {
     case Reason::no_device: return "no usable device";
     case Reason::device_busy: return "another thread is using the device";
     case Reason::device_fault: return "the device failed";
+    case Reason::device_resting: return "the device failed a moment ago";
     case Reason::start_not_repaid: return "starting the device would cost more than it saves";
     case Reason::unsupported_precision: return "the device has no kernel for this precision";
     case Reason::too_little_memory: return "not even one tile fits in the device memory allowed";
@@ -65,23 +69,27 @@ bool is_worth_waiting(Job job, Mode mode, const Threads& threads) {
 Decision decide(Job job, const State& state) {
   if (const auto reason = plainly_for_host(job, state.mode)) return {Target::host, *reason};
   if (state.device_ruled_out) return {Target::host, Reason::no_device};
+  if (state.device_resting) return {Target::host, Reason::device_resting};
   if (state.device == nullptr) return decide_before_start(job, state);
 
   const DeviceState& device = *state.device;
   const std::size_t precision = index_of(job.front().precision());
   const auto& candidates = device.profile.precisions[precision].kernels;
-  const bool prepared = device.prepared[precision];
-  if ((is_double(job.front().precision()) && !device.info.has_fp64) || candidates.empty() ||
-      (prepared && !device.kernels[precision])) {
+  const bool prepared = device.kernels[precision].has_value();
+  if ((is_double(job.front().precision()) && !device.info.has_fp64) || candidates.empty()) {
     return {Target::host, Reason::unsupported_precision};
   }
+  DeviceLimits limits = device.limits;
+  limits.launch_flops = std::min(limits.launch_flops,
+                                 kLongestLaunch * static_cast<double>(device.info.compute_units) *
+                                     device.profile.precisions[precision].flops_per_compute_unit);
   std::vector<TilePlan> plans;
   for (const Problem& problem : job) {
     const auto plan =
         problem.is_degenerate()
             ? TilePlan{}
             : plan_tiles(problem, device.kernels[precision].value_or(candidates.front()),
-                         device.profile.pipeline.run_bytes, device.memory);
+                         device.profile.pipeline.run_bytes, limits);
     if (!plan) return decide_without_plan(problem, state);
     plans.push_back(*plan);
   }

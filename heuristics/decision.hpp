@@ -19,6 +19,7 @@ enum class Reason {
   no_device,
   device_busy,
   device_fault,
+  device_resting,
   start_not_repaid,
   unsupported_precision,
   too_little_memory,
@@ -33,15 +34,16 @@ const char* describe(Reason reason);
 struct DeviceState {
   DeviceInfo info;
   Profile profile;
-  MemoryLimits memory;
-  PerPrecision<bool> prepared{};
-  PerPrecision<std::optional<KernelParameters>> kernels{};  // None, once prepared, if all failed.
+  DeviceLimits limits;
+  PerPrecision<std::optional<KernelParameters>>
+      kernels{};  // Those that are built. One that fails leaves the profile.
 };
 
 struct State {
   Mode mode = Mode::automatic;
   Threads threads;
   bool device_ruled_out = false;
+  bool device_resting = false;  // After a fault.
   const DeviceState* device = nullptr;
   Seconds forgone_savings = 0;  // What a running worker might have saved on earlier calls.
 };

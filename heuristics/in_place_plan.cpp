@@ -25,7 +25,7 @@ TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index
       std::min(slack, 2 * panels * blocks) * raw(std::max(m, block_n)),
       plan.keeps_triangle ? packed(Factor::left, m) : in_flight * packed(Factor::left, panel),
       std::min<Index>({2, slack, blocks}) * packed(Factor::right, block_n),
-      in_flight * raw(block_n)};
+      in_flight * (raw(block_n) + sample_bytes(problem, panel))};
   const auto triangle_uploads = static_cast<double>(plan.keeps_triangle ? 1 : blocks);
   plan.link_bytes = triangle_uploads * problem.a.stored_bytes() + 2 * problem.c.stored_bytes();
   plan.launches = static_cast<double>(blocks * 2 * ceil_div(m, kernel.granule()));
@@ -35,13 +35,17 @@ TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index
 }  // namespace
 
 std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParameters& kernel,
-                                      Index run_bytes, const MemoryLimits& limits) {
+                                      Index run_bytes, const DeviceLimits& limits) {
   if (problem.m() > kLargestTriangle) return std::nullopt;
   const Index granule = kernel.granule();
   const Index run =
       std::min(run_bytes, kLongestWholeLineBytes) / element_bytes(problem.precision());
   const Index widest_panel = std::max(granule, std::min(run, problem.m() / 4) / granule * granule);
-  for (Index blocks = ceil_div(problem.n(), kWidestBlock);; blocks *= 2) {
+  const auto column_flops =
+      static_cast<double>((is_complex(problem.precision()) ? 8 : 2) * widest_panel * problem.m());
+  const Index widest_block =
+      std::clamp(static_cast<Index>(limits.launch_flops / column_flops), granule, kWidestBlock);
+  for (Index blocks = ceil_div(problem.n(), widest_block);; blocks *= 2) {
     const Index block_n = ceil_div(problem.n(), blocks);
     for (const auto& [panel, slack] : {std::pair<Index, Index>{widest_panel, 8},
                                        {widest_panel, 2},

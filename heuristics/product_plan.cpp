@@ -23,11 +23,14 @@ constexpr Slack kTight{2, 2, 1};
 
 class Planner {
  public:
-  Planner(const Problem& problem, const KernelParameters& kernel, Index run_bytes)
+  Planner(const Problem& problem, const KernelParameters& kernel, Index run_bytes,
+          double launch_flops)
       : problem_(problem),
         kernel_(kernel),
         element_(element_bytes(problem.precision())),
-        run_length_(ceil_div(run_bytes, element_)) {}
+        run_length_(ceil_div(run_bytes, element_)),
+        launch_terms_(
+            static_cast<Index>(launch_flops / (is_complex(problem.precision()) ? 8 : 2))) {}
 
   // The size of each of the fewest equal parts that are at most about `most` long.
   Index even_part(Index length, Index most) const {
@@ -38,15 +41,20 @@ class Planner {
   // A deep product is cut even when it fits, so that its multiplies overlap its uploads.
   Index deepest_block() const {
     const Index widest = std::max(problem_.m(), problem_.n());
-    return even_part(problem_.k(), std::clamp<Index>(4 * widest, 4096, kLargestDepth));
+    const Index smallest_strip =
+        std::min(problem_.m(), 2 * run_length_) * std::min(problem_.n(), 2 * run_length_);
+    const Index for_watchdog = std::max(kernel_.granule(), launch_terms_ / smallest_strip);
+    return even_part(problem_.k(),
+                     std::min(for_watchdog, std::clamp<Index>(4 * widest, 4096, kLargestDepth)));
   }
 
   TilePlan plan(Index block_m, Index block_n, Index block_k, Slack slack) const {
     TilePlan plan{kernel_, block_m, block_n, block_k};
     plan.panel_m = panel_size(block_m, block_k + block_n);
     plan.panel_n = panel_size(block_n, block_k + block_m);
-    plan.strip_length =
-        round_up(std::max({kLongestStrip, plan.panel_m, plan.panel_n}), kernel_.granule());
+    const Index widest_panel = std::max(plan.panel_m, plan.panel_n);
+    const Index longest = std::min(kLongestStrip, launch_terms_ / (widest_panel * block_k));
+    plan.strip_length = round_up(std::max(longest, widest_panel), kernel_.granule());
 
     const Index row_blocks = ceil_div(problem_.m(), block_m);
     const Index col_blocks = ceil_div(problem_.n(), block_n);
@@ -61,11 +69,13 @@ class Planner {
       return std::max(items, std::min<Index>(2, successive));
     };
 
-    const Index largest_panel = aligned(std::max(plan.panel_m, plan.panel_n) * block_k);
+    const Index largest_panel = aligned(widest_panel * block_k);
     const Index panels =
         std::min(slack.staged_panels, terms * blocks * slabs * (panels_m + panels_n));
-    plan.result_block_bytes = aligned(block_m * block_n) + panels_m * panels_n * kAlignment;
+    plan.result_block_bytes =
+        aligned(block_m * block_n) + panels_m * panels_n * (kAlignment + sample_bytes(problem_, 0));
     const Index largest_strip =
+        sample_bytes(problem_, 0) +
         aligned(std::max(plan.panel_m * std::min(block_n, plan.strip_length),
                          plan.panel_n * std::min(block_m, plan.strip_length)));
     Index result_bytes = plan.result_block_bytes * copies(blocks);
@@ -115,6 +125,7 @@ class Planner {
   const KernelParameters& kernel_;
   Index element_;
   Index run_length_;
+  Index launch_terms_;  // The most multiplications in one launch.
 };
 
 double cost(const TilePlan& plan) { return plan.link_bytes + plan.launches * kLaunchCostInBytes; }
@@ -130,8 +141,8 @@ void for_each_halving(const Planner& planner, Index length, Index first, Visitor
 }  // namespace
 
 std::optional<TilePlan> plan_product(const Problem& problem, const KernelParameters& kernel,
-                                     Index run_bytes, const MemoryLimits& limits) {
-  const Planner planner(problem, kernel, run_bytes);
+                                     Index run_bytes, const DeviceLimits& limits) {
+  const Planner planner(problem, kernel, run_bytes, limits.launch_flops);
   const Index most_m = planner.even_part(problem.m(), kLargestBlock);
   const Index most_n = planner.even_part(problem.n(), kLargestBlock);
   const Index most_k = planner.deepest_block();

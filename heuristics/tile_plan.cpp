@@ -11,7 +11,7 @@ Index total_of(const PoolBytes& bytes) {
 
 }  // namespace
 
-bool MemoryLimits::allow(const PoolBytes& bytes) const {
+bool DeviceLimits::allow(const PoolBytes& bytes) const {
   return total_of(bytes) <= total &&
          *std::max_element(bytes.begin(), bytes.end()) <= largest_allocation;
 }
@@ -23,7 +23,7 @@ PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_l
   return total_of(larger) <= total_limit ? larger : needed;
 }
 
-MemoryLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap) {
+DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap) {
   // Where device memory is host memory, it counts against what the library may add to a program.
   constexpr Index kMostSharedBytes = Index{128} << 20;
   const Index usable = device.shares_host_memory
@@ -33,7 +33,7 @@ MemoryLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_c
 }
 
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
-                                   Index run_bytes, const MemoryLimits& limits) {
+                                   Index run_bytes, const DeviceLimits& limits) {
   return (problem.is_in_place() ? plan_in_place : plan_product)(problem, kernel, run_bytes, limits);
 }
 

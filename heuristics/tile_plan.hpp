@@ -22,9 +22,16 @@ inline constexpr Index kAlignment = 256;
 // A line of a download up to this long is written whole or not at all, which work in place needs.
 inline constexpr Index kLongestWholeLineBytes = 8192;
 
-struct MemoryLimits {
-  Index total = 0;
+// The room ahead of each tile of the result, for the sample by which it is checked.
+inline Index sample_bytes(const Problem& problem, Index tile_rows) {
+  return round_up((problem.is_in_place() ? tile_rows : 4) * element_bytes(problem.precision()),
+                  kAlignment);
+}
+
+struct DeviceLimits {
+  Index total = 0;  // Bytes of memory.
   Index largest_allocation = 0;
+  double launch_flops = 1e18;  // A display's watchdog ends a kernel that runs for long.
 
   bool allow(const PoolBytes& bytes) const;
 };
@@ -32,7 +39,7 @@ struct MemoryLimits {
 // Pools only grow, which spares later work the allocation, until that would break the limit.
 PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_limit);
 
-MemoryLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap);
+DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap);
 
 // How a problem is cut. The device holds one block of block_m x block_n x block_k at a time, while
 // the next arrives. A block's factors are uploaded in panels, and each new panel is multiplied with
@@ -52,12 +59,12 @@ struct TilePlan {
 // The plan with the least traffic that fits. Nothing when not even one tile does or, in place, one
 // panel of the triangle.
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
-                                   Index run_bytes, const MemoryLimits& limits);
+                                   Index run_bytes, const DeviceLimits& limits);
 
 // Its two cases.
 std::optional<TilePlan> plan_product(const Problem& problem, const KernelParameters& kernel,
-                                     Index run_bytes, const MemoryLimits& limits);
+                                     Index run_bytes, const DeviceLimits& limits);
 std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParameters& kernel,
-                                      Index run_bytes, const MemoryLimits& limits);
+                                      Index run_bytes, const DeviceLimits& limits);
 
 }  // namespace offblas

@@ -172,6 +172,16 @@ GemmRoutines find_gemm(const Spelling& spelling, const void* caller, const Setti
 
 }  // namespace
 
+std::string configured_blas_unfitness(const Settings& settings) {
+  std::string cause;
+  const auto library =
+      settings.host_blas.empty() ? std::nullopt : Library::load(settings.host_blas, cause);
+  if (!library) return cause;
+  const Name name("dgemm_");
+  const auto found = provider_in(*library, name);
+  return found && found->abi == Abi{} ? "" : unfitness(*library, found, name, {});
+}
+
 Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings) {
   const Name name(symbol);
   const Choice choice = choose(name, caller, settings);

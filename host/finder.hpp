@@ -25,4 +25,7 @@ struct Resolution {
 // OpenBLAS, then the system's BLAS. The settings must outlive the result.
 Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings);
 
+// Why OFFBLAS_HOST_BLAS cannot serve a program with 32-bit integers; empty if it can or is unset.
+std::string configured_blas_unfitness(const Settings& settings);
+
 }  // namespace offblas

@@ -4,7 +4,10 @@ include(GoogleTest)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(offblas_tests ${sources})
 target_link_libraries(offblas_tests PRIVATE offblas_client offblas_worker GTest::gmock GTest::gtest_main)
-add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul)
+add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul fault_layer)
+
+add_library(fault_layer MODULE faults/layer/fault_layer.cpp)
+target_include_directories(fault_layer PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
 
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 list(FILTER sources EXCLUDE REGEX support/matrix.cpp)

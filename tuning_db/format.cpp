@@ -101,6 +101,9 @@ PipelineParameters read_pipeline(const Field& field) {
   pipeline.run_bytes = field["run_bytes"].whole(64, kMiB);
   pipeline.compute_queues = field["compute_queues"].whole(1, 16);
   pipeline.spin_microseconds = field["spin_microseconds"].whole(0, 100'000);
+  pipeline.deadline_seconds = field["deadline_seconds"].whole(1, 86'400);
+  pipeline.build_deadline_seconds = field["build_deadline_seconds"].whole(1, 86'400);
+  pipeline.idle_seconds = field["idle_seconds"].whole(1, 86'400);
   return pipeline;
 }
 

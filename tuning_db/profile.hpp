@@ -17,6 +17,9 @@ struct PipelineParameters {
   Index run_bytes = 0;       // The contiguous length that a panel's lines should have.
   int compute_queues = 0;
   int spin_microseconds = 0;  // How long a waiting thread polls before it sleeps.
+  int deadline_seconds = 0;   // How long the device may make no progress in a call.
+  int build_deadline_seconds = 0;
+  int idle_seconds = 0;  // After this without a call, the worker gives the device back.
 };
 
 struct PrecisionProfile {

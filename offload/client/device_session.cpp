@@ -17,8 +17,7 @@ DeviceState initial_state(const DeviceInfo& info, const Settings& settings) {
 
 DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
                              const Settings& settings, int lanes)
-    : log_(settings.log),
-      worker_(std::move(worker)),
+    : worker_(std::move(worker)),
       state_(initial_state(worker_->devices().at(device), settings)),
       pipeline_(*worker_, {device, state_.profile.pipeline}, lanes) {}
 
@@ -33,42 +32,31 @@ void DeviceSession::rest() {
   worker_->channel().phase.compare_exchange_strong(busy, Phase::idle);
 }
 
-bool DeviceSession::try_variant(Precision precision, const KernelParameters& kernel) {
-  pipeline_.run(command::Prepare{precision, kernel});
-  pipeline_.finish();
-  const std::string refusal = worker_->channel().refusal.str();
-  if (!refusal.empty()) {
-    log_.warn(state_.info.name.str() + ": setting aside the kernel " + describe(kernel) +
-              " for precision " + letter_of(precision) + ": " + refusal);
-  }
-  state_.kernels[index_of(precision)] = refusal.empty() ? std::optional(kernel) : std::nullopt;
-  return refusal.empty();
-}
-
-void DeviceSession::prepare(Precision precision) {
-  for (const KernelParameters& kernel : state_.profile.precisions[index_of(precision)].kernels) {
-    if (try_variant(precision, kernel)) break;
-  }
-  state_.prepared[index_of(precision)] = true;
+std::string DeviceSession::try_variant(const command::Prepare& variant) {
+  pipeline_.prepare(variant);
+  std::string refusal = worker_->channel().refusal.str();
+  state_.kernels[index_of(variant.precision)] =
+      refusal.empty() ? std::optional(variant.kernel) : std::nullopt;
+  return refusal;
 }
 
 DeviceSession::Outcome DeviceSession::run(Job job, std::span<const TilePlan> plans) {
   const Index before = pipeline_.elements_delivered();
   Outcome outcome;
   try {
-    schedule(job, plans, state_.memory, pipeline_);
+    schedule(job, plans, state_.limits, pipeline_);
     pipeline_.finish();
   } catch (const std::exception& error) {
     pipeline_.abandon();
     outcome.fault.emplace() = error.what();
+    outcome.kind = kind_of(error);
   }
   outcome.elements_delivered = pipeline_.elements_delivered() - before;
   return outcome;
 }
 
 std::unique_ptr<DeviceSession> start_session(const Settings& settings, int lanes) {
-  auto worker =
-      std::make_unique<WorkerProcess>(locate_installation().worker, settings.cache_folder);
+  auto worker = start_worker(settings);
   const auto device = choose_device(worker->devices(), settings);
   if (!device && !settings.device.empty()) {
     throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +

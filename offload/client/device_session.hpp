@@ -13,7 +13,7 @@ class DeviceSession {
   DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device, const Settings& settings,
                 int lanes);
 
-  const DeviceState& state() const { return state_; }
+  DeviceState& state() { return state_; }
   Pipeline& pipeline() { return pipeline_; }
   WorkerProcess& worker() { return *worker_; }
 
@@ -22,20 +22,17 @@ class DeviceSession {
   bool wake();
   void rest();
 
-  // Settles on the profile's first variant that builds and passes its self-test, if any does.
-  void prepare(Precision precision);
-
-  // Whether this variant now serves the precision. If not, a warning has said why.
-  bool try_variant(Precision precision, const KernelParameters& kernel);
+  // Makes the variant serve its precision, if it builds and qualifies; else returns why not.
+  std::string try_variant(const command::Prepare& variant);
 
   struct Outcome {
     Index elements_delivered = 0;
     std::optional<FixedText<512>> fault{};  // If so, the rest is the host's to finish.
+    FaultKind kind = FaultKind::failure;
   };
   Outcome run(Job job, std::span<const TilePlan> plans);
 
  private:
-  Log log_;
   std::unique_ptr<WorkerProcess> worker_;
   DeviceState state_;
   Pipeline pipeline_;

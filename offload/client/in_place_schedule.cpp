@@ -55,9 +55,10 @@ class InPlaceSchedule {
     const PackedView triangle = load_triangle(rows);
     const Block block{rows, cols_};
     const MatrixView host = in_delivery_order(problem_, block);
-    const Region region = workspace_.allocate(Pool::result, host.bytes());
-    if (solves_) steps_.upload(host, region);
-    DeviceView panel = dense_like(host, region);
+    const Region region = workspace_.allocate(Pool::result, delivery_bytes(problem_, block));
+    const Region values = values_within(region, problem_, block);
+    if (solves_) steps_.upload(host, values);
+    DeviceView panel = dense_like(host, values);
     if (is_delivered_backward(problem_, block)) panel = panel.rows_reversed();
 
     const Range columns{0, cols_.size()};
@@ -68,7 +69,8 @@ class InPlaceSchedule {
       if (depth.is_empty()) return keep;
       const Range local = part.shifted(-rows.begin);
       steps_.run(command::Multiply{triangle.block(local, depth), known_.block(columns, depth),
-                                   panel.some_rows(local), solves_ ? -1 : problem_.alpha, keep});
+                                   panel.block({local, columns}), solves_ ? -1 : problem_.alpha,
+                                   keep});
       return 1;
     };
     const Scalar keep =
@@ -77,12 +79,12 @@ class InPlaceSchedule {
       const Scalar keep_leaf = add(leaf, rows_needed_by(leaf, rows, shape), keep);
       const Range local = leaf.shifted(-rows.begin);
       steps_.run(command::Triangle{{triangle.block(local, leaf), known_.block(columns, leaf),
-                                    panel.some_rows(local), problem_.alpha, keep_leaf},
+                                    panel.block({local, columns}), problem_.alpha, keep_leaf},
                                    shape.lower,
                                    solves_});
     };
     for_each_part(rows, plan_.kernel.granule(), emit_leaf, problem_.runs_backward());
-    steps_.download(region, problem_, block);
+    workspace_.deliver(problem_, block, region, panel);
   }
 
   const Problem& problem_;

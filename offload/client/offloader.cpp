@@ -1,12 +1,22 @@
 #include "offload/client/offloader.hpp"
 
+#include <numeric>
+
 #include "offload/client/recovery.hpp"
 #include "problem/parts.hpp"
 
 namespace offblas {
 namespace {
 
-constexpr int kMostFaultsInARow = 3;
+FaultHistory::Attempt attempt_at(Job job, const Decision& decision) {
+  FaultHistory::Attempt attempt;
+  for (const TilePlan& plan : decision.plans) {
+    const Index bytes = std::accumulate(plan.pool_bytes.begin(), plan.pool_bytes.end(), Index{0});
+    if (bytes > attempt.device_bytes)
+      attempt = {command::Prepare{job.front().precision(), plan.kernel}, bytes};
+  }
+  return attempt;
+}
 
 }  // namespace
 
@@ -28,9 +38,9 @@ Placement Offloader::run(Job job, const HostBlas& host) {
   if (decision.target == Target::device) {
     outcome = session_->run(job, decision.plans);
     if (outcome.fault) {
-      note_fault(outcome.fault->view());
+      note_fault(outcome.fault->view(), outcome.kind, attempt_at(job, decision));
     } else {
-      faults_in_a_row_ = 0;
+      history_.note_success(*attempt_at(job, decision).variant);
     }
   }
   if (session_) session_->rest();
@@ -66,6 +76,7 @@ Placement Offloader::run_in_halves(const Problem& problem, const Decision& decis
 // Never returns Target::prepare. For the device, it is then awake and has its kernels.
 Decision Offloader::settle(Job job) {
   for (;;) {
+    state_.device_resting = history_.is_resting(FaultHistory::Clock::now());
     Decision decision = decide(job, state_);
     if (decision.reason == Reason::start_not_repaid) {
       state_.forgone_savings += decision.on_host - decision.on_device;
@@ -73,28 +84,38 @@ Decision Offloader::settle(Job job) {
     if (decision.reason == Reason::too_little_memory &&
         !std::exchange(has_warned_of_memory_, true)) {
       settings_.log.warn("running on the host: not even one tile fits in " +
-                         std::to_string(session_->state().memory.total) +
+                         std::to_string(session_->state().limits.total) +
                          " bytes of device memory; raise OFFBLAS_DEVICE_MEMORY");
     }
     if (decision.target == Target::host || decision.target == Target::halves) return decision;
     if (session_ && !wake_session()) continue;
     if (decision.target == Target::device) return decision;
+    const FaultHistory::Attempt attempt = attempt_at(job, decision);
     try {
-      prepare(job.front().precision());
+      session_ ? build(*attempt.variant) : start();
     } catch (const std::exception& error) {
-      // A worker that cannot even start would most likely fail again.
-      if (!session_) faults_in_a_row_ = kMostFaultsInARow;
-      note_fault(error.what());
+      note_fault(error.what(), kind_of(error), attempt);
       return {Target::host, Reason::device_fault};
     }
   }
 }
 
-void Offloader::prepare(Precision precision) {
-  if (session_) {
-    session_->prepare(precision);
-    return;
+void Offloader::build(const command::Prepare& variant) {
+  const std::string refusal = session_->try_variant(variant);
+  DeviceState& device = session_->state();
+  if (session_->worker().channel().setbacks.exchange(0) != 0 && refusal.empty()) {
+    observer_.device_faulted();
+    settings_.log.warn(device.info.name.str() + ": a cached kernel failed, and was built again");
   }
+  if (refusal.empty()) return;
+  std::erase(device.profile.precisions[index_of(variant.precision)].kernels, variant.kernel);
+  observer_.device_faulted();
+  settings_.log.warn(device.info.name.str() + ": setting aside the kernel " +
+                     describe(variant.kernel) + " for precision " + letter_of(variant.precision) +
+                     ": " + refusal);
+}
+
+void Offloader::start() {
   try {
     session_ = start_session(settings_, threads_.lanes);
   } catch (const NoDevice& absence) {
@@ -108,6 +129,8 @@ void Offloader::prepare(Precision precision) {
     state_.device_ruled_out = true;
     return;
   }
+  if (session_->worker().channel().isolates_drivers) observer_.device_faulted();
+  history_.apply_to(session_->state());
   state_.device = &session_->state();
   observer_.device_opened(state_.device->info);
 }
@@ -118,7 +141,7 @@ bool Offloader::wake_session() {
     end_session();
     state_.forgone_savings = 0;
   } catch (const DeviceFault& fault) {
-    note_fault(fault.what());
+    note_fault(fault.what(), fault.kind, {});
   }
   return false;
 }
@@ -128,15 +151,14 @@ void Offloader::end_session() {
   session_.reset();
 }
 
-void Offloader::note_fault(std::string_view cause) noexcept {
+void Offloader::note_fault(std::string_view cause, FaultKind kind,
+                           const FaultHistory::Attempt& attempt) noexcept {
   observer_.device_faulted();
-  state_.device_ruled_out = ++faults_in_a_row_ >= kMostFaultsInARow;
   try {
+    const std::string next =
+        history_.note_fault(kind, attempt, session_ != nullptr, FaultHistory::Clock::now());
     const std::string device = session_ ? session_->state().info.name.str() + ": " : "";
-    settings_.log.warn(device + std::string(cause) +
-                       (state_.device_ruled_out
-                            ? "; running on the host from now on"
-                            : "; no result is lost, and a fresh worker will be tried"));
+    settings_.log.warn(device + std::string(cause) + "; no result is lost, and " + next);
   } catch (const std::bad_alloc&) {
     // Only the warning is lost.
   }

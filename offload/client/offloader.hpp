@@ -4,6 +4,7 @@
 
 #include "host/host_blas.hpp"
 #include "offload/client/device_session.hpp"
+#include "offload/client/fault_history.hpp"
 
 namespace offblas {
 
@@ -36,10 +37,12 @@ class Offloader {
  private:
   Placement run_in_halves(const Problem& problem, const Decision& decision, const HostBlas& host);
   Decision settle(Job job);
-  void prepare(Precision precision);
+  void start();
+  void build(const command::Prepare& variant);
   bool wake_session();
   void end_session();
-  void note_fault(std::string_view cause) noexcept;
+  void note_fault(std::string_view cause, FaultKind kind,
+                  const FaultHistory::Attempt& attempt) noexcept;
 
   const Settings& settings_;
   DeviceObserver& observer_;
@@ -48,7 +51,7 @@ class Offloader {
   std::mutex mutex_;
   State state_;
   std::unique_ptr<DeviceSession> session_;
-  int faults_in_a_row_ = 0;
+  FaultHistory history_;
   bool has_warned_of_memory_ = false;
 };
 

@@ -11,6 +11,7 @@ Pipe::Pipe(Direction direction, Channel& channel, int shared_memory,
       moved_by_worker_(direction == Direction::up ? channel.uploads.consumed
                                                   : channel.downloads.produced),
       worker_bell_(channel.worker_bell),
+      client_bell_(channel.client_bell),
       ring_(shared_memory, kRingsOffset + (direction == Direction::up ? 0 : pipeline.ring_bytes),
             pipeline.ring_bytes, 2),
       ring_bytes_(pipeline.ring_bytes),
@@ -27,18 +28,48 @@ std::unique_lock<std::mutex> Pipe::lock() {
   return std::unique_lock(mutex_);
 }
 
-void Pipe::push(const Transfer& transfer) {
+void Pipe::push(const Transfer& transfer, std::unique_ptr<TileCheck> check, Index sample_bytes) {
   const auto held = lock();
-  waiting_.push_back(transfer);
-  pushed_ += round_up(transfer.lines.bytes(), kAlignment);
+  waiting_.push_back({transfer, std::move(check), sample_bytes});
+  pushed_ += sample_bytes + round_up(transfer.lines.bytes(), kAlignment);
+  if (waiting_.back().check) {
+    unprepared_.push_back(waiting_.back().check.get());
+    ++checks_to_prepare_;
+  }
+}
+
+bool Pipe::prepare_check() {
+  if (checks_to_prepare_ == 0) return false;
+  auto held = lock();
+  if (is_closed_ || unprepared_.empty()) return false;
+  TileCheck* check = unprepared_.front();
+  unprepared_.pop_front();
+  --checks_to_prepare_;
+  ++checks_in_preparation_;
+  held.unlock();
+  check->prepare();
+  --checks_in_preparation_;
+  return true;
+}
+
+std::optional<Pipe::Piece> Pipe::claim_sample(Index limit) {
+  Waiting& next = waiting_.front();
+  if (position_ + next.sample_bytes > limit || !next.check->is_prepared() ||
+      (next.check->needs_earlier_tiles() && !being_copied_.empty())) {
+    return std::nullopt;
+  }
+  is_checking_ = true;
+  being_copied_.push_back(position_);
+  return Piece{next.transfer, {}, position_.fetch_add(next.sample_bytes), std::move(next.check)};
 }
 
 std::optional<Pipe::Piece> Pipe::claim() {
   const Index limit = moved_by_worker_ + (direction_ == Direction::up ? ring_bytes_ : 0);
   if (position_ >= std::min(limit, pushed_.load())) return std::nullopt;
   const auto held = lock();
-  if (waiting_.empty()) return std::nullopt;
-  const MatrixView& lines = waiting_.front().lines;
+  if (is_closed_ || is_checking_ || waiting_.empty()) return std::nullopt;
+  if (waiting_.front().check) return claim_sample(limit);
+  const MatrixView& lines = waiting_.front().transfer.lines;
   const Index element = element_bytes(lines.precision);
   Index count = piece_bytes_ / element;
   if (lines.rows * element <= kLongestWholeLineBytes) count = round_up(count, lines.rows);
@@ -47,7 +78,7 @@ std::optional<Pipe::Piece> Pipe::claim() {
   if (elements.end == lines.size()) end = round_up(end, kAlignment);
   if (end > limit) return std::nullopt;
 
-  const Piece piece{waiting_.front(), elements, position_};
+  Piece piece{waiting_.front().transfer, elements, position_};
   being_copied_.push_back(position_);
   position_ = end;
   elements_handed_out_ += elements.size();
@@ -70,7 +101,12 @@ bool Pipe::copy_piece() {
   const std::optional<Piece> piece = claim();
   if (!piece) return false;
   std::byte* memory = ring_.data() + piece->position % ring_bytes_;
-  if (direction_ == Direction::up) {
+  if (piece->check) {
+    const bool passed = piece->check->accepts(memory);
+    rejected_ = !passed;
+    is_checking_ = !passed;
+    client_bell_.ring();
+  } else if (direction_ == Direction::up) {
     copy_to_ring(piece->transfer, piece->elements, memory);
   } else {
     copy_from_ring(piece->transfer, piece->elements, memory);
@@ -82,8 +118,8 @@ bool Pipe::copy_piece() {
 void Pipe::close() {
   for (;; std::this_thread::yield()) {
     const auto held = lock();
-    waiting_.clear();
-    if (being_copied_.empty()) return;
+    is_closed_ = true;
+    if (being_copied_.empty() && checks_in_preparation_ == 0) return;
   }
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "offload/client/tile_check.hpp"
 #include "offload/client/transfer.hpp"
 #include "offload/protocol/channel.hpp"
 #include "offload/protocol/mapping.hpp"
@@ -20,7 +22,13 @@ class Pipe {
   Pipe(Direction direction, Channel& channel, int shared_memory,
        const PipelineParameters& pipeline);
 
-  void push(const Transfer& transfer);
+  // With a check, `sample_bytes` come first, and nothing from there on is copied until they pass.
+  void push(const Transfer& transfer, std::unique_ptr<TileCheck> check = nullptr,
+            Index sample_bytes = 0);
+
+  // Does the arithmetic of one check ahead of its tile's arrival, if one is waiting for that.
+  bool prepare_check();
+  bool has_rejected_a_tile() const { return rejected_; }
 
   // Copies one piece, if the worker has made room or data for one.
   bool copy_piece();
@@ -35,13 +43,20 @@ class Pipe {
   Index elements_handed_out();
 
  private:
+  struct Waiting {
+    Transfer transfer;
+    std::unique_ptr<TileCheck> check;  // Until a lane takes it.
+    Index sample_bytes;
+  };
   struct Piece {
     Transfer transfer;
     Range elements;
-    Index position;  // In the stream.
+    Index position;                      // In the stream.
+    std::unique_ptr<TileCheck> check{};  // If so, the piece is a sample.
   };
 
   std::optional<Piece> claim();
+  std::optional<Piece> claim_sample(Index limit);
   void release(Index position);
   std::unique_lock<std::mutex> lock();
 
@@ -49,13 +64,18 @@ class Pipe {
   Counter& copied_;
   const Counter& moved_by_worker_;
   Doorbell& worker_bell_;
+  Doorbell& client_bell_;
   Mapping ring_;
   Index ring_bytes_;
   Index piece_bytes_;
   std::atomic<Index> pushed_ = 0;
+  std::atomic<int> checks_to_prepare_ = 0, checks_in_preparation_ = 0;
+  std::atomic<bool> is_checking_ = false, rejected_ = false;
 
   std::mutex mutex_;
-  std::deque<Transfer> waiting_;
+  std::deque<Waiting> waiting_;
+  std::deque<TileCheck*> unprepared_;
+  bool is_closed_ = false;
   Index next_element_ = 0;           // Of the first waiting transfer.
   std::atomic<Index> position_ = 0;  // Of that element in the stream.
   Index elements_handed_out_ = 0;

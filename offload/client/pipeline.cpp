@@ -10,6 +10,7 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
 Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes, Descriptor memory)
     : worker_(worker),
       channel_(worker.channel()),
+      parameters_(device.pipeline),
       spin_(device.pipeline.spin_microseconds),
       uploads_(Pipe::Direction::up, channel_, memory.get(), device.pipeline),
       downloads_(Pipe::Direction::down, channel_, memory.get(), device.pipeline),
@@ -19,22 +20,27 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
 
 // Uploads come first, because everything else waits for them.
 bool Pipeline::copy_piece() {
-  if (uploads_.copy_piece()) return true;
+  if (uploads_.copy_piece() || downloads_.prepare_check()) return true;
   if (!downloads_.copy_piece()) return false;
   if (downloads_.is_drained()) channel_.client_bell.ring();
   return true;
 }
 
 template <class Condition>
-void Pipeline::copy_until(Condition is_met) {
+void Pipeline::copy_until(Condition is_met, int deadline_seconds) {
   Doorbell& bell = channel_.client_bell;
   for (std::uint32_t seen = bell.rings(); !is_met(); seen = bell.rings()) {
-    if (!copy_piece()) worker_.wait(seen, spin_);
+    if (downloads_.has_rejected_a_tile())
+      throw DeviceFault("a result failed its check", FaultKind::wrong_result);
+    if (channel_.completed > submitted_)
+      throw DeviceFault("the worker reported work that it was never given");
+    if (!copy_piece()) worker_.wait(seen, spin_, std::chrono::seconds(deadline_seconds));
   }
 }
 
 void Pipeline::run(const Command& command) {
-  copy_until([&] { return submitted_ - channel_.completed < Channel::kQueueLength; });
+  copy_until([&] { return submitted_ - channel_.completed < Channel::kQueueLength; },
+             parameters_.deadline_seconds);
   channel_.queue[static_cast<std::size_t>(submitted_ % Channel::kQueueLength)] = command;
   channel_.submitted = ++submitted_;
   channel_.worker_bell.ring();
@@ -46,13 +52,21 @@ void Pipeline::upload(const MatrixView& from, const Region& to) {
   channel_.client_bell.ring();
 }
 
-void Pipeline::download(const Region& from, const Problem& problem, const Block& block) {
-  downloads_.push({in_delivery_order(problem, block).by_columns(), problem.beta});
+void Pipeline::download(const Region& from, const Problem& problem, const Delivery& tile) {
+  downloads_.push({in_delivery_order(problem, tile.block).by_columns(), problem.beta},
+                  std::make_unique<TileCheck>(problem, tile.sample),
+                  sample_bytes(problem, tile.block.rows.size()));
   run(command::Download{from});
 }
 
 void Pipeline::finish() {
-  copy_until([&] { return channel_.completed == submitted_ && downloads_.is_drained(); });
+  copy_until([&] { return channel_.completed == submitted_ && downloads_.is_drained(); },
+             parameters_.deadline_seconds);
+}
+
+void Pipeline::prepare(const command::Prepare& variant) {
+  run(variant);
+  copy_until([&] { return channel_.completed == submitted_; }, parameters_.build_deadline_seconds);
 }
 
 void Pipeline::abandon() {

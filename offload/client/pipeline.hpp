@@ -16,10 +16,13 @@ class Pipeline final : public Steps {
 
   void upload(const MatrixView& from, const Region& to) override;
   void run(const Command& command) override;
-  void download(const Region& from, const Problem& problem, const Block& block) override;
+  void download(const Region& from, const Problem& problem, const Delivery& tile) override;
 
   // Waits for every step so far.
   void finish();
+
+  // Builds and qualifies a variant, under a deadline of its own.
+  void prepare(const command::Prepare& variant);
 
   // After a fault: returns once no lane touches the caller's memory.
   void abandon();
@@ -32,10 +35,11 @@ class Pipeline final : public Steps {
 
   bool copy_piece();
   template <class Condition>
-  void copy_until(Condition is_met);
+  void copy_until(Condition is_met, int deadline_seconds);
 
   WorkerProcess& worker_;
   Channel& channel_;
+  PipelineParameters parameters_;
   std::chrono::microseconds spin_;
   Index submitted_ = 0;
   Pipe uploads_, downloads_;

@@ -56,9 +56,9 @@ class ProductSchedule {
   }
 
   // Every slab has the same strips in the same order, so each finds its partial sums again.
-  Region region_for(const MatrixView& strip) {
-    if (problem_.k() <= plan_.block_k) return workspace_.allocate(Pool::result, strip.bytes());
-    const Region region{Pool::result, next_sum_, round_up(strip.bytes(), kAlignment)};
+  Region region_for(Index bytes) {
+    if (problem_.k() <= plan_.block_k) return workspace_.allocate(Pool::result, bytes);
+    const Region region{Pool::result, next_sum_, bytes};
     next_sum_ += region.bytes;
     return region;
   }
@@ -70,15 +70,15 @@ class ProductSchedule {
       range->begin -= range->begin % plan_.kernel.granule();
     const Block in_result{strip.rows.shifted(block_.rows.begin),
                           strip.cols.shifted(block_.cols.begin)};
-    const MatrixView output = problem_.c.block(in_result);
-    const Region region = region_for(output);
+    const Region region = region_for(delivery_bytes(problem_, in_result));
+    const DeviceView sums =
+        dense_like(problem_.c.block(in_result), values_within(region, problem_, in_result));
     for (Index term = 0; term < problem_.terms(); ++term) {
       workspace_.steps().run(
-          command::Multiply{left_.packed(term, strip.rows), right_.packed(term, strip.cols),
-                            dense_like(output, region), problem_.term(term).alpha,
-                            depth_.begin == 0 && term == 0 ? 0.0 : 1.0});
+          command::Multiply{left_.packed(term, strip.rows), right_.packed(term, strip.cols), sums,
+                            problem_.term(term).alpha, depth_.begin == 0 && term == 0 ? 0.0 : 1.0});
     }
-    if (depth_.end == problem_.k()) workspace_.steps().download(region, problem_, in_result);
+    if (depth_.end == problem_.k()) workspace_.deliver(problem_, in_result, region, sums);
   }
 
   const Problem& problem_;

@@ -13,7 +13,8 @@ class Remainder final : public Steps {
   void upload(const MatrixView&, const Region&) override {}
   void run(const Command&) override {}
 
-  void download(const Region&, const Problem& problem, const Block& block) override {
+  void download(const Region&, const Problem& problem, const Delivery& tile) override {
+    const Block& block = tile.block;
     const Index done = std::min(delivered_, block.size());
     delivered_ -= done;
     for (const Block& rest : blocks_after(problem, block, done)) {

@@ -2,7 +2,7 @@
 
 namespace offblas {
 
-void schedule(Job job, std::span<const TilePlan> plans, const MemoryLimits& limits, Steps& steps) {
+void schedule(Job job, std::span<const TilePlan> plans, const DeviceLimits& limits, Steps& steps) {
   Workspace workspace(steps, limits.total);
   for (std::size_t group = 0; group < job.size(); ++group) {
     const Problem& problem = job[group];

@@ -4,6 +4,11 @@
 
 namespace offblas {
 
+// A block of `problem.c`, with all of its value but beta * c. Its sample travels ahead of it.
+struct Delivery {
+  Block block, sample;
+};
+
 // Receives the steps of a schedule. The pipeline runs them; recovery replays them to learn what is
 // left; tests count them.
 class Steps {
@@ -13,8 +18,7 @@ class Steps {
   virtual void upload(const MatrixView& from, const Region& to) = 0;
   virtual void run(const Command& command) = 0;
 
-  // Delivers a block of `problem.c`. `from` holds all of its value but beta * c.
-  virtual void download(const Region& from, const Problem& problem, const Block& block) = 0;
+  virtual void download(const Region& from, const Problem& problem, const Delivery& tile) = 0;
 };
 
 }  // namespace offblas

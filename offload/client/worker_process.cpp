@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "offload/client/spawn.hpp"
+#include "settings/machine.hpp"
 
 namespace offblas {
 namespace {
@@ -17,8 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kLivenessInterval = 20ms;
 
-// Counted in naps, not on the clock, so that a suspended program does not blame its worker.
-constexpr auto kStallLimit = 120s;
+constexpr auto kStartDeadline = 30s;
 
 [[noreturn]] void fail(const std::string& action, int cause = errno) {
   throw DeviceFault("cannot " + action + ": " + error_text(cause));
@@ -55,11 +55,13 @@ ino_t socket_inode(int descriptor) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const std::string& executable, const std::string& cache_folder)
+WorkerProcess::WorkerProcess(const std::string& executable, const std::string& cache_folder,
+                             bool isolates_drivers)
     : memory_(create_shared_memory()), mapping_(memory_.get(), 0, sizeof(Channel)) {
   Channel& shared = *new (mapping_.data()) Channel{};
   shared.protocol = Channel::kProtocol;
   shared.cache_folder = cache_folder;
+  shared.isolates_drivers = isolates_drivers;
   {
     // Non-blocking, so that a talkative driver cannot stall on a full socket.
     constexpr const char* kAction = "create a socket";
@@ -78,7 +80,7 @@ WorkerProcess::WorkerProcess(const std::string& executable, const std::string& c
   try {
     for (std::uint32_t seen = shared.client_bell.rings(); shared.phase == Phase::starting;
          seen = shared.client_bell.rings()) {
-      wait(seen, 0us);
+      wait(seen, 0us, kStartDeadline);
     }
   } catch (const DeviceFault&) {
     end();
@@ -108,7 +110,15 @@ void WorkerProcess::disown() {
 
 std::vector<DeviceInfo> WorkerProcess::devices() const {
   const auto& listed = channel().devices;
-  return {listed.begin(), listed.begin() + std::min(channel().device_count, listed.size())};
+  std::vector<DeviceInfo> devices(listed.begin(),
+                                  listed.begin() + std::min(channel().device_count, listed.size()));
+  // Drivers report nonsense at times, and plans multiply these numbers.
+  for (DeviceInfo& device : devices) {
+    device.compute_units = std::clamp<Index>(device.compute_units, 1, 1 << 16);
+    for (Index* bytes : {&device.memory_bytes, &device.largest_allocation})
+      *bytes = std::clamp<Index>(*bytes, 0, Index{1} << 48);
+  }
+  return devices;
 }
 
 // A program that closes every descriptor may since have given the number to a file of its own.
@@ -134,12 +144,15 @@ void WorkerProcess::check_alive() {
   if (read_output()) return;
   std::string words = last_output_.substr(0, last_output_.find_last_not_of(" \n") + 1);
   std::replace(words.begin(), words.end(), '\n', ' ');
-  throw DeviceFault(words.empty() ? "the worker was killed or crashed"
-                                  : "the worker ended: " + words);
+  throw DeviceFault(
+      words.empty() ? "the worker was killed or crashed" : "the worker ended: " + words,
+      channel().ran_out_of_memory != 0 ? FaultKind::out_of_memory : FaultKind::failure);
 }
 
-void WorkerProcess::wait(std::uint32_t seen, std::chrono::microseconds spin) {
-  for (auto stalled = 0ms; stalled < kStallLimit; spin = 0us) {
+// The deadline counts naps, not the clock, so that a suspended program does not blame its worker.
+void WorkerProcess::wait(std::uint32_t seen, std::chrono::microseconds spin,
+                         std::chrono::seconds deadline) {
+  for (auto stalled = 0ms; stalled < deadline; spin = 0us) {
     const auto before = std::chrono::steady_clock::now();
     if (channel().client_bell.wait(seen, spin, kLivenessInterval)) return;
     check_alive();
@@ -147,8 +160,23 @@ void WorkerProcess::wait(std::uint32_t seen, std::chrono::microseconds spin) {
     const auto napped = std::chrono::steady_clock::now() - before;
     stalled += std::min(kLivenessInterval, std::chrono::ceil<std::chrono::milliseconds>(napped));
   }
-  throw DeviceFault("the device made no progress for " + std::to_string(kStallLimit.count()) +
-                    " s");
+  throw DeviceFault("the device made no progress for " + std::to_string(deadline.count()) + " s");
+}
+
+std::unique_ptr<WorkerProcess> start_worker(const Settings& settings) {
+  const std::string executable = locate_installation().worker;
+  try {
+    return std::make_unique<WorkerProcess>(executable, settings.cache_folder, false);
+  } catch (const DeviceFault& fault) {
+    auto worker = std::make_unique<WorkerProcess>(executable, settings.cache_folder, true);
+    if (worker->devices().empty()) throw;
+    const std::string lost = worker->channel().lost_drivers.str();
+    settings.log.warn(
+        lost.empty() ? std::string("the OpenCL drivers loaded at the second try: ") + fault.what()
+                     : "leaving out an OpenCL driver that crashes or hangs on loading: " + lost +
+                           "; run `offblas doctor`");
+    return worker;
+  }
 }
 
 }  // namespace offblas

@@ -2,30 +2,23 @@
 
 #include <sys/types.h>
 
-#include <stdexcept>
+#include <memory>
 #include <vector>
 
+#include "offload/client/device_fault.hpp"
 #include "offload/protocol/channel.hpp"
 #include "offload/protocol/mapping.hpp"
 #include "settings/files.hpp"
+#include "settings/settings.hpp"
 
 namespace offblas {
-
-// The worker died, stalled or could not start. Its message names the cause.
-struct DeviceFault : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-// The machine lacks the loader, a driver or the device. Nothing has failed.
-struct NoDevice : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // A running offblas-worker and the memory shared with it. Destruction ends it.
 class WorkerProcess {
  public:
   // Returns once the worker has listed its devices. Throws NoDevice or DeviceFault.
-  WorkerProcess(const std::string& executable, const std::string& cache_folder);
+  WorkerProcess(const std::string& executable, const std::string& cache_folder,
+                bool isolates_drivers);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
@@ -37,7 +30,7 @@ class WorkerProcess {
   Descriptor take_shared_memory() { return std::move(memory_); }
 
   // Waits until the client's bell has rung since `seen`. Throws DeviceFault.
-  void wait(std::uint32_t seen, std::chrono::microseconds spin);
+  void wait(std::uint32_t seen, std::chrono::microseconds spin, std::chrono::seconds deadline);
 
   // Throws DeviceFault if the worker has ended.
   void check_alive();
@@ -56,5 +49,8 @@ class WorkerProcess {
   ino_t socket_inode_ = 0;
   std::string last_output_;
 };
+
+// If a driver takes the first worker down as it loads, a second one leaves that driver out.
+std::unique_ptr<WorkerProcess> start_worker(const Settings& settings);
 
 }  // namespace offblas

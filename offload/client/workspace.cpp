@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "offload/client/tile_check.hpp"
+
 namespace offblas {
 
 void Workspace::reserve(const PoolBytes& bytes) {
@@ -41,6 +43,25 @@ DeviceView Workspace::upload(const MatrixView& from) {
   staged_.front() = {from, region};
   steps_.upload(from, region);
   return dense_like(from, region);
+}
+
+void Workspace::deliver(const Problem& problem, const Block& block, const Region& region,
+                        const DeviceView& values) {
+  const Block sample = choose_sample(problem, block);
+  const Block local{sample.rows.shifted(-block.rows.begin), sample.cols.shifted(-block.cols.begin)};
+  steps_.run(command::Gather{
+      values.block(local), {region.pool, region.offset, sample_bytes(problem, block.rows.size())}});
+  steps_.download(region, problem, {block, sample});
+}
+
+Index delivery_bytes(const Problem& problem, const Block& block) {
+  return sample_bytes(problem, block.rows.size()) +
+         round_up(problem.c.block(block).bytes(), kAlignment);
+}
+
+Region values_within(const Region& region, const Problem& problem, const Block& block) {
+  const Index ahead = sample_bytes(problem, block.rows.size());
+  return {region.pool, region.offset + ahead, region.bytes - ahead};
 }
 
 DeviceView dense_like(const MatrixView& host, const Region& region) {

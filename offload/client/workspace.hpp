@@ -18,6 +18,10 @@ class Workspace {
   Region allocate(Pool pool, Index bytes);
   PackedView allocate_packed(const PackedLayout& layout, Index rows, Index depth);
 
+  // Checks and writes a block of the result. `region` holds sample_bytes, and then `values`.
+  void deliver(const Problem& problem, const Block& block, const Region& region,
+               const DeviceView& values);
+
   // Uploads an input as it lies, unless it is still there from a moment ago, as when both factors
   // are one matrix.
   DeviceView upload(const MatrixView& from);
@@ -33,6 +37,10 @@ class Workspace {
   PoolBytes capacity_{}, used_{};
   std::array<Staged, 4> staged_{};  // Newest first.
 };
+
+// The bytes for a block of the result with its sample ahead, and where in them its values lie.
+Index delivery_bytes(const Problem& problem, const Block& block);
+Region values_within(const Region& region, const Problem& problem, const Block& block);
 
 // How a matrix lies in `region` when it crosses the link: dense, in the order of the host's memory.
 DeviceView dense_like(const MatrixView& host, const Region& region);

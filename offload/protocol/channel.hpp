@@ -33,14 +33,18 @@ struct Channel {
   static constexpr std::string_view kProtocol = OFFBLAS_PROTOCOL;
   FixedText<64> protocol;
   FixedText<PATH_MAX> cache_folder;
+  bool isolates_drivers;  // Tries each driver in a process of its own before loading it.
 
   // Written by the worker before it leaves Phase::starting.
   std::atomic<int> worker_id;
   std::size_t device_count;
   std::array<DeviceInfo, kMostDevices> devices;
+  FixedText<512> lost_drivers;  // Those that failed in isolation.
 
   std::atomic<Phase> phase;
-  FixedText<512> refusal;  // Why the last Prepare failed; empty if it did not.
+  std::atomic<int> ran_out_of_memory;  // Set before the worker ends for that reason.
+  FixedText<512> refusal;              // Why the last Prepare failed; empty if it did not.
+  std::atomic<int> setbacks;           // Failures that the worker got round by itself.
 
   Doorbell client_bell, worker_bell;
   Stream uploads, downloads;

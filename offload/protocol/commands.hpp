@@ -38,9 +38,10 @@ struct DeviceView {
   }
 
   // These two are for general matrices.
-  DeviceView some_rows(Range part) const {
-    return {pool,        precision, conjugated, offset + part.begin * row_stride,
-            part.size(), cols,      row_stride, col_stride};
+  DeviceView block(const Block& part) const {
+    const Index start = offset + part.rows.begin * row_stride + part.cols.begin * col_stride;
+    return {pool,       precision, conjugated, start, part.rows.size(), part.cols.size(),
+            row_stride, col_stride};
   }
   DeviceView rows_reversed() const {
     return {pool, precision, conjugated,  offset + (rows - 1) * row_stride,
@@ -86,6 +87,9 @@ struct Open {
 struct Prepare {  // Builds and tests a variant. Channel::refusal has the outcome.
   Precision precision;
   KernelParameters kernel;
+  bool ignores_verdict = false;  // Tries again even if it failed in an earlier process.
+
+  bool operator==(const Prepare&) const = default;
 };
 struct Reserve {  // Pools lose their content.
   PoolBytes bytes;
@@ -113,11 +117,16 @@ struct Triangle {  // `left` is a block on a diagonal; kernels/triangle.cl has t
   Multiply operands;
   bool lower, solves;
 };
+struct Gather {  // Dense and by columns, within one pool.
+  DeviceView from;
+  Region to;
+};
 
 }  // namespace command
 
 using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                             command::Triangle, command::Open, command::Prepare, command::Reserve>;
+                             command::Triangle, command::Gather, command::Open, command::Prepare,
+                             command::Reserve>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

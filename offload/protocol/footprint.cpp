@@ -33,6 +33,8 @@ Footprint footprint_of(const Command& command) {
     if (triangle->solves) footprint.written[1] = triangle->operands.right.extent();
     return footprint;
   }
+  if (const auto* gather = std::get_if<command::Gather>(&command))
+    return {{gather->to}, {gather->from.extent()}};
   return {};
 }
 

@@ -57,6 +57,9 @@ cl::Event ComputeEngine::launch(const Command& command, const cl::CommandQueue& 
     return device_.kernels(triangle->operands.result.precision)
         .launch(*triangle, device_.pools(), queue);
   }
+  if (const auto* gather = std::get_if<command::Gather>(&command)) {
+    return device_.kernels(gather->from.precision).launch(*gather, device_.pools(), queue);
+  }
   const auto& multiply = std::get<command::Multiply>(command);
   return device_.kernels(multiply.result.precision).launch(multiply, device_.pools(), queue);
 }

@@ -1,7 +1,7 @@
 #include "offload/worker/device.hpp"
 
 #include "kernels/source.hpp"
-#include "offload/worker/self_test.hpp"
+#include "offload/worker/qualification.hpp"
 
 namespace offblas {
 
@@ -24,28 +24,39 @@ KernelSet Device::build_and_test(const cl::Program& program, const std::string& 
                                  const command::Prepare& variant) const {
   program.build({device_}, options.c_str());
   KernelSet kernels(program, device_);
-  run_self_test(kernels, variant, context_, setup_queue_);
+  qualify(kernels, variant, context_, setup_queue_);
   return kernels;
 }
 
-void Device::prepare(const command::Prepare& variant) {
+void Device::prepare(const command::Prepare& variant, std::atomic<int>& setbacks) {
   const std::string options = build_options(variant.kernel, variant.precision);
   const std::string source = program_source(variant.kernel.form);
   const std::string recipe =
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
   std::optional<KernelSet>& kernels = kernels_[index_of(variant.precision)];
   kernels.reset();
+  // A stored binary is the verdict that it passed. This entry is the verdict that it did not.
+  const std::string failure = recipe + "failure";
+  if (const auto cause = cache_.load(failure); cause && !variant.ignores_verdict) {
+    throw WrongAnswer(*cause + " in an earlier run; `offblas doctor` tries again");
+  }
+  cache_.forget(failure);
   if (const auto binary = cache_.load(recipe)) {
     try {
       const cl::Program::Binaries binaries{{binary->begin(), binary->end()}};
       kernels = build_and_test(cl::Program(context_, {device_}, binaries), options, variant);
       return;
     } catch (const std::exception&) {
-      // The source has the last word.
+      ++setbacks;  // The source has the last word.
     }
   }
   const cl::Program program(context_, source);
-  kernels = build_and_test(program, options, variant);
+  try {
+    kernels = build_and_test(program, options, variant);
+  } catch (const WrongAnswer& wrong) {  // Other failures may pass, so they are not stored.
+    cache_.store(failure, wrong.what());
+    throw;
+  }
   const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
   cache_.store(recipe, {binary.begin(), binary.end()});
 }

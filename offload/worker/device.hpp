@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "offload/worker/discovery.hpp"
@@ -20,8 +21,9 @@ class Device {
   // Lets the driver move this memory over the link directly.
   void pin(std::byte* memory, Index bytes);
 
-  // Throws if the variant does not build or fails its self-test.
-  void prepare(const command::Prepare& variant);
+  // Throws if the variant does not build or fails qualification.
+  // Counts a setback if its stored binary fails and must be built again.
+  void prepare(const command::Prepare& variant, std::atomic<int>& setbacks);
 
   void reserve(const command::Reserve& request);
 

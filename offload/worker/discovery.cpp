@@ -2,8 +2,12 @@
 
 #include <dlfcn.h>
 
+#include <climits>
 #include <cstdlib>
+#include <filesystem>
+#include <sstream>
 
+#include "settings/files.hpp"
 #include "settings/settings.hpp"
 
 namespace offblas {
@@ -83,14 +87,7 @@ DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
   return info;
 }
 
-}  // namespace
-
-std::vector<FoundDevice> discover_devices() {
-  std::vector<cl_platform_id> platforms;
-  add_platforms(clGetPlatformIDs, platforms);
-  if (!one_driver_was_chosen()) {
-    for (const char* file : kVendorDrivers) add_unregistered(file, platforms);
-  }
+std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms) {
   std::vector<FoundDevice> found;
   for (cl_platform_id id : platforms) {
     try {
@@ -105,6 +102,49 @@ std::vector<FoundDevice> discover_devices() {
   std::stable_partition(found.begin(), found.end(),
                         [](const FoundDevice& each) { return each.info.type == DeviceType::gpu; });
   return found;
+}
+
+std::string variable(const char* name, const char* otherwise = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+}  // namespace
+
+std::vector<FoundDevice> discover_devices() {
+  std::vector<cl_platform_id> platforms;
+  add_platforms(clGetPlatformIDs, platforms);
+  if (!one_driver_was_chosen()) {
+    for (const char* file : kVendorDrivers) add_unregistered(file, platforms);
+  }
+  return devices_on(platforms);
+}
+
+std::vector<std::string> driver_files() {
+  std::vector<std::string> files;
+  if (one_driver_was_chosen()) return files;
+  const auto add = [&](const std::string& file) {
+    if (!file.empty() && std::count(files.begin(), files.end(), file) == 0) files.push_back(file);
+  };
+  std::istringstream listed(variable("OCL_ICD_FILENAMES"));
+  for (std::string file; std::getline(listed, file, ':');) add(file);
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           variable("OCL_ICD_VENDORS", "/etc/OpenCL/vendors"), ignored)) {
+    const std::string text = read_file(entry.path(), PATH_MAX).value_or("");
+    if (entry.path().extension() == ".icd") add(text.substr(0, text.find_first_of("\r\n")));
+  }
+  for (const char* file : kVendorDrivers) add(file);
+  return files;
+}
+
+std::vector<FoundDevice> devices_of(const std::vector<std::string>& files) {
+  // Left to itself, the loader would load every registered driver on its first use.
+  setenv("OCL_ICD_VENDORS", "/dev/null/none.icd", 1);
+  unsetenv("OCL_ICD_FILENAMES");
+  std::vector<cl_platform_id> platforms;
+  for (const std::string& file : files) add_unregistered(file.c_str(), platforms);
+  return devices_on(platforms);
 }
 
 }  // namespace offblas

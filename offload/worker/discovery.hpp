@@ -17,4 +17,10 @@ struct FoundDevice {
 // registered, as in many containers. GPUs come first.
 std::vector<FoundDevice> discover_devices();
 
+// The library of every driver that discover_devices would try. It loads none.
+std::vector<std::string> driver_files();
+
+// The devices of these drivers alone. The loader must not have been used yet.
+std::vector<FoundDevice> devices_of(const std::vector<std::string>& files);
+
 }  // namespace offblas

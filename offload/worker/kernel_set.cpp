@@ -17,6 +17,7 @@ class Arguments {
 
   Arguments& count(Index value) { return add(static_cast<cl_int>(value)); }
 
+  Arguments& offset(Index value) { return add<cl_long>(value); }
   Arguments& flag(bool value) { return count(value ? 1 : 0); }
 
   Arguments& shape(const Shape& value) {
@@ -80,8 +81,10 @@ KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
     : pack_(program, "pack"),
       multiply_(program, "multiply"),
       triangle_(program, "triangle"),
+      gather_(program, "gather"),
       pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)),
-      triangle_group_items_(group_items(triangle_, device, 64)) {}
+      triangle_group_items_(group_items(triangle_, device, 64)),
+      gather_group_items_(group_items(gather_, device, 32)) {}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
@@ -128,6 +131,14 @@ cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers
   return enqueue(queue, triangle_,
                  {items(round_up(result.cols, triangle_group_items_)), items(chunks)},
                  {items(triangle_group_items_), 1});
+}
+
+cl::Event KernelSet::launch(const command::Gather& gather, const PoolBuffers& pools,
+                            const cl::CommandQueue& queue) {
+  const DeviceView& from = gather.from;
+  Arguments(gather_, pools).matrix(from).offset(gather.to.offset / element_bytes(from.precision));
+  return enqueue(queue, gather_, {items(round_up(from.rows * from.cols, gather_group_items_))},
+                 {items(gather_group_items_)});
 }
 
 }  // namespace offblas

@@ -19,13 +19,17 @@ class KernelSet {
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::Triangle& triangle, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
+  cl::Event launch(const command::Gather& gather, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
 
  private:
   cl::Kernel pack_;
   cl::Kernel multiply_;
   cl::Kernel triangle_;
+  cl::Kernel gather_;
   Index pack_group_depth_;
   Index triangle_group_items_;
+  Index gather_group_items_;
 };
 
 }  // namespace offblas

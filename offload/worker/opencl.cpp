@@ -2,14 +2,17 @@
 
 namespace offblas {
 
+bool is_out_of_memory(const std::exception& error) {
+  const auto* failure = dynamic_cast<const cl::Error*>(&error);
+  return failure != nullptr && (failure->err() == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                                failure->err() == CL_OUT_OF_HOST_MEMORY);
+}
+
 std::string describe(const std::exception& error) {
   std::string text = error.what();
   if (const auto* failure = dynamic_cast<const cl::Error*>(&error)) {
     text += " failed with OpenCL error " + std::to_string(failure->err());
-    if (failure->err() == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-        failure->err() == CL_OUT_OF_RESOURCES) {
-      text += " (out of device memory or resources; OFFBLAS_DEVICE_MEMORY sets a cap)";
-    }
+    if (is_out_of_memory(error)) text += " (out of device memory)";
   }
   if (const auto* failure = dynamic_cast<const cl::BuildError*>(&error)) {
     for (const auto& [device, log] : failure->getBuildLog()) text += ": " + log;

@@ -11,6 +11,8 @@ namespace offblas {
 // The message, with the error code if it came from OpenCL.
 std::string describe(const std::exception& error);
 
+bool is_out_of_memory(const std::exception& error);
+
 // Whether the command has ended. Throws if it failed.
 bool has_finished(const cl::Event& event);
 

@@ -48,6 +48,10 @@ std::optional<std::string> ProgramCache::load(const std::string& recipe) const {
   return binary;
 }
 
+void ProgramCache::forget(const std::string& recipe) const {
+  if (!folder_.empty()) unlink(path_of(recipe).c_str());
+}
+
 void ProgramCache::store(const std::string& recipe, const std::string& binary) const {
   if (folder_.empty()) return;
   std::error_code ignored;

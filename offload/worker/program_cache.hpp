@@ -13,6 +13,7 @@ class ProgramCache {
   // `recipe` is everything that the binary depends on: device, driver, options and source.
   std::optional<std::string> load(const std::string& recipe) const;
   void store(const std::string& recipe, const std::string& binary) const;
+  void forget(const std::string& recipe) const;
 
  private:
   std::string path_of(const std::string& recipe) const;

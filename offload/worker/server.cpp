@@ -5,6 +5,7 @@
 
 #include "offload/protocol/mapping.hpp"
 #include "offload/worker/compute_engine.hpp"
+#include "offload/worker/driver_probe.hpp"
 #include "offload/worker/transfer_engine.hpp"
 
 namespace offblas {
@@ -14,8 +15,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Direction = TransferEngine::Direction;
 
-constexpr auto kIdleLifetime = 60s;
-
 // One thread polls the driver's events and the client's counters. Waiting inside the driver would
 // take a spinning thread for each queue, away from the copy lanes.
 class Server {
@@ -23,6 +22,7 @@ class Server {
   Server(Channel& channel, const FoundDevice& found, const PipelineParameters& pipeline)
       : channel_(channel),
         spin_(pipeline.spin_microseconds),
+        idle_lifetime_(1s * pipeline.idle_seconds),
         rings_(kChannelDescriptor, kRingsOffset, 2 * pipeline.ring_bytes),
         device_(found, ProgramCache(channel.cache_folder.str())),
         uploads_(Direction::up, channel.uploads, rings_.data(), pipeline, device_, scoreboard_),
@@ -47,11 +47,11 @@ class Server {
         const auto nap = std::chrono::duration_cast<std::chrono::microseconds>(quiet / 32);
         channel_.worker_bell.wait(seen, 0us, std::min(nap, 2000us));
       } else if (Phase idle = Phase::idle;
-                 quiet > kIdleLifetime &&
+                 quiet > idle_lifetime_ &&
                  channel_.phase.compare_exchange_strong(idle, Phase::retired)) {
         return;
       } else {
-        channel_.worker_bell.wait(seen, 0us, kIdleLifetime / 4);
+        channel_.worker_bell.wait(seen, 0us, idle_lifetime_ / 4);
       }
     }
   }
@@ -96,7 +96,7 @@ class Server {
   bool accept(const command::Prepare& variant) {
     return run_alone(variant, [&] {
       try {
-        device_.prepare(variant);
+        device_.prepare(variant, channel_.setbacks);
         channel_.refusal = "";
       } catch (const std::exception& error) {
         channel_.refusal = describe(error);
@@ -119,7 +119,7 @@ class Server {
   }
 
   Channel& channel_;
-  std::chrono::microseconds spin_;
+  std::chrono::microseconds spin_, idle_lifetime_;
   Mapping rings_;
   Device device_;
   Scoreboard scoreboard_;
@@ -131,7 +131,10 @@ class Server {
 }  // namespace
 
 void serve(Channel& channel) {
-  const std::vector<FoundDevice> devices = discover_devices();
+  const Drivers drivers = channel.isolates_drivers ? probe_drivers() : Drivers{};
+  channel.lost_drivers = drivers.lost;
+  const std::vector<FoundDevice> devices =
+      channel.isolates_drivers ? devices_of(drivers.sound) : discover_devices();
   channel.device_count = std::min(devices.size(), Channel::kMostDevices);
   for (std::size_t i = 0; i < channel.device_count; ++i) channel.devices[i] = devices[i].info;
   channel.phase = Phase::busy;
@@ -144,7 +147,12 @@ void serve(Channel& channel) {
   const auto open = std::get<command::Open>(channel.queue[0]);
   // Never destroyed: releasing objects under commands in flight can hang a driver that has failed.
   static auto* const server = new Server(channel, devices.at(open.device), open.pipeline);
-  server->run();
+  try {
+    server->run();
+  } catch (const std::exception& error) {
+    channel.ran_out_of_memory = is_out_of_memory(error) ? 1 : 0;
+    throw;
+  }
 }
 
 }  // namespace offblas

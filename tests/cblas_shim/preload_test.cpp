@@ -77,14 +77,15 @@ TEST_F(Preload, WithoutALoader) {
 }
 
 TEST_F(Preload, FindsADriverThatIsNotRegistered) {
-  // PoCL stands in for a vendor's driver on machines that have none.
+  // PoCL stands in for a vendor's driver on machines that have none. It finds its files from its
+  // own.
   sandbox.shell({},
-                "mkdir drivers vendors; ln -s /usr/lib/*/libpocl.so.2 drivers/libamdocl64.so; ln "
-                "-s /usr/lib/*/pocl drivers");
+                "mkdir -p lib/drivers vendors; ln -s /usr/share; cd lib/drivers; ln -s "
+                "/usr/lib/*/pocl; ln -s /usr/lib/*/libpocl.so.2 libamdocl64.so");
   const Outcome outcome = matmul({{"OFFBLAS_MODE", "device"},
                                   {"OCL_ICD_VENDORS", sandbox.path("vendors/")},
                                   {"OCL_ICD_FILENAMES", ""},
-                                  {"LD_LIBRARY_PATH", sandbox.path("drivers")}});
+                                  {"LD_LIBRARY_PATH", sandbox.path("lib/drivers")}});
   EXPECT_EQ(outcome.all_device_calls(), 2) << outcome.err;
 }
 

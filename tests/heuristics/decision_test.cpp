@@ -36,8 +36,6 @@ TEST_F(Deciding, TheWorkerStartsOnlyOnceItWouldHavePaidForItself) {
 TEST_F(Deciding, LargeProductsGoToAGpuAndMemoryBoundOnesDoNot) {
   start(hopper());
   EXPECT_EQ(square(4096).target, Target::prepare);
-  device.prepared.fill(true);
-  EXPECT_EQ(square(4096).reason, Reason::unsupported_precision);
   device.kernels[index_of(Precision::f64)] = device.profile.precisions[1].kernels[0];
   EXPECT_EQ(square(4096).target, Target::device);
   EXPECT_EQ(square(200).reason, Reason::host_faster);
@@ -64,7 +62,7 @@ TEST_F(Deciding, SlowFp64StaysOnTheHostWhileSingleMoves) {
   EXPECT_EQ(square(8192, Precision::f32).reason, Reason::device_faster);
 }
 
-TEST(MemoryLimits, HostMemoryIsSparedAndTheCapOnlyLowers) {
+TEST(DeviceLimits, HostMemoryIsSparedAndTheCapOnlyLowers) {
   EXPECT_EQ(memory_limits(made_up_device(DeviceType::cpu, "amd"), Index{8} << 30).total, 128 << 20);
   EXPECT_EQ(memory_limits(hopper(), 4096).total, 4096);
   EXPECT_LT(memory_limits(hopper(), Index{1} << 50).total, hopper().memory_bytes);

@@ -14,7 +14,7 @@ namespace offblas::test {
 namespace {
 
 constexpr KernelParameters kKernel{KernelForm::matrix_unit, 128, 128, 16, 64, 32, 4};
-constexpr MemoryLimits kAmple{Index{60} << 30, Index{20} << 30};
+constexpr DeviceLimits kAmple{Index{60} << 30, Index{20} << 30};
 
 // Adds up the traffic, and expects every command to stay inside its pool.
 struct Audit final : Steps {
@@ -33,7 +33,8 @@ struct Audit final : Steps {
       for (const Region& region : regions) expect_inside(region);
     }
   }
-  void download(const Region& from, const Problem& problem, const Block& block) override {
+  void download(const Region& from, const Problem& problem, const Delivery& tile) override {
+    const Block& block = tile.block;
     expect_inside(from);
     downloaded += problem.c.block(block).bytes();
     blocks.push_back(block);
@@ -70,7 +71,7 @@ TEST(Schedule, StaysWithinAnyMemoryAndItsPlannedTraffic) {
     const Problem problem = unbacked_gemm(precision, sizes[0], sizes[1], sizes[2]);
     const Index operands = problem.a.bytes() + problem.b.bytes() + problem.c.bytes();
     const Index total = (Index{1} << 20) + operands * 4 / random.between(1, 200);
-    const MemoryLimits limits{total, total / random.between(1, 4)};
+    const DeviceLimits limits{total, total / random.between(1, 4)};
     const Audit audit(problem, plan_tiles(problem, kKernel, 4096, limits).value());
     const PoolBytes& pools = audit.plan.pool_bytes;
     EXPECT_LE(std::accumulate(pools.begin(), pools.end(), Index{0}), limits.total);

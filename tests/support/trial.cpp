@@ -253,7 +253,8 @@ void Trial::set_up_level1(Index n) {
   }
 }
 
-void Trial::check(const std::function<void()>& just_before) {
+void Trial::check(const std::function<void()>& just_before,
+                  const std::function<void()>& just_after) {
   for (const Operand& operand : operands_) {
     operand.matrix->expose_only(
         [&](Index row, Index col) { return operand.stores(row, col); },
@@ -261,6 +262,7 @@ void Trial::check(const std::function<void()>& just_before) {
   }
   if (just_before) just_before();
   const Scalar returned = call_blas(interface_, precision_, routine_, arguments_);
+  if (just_after) just_after();
   for (Matrix& each : matrices_) each.protect(PROT_READ | PROT_WRITE);
   Matrix& written = *output_.matrix;
   if (routine_.starts_with("dot") && !routine_.ends_with("_sub"))

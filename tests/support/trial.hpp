@@ -20,7 +20,8 @@ class Trial {
   Trial(std::string routine, Precision precision, std::array<Index, 3> sizes, Random& random);
 
   // Calls, and expects the reference's result with everything else untouched.
-  void check(const std::function<void()>& just_before = nullptr);
+  void check(const std::function<void()>& just_before = nullptr,
+             const std::function<void()>& just_after = nullptr);
 
   const Matrix& output() const { return *output_.matrix; }
 

@@ -1,0 +1,166 @@
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "heuristics/device_choice.hpp"
+#include "host/finder.hpp"
+#include "offload/client/device_session.hpp"
+#include "tuning_db/database.hpp"
+
+namespace offblas::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+class Doctor {
+ public:
+  explicit Doctor(bool as_json) : as_json_(as_json) { settings_.log.level = LogLevel::off; }
+
+  int run() {
+    check_system();
+    check_host_blas();
+    check_cache();
+    check_devices();
+    if (as_json_) {
+      fmt::print("{}\n", findings_.dump(2, ' ', false, Json::error_handler_t::replace));
+    } else {
+      fmt::print("\n{}\n", problems_ == 0 ? "No problems found."
+                                          : fmt::format("Problems found: {}.", problems_));
+    }
+    return problems_ == 0 ? 0 : 1;
+  }
+
+ private:
+  // A finding with a remedy is a problem.
+  void note(const std::string& topic, const std::string& finding, const std::string& remedy = "") {
+    problems_ += remedy.empty() ? 0 : 1;
+    findings_.push_back(
+        {{"topic", topic}, {"ok", remedy.empty()}, {"finding", finding}, {"remedy", remedy}});
+    if (as_json_) return;
+    fmt::print("{:<8} {}: {}\n", remedy.empty() ? "ok" : "PROBLEM", topic, finding);
+    if (!remedy.empty()) fmt::print("{:<8} To mend it: {}.\n", "", remedy);
+    std::fflush(stdout);
+  }
+
+  void check_system() {
+    utsname system{};
+    uname(&system);
+    note("system",
+         fmt::format("offblas {} on Linux {} {}, glibc {}, {} usable cores", OFFBLAS_VERSION,
+                     system.release, system.machine, gnu_get_libc_version(), usable_cores()));
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const std::string variable = *entry;
+      for (const char* prefix : {"OFFBLAS_", "OCL_ICD_", "OPENCL_", "CUDA_VISIBLE_DEVICES="}) {
+        if (variable.starts_with(prefix)) note("setting", variable);
+      }
+    }
+    for (const std::string& complaint : settings_.complaints)
+      note("setting", complaint, "correct or unset the variable");
+    const std::string library = locate_installation().library;
+    const bool is_there = access(library.c_str(), R_OK) == 0;
+    note("library", is_there ? library : "cannot read " + library,
+         is_there ? "" : "install offblas again");
+  }
+
+  void check_host_blas() {
+    if (const std::string cause = configured_blas_unfitness(settings_); !cause.empty()) {
+      note("host BLAS", "OFFBLAS_HOST_BLAS is passed over: " + cause,
+           "name a BLAS library, or unset it");
+    }
+    Dl_info library{};
+    if (void* dgemm = resolve("dgemm_", nullptr, settings_).routine;
+        dgemm != nullptr && dladdr(dgemm, &library) != 0) {
+      std::error_code ignored;
+      note("host BLAS", std::filesystem::canonical(library.dli_fname, ignored).string() +
+                            ", unless a program has its own");
+    } else {
+      note("host BLAS", "none was found", "install OpenBLAS (libopenblas0)");
+    }
+  }
+
+  void check_cache() {
+    const std::string& folder = settings_.cache_folder;
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    if (access(folder.c_str(), W_OK) == 0) return note("kernel cache", folder);
+    note("kernel cache",
+         "cannot write to \"" + folder + "\", so every program builds its kernels again",
+         "set OFFBLAS_HOME to a folder that you can write");
+  }
+
+  void check_devices() {
+    std::vector<DeviceInfo> devices;
+    try {
+      const auto worker = start_worker(settings_);
+      devices = worker->devices();
+      note("OpenCL loader", "found");
+      if (const std::string lost = worker->channel().lost_drivers.str(); !lost.empty()) {
+        note("driver", "crashes or hangs on loading: " + lost,
+             "reinstall it, or remove its file from /etc/OpenCL/vendors");
+      }
+    } catch (const NoDevice& absence) {
+      return note("OpenCL loader", absence.what(), "install an OpenCL loader");
+    } catch (const DeviceFault& fault) {
+      return note("worker", fault.what(), "install offblas and the OpenCL driver again");
+    }
+    if (!choose_device(devices, settings_)) {
+      note("device", "none is selected, so every call runs on the host",
+           settings_.device.empty()
+               ? "install your GPU's OpenCL driver; in a container, pass the GPU through"
+               : "set OFFBLAS_DEVICE to an index or name from `offblas devices`");
+    }
+    for (std::size_t index = 0; index < devices.size(); ++index)
+      check_device(index, devices[index]);
+  }
+
+  void check_device(std::size_t index, const DeviceInfo& device) {
+    const std::string topic = fmt::format("device {}", index);
+    const Lookup lookup = find_profile(device, settings_.database_folder);
+    note(topic, fmt::format("{} ({}), {} {}, profile {}", device.name.str(), name_of(device.type),
+                            device.platform.str(), device.driver.str(), lookup.profile.name));
+    for (const std::string& complaint : lookup.complaints)
+      note(topic, complaint, "correct or remove the file");
+    std::unique_ptr<DeviceSession> session;
+    for (const Precision precision : kPrecisions) {
+      const std::string subject = fmt::format("{}, precision {}", topic, letter_of(precision));
+      if (is_double(precision) && !device.has_fp64) {
+        note(subject, "the device has no fp64, so this stays on the host");
+        continue;
+      }
+      for (const KernelParameters& kernel :
+           lookup.profile.precisions[index_of(precision)].kernels) {
+        std::string refusal;
+        try {
+          if (!session)
+            session = std::make_unique<DeviceSession>(start_worker(settings_), index, settings_, 1);
+          refusal = session->try_variant({precision, kernel, /*ignores_verdict=*/true});
+        } catch (const std::exception& fault) {
+          refusal = fault.what();
+          session.reset();
+        }
+        if (refusal.empty()) {
+          note(subject, describe(kernel) + " passes qualification");
+          break;
+        }
+        note(subject, describe(kernel) + " fails: " + refusal,
+             "update the driver; until then a simpler kernel or the host serves");
+      }
+    }
+  }
+
+  bool as_json_;
+  Settings settings_ = parse_settings(secure_getenv);
+  Json findings_ = Json::array();
+  int problems_ = 0;
+};
+
+}  // namespace
+
+int run_doctor(bool as_json) { return Doctor(as_json).run(); }
+
+}  // namespace offblas::cli

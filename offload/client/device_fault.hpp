@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace offblas {
+
+enum class FaultKind { failure, out_of_memory, wrong_result };
+
+// The worker died, stalled, could not start or computed wrongly. The message names the cause.
+struct DeviceFault : std::runtime_error {
+  explicit DeviceFault(const std::string& cause, FaultKind fault_kind = FaultKind::failure)
+      : std::runtime_error(cause), kind(fault_kind) {}
+
+  FaultKind kind;
+};
+
+inline FaultKind kind_of(const std::exception& error) {
+  const auto* fault = dynamic_cast<const DeviceFault*>(&error);
+  return fault != nullptr ? fault->kind : FaultKind::failure;
+}
+
+// The machine lacks the loader, a driver or the device. Nothing has failed.
+struct NoDevice : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace offblas

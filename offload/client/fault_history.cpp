@@ -1,0 +1,56 @@
+#include "offload/client/fault_history.hpp"
+
+namespace offblas {
+
+using namespace std::chrono_literals;
+
+std::string FaultHistory::note_fault(FaultKind kind, const Attempt& attempt, bool had_started,
+                                     Clock::time_point now) {
+  // The first fault of a running worker may be chance. Each further one rests four times as long.
+  constexpr int kLongestStep = 5;
+  const int step = std::min(faults_in_a_row_++, kLongestStep) + (had_started ? 0 : 2);
+  const auto rest = step == 0 ? 0s : 1s * (1 << (2 * (step - 1)));
+  rest_until_ = now + rest;
+
+  if (kind == FaultKind::out_of_memory && attempt.device_bytes > (Index{1} << 20)) {
+    memory_cap_ = attempt.device_bytes / 2;
+    faults_in_a_row_ = 0;
+    rest_until_ = now;
+    return "later calls use smaller tiles, in " + std::to_string(*memory_cap_ >> 10) +
+           " KiB; OFFBLAS_DEVICE_MEMORY sets a cap from the start";
+  }
+  if (attempt.variant) {
+    auto record = std::find_if(records_.begin(), records_.end(), [&](const Record& each) {
+      return each.variant == *attempt.variant;
+    });
+    if (record == records_.end()) record = records_.insert(record, {*attempt.variant});
+    ++(kind == FaultKind::wrong_result ? record->wrong_results : record->failures_in_a_row);
+    if (record->is_set_aside()) {
+      faults_in_a_row_ = 0;
+      rest_until_ = now;
+      return "the kernel " + describe(record->variant.kernel) + " is set aside for precision " +
+             letter_of(record->variant.precision) + "; run `offblas doctor`";
+    }
+  }
+  return "a fresh worker will be tried" +
+         (rest > 0s ? " after " + std::to_string(rest.count()) + " s" : "") +
+         "; if this recurs, run `offblas doctor`";
+}
+
+void FaultHistory::note_success(const command::Prepare& variant) {
+  faults_in_a_row_ = 0;
+  for (Record& record : records_) {
+    if (record.variant == variant) record.failures_in_a_row = 0;
+  }
+}
+
+void FaultHistory::apply_to(DeviceState& device) const {
+  device.limits.total = std::min(device.limits.total, memory_cap_.value_or(device.limits.total));
+  for (const Record& record : records_) {
+    if (!record.is_set_aside()) continue;
+    std::erase(device.profile.precisions[index_of(record.variant.precision)].kernels,
+               record.variant.kernel);
+  }
+}
+
+}  // namespace offblas

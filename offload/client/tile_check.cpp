@@ -1,0 +1,184 @@
+#include "offload/client/tile_check.hpp"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "problem/elements.hpp"
+#include "problem/parts.hpp"
+
+namespace offblas {
+namespace {
+
+Index scrambled(Index seed, Index count) {
+  const std::uint64_t bits = static_cast<std::uint64_t>(seed + 1) * 0x9e3779b97f4a7c15;
+  return static_cast<Index>((bits >> 24) % static_cast<std::uint64_t>(count));
+}
+
+template <class Element>
+double size_of(Element value) {
+  return std::abs(static_cast<double>(std::real(value))) +
+         std::abs(static_cast<double>(std::imag(value)));
+}
+
+template <class Element>
+using Limits = std::numeric_limits<decltype(std::real(Element{}))>;
+
+// A sum of products in double precision, and what bounds its error on either side.
+template <class Element>
+struct Sum {
+  using Wide = std::conditional_t<std::is_floating_point_v<Element>, double, Scalar>;
+
+  Wide value = 0;
+  double magnitude = 0;
+  double factors = 0;  // A device may flush the other factor of any term to zero.
+  Index terms = 0;
+
+  void add(Wide a, Wide b) {
+    value += scaled(a, b);
+    magnitude += size_of(a) * size_of(b);
+    factors += size_of(a) + size_of(b);
+    ++terms;
+  }
+
+  // Whether no partial sum, scaled or not, can overflow.
+  bool is_tame(double scale) const {
+    return std::isfinite(scale) && magnitude * std::max(1.0, scale) < Limits<Element>::max() / 4;
+  }
+
+  double tolerance(double scale) const {
+    if (!is_tame(scale)) return -1;
+    const auto roundings = static_cast<double>(4 * terms + 32);
+    const double relative = std::expm1(roundings * Limits<Element>::epsilon() / 2);
+    const double underflow = 4.0 * Limits<Element>::min() * (factors + magnitude + roundings);
+    const double bound = scale * relative * magnitude + std::max(1.0, scale) * underflow;
+    return std::isfinite(bound) ? bound : -1;
+  }
+};
+
+// Some rows by some columns of a product, in one pass, since each step may miss the cache.
+template <class Element>
+void expect_patch(const Problem& problem, const Block& patch, const Block& sample,
+                  TileCheck::Expectation* out) {
+  std::array<std::array<Sum<Element>, 2>, 2> totals{};
+  const Range depth = problem.is_in_place()
+                          ? problem.a.shape.trimmed({patch.rows, {0, problem.k()}}).cols
+                          : Range{0, problem.k()};
+  const std::array rows{patch.rows.begin, patch.rows.end - 1};
+  const std::array cols{patch.cols.begin, patch.cols.end - 1};
+  std::array<std::array<Scalar, 2>, 2> values{};
+  for (Index t = 0; t < problem.terms(); ++t) {
+    const Problem term = problem.term(t);
+    constexpr Index kAhead = 16;
+    for (Index k = depth.begin; k < depth.end; ++k) {
+      __builtin_prefetch(term.a.at(rows[0], std::min(k + kAhead, depth.end - 1)));
+      __builtin_prefetch(term.b.at(std::min(k + kAhead, depth.end - 1), cols[0]));
+      const std::array a{load<Element>(term.a, rows[0], k), load<Element>(term.a, rows[1], k)};
+      const std::array b{load<Element>(term.b, k, cols[0]), load<Element>(term.b, k, cols[1])};
+      for (int i = 0; i < 4; ++i) totals[i % 2][i / 2].add(a[i % 2], b[i / 2]);
+    }
+    for (int i = 0; i < 4; ++i) {
+      values[i % 2][i / 2] +=
+          scaled(term.alpha, Scalar(std::exchange(totals[i % 2][i / 2].value, 0)));
+    }
+  }
+  for (Index j = 0; j < patch.cols.size(); ++j) {
+    for (Index i = 0; i < patch.rows.size(); ++i) {
+      *out++ = {rows[i] - sample.rows.begin, cols[j] - sample.cols.begin, values[i][j],
+                totals[i][j].tolerance(size_of(problem.alpha))};
+    }
+  }
+}
+
+bool is_within(Scalar error, double tolerance) {
+  return tolerance < 0 || size_of(error) <= tolerance;
+}
+
+}  // namespace
+
+Block choose_sample(const Problem& problem, const Block& tile) {
+  static std::atomic<Index> samples_taken = 0;
+  const Index serial = samples_taken++;
+  const auto choose = [&](Range range, Index wanted, Index seed) {
+    const Index size = std::min(wanted, range.size());
+    const Index places = range.size() - size + 1;
+    // Edges are where kernels go wrong, so every fourth sample lies in the far corner.
+    const Index begin = range.begin + (serial % 4 == 0 ? places - 1 : scrambled(seed, places));
+    return Range{begin, begin + size};
+  };
+  if (problem.is_in_place()) return {tile.rows, choose(tile.cols, 1, serial)};
+  return {choose(tile.rows, 2, 2 * serial), choose(tile.cols, 2, 2 * serial + 1)};
+}
+
+std::array<Index, 3> TileCheck::checked_rows() const {
+  const Range& rows = sample_.rows;
+  return {rows.begin, rows.end - 1,
+          rows.begin + scrambled(rows.begin + sample_.cols.begin, rows.size())};
+}
+
+void TileCheck::prepare() {
+  with_element_type(problem_.precision(), [&]<class Element>(Element) {
+    if (problem_.operation == Operation::triangular_multiply) {
+      Expectation* next = expectations_.data();
+      for (const Index row : checked_rows()) {
+        expect_patch<Element>(problem_, {{row, row + 1}, sample_.cols}, sample_, next++);
+      }
+    } else if (!needs_earlier_tiles()) {
+      expect_patch<Element>(problem_, sample_, sample_, expectations_.data());
+    }
+  });
+  is_prepared_ = true;
+}
+
+template <class Element>
+bool TileCheck::accepts_solution(const MatrixView& column) const {
+  const Range& rows = sample_.rows;
+  const Index col = sample_.cols.begin;
+  const auto solution = [&](Index row) {
+    return row >= rows.begin && row < rows.end ? load<Element>(column, row - rows.begin, 0)
+                                               : load<Element>(problem_.c, row, col);
+  };
+  const auto all_but_diagonal = [&](Index row) {
+    Sum<Element> sum;
+    sum.add(narrow_to<Element>(-problem_.alpha), load<Element>(problem_.c, row, col));
+    const Range others = rows_needed_by({row, row + 1}, {0, problem_.m()}, problem_.a.shape);
+    for (Index k = others.begin; k < others.end; ++k)
+      sum.add(load<Element>(problem_.a, row, k), solution(k));
+    return sum;
+  };
+  // The first value that is not finite must have a reason in the data.
+  for (Index i = 0; i < rows.size(); ++i) {
+    const Index row = problem_.runs_backward() ? rows.end - 1 - i : rows.begin + i;
+    if (std::isfinite(size_of(solution(row)))) continue;
+    const double pivot = size_of(load<Element>(problem_.a, row, row));
+    const bool is_ordinary =
+        pivot > 4 * Limits<Element>::min() && pivot < Limits<Element>::max() / 4;
+    if (is_ordinary && all_but_diagonal(row).is_tame(4 / pivot)) return false;
+    break;
+  }
+  const std::array checked = checked_rows();
+  return std::all_of(checked.begin(), checked.end(), [&](Index row) {
+    Sum<Element> residual = all_but_diagonal(row);
+    const auto pivot = load<Element>(problem_.a, row, row);
+    residual.add(pivot, solution(row));
+    return size_of(pivot) > Limits<Element>::max() / 4 ||
+           is_within(residual.value, residual.tolerance(1));
+  });
+}
+
+bool TileCheck::accepts(const std::byte* values) const {
+  const Index rows = sample_.rows.size();
+  const MatrixView sample =
+      col_major(problem_.precision(), values, rows, sample_.cols.size(), rows);
+  return with_element_type(problem_.precision(), [&]<class Element>(Element) {
+    if (needs_earlier_tiles()) return accepts_solution<Element>(sample);
+    return std::all_of(
+        expectations_.begin(), expectations_.end(), [&](const Expectation& expected) {
+          return is_within(
+              Scalar(load<Element>(sample, expected.row, expected.col)) - expected.value,
+              expected.tolerance);
+        });
+  });
+}
+
+}  // namespace offblas

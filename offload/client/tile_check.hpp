@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+
+#include "problem/problem.hpp"
+
+namespace offblas {
+
+// The elements of a tile that the device sends ahead of it: a 2 x 2 patch, or one whole column of
+// work in place. It moves from call to call.
+Block choose_sample(const Problem& problem, const Block& tile);
+
+// Compares a tile's sample with the host's arithmetic. The bound holds for any order of summation,
+// so right results always pass; an element whose terms overflow or are not finite is passed over.
+class TileCheck {
+ public:
+  TileCheck(const Problem& problem, const Block& sample) : problem_(problem), sample_(sample) {}
+
+  // The costly part, which needs the inputs alone. It must end before the tile is written.
+  void prepare();
+  bool is_prepared() const { return is_prepared_; }
+
+  // A solve is judged by its residual, which reads the solution so far from the caller's memory.
+  bool needs_earlier_tiles() const { return problem_.operation == Operation::triangular_solve; }
+
+  // `values` is the sample, dense and by columns.
+  bool accepts(const std::byte* values) const;
+
+  struct Expectation {
+    Index row = 0, col = 0;  // In the sample.
+    Scalar value = 0;
+    double tolerance = -1;  // Negative when nothing can be said.
+  };
+
+ private:
+  // Of a column: both ends, which between them pass through every kernel, and one between.
+  std::array<Index, 3> checked_rows() const;
+
+  template <class Element>
+  bool accepts_solution(const MatrixView& column) const;
+
+  Problem problem_;
+  Block sample_;
+  std::array<Expectation, 4> expectations_{};
+  std::atomic<bool> is_prepared_ = false;
+};
+
+}  // namespace offblas

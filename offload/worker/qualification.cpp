@@ -1,0 +1,139 @@
+#include "offload/worker/qualification.hpp"
+
+#include <random>
+
+#include "host/plain_loops.hpp"
+#include "problem/elements.hpp"
+
+namespace offblas {
+namespace {
+
+class WholeNumbers {
+ public:
+  WholeNumbers(Precision precision, Index rows, Index cols, std::minstd_rand& random)
+      : storage_(static_cast<std::size_t>(rows * cols * element_bytes(precision))),
+        view_(col_major(precision, storage_.data(), rows, cols, rows)) {
+    std::uniform_int_distribution<int> digit(-9, 9);
+    with_element_type(precision, [&]<class Element>(Element) {
+      for (Index i = 0; i < rows * cols; ++i) {
+        store(view_, i % rows, i / rows, narrow_to<Element>(Scalar(digit(random), digit(random))));
+      }
+    });
+  }
+
+  const MatrixView& view() const { return view_; }
+  std::size_t bytes() const { return storage_.size(); }
+
+  bool equals(const WholeNumbers& other) const {
+    return with_element_type(view_.precision, [&]<class Element>(Element) {
+      const auto* values = reinterpret_cast<const Element*>(view_.data);
+      return std::equal(values, values + view_.size(),
+                        reinterpret_cast<const Element*>(other.view_.data));
+    });
+  }
+
+ private:
+  std::vector<std::byte> storage_;
+  MatrixView view_;
+};
+
+class Examination {
+ public:
+  Examination(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
+              const cl::CommandQueue& queue)
+      : kernels_(kernels),
+        precision_(variant.precision),
+        kernel_(variant.kernel),
+        context_(context),
+        queue_(queue) {}
+
+  // `excess` is how far each size lies beyond the edge of a tile.
+  void multiply(Index excess) {
+    const auto beyond = [&](Index edge) { return std::max<Index>(1, edge + excess); };
+    const Index m = beyond(layout(Factor::left).panel_rows());
+    const Index n = beyond(layout(Factor::right).panel_rows());
+    const Index k = beyond(Index{kernel_.tile_k} * (kernel_.stages + 1) / parts(precision_));
+    const WholeNumbers a(precision_, m, k, random_);
+    const WholeNumbers b(precision_, n, k, random_);
+    const WholeNumbers c(precision_, m, n, random_);
+    kernels_.launch(command::Multiply{pack(Factor::left, a.view()), pack(Factor::right, b.view()),
+                                      upload(Pool::result, c.view()), 2, -3},
+                    pools_, queue_);
+    run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
+    expect_result(c, "multiply");
+  }
+
+  // Multiplies by a unit triangle, and solves with it to get the input back.
+  void multiply_and_solve(bool lower) {
+    constexpr Index kColumns = 3;
+    const Index m = std::min<Index>(kernel_.granule(), 19);
+    const WholeNumbers a(precision_, m, m, random_);
+    const WholeNumbers b(precision_, m, kColumns, random_);
+    const WholeNumbers product(precision_, m, kColumns, random_);
+    MatrixView triangle = a.view();
+    triangle.shape = {Structure::unit_triangular, lower};
+    command::Triangle step{
+        {pack(Factor::left, triangle), pack(Factor::right, b.view().transposed()),
+         upload(Pool::result, product.view()), 1, 0},
+        lower,
+        false};
+    kernels_.launch(step, pools_, queue_);
+    run_in_loops({1, 0, triangle, b.view(), product.view()});
+    expect_result(product, "triangular multiply");
+    step.solves = true;
+    step.operands.beta = 1;
+    kernels_.launch(step, pools_, queue_);
+    expect_result(b, "solve");
+  }
+
+ private:
+  PackedLayout layout(Factor factor) const { return {kernel_, precision_, factor}; }
+
+  const cl::Buffer& allocate(Pool pool, Index bytes) {
+    return pools_[index_of(pool)] =
+               cl::Buffer(context_, CL_MEM_READ_WRITE, static_cast<std::size_t>(bytes));
+  }
+
+  DeviceView upload(Pool pool, const MatrixView& view) {
+    queue_.enqueueWriteBuffer(allocate(pool, view.bytes()), CL_TRUE, 0,
+                              static_cast<std::size_t>(view.bytes()), view.data);
+    return {pool,      precision_,      false,           0,         view.rows,
+            view.cols, view.row_stride, view.col_stride, view.shape};
+  }
+
+  PackedView pack(Factor factor, const MatrixView& view) {
+    const Pool pool = factor == Factor::left ? Pool::left : Pool::right;
+    const PackedView packed{layout(factor), pool,     0, layout(factor).panel_bytes(view.cols),
+                            view.rows,      view.cols};
+    allocate(pool, layout(factor).bytes(view.rows, view.cols));
+    kernels_.launch(command::Pack{upload(Pool::staging, view), packed}, pools_, queue_).wait();
+    return packed;
+  }
+
+  void expect_result(const WholeNumbers& expected, const std::string& kernel) {
+    const WholeNumbers actual(precision_, expected.view().rows, expected.view().cols, random_);
+    queue_.enqueueReadBuffer(pools_[index_of(Pool::result)], CL_TRUE, 0, actual.bytes(),
+                             actual.view().data);
+    if (!actual.equals(expected))
+      throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
+  }
+
+  KernelSet& kernels_;
+  Precision precision_;
+  KernelParameters kernel_;
+  const cl::Context& context_;
+  const cl::CommandQueue& queue_;
+  PoolBuffers pools_;
+  std::minstd_rand random_;
+};
+
+}  // namespace
+
+void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
+             const cl::CommandQueue& queue) {
+  Examination examination(kernels, variant, context, queue);
+  for (const Index excess : {-1, 1}) examination.multiply(excess);
+  for (const bool lower : {false, true}) examination.multiply_and_solve(lower);
+}
+
+}  // namespace offblas

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "offload/worker/kernel_set.hpp"
+
+namespace offblas {
+
+struct WrongAnswer : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Runs the kernels on small whole numbers, on both sides of a tile's edges and through every stage,
+// and throws WrongAnswer unless each result is exact. A variant may rely on more than OpenCL
+// promises only because of this.
+void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
+             const cl::CommandQueue& queue);
+
+}  // namespace offblas

@@ -1,0 +1,69 @@
+#include <cfloat>
+
+#include "offload/client/fault_history.hpp"
+#include "tests/support/gemm_trial.hpp"
+#include "tests/support/per_precision.hpp"
+
+namespace offblas::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST_EACH_PRECISION(Check);
+
+// `run_on_device` expects no fault.
+TEST_P(Check, RaisesNoFalseAlarm) {
+  const int widest = is_double(precision) ? DBL_MAX_EXP : FLT_MAX_EXP;
+  sandbox.run_on_device({}, [&] {
+    Random random(1);
+    for (int round = 0; round < 400; ++round) {
+      const Index n = random.between(1, 40);
+      const Index k = round % 2 == 0 ? n : random.between(1, 600);
+      GemmTrial trial({precision, n, n, k}, random);
+      for (Matrix* matrix : {&trial.a, &trial.b, &trial.c}) {
+        // From subnormal to overflowing, in a narrow or a wide spread, with a few special values.
+        const Index centre = random.between(-widest - 20, widest) / random.between(1, 3);
+        const Index spread = random.pick(std::array<Index, 3>{0, 8, widest});
+        const bool has_specials = random.between(0, 5) == 0;
+        matrix->fill([&](Index, Index) -> Exact {
+          if (has_specials && random.between(0, 50) == 0)
+            return random.pick(std::array{NAN, INFINITY, 0.0F});
+          return std::ldexp(1.0L, static_cast<int>(centre + random.between(-spread, spread))) *
+                 Exact(random.value(precision));
+        });
+      }
+      // Pairs of terms that cancel.
+      for (Index i = 0; round % 3 == 0 && i < n * (k / 2); ++i) {
+        trial.a.set(i % n, i / n * 2 + 1, -trial.a.get(i % n, i / n * 2));
+        trial.b.set(i / n * 2 + 1, i % n, trial.b.get(i / n * 2, i % n));
+      }
+      trial.shape.alpha = std::ldexp(1.0, static_cast<int>(random.between(-widest + 4, widest - 2) /
+                                                           random.between(1, 9))) *
+                          random.factor(precision);
+      trial.call();
+      if (k != n) continue;
+      for (const char* routine : {"trmm", "trsm"}) {
+        call_blas({}, precision, routine,
+                  {Layout{}, side_flag(random.letter("LR")), uplo_flag(random.letter("UL")),
+                   op_flag('N'), diag_flag(random.letter("NU")), n, n, trial.shape.alpha,
+                   trial.a.data(), n, (routine[2] == 'm' ? trial.c : trial.b).data(), n});
+      }
+    }
+  });
+}
+
+TEST(FaultHistory, RestsLongerEachTimeAndForgivesASuccess) {
+  const FaultHistory::Clock::time_point now{1h};
+  FaultHistory history;
+  for (const auto rest : {0s, 1s, 4s, 16s, 64s, 256s, 256s}) {
+    history.note_fault(FaultKind::failure, {}, true, now);
+    EXPECT_TRUE(history.is_resting(now + rest - 1ms));
+    EXPECT_FALSE(history.is_resting(now + rest));
+  }
+  history.note_success({});
+  history.note_fault(FaultKind::failure, {}, true, now);
+  EXPECT_FALSE(history.is_resting(now));
+}
+
+}  // namespace
+}  // namespace offblas::test

@@ -1,0 +1,187 @@
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/faults/layer/opencl_calls.hpp"
+#include "tests/support/sandbox.hpp"
+#include "tests/support/trial.hpp"
+
+namespace offblas::test {
+namespace {
+
+using testing::HasSubstr;
+
+#define NAME_OF(name) #name,
+const std::vector<std::string> kCalls{OPENCL_CALLS(NAME_OF)};
+const std::vector<std::string> kFamilies{"gemm", "symm", "syrk", "syr2k", "trmm", "trsm", "gemv"};
+
+void one_call(const std::string& routine, unsigned seed = 1, Index size = 150) {
+  Random random(seed);
+  Trial(routine, Precision::f64, {size, size, 40}, random).check();
+}
+
+// A program under the fault layer, on PoCL, with a kernel cache of its own.
+struct FaultyDriver {
+  FaultyDriver() {
+    sandbox.environment["OFFBLAS_MODE"] = "device";
+    sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
+    sandbox.environment["OFFBLAS_HOME"] = sandbox.path("data/offblas");
+    sandbox.environment["OPENCL_LAYERS"] = build_folder() / "tests/libfault_layer.so";
+    sandbox.environment["FAULT_FIRED"] = sandbox.path("fired");
+  }
+
+  Outcome run(const std::string& fault, const std::function<void()>& body) {
+    std::filesystem::remove(sandbox.path("fired"));
+    return sandbox.run({{"FAULT", fault}}, body);
+  }
+  bool fired() const { return std::filesystem::exists(sandbox.path("fired")); }
+  void empty_cache() const { std::filesystem::remove_all(sandbox.path("data/offblas/kernels")); }
+
+  Sandbox sandbox;
+};
+
+struct DriverFault : testing::Test, FaultyDriver {
+  void SetUp() override {
+    run("clCreateContext 1 fail", [] { one_call("gemm"); });
+    if (!fired()) GTEST_SKIP() << "needs PoCL and an OpenCL loader that takes layers";
+  }
+
+  // The fault is in the report, or else the worker got round it, or there was no device to fail.
+  void expect_survival(const std::string& fault, const std::string& routine) {
+    SCOPED_TRACE(fault + " in " + routine);
+    const Outcome outcome = run(fault, [&] { one_call(routine); });
+    EXPECT_EQ(outcome.all_device_calls() + outcome.all_host_calls(), 1);
+    if (outcome.faults > 0) {
+      EXPECT_THAT(outcome.err, HasSubstr("offblas: "));
+    } else if (outcome.all_device_calls() == 0) {
+      EXPECT_THAT(outcome.err, HasSubstr("no device matches"));
+    }
+    faults += outcome.faults > 0 ? 1 : 0;
+  }
+
+  void fail_each_call(const std::string& action) {
+    std::size_t turn = 0;
+    for (const std::string& call : kCalls) {
+      // The first call, and then later ones, into the middle of the pipeline.
+      for (int n = 1; !HasFailure(); n = 3 * n + 1) {
+        if (call == "clCreateProgramWithSource" || call == "clGetProgramInfo") empty_cache();
+        expect_survival(testing::PrintToString(n).insert(0, call + " ").append(" " + action),
+                        kFamilies[turn++ % kFamilies.size()]);
+        if (!fired() || n > 400) break;
+      }
+    }
+    EXPECT_GT(faults, std::ssize(kCalls));
+  }
+
+  int faults = 0;
+};
+
+TEST_F(DriverFault, TheLayerCoversEveryCallOfTheWorker) {
+  std::string names;
+  for (const std::string& call : kCalls) names.append(call).append("\n");
+  const std::string worker = build_folder() / "lib/offblas/offblas-worker";
+  std::istringstream imported(
+      sandbox.shell({}, "nm -D -u " + worker + " | grep -oE '\\<cl[A-Z]\\w+'").out);
+  for (std::string name; imported >> name;) EXPECT_THAT(names, HasSubstr(name + "\n"));
+}
+
+TEST_F(DriverFault, EachCallFails) { fail_each_call("fail"); }
+TEST_F(DriverFault, EachCallAborts) { fail_each_call("abort"); }
+
+// They only sleep, so they run side by side.
+TEST_F(DriverFault, EachCallHangs) {
+  run("", [] { one_call("gemm"); });
+  for (std::size_t i = 0; i < kCalls.size(); ++i) {
+    if (fork() != 0) continue;
+    {
+      FaultyDriver own;
+      own.sandbox.set_profile(
+          {{"pipeline", {{"deadline_seconds", 1}, {"build_deadline_seconds", 8}}}});
+      const Outcome outcome =
+          own.run(kCalls[i] + " 1 hang", [&] { one_call(kFamilies[i % kFamilies.size()]); });
+      EXPECT_TRUE(!own.fired() || outcome.faults > 0) << kCalls[i];
+      EXPECT_TRUE(eventually([&] { return own.sandbox.workers().empty(); })) << kCalls[i];
+    }
+    std::exit(HasFailure() ? 1 : 0);
+  }
+  for (int status = 0; wait(&status) > 0;) EXPECT_EQ(status, 0);
+}
+
+TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
+  for (const std::string kernel : {"pack", "multiply", "triangle", "gather"}) {
+    for (const char* action : {"zeros", "stale", "garbage"}) {
+      for (const std::string& routine : kFamilies) {
+        SCOPED_TRACE(testing::Message() << kernel << " " << action << " in " << routine);
+        const Outcome outcome =
+            run((kernel + " 16000 ").append(action), [&] { one_call(routine); });
+        EXPECT_EQ(outcome.faults, fired() ? 1 : 0);
+        faults += count_of("a result failed its check", outcome.err);
+      }
+    }
+  }
+  EXPECT_GE(faults, 60);
+}
+
+TEST_F(DriverFault, KernelsThatAreWrongFromTheStartNeverServe) {
+  for (const char* fault : {"multiply 0 zeros", "pack 0 garbage", "triangle 0 stale"}) {
+    empty_cache();
+    const Outcome outcome = run(fault, [] { one_call("gemm"); });
+    EXPECT_EQ(outcome.all_device_calls(), 0);
+    EXPECT_EQ(count_of("wrong answer in qualification", outcome.err), outcome.faults);
+    EXPECT_GT(outcome.faults, 0);
+  }
+  // The verdict is stored for this precision alone, until the doctor finds it mended.
+  const Outcome later = run("", [] {
+    one_call("gemm");
+    Random random(1);
+    Trial("gemm", Precision::f32, {9, 9, 9}, random).check();
+  });
+  EXPECT_THAT(later.err, HasSubstr("in an earlier run"));
+  EXPECT_EQ(later.device_calls.at("dgemm"), 0);
+  EXPECT_EQ(later.device_calls.at("sgemm"), 1);
+  const Outcome sick = sandbox.shell({{"FAULT", "multiply 0 zeros"}}, cli_path() + " doctor");
+  EXPECT_EQ(sick.status, 1);
+  EXPECT_THAT(sick.out, HasSubstr("To mend it: update the driver"));
+  const Outcome mended = sandbox.shell({}, cli_path() + " doctor");
+  EXPECT_EQ(mended.status, 0) << mended.out;
+  EXPECT_EQ(run("", [] { one_call("gemm"); }).all_device_calls(), 1);
+}
+
+TEST_F(DriverFault, AVariantThatKeepsFailingIsSetAside) {
+  const Outcome outcome = run("multiply 100000 zeros", [] {
+    for (unsigned i = 0; i < 7; ++i) one_call("gemm", i);
+  });
+  EXPECT_EQ(outcome.faults, 4);
+  EXPECT_EQ(count_of("is set aside", outcome.err), 2);
+  EXPECT_EQ(outcome.all_host_calls(), 7);
+}
+
+TEST_F(DriverFault, MemoryTakenByOthersMeansSmallerTiles) {
+  const Outcome outcome = run("memory 900000 -", [] {
+    for (unsigned i = 0; i < 6; ++i) one_call("gemm", 1, 700);
+  });
+  EXPECT_THAT(outcome.err, HasSubstr("smaller tiles"));
+  EXPECT_GE(outcome.all_device_calls(), 3);
+}
+
+TEST_F(DriverFault, ADriverThatDiesOnLoadingHidesNoOther) {
+  sandbox.write("bad.c",
+                "#include <stdlib.h>\n__attribute__((constructor)) void die(void) { abort(); }");
+  sandbox.write("vendors/bad.icd", sandbox.path("libbad.so"));
+  ASSERT_EQ(
+      sandbox
+          .shell({},
+                 "cc -shared -fPIC bad.c -o libbad.so && cp /etc/OpenCL/vendors/pocl.icd vendors")
+          .status,
+      0);
+  sandbox.environment["OCL_ICD_VENDORS"] = sandbox.path("vendors/");
+  const Outcome outcome = run("", [] { one_call("gemm"); });
+  EXPECT_EQ(outcome.all_device_calls(), 1);
+  EXPECT_EQ(count_of("libbad.so", outcome.err), 1);
+  EXPECT_THAT(sandbox.shell({}, cli_path() + " doctor --json").out,
+              HasSubstr("crashes or hangs on loading"));
+}
+
+}  // namespace
+}  // namespace offblas::test

@@ -1,0 +1,217 @@
+#include <dlfcn.h>
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "settings/files.hpp"
+#include "tests/support/gemm_trial.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+void one_call() { check_random_gemms(Precision::f64, 1, 60, 1); }
+
+[[noreturn]] void call_for_ever() {
+  for (;;) one_call();
+}
+
+int status_of(pid_t child, int options = 0) {
+  int status = -1;
+  waitpid(child, &status, options);
+  return status;
+}
+
+struct Guest : testing::Test {
+  // Forks a process, in a group of its own, that is making calls by the time this returns.
+  pid_t start_busy_program(const std::function<void()>& go_on = call_for_ever) {
+    const pid_t child = fork();
+    if (child == 0) {
+      setpgid(0, 0);
+      one_call();
+      sandbox.write("started", "yes");
+      go_on();
+      std::exit(HasFailure() ? 1 : 0);
+    }
+    while (sandbox.read("started").empty()) std::this_thread::sleep_for(1ms);
+    return child;
+  }
+
+  void expect_no_worker() {
+    EXPECT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
+  }
+
+  Sandbox sandbox;
+  const Environment on_device{{"OFFBLAS_MODE", "device"}};
+};
+
+TEST_F(Guest, ForkWhileAnotherThreadIsInACall) {
+  const Outcome outcome = sandbox.run_on_device({}, [] {
+    one_call();
+    const std::jthread caller([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) one_call();
+    });
+    for (int i = 0; i < 8; ++i) {
+      const pid_t child = fork();
+      if (child == 0) {
+        alarm(60);
+        one_call();
+        std::exit(HasFailure() ? 1 : 0);
+      }
+      EXPECT_EQ(status_of(child), 0);
+    }
+  });
+  EXPECT_EQ(outcome.report_lines, 9);
+}
+
+TEST_F(Guest, ExecEndsTheWorker) {
+  sandbox.run(on_device, [&] {
+    const pid_t child = start_busy_program([] { execlp("sleep", "sleep", "60", nullptr); });
+    expect_no_worker();
+    kill(child, SIGKILL);
+  });
+}
+
+TEST_F(Guest, DlcloseAndCallsInExitHandlers) {
+  const Outcome outcome = sandbox.run_on_device({}, [] {
+    std::atexit(one_call);
+    one_call();
+    EXPECT_EQ(dlclose(offblas_library()), 0);
+    EXPECT_EQ(dlopen(library_path().c_str(), RTLD_NOW), offblas_library());
+  });
+  EXPECT_EQ(outcome.all_device_calls(), 2);
+}
+
+TEST_F(Guest, ExitFromOneThreadWhileOthersAreInCalls) {
+  sandbox.run_on_device({}, [] {
+    Random random(1);
+    // Never destroyed, like the threads that use them.
+    for (int i = 0; i < 3; ++i) {
+      const auto* trial = new GemmTrial({.m = 200, .n = 200, .k = 200}, random);
+      trial->call();
+      std::thread([trial] {
+        for (;;) trial->call();
+      }).detach();
+    }
+    std::thread([] { std::exit(0); }).join();
+  });
+  expect_no_worker();
+}
+
+TEST_F(Guest, CtrlCEndsTheProgramAndThenItsWorker) {
+  sandbox.run(on_device, [&] {
+    std::signal(SIGINT, SIG_DFL);
+    const pid_t child = start_busy_program();
+    killpg(child, SIGINT);
+    EXPECT_EQ(WTERMSIG(status_of(child)), SIGINT);
+    expect_no_worker();
+  });
+}
+
+TEST_F(Guest, AHandledCtrlCAndALongCtrlZLoseNothing) {
+  sandbox.set_profile({{"pipeline", {{"deadline_seconds", 2}}}});
+  sandbox.run(on_device, one_call);
+  sandbox.run_on_device({}, [&] {
+    static volatile std::sig_atomic_t interrupted = 0;
+    std::signal(SIGINT, [](int) { interrupted = 1; });
+    const pid_t child = start_busy_program([] {
+      while (interrupted == 0) one_call();
+      one_call();
+    });
+    killpg(child, SIGSTOP);
+    EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
+    std::this_thread::sleep_for(3s);
+    killpg(child, SIGCONT);
+    killpg(child, SIGINT);
+    EXPECT_EQ(status_of(child), 0);
+  });
+}
+
+TEST_F(Guest, SignalsAndEnvironmentStayAsTheyWere) {
+  sandbox.run_on_device({{"OFFBLAS_HOME", "/proc/read-only"}, {"HOME", "/proc"}}, [] {
+    std::signal(SIGCHLD, SIG_IGN);
+    const auto state = [] {
+      std::string text;
+      for (char** entry = environ; *entry != nullptr; ++entry) text += *entry;
+      sigset_t mask;
+      pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+      for (int number = 1; number < 32; ++number) {
+        struct sigaction action {};
+        sigaction(number, nullptr, &action);
+        text += std::to_string(reinterpret_cast<std::uintptr_t>(action.sa_handler) +
+                               sigismember(&mask, number));
+      }
+      return text;
+    };
+    const std::string before = state();
+    one_call();
+    EXPECT_EQ(state(), before);
+  });
+}
+
+TEST_F(Guest, TightLimitsCostOnlyTheDevice) {
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS}) {
+    const Outcome outcome = sandbox.run(on_device, [resource] {
+      Random random(1);
+      GemmTrial({.m = 200, .n = 200, .k = 200, .alpha = 0}, random)
+          .check();  // Loads the host BLAS.
+      const rlim_t mapped =
+          std::stoul(read_file("/proc/self/statm", 999).value()) * sysconf(_SC_PAGESIZE);
+      const rlim_t most = resource == RLIMIT_NOFILE  ? 5
+                          : resource == RLIMIT_FSIZE ? 9999
+                                                     : mapped + (8 << 20);
+      rlimit previous{};
+      getrlimit(resource, &previous);
+      const rlimit tight{most, previous.rlim_max};
+      setrlimit(resource, &tight);
+      GemmTrial({.m = 20, .n = 20, .k = 20}, random).check();
+      setrlimit(resource, &previous);
+    });
+    EXPECT_EQ(outcome.faults, 1) << resource;
+    EXPECT_EQ(outcome.all_host_calls(), 2);
+  }
+}
+
+TEST_F(Guest, AnIdleWorkerGivesTheDeviceBack) {
+  sandbox.set_profile({{"pipeline", {{"idle_seconds", 1}}}});
+  const Outcome outcome = sandbox.run_on_device({}, [&] {
+    one_call();
+    expect_no_worker();
+    one_call();
+  });
+  EXPECT_EQ(outcome.all_device_calls(), 2);
+}
+
+TEST_F(Guest, DescriptorsAndMemoryStayFlatOver100000Calls) {
+  const Outcome outcome = sandbox.run_on_device({}, [&] {
+    Random random(1);
+    const GemmTrial trial({.m = 3, .n = 3, .k = 3}, random);
+    const auto usage_after = [&](int calls) {
+      for (int i = 0; i < calls; ++i) trial.call();
+      std::vector<std::pair<long, long>> usage;
+      for (const int id : {getpid(), sandbox.workers().at(0)}) {
+        const std::string process = "/proc/" + std::to_string(id);
+        const std::string status = read_file(process + "/status", 9999).value();
+        usage.emplace_back(std::distance(std::filesystem::directory_iterator(process + "/fd"), {}),
+                           std::stol(status.substr(status.find("RssAnon:") + 8)));
+      }
+      return usage;
+    };
+    const auto before = usage_after(2000);
+    const auto after = usage_after(100'000);
+    for (const int i : {0, 1}) {
+      EXPECT_EQ(after[i].first, before[i].first);
+      EXPECT_LT(after[i].second - before[i].second, 1024) << "KiB";
+    }
+  });
+  EXPECT_EQ(outcome.all_device_calls(), 102'000);
+}
+
+}  // namespace
+}  // namespace offblas::test

@@ -1,0 +1,147 @@
+// An OpenCL layer that misbehaves on request. FAULT is one of
+//   "CALL N fail|abort|hang"           at the N-th call of that OpenCL function
+//   "KERNEL BYTES zeros|stale|garbage" in each launch whose output buffer is at least that large
+//   "memory BYTES -"                   in allocating more than that
+// and the layer creates the file FAULT_FIRED when it does.
+
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <sstream>
+#include <string>
+#include <tuple>
+
+#include "tests/faults/layer/opencl_calls.hpp"
+
+namespace {
+
+cl_icd_dispatch driver;
+cl_icd_dispatch ours;
+
+struct Fault {
+  std::string target, action;
+  std::size_t number = 0;
+};
+
+const Fault& fault() {
+  static const Fault parsed = [] {
+    Fault result;
+    const char* text = std::getenv("FAULT");
+    std::istringstream(text != nullptr ? text : "") >> result.target >> result.number >>
+        result.action;
+    return result;
+  }();
+  return parsed;
+}
+
+void fire() {
+  if (const char* path = std::getenv("FAULT_FIRED")) close(creat(path, 0600));
+}
+
+bool fails_now(const char* call) {
+  static std::size_t calls = 0;
+  if (fault().target != call || ++calls != fault().number) return false;
+  fire();
+  if (fault().action == "abort") std::abort();
+  while (fault().action == "hang") pause();
+  return true;
+}
+
+// Functions that return an object have their error code last.
+template <class Result, class... Arguments>
+Result failure(cl_int code, Arguments... arguments) {
+  if constexpr (std::is_pointer_v<Result>) {
+    if (cl_int* error = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...))) *error = code;
+    return nullptr;
+  } else {
+    return code;
+  }
+}
+
+template <auto member, class Result, class... Arguments>
+void intercept(const char* name, Result (*inner)(Arguments...)) {
+  static const char* const call = name;
+  static const auto next = inner;
+  ours.*member = [](Arguments... arguments) {
+    return fails_now(call) ? failure<Result>(CL_OUT_OF_RESOURCES, arguments...)
+                           : next(arguments...);
+  };
+}
+
+// Which argument each kernel writes.
+const std::map<std::string, cl_uint> kOutputs{
+    {"pack", 11}, {"multiply", 7}, {"triangle", 7}, {"gather", 0}};
+std::map<cl_kernel, cl_mem> outputs;
+
+std::string name_of(cl_kernel kernel) {
+  std::array<char, 32> name{};
+  driver.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
+  return name.data();
+}
+
+cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
+  if (kOutputs.at(name_of(kernel)) == index) outputs[kernel] = *static_cast<const cl_mem*>(value);
+  return driver.clSetKernelArg(kernel, index, size, value);
+}
+
+cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std::size_t* offset,
+              const std::size_t* all, const std::size_t* group, cl_uint waits,
+              const cl_event* waited, cl_event* event) {
+  std::size_t bytes = 0;
+  driver.clGetMemObjectInfo(outputs.at(kernel), CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
+  if (name_of(kernel) != fault().target || bytes < fault().number) {
+    return driver.clEnqueueNDRangeKernel(queue, kernel, rank, offset, all, group, waits, waited,
+                                         event);
+  }
+  fire();
+  if (fault().action == "stale")
+    return driver.clEnqueueMarkerWithWaitList(queue, waits, waited, event);
+  const cl_uint pattern = fault().action == "zeros" ? 0 : 0x40c12345;
+  return driver.clEnqueueFillBuffer(queue, outputs.at(kernel), &pattern, sizeof pattern, 0, bytes,
+                                    waits, waited, event);
+}
+
+cl_mem allocate(cl_context context, cl_mem_flags flags, std::size_t bytes, void* host,
+                cl_int* error) {
+  if (fault().target == "memory" && host == nullptr && bytes > fault().number) {
+    fire();
+    return failure<cl_mem>(CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
+  }
+  return driver.clCreateBuffer(context, flags, bytes, host, error);
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] cl_int clGetLayerInfo(cl_layer_info param_name,
+                                                                std::size_t param_value_size,
+                                                                void* param_value,
+                                                                std::size_t* param_value_size_ret) {
+  constexpr cl_layer_api_version kVersion = CL_LAYER_API_VERSION_100;
+  if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+  if (param_value != nullptr)
+    std::memcpy(param_value, &kVersion, std::min(param_value_size, sizeof kVersion));
+  if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof kVersion;
+  return CL_SUCCESS;
+}
+
+extern "C" [[gnu::visibility("default")]] cl_int clInitLayer(
+    cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+    const cl_icd_dispatch** layer_dispatch_ret) {
+  *num_entries_ret = std::min<cl_uint>(num_entries, sizeof ours / sizeof(void*));
+  std::memcpy(&driver, target_dispatch, *num_entries_ret * sizeof(void*));
+  ours = driver;
+  ours.clSetKernelArg = set_argument;
+  ours.clEnqueueNDRangeKernel = launch;
+  ours.clCreateBuffer = allocate;
+#define INTERCEPT(name) intercept<&cl_icd_dispatch::name>(#name, ours.name);
+  OPENCL_CALLS(INTERCEPT)
+  *layer_dispatch_ret = &ours;
+  return CL_SUCCESS;
+}
