@@ -9,18 +9,17 @@ string(SHA1 protocol "${PROJECT_VERSION}${channel}${commands}")
 target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
 
 offblas_component(offblas_client
-  SOURCES client/device_session.cpp client/factor_block.cpp client/in_place_schedule.cpp
-          client/fault_history.cpp client/tile_check.cpp
-          client/lanes.cpp client/offloader.cpp client/pipe.cpp client/pipeline.cpp
-          client/product_schedule.cpp client/recovery.cpp client/schedule.cpp client/spawn.cpp
-          client/stream_copy.cpp client/transfer.cpp client/worker_process.cpp client/workspace.cpp
+  SOURCES client/device_session.cpp client/factor_block.cpp client/fault_history.cpp
+          client/in_place_schedule.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
+          client/pipeline.cpp client/product_schedule.cpp client/recovery.cpp client/schedule.cpp
+          client/spawn.cpp client/stream_copy.cpp client/tile_check.cpp client/transfer.cpp
+          client/worker_process.cpp client/workspace.cpp
   USES offblas_protocol offblas_host)
 
 offblas_component(offblas_worker
   SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/driver_probe.cpp
-          worker/kernel_set.cpp
-          worker/opencl.cpp worker/program_cache.cpp worker/scoreboard.cpp worker/qualification.cpp
-          worker/server.cpp worker/transfer_engine.cpp
+          worker/kernel_set.cpp worker/opencl.cpp worker/program_cache.cpp worker/qualification.cpp
+          worker/scoreboard.cpp worker/server.cpp worker/transfer_engine.cpp
   USES offblas_protocol offblas_host OpenCL::OpenCL)
 
 add_executable(offblas-worker worker/main.cpp)

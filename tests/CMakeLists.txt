@@ -15,6 +15,10 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
 
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
+# The scripts below compile these. This target only tells the linter how.
+add_library(outside_programs OBJECT EXCLUDE_FROM_ALL outside/linked.c outside/work_gsl.c)
+target_include_directories(outside_programs PRIVATE ${PROJECT_SOURCE_DIR}/cblas_shim)
+
 # Other people's programs, run from their packages. A test is skipped if its package is missing.
 function(outside_test name script)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/outside/${script} ${PROJECT_BINARY_DIR} ${ARGN})

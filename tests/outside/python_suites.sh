@@ -19,8 +19,10 @@ if [[ ${3:-} == all ]]; then
     "$scipy"/linalg/tests/test_{fblas,cython_blas}.py)
 fi
 
+# As in numpy.test(), those marked slow are left out: they take tens of gigabytes.
 outcomes() {
-  env "$@" "$python" -m pytest -p no:cacheprovider -q -rA --tb=no --show-capture=no "${suites[@]}" >log 2>&1 || true
+  env "$@" "$python" -m pytest -p no:cacheprovider -q -rA --tb=no --show-capture=no \
+    -m "not slow" "${suites[@]}" >log 2>&1 || true
   grep -E '^(PASSED|FAILED|ERROR|XFAIL|XPASS) ' log | cut -d ' ' -f 1,2 | sort
 }
 outcomes >without || fail "no test ran: $(tail log)"
