@@ -20,6 +20,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
+set(OFFBLAS_SANITIZE "" CACHE STRING "Sanitizers to build with, as address,undefined or thread")
+if(OFFBLAS_SANITIZE)
+  add_compile_options(-fsanitize=${OFFBLAS_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${OFFBLAS_SANITIZE})
+endif()
+
 find_package(Threads REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(fmt REQUIRED)

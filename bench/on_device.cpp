@@ -51,7 +51,8 @@ std::string upper_letter(Precision precision) { return {"SDCZ"[index_of(precisio
 
 Json time_our_kernels(const Case& shape, const Settings& settings, bool portable_only) {
   return isolated([&]() -> Json {
-    const auto session = start_session(settings, share_cores(usable_cores(), settings).lanes);
+    const auto session =
+        open_session(start_worker(settings), settings, share_cores(usable_cores(), settings).lanes);
     Pipeline& pipeline = session->pipeline();
     Operands operands(shape);
     operands.refresh();

@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "bench/parallel.hpp"
 #include "bench/peer_library.hpp"
 #include "problem/elements.hpp"
@@ -55,16 +53,6 @@ Vector times(const MatrixView& matrix, const Vector& vector) {
     });
   });
   return product;
-}
-
-// Room for one element of any precision. A real scalar reads its first part.
-Scalar encode(double value, Precision precision) {
-  Scalar storage = value;
-  if (!is_double(precision)) {
-    const std::array<float, 2> parts{static_cast<float>(value), 0};
-    std::memcpy(static_cast<void*>(&storage), &parts, sizeof parts);
-  }
-  return storage;
 }
 
 // `with_scalars` gets a function that takes the arguments from alpha on, and alpha and beta.

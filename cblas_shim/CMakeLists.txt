@@ -6,7 +6,8 @@ function(offblas_blas_library target folder)
   add_library(${target} SHARED ${ARGN})
   target_link_libraries(${target} PRIVATE offblas_shim)
   # A private C++ runtime loads under any program, and nodelete keeps our threads' code mapped.
-  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:-z,nodelete
+  target_link_options(${target} PRIVATE $<$<NOT:$<BOOL:${OFFBLAS_SANITIZE}>>:-static-libstdc++>
+                      LINKER:-z,nodelete
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   add_dependencies(${target} offblas-worker)

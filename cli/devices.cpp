@@ -14,7 +14,9 @@ using Json = nlohmann::ordered_json;
 
 std::vector<DeviceInfo> find_devices(const Settings& settings) {
   try {
-    return start_worker(settings)->devices();
+    const auto worker = start_worker(settings);
+    if (const auto setback = worker->take_setback()) settings.log.warn(*setback);
+    return worker->devices();
   } catch (const NoDevice& absence) {
     settings.log.warn(absence.what());
     return {};

@@ -99,9 +99,8 @@ class Doctor {
       const auto worker = start_worker(settings_);
       devices = worker->devices();
       note("OpenCL loader", "found");
-      if (const std::string lost = worker->channel().lost_drivers.str(); !lost.empty()) {
-        note("driver", "crashes or hangs on loading: " + lost,
-             "reinstall it, or remove its file from /etc/OpenCL/vendors");
+      if (const auto setback = worker->take_setback()) {
+        note("driver", *setback, "reinstall it, or remove its file from /etc/OpenCL/vendors");
       }
     } catch (const NoDevice& absence) {
       return note("OpenCL loader", absence.what(), "install an OpenCL loader");

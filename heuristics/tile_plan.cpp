@@ -3,13 +3,10 @@
 #include <numeric>
 
 namespace offblas {
-namespace {
 
 Index total_of(const PoolBytes& bytes) {
   return std::accumulate(bytes.begin(), bytes.end(), Index{0});
 }
-
-}  // namespace
 
 bool DeviceLimits::allow(const PoolBytes& bytes) const {
   return total_of(bytes) <= total &&

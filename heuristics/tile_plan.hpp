@@ -14,6 +14,8 @@ enum class Pool : std::uint8_t { staging, left, right, result };
 inline constexpr std::size_t kPoolCount = 4;
 using PoolBytes = std::array<Index, kPoolCount>;
 
+Index total_of(const PoolBytes& bytes);
+
 constexpr std::size_t index_of(Pool pool) { return static_cast<std::size_t>(pool); }
 
 // Every region of a pool, and every transfer, starts at a multiple of this.

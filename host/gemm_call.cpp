@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
+
+#include "problem/elements.hpp"
 
 namespace offblas {
 namespace {
@@ -32,16 +33,6 @@ std::optional<FortranMatrix> as_fortran(const MatrixView& view) {
     return FortranMatrix{view.conjugated ? 'C' : 'T', view.data, *ld};
   }
   return std::nullopt;
-}
-
-// Room for one element of any precision.
-Scalar encode(Scalar value, Precision precision) {
-  Scalar storage;
-  with_element_type(precision, [&]<class Element>(Element) {
-    const auto element = narrow_to<Element>(value);
-    std::memcpy(static_cast<void*>(&storage), &element, sizeof element);
-  });
-  return storage;
 }
 
 bool call_as_it_lies(const GemmRoutines& library, const Problem& problem) {

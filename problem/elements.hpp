@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "problem/matrix_view.hpp"
 
 namespace offblas {
@@ -33,6 +35,16 @@ Element load(const MatrixView& view, Index row, Index col) {
 template <class Element>
 void store(const MatrixView& view, Index row, Index col, Element value) {
   *reinterpret_cast<Element*>(view.at(row, col)) = as_stored_at(view, row, col, value);
+}
+
+// An element of any precision, to be passed by address. A real argument reads its first part.
+inline Scalar encode(Scalar value, Precision precision) {
+  Scalar storage;
+  with_element_type(precision, [&]<class Element>(Element) {
+    const auto element = narrow_to<Element>(value);
+    std::memcpy(static_cast<void*>(&storage), &element, sizeof element);
+  });
+  return storage;
 }
 
 // A real factor scales each part alone, so an infinite part does not turn its partner into NaN.

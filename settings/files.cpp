@@ -1,12 +1,29 @@
 #include "settings/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
 #include <system_error>
 
 namespace offblas {
+namespace {
+
+std::pair<dev_t, ino_t> identity_of(int descriptor) {
+  struct stat status {};
+  fstat(descriptor, &status);
+  return {status.st_dev, status.st_ino};
+}
+
+}  // namespace
+
+GuardedDescriptor::GuardedDescriptor(Descriptor descriptor)
+    : descriptor_(std::move(descriptor)), identity_(identity_of(descriptor_.get())) {}
+
+int GuardedDescriptor::get() const {
+  return descriptor_ && identity_of(descriptor_.get()) == identity_ ? descriptor_.get() : -1;
+}
 
 std::optional<std::string> read_all(int descriptor, std::size_t limit) {
   std::string content;

@@ -30,6 +30,30 @@ class Descriptor {
   int number_;
 };
 
+// A descriptor held across calls. The program may close it, and give its number to a file of its
+// own, which must then be left alone.
+class GuardedDescriptor {
+ public:
+  GuardedDescriptor() = default;
+  explicit GuardedDescriptor(Descriptor descriptor);
+  GuardedDescriptor(GuardedDescriptor&&) = default;
+  GuardedDescriptor& operator=(GuardedDescriptor&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    std::swap(identity_, other.identity_);
+    return *this;
+  }
+  ~GuardedDescriptor() {
+    if (get() < 0) descriptor_.release();
+  }
+
+  // -1 once it is no longer ours.
+  int get() const;
+
+ private:
+  Descriptor descriptor_;
+  std::pair<dev_t, ino_t> identity_;
+};
+
 // Everything up to the end of a file or pipe. Nothing, with errno set, on an error or past `limit`.
 std::optional<std::string> read_all(int descriptor, std::size_t limit);
 std::optional<std::string> read_file(const std::string& path, std::size_t limit);

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -86,6 +87,13 @@ int usable_cores() {
                           : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
   const auto quota = cgroup_core_quota("/sys/fs/cgroup", small_file("/proc/self/cgroup"));
   return std::max(1, std::min(allowed, quota.value_or(allowed)));
+}
+
+std::int64_t spare_address_space() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur > INT64_MAX) return INT64_MAX;
+  const long pages = std::strtol(small_file("/proc/self/statm").c_str(), nullptr, 10);
+  return static_cast<std::int64_t>(limit.rlim_cur) - pages * sysconf(_SC_PAGESIZE);
 }
 
 Threads share_cores(int cores, const Settings& settings) {

@@ -19,6 +19,9 @@ int usable_cores();
 // and their ancestors.
 std::optional<int> cgroup_core_quota(const std::string& cgroup_root, const std::string& membership);
 
+// The bytes that this process may still map, under RLIMIT_AS.
+std::int64_t spare_address_space();
+
 Threads share_cores(int cores, const Settings& settings);
 
 // The files of this installation, found from the binary that holds this code, so that the prefix

@@ -43,6 +43,8 @@ struct DeviceInfo {
   Index compute_units = 1;
   Index memory_bytes = 0;
   Index largest_allocation = 0;
+  Index local_memory_bytes = 0;
+  Index largest_group = 0;  // In work-items.
 };
 
 }  // namespace offblas

@@ -55,8 +55,8 @@ DeviceSession::Outcome DeviceSession::run(Job job, std::span<const TilePlan> pla
   return outcome;
 }
 
-std::unique_ptr<DeviceSession> start_session(const Settings& settings, int lanes) {
-  auto worker = start_worker(settings);
+std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
+                                            const Settings& settings, int lanes) {
   const auto device = choose_device(worker->devices(), settings);
   if (!device && !settings.device.empty()) {
     throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +

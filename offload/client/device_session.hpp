@@ -38,7 +38,8 @@ class DeviceSession {
   Pipeline pipeline_;
 };
 
-// Starts a worker on the device that the settings ask for. Throws NoDevice or DeviceFault.
-std::unique_ptr<DeviceSession> start_session(const Settings& settings, int lanes);
+// Opens the device that the settings ask for. Throws NoDevice or DeviceFault.
+std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
+                                            const Settings& settings, int lanes);
 
 }  // namespace offblas

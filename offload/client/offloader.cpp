@@ -1,7 +1,5 @@
 #include "offload/client/offloader.hpp"
 
-#include <numeric>
-
 #include "offload/client/recovery.hpp"
 #include "problem/parts.hpp"
 
@@ -11,7 +9,7 @@ namespace {
 FaultHistory::Attempt attempt_at(Job job, const Decision& decision) {
   FaultHistory::Attempt attempt;
   for (const TilePlan& plan : decision.plans) {
-    const Index bytes = std::accumulate(plan.pool_bytes.begin(), plan.pool_bytes.end(), Index{0});
+    const Index bytes = total_of(plan.pool_bytes);
     if (bytes > attempt.device_bytes)
       attempt = {command::Prepare{job.front().precision(), plan.kernel}, bytes};
   }
@@ -43,7 +41,10 @@ Placement Offloader::run(Job job, const HostBlas& host) {
       history_.note_success(*attempt_at(job, decision).variant);
     }
   }
-  if (session_) session_->rest();
+  if (session_) {
+    note_setback(session_->worker());
+    session_->rest();
+  }
   lock.unlock();
 
   if (decision.target == Target::host) return {std::move(decision)};
@@ -103,10 +104,6 @@ Decision Offloader::settle(Job job) {
 void Offloader::build(const command::Prepare& variant) {
   const std::string refusal = session_->try_variant(variant);
   DeviceState& device = session_->state();
-  if (session_->worker().channel().setbacks.exchange(0) != 0 && refusal.empty()) {
-    observer_.device_faulted();
-    settings_.log.warn(device.info.name.str() + ": a cached kernel failed, and was built again");
-  }
   if (refusal.empty()) return;
   std::erase(device.profile.precisions[index_of(variant.precision)].kernels, variant.kernel);
   observer_.device_faulted();
@@ -117,7 +114,9 @@ void Offloader::build(const command::Prepare& variant) {
 
 void Offloader::start() {
   try {
-    session_ = start_session(settings_, threads_.lanes);
+    auto worker = start_worker(settings_);
+    note_setback(*worker);
+    session_ = open_session(std::move(worker), settings_, threads_.lanes);
   } catch (const NoDevice& absence) {
     // Unless one was asked for, a machine without a GPU is nothing to warn of.
     const std::string message = std::string("running on the host: ") + absence.what();
@@ -129,7 +128,6 @@ void Offloader::start() {
     state_.device_ruled_out = true;
     return;
   }
-  if (session_->worker().channel().isolates_drivers) observer_.device_faulted();
   history_.apply_to(session_->state());
   state_.device = &session_->state();
   observer_.device_opened(state_.device->info);
@@ -144,6 +142,15 @@ bool Offloader::wake_session() {
     note_fault(fault.what(), fault.kind, {});
   }
   return false;
+}
+
+void Offloader::note_setback(WorkerProcess& worker) noexcept try {
+  const auto setback = worker.take_setback();
+  if (!setback) return;
+  observer_.device_faulted();
+  settings_.log.warn(*setback + "; if this recurs, run `offblas doctor`");
+} catch (const std::bad_alloc&) {
+  // Only the warning is lost.
 }
 
 void Offloader::end_session() {

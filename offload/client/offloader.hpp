@@ -40,6 +40,7 @@ class Offloader {
   void start();
   void build(const command::Prepare& variant);
   bool wake_session();
+  void note_setback(WorkerProcess& worker) noexcept;
   void end_session();
   void note_fault(std::string_view cause, FaultKind kind,
                   const FaultHistory::Attempt& attempt) noexcept;

@@ -7,7 +7,8 @@ namespace offblas {
 Pipe::Pipe(Direction direction, Channel& channel, int shared_memory,
            const PipelineParameters& pipeline)
     : direction_(direction),
-      copied_(direction == Direction::up ? channel.uploads.produced : channel.downloads.consumed),
+      told_to_worker_(direction == Direction::up ? channel.uploads.produced
+                                                 : channel.downloads.consumed),
       moved_by_worker_(direction == Direction::up ? channel.uploads.consumed
                                                   : channel.downloads.produced),
       worker_bell_(channel.worker_bell),
@@ -64,7 +65,9 @@ std::optional<Pipe::Piece> Pipe::claim_sample(Index limit) {
 }
 
 std::optional<Pipe::Piece> Pipe::claim() {
-  const Index limit = moved_by_worker_ + (direction_ == Direction::up ? ring_bytes_ : 0);
+  const Index moved = moved_by_worker_;
+  if (moved > pushed_) return std::nullopt;
+  const Index limit = moved + (direction_ == Direction::up ? ring_bytes_ : 0);
   if (position_ >= std::min(limit, pushed_.load())) return std::nullopt;
   const auto held = lock();
   if (is_closed_ || is_checking_ || waiting_.empty()) return std::nullopt;
@@ -92,7 +95,7 @@ void Pipe::release(Index position) {
   const bool was_oldest = being_copied_.front() == position;
   std::erase(being_copied_, position);
   if (!was_oldest) return;
-  copied_ = being_copied_.empty() ? position_.load() : being_copied_.front();
+  told_to_worker_ = copied_ = being_copied_.empty() ? position_.load() : being_copied_.front();
   held.unlock();
   worker_bell_.ring();
 }

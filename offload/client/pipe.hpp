@@ -36,6 +36,12 @@ class Pipe {
   // Whether everything pushed has been copied.
   bool is_drained() const { return copied_ == pushed_; }
 
+  // Whether the worker claims to have moved more than was pushed. Nothing is copied on its word.
+  bool is_overrun() const {
+    const Index moved = moved_by_worker_;
+    return moved > pushed_;
+  }
+
   // Hands out nothing more, and waits for the pieces that are being copied.
   void close();
 
@@ -61,14 +67,14 @@ class Pipe {
   std::unique_lock<std::mutex> lock();
 
   Direction direction_;
-  Counter& copied_;
+  Counter& told_to_worker_;
   const Counter& moved_by_worker_;
   Doorbell& worker_bell_;
   Doorbell& client_bell_;
   Mapping ring_;
   Index ring_bytes_;
   Index piece_bytes_;
-  std::atomic<Index> pushed_ = 0;
+  std::atomic<Index> pushed_ = 0, copied_ = 0;
   std::atomic<int> checks_to_prepare_ = 0, checks_in_preparation_ = 0;
   std::atomic<bool> is_checking_ = false, rejected_ = false;
 

@@ -7,14 +7,14 @@ namespace offblas {
 Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes)
     : Pipeline(worker, device, lanes, worker.take_shared_memory()) {}
 
-Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes, Descriptor memory)
+Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes,
+                   const GuardedDescriptor& memory)
     : worker_(worker),
       channel_(worker.channel()),
       parameters_(device.pipeline),
-      spin_(device.pipeline.spin_microseconds),
       uploads_(Pipe::Direction::up, channel_, memory.get(), device.pipeline),
       downloads_(Pipe::Direction::down, channel_, memory.get(), device.pipeline),
-      lanes_(lanes - 1, channel_.client_bell, spin_, [this] { return copy_piece(); }) {
+      lanes_(lanes - 1, channel_.client_bell, spin(), [this] { return copy_piece(); }) {
   run(device);
 }
 
@@ -32,14 +32,14 @@ void Pipeline::copy_until(Condition is_met, int deadline_seconds) {
   for (std::uint32_t seen = bell.rings(); !is_met(); seen = bell.rings()) {
     if (downloads_.has_rejected_a_tile())
       throw DeviceFault("a result failed its check", FaultKind::wrong_result);
-    if (channel_.completed > submitted_)
+    if (completed() > submitted_ || uploads_.is_overrun() || downloads_.is_overrun())
       throw DeviceFault("the worker reported work that it was never given");
-    if (!copy_piece()) worker_.wait(seen, spin_, std::chrono::seconds(deadline_seconds));
+    if (!copy_piece()) worker_.wait(seen, spin(), std::chrono::seconds(deadline_seconds));
   }
 }
 
 void Pipeline::run(const Command& command) {
-  copy_until([&] { return submitted_ - channel_.completed < Channel::kQueueLength; },
+  copy_until([&] { return submitted_ - completed() < Channel::kQueueLength; },
              parameters_.deadline_seconds);
   channel_.queue[static_cast<std::size_t>(submitted_ % Channel::kQueueLength)] = command;
   channel_.submitted = ++submitted_;
@@ -60,13 +60,13 @@ void Pipeline::download(const Region& from, const Problem& problem, const Delive
 }
 
 void Pipeline::finish() {
-  copy_until([&] { return channel_.completed == submitted_ && downloads_.is_drained(); },
+  copy_until([&] { return completed() == submitted_ && downloads_.is_drained(); },
              parameters_.deadline_seconds);
 }
 
 void Pipeline::prepare(const command::Prepare& variant) {
   run(variant);
-  copy_until([&] { return channel_.completed == submitted_; }, parameters_.build_deadline_seconds);
+  copy_until([&] { return completed() == submitted_; }, parameters_.build_deadline_seconds);
 }
 
 void Pipeline::abandon() {

@@ -31,8 +31,13 @@ class Pipeline final : public Steps {
   Index elements_delivered() { return downloads_.elements_handed_out(); }
 
  private:
-  Pipeline(WorkerProcess& worker, const command::Open& device, int lanes, Descriptor memory);
+  Pipeline(WorkerProcess& worker, const command::Open& device, int lanes,
+           const GuardedDescriptor& memory);
 
+  std::chrono::microseconds spin() const {
+    return std::chrono::microseconds(parameters_.spin_microseconds);
+  }
+  Index completed() const { return std::max<Index>(0, channel_.completed); }
   bool copy_piece();
   template <class Condition>
   void copy_until(Condition is_met, int deadline_seconds);
@@ -40,7 +45,6 @@ class Pipeline final : public Steps {
   WorkerProcess& worker_;
   Channel& channel_;
   PipelineParameters parameters_;
-  std::chrono::microseconds spin_;
   Index submitted_ = 0;
   Pipe uploads_, downloads_;
   Lanes lanes_;

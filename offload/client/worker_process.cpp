@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include <csignal>
 
@@ -18,7 +17,9 @@ using namespace std::chrono_literals;
 
 constexpr auto kLivenessInterval = 20ms;
 
+constexpr std::size_t kKeptOutput = 400;
 constexpr auto kStartDeadline = 30s;
+constexpr Index kLeastSpareAddressSpace = Index{2} << 30;
 
 [[noreturn]] void fail(const std::string& action, int cause = errno) {
   throw DeviceFault("cannot " + action + ": " + error_text(cause));
@@ -38,6 +39,10 @@ Descriptor create_shared_memory() {
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < kSharedBytes) {
     fail(kAction, EFBIG);
   }
+  // OpenBLAS tries for ever when it cannot map a buffer, so the last of the space is left to it.
+  if (spare_address_space() < kLeastSpareAddressSpace) {
+    throw DeviceFault("too little address space is left for the device; raise `ulimit -v`");
+  }
   Descriptor memory =
       above_inherited(memfd_create("offblas", MFD_CLOEXEC | MFD_ALLOW_SEALING), kAction);
   // Sealed, so that the worker cannot pull pages from under the program.
@@ -48,99 +53,103 @@ Descriptor create_shared_memory() {
   return memory;
 }
 
-ino_t socket_inode(int descriptor) {
-  struct stat status {};
-  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+// Drivers report nonsense at times, and plans multiply these numbers.
+DeviceInfo made_safe(DeviceInfo device) {
+  device.compute_units = std::clamp<Index>(device.compute_units, 1, 1 << 16);
+  for (Index* size : {&device.memory_bytes, &device.largest_allocation, &device.local_memory_bytes,
+                      &device.largest_group}) {
+    *size = std::clamp<Index>(*size, 0, Index{1} << 48);
+  }
+  return device;
 }
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const std::string& executable, const std::string& cache_folder,
-                             bool isolates_drivers)
+WorkerProcess::WorkerProcess(const std::string& cache_folder, bool isolates_drivers)
     : memory_(create_shared_memory()), mapping_(memory_.get(), 0, sizeof(Channel)) {
   Channel& shared = *new (mapping_.data()) Channel{};
   shared.protocol = Channel::kProtocol;
   shared.cache_folder = cache_folder;
   shared.isolates_drivers = isolates_drivers;
-  {
-    // Non-blocking, so that a talkative driver cannot stall on a full socket.
-    constexpr const char* kAction = "create a socket";
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
-      fail(kAction);
-    }
-    Descriptor far_end(ends[1]);
-    socket_ = above_inherited(ends[0], kAction);
-    far_end = above_inherited(far_end.release(), kAction);
-    socket_inode_ = socket_inode(socket_.get());
-    if (const int cause = spawn_worker(executable, far_end.get(), memory_.get()); cause != 0) {
-      fail("start " + executable, cause);
-    }
+  last_output_.reserve(kKeptOutput);  // The destructor reads too, and must not allocate.
+
+  // Non-blocking, so that a talkative driver cannot stall on a full socket.
+  constexpr const char* kAction = "create a socket";
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
+    fail(kAction);
   }
+  Descriptor far_end(ends[1]);
+  socket_ = GuardedDescriptor(above_inherited(ends[0], kAction));
+  far_end = above_inherited(far_end.release(), kAction);
+  const int on = 1;
+  setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
+  const std::string executable = locate_installation().worker;
+  if (const int cause = spawn_worker(executable, far_end.get(), memory_.get()); cause != 0) {
+    fail("start " + executable, cause);
+  }
+}
+
+// Closing the socket ends any worker but a stopped one. While it is open, the id is the worker's.
+WorkerProcess::~WorkerProcess() {
+  if (read_output() && id_ > 1) kill(id_, SIGKILL);
+}
+
+void WorkerProcess::await_devices() {
+  Channel& shared = channel();
   try {
     for (std::uint32_t seen = shared.client_bell.rings(); shared.phase == Phase::starting;
          seen = shared.client_bell.rings()) {
       wait(seen, 0us, kStartDeadline);
     }
   } catch (const DeviceFault&) {
-    end();
-    if (shared.worker_id == 0 && last_output_.find("libOpenCL") != std::string::npos) {
+    if (id_ == 0 && last_output_.find("libOpenCL") != std::string::npos) {
       throw NoDevice("there is no OpenCL loader (libOpenCL.so.1); install ocl-icd-libopencl1");
     }
     throw;
   }
-}
-
-WorkerProcess::~WorkerProcess() { end(); }
-
-void WorkerProcess::end() {
-  // Closing the socket ends any worker but a stopped one. While it is open, the id is the worker's.
-  if (!still_owns_socket()) {
-    socket_.release();
-  } else if (const pid_t id = channel().worker_id; id > 1 && read_output()) {
-    kill(id, SIGKILL);
-  }
+  const std::size_t count = std::min(shared.device_count, shared.devices.size());
+  for (std::size_t i = 0; i < count; ++i) devices_.push_back(made_safe(shared.devices[i]));
 }
 
 void WorkerProcess::disown() {
-  if (!still_owns_socket()) socket_.release();
-  socket_ = Descriptor();
-  memory_ = Descriptor();
+  socket_ = {};
+  memory_ = {};
 }
 
-std::vector<DeviceInfo> WorkerProcess::devices() const {
-  const auto& listed = channel().devices;
-  std::vector<DeviceInfo> devices(listed.begin(),
-                                  listed.begin() + std::min(channel().device_count, listed.size()));
-  // Drivers report nonsense at times, and plans multiply these numbers.
-  for (DeviceInfo& device : devices) {
-    device.compute_units = std::clamp<Index>(device.compute_units, 1, 1 << 16);
-    for (Index* bytes : {&device.memory_bytes, &device.largest_allocation})
-      *bytes = std::clamp<Index>(*bytes, 0, Index{1} << 48);
-  }
-  return devices;
-}
-
-// A program that closes every descriptor may since have given the number to a file of its own.
-bool WorkerProcess::still_owns_socket() const {
-  return socket_inode(socket_.get()) == socket_inode_;
+std::optional<std::string> WorkerProcess::take_setback() {
+  if (channel().has_setback.exchange(0) == 0) return std::nullopt;
+  return channel().setback.str();
 }
 
 // Keeps the end of what the worker has printed. False once the worker has closed its side.
 bool WorkerProcess::read_output() {
-  constexpr std::size_t kKept = 400;
   for (int round = 0; round < 64; ++round) {
     std::array<char, 4096> buffer{};
-    const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
+    iovec part{buffer.data(), buffer.size()};
+    msghdr message{nullptr, 0, &part, 1, control.data(), control.size(), 0};
+    const ssize_t count = recvmsg(socket_.get(), &message, MSG_DONTWAIT);
     if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
-    last_output_.append(buffer.data(), static_cast<std::size_t>(count));
-    last_output_.erase(0, last_output_.size() - std::min(last_output_.size(), kKept));
+    std::string_view text(buffer.data(), static_cast<std::size_t>(count));
+    if (id_ == 0 && text.front() == kGreeting) {
+      text.remove_prefix(1);
+      ucred sender{-1, 0, 0};
+      if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) {
+        std::memcpy(&sender, CMSG_DATA(header), sizeof sender);
+      }
+      id_ = sender.pid;
+    }
+    text.remove_prefix(text.size() - std::min(text.size(), kKeptOutput));
+    last_output_.erase(
+        0, last_output_.size() - std::min(last_output_.size(), kKeptOutput - text.size()));
+    last_output_ += text;
   }
   return true;
 }
 
 void WorkerProcess::check_alive() {
-  if (!still_owns_socket()) throw DeviceFault("the program closed the worker's socket");
+  if (socket_.get() < 0) throw DeviceFault("the program closed the worker's socket");
   if (read_output()) return;
   std::string words = last_output_.substr(0, last_output_.find_last_not_of(" \n") + 1);
   std::replace(words.begin(), words.end(), '\n', ' ');
@@ -156,6 +165,7 @@ void WorkerProcess::wait(std::uint32_t seen, std::chrono::microseconds spin,
     const auto before = std::chrono::steady_clock::now();
     if (channel().client_bell.wait(seen, spin, kLivenessInterval)) return;
     check_alive();
+    if (supervisor) supervisor(id_);
     // A signal can cut a nap short.
     const auto napped = std::chrono::steady_clock::now() - before;
     stalled += std::min(kLivenessInterval, std::chrono::ceil<std::chrono::milliseconds>(napped));
@@ -163,20 +173,24 @@ void WorkerProcess::wait(std::uint32_t seen, std::chrono::microseconds spin,
   throw DeviceFault("the device made no progress for " + std::to_string(deadline.count()) + " s");
 }
 
-std::unique_ptr<WorkerProcess> start_worker(const Settings& settings) {
-  const std::string executable = locate_installation().worker;
+std::unique_ptr<WorkerProcess> start_worker(const Settings& settings,
+                                            std::unique_ptr<WorkerProcess> first) {
+  auto worker = first ? std::move(first) : std::make_unique<WorkerProcess>(settings.cache_folder);
   try {
-    return std::make_unique<WorkerProcess>(executable, settings.cache_folder, false);
+    worker->await_devices();
   } catch (const DeviceFault& fault) {
-    auto worker = std::make_unique<WorkerProcess>(executable, settings.cache_folder, true);
+    auto supervisor = std::move(worker->supervisor);
+    worker.reset();
+    worker = std::make_unique<WorkerProcess>(settings.cache_folder, true);
+    worker->supervisor = std::move(supervisor);
+    worker->await_devices();
     if (worker->devices().empty()) throw;
-    const std::string lost = worker->channel().lost_drivers.str();
-    settings.log.warn(
-        lost.empty() ? std::string("the OpenCL drivers loaded at the second try: ") + fault.what()
-                     : "leaving out an OpenCL driver that crashes or hangs on loading: " + lost +
-                           "; run `offblas doctor`");
-    return worker;
+    if (worker->channel().has_setback == 0) {
+      worker->channel().note_setback(std::string("the OpenCL drivers loaded at the second try: ") +
+                                     fault.what());
+    }
   }
+  return worker;
 }
 
 }  // namespace offblas

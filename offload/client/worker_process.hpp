@@ -16,18 +16,20 @@ namespace offblas {
 // A running offblas-worker and the memory shared with it. Destruction ends it.
 class WorkerProcess {
  public:
-  // Returns once the worker has listed its devices. Throws NoDevice or DeviceFault.
-  WorkerProcess(const std::string& executable, const std::string& cache_folder,
-                bool isolates_drivers);
+  // Returns at once, while the worker loads the drivers. Throws DeviceFault.
+  explicit WorkerProcess(const std::string& cache_folder, bool isolates_drivers = false);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
+  // Waits for the worker's list of devices. Throws NoDevice or DeviceFault.
+  void await_devices();
+  const std::vector<DeviceInfo>& devices() const { return devices_; }
+
   Channel& channel() const { return *reinterpret_cast<Channel*>(mapping_.data()); }
-  std::vector<DeviceInfo> devices() const;
 
   // For mapping the rings, once.
-  Descriptor take_shared_memory() { return std::move(memory_); }
+  GuardedDescriptor take_shared_memory() { return std::move(memory_); }
 
   // Waits until the client's bell has rung since `seen`. Throws DeviceFault.
   void wait(std::uint32_t seen, std::chrono::microseconds spin, std::chrono::seconds deadline);
@@ -35,22 +37,29 @@ class WorkerProcess {
   // Throws DeviceFault if the worker has ended.
   void check_alive();
 
+  // The last failure that the worker got round by itself, if there was one since the last call.
+  std::optional<std::string> take_setback();
+
   // In a forked child: lets go of the parent's worker without disturbing it.
   void disown();
 
+  // Called with the worker's process id whenever a wait drags on. It may throw to end the wait.
+  std::function<void(pid_t)> supervisor;
+
  private:
-  void end();
-  bool still_owns_socket() const;
   bool read_output();
 
-  Descriptor memory_;
+  GuardedDescriptor memory_;
   Mapping mapping_;
-  Descriptor socket_;
-  ino_t socket_inode_ = 0;
+  GuardedDescriptor socket_;
+  pid_t id_ = 0;  // From the kernel, since the worker's memory may be damaged.
   std::string last_output_;
+  std::vector<DeviceInfo> devices_;
 };
 
-// If a driver takes the first worker down as it loads, a second one leaves that driver out.
-std::unique_ptr<WorkerProcess> start_worker(const Settings& settings);
+// Returns a worker that has listed its devices: `first`, if given. If a driver takes that down as
+// it loads, a second one leaves that driver out.
+std::unique_ptr<WorkerProcess> start_worker(const Settings& settings,
+                                            std::unique_ptr<WorkerProcess> first = nullptr);
 
 }  // namespace offblas

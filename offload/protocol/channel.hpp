@@ -11,6 +11,9 @@ namespace offblas {
 // whose closing tells either side that the other has gone.
 inline constexpr int kChannelDescriptor = 3;
 
+// The worker's first byte on the socket, by which the client learns its process id.
+inline constexpr char kGreeting = '\0';
+
 // A position in a stream or queue. It only grows, and one process writes it.
 struct alignas(64) Counter : std::atomic<Index> {
   using std::atomic<Index>::operator=;
@@ -36,15 +39,20 @@ struct Channel {
   bool isolates_drivers;  // Tries each driver in a process of its own before loading it.
 
   // Written by the worker before it leaves Phase::starting.
-  std::atomic<int> worker_id;
   std::size_t device_count;
   std::array<DeviceInfo, kMostDevices> devices;
-  FixedText<512> lost_drivers;  // Those that failed in isolation.
 
   std::atomic<Phase> phase;
   std::atomic<int> ran_out_of_memory;  // Set before the worker ends for that reason.
   FixedText<512> refusal;              // Why the last Prepare failed; empty if it did not.
-  std::atomic<int> setbacks;           // Failures that the worker got round by itself.
+
+  // The last failure that the worker got round by itself.
+  FixedText<512> setback;
+  std::atomic<int> has_setback;
+  void note_setback(std::string_view words) {
+    setback = words;
+    has_setback = 1;
+  }
 
   Doorbell client_bell, worker_bell;
   Stream uploads, downloads;

@@ -28,7 +28,7 @@ KernelSet Device::build_and_test(const cl::Program& program, const std::string& 
   return kernels;
 }
 
-void Device::prepare(const command::Prepare& variant, std::atomic<int>& setbacks) {
+void Device::prepare(const command::Prepare& variant) {
   const std::string options = build_options(variant.kernel, variant.precision);
   const std::string source = program_source(variant.kernel.form);
   const std::string recipe =
@@ -46,8 +46,8 @@ void Device::prepare(const command::Prepare& variant, std::atomic<int>& setbacks
       const cl::Program::Binaries binaries{{binary->begin(), binary->end()}};
       kernels = build_and_test(cl::Program(context_, {device_}, binaries), options, variant);
       return;
-    } catch (const std::exception&) {
-      ++setbacks;  // The source has the last word.
+    } catch (const std::exception& error) {  // The source has the last word.
+      note_setback("a cached kernel was built again, since " + describe(error));
     }
   }
   const cl::Program program(context_, source);

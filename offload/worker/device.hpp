@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <optional>
 
 #include "offload/worker/discovery.hpp"
@@ -22,8 +21,7 @@ class Device {
   void pin(std::byte* memory, Index bytes);
 
   // Throws if the variant does not build or fails qualification.
-  // Counts a setback if its stored binary fails and must be built again.
-  void prepare(const command::Prepare& variant, std::atomic<int>& setbacks);
+  void prepare(const command::Prepare& variant);
 
   void reserve(const command::Reserve& request);
 

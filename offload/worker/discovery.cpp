@@ -24,14 +24,17 @@ constexpr std::array kVendorDrivers{"libnvidia-opencl.so.1",
 
 using ListPlatforms = cl_int(cl_uint, cl_platform_id*, cl_uint*);
 
-void add_platforms(ListPlatforms* list, std::vector<cl_platform_id>& known) {
+cl_int add_platforms(ListPlatforms* list, std::vector<cl_platform_id>& known) {
   cl_uint count = 0;
-  if (list(0, nullptr, &count) != CL_SUCCESS || count == 0) return;
+  if (const cl_int status = list(0, nullptr, &count); status != CL_SUCCESS || count == 0)
+    return status;
   std::vector<cl_platform_id> platforms(count);
-  if (list(count, platforms.data(), nullptr) != CL_SUCCESS) return;
+  if (const cl_int status = list(count, platforms.data(), nullptr); status != CL_SUCCESS)
+    return status;
   for (cl_platform_id platform : platforms) {
     if (std::find(known.begin(), known.end(), platform) == known.end()) known.push_back(platform);
   }
+  return CL_SUCCESS;
 }
 
 // Every OpenCL object carries its driver's dispatch table, so any loader can use a platform that
@@ -84,6 +87,8 @@ DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
   info.compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
   info.memory_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
   info.largest_allocation = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
+  info.local_memory_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+  info.largest_group = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
   return info;
 }
 
@@ -95,8 +100,10 @@ std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms
       std::vector<cl::Device> devices;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
       for (const cl::Device& device : devices) found.push_back({device, query(platform, device)});
-    } catch (const cl::Error&) {
-      continue;  // A driver without its hardware must not hide the others.
+    } catch (const cl::Error& error) {
+      // One driver must not hide the others, and one without its hardware has done no wrong.
+      if (error.err() != CL_DEVICE_NOT_FOUND)
+        note_setback("leaving out an OpenCL driver: " + describe(error));
     }
   }
   std::stable_partition(found.begin(), found.end(),
@@ -113,7 +120,8 @@ std::string variable(const char* name, const char* otherwise = "") {
 
 std::vector<FoundDevice> discover_devices() {
   std::vector<cl_platform_id> platforms;
-  add_platforms(clGetPlatformIDs, platforms);
+  const cl_int status = add_platforms(clGetPlatformIDs, platforms);
+  if (status != CL_PLATFORM_NOT_FOUND_KHR) noting_failure("clGetPlatformIDs", status);
   if (!one_driver_was_chosen()) {
     for (const char* file : kVendorDrivers) add_unregistered(file, platforms);
   }

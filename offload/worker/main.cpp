@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -11,6 +12,8 @@
 #include "offload/protocol/mapping.hpp"
 #include "offload/worker/opencl.hpp"
 #include "offload/worker/server.hpp"
+#include "settings/files.hpp"
+#include "settings/log.hpp"
 
 namespace offblas {
 namespace {
@@ -22,10 +25,11 @@ void leave_parent() {
   if (child > 0) _exit(0);
 }
 
-// On a thread of its own, so that the worker ends with its client even when the driver hangs.
-void exit_when_client_goes() {
-  pollfd socket{STDIN_FILENO, POLLRDHUP, 0};
-  while (poll(&socket, 1, -1) <= 0) {
+// On a thread of its own, so that the worker ends with its client even when the driver hangs. The
+// process is watched too, since a fork of the client may have kept the socket.
+void exit_when_client_goes(int client) {
+  std::array<pollfd, 2> signs{{{STDIN_FILENO, POLLRDHUP, 0}, {client, POLLIN, 0}}};
+  while (poll(signs.data(), signs.size(), -1) <= 0) {
   }
   _exit(0);
 }
@@ -35,15 +39,18 @@ void run() {
   if (fstat(kChannelDescriptor, &memory) != 0 || memory.st_size != kSharedBytes) {
     throw std::runtime_error("offblas-worker is started by liboffblas.so, not by hand");
   }
+  const auto client = static_cast<int>(syscall(SYS_pidfd_open, getppid(), 0));
   leave_parent();
+  write_whole(STDOUT_FILENO, {&kGreeting, 1});
+  // When memory runs out, the worker is the one to lose: the host can finish its work.
+  write_whole(Descriptor(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "1000");
   fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC);
   const Mapping mapping(kChannelDescriptor, 0, sizeof(Channel));
   auto& channel = *reinterpret_cast<Channel*>(mapping.data());
   if (channel.protocol.str() != Channel::kProtocol) {
     throw std::runtime_error("offblas-worker and liboffblas.so come from different builds");
   }
-  channel.worker_id = getpid();
-  std::thread(exit_when_client_goes).detach();
+  std::thread(exit_when_client_goes, client).detach();
   serve(channel);
 }
 

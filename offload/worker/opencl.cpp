@@ -1,6 +1,28 @@
 #include "offload/worker/opencl.hpp"
 
 namespace offblas {
+namespace {
+
+std::function<void(const std::string&)> setback_listener;
+
+}  // namespace
+
+void set_setback_listener(std::function<void(const std::string&)> listener) {
+  setback_listener = std::move(listener);
+}
+
+void note_setback(const std::string& words) {
+  if (setback_listener) setback_listener(words);
+}
+
+cl_int noting_failure(const char* call, cl_int status) noexcept {
+  try {
+    if (status != CL_SUCCESS) note_setback(describe(cl::Error(status, call)));
+  } catch (const std::exception&) {
+    // Out of memory: only the message is lost.
+  }
+  return status;
+}
 
 bool is_out_of_memory(const std::exception& error) {
   const auto* failure = dynamic_cast<const cl::Error*>(&error);

@@ -1,10 +1,36 @@
 #pragma once
 
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/opencl.h>
+
+#include <functional>
+#include <string>
+
+namespace offblas {
+
+// A setback is a failure that the worker gets round. The report must still hear of it.
+void set_setback_listener(std::function<void(const std::string&)> listener);
+void note_setback(const std::string& words);
+cl_int noting_failure(const char* call, cl_int status) noexcept;
+
+}  // namespace offblas
+
+// The bindings drop the errors of these calls, and a failed release is a leak. They write ::clName.
+#define OFFBLAS_NOTED(call, ...) offblas::noting_failure(#call, (call)(__VA_ARGS__))
+#define clGetDeviceInfo(...) OFFBLAS_NOTED(clGetDeviceInfo, __VA_ARGS__)
+#define clGetPlatformInfo(...) OFFBLAS_NOTED(clGetPlatformInfo, __VA_ARGS__)
+#define clReleaseCommandQueue(object) OFFBLAS_NOTED(clReleaseCommandQueue, object)
+#define clReleaseContext(object) OFFBLAS_NOTED(clReleaseContext, object)
+#define clReleaseDevice(object) OFFBLAS_NOTED(clReleaseDevice, object)
+#define clReleaseEvent(object) OFFBLAS_NOTED(clReleaseEvent, object)
+#define clReleaseKernel(object) OFFBLAS_NOTED(clReleaseKernel, object)
+#define clReleaseMemObject(object) OFFBLAS_NOTED(clReleaseMemObject, object)
+#define clReleaseProgram(object) OFFBLAS_NOTED(clReleaseProgram, object)
+
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #include <CL/opencl.hpp>
-#include <string>
 
 namespace offblas {
 

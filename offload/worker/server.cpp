@@ -96,7 +96,7 @@ class Server {
   bool accept(const command::Prepare& variant) {
     return run_alone(variant, [&] {
       try {
-        device_.prepare(variant, channel_.setbacks);
+        device_.prepare(variant);
         channel_.refusal = "";
       } catch (const std::exception& error) {
         channel_.refusal = describe(error);
@@ -131,8 +131,11 @@ class Server {
 }  // namespace
 
 void serve(Channel& channel) {
+  set_setback_listener([&channel](const std::string& words) { channel.note_setback(words); });
   const Drivers drivers = channel.isolates_drivers ? probe_drivers() : Drivers{};
-  channel.lost_drivers = drivers.lost;
+  if (!drivers.lost.empty()) {
+    note_setback("leaving out an OpenCL driver that crashes or hangs on loading: " + drivers.lost);
+  }
   const std::vector<FoundDevice> devices =
       channel.isolates_drivers ? devices_of(drivers.sound) : discover_devices();
   channel.device_count = std::min(devices.size(), Channel::kMostDevices);

@@ -14,7 +14,20 @@ using testing::HasSubstr;
 
 #define NAME_OF(name) #name,
 const std::vector<std::string> kCalls{OPENCL_CALLS(NAME_OF)};
-const std::vector<std::string> kFamilies{"gemm", "symm", "syrk", "syr2k", "trmm", "trsm", "gemv"};
+const std::vector<std::string> kFamilies{"gemm",  "gemm_batch_strided",
+                                         "gemmt", "symm",
+                                         "syrk",  "syr2k",
+                                         "trmm",  "trsm",
+                                         "gemv",  "ger",
+                                         "symv",  "syr",
+                                         "syr2",  "trmv",
+                                         "trsv",  "axpy",
+                                         "dot"};
+
+// One run meets each fault in one family. With --gtest_repeat=17, each meets them all.
+const std::string& family_for(std::size_t fault, std::size_t repetition) {
+  return kFamilies[(fault + repetition) % kFamilies.size()];
+}
 
 void one_call(const std::string& routine, unsigned seed = 1, Index size = 150) {
   Random random(seed);
@@ -47,28 +60,23 @@ struct DriverFault : testing::Test, FaultyDriver {
     if (!fired()) GTEST_SKIP() << "needs PoCL and an OpenCL loader that takes layers";
   }
 
-  // The fault is in the report, or else the worker got round it, or there was no device to fail.
-  void expect_survival(const std::string& fault, const std::string& routine) {
-    SCOPED_TRACE(fault + " in " + routine);
-    const Outcome outcome = run(fault, [&] { one_call(routine); });
-    EXPECT_EQ(outcome.all_device_calls() + outcome.all_host_calls(), 1);
-    if (outcome.faults > 0) {
-      EXPECT_THAT(outcome.err, HasSubstr("offblas: "));
-    } else if (outcome.all_device_calls() == 0) {
-      EXPECT_THAT(outcome.err, HasSubstr("no device matches"));
-    }
-    faults += outcome.faults > 0 ? 1 : 0;
-  }
-
-  void fail_each_call(const std::string& action) {
-    std::size_t turn = 0;
-    for (const std::string& call : kCalls) {
+  void fail_each_call(const std::string& action, std::size_t repetition) {
+    for (std::size_t i = 0; i < kCalls.size(); ++i) {
+      const std::string& call = kCalls[i];
       // The first call, and then later ones, into the middle of the pipeline.
-      for (int n = 1; !HasFailure(); n = 3 * n + 1) {
+      for (std::size_t n = 1; n < 1200 && !HasFailure(); n = 3 * n + 1) {
         if (call == "clCreateProgramWithSource" || call == "clGetProgramInfo") empty_cache();
-        expect_survival(testing::PrintToString(n).insert(0, call + " ").append(" " + action),
-                        kFamilies[turn++ % kFamilies.size()]);
-        if (!fired() || n > 400) break;
+        if (call == "clCreateProgramWithBinary") run("", [] { one_call("gemm"); });
+        const std::string fault =
+            testing::PrintToString(n).insert(0, call + " ").append(" " + action);
+        const std::string& routine = family_for(i + n, repetition);
+        SCOPED_TRACE(testing::Message() << fault << " in " << routine);
+        const Outcome outcome = run(fault, [&] { one_call(routine); });
+        EXPECT_EQ(outcome.all_device_calls() + outcome.all_host_calls(), 1);
+        if (!fired()) break;
+        EXPECT_GT(outcome.faults, 0);
+        EXPECT_THAT(outcome.err, HasSubstr("offblas: "));
+        ++faults;
       }
     }
     EXPECT_GT(faults, std::ssize(kCalls));
@@ -86,11 +94,20 @@ TEST_F(DriverFault, TheLayerCoversEveryCallOfTheWorker) {
   for (std::string name; imported >> name;) EXPECT_THAT(names, HasSubstr(name + "\n"));
 }
 
-TEST_F(DriverFault, EachCallFails) { fail_each_call("fail"); }
-TEST_F(DriverFault, EachCallAborts) { fail_each_call("abort"); }
+TEST_F(DriverFault, EachCallFails) {
+  static std::size_t repetition = 0;
+  fail_each_call("fail", repetition++);
+}
+
+TEST_F(DriverFault, EachCallAborts) {
+  static std::size_t repetition = 0;
+  fail_each_call("abort", repetition++);
+}
 
 // They only sleep, so they run side by side.
 TEST_F(DriverFault, EachCallHangs) {
+  static std::size_t repetition = 0;
+  ++repetition;
   run("", [] { one_call("gemm"); });
   for (std::size_t i = 0; i < kCalls.size(); ++i) {
     if (fork() != 0) continue;
@@ -99,7 +116,7 @@ TEST_F(DriverFault, EachCallHangs) {
       own.sandbox.set_profile(
           {{"pipeline", {{"deadline_seconds", 1}, {"build_deadline_seconds", 8}}}});
       const Outcome outcome =
-          own.run(kCalls[i] + " 1 hang", [&] { one_call(kFamilies[i % kFamilies.size()]); });
+          own.run(kCalls[i] + " 1 hang", [&] { one_call(family_for(i, repetition)); });
       EXPECT_TRUE(!own.fired() || outcome.faults > 0) << kCalls[i];
       EXPECT_TRUE(eventually([&] { return own.sandbox.workers().empty(); })) << kCalls[i];
     }
@@ -109,27 +126,37 @@ TEST_F(DriverFault, EachCallHangs) {
 }
 
 TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
-  for (const std::string kernel : {"pack", "multiply", "triangle", "gather"}) {
-    for (const char* action : {"zeros", "stale", "garbage"}) {
-      for (const std::string& routine : kFamilies) {
+  for (const std::string& routine : kFamilies) {
+    // Only a long vector fills a buffer that is larger than those of the qualification.
+    const Index size = routine == "axpy" || routine == "dot" ? 5000 : 150;
+    int caught = 0;
+    for (const std::string kernel : {"pack", "multiply", "triangle", "gather"}) {
+      if (kernel == "triangle" && !routine.starts_with("tr")) continue;
+      for (const char* action : {"zeros", "stale", "garbage"}) {
         SCOPED_TRACE(testing::Message() << kernel << " " << action << " in " << routine);
         const Outcome outcome =
-            run((kernel + " 16000 ").append(action), [&] { one_call(routine); });
+            run((kernel + " 16000 ").append(action), [&] { one_call(routine, 1, size); });
         EXPECT_EQ(outcome.faults, fired() ? 1 : 0);
-        faults += count_of("a result failed its check", outcome.err);
+        caught += count_of("a result failed its check", outcome.err);
       }
     }
+    EXPECT_GE(caught, 3) << routine;
   }
-  EXPECT_GE(faults, 60);
 }
 
 TEST_F(DriverFault, KernelsThatAreWrongFromTheStartNeverServe) {
-  for (const char* fault : {"multiply 0 zeros", "pack 0 garbage", "triangle 0 stale"}) {
-    empty_cache();
-    const Outcome outcome = run(fault, [] { one_call("gemm"); });
-    EXPECT_EQ(outcome.all_device_calls(), 0);
-    EXPECT_EQ(count_of("wrong answer in qualification", outcome.err), outcome.faults);
-    EXPECT_GT(outcome.faults, 0);
+  static std::size_t repetition = 0;
+  std::size_t turn = repetition++;
+  for (const std::string kernel : {"pack", "multiply", "triangle"}) {
+    for (const char* action : {"zeros", "stale", "garbage"}) {
+      empty_cache();
+      const Outcome outcome =
+          run((kernel + " 0 ").append(action), [&] { one_call(family_for(turn, 0)); });
+      ++turn;
+      EXPECT_EQ(outcome.all_device_calls(), 0);
+      EXPECT_EQ(count_of("wrong answer in qualification", outcome.err), outcome.faults);
+      EXPECT_GT(outcome.faults, 0);
+    }
   }
   // The verdict is stored for this precision alone, until the doctor finds it mended.
   const Outcome later = run("", [] {

@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -157,15 +158,18 @@ TEST_F(Guest, SignalsAndEnvironmentStayAsTheyWere) {
 
 TEST_F(Guest, TightLimitsCostOnlyTheDevice) {
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS}) {
-    const Outcome outcome = sandbox.run(on_device, [resource] {
+    // Under such a limit OpenBLAS spins for ever if it needs one more buffer, as it does when a
+    // thread of its own takes the first. So it gets one thread, and its buffer beforehand.
+    const Environment variables{{"OFFBLAS_MODE", "device"}, {"OPENBLAS_NUM_THREADS", "1"}};
+    const Outcome outcome = sandbox.run(variables, [resource] {
       Random random(1);
-      GemmTrial({.m = 200, .n = 200, .k = 200, .alpha = 0}, random)
-          .check();  // Loads the host BLAS.
+      GemmTrial({.m = 200, .n = 200, .k = 200}, random).call(dlopen("libopenblas.so.0", RTLD_NOW));
+      GemmTrial({.m = 20, .n = 20, .k = 20, .alpha = 0}, random).check();
       const rlim_t mapped =
           std::stoul(read_file("/proc/self/statm", 999).value()) * sysconf(_SC_PAGESIZE);
       const rlim_t most = resource == RLIMIT_NOFILE  ? 5
                           : resource == RLIMIT_FSIZE ? 9999
-                                                     : mapped + (8 << 20);
+                                                     : mapped + (300 << 20);
       rlimit previous{};
       getrlimit(resource, &previous);
       const rlimit tight{most, previous.rlim_max};
@@ -176,6 +180,42 @@ TEST_F(Guest, TightLimitsCostOnlyTheDevice) {
     EXPECT_EQ(outcome.faults, 1) << resource;
     EXPECT_EQ(outcome.all_host_calls(), 2);
   }
+}
+
+TEST_F(Guest, AWorkerEndsEvenIfAForkKeepsItsSocket) {
+  sandbox.run(on_device, [&] {
+    const pid_t child = start_busy_program([&] {
+      // Unlike fork, _Fork runs no handlers, so the library cannot close the copy.
+      if (_Fork() != 0) _exit(0);
+      for (;;) pause();
+    });
+    EXPECT_EQ(status_of(child), 0);
+    expect_no_worker();
+    killpg(child, SIGKILL);
+  });
+}
+
+// Without a name, only those who may debug the program can reach either.
+TEST_F(Guest, TheRingsAndTheSocketHaveNoName) {
+  sandbox.run_on_device({}, [&] {
+    one_call();
+    std::istringstream maps(read_file("/proc/self/maps", 1 << 24).value());
+    int shared = 0;
+    for (std::string line; std::getline(maps, line);) {
+      if (line.find(" rw-s ") == std::string::npos) continue;
+      EXPECT_THAT(line, testing::EndsWith("/memfd:offblas (deleted)"));
+      ++shared;
+    }
+    EXPECT_GE(shared, 3);
+    const std::string worker = "/proc/" + std::to_string(sandbox.workers().at(0));
+    EXPECT_THAT(std::filesystem::read_symlink(worker + "/fd/0").string(),
+                testing::StartsWith("socket:"));
+    if (geteuid() != 0) return;
+    const pid_t stranger = fork();
+    if (stranger == 0)
+      _exit(setuid(65534) == 0 && open((worker + "/fd/3").c_str(), O_RDONLY) < 0 ? 0 : 1);
+    EXPECT_EQ(status_of(stranger), 0);
+  });
 }
 
 TEST_F(Guest, AnIdleWorkerGivesTheDeviceBack) {

@@ -15,7 +15,8 @@ TEST(Lanes, ManyShareTheStreams) {
   Sandbox sandbox;
   sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 4}, {"transfer_kib", 32}}}});
   sandbox.run({{"OFFBLAS_MODE", "device"}}, [] {
-    const auto session = start_session(settings_from_environment(), 6);
+    const Settings settings = settings_from_environment();
+    const auto session = open_session(start_worker(settings), settings, 6);
     const DeviceState& device = session->state();
     const KernelParameters kernel =
         device.profile.precisions[index_of(Precision::f64)].kernels.at(0);

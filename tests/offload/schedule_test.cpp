@@ -28,6 +28,10 @@ struct Audit final : Steps {
     uploaded += from.bytes();
   }
   void run(const Command& command) override {
+    if (const auto* multiply = std::get_if<command::Multiply>(&command)) {
+      longest_launch = std::max(
+          longest_launch, 2 * multiply->result.rows * multiply->result.cols * multiply->left.depth);
+    }
     const Footprint footprint = footprint_of(command);
     for (const auto& regions : {footprint.written, footprint.read}) {
       for (const Region& region : regions) expect_inside(region);
@@ -46,6 +50,7 @@ struct Audit final : Steps {
 
   TilePlan plan;
   Index uploaded = 0, downloaded = 0;
+  Index longest_launch = 0;  // In flops.
   std::vector<Block> blocks;
 };
 
@@ -109,6 +114,18 @@ TEST(Schedule, OnlyStoredTrianglesCrossTheLinkAndOnlyOnce) {
       const double padding = 512.0 * 8192 * 8 / 2;
       EXPECT_NEAR(static_cast<double>(audit.uploaded + audit.downloaded), operand_bytes(problem),
                   padding);
+    }
+  }
+}
+
+TEST(Schedule, LaunchesStayShortEnoughForAWatchdog) {
+  DeviceLimits slow = kAmple;
+  slow.launch_flops = 4e9;
+  for (const Index n : {3000, 9000}) {
+    for (const Problem& problem : every_structure(unbacked_gemm(Precision::f64, n, n, n), true)) {
+      const Audit audit(problem, plan_tiles(problem, kKernel, 4096, slow).value());
+      EXPECT_LE(audit.longest_launch, 2 * slow.launch_flops);
+      EXPECT_GT(audit.longest_launch, 0);
     }
   }
 }

@@ -3,8 +3,9 @@
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 build=$(cd "$1" && pwd)
-library=$build/lib/liboffblas.so
-export here library
+runtime=${SANITIZER_RUNTIME:-} # Set by scripts/sanitize; it must be loaded first.
+library=${runtime:+$runtime:}$build/lib/liboffblas.so
+export here library runtime
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -19,8 +19,8 @@ for link in "lib -loffblas" "lib/offblas -lcblas" "lib/offblas -lblas"; do
   gfortran "$here/linked.f90" -o from_fortran "${flags[@]}"
   for program in from_c from_cxx from_fortran; do
     if ldd "$program" | grep -v "$work" | grep blas; then fail "$program has another BLAS"; fi
-    "./$program" || fail "$program with $link on the host"
-    OFFBLAS_MODE=device "./$program" || fail "$program with $link on the device"
+    LD_PRELOAD=$runtime "./$program" || fail "$program with $link on the host"
+    LD_PRELOAD=$runtime OFFBLAS_MODE=device "./$program" || fail "$program with $link on the device"
     expect_device_calls dgemm dtrsm zdotc
   done
 done

@@ -13,7 +13,7 @@ rest=${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 case $way in
 preloaded) setup=("LD_LIBRARY_PATH=$testers$rest" "LD_PRELOAD=$library") ;;
 device) setup=("LD_LIBRARY_PATH=$testers$rest" "LD_PRELOAD=$library" OFFBLAS_MODE=device) ;;
-replacing) setup=("LD_LIBRARY_PATH=$build/lib/offblas$rest") ;;
+replacing) setup=("LD_LIBRARY_PATH=$build/lib/offblas$rest" "LD_PRELOAD=$runtime") ;;
 *) fail "unknown way: $way" ;;
 esac
 

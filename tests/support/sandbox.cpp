@@ -89,6 +89,10 @@ Outcome Sandbox::in_child(const Environment& variables, const std::function<int(
         value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
       }
     }
+    if (const char* runtime = std::getenv("SANITIZER_RUNTIME");
+        runtime && variables.contains("LD_PRELOAD")) {
+      setenv("LD_PRELOAD", (runtime + (":" + variables.at("LD_PRELOAD"))).c_str(), 1);
+    }
     for (const auto& [name, stream] : {std::pair{"out", STDOUT_FILENO}, {"err", STDERR_FILENO}}) {
       dup2(Descriptor(open(path(name).c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600)).get(), stream);
     }

@@ -38,10 +38,12 @@ Dense Trial::Operand::dense() const {
   return full;
 }
 
-Trial::Trial(std::string routine, Precision precision, std::array<Index, 3> sizes, Random& random)
+Trial::Trial(std::string routine, Precision precision, std::array<Index, 3> sizes, Random& random,
+             std::optional<double> beta)
     : routine_(std::move(routine)),
       precision_(precision),
       random_(random),
+      beta_(beta),
       interface_(random.pick(all_interfaces())),
       mirrored_(routine_.starts_with("he") ? 'H' : 'S') {
   const auto [m, n, k] = sizes;
@@ -109,8 +111,9 @@ char Trial::flag(std::string_view letters, Flag (*make)(char)) {
   return flags_.back();
 }
 
-Scalar Trial::scalar(bool is_real, bool may_be_zero) {
-  if (may_be_zero && random_.between(0, 2) == 0) return 0;
+Scalar Trial::scalar(bool is_real, bool is_beta) {
+  if (is_beta && beta_) return *beta_;
+  if (is_beta && random_.between(0, 2) == 0) return 0;
   const Scalar value = random_.factor(precision_);
   return is_real ? value.real() : value;
 }
@@ -141,7 +144,11 @@ void Trial::set_up_gemm(Index m, Index n, Index k) {
   const Operand c = is_triangular ? square(m, 'N', uplo) : matrix(m, n);
   const Scalar alpha = scalar(false, false);
   const Scalar beta = scalar(false, true);
-  pass({n, k, alpha, a, b, beta, c});
+  if (routine_ == "gemm_batch_strided") {
+    pass({n, k, alpha, a, Index{0}, b, Index{0}, beta, c, Index{0}, Index{1}});
+  } else {
+    pass({n, k, alpha, a, b, beta, c});
+  }
   expect(c, alpha, a.dense().op(op_a), b.dense().op(op_b), beta);
 }
 

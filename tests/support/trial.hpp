@@ -17,7 +17,9 @@ std::vector<std::string> vector_routines(Precision precision);
 class Trial {
  public:
   // A routine takes those of m, n and k that it has; one with a single order takes m.
-  Trial(std::string routine, Precision precision, std::array<Index, 3> sizes, Random& random);
+  // `beta` replaces the random one, where the routine has any.
+  Trial(std::string routine, Precision precision, std::array<Index, 3> sizes, Random& random,
+        std::optional<double> beta = std::nullopt);
 
   // Calls, and expects the reference's result with everything else untouched.
   void check(const std::function<void()>& just_before = nullptr,
@@ -43,7 +45,7 @@ class Trial {
   Operand vector(Index length);
   void pass(std::initializer_list<std::variant<Argument, Operand>> arguments);
   char flag(std::string_view letters, Flag (*make)(char));
-  Scalar scalar(bool is_real, bool may_be_zero);
+  Scalar scalar(bool is_real, bool is_beta);
   void expect(const Operand& output, Scalar alpha, const Dense& a, const Dense& b, Scalar beta);
 
   void set_up_gemm(Index m, Index n, Index k);
@@ -57,6 +59,7 @@ class Trial {
   std::string routine_;
   Precision precision_;
   Random& random_;
+  std::optional<double> beta_;
   Interface interface_;
   char mirrored_;  // The kind that the routine's name implies.
   std::deque<Matrix> matrices_;
