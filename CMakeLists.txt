@@ -22,7 +22,7 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 set(OFFBLAS_SANITIZE "" CACHE STRING "Sanitizers to build with, as address,undefined or thread")
 if(OFFBLAS_SANITIZE)
-  add_compile_options(-fsanitize=${OFFBLAS_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_compile_options(-fsanitize=${OFFBLAS_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -w)
   add_link_options(-fsanitize=${OFFBLAS_SANITIZE})
 endif()
 
@@ -35,7 +35,8 @@ find_package(CLI11 REQUIRED)
 include(cmake/components.cmake)
 include(cmake/embed.cmake)
 
-foreach(folder problem settings kernels tuning_db heuristics host offload cblas_shim cli bench)
+foreach(folder problem settings kernels tuning_db heuristics host offload cblas_shim workload tuner
+               cli bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -3,10 +3,15 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
+#include "bench/grid.hpp"
 #include "bench/on_device.hpp"
+#include "bench/overhead.hpp"
+#include "bench/plot.hpp"
 #include "bench/tables.hpp"
 #include "bench/whole_call.hpp"
+#include "settings/files.hpp"
 
 namespace offblas::bench {
 namespace {
@@ -18,13 +23,17 @@ struct Options {
   Words on_device;
   Words peers{"openblas", "nvblas", "cublas", "clblast"};
   std::vector<Index> nvblas_tiles{2048, 4096, 8192};
+  bool grid = false, overhead = false;
+  double grid_gflop = 1200;
+  std::string plot;
   bool as_json = false;
 
   bool wants(const char* peer) const { return std::count(peers.begin(), peers.end(), peer) != 0; }
 };
 
 void choose_default_cases(Options& options, const Json& machine) {
-  if (!options.cases.empty() || !options.on_device.empty()) return;
+  if (!options.cases.empty() || !options.on_device.empty() || options.grid || options.overhead)
+    return;
   if (machine.value("type", "") == "gpu") {
     options.cases = {"dgemm:1024", "dgemm:2048", "dgemm:4096", "dgemm:8192",
                      "sgemm:8192", "cgemm:4096", "zgemm:4096"};
@@ -55,7 +64,13 @@ class Benchmark {
     for (const std::string& text : options_.cases) {
       record("whole_calls", whole_call(parse_case(text)), print_whole_call);
     }
+    if (options_.overhead) record_whole("overhead", time_overhead(), print_overhead);
+    if (options_.grid) record_whole("grid", time_grid(options_.grid_gflop * 1e9), print_grid);
     if (options_.as_json) fmt::print("{}\n", results_.dump(2));
+    if (!options_.plot.empty() &&
+        !replace_file(std::filesystem::absolute(options_.plot), speed_plot(results_), 0644)) {
+      throw std::runtime_error("cannot write " + options_.plot + ": " + error_text(errno));
+    }
     return all_right_;
   }
 
@@ -64,6 +79,12 @@ class Benchmark {
     if (!options_.as_json) print(entry, results_[section].empty());
     for (const Json& result : entry["contenders"]) all_right_ &= !result.contains("error");
     results_[section].push_back(entry);
+  }
+
+  void record_whole(const char* section, const Json& result, void (*print)(const Json&)) {
+    if (!options_.as_json) print(result);
+    all_right_ &= !result.contains("error");
+    results_[section] = result;
   }
 
   Json on_device(const Case& shape) {
@@ -121,6 +142,12 @@ int run(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::Range(64, 65536));
+  app.add_flag("--grid", options.grid, "Judge the automatic placement on some hundred cases");
+  app.add_option("--grid-gflop", options.grid_gflop, "Leave out the grid's larger cases")
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--overhead", options.overhead, "Time forwarded calls, and starting a process");
+  app.add_option("--plot", options.plot,
+                 "Draw the whole calls' speed against size in this SVG file");
   app.add_flag("--json", options.as_json, "Print JSON");
   app.footer("Example: offblas bench dgemm:8192 sgemm:4096x512x4096:TN --on-device dgemm:8192");
   try {

@@ -3,13 +3,12 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#include <chrono>
 #include <filesystem>
 
-#include "bench/peer_library.hpp"
 #include "offload/worker/opencl.hpp"
 #include "settings/files.hpp"
 #include "settings/log.hpp"
+#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {
@@ -32,6 +31,7 @@ Json isolated(const std::function<Json()>& measurement) {
   const pid_t child = fork();
   if (child < 0) throw std::runtime_error("cannot fork: " + error_text(errno));
   if (child == 0) {
+    setenv("BENCHMARK_PROCESS", (std::to_string(getpid()) + ";").c_str(), 1);
     dup2(STDERR_FILENO, STDOUT_FILENO);  // Some peers print.
     const std::string text =
         outcome_of(measurement).dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -44,12 +44,6 @@ Json isolated(const std::function<Json()>& measurement) {
   if (!result.is_discarded()) return result;
   return {{"error", WIFSIGNALED(status) ? "died of signal " + std::to_string(WTERMSIG(status))
                                         : "exited without a result"}};
-}
-
-double seconds_of(const std::function<void()>& action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 double median_of(const std::function<double()>& sample) {

@@ -3,6 +3,8 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "settings/clock.hpp"
+
 namespace offblas::bench {
 
 using Json = nlohmann::ordered_json;
@@ -10,8 +12,6 @@ using Json = nlohmann::ordered_json;
 // Runs a measurement in a fresh process, so that no peer's threads, driver or crash touches
 // another's. Returns its result, or {"absent": cause}, or {"error": cause}.
 Json isolated(const std::function<Json()>& measurement);
-
-double seconds_of(const std::function<void()>& action);
 
 // The median of up to nine samples; fewer when they are slow.
 double median_of(const std::function<double()>& sample);

@@ -2,13 +2,13 @@
 
 #include <cstring>
 
-#include "bench/operands.hpp"
-#include "bench/parallel.hpp"
-#include "bench/peer_library.hpp"
 #include "heuristics/device_choice.hpp"
 #include "offload/client/device_session.hpp"
-#include "offload/client/workspace.hpp"
+#include "offload/client/resident_product.hpp"
 #include "offload/worker/discovery.hpp"
+#include "workload/operands.hpp"
+#include "workload/parallel.hpp"
+#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {
@@ -53,42 +53,14 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
   return isolated([&]() -> Json {
     const auto session =
         open_session(start_worker(settings), settings, share_cores(usable_cores(), settings).lanes);
-    Pipeline& pipeline = session->pipeline();
     Operands operands(shape);
     operands.refresh();
-    const Problem problem = operands.problem();
-
-    TilePlan plan{choose_kernel(*session, shape.precision, portable_only)};
-    const auto packed_bytes = [&](Factor factor, Index rows) {
-      return PackedLayout{plan.kernel, shape.precision, factor}.bytes(rows, problem.k());
-    };
-    plan.pool_bytes = {
-        problem.a.bytes() + problem.b.bytes(), packed_bytes(Factor::left, problem.m()),
-        packed_bytes(Factor::right, problem.n()), delivery_bytes(problem, problem.c.whole())};
-    for (Index& bytes : plan.pool_bytes) bytes += 2 * kAlignment;
-    Workspace workspace(pipeline, 0);
-    workspace.reserve(plan.pool_bytes);
-    const command::Pack left{workspace.upload(problem.a),
-                             workspace.allocate_packed({plan.kernel, shape.precision, Factor::left},
-                                                       problem.m(), problem.k())};
-    const command::Pack right{
-        workspace.upload(problem.b.transposed()),
-        workspace.allocate_packed({plan.kernel, shape.precision, Factor::right}, problem.n(),
-                                  problem.k())};
-    const Region result =
-        workspace.allocate(Pool::result, delivery_bytes(problem, problem.c.whole()));
-    const DeviceView values =
-        dense_like(problem.c, values_within(result, problem, problem.c.whole()));
-    const double seconds = warm_seconds([&] {
-      pipeline.run(left);
-      pipeline.run(right);
-      pipeline.run(command::Multiply{left.to, right.to, values, 1, 0});
-      pipeline.finish();
-    });
-    workspace.deliver(problem, problem.c.whole(), result, values);
-    pipeline.finish();
+    const KernelParameters kernel = choose_kernel(*session, shape.precision, portable_only);
+    ResidentProduct product(session->pipeline(), operands.problem(), kernel);
+    const double seconds = warm_seconds([&] { product.run(); });
+    product.deliver();
     operands.check();
-    return {{"seconds", seconds}, {"kernel", describe(plan.kernel)}};
+    return {{"seconds", seconds}, {"kernel", describe(kernel)}};
   });
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "bench/case.hpp"
 #include "bench/measure.hpp"
 #include "kernels/parameters.hpp"
 #include "settings/settings.hpp"
+#include "workload/case.hpp"
 
 namespace offblas::bench {
 

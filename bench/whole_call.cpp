@@ -4,35 +4,24 @@
 #include <fmt/format.h>
 #include <link.h>
 
-#include <filesystem>
-
-#include "bench/operands.hpp"
-#include "bench/peer_library.hpp"
-#include "heuristics/cost_model.hpp"
+#include "bench/warm_up.hpp"
 #include "settings/files.hpp"
 #include "settings/machine.hpp"
+#include "workload/operands.hpp"
+#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {
 
-void* load_openblas() { return load_peer({"libopenblas.so.0"}); }
-
-bool at_once() { return true; }
-
-// Until `is_warm` agrees, calls go untimed: for a few start-ups' worth of time at most.
-Json time_calls(Operands& operands, void* library, bool takes_batches,
-                const std::function<bool()>& is_warm) {
+Json time_calls(Operands& operands, void* library, bool is_offblas) {
   const auto checked_call = [&] {
     operands.refresh();
-    const double seconds = seconds_of([&] { operands.call(library, takes_batches); });
+    const double seconds = seconds_of([&] { operands.call(library, is_offblas); });
     operands.check();
     return seconds;
   };
   const double first = checked_call();
-  double spent = first;
-  for (int calls = 1; spent < 3 * kStartSeconds && calls < 1000 && !is_warm(); ++calls) {
-    spent += checked_call();
-  }
+  if (is_offblas) warm_up([&] { return own_worker().empty() ? checked_call() : INFINITY; });
   return {{"first_seconds", first}, {"warm_seconds", median_of(checked_call)}};
 }
 
@@ -40,18 +29,6 @@ double status_mib(const std::string& process, const std::string& field) {
   const std::string status = read_file(process + "/status", 1 << 16).value_or("");
   const std::size_t at = status.find(field + ":");
   return at == std::string::npos ? 0 : std::stod(status.substr(at + field.size() + 1)) / 1024;
-}
-
-// The worker is no child of ours, but it has inherited the report's unique name.
-double worker_peak_mib(const std::string& report) {
-  for (const auto& process : std::filesystem::directory_iterator("/proc")) {
-    const std::string folder = process.path();
-    if (read_file(folder + "/comm", 64) == "offblas-worker\n" &&
-        read_file(folder + "/environ", 1 << 20).value_or("").find(report) != std::string::npos) {
-      return status_mib(folder, "VmHWM");
-    }
-  }
-  return 0;
 }
 
 Json time_nvblas_with(const Case& shape, Index tile) {
@@ -70,7 +47,7 @@ Json time_nvblas_with(const Case& shape, Index tile) {
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     void* nvblas = load_peer({"libnvblas.so", "libnvblas.so.13", "libnvblas.so.12"});
     Operands operands(shape);
-    return time_calls(operands, nvblas, false, at_once);
+    return time_calls(operands, nvblas, false);
   });
   if (result.contains("warm_seconds")) result["tile"] = tile;
   return result;
@@ -85,18 +62,15 @@ Json time_offblas(const Case& shape) {
     Operands operands(shape);
     operands.refresh();
     const double before = status_mib("/proc/self", "VmRSS");
-    void* library = dlopen(locate_installation().library.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) throw std::runtime_error(dlerror());
-    // Medium calls stay on the host until they have repaid the device's start.
-    Json times =
-        time_calls(operands, library, true, [&] { return worker_peak_mib(report.path()) > 0; });
+    Json times = time_calls(operands, load_offblas(locate_installation().library), true);
     times["extra_host_mib"] =
-        status_mib("/proc/self", "VmHWM") - before + worker_peak_mib(report.path());
+        status_mib("/proc/self", "VmHWM") - before + status_mib(own_worker(), "VmHWM");
     return times;
   });
   const Json line = Json::parse(read_file(report.path(), 1 << 20).value_or(""), nullptr, false);
   if (!line.is_discarded()) {
-    result.update(line["routines"].front());
+    for (const char* key : {"device_calls", "host_calls"})
+      result[key] = line["routines"].front()[key];
     result["faults"] = line["faults"];
   }
   return result;
@@ -105,7 +79,7 @@ Json time_offblas(const Case& shape) {
 Json time_openblas(const Case& shape) {
   return isolated([&] {
     Operands operands(shape);
-    return time_calls(operands, load_openblas(), false, at_once);
+    return time_calls(operands, load_openblas(), false);
   });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bench/case.hpp"
 #include "bench/measure.hpp"
+#include "workload/case.hpp"
 
 namespace offblas::bench {
 

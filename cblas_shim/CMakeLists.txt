@@ -1,13 +1,15 @@
 add_library(offblas_shim OBJECT batch.cpp binding.cpp dispatch.cpp exports.cpp process.cpp
-                                report.cpp stubs.cpp)
+                                report.cpp shape_histogram.cpp stubs.cpp)
 target_link_libraries(offblas_shim PUBLIC offblas_client)
 
 function(offblas_blas_library target folder)
   add_library(${target} SHARED ${ARGN})
   target_link_libraries(${target} PRIVATE offblas_shim)
-  # A private C++ runtime loads under any program, and nodelete keeps our threads' code mapped.
-  target_link_options(${target} PRIVATE $<$<NOT:$<BOOL:${OFFBLAS_SANITIZE}>>:-static-libstdc++>
-                      LINKER:-z,nodelete
+  if(NOT OFFBLAS_SANITIZE)  # A private C++ runtime loads under any program.
+    target_link_options(${target} PRIVATE -static-libstdc++)
+  endif()
+  # nodelete keeps our threads' code mapped.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   add_dependencies(${target} offblas-worker)

@@ -4,6 +4,7 @@
 
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/thread_state_guard.hpp"
+#include "settings/clock.hpp"
 
 // Referring to it also makes the linker export a program's own, so that the host BLAS finds it.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void xerbla_(const char* name,
@@ -19,20 +20,26 @@ void log_call(const Log& log, Routine routine, Job job, const Placement& placeme
   if (!job.empty()) line += fmt::format(" {}x{}x{}", job[0].m(), job[0].n(), job[0].k());
   if (job.size() > 1) line += fmt::format(" and {} more groups", job.size() - 1);
   if (job.size() == 1 && job[0].count != 1) line += fmt::format(", {} times", job[0].count);
-  line += fmt::format(": {} ({}", placement.device_delivered ? "device" : "host",
+  const bool began_on_host = decision.target == Target::slice;
+  line += fmt::format(": {} ({}",
+                      !placement.device_delivered ? "host"
+                      : began_on_host             ? "host, then device"
+                                                  : "device",
                       describe(decision.reason));
   if (decision.on_host > 0) {
     line += fmt::format("; predicted {:.3f} ms on the host, {:.3f} on the device",
                         decision.on_host * 1e3, decision.on_device * 1e3);
   }
-  if (!decision.plans.empty()) line += "; " + describe(decision.plans[0].kernel);
+  if (placement.device_delivered && !decision.plans.empty())
+    line += "; " + describe(decision.plans[0].kernel);
   log.trace(line + ")");
 }
 
 // Kept apart from the path of small calls, which has no use for its stack frame.
 [[gnu::noinline]] bool place(Process& process, Routine routine, Job job, const HostBlas& host,
-                             std::optional<Reason> plain_reason) {
+                             std::optional<Reason> plain_reason, std::optional<HostCall>& timed) {
   const ThreadStateGuard guard;
+  const Seconds start = now();
   Placement placement;
   try {
     if (plain_reason) {
@@ -45,18 +52,29 @@ void log_call(const Log& log, Routine routine, Job job, const Placement& placeme
   } catch (const std::exception&) {
     // Out of memory. `placement` still tells whether the host has work to do.
   }
-  process.report().count(routine, placement.device_delivered);
+  const Side side = placement.device_delivered ? Side::device : Side::host;
+  const Seconds end = now();
+  const bool is_predicted = placement.device_delivered && placement.decision.on_host > 0;
+  process.report().count(routine, job, side);
+  process.report().add_time(routine, side, end - start,
+                            is_predicted ? placement.decision.on_host - (end - start) : 0);
+  if (!placement.solved) timed = {routine, end, placement.forecast};
   return placement.solved;
 }
 
-bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host) try {
+bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host,
+                      std::optional<HostCall>& timed) try {
   Process& process = Process::get();
   const Settings& settings = process.settings();
   const std::optional<Reason> reason = handling == Handling::host_only
                                            ? Reason::order_matters
                                            : plainly_for_host(job, settings.mode);
-  if (!reason || settings.log.shows_calls()) return place(process, routine, job, host, reason);
-  if (!settings.report_file.empty()) process.report().count(routine, false);
+  const bool is_reported = !settings.report_file.empty();
+  // Reading the clock would cost a small call more than it takes.
+  const bool is_timed = !reason || (is_reported && !plainly_for_host(job, Mode::automatic));
+  if (is_timed || settings.log.shows_calls())
+    return place(process, routine, job, host, reason, timed);
+  if (is_reported) process.report().count(routine, job, Side::host);
   return false;
 } catch (const std::bad_alloc&) {
   return false;
@@ -64,8 +82,18 @@ bool solved_by_device(Routine routine, Job job, Handling handling, const HostBla
 
 }  // namespace
 
-bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host) noexcept {
-  if (!InsideHostBlas::now() && solved_by_device(routine, job, handling, *host.blas)) return true;
+void HostCall::finish() const noexcept {
+  const ThreadStateGuard guard;
+  const Seconds taken = now() - start;
+  Process& process = Process::get();
+  process.report().add_time(routine, Side::host, taken);
+  if (forecast) process.offloader().note_host_time(*forecast, taken);
+}
+
+bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host,
+              std::optional<HostCall>& timed) noexcept {
+  if (!InsideHostBlas::now() && solved_by_device(routine, job, handling, *host.blas, timed))
+    return true;
   if (host.routine != nullptr && handling != Handling::by_parts) return false;
   for (const Problem& problem : job) host.blas->run(problem);
   return true;
@@ -75,7 +103,7 @@ void note_invalid(Routine routine, int position, const Resolution& host) {
   const bool is_reported = host.routine != nullptr || xerbla_ != nullptr;
   try {
     Process& process = Process::get();
-    process.report().count(routine, false);
+    process.report().count(routine, {}, Side::host);
     const std::string message =
         fmt::format("{}: parameter {} is invalid", name_of(routine), position);
     const Log& log = process.settings().log;

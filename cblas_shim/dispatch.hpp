@@ -3,12 +3,24 @@
 #include "cblas_shim/decoding.hpp"
 #include "cblas_shim/routines.hpp"
 #include "host/finder.hpp"
+#include "offload/client/offloader.hpp"
 
 namespace offblas {
 
+// A call on the host whose time is wanted, for the report and to correct the model.
+struct HostCall {
+  Routine routine;
+  Seconds start;
+  std::optional<HostForecast> forecast;
+
+  void finish() const noexcept;
+};
+
 // Solves a valid call on the device if that is the decision, and counts and logs it either way.
-// False leaves it, untouched, for the host's routine of the same name.
-bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host) noexcept;
+// False leaves it, untouched, for the host's routine of the same name; `timed` is finished after
+// it.
+bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host,
+              std::optional<HostCall>& timed) noexcept;
 
 // An invalid call is left for the host's routine to report. Without one, this reports it to the
 // program's xerbla, which may throw or never return, or else in a warning.

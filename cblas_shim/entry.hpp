@@ -5,6 +5,8 @@
 #include "cblas_shim/batch.hpp"
 #include "cblas_shim/binding.hpp"
 #include "cblas_shim/dispatch.hpp"
+#include "cblas_shim/process.hpp"
+#include "cblas_shim/small_call.hpp"
 
 namespace offblas {
 
@@ -32,39 +34,55 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   template <Entry& entry, Precision P>
   static void cblas_matrix(int layout, CblasParameter<Parameters, P>... raw) {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    const Convention convention{P, true, host.abi.wide_integers};
+    if (is_only_forwarded(host, convention, raw...)) return call_host(host, layout, raw...);
     enter(
-        entry, host, {P, true, host.abi.wide_integers}, layout,
-        [&] { call_host(host, layout, raw...); }, raw...);
+        entry, host, convention, layout, [=, &host] { call_host(host, layout, raw...); }, raw...);
   }
 
   template <Entry& entry, Precision P>
   static void cblas_vector(CblasParameter<Parameters, P>... raw) {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    const Convention convention{P, true, host.abi.wide_integers};
+    if (is_only_forwarded(host, convention, raw...)) return call_host(host, raw...);
     enter(
-        entry, host, {P, true, host.abi.wide_integers}, Decoding::kColMajor,
-        [&] { call_host(host, raw...); }, raw...);
+        entry, host, convention, Decoding::kColMajor, [=, &host] { call_host(host, raw...); },
+        raw...);
   }
 
   template <Entry& entry, Precision P>
   static void fortran(FortranParameter<Parameters>... raw) {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    const Convention convention{P, false, host.abi.wide_integers};
     // Fortran passes the length of each flag at the end. C callers seldom do, so ours are fresh.
     constexpr std::size_t kOne = 1;
+    if (is_only_forwarded(host, convention, raw...))
+      return call_host(host, raw..., kOne, kOne, kOne, kOne);
     enter(
-        entry, host, {P, false, host.abi.wide_integers}, Decoding::kColMajor,
-        [&] { call_host(host, raw..., kOne, kOne, kOne, kOne); }, raw...);
+        entry, host, convention, Decoding::kColMajor,
+        [=, &host] { call_host(host, raw..., kOne, kOne, kOne, kOne); }, raw...);
+  }
+
+  // The calls that such a call makes in turn are small too, so it need not be marked as inside.
+  template <class... Raw>
+  [[gnu::always_inline]] static bool is_only_forwarded(const Resolution& host,
+                                                       const Convention& convention, Raw... raw) {
+    return std::is_same_v<Decoded, Problem> && Process::ignores_small_calls() &&
+           host.routine != nullptr && SmallCall<Parameters...>::recognise(convention, raw...);
   }
 
   template <class Forward, class... Raw>
   static void enter(const Entry& entry, const Resolution& host, Convention convention, int layout,
                     Forward forward, Raw... raw) {
-    const Next next = serve(entry, host, convention, layout, raw...);
+    std::optional<HostCall> timed;
+    const Next next = serve(entry, host, convention, layout, timed, raw...);
     if (next == Next::forward) {
       const InsideHostBlas inside;
       forward();
     } else if (next == Next::forward_invalid) {
       forward();  // The program's xerbla may leave by longjmp, so nothing here may need undoing.
     }
+    if (timed) timed->finish();
   }
 
  private:
@@ -73,7 +91,8 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   // One copy serves every spelling.
   template <class... Raw>
   [[gnu::noinline]] static Next serve(const Entry& entry, const Resolution& host,
-                                      Convention convention, int layout, Raw... raw) {
+                                      Convention convention, int layout,
+                                      std::optional<HostCall>& timed, Raw... raw) {
     Decoding call(convention.precision, layout);
     try {
       const Decoded decoded = [&]<int... I>(std::integer_sequence<int, I...>) {
@@ -81,8 +100,8 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
       }
       (std::make_integer_sequence<int, sizeof...(Parameters)>());
       if (!call.invalid_position()) {
-        return dispatch(entry.routine, as_job(decoded), call.handling, host) ? Next::nothing
-                                                                             : Next::forward;
+        return dispatch(entry.routine, as_job(decoded), call.handling, host, timed) ? Next::nothing
+                                                                                    : Next::forward;
       }
     } catch (const std::exception&) {  // Only a batch allocates.
       if (host.routine != nullptr) return Next::forward;
@@ -106,12 +125,15 @@ struct ReturningDot {
 
   static ElementOf<P> call(Int n, In x, Int incx, In y, Int incy, In sixth) {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
-    // Under that convention the arguments are not what they seem, so they pass unread.
-    if (host.abi.returns_by_pointer)
+    const Convention convention{P, IsCblas, host.abi.wide_integers};
+    // Under the first convention the arguments are not what they seem, so they pass unread.
+    if (host.abi.returns_by_pointer ||
+        Signature<decode>::is_only_forwarded(host, convention, n, x, incx, y, incy, sixth)) {
       return call_host<ElementOf<P>>(host, n, x, incx, y, incy, sixth);
+    }
     ElementOf<P> result{};
     Signature<decode>::enter(
-        entry, host, {P, IsCblas, host.abi.wide_integers}, Decoding::kColMajor,
+        entry, host, convention, Decoding::kColMajor,
         [&] { result = call_host<ElementOf<P>>(host, n, x, incx, y, incy); }, n, x, incx, y, incy,
         In{&result});
     return result;

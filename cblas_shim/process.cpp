@@ -19,6 +19,9 @@ Process& Process::create() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     instance_ = new Process;
+    const Settings& settings = instance_.load()->settings_;
+    ignores_small_calls_ = settings.mode != Mode::device && settings.report_file.empty() &&
+                           !settings.log.shows_calls();
     pthread_atfork(nullptr, nullptr, reset_in_child);
   });
   return *instance_;
@@ -35,7 +38,7 @@ Offloader& Process::offloader() {
 void Process::reset_in_child() {
   Process& process = *instance_;
   if (Offloader* inherited = process.offloader_.exchange(nullptr)) inherited->disown();
-  process.report_.reset();
+  std::construct_at(&process.report_);
 }
 
 void Process::write_report() noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cblas_shim/report.hpp"
+#include "offload/client/offloader.hpp"
 
 namespace offblas {
 
@@ -20,6 +21,9 @@ class Process {
     return process != nullptr ? *process : create();
   }
 
+  // Whether they need be neither placed, counted nor logged. False until that is known.
+  static bool ignores_small_calls() { return ignores_small_calls_.load(std::memory_order_relaxed); }
+
   const Settings& settings() const { return settings_; }
   Report& report() { return report_; }
   Offloader& offloader();
@@ -32,6 +36,7 @@ class Process {
   static void reset_in_child();
 
   static constinit inline std::atomic<Process*> instance_ = nullptr;
+  static constinit inline std::atomic<bool> ignores_small_calls_ = false;
 
   const Settings settings_ = settings_from_environment();
   Report report_;

@@ -11,20 +11,29 @@ void Report::device_opened(const DeviceInfo& device) {
   if (known == nullptr || *known != device.name.str()) device_ = new std::string(device.name.str());
 }
 
-void Report::reset() {
-  for (Calls& calls : calls_) calls.on_device = calls.on_host = 0;
-  faults_ = 0;
-  device_ = nullptr;
+void Report::add_time(Routine routine, Side side, Seconds taken, Seconds saved) {
+  tallies_[index_of(routine)].seconds[index_of(side)] += taken;
+  tallies_[index_of(routine)].saved += saved;
 }
 
 void Report::append_to(const std::string& path) const {
   using Json = nlohmann::ordered_json;
   Json routines = Json::object();
-  for (std::size_t i = 0; i < calls_.size(); ++i) {
-    const std::uint64_t on_device = calls_[i].on_device;
-    const std::uint64_t on_host = calls_[i].on_host;
-    if (on_device + on_host == 0) continue;
-    routines[kRoutineNames[i]] = {{"device_calls", on_device}, {"host_calls", on_host}};
+  const auto in_microseconds = [](Seconds time) { return std::round(time * 1e6) / 1e6; };
+  for (std::size_t i = 0; i < tallies_.size(); ++i) {
+    const auto& [calls, seconds, saved] = tallies_[i];
+    constexpr std::size_t kHost = index_of(Side::host), kDevice = index_of(Side::device);
+    if (calls[kDevice] + calls[kHost] == 0) continue;
+    Json shapes = Json::array();
+    for (const auto& [m, n, k, count] : shapes_.of(static_cast<Routine>(i))) {
+      shapes.push_back({{"m", m}, {"n", n}, {"k", k}, {"calls", count}});
+    }
+    routines[kRoutineNames[i]] = {{"device_calls", calls[kDevice].load()},
+                                  {"host_calls", calls[kHost].load()},
+                                  {"device_seconds", in_microseconds(seconds[kDevice])},
+                                  {"host_seconds", in_microseconds(seconds[kHost])},
+                                  {"saved_seconds", in_microseconds(saved)},
+                                  {"shapes", shapes}};
   }
   if (routines.empty()) return;
   const std::string* device = device_;

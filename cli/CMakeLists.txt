@@ -1,5 +1,5 @@
-add_executable(offblas_cli child.cpp devices.cpp doctor.cpp main.cpp run.cpp summary.cpp)
-target_link_libraries(offblas_cli PRIVATE offblas_client CLI11::CLI11)
-target_compile_definitions(offblas_cli PRIVATE OFFBLAS_VERSION="${PROJECT_VERSION}")
+add_executable(offblas_cli child.cpp db.cpp devices.cpp doctor.cpp explain.cpp main.cpp progress.cpp
+                           run.cpp summary.cpp tune.cpp)
+target_link_libraries(offblas_cli PRIVATE offblas_tuner CLI11::CLI11)
 set_target_properties(offblas_cli PROPERTIES OUTPUT_NAME offblas)
 offblas_product(offblas_cli bin)

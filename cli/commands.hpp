@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,26 @@ namespace offblas::cli {
 int run_program(const std::vector<std::string>& command, bool quiet);
 int list_devices(bool as_json);
 int run_doctor(bool as_json);
+
+struct TuneOptions {
+  double budget = 240;
+  std::vector<std::string> precisions, shapes;
+  std::string report;
+  bool fresh = false;
+  std::optional<int> most_kernels;
+};
+int run_tuner(const TuneOptions& options, bool as_json);
+
+// `words` are a routine and its sizes, or one case as the benchmark takes it.
+int explain(const std::vector<std::string>& words, bool as_json);
+
+int list_database(bool as_json);
+int show_profile();
+int export_database(const std::string& file);
+int import_database(const std::string& file);
+int reset_database();
+int print_database_path(bool as_json);
+
 int run_benchmark(const std::vector<std::string>& arguments);
 
 }  // namespace offblas::cli

@@ -3,14 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
 #include "offload/client/worker_process.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::vector<DeviceInfo> find_devices(const Settings& settings) {
   try {
@@ -28,8 +27,8 @@ Json describe_devices(const Settings& settings) {
   const std::optional<std::size_t> chosen = choose_device(devices, settings);
   Json list = Json::array();
   for (const DeviceInfo& device : devices) {
-    const Lookup lookup = find_profile(device, settings.database_folder);
-    for (const std::string& complaint : lookup.complaints) settings.log.warn(complaint);
+    const Lookup lookup = find_profile(device, settings.database);
+    for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
     list.push_back({{"index", list.size()},
                     {"name", device.name.str()},
                     {"type", name_of(device.type)},
@@ -40,7 +39,7 @@ Json describe_devices(const Settings& settings) {
                     {"compute_units", device.compute_units},
                     {"memory_bytes", device.memory_bytes},
                     {"fp64", device.has_fp64},
-                    {"profile", lookup.profile.name},
+                    {"profile", lookup.profile.name()},
                     {"selected", chosen == list.size()}});
   }
   return list;
@@ -75,7 +74,7 @@ int list_devices(bool as_json) {
   const Settings settings = settings_from_environment();
   const Json devices = describe_devices(settings);
   if (as_json) {
-    fmt::print("{}\n", devices.dump(2, ' ', false, Json::error_handler_t::replace));
+    print_json(devices);
   } else {
     print_table(devices, settings);
   }

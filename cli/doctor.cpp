@@ -7,15 +7,15 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
 #include "host/finder.hpp"
 #include "offload/client/device_session.hpp"
+#include "settings/machine.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 class Doctor {
  public:
@@ -25,9 +25,10 @@ class Doctor {
     check_system();
     check_host_blas();
     check_cache();
+    check_database();
     check_devices();
     if (as_json_) {
-      fmt::print("{}\n", findings_.dump(2, ' ', false, Json::error_handler_t::replace));
+      print_json(findings_);
     } else {
       fmt::print("\n{}\n", problems_ == 0 ? "No problems found."
                                           : fmt::format("Problems found: {}.", problems_));
@@ -93,6 +94,20 @@ class Doctor {
          "set OFFBLAS_HOME to a folder that you can write");
   }
 
+  void check_database() {
+    int count = 0;
+    for (const DatabaseFile& file : database_files(settings_.database)) {
+      try {
+        check_layer(file.read());
+        count += file.rank == Rank::shipped ? 0 : 1;
+      } catch (const std::exception& error) {
+        note("database", file.name + " is ignored: " + error.what(), "correct or remove the file");
+      }
+    }
+    note("database", fmt::format("{} files beside the shipped ones; yours go in \"{}\"", count,
+                                 settings_.database.user));
+  }
+
   void check_devices() {
     std::vector<DeviceInfo> devices;
     try {
@@ -119,15 +134,13 @@ class Doctor {
 
   void check_device(std::size_t index, const DeviceInfo& device) {
     const std::string topic = fmt::format("device {}", index);
-    const Lookup lookup = find_profile(device, settings_.database_folder);
+    const Lookup lookup = find_profile(device, settings_.database);
     note(topic, fmt::format("{} ({}), {} {}, profile {}", device.name.str(), name_of(device.type),
-                            device.platform.str(), device.driver.str(), lookup.profile.name));
-    for (const std::string& complaint : lookup.complaints)
-      note(topic, complaint, "correct or remove the file");
+                            device.platform.str(), device.driver.str(), lookup.profile.name()));
     std::unique_ptr<DeviceSession> session;
     for (const Precision precision : kPrecisions) {
       const std::string subject = fmt::format("{}, precision {}", topic, letter_of(precision));
-      if (is_double(precision) && !device.has_fp64) {
+      if (!device.supports(precision)) {
         note(subject, "the device has no fp64, so this stays on the host");
         continue;
       }
@@ -136,7 +149,8 @@ class Doctor {
         std::string refusal;
         try {
           if (!session)
-            session = std::make_unique<DeviceSession>(start_worker(settings_), index, settings_, 1);
+            session = std::make_unique<DeviceSession>(start_worker(settings_), index,
+                                                      stored_state(device, settings_), 1);
           refusal = session->try_variant({precision, kernel, /*ignores_verdict=*/true});
         } catch (const std::exception& fault) {
           refusal = fault.what();

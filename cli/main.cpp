@@ -24,12 +24,68 @@ int dispatch(int argc, char** argv) {
   run->footer("Example: offblas run -- python3 script.py");
 
   bool as_json = false;
-  CLI::App* devices = app.add_subcommand("devices", "List the OpenCL devices");
-  devices->add_flag("--json", as_json, "Print JSON");
+  int status = 2;
+  const auto add = [&](CLI::App* parent, const char* name, const char* summary,
+                       std::function<int()> action) {
+    return parent->add_subcommand(name, summary)
+        ->final_callback([&status, action = std::move(action)] { status = action(); });
+  };
+  const auto with_json = [&](CLI::App* subcommand) {
+    subcommand->add_flag("--json", as_json, "Print JSON");
+    return subcommand;
+  };
+  const auto with_device = [](CLI::App* subcommand) {
+    subcommand->add_option_function<std::string>(
+        "--device", [](const std::string& device) { setenv("OFFBLAS_DEVICE", device.c_str(), 1); },
+        "An index from `offblas devices`, or part of a name");
+    return subcommand;
+  };
 
-  CLI::App* doctor =
-      app.add_subcommand("doctor", "Check the drivers, devices, kernels and host BLAS");
-  doctor->add_flag("--json", as_json, "Print JSON");
+  with_json(add(&app, "devices", "List the OpenCL devices", [&] { return list_devices(as_json); }));
+  with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS",
+                [&] { return run_doctor(as_json); }));
+
+  std::vector<std::string> call;
+  with_device(with_json(add(&app, "explain", "Say where a call would run, and why",
+                            [&] { return explain(call, as_json); })))
+      ->footer(
+          "Examples: offblas explain dgemm 4096 4096 64\n          offblas explain ztrsm 8192 512 "
+          "RLT")
+      ->add_option("call", call, "A level 3 routine or gemv, its sizes, and perhaps its flags")
+      ->required();
+
+  TuneOptions tuning;
+  CLI::App* tune =
+      with_device(with_json(add(&app, "tune", "Measure this machine, and find its best parameters",
+                                [&] { return run_tuner(tuning, as_json); })));
+  tune->add_option("--budget", tuning.budget, "Seconds to spend")
+      ->check(CLI::Range(1.0, 86400.0))
+      ->capture_default_str();
+  tune->add_option("--precision", tuning.precisions, "Any of s, d, c and z; by default all")
+      ->delimiter(',');
+  tune->add_option("--shape", tuning.shapes, "Tune for products of MxNxK; by default large squares")
+      ->delimiter(',');
+  tune->add_option("--from-report", tuning.report, "Tune for the shapes in an OFFBLAS_REPORT file");
+  tune->add_flag("--fresh", tuning.fresh, "Try again the candidates of earlier runs");
+  tune->add_option("--kernels", tuning.most_kernels,
+                   "Try only this many kernels, and leave the pipeline")
+      ->check(CLI::NonNegativeNumber);
+  tune->footer("Example: offblas tune --budget 60 --precision d --shape 8192x8192x256");
+
+  std::string file = "-";
+  CLI::App* db =
+      app.add_subcommand("db", "Look at and manage the tuning database")->require_subcommand(1);
+  with_json(add(db, "list", "List its files", [&] { return list_database(as_json); }));
+  with_device(with_json(add(db, "show", "Print the profile that a device gets", show_profile)));
+  add(db, "export", "Write your files as one", [&] {
+    return export_database(file);
+  })->add_option("file", file, "By default standard output");
+  add(db, "import", "Merge an export or a single profile into yours",
+      [&] { return import_database(file); })
+      ->add_option("file", file, "- for standard input")
+      ->required();
+  add(db, "reset", "Move your files to a backup folder", reset_database);
+  with_json(add(db, "path", "Print its folder", [&] { return print_database_path(as_json); }));
 
   app.add_subcommand("bench", "Time offblas beside OpenBLAS, NVBLAS, cuBLAS and CLBlast");
 
@@ -50,10 +106,8 @@ int dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (run->parsed()) return run_program(command, quiet);
-  if (devices->parsed()) return list_devices(as_json);
-  if (doctor->parsed()) return run_doctor(as_json);
-  std::fputs(app.help().c_str(), stderr);
-  return 2;
+  if (app.get_subcommands().empty()) std::fputs(app.help().c_str(), stderr);
+  return status;
 }
 
 }  // namespace

@@ -5,21 +5,25 @@ namespace {
 
 // A recent x86 core under OpenBLAS. Guessing high keeps doubtful calls on the host.
 constexpr double kHostDoubleFlopsPerThread = 40e9;
-constexpr double kHostBytesRatePerThread = 10e9;
+constexpr double kHostBytesRatePerThread = 15e9;
+constexpr Seconds kHostCallSecondsPerThread = 1e-6;
+constexpr int kThreadsThatFillMemory = 8;
 
 constexpr Seconds kLaunchSeconds = 15e-6;
 constexpr Seconds kSubstitutionSeconds = 60e-6;
-constexpr Seconds kHopedCallSeconds = 150e-6;
-constexpr double kHopedLaneBytesRate = 4e9;
-constexpr double kHopedLinkBytesRate = 45e9;
+constexpr double kLineCostInBytes = 64;  // A lane's work to begin each line of a matrix.
 
-template <class Time>
-Seconds sum_over(Job job, Time time_of) {
-  Seconds sum = 0;
-  for (std::size_t group = 0; group < job.size(); ++group) {
-    if (!job[group].is_degenerate()) sum += time_of(job[group], group);
-  }
-  return sum;
+constexpr Seconds kHopedCallSeconds = 150e-6;
+constexpr double kHopedLaneBytesRate = 8e9;
+constexpr double kHopedLinkBytesRate = 55e9;
+
+// The lines of a dense matrix are copied one by one too.
+double lines_of(const Problem& problem) {
+  const auto lines = [](const MatrixView& view) {
+    return static_cast<double>(view.by_columns().cols);
+  };
+  return static_cast<double>(problem.count) *
+         (lines(problem.a) + lines(problem.b) + lines(problem.c));
 }
 
 Seconds kernel_time(const Problem& problem, const TilePlan& plan, const Profile& profile,
@@ -47,34 +51,84 @@ Seconds kernel_time(const Problem& problem, const TilePlan& plan, const Profile&
 
 }  // namespace
 
-Seconds host_time(Job job, int threads) {
-  return sum_over(job, [&](const Problem& problem, std::size_t) {
-    const double flops_rate = kHostDoubleFlopsPerThread * (is_double(problem.precision()) ? 1 : 2);
-    return std::max(problem.flops() / flops_rate,
-                    operand_bytes(problem) / kHostBytesRatePerThread) /
-           threads;
-  });
+HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads) {
+  constexpr double kFlops = kHostDoubleFlopsPerThread;
+  HostSpeed speed{library,
+                  1,
+                  {2 * kFlops, kFlops, 2 * kFlops, kFlops},
+                  kHostBytesRatePerThread,
+                  kHostCallSecondsPerThread};
+  const auto distance = [&](const HostSpeed& each) {
+    return std::abs(std::log(1.0 * each.threads / threads));
+  };
+  for (const HostSpeed& each : measured) {
+    if (each.library == library && (!speed.is_measured || distance(each) < distance(speed)))
+      speed = each;
+  }
+  const double ratio = 1.0 * threads / speed.threads;
+  for (double& rate : speed.flops_rate) rate *= ratio;
+  speed.bytes_rate *= 1.0 * std::min(threads, kThreadsThatFillMemory) /
+                      std::min(speed.threads, kThreadsThatFillMemory);
+  speed.call_seconds *= ratio;
+  speed.threads = threads;
+  return speed;
 }
 
-Seconds device_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
-                    const DeviceInfo& device, int lanes) {
-  const double copy_rate = std::min(profile.link_bytes_rate, lanes * profile.lane_bytes_rate);
-  return profile.call_seconds + sum_over(job, [&](const Problem& problem, std::size_t group) {
-           const TilePlan& plan = plans[group];
-           const Seconds copying = plan.link_bytes / copy_rate;
-           const Seconds computing = kernel_time(problem, plan, profile, device);
-           // The shorter stage hides behind the longer, but for the first and last few launches.
-           const double exposed = std::clamp(2 / plan.launches, 0.15, 1.0);
-           return std::max(copying, computing) + exposed * std::min(copying, computing);
-         });
+HostTime host_time(Job job, const HostSpeed& host) {
+  HostTime time;
+  for (const Problem& problem : job) {
+    if (problem.is_degenerate()) continue;
+    const Seconds computing = problem.flops() / host.flops_rate[index_of(problem.precision())];
+    const Seconds memory = operand_bytes(problem) / host.bytes_rate;
+    const double slowdown =
+        host.slowdown[index_of(family_of(problem))][index_of(aspect_of(problem))];
+    time.computing += computing;
+    time.memory += memory;
+    time.total += static_cast<double>(problem.count) * host.call_seconds +
+                  (slowdown > 0 ? slowdown : 1) * std::hypot(computing, memory);
+  }
+  return time;
+}
+
+DeviceTime device_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
+                       const DeviceInfo& device, int lanes) {
+  const double lanes_rate =
+      std::min(profile.memory_bytes_rate,
+               std::min(lanes, profile.pipeline.most_lanes) * profile.lane_bytes_rate);
+  DeviceTime time{.total = profile.call_seconds};
+  for (std::size_t group = 0; group < job.size(); ++group) {
+    const Problem& problem = job[group];
+    if (problem.is_degenerate()) continue;
+    const TilePlan& plan = plans[group];
+    const double down = static_cast<double>(problem.count) * problem.c.stored_bytes();
+    const double up = plan.link_bytes - down;
+    // The link runs both ways at once, but nothing comes down until much has gone up.
+    const Seconds on_link = (std::max(up, down) + std::min(up, down) / 2) / profile.link_bytes_rate;
+    const double read_for_beta = problem.beta != 0.0 ? down / 2 : 0;
+    const Seconds in_lanes =
+        (plan.link_bytes + read_for_beta + kLineCostInBytes * lines_of(problem)) / lanes_rate;
+    const Seconds copying = std::max(on_link, in_lanes);
+    const Seconds computing = kernel_time(problem, plan, profile, device);
+    // The shorter stage hides behind the longer, but for the first and last few launches.
+    const double exposed = std::clamp(2 / plan.launches, 0.15, 1.0);
+    time.bytes_up += up;
+    time.bytes_down += down;
+    time.copying += copying;
+    time.computing += computing;
+    time.total += std::max(copying, computing) + exposed * std::min(copying, computing);
+  }
+  return time;
 }
 
 Seconds hoped_device_time(Job job, int lanes) {
   const double copy_rate = std::min(kHopedLinkBytesRate, lanes * kHopedLaneBytesRate);
-  return kHopedCallSeconds + sum_over(job, [&](const Problem& problem, std::size_t) {
-           return std::max(operand_bytes(problem) / copy_rate,
-                           static_cast<double>(problem.count) * kLaunchSeconds);
-         });
+  Seconds time = kHopedCallSeconds;
+  for (const Problem& problem : job) {
+    if (problem.is_degenerate()) continue;
+    time += std::max(operand_bytes(problem) / copy_rate,
+                     static_cast<double>(problem.count) * kLaunchSeconds);
+  }
+  return time;
 }
 
 }  // namespace offblas

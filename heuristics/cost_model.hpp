@@ -5,17 +5,28 @@
 
 namespace offblas {
 
-using Seconds = double;
+// docs/decision.md has the formulas.
 
-// Starting the worker, the driver and the kernels, with a warm kernel cache.
-inline constexpr Seconds kStartSeconds = 0.5;
+// The measurement nearest in thread count, scaled to `threads`; without one, a guess.
+HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads);
 
-Seconds host_time(Job job, int threads);
+struct HostTime {
+  Seconds computing = 0, memory = 0;
+  Seconds total = 0;
+};
 
-Seconds device_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
-                    const DeviceInfo& device, int lanes);
+HostTime host_time(Job job, const HostSpeed& host);
 
-// What a good device would take, for use before any driver has been asked.
+struct DeviceTime {
+  double bytes_up = 0, bytes_down = 0;
+  Seconds copying = 0, computing = 0;  // They overlap.
+  Seconds total = 0;
+};
+
+DeviceTime device_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
+                       const DeviceInfo& device, int lanes);
+
+// What a good device would take, for use while this one has not been measured.
 Seconds hoped_device_time(Job job, int lanes);
 
 }  // namespace offblas

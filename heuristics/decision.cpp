@@ -5,25 +5,99 @@
 namespace offblas {
 namespace {
 
-// The device must win by this factor, since both times are only predictions.
-constexpr double kSafetyMargin = 1.15;
+// The device must win by these factors, since both times are only predictions.
+constexpr double kMarginOverSeenHost = 1.05;
+constexpr double kMarginOverMeasuredHost = 1.2;
+constexpr double kMarginOverGuessedHost = 1.5;
+
+// Trying the side that is thought slower may cost about this share of the time.
+constexpr double kShareForSecondOpinions = 0.03;
 
 // Display watchdogs allow two seconds or more, and the rate is only an estimate.
 constexpr Seconds kLongestLaunch = 0.2;
 
-// The worker starts once it would have paid for itself. A program then loses at most one start-up
-// against one that knew its own future.
-Decision decide_before_start(Job job, const State& state) {
-  if (state.mode == Mode::device) return {Target::prepare, Reason::device_mode};
-  const Seconds on_host = host_time(job, state.threads.host_blas);
-  const Seconds on_device = hoped_device_time(job, state.threads.lanes);
-  if (on_device * kSafetyMargin >= on_host) {
-    return {Target::host, Reason::host_faster, on_host, on_device};
+// For a device that has not been found yet.
+constexpr Seconds kUsualStartSeconds = 0.4;
+constexpr Seconds kUsualBuildSeconds = 2;
+
+Decision concluded(Decision decision, Target target, Reason reason) {
+  decision.target = target;
+  decision.reason = reason;
+  return decision;
+}
+
+double margin(const State& state) {
+  if (!state.reproducible && state.corrections[index_of(Side::host)].was_seen)
+    return kMarginOverSeenHost;
+  return state.host.is_measured ? kMarginOverMeasuredHost : kMarginOverGuessedHost;
+}
+
+void predict(Decision& decision, Side side, Seconds modelled, const State& state) {
+  decision.modelled[index_of(side)] = modelled;
+  (side == Side::host ? decision.on_host : decision.on_device) =
+      modelled * (state.reproducible ? 1 : state.corrections[index_of(side)].factor);
+}
+
+// A side that gets no calls could never show that it has become the faster.
+bool deserves_second_opinion(Side side, Job job, const Decision& decision, const State& state) {
+  if (state.reproducible) return false;
+  const bool is_host = side == Side::host;
+  const Seconds there = is_host ? decision.on_host : decision.on_device;
+  const Seconds here = is_host ? decision.on_device : decision.on_host;
+  const Seconds at_best = is_host ? std::min(there, decision.modelled[index_of(side)]) / 2
+                                  : hoped_device_time(job, state.lanes);
+  // Changing sides has a cost of its own: the threads of the one left behind go on spinning.
+  const Correction& correction = state.corrections[index_of(side)];
+  const Seconds loss = std::max(0.0, there - here) + here * (correction.was_seen ? 0.5 : 0.1);
+  return at_best < here && loss < kShareForSecondOpinions * correction.time_since;
+}
+
+// The device would be faster, but is not ready.
+Decision weigh_start(Job job, Decision decision, const State& state) {
+  const DeviceState* device = state.device;
+  const bool is_cached =
+      device != nullptr && device->has_cached_kernel[index_of(job.front().precision())];
+  const Seconds start = (device != nullptr ? device->profile.start_seconds : kUsualStartSeconds) *
+                        (state.worker == WorkerState::running ? 0.25 : 1);
+  const Seconds build = is_cached           ? 0
+                        : device != nullptr ? device->profile.build_seconds
+                                            : kUsualBuildSeconds;
+  const Seconds saving = decision.on_host - decision.on_device;
+  const bool is_starting = state.worker == WorkerState::preparing;
+  const bool can_slice =
+      job.size() == 1 && saving > 3 * kSliceSeconds && slice_and_rest(job.front(), 0);
+  if (!can_slice && saving > 1.5 * (start + build))
+    return concluded(decision, Target::prepare, Reason::device_faster);
+  // A start in the background costs only the core that it takes. A build also serves later
+  // programs.
+  const bool is_repaid =
+      state.forgone_savings > start / 2 || (can_slice && saving > 1.5 * start + build / 2);
+  if (!is_starting && !is_repaid)
+    return concluded(decision, Target::host, Reason::start_not_repaid);
+  decision.prepares_in_background = !is_starting;
+  return concluded(decision, can_slice ? Target::slice : Target::host, Reason::device_starting);
+}
+
+Decision choose_side(Job job, Decision decision, bool is_ready, const State& state) {
+  const Target device = is_ready ? Target::device : Target::prepare;
+  if (state.mode == Mode::device)
+    return concluded(std::move(decision), device, Reason::device_mode);
+  const bool device_wins = decision.on_device * margin(state) < decision.on_host;
+  if (is_ready && state.wait == 0 &&
+      deserves_second_opinion(device_wins ? Side::host : Side::device, job, decision, state)) {
+    return concluded(std::move(decision), device_wins ? Target::host : device,
+                     Reason::second_opinion);
   }
-  if (state.forgone_savings + on_host - on_device < kStartSeconds) {
-    return {Target::host, Reason::start_not_repaid, on_host, on_device};
+  if (!device_wins) {
+    const Reason reason =
+        decision.on_device < decision.on_host ? Reason::too_close : Reason::host_faster;
+    return concluded(std::move(decision), Target::host, reason);
   }
-  return {Target::prepare, Reason::device_faster, on_host, on_device};
+  if (!state.reproducible && !is_ready) return weigh_start(job, std::move(decision), state);
+  if (!state.reproducible && decision.on_device + state.wait >= decision.on_host) {
+    return concluded(std::move(decision), Target::host, Reason::device_busy);
+  }
+  return concluded(std::move(decision), device, Reason::device_faster);
 }
 
 // A triangle whose panels are too long for the device has halves whose panels are not.
@@ -32,8 +106,9 @@ Decision decide_without_plan(const Problem& problem, const State& state) {
   if (problem.is_in_place() && problem.m() >= kSmallestHalved) {
     const Problem half = halves_of(problem).front();
     const Decision first = decide({&half, 1}, state);
-    if (first.target == Target::host) return {Target::host, first.reason};
-    return {Target::halves, first.reason};
+    const bool stays = first.target == Target::host && first.reason != Reason::device_starting &&
+                       first.reason != Reason::start_not_repaid;
+    return {stays ? Target::host : Target::halves, first.reason};
   }
   return {Target::host, Reason::too_little_memory};
 }
@@ -51,59 +126,86 @@ const char* describe(Reason reason) {
     case Reason::device_fault: return "the device failed";
     case Reason::device_resting: return "the device failed a moment ago";
     case Reason::start_not_repaid: return "starting the device would cost more than it saves";
+    case Reason::device_starting: return "the device is starting";
     case Reason::unsupported_precision: return "the device has no kernel for this precision";
     case Reason::too_little_memory: return "not even one tile fits in the device memory allowed";
     case Reason::host_faster: return "the host is faster";
     case Reason::device_faster: return "the device is faster";
+    case Reason::too_close: return "too close to leave the host";
+    case Reason::second_opinion: return "trying the side that was thought slower";
     case Reason::device_mode: return "OFFBLAS_MODE is device";
   }
   return "";
 }
 
-bool is_worth_waiting(Job job, Mode mode, const Threads& threads) {
-  constexpr Seconds kTypicalWait = 0.02;
-  return mode == Mode::device ||
-         host_time(job, threads.host_blas) > kTypicalWait + hoped_device_time(job, threads.lanes);
+std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem) {
+  const PrecisionProfile& profile = device.profile.precisions[index_of(problem.precision())];
+  const auto& built = device.kernels[index_of(problem.precision())];
+  DeviceLimits limits = device.limits;
+  limits.launch_flops = std::min(limits.launch_flops,
+                                 kLongestLaunch * static_cast<double>(device.info.compute_units) *
+                                     profile.flops_per_compute_unit);
+  return plan_tiles(problem, built ? *built : profile.kernels.front(),
+                    device.profile.pipeline.run_bytes, limits);
 }
 
 Decision decide(Job job, const State& state) {
   if (const auto reason = plainly_for_host(job, state.mode)) return {Target::host, *reason};
   if (state.device_ruled_out) return {Target::host, Reason::no_device};
   if (state.device_resting) return {Target::host, Reason::device_resting};
-  if (state.device == nullptr) return decide_before_start(job, state);
 
-  const DeviceState& device = *state.device;
-  const std::size_t precision = index_of(job.front().precision());
-  const auto& candidates = device.profile.precisions[precision].kernels;
-  const bool prepared = device.kernels[precision].has_value();
-  if ((is_double(job.front().precision()) && !device.info.has_fp64) || candidates.empty()) {
+  const Precision precision = job.front().precision();
+  const DeviceState* device = state.device;
+  const PrecisionProfile* profile =
+      device != nullptr ? &device->profile.precisions[index_of(precision)] : nullptr;
+  if (device != nullptr && (!device->info.supports(precision) || profile->kernels.empty())) {
     return {Target::host, Reason::unsupported_precision};
   }
-  DeviceLimits limits = device.limits;
-  limits.launch_flops = std::min(limits.launch_flops,
-                                 kLongestLaunch * static_cast<double>(device.info.compute_units) *
-                                     device.profile.precisions[precision].flops_per_compute_unit);
-  std::vector<TilePlan> plans;
-  for (const Problem& problem : job) {
-    const auto plan =
-        problem.is_degenerate()
-            ? TilePlan{}
-            : plan_tiles(problem, device.kernels[precision].value_or(candidates.front()),
-                         device.profile.pipeline.run_bytes, limits);
-    if (!plan) return decide_without_plan(problem, state);
-    plans.push_back(*plan);
+  const std::optional<KernelParameters> built =
+      device != nullptr ? device->kernels[index_of(precision)] : std::nullopt;
+  const bool is_ready = built && state.worker == WorkerState::running;
+
+  Decision decision;
+  predict(decision, Side::host, host_time(job, state.host).total, state);
+  // A shipped rate may be far too cautious, so until it is measured a device is hoped to be good.
+  // Reproducible runs always begin so, lest it matter whether the device is known.
+  const bool is_unknown =
+      device == nullptr || (!built && !profile->is_measured && !state.reproducible);
+  if (is_unknown || state.reproducible) {
+    decision.on_device = hoped_device_time(job, state.lanes);
+    Decision hopeful = choose_side(job, decision, false, state);
+    if (is_unknown || hopeful.target == Target::host) return hopeful;
   }
 
-  const Seconds on_host = host_time(job, state.threads.host_blas);
-  const Seconds on_device =
-      device_time(job, plans, device.profile, device.info, state.threads.lanes);
-  const bool forced = state.mode == Mode::device;
-  if (!forced && on_device * kSafetyMargin >= on_host) {
-    return {Target::host, Reason::host_faster, on_host, on_device};
+  for (const Problem& problem : job) {
+    const auto plan = problem.is_degenerate() ? TilePlan{} : plan_on(*device, problem);
+    if (!plan) return decide_without_plan(problem, state);
+    decision.plans.push_back(*plan);
   }
-  return {prepared ? Target::device : Target::prepare,
-          forced ? Reason::device_mode : Reason::device_faster, on_host, on_device,
-          std::move(plans)};
+  predict(decision, Side::device,
+          device_time(job, decision.plans, device->profile, device->info, state.lanes).total,
+          state);
+  return choose_side(job, std::move(decision), is_ready, state);
+}
+
+State ready_state(DeviceState& device, const HostSpeed& host, int lanes) {
+  for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision) {
+    const auto& kernels = device.profile.precisions[precision].kernels;
+    if (!kernels.empty()) device.kernels[precision] = kernels.front();
+  }
+  return {.lanes = lanes, .host = host, .device = &device, .worker = WorkerState::running};
+}
+
+std::optional<Index> crossover(const State& state, Index largest,
+                               const std::function<Problem(Index)>& problem_of) {
+  std::optional<Index> smallest;
+  // Padding makes the times jagged, so this walks down instead of bisecting.
+  for (Index size = largest; size > 0; size -= std::max<Index>(1, size / 64)) {
+    const Problem problem = problem_of(size);
+    if (decide({&problem, 1}, state).target == Target::host) break;
+    smallest = size;
+  }
+  return smallest;
 }
 
 }  // namespace offblas

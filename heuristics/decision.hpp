@@ -3,13 +3,18 @@
 #include <optional>
 
 #include "heuristics/cost_model.hpp"
-#include "settings/machine.hpp"
+#include "heuristics/experience.hpp"
+#include "settings/settings.hpp"
 
 namespace offblas {
 
-// `prepare` asks the caller to start the worker and build the kernels, and then to decide again.
-// `halves` asks it to place each of halves_of(problem) in turn.
-enum class Target { host, device, prepare, halves };
+enum class Target {
+  host,
+  device,
+  prepare,  // Start the worker and build the kernels, and then decide again.
+  halves,   // Place each of halves_of(problem) in turn.
+  slice,    // Run a slice on the host, and decide again on the rest.
+};
 
 enum class Reason {
   host_mode,
@@ -21,45 +26,61 @@ enum class Reason {
   device_fault,
   device_resting,
   start_not_repaid,
+  device_starting,
   unsupported_precision,
   too_little_memory,
   host_faster,
+  too_close,
   device_faster,
+  second_opinion,
   device_mode,
 };
 
 const char* describe(Reason reason);
 
-// A running worker, as the decision sees it.
+// A device as the decision sees it: that of a running worker, or one that an earlier worker found.
 struct DeviceState {
   DeviceInfo info;
-  Profile profile;
+  Profile profile;  // A kernel that fails leaves it.
   DeviceLimits limits;
-  PerPrecision<std::optional<KernelParameters>>
-      kernels{};  // Those that are built. One that fails leaves the profile.
+  PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
+  PerPrecision<bool> has_cached_kernel{};
 };
+
+enum class WorkerState { stopped, preparing, running };
 
 struct State {
   Mode mode = Mode::automatic;
-  Threads threads;
+  bool reproducible = false;  // The decision then ignores all that depends on timing.
+  int lanes = 1;
+  HostSpeed host{};
   bool device_ruled_out = false;
   bool device_resting = false;  // After a fault.
   const DeviceState* device = nullptr;
-  Seconds forgone_savings = 0;  // What a running worker might have saved on earlier calls.
+  WorkerState worker = WorkerState::stopped;
+  Seconds wait = 0;             // Until other threads are done with the device.
+  Seconds forgone_savings = 0;  // What a ready device might have saved on earlier calls.
+  Corrections corrections{};
 };
 
 struct Decision {
   Target target = Target::host;
   Reason reason = Reason::host_faster;
-  Seconds on_host = 0, on_device = 0;  // Zero where no prediction was needed.
-  std::vector<TilePlan> plans{};       // One for each problem of the job.
+  std::array<Seconds, 2> modelled{};   // By side. Zero where no prediction was needed.
+  Seconds on_host = 0, on_device = 0;  // The same, corrected.
+  bool prepares_in_background = false;
+  std::vector<TilePlan> plans{};  // One for each problem of the job, if the device is known.
 };
+
+// One core does this much before any device could answer.
+inline constexpr double kSmallestUsefulFlops = 4e6;
+
+// The host's share of a call, between looks at a worker that is starting.
+inline constexpr Seconds kSliceSeconds = 0.03;
 
 // The part of the decision that needs no state, cheap enough for every call: why it stays on the
 // host, if that is plain already.
 inline std::optional<Reason> plainly_for_host(Job job, Mode mode) {
-  // One core does this much before any device could answer.
-  constexpr double kSmallestUsefulFlops = 4e6;
   if (mode == Mode::host) return Reason::host_mode;
   double flops = 0;
   for (const Problem& problem : job) flops += problem.is_degenerate() ? 0 : problem.flops();
@@ -68,10 +89,17 @@ inline std::optional<Reason> plainly_for_host(Job job, Mode mode) {
   return std::nullopt;
 }
 
-// Whether to queue for a device that another thread is using.
-bool is_worth_waiting(Job job, Mode mode, const Threads& threads);
+// With the kernel that is built, or else the profile's first.
+std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem);
 
 // Reads no clock, environment or device.
 Decision decide(Job job, const State& state);
+
+// The state of a process whose worker is ready for every precision, and that has seen no calls.
+State ready_state(DeviceState& device, const HostSpeed& host, int lanes);
+
+// The smallest size, up to `largest`, from which that state sends problem_of(size) to the device.
+std::optional<Index> crossover(const State& state, Index largest,
+                               const std::function<Problem(Index)>& problem_of);
 
 }  // namespace offblas

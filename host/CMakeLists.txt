@@ -1,3 +1,3 @@
 offblas_component(offblas_host
-  SOURCES finder.cpp gemm_call.cpp host_blas.cpp library.cpp plain_loops.cpp
+  SOURCES finder.cpp host_blas.cpp level3_call.cpp library.cpp plain_loops.cpp
   USES offblas_problem offblas_settings)

@@ -104,20 +104,13 @@ std::string unfitness(const Library& library, const std::optional<Provider>& fou
 }
 
 std::optional<Provider> configured_provider(const Name& name, const Abi& abi,
-                                            const Settings& settings) {
-  if (settings.host_blas.empty()) return std::nullopt;
-  std::string cause;
-  if (const auto library = Library::load(settings.host_blas, cause)) {
-    auto found = provider_in(*library, name);
-    if (found && found->abi == abi) return found;
-    cause = unfitness(*library, found, name, abi);
-  }
-  static std::atomic_flag said;
-  if (!cause.empty()) {
-    warn_once(
-        said, settings,
-        "passing over OFFBLAS_HOST_BLAS=" + settings.host_blas + " for the next BLAS: " + cause);
-  }
+                                            const Settings& settings, std::string& cause) {
+  const auto library =
+      settings.host_blas.empty() ? std::nullopt : Library::load(settings.host_blas, cause);
+  if (!library) return std::nullopt;
+  auto found = provider_in(*library, name);
+  if (found && found->abi == abi) return found;
+  cause = unfitness(*library, found, name, abi);
   return std::nullopt;
 }
 
@@ -144,17 +137,23 @@ Choice choose(const Name& name, const void* caller, const Settings& settings) {
   const bool is_global = own.has_value();
   if (!own) own = local_provider(name, caller);
   const Abi abi = own ? own->abi : Abi{name.spelling.has_64_suffix};
-  std::optional<Provider> chosen = configured_provider(name, abi, settings);
+  std::string cause;
+  std::optional<Provider> chosen = configured_provider(name, abi, settings, cause);
+  if (static std::atomic_flag said; !cause.empty()) {
+    warn_once(
+        said, settings,
+        "passing over OFFBLAS_HOST_BLAS=" + settings.host_blas + " for the next BLAS: " + cause);
+  }
   if (!chosen) chosen = own ? own : installed_provider(name, abi);
   return {chosen, abi, is_global};
 }
 
 // Any width will do here, and a library with C names alone, such as GSL's, gives way to OpenBLAS.
-GemmRoutines find_gemm(const Spelling& spelling, const void* caller, const Settings& settings) {
+Level3Routines find_level3(const Spelling& spelling, const void* caller, const Settings& settings) {
   std::optional<Provider> found =
       choose(Name(spelling.fortran("dgemm")), caller, settings).provider;
   if (!found) found = choose(Name("dgemm_"), caller, settings).provider;
-  GemmRoutines routines;
+  Level3Routines routines;
   if (!found) {
     static std::atomic_flag said;
     warn_once(said, settings,
@@ -163,23 +162,36 @@ GemmRoutines find_gemm(const Spelling& spelling, const void* caller, const Setti
     return routines;
   }
   routines.wide_integers = found->abi.wide_integers;
-  for (const Precision precision : kPrecisions) {
-    routines.gemm[index_of(precision)] =
-        found->library.find(found->spelling.fortran(letter_of(precision) + std::string("gemm")));
+  for (std::size_t name = 0; name < Level3Routines::kNames.size(); ++name) {
+    for (const Precision precision : kPrecisions) {
+      routines.addresses[name][index_of(precision)] = found->library.find(found->spelling.fortran(
+          letter_of(precision) + std::string(Level3Routines::kNames[name])));
+    }
   }
   return routines;
+}
+
+HostKind kind_of(const std::optional<Provider>& provider) {
+  if (!provider) return {"other"};
+  const Spelling& spelling = provider->spelling;
+  for (const auto& [name, symbol] : std::initializer_list<std::pair<const char*, std::string>>{
+           {"openblas",
+            spelling.prefix + "openblas_get_num_threads" + (spelling.has_64_suffix ? "64_" : "")},
+           {"mkl", "MKL_Get_Max_Threads"},
+           {"blis", "bli_thread_get_num_threads"},
+           {"flexiblas", "flexiblas_get_num_threads"}}) {
+    if (void* count = provider->library.find(symbol))
+      return {name, reinterpret_cast<int (*)()>(count)};
+  }
+  return {"other"};
 }
 
 }  // namespace
 
 std::string configured_blas_unfitness(const Settings& settings) {
   std::string cause;
-  const auto library =
-      settings.host_blas.empty() ? std::nullopt : Library::load(settings.host_blas, cause);
-  if (!library) return cause;
-  const Name name("dgemm_");
-  const auto found = provider_in(*library, name);
-  return found && found->abi == Abi{} ? "" : unfitness(*library, found, name, {});
+  configured_provider(Name("dgemm_"), {}, settings, cause);
+  return cause;
 }
 
 Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings) {
@@ -190,9 +202,9 @@ Resolution resolve(const std::string& symbol, const void* caller, const Settings
                           0x1000};
   return {choice.is_global ? kEveryCaller : object_around(caller).value_or(page),
           choice.provider ? choice.provider->routine : nullptr, choice.abi,
-          new HostBlas([spelling = name.spelling, caller, &settings] {
-            return find_gemm(spelling, caller, settings);
-          })};
+          new HostBlas([spelling = name.spelling, caller,
+                        &settings] { return find_level3(spelling, caller, settings); },
+                       kind_of(choice.provider))};
 }
 
 }  // namespace offblas

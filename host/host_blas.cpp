@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "host/gemm_call.hpp"
 #include "host/plain_loops.hpp"
 #include "problem/parts.hpp"
 
@@ -41,20 +40,17 @@ std::array<Block, 2> halves(const MatrixView& view) {
   return {Block{{0, view.rows / 2}, whole.cols}, Block{{view.rows / 2, view.rows}, whole.cols}};
 }
 
-// Halves whatever has a structure until each part is a plain product.
+// Where no routine fits, halves whatever has a structure until each part is a plain product.
 class Reduction {
  public:
-  explicit Reduction(const GemmRoutines& library) : library_(library) {}
+  explicit Reduction(const Level3Routines& library) : library_(library) {}
 
   void run(const Problem& problem) const {
     if (problem.c.size() == 0) return;
-    if (problem.is_degenerate()) {
-      scale(problem);
-    } else if (problem.is_in_place()) {
-      run_in_place(problem);
-    } else {
-      for (Index i = 0; i < problem.terms(); ++i) multiply(problem.term(i));
-    }
+    if (problem.is_degenerate()) return scale(problem);
+    if (call_level3(library_, problem)) return;
+    if (problem.is_in_place()) return run_in_place(problem);
+    for (Index i = 0; i < problem.terms(); ++i) multiply(problem.term(i));
   }
 
  private:
@@ -63,7 +59,7 @@ class Reduction {
     const MatrixView& c = problem.c;
     const Problem empty{0, problem.beta, col_major(c.precision, c.data, c.rows, 0, c.rows),
                         col_major(c.precision, c.data, 0, c.cols, 1), c};
-    if (!c.shape.is_general() || !call_gemm(library_, empty)) run_in_loops(empty);
+    if (!c.shape.is_general() || !call_level3(library_, empty)) run_in_loops(empty);
   }
 
   void run_in_place(const Problem& problem) const {
@@ -80,7 +76,7 @@ class Reduction {
       split_left_factor(problem);
     } else if (!problem.b.shape.is_general()) {
       split_left_factor(problem.transposed());
-    } else if (!call_gemm(library_, problem)) {
+    } else if (!call_level3(library_, problem)) {
       run_in_loops(problem);
     }
   }
@@ -112,16 +108,16 @@ class Reduction {
     multiply({problem.alpha, problem.beta, factor.view(), problem.b, problem.c});
   }
 
-  GemmRoutines library_;
+  Level3Routines library_;
 };
 
 }  // namespace
 
-GemmRoutines HostBlas::routines() const noexcept {
-  const GemmRoutines* known = found_;
+Level3Routines HostBlas::routines() const noexcept {
+  const Level3Routines* known = found_;
   if (known != nullptr) return *known;
   try {
-    auto fresh = std::make_unique<GemmRoutines>(find_ ? find_() : GemmRoutines{});
+    auto fresh = std::make_unique<Level3Routines>(find_ ? find_() : Level3Routines{});
     return found_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
   } catch (const std::bad_alloc&) {
     return {};

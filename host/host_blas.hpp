@@ -3,34 +3,41 @@
 #include <atomic>
 #include <functional>
 
+#include "host/level3_call.hpp"
 #include "host/library.hpp"
-#include "problem/problem.hpp"
 
 namespace offblas {
 
-// One library's Fortran GEMM. A precision that it lacks is null.
-struct GemmRoutines {
-  PerPrecision<void*> gemm{};
-  bool wide_integers = false;
+// The library that a call would be forwarded to, as far as its speed goes.
+struct HostKind {
+  std::string name;                 // "openblas", "mkl", "blis" or "flexiblas"; else "other".
+  int (*thread_count)() = nullptr;  // The program may change it at any time.
+
+  int threads(int otherwise, int cores) const {
+    return thread_count != nullptr ? std::clamp(thread_count(), 1, cores) : otherwise;
+  }
 };
 
-// Runs any problem on the host, as plain products and a few small loops on the diagonal. It serves
-// the parts of a call, and the routines that the host's library lacks.
+// Runs any problem on the host: in one level 3 call, or else as plain products and a few small
+// loops on the diagonal. It serves the parts of a call, and the routines that the library lacks.
 class HostBlas {
  public:
   // `find` waits until there is work, since it may load a library. Without it all runs in loops.
-  explicit HostBlas(std::function<GemmRoutines()> find = nullptr) : find_(std::move(find)) {}
+  explicit HostBlas(std::function<Level3Routines()> find = nullptr, HostKind host_kind = {"other"})
+      : kind(std::move(host_kind)), find_(std::move(find)) {}
   HostBlas(const HostBlas&) = delete;
   HostBlas& operator=(const HostBlas&) = delete;
   ~HostBlas() { delete found_; }
 
   void run(const Problem& problem) const noexcept;
 
- private:
-  GemmRoutines routines() const noexcept;
+  const HostKind kind;
 
-  std::function<GemmRoutines()> find_;
-  mutable std::atomic<const GemmRoutines*> found_ = nullptr;
+ private:
+  Level3Routines routines() const noexcept;
+
+  std::function<Level3Routines()> find_;
+  mutable std::atomic<const Level3Routines*> found_ = nullptr;
 };
 
 // Marks this thread as inside the host BLAS, whose routines call each other through our names.

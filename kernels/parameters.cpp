@@ -59,9 +59,12 @@ std::string build_options(const KernelParameters& kernel, Precision precision) {
 }
 
 std::string describe(const KernelParameters& kernel) {
-  return fmt::format("{} {}x{}x{}, {} stages",
-                     kernel.form == KernelForm::portable ? "portable" : "matrix-unit",
-                     kernel.tile_m, kernel.tile_n, kernel.tile_k, kernel.stages);
+  const bool is_portable = kernel.form == KernelForm::portable;
+  return fmt::format("{} {}x{}x{}, item {}x{}, {} {}, {} stages",
+                     is_portable ? "portable" : "matrix-unit", kernel.tile_m, kernel.tile_n,
+                     kernel.tile_k, kernel.item_m, kernel.item_n,
+                     is_portable ? "vector" : "fragment",
+                     is_portable ? kernel.vector_width : kernel.fragment_rows, kernel.stages);
 }
 
 }  // namespace offblas

@@ -9,7 +9,9 @@ string(SHA1 protocol "${PROJECT_VERSION}${channel}${commands}")
 target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
 
 offblas_component(offblas_client
-  SOURCES client/device_session.cpp client/factor_block.cpp client/fault_history.cpp
+  SOURCES client/calibration.cpp client/device_keeper.cpp client/device_session.cpp
+          client/factor_block.cpp client/fault_history.cpp client/quiet_thread.cpp
+          client/resident_product.cpp
           client/in_place_schedule.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
           client/pipeline.cpp client/product_schedule.cpp client/recovery.cpp client/schedule.cpp
           client/spawn.cpp client/stream_copy.cpp client/tile_check.cpp client/transfer.cpp

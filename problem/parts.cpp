@@ -35,6 +35,42 @@ std::array<Problem, 4> halves_of(const Problem& problem) {
   return {first[0], first[1], second[0], second[1]};
 }
 
+std::optional<std::array<Problem, 2>> slice_and_rest(const Problem& problem, double share) {
+  // A BLAS goes through the depth in steps of about this size anyway.
+  constexpr Index kStep = 256;
+  if (problem.count != 1) return std::nullopt;
+  std::array parts{problem, problem};
+  const auto cut = [&](Index length, auto narrow) -> std::optional<std::array<Problem, 2>> {
+    if (length < 2 * kStep) return std::nullopt;
+    const auto wanted = static_cast<Index>(share * static_cast<double>(length));
+    const Index middle = std::clamp(wanted, kStep, length - kStep) / kStep * kStep;
+    narrow(parts[0], Range{0, middle});
+    narrow(parts[1], Range{middle, length});
+    return parts;
+  };
+  const Range rows{0, problem.m()}, cols{0, problem.n()}, depth{0, problem.k()};
+  const bool may_cut_rows = problem.a.shape.is_general();
+  const bool may_cut_cols = problem.b.shape.is_general();
+  if (may_cut_rows && may_cut_cols && problem.k() >= 2 * kStep) {
+    parts[1].beta = 1;
+    return cut(problem.k(), [&](Problem& part, Range range) {
+      part.a = problem.a.block({rows, range});
+      part.b = problem.b.block({range, cols});
+    });
+  }
+  if (!problem.c.shape.is_general()) return std::nullopt;
+  if (may_cut_rows && (!may_cut_cols || problem.m() > problem.n())) {
+    return cut(problem.m(), [&](Problem& part, Range range) {
+      part.a = problem.a.block({range, depth});
+      part.c = problem.c.block({range, cols});
+    });
+  }
+  return cut(problem.n(), [&](Problem& part, Range range) {
+    part.b = problem.b.block({depth, range});
+    part.c = problem.c.block({rows, range});
+  });
+}
+
 std::array<Block, 2> blocks_after(const Problem& problem, const Block& block, Index done) {
   const bool by_columns = problem.c.block(block).lies_by_columns();
   const auto [along, lines] = by_columns ? block : block.transposed();

@@ -18,6 +18,10 @@ inline Range rows_needed_by(Range rows, Range all, const Shape& triangle) {
 // An in-place problem as four, to be run in order, whose triangles have half the size.
 std::array<Problem, 4> halves_of(const Problem& problem);
 
+// About `share` of a problem and the rest, to be run in that order. Both suit the routine that the
+// whole does, and are large enough for its full speed. Nothing if there is no such cut.
+std::optional<std::array<Problem, 2>> slice_and_rest(const Problem& problem, double share);
+
 // Whether a block of the result is written from its last row up. After a stop at any point, the
 // rest must still find the rows that it needs.
 inline bool is_delivered_backward(const Problem& problem, const Block& block) {

@@ -3,11 +3,13 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <optional>
 
 namespace offblas {
 
 using Index = std::int64_t;
 using Scalar = std::complex<double>;
+using Seconds = double;
 
 enum class Precision : std::uint8_t { f32, f64, c64, c128 };
 
@@ -19,6 +21,13 @@ using PerPrecision = std::array<T, kPrecisions.size()>;
 
 constexpr std::size_t index_of(Precision precision) { return static_cast<std::size_t>(precision); }
 constexpr char letter_of(Precision precision) { return "sdcz"[index_of(precision)]; }
+
+constexpr std::optional<Precision> precision_of(char letter) {
+  for (const Precision precision : kPrecisions) {
+    if (letter_of(precision) == letter) return precision;
+  }
+  return std::nullopt;
+}
 
 constexpr bool is_complex(Precision precision) {
   return precision == Precision::c64 || precision == Precision::c128;

@@ -5,7 +5,11 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <filesystem>
 #include <system_error>
+
+#include "settings/log.hpp"
 
 namespace offblas {
 namespace {
@@ -42,6 +46,30 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
   // Without O_NONBLOCK, a named pipe in the file's place would hang the program.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   return file ? read_all(file.get(), limit) : std::nullopt;
+}
+
+bool replace_file(const std::string& path, std::string_view content, mode_t mode, bool is_durable) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
+  std::string draft = folder / ".draft-XXXXXX";
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) return false;
+  fchmod(file.get(), mode);
+  if (write_whole(file.get(), content) && (!is_durable || fsync(file.get()) == 0) &&
+      rename(draft.c_str(), path.c_str()) == 0) {
+    return true;
+  }
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  return false;
+}
+
+std::string fingerprint(std::string_view text) {
+  std::array<char, 17> digits{};
+  std::snprintf(digits.data(), digits.size(), "%016zx", std::hash<std::string_view>{}(text));
+  return digits.data();
 }
 
 std::string error_text(int code) { return std::generic_category().message(code); }

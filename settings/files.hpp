@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace offblas {
@@ -57,6 +58,14 @@ class GuardedDescriptor {
 // Everything up to the end of a file or pipe. Nothing, with errno set, on an error or past `limit`.
 std::optional<std::string> read_all(int descriptor, std::size_t limit);
 std::optional<std::string> read_file(const std::string& path, std::size_t limit);
+
+// Puts the content in the file's place in one step, through a draft whose name begins with a dot.
+// With `is_durable` it also survives a power cut. False, with errno set, if the file is unchanged.
+bool replace_file(const std::string& path, std::string_view content, mode_t mode,
+                  bool is_durable = false);
+
+// Sixteen hexadecimal digits, to tell texts apart.
+std::string fingerprint(std::string_view text);
 
 // The words for an errno value.
 std::string error_text(int code);

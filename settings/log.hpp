@@ -12,6 +12,7 @@ struct Log {
 
   bool shows_calls() const { return level == LogLevel::calls; }
   void warn(std::string_view message) const;
+  void warn_once(std::string_view message) const;  // In this process.
   void trace(std::string_view message) const;
 };
 

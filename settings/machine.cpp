@@ -4,7 +4,12 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <string_view>
 
@@ -12,16 +17,6 @@
 
 namespace offblas {
 namespace {
-
-std::vector<std::string> lines_of(const std::string& text) {
-  std::vector<std::string> lines;
-  for (std::size_t begin = 0; begin < text.size();) {
-    const std::size_t end = std::min(text.find('\n', begin), text.size());
-    lines.push_back(text.substr(begin, end - begin));
-    begin = end + 1;
-  }
-  return lines;
-}
 
 std::string small_file(const std::string& path) { return read_file(path, 1 << 16).value_or(""); }
 
@@ -41,7 +36,7 @@ std::optional<int> quota_in(const std::string& group) {
 // relative one goes stale when the program changes its folder.
 std::string own_binary() {
   const auto address = reinterpret_cast<std::uintptr_t>(&own_binary);
-  for (const std::string& line : lines_of(read_file("/proc/self/maps", 1 << 26).value_or(""))) {
+  for (const std::string& line : split(read_file("/proc/self/maps", 1 << 26).value_or(""), '\n')) {
     char* rest = nullptr;
     const std::uintptr_t begin = std::strtoull(line.c_str(), &rest, 16);
     const std::uintptr_t end = std::strtoull(rest + 1, nullptr, 16);
@@ -62,7 +57,7 @@ std::string parent_of(const std::string& path) {
 std::optional<int> cgroup_core_quota(const std::string& cgroup_root,
                                      const std::string& membership) {
   std::optional<int> tightest;
-  for (const std::string& line : lines_of(membership)) {
+  for (const std::string& line : split(membership, '\n')) {
     const std::size_t first = line.find(':');
     const std::size_t second = line.find(":/", first + 1);
     if (second == std::string::npos) continue;
@@ -89,6 +84,20 @@ int usable_cores() {
   return std::max(1, std::min(allowed, quota.value_or(allowed)));
 }
 
+std::string processor_name() {
+#if defined(__x86_64__)
+  // /proc/cpuinfo takes milliseconds on a large machine.
+  std::array<unsigned, 13> words{};
+  for (std::size_t leaf = 0; leaf < 3; ++leaf) {
+    unsigned* at = &words[4 * leaf];
+    __cpuid(0x80000002 + static_cast<unsigned>(leaf), at[0], at[1], at[2], at[3]);
+  }
+  return folded(reinterpret_cast<const char*>(words.data()));
+#else
+  return folded(small_file("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"));
+#endif
+}
+
 std::int64_t spare_address_space() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur > INT64_MAX) return INT64_MAX;
@@ -97,9 +106,8 @@ std::int64_t spare_address_space() {
 }
 
 Threads share_cores(int cores, const Settings& settings) {
-  constexpr int kMostUsefulLanes = 24;  // Memory is saturated well before this.
   const int host_blas = std::min(cores, settings.blas_thread_limit.value_or(cores));
-  const int beside_worker = std::clamp(cores - 1, 1, kMostUsefulLanes);
+  const int beside_worker = std::max(cores - 1, 1);
   return {host_blas, std::min(beside_worker, settings.lane_limit.value_or(host_blas))};
 }
 

@@ -19,6 +19,9 @@ int usable_cores();
 // and their ancestors.
 std::optional<int> cgroup_core_quota(const std::string& cgroup_root, const std::string& membership);
 
+// The model, in lower case.
+std::string processor_name();
+
 // The bytes that this process may still map, under RLIMIT_AS.
 std::int64_t spare_address_space();
 

@@ -71,6 +71,17 @@ class Variables {
     return home.empty() ? "" : home + "/" + below_home + "/offblas";
   }
 
+  // XDG lists the most important first.
+  std::vector<std::string> site_folders() const {
+    std::string list = text("XDG_DATA_DIRS");
+    if (list.empty()) list = "/usr/local/share:/usr/share";
+    std::vector<std::string> folders;
+    for (const std::string& base : split(list, ':')) {
+      if (base.starts_with('/')) folders.insert(folders.begin(), base + "/offblas");
+    }
+    return folders;
+  }
+
   std::optional<int> blas_thread_limit() const {
     for (const char* name : {"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "MKL_NUM_THREADS",
                              "BLIS_NUM_THREADS", "OMP_NUM_THREADS"}) {
@@ -96,6 +107,16 @@ std::string folded(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   return result;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (std::size_t begin = 0; begin < text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    parts.emplace_back(text.substr(begin, end - begin));
+    begin = end + 1;
+  }
+  return parts;
 }
 
 std::optional<std::int64_t> parse_byte_size(std::string_view text) {
@@ -128,6 +149,17 @@ Settings parse_settings(const VariableLookup& lookup) {
                                                              {"warn", LogLevel::warn},
                                                              {"calls", LogLevel::calls}})
                            .value_or(settings.log.level);
+  settings.reproducible = variables
+                              .choice<bool>("OFFBLAS_REPRODUCIBLE", {{"1", true},
+                                                                     {"0", false},
+                                                                     {"on", true},
+                                                                     {"off", false},
+                                                                     {"true", true},
+                                                                     {"false", false},
+                                                                     {"yes", true},
+                                                                     {"no", false}})
+                              .value_or(false);
+  settings.database.site = variables.site_folders();
   settings.device = folded(variables.text("OFFBLAS_DEVICE"));
   settings.device_memory =
       variables.parsed("OFFBLAS_DEVICE_MEMORY", "a size such as 512M or 4G", parse_byte_size);
@@ -136,10 +168,10 @@ Settings parse_settings(const VariableLookup& lookup) {
   settings.host_blas = variables.text("OFFBLAS_HOST_BLAS");
   settings.report_file = absolute(variables.text("OFFBLAS_REPORT"));
   if (const std::string home = absolute(variables.text("OFFBLAS_HOME")); !home.empty()) {
-    settings.database_folder = home;
+    settings.database.user = home;
     settings.cache_folder = home + "/kernels";
   } else {
-    settings.database_folder = variables.xdg_folder("XDG_DATA_HOME", ".local/share");
+    settings.database.user = variables.xdg_folder("XDG_DATA_HOME", ".local/share");
     settings.cache_folder = variables.xdg_folder("XDG_CACHE_HOME", ".cache");
   }
   return settings;

@@ -13,17 +13,23 @@ namespace offblas {
 
 enum class Mode { automatic, host, device };
 
-// Everything that the environment says. docs/settings.md lists the variables.
+struct DatabaseFolders {
+  std::string user{};               // Empty when the user has no home.
+  std::vector<std::string> site{};  // A later one overrides an earlier.
+};
+
+// Everything that the environment says. docs/use.md lists the variables.
 struct Settings {
   Mode mode = Mode::automatic;
+  bool reproducible = false;
   Log log;
   std::string device;  // Empty for the best GPU.
   std::optional<std::int64_t> device_memory;
   std::optional<int> lane_limit;
   std::optional<int> blas_thread_limit;
   std::string host_blas;
-  std::string database_folder;  // Either folder is empty when the user has no home.
-  std::string cache_folder;
+  DatabaseFolders database;
+  std::string cache_folder;  // Empty when the user has no home.
   std::string report_file;
   std::vector<std::string> complaints;  // One for each value that was ignored.
 };
@@ -37,6 +43,8 @@ Settings settings_from_environment();
 
 // "512M", "4 GiB", "1.5g" or a plain number of bytes. Units are powers of 1024.
 std::optional<std::int64_t> parse_byte_size(std::string_view text);
+
+std::vector<std::string> split(std::string_view text, char separator);
 
 // Without surrounding blanks, in lower case.
 std::string folded(std::string_view text);

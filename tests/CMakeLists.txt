@@ -3,7 +3,8 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(offblas_tests ${sources})
-target_link_libraries(offblas_tests PRIVATE offblas_client offblas_worker GTest::gmock GTest::gtest_main)
+target_link_libraries(offblas_tests PRIVATE offblas_tuner offblas_worker GTest::gmock GTest::gtest_main)
+file(COPY tuning_db/format-1 DESTINATION .)
 add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul fault_layer)
 
 add_library(fault_layer MODULE faults/layer/fault_layer.cpp)

@@ -3,15 +3,14 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "settings/files.hpp"
+#include "settings/machine.hpp"
 #include "tuning_db/format.hpp"
 
 namespace offblas {
 namespace {
 
 using nlohmann::json;
-
-constexpr std::size_t kLargestFileBytes = 1 << 20;
+namespace fs = std::filesystem;
 
 struct ShippedFile {
   const char* name;
@@ -23,70 +22,119 @@ constexpr std::initializer_list<ShippedFile> kShippedFiles{
 };
 
 struct Layer {
-  std::string name;
+  DatabaseFile file;
   json content;
   int closeness = 0;
 };
 
-void add_if_matching(std::vector<Layer>& layers, const std::string& name, std::string_view text,
-                     const DeviceInfo& device) {
-  json content = parse_layer(text);
-  if (const auto score = closeness(content, device)) {
-    const auto closer = [&](const Layer& layer) { return layer.closeness > *score; };
-    layers.insert(std::find_if(layers.begin(), layers.end(), closer),
-                  {name, std::move(content), *score});
-  }
-}
-
 std::vector<std::string> json_files_in(const std::string& folder) {
   std::vector<std::string> paths;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    const std::filesystem::path& path = entry->path();
+    const fs::path& path = entry->path();
     if (path.extension() == ".json" && !path.filename().string().starts_with('.')) {
       paths.push_back(path);
     }
   }
-  std::sort(paths.begin(), paths.end());
+  // As versions, so that of two earlier drivers' files the newer has the last word.
+  std::sort(paths.begin(), paths.end(), [](const std::string& a, const std::string& b) {
+    return strverscmp(fs::path(a).stem().c_str(), fs::path(b).stem().c_str()) < 0;
+  });
   return paths;
+}
+
+// A calibration may have met a busy device, so it is repeated now and then.
+bool vouches_for(const Layer& layer, Precision precision) {
+  const json::json_pointer rate(std::string("/precisions/") + letter_of(precision) +
+                                "/gflops_per_compute_unit");
+  if (layer.file.rank == Rank::shipped || !layer.content.contains(rate)) return false;
+  std::error_code ignored;
+  return layer.file.rank != Rank::calibration ||
+         fs::file_time_type::clock::now() - std::chrono::days(7) <
+             fs::last_write_time(layer.file.name, ignored);
 }
 
 }  // namespace
 
-Lookup find_profile(const DeviceInfo& device, const std::string& user_folder) {
+const char* name_of(Rank rank) {
+  return std::array{"shipped", "calibration", "site", "user"}[static_cast<std::size_t>(rank)];
+}
+
+json DatabaseFile::read() const {
+  for (const ShippedFile& file : kShippedFiles) {
+    if (rank == Rank::shipped && name == file.name) return parse_document(file.text);
+  }
+  return read_document(name);
+}
+
+std::vector<DatabaseFile> database_files(const DatabaseFolders& folders) {
+  std::vector<DatabaseFile> files;
+  for (const ShippedFile& file : kShippedFiles) files.push_back({Rank::shipped, file.name});
+  const auto add = [&](Rank rank, const std::string& folder) {
+    for (const std::string& path : json_files_in(folder)) {
+      std::erase_if(files, [&](const DatabaseFile& earlier) { return earlier.name == path; });
+      const bool is_calibration = fs::path(path).filename().string().starts_with("calibrated-");
+      files.push_back({is_calibration ? Rank::calibration : rank, path});
+    }
+  };
+  for (const std::string& folder : folders.site) add(Rank::site, folder);
+  add(Rank::user, folders.user);
+  return files;
+}
+
+void check_layer(const json& layer) {
+  closeness(layer, {}, "");
+  json merged = DatabaseFile{Rank::shipped, "generic"}.read();
+  merged.merge_patch(layer);
+  read_profile(merged);
+}
+
+Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, json* merged) {
   Lookup lookup;
   const auto unless_damaged = [&](const std::string& name, const auto& use) {
     try {
       use();
+    } catch (const std::bad_alloc&) {
+      throw;
     } catch (const std::exception& error) {
       lookup.complaints.push_back("ignoring the profile " + name + ": " + error.what());
     }
   };
 
+  const std::string processor = processor_name();
   std::vector<Layer> layers;
-  for (const ShippedFile& file : kShippedFiles)
-    add_if_matching(layers, file.name, file.text, device);
-  std::vector<Layer> user_layers;
-  for (const std::string& path : json_files_in(user_folder)) {
-    unless_damaged(path, [&] {
-      const auto text = read_file(path, kLargestFileBytes);
-      if (!text) throw std::runtime_error(error_text(errno));
-      add_if_matching(user_layers, path, *text, device);
+  for (const DatabaseFile& file : database_files(folders)) {
+    unless_damaged(file.name, [&] {
+      json content = file.read();
+      const auto score = closeness(content, device, processor);
+      if (!score) return;
+      const auto overrides = [&](const Layer& other) {
+        return std::pair(other.file.rank, other.closeness) > std::pair(file.rank, *score);
+      };
+      layers.insert(std::find_if(layers.begin(), layers.end(), overrides),
+                    {file, std::move(content), *score});
     });
   }
-  layers.insert(layers.end(), user_layers.begin(), user_layers.end());
 
-  json merged = json::object();
+  json fields = json::object();
   for (const Layer& layer : layers) {
-    unless_damaged(layer.name, [&] {
-      json candidate = merged;
+    unless_damaged(layer.file.name, [&] {
+      json candidate = fields;
       candidate.merge_patch(layer.content);
-      lookup.profile = read_profile(candidate);
-      lookup.profile.name = layer.name;
-      merged = std::move(candidate);
+      Profile profile = read_profile(candidate);
+      for (const Precision precision : kPrecisions) {
+        profile.precisions[index_of(precision)].is_measured =
+            lookup.profile.precisions[index_of(precision)].is_measured ||
+            vouches_for(layer, precision);
+      }
+      profile.layers = lookup.profile.layers;
+      profile.layers.push_back(layer.file.name);
+      lookup.profile = std::move(profile);
+      fields = std::move(candidate);
     });
   }
+  if (merged != nullptr) *merged = std::move(fields);
   return lookup;
 }
 

@@ -1,20 +1,42 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
+#include "settings/settings.hpp"
 #include "tuning_db/device_info.hpp"
 #include "tuning_db/profile.hpp"
 
 namespace offblas {
+
+// Each overrides those before it. A calibration lies in the user's folder, but nobody asked for it.
+enum class Rank { shipped, calibration, site, user };
+
+const char* name_of(Rank rank);
+
+struct DatabaseFile {
+  Rank rank;
+  std::string name;  // A path, unless it is shipped.
+
+  // Throws with the cause.
+  nlohmann::json read() const;
+};
+
+// All that there are, whether they can be read or not.
+std::vector<DatabaseFile> database_files(const DatabaseFolders& folders);
+
+// Throws unless the layer would be valid on top of the generic profile.
+void check_layer(const nlohmann::json& layer);
 
 struct Lookup {
   Profile profile;
   std::vector<std::string> complaints;  // One for each file that was passed over, with the cause.
 };
 
-// Lays the shipped files that match the device over each other, general ones first, and then the
-// matching files of `user_folder`. docs/profiles.md has the format.
-Lookup find_profile(const DeviceInfo& device, const std::string& user_folder);
+// Lays the files that match the device over each other, by rank and then by closeness. `merged`
+// receives all their fields.
+Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders,
+                    nlohmann::json* merged = nullptr);
 
 }  // namespace offblas

@@ -21,6 +21,7 @@ class FixedText {
   }
   std::string_view view() const { return {letters_.data(), strnlen(letters_.data(), Capacity)}; }
   std::string str() const { return std::string(view()); }
+  bool operator==(const FixedText&) const = default;
 
  private:
   std::array<char, Capacity> letters_{};
@@ -45,6 +46,9 @@ struct DeviceInfo {
   Index largest_allocation = 0;
   Index local_memory_bytes = 0;
   Index largest_group = 0;  // In work-items.
+
+  bool supports(Precision precision) const { return has_fp64 || !is_double(precision); }
+  bool operator==(const DeviceInfo&) const = default;
 };
 
 }  // namespace offblas

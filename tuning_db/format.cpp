@@ -2,17 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "settings/files.hpp"
 #include "settings/settings.hpp"
 
 namespace offblas {
 namespace {
 
 using nlohmann::json;
-
-constexpr Index kFormatVersion = 1;
 
 // A place in a document, with the path that error messages give for it.
 class Field {
@@ -43,6 +43,13 @@ class Field {
     return fields;
   }
 
+  std::vector<std::string> keys() const {
+    if (!value_.is_object()) reject("expected an object");
+    std::vector<std::string> names;
+    for (const auto& item : value_.items()) names.push_back(item.key());
+    return names;
+  }
+
   std::string text() const {
     if (!value_.is_string()) reject("expected a string");
     return value_.get<std::string>();
@@ -67,7 +74,7 @@ class Field {
   std::string path_;
 };
 
-KernelParameters read_kernel(const Field& field) {
+KernelParameters kernel_at(const Field& field) {
   KernelParameters kernel;
   const std::string form = field["form"].text();
   if (form != "portable" && form != "matrix_unit") {
@@ -99,6 +106,7 @@ PipelineParameters read_pipeline(const Field& field) {
   pipeline.piece_bytes = field["piece_kib"].whole(1, half_ring_kib) * kKiB;
   pipeline.transfer_bytes = field["transfer_kib"].whole(1, half_ring_kib) * kKiB;
   pipeline.run_bytes = field["run_bytes"].whole(64, kMiB);
+  pipeline.most_lanes = field["most_lanes"].whole(1, 64);
   pipeline.compute_queues = field["compute_queues"].whole(1, 16);
   pipeline.spin_microseconds = field["spin_microseconds"].whole(0, 100'000);
   pipeline.deadline_seconds = field["deadline_seconds"].whole(1, 86'400);
@@ -107,50 +115,107 @@ PipelineParameters read_pipeline(const Field& field) {
   return pipeline;
 }
 
+HostSpeed read_host(const std::string& library, const std::string& threads, const Field& field) {
+  HostSpeed host{library, 0};
+  const char* end = threads.data() + threads.size();
+  if (std::from_chars(threads.data(), end, host.threads).ptr != end || host.threads < 1) {
+    field.reject("expected a number of threads as the key");
+  }
+  for (const Precision precision : kPrecisions) {
+    host.flops_rate[index_of(precision)] = field["gflops"][{letter_of(precision)}].positive() * 1e9;
+  }
+  host.bytes_rate = field["gb_per_s"].positive() * 1e9;
+  host.call_seconds = field["call_microseconds"].positive() * 1e-6;
+  host.is_measured = true;
+  for (std::size_t family = 0; family < kFamilyNames.size(); ++family) {
+    if (!field.has("slowdown") || !field["slowdown"].has(kFamilyNames[family])) continue;
+    const Field aspects = field["slowdown"][kFamilyNames[family]];
+    for (std::size_t aspect = 0; aspect < kAspectNames.size(); ++aspect) {
+      if (aspects.has(kAspectNames[aspect]))
+        host.slowdown[family][aspect] = aspects[kAspectNames[aspect]].positive();
+    }
+  }
+  return host;
+}
+
+// Merging recurses, so the depth of a document must be bounded.
+bool is_deeper_than(const json& value, int depth) {
+  return value.is_structured() &&
+         (depth == 0 || std::any_of(value.begin(), value.end(), [&](const json& inner) {
+            return is_deeper_than(inner, depth - 1);
+          }));
+}
+
 }  // namespace
 
-json parse_layer(std::string_view text) {
-  // Merging recurses, so the depth of a document must be bounded.
-  const auto limit_depth = [](int depth, json::parse_event_t, json&) {
-    if (depth > 32) throw std::invalid_argument("nested more than 32 deep");
-    return true;
-  };
-  json layer = json::parse(text, limit_depth, true, /*ignore_comments=*/true);
-  if (!layer.is_object()) throw std::invalid_argument("expected a JSON object");
-  const Field version = Field(layer, "")["format_version"];
-  if (version.whole(1, 1'000'000) > kFormatVersion) {
-    version.reject(fmt::format("this offblas reads formats up to {}", kFormatVersion));
+json parse_document(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw std::invalid_argument("it is in UTF-16; save it as UTF-8");
   }
-  return layer;
+  // The parser would take the first one for the end.
+  if (text.find('\0') != std::string_view::npos) throw std::invalid_argument("it holds zero bytes");
+  json document;
+  try {
+    document = json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  } catch (const json::exception& error) {
+    const std::string_view cause = error.what();  // It begins with the library's code in brackets.
+    throw std::invalid_argument(std::string(cause.substr(cause.find(' ') + 1, 300)));
+  }
+  if (is_deeper_than(document, 32)) throw std::invalid_argument("nested more than 32 deep");
+  if (!document.is_object()) throw std::invalid_argument("expected a JSON object");
+  const Field version = Field(document, "")["format_version"];
+  if (const int number = version.whole(1, 1'000'000); number > kFormatVersion) {
+    version.reject(fmt::format("{} is from a newer offblas; this one reads formats up to {}",
+                               number, kFormatVersion));
+  }
+  return document;
 }
 
-std::optional<int> closeness(const json& layer, const DeviceInfo& device) {
-  const Field match = Field(layer, "")["match"];
-  const std::array<std::pair<const char*, std::string>, 4> traits{
-      {{"device", device.name.str()},
-       {"architecture", device.architecture.str()},
-       {"vendor", device.vendor.str()},
-       {"type", name_of(device.type)}}};
-  int score = 0;
-  std::size_t known = 0;
-  bool differs = false;
-  for (const auto& [key, actual] : traits) {
-    score *= 2;
-    if (!match.has(key)) continue;
-    differs |= folded(match[key].text()) != folded(actual);
-    ++score;
-    ++known;
-  }
-  if (match.has("type") && folded(match["type"].text()) != "gpu" &&
-      folded(match["type"].text()) != "cpu") {
-    match["type"].reject("expected gpu or cpu");
-  }
-  // A mistyped key would otherwise make the file apply to every device.
-  if (known != layer["match"].size()) {
-    match.reject("its keys are device, architecture, vendor and type");
-  }
-  return differs ? std::nullopt : std::optional(score);
+json read_document(const std::string& path) {
+  const auto text = read_file(path, kLargestFileBytes);
+  if (!text)
+    throw std::runtime_error(errno == EFBIG ? "it is too large, at over 1 MiB" : error_text(errno));
+  return parse_document(*text);
 }
+
+std::optional<int> closeness(const json& layer, const DeviceInfo& device,
+                             const std::string& processor) {
+  const Field match = Field(layer, "")["match"];
+  struct Trait {
+    std::string key, actual;
+    int weight;
+  };
+  // The name says all that the architecture and the vendor do, so they add nothing to it.
+  const std::array<Trait, 6> traits{{{"driver", device.driver.str(), 0},
+                                     {"device", device.name.str(), 8},
+                                     {"architecture", device.architecture.str(), 6},
+                                     {"vendor", device.vendor.str(), 4},
+                                     {"type", name_of(device.type), 2},
+                                     {"processor", processor, 0}}};
+  int score = 0;
+  bool differs = false;
+  bool has_same_driver = false;
+  for (const std::string& key : match.keys()) {
+    const auto* trait = std::find_if(traits.begin(), traits.end(),
+                                     [&](const Trait& each) { return each.key == key; });
+    // A mistyped key would otherwise make the file apply to every device.
+    if (trait == traits.end())
+      match.reject("its keys are device, driver, architecture, vendor, type and processor");
+    const std::string wanted = folded(match[key].text());
+    if (key == "type" && wanted != "gpu" && wanted != "cpu")
+      match[key].reject("expected gpu or cpu");
+    const bool is_same = wanted == folded(trait->actual);
+    // Parameters outlive a driver's update.
+    has_same_driver |= key == "driver" && is_same;
+    differs |= key != "driver" && !is_same;
+    score = std::max(score, trait->weight);
+  }
+  if (match.has("driver") && !match.has("device")) match["driver"].reject("it needs a device too");
+  if (differs) return std::nullopt;
+  return score + (has_same_driver ? 2 : 0) + (match.has("processor") ? 1 : 0);
+}
+
+KernelParameters read_kernel(const json& fields) { return kernel_at({fields, "kernel"}); }
 
 Profile read_profile(const json& merged_layers) {
   const Field root(merged_layers, "");
@@ -158,13 +223,22 @@ Profile read_profile(const json& merged_layers) {
   profile.link_bytes_rate = root["link_gb_per_s"].positive() * 1e9;
   profile.lane_bytes_rate = root["lane_gb_per_s"].positive() * 1e9;
   profile.call_seconds = root["call_microseconds"].positive() * 1e-6;
+  profile.memory_bytes_rate = root["memory_gb_per_s"].positive() * 1e9;
+  profile.start_seconds = root["start_seconds"].positive();
+  profile.build_seconds = root["build_seconds"].positive();
   profile.pipeline = read_pipeline(root["pipeline"]);
   for (const Precision precision : kPrecisions) {
     const Field field = root["precisions"][std::string(1, letter_of(precision))];
     PrecisionProfile& entry = profile.precisions[index_of(precision)];
     entry.flops_per_compute_unit = field["gflops_per_compute_unit"].positive() * 1e9;
     for (const Field& kernel : field["kernels"].elements()) {
-      entry.kernels.push_back(read_kernel(kernel));
+      entry.kernels.push_back(kernel_at(kernel));
+    }
+  }
+  const Field hosts = root["host_blas"];
+  for (const std::string& library : hosts.keys()) {
+    for (const std::string& threads : hosts[library].keys()) {
+      profile.hosts.push_back(read_host(library, threads, hosts[library][threads]));
     }
   }
   return profile;

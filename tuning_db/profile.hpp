@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/parameters.hpp"
+#include "problem/kind.hpp"
 
 namespace offblas {
 
@@ -15,26 +16,48 @@ struct PipelineParameters {
   Index piece_bytes = 0;     // What a lane copies at a time.
   Index transfer_bytes = 0;  // The largest single transfer over the link.
   Index run_bytes = 0;       // The contiguous length that a panel's lines should have.
+  int most_lanes = 0;
   int compute_queues = 0;
   int spin_microseconds = 0;  // How long a waiting thread polls before it sleeps.
   int deadline_seconds = 0;   // How long the device may make no progress in a call.
   int build_deadline_seconds = 0;
   int idle_seconds = 0;  // After this without a call, the worker gives the device back.
+
+  bool operator==(const PipelineParameters&) const = default;
 };
 
 struct PrecisionProfile {
   double flops_per_compute_unit = 0;
   std::vector<KernelParameters> kernels;  // Best first; later ones stand in for those that fail.
+  bool is_measured = false;  // The rate is from this installation, not from a shipped file.
 };
 
-// What is known of one device. Rates are per second.
+// One host BLAS at one thread count.
+struct HostSpeed {
+  std::string library{};
+  int threads = 1;
+  PerPrecision<double> flops_rate{};  // Of a large GEMM.
+  double bytes_rate = 0;
+  Seconds call_seconds = 0;
+  // How much longer than those rates say each family takes, by aspect. Zero where unknown.
+  std::array<std::array<double, kAspectNames.size()>, kFamilyNames.size()> slowdown{};
+  bool is_measured = false;
+};
+
+// What is known of one device and its host. Rates are per second.
 struct Profile {
-  std::string name;
+  std::vector<std::string> layers;  // The files that it came from, the one with the last word last.
   double link_bytes_rate = 0;
   double lane_bytes_rate = 0;
-  double call_seconds = 0;  // The time of the smallest call.
+  double memory_bytes_rate = 0;  // Of all lanes together.
+  Seconds call_seconds = 0;      // Of the smallest call.
+  Seconds start_seconds = 0;     // Of the worker, the driver and a cached kernel.
+  Seconds build_seconds = 0;     // What a kernel that is not cached adds.
   PipelineParameters pipeline;
   PerPrecision<PrecisionProfile> precisions;
+  std::vector<HostSpeed> hosts;
+
+  const std::string& name() const { return layers.back(); }
 };
 
 }  // namespace offblas

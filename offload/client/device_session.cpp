@@ -5,20 +5,17 @@
 #include "tuning_db/database.hpp"
 
 namespace offblas {
-namespace {
 
-DeviceState initial_state(const DeviceInfo& info, const Settings& settings) {
-  Lookup lookup = find_profile(info, settings.database_folder);
-  for (const std::string& complaint : lookup.complaints) settings.log.warn(complaint);
+DeviceState stored_state(const DeviceInfo& info, const Settings& settings) {
+  Lookup lookup = find_profile(info, settings.database);
+  for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
   return {info, std::move(lookup.profile), memory_limits(info, settings.device_memory)};
 }
 
-}  // namespace
-
 DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
-                             const Settings& settings, int lanes)
+                             DeviceState state, int lanes)
     : worker_(std::move(worker)),
-      state_(initial_state(worker_->devices().at(device), settings)),
+      state_(std::move(state)),
       pipeline_(*worker_, {device, state_.profile.pipeline}, lanes) {}
 
 bool DeviceSession::wake() {
@@ -55,19 +52,28 @@ DeviceSession::Outcome DeviceSession::run(Job job, std::span<const TilePlan> pla
   return outcome;
 }
 
-std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
-                                            const Settings& settings, int lanes) {
-  const auto device = choose_device(worker->devices(), settings);
-  if (!device && !settings.device.empty()) {
+void DeviceSession::solve(const Problem& problem) {
+  const std::optional<TilePlan> plan = plan_on(state_, problem);
+  if (!plan) throw DeviceFault(describe(Reason::too_little_memory));
+  const Outcome outcome = run({&problem, 1}, {&*plan, 1});
+  if (outcome.fault) throw DeviceFault(outcome.fault->str(), outcome.kind);
+}
+
+std::size_t required_device(std::span<const DeviceInfo> devices, const Settings& settings) {
+  if (const auto device = choose_device(devices, settings)) return *device;
+  if (!settings.device.empty()) {
     throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +
                    "; `offblas devices` lists them");
   }
-  if (!device) {
-    throw NoDevice(worker->devices().empty()
-                       ? "no OpenCL driver offers a device"
-                       : "found no GPU; OFFBLAS_MODE=device uses a CPU device too");
-  }
-  return std::make_unique<DeviceSession>(std::move(worker), *device, settings, lanes);
+  throw NoDevice(devices.empty() ? "no OpenCL driver offers a device"
+                                 : "found no GPU; OFFBLAS_MODE=device uses a CPU device too");
+}
+
+std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
+                                            const Settings& settings, int lanes) {
+  const std::size_t device = required_device(worker->devices(), settings);
+  DeviceState state = stored_state(worker->devices()[device], settings);
+  return std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), lanes);
 }
 
 }  // namespace offblas

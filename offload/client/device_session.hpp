@@ -10,7 +10,7 @@ namespace offblas {
 // One worker with its device open. It serves one thread at a time, and nobody after a fault.
 class DeviceSession {
  public:
-  DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device, const Settings& settings,
+  DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device, DeviceState state,
                 int lanes);
 
   DeviceState& state() { return state_; }
@@ -32,11 +32,20 @@ class DeviceSession {
   };
   Outcome run(Job job, std::span<const TilePlan> plans);
 
+  // For measurements: plans the problem, and throws DeviceFault unless the device solves all of it.
+  void solve(const Problem& problem);
+
  private:
   std::unique_ptr<WorkerProcess> worker_;
   DeviceState state_;
   Pipeline pipeline_;
 };
+
+// The device with its stored profile. Warns of files that cannot be used.
+DeviceState stored_state(const DeviceInfo& info, const Settings& settings);
+
+// Throws NoDevice.
+std::size_t required_device(std::span<const DeviceInfo> devices, const Settings& settings);
 
 // Opens the device that the settings ask for. Throws NoDevice or DeviceFault.
 std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,

@@ -2,14 +2,19 @@
 
 namespace offblas {
 
-using namespace std::chrono_literals;
+FaultHistory::Record& FaultHistory::record_of(const command::Prepare& variant) {
+  for (Record& record : records_) {
+    if (record.variant == variant) return record;
+  }
+  return records_.emplace_back(Record{variant});
+}
 
 std::string FaultHistory::note_fault(FaultKind kind, const Attempt& attempt, bool had_started,
-                                     Clock::time_point now) {
+                                     Seconds now) {
   // The first fault of a running worker may be chance. Each further one rests four times as long.
   constexpr int kLongestStep = 5;
   const int step = std::min(faults_in_a_row_++, kLongestStep) + (had_started ? 0 : 2);
-  const auto rest = step == 0 ? 0s : 1s * (1 << (2 * (step - 1)));
+  const int rest = step == 0 ? 0 : 1 << (2 * (step - 1));
   rest_until_ = now + rest;
 
   if (kind == FaultKind::out_of_memory && attempt.device_bytes > (Index{1} << 20)) {
@@ -20,20 +25,17 @@ std::string FaultHistory::note_fault(FaultKind kind, const Attempt& attempt, boo
            " KiB; OFFBLAS_DEVICE_MEMORY sets a cap from the start";
   }
   if (attempt.variant) {
-    auto record = std::find_if(records_.begin(), records_.end(), [&](const Record& each) {
-      return each.variant == *attempt.variant;
-    });
-    if (record == records_.end()) record = records_.insert(record, {*attempt.variant});
-    ++(kind == FaultKind::wrong_result ? record->wrong_results : record->failures_in_a_row);
-    if (record->is_set_aside()) {
+    Record& record = record_of(*attempt.variant);
+    ++(kind == FaultKind::wrong_result ? record.wrong_results : record.failures_in_a_row);
+    if (record.is_set_aside()) {
       faults_in_a_row_ = 0;
       rest_until_ = now;
-      return "the kernel " + describe(record->variant.kernel) + " is set aside for precision " +
-             letter_of(record->variant.precision) + "; run `offblas doctor`";
+      return "the kernel " + describe(record.variant.kernel) + " is set aside for precision " +
+             letter_of(record.variant.precision) + "; run `offblas doctor`";
     }
   }
   return "a fresh worker will be tried" +
-         (rest > 0s ? " after " + std::to_string(rest.count()) + " s" : "") +
+         (rest > 0 ? " after " + std::to_string(rest) + " s" : "") +
          "; if this recurs, run `offblas doctor`";
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <vector>
 
 #include "heuristics/decision.hpp"
@@ -12,8 +11,6 @@ namespace offblas {
 // What a process has learned from its device's failures. It outlives the workers.
 class FaultHistory {
  public:
-  using Clock = std::chrono::steady_clock;
-
   // What the device was doing.
   struct Attempt {
     std::optional<command::Prepare> variant{};
@@ -21,13 +18,15 @@ class FaultHistory {
   };
 
   // Returns what happens next, in words for the warning.
-  std::string note_fault(FaultKind kind, const Attempt& attempt, bool had_started,
-                         Clock::time_point now);
+  std::string note_fault(FaultKind kind, const Attempt& attempt, bool had_started, Seconds now);
   void note_success(const command::Prepare& variant);
 
-  bool is_resting(Clock::time_point now) const { return now < rest_until_; }
+  // For one that does not build or qualify.
+  void set_aside(const command::Prepare& variant) { record_of(variant).was_refused = true; }
 
-  // Takes the variants that were set aside out of a fresh worker's state, and lowers its memory.
+  Seconds rest_until() const { return rest_until_; }
+
+  // Takes the variants that were set aside out of a device's state, and lowers its memory.
   void apply_to(DeviceState& device) const;
 
  private:
@@ -35,14 +34,19 @@ class FaultHistory {
     command::Prepare variant;
     int wrong_results = 0;
     int failures_in_a_row = 0;
+    bool was_refused = false;
 
-    bool is_set_aside() const { return wrong_results >= 2 || failures_in_a_row >= 3; }
+    bool is_set_aside() const {
+      return was_refused || wrong_results >= 2 || failures_in_a_row >= 3;
+    }
   };
+
+  Record& record_of(const command::Prepare& variant);
 
   std::vector<Record> records_;
   std::optional<Index> memory_cap_;
   int faults_in_a_row_ = 0;
-  Clock::time_point rest_until_;
+  Seconds rest_until_ = 0;
 };
 
 }  // namespace offblas

@@ -1,179 +1,216 @@
 #include "offload/client/offloader.hpp"
 
+#include <numeric>
+
+#include "offload/client/quiet_thread.hpp"
 #include "offload/client/recovery.hpp"
 #include "problem/parts.hpp"
+#include "settings/clock.hpp"
 
 namespace offblas {
 namespace {
 
-FaultHistory::Attempt attempt_at(Job job, const Decision& decision) {
-  FaultHistory::Attempt attempt;
-  for (const TilePlan& plan : decision.plans) {
-    const Index bytes = total_of(plan.pool_bytes);
-    if (bytes > attempt.device_bytes)
-      attempt = {command::Prepare{job.front().precision(), plan.kernel}, bytes};
-  }
-  return attempt;
+std::vector<HostSpeed> stored_host_speeds(const DeviceStatus& status, const Settings& settings) {
+  if (status.is_ruled_out) return {};
+  return status.device ? status.device->profile.hosts : stored_state({}, settings).profile.hosts;
 }
 
 }  // namespace
 
 Offloader::Offloader(const Settings& settings, DeviceObserver& observer)
     : settings_(settings),
-      observer_(observer),
-      threads_(share_cores(usable_cores(), settings)),
-      state_{settings.mode, threads_} {}
+      cores_(usable_cores()),
+      threads_(share_cores(cores_, settings)),
+      keeper_(settings, threads_.lanes, observer),
+      host_speeds_(stored_host_speeds(keeper_.status(), settings)),
+      status_(keeper_.status()) {}
 
 Placement Offloader::run(Job job, const HostBlas& host) {
-  std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock) {
-    if (!is_worth_waiting(job, settings_.mode, threads_))
-      return {{Target::host, Reason::device_busy}};
-    lock.lock();
-  }
-  Decision decision = settle(job);
-  DeviceSession::Outcome outcome;
-  if (decision.target == Target::device) {
-    outcome = session_->run(job, decision.plans);
-    if (outcome.fault) {
-      note_fault(outcome.fault->view(), outcome.kind, attempt_at(job, decision));
-    } else {
-      history_.note_success(*attempt_at(job, decision).variant);
-    }
-  }
-  if (session_) {
-    note_setback(session_->worker());
-    session_->rest();
-  }
-  lock.unlock();
-
-  if (decision.target == Target::host) return {std::move(decision)};
-  if (decision.target == Target::halves) return run_in_halves(job.front(), decision, host);
-  if (outcome.elements_delivered == 0) return {{Target::host, Reason::device_fault}};
-  if (outcome.fault) finish_on_host(job, decision.plans, outcome.elements_delivered, host);
-  for (const Problem& problem : job) {
-    if (problem.is_degenerate()) host.run(problem);
-  }
-  return {std::move(decision), true, true};
-}
-
-Placement Offloader::run_in_halves(const Problem& problem, const Decision& decision,
-                                   const HostBlas& host) {
-  Placement whole{{decision.target, decision.reason}, true};
-  for (const Problem& part : halves_of(problem)) {
-    if (part.c.size() == 0) continue;
-    Placement placed;
-    try {
-      placed = run({&part, 1}, host);
-    } catch (const std::bad_alloc&) {
-      // Earlier parts are written, so the call must go on.
-    }
-    if (!placed.solved) host.run(part);
-    whole.device_delivered |= placed.device_delivered;
+  Placement whole = place(job, host);
+  if (whole.decision.target == Target::halves || whole.decision.target == Target::slice) {
+    whole.device_delivered = run_in_parts(job.front(), whole.decision, host);
+    whole.solved = true;
   }
   return whole;
 }
 
-// Never returns Target::prepare. For the device, it is then awake and has its kernels.
-Decision Offloader::settle(Job job) {
-  for (;;) {
-    state_.device_resting = history_.is_resting(FaultHistory::Clock::now());
-    Decision decision = decide(job, state_);
-    if (decision.reason == Reason::start_not_repaid) {
-      state_.forgone_savings += decision.on_host - decision.on_device;
-    }
-    if (decision.reason == Reason::too_little_memory &&
-        !std::exchange(has_warned_of_memory_, true)) {
-      settings_.log.warn("running on the host: not even one tile fits in " +
-                         std::to_string(session_->state().limits.total) +
-                         " bytes of device memory; raise OFFBLAS_DEVICE_MEMORY");
-    }
-    if (decision.target == Target::host || decision.target == Target::halves) return decision;
-    if (session_ && !wake_session()) continue;
-    if (decision.target == Target::device) return decision;
-    const FaultHistory::Attempt attempt = attempt_at(job, decision);
+// Returns whether the device delivered any.
+bool Offloader::run_in_parts(Problem rest, Decision decision, const HostBlas& host) {
+  // Earlier parts are written, so the call must go on whatever happens.
+  const auto place_part = [&](const Problem& part) {
     try {
-      session_ ? build(*attempt.variant) : start();
-    } catch (const std::exception& error) {
-      note_fault(error.what(), kind_of(error), attempt);
-      return {Target::host, Reason::device_fault};
+      return place({&part, 1}, host);
+    } catch (const std::bad_alloc&) {
+      return Placement{};
+    }
+  };
+  while (decision.target == Target::slice) {
+    const auto parts = slice_and_rest(rest, kSliceSeconds / decision.on_host).value();
+    host.run(parts[0]);
+    rest = parts[1];
+    Placement placed = place_part(rest);
+    if (placed.solved) return true;
+    decision = std::move(placed.decision);
+  }
+  if (decision.target != Target::halves) {
+    host.run(rest);
+    return false;
+  }
+  bool device_delivered = false;
+  for (const Problem& part : halves_of(rest)) {
+    if (part.c.size() == 0) continue;
+    Placement placed = place_part(part);
+    device_delivered |= placed.solved || run_in_parts(part, std::move(placed.decision), host);
+  }
+  return device_delivered;
+}
+
+// Solves the job only if the device takes it whole.
+Placement Offloader::place(Job job, const HostBlas& host) {
+  Lock lock(mutex_);
+  for (bool has_queued = false;; has_queued = true) {
+    Verdict verdict = consult(job, host, has_queued);
+    Decision& decision = verdict.decision;
+    if (decision.prepares_in_background) prepare_in_background(job.front().precision(), lock);
+    if (decision.reason == Reason::start_not_repaid)
+      forgone_savings_ += decision.on_host - decision.on_device;
+    if (decision.target != Target::device && decision.target != Target::prepare) {
+      // A worker that is starting slows the host down.
+      const bool is_typical = decision.on_host > 0 && turn_ != WorkerState::preparing;
+      const HostForecast forecast{verdict.calls, decision.modelled[index_of(Side::host)]};
+      return {std::move(decision), false, false,
+              is_typical ? std::optional(forecast) : std::nullopt};
+    }
+    if (turn_ || (!queue_.empty() && !has_queued)) {
+      if (!wait_for_turn(decision, lock)) return {{Target::host, Reason::device_busy}};
+    } else if (decision.target == Target::prepare) {
+      if (!prepare(job.front().precision(), lock)) return {{Target::host, Reason::device_fault}};
+    } else if (auto placement = run_on_device(job, verdict, host, lock)) {
+      return std::move(*placement);
     }
   }
 }
 
-void Offloader::build(const command::Prepare& variant) {
-  const std::string refusal = session_->try_variant(variant);
-  DeviceState& device = session_->state();
-  if (refusal.empty()) return;
-  std::erase(device.profile.precisions[index_of(variant.precision)].kernels, variant.kernel);
-  observer_.device_faulted();
-  settings_.log.warn(device.info.name.str() + ": setting aside the kernel " +
-                     describe(variant.kernel) + " for precision " + letter_of(variant.precision) +
-                     ": " + refusal);
+Offloader::Verdict Offloader::consult(Job job, const HostBlas& host, bool has_queued) {
+  const HostKind& kind = host.kind;
+  const Seconds time = now();
+  State state{
+      .mode = settings_.mode,
+      .reproducible = settings_.reproducible,
+      .lanes = threads_.lanes,
+      .host = host_speed(host_speeds_, kind.name, kind.threads(threads_.host_blas, cores_)),
+      .device_ruled_out = status_.is_ruled_out,
+      .device_resting = time < status_.rest_until,
+      .device = status_.device.get(),
+      .worker = turn_.value_or(status_.is_running ? WorkerState::running : WorkerState::stopped),
+      // A turn that is overdue is taken to last as long again.
+      .wait = has_queued ? 0
+                         : std::accumulate(queue_.begin(), queue_.end(),
+                                           turn_ ? std::abs(turn_ends_ - time) : 0),
+      .forgone_savings = forgone_savings_};
+  const CallClass calls = class_of(job, state.host);
+  state.corrections = experience_.corrections_for(calls);
+  Decision decision = decide(job, state);
+  if (decision.reason == Reason::too_little_memory) {
+    settings_.log.warn_once("running on the host: not even one tile fits in " +
+                            std::to_string(state.device->limits.total) +
+                            " bytes of device memory; raise OFFBLAS_DEVICE_MEMORY");
+  }
+  return {std::move(decision), calls};
 }
 
-void Offloader::start() {
+// Returns nothing, with the lock held, if the call must be decided again.
+std::optional<Placement> Offloader::run_on_device(Job job, Verdict& verdict, const HostBlas& host,
+                                                  Lock& lock) {
+  Decision& decision = verdict.decision;
+  take_turn(WorkerState::running, decision.on_device);
+  lock.unlock();
+  const Seconds start = now();
+  const auto outcome = keeper_.run(job, decision.plans);
+  const Seconds observed = now() - start;
+  lock.lock();
+  end_turn();
+  if (!outcome) return std::nullopt;
+  if (outcome->elements_delivered == 0) return Placement{{Target::host, Reason::device_fault}};
+  if (!outcome->fault)
+    learn(verdict.calls, Side::device, decision.modelled[index_of(Side::device)], observed);
+  lock.unlock();
+
+  if (outcome->fault) finish_on_host(job, decision.plans, outcome->elements_delivered, host);
+  for (const Problem& problem : job) {
+    if (problem.is_degenerate()) host.run(problem);
+  }
+  return Placement{std::move(decision), true, true};
+}
+
+bool Offloader::prepare(Precision precision, Lock& lock) {
+  take_turn(WorkerState::preparing, 0);
+  lock.unlock();
+  const bool has_succeeded = keeper_.prepare(precision);
+  lock.lock();
+  end_turn();
+  return has_succeeded;
+}
+
+void Offloader::prepare_in_background(Precision precision, Lock& lock) {
+  if (turn_) return;  // A later call will ask again.
+  take_turn(WorkerState::preparing, 0);
+  lock.unlock();
+  bool is_under_way = false;
   try {
-    auto worker = start_worker(settings_);
-    note_setback(*worker);
-    session_ = open_session(std::move(worker), settings_, threads_.lanes);
-  } catch (const NoDevice& absence) {
-    // Unless one was asked for, a machine without a GPU is nothing to warn of.
-    const std::string message = std::string("running on the host: ") + absence.what();
-    if (settings_.mode == Mode::device || !settings_.device.empty()) {
-      settings_.log.warn(message);
-    } else {
-      settings_.log.trace(message);
+    if (keeper_.spawn()) {
+      quiet_thread("offblas-start", [this, precision] {
+        keeper_.prepare(precision);
+        const Lock held(mutex_);
+        end_turn();
+      }).detach();
+      is_under_way = true;
     }
-    state_.device_ruled_out = true;
-    return;
+  } catch (const std::exception&) {
+    keeper_.prepare(precision);  // There is no thread to be had.
   }
-  history_.apply_to(session_->state());
-  state_.device = &session_->state();
-  observer_.device_opened(state_.device->info);
+  lock.lock();
+  if (!is_under_way) end_turn();
 }
 
-bool Offloader::wake_session() {
-  try {
-    if (session_->wake()) return true;
-    end_session();
-    state_.forgone_savings = 0;
-  } catch (const DeviceFault& fault) {
-    note_fault(fault.what(), fault.kind, {});
+// False once waiting has cost all that the device would have saved.
+bool Offloader::wait_for_turn(const Decision& decision, Lock& lock) {
+  const auto own_place = queue_.insert(queue_.end(), decision.on_device);
+  const auto is_free = [&] { return !turn_ && own_place == queue_.begin(); };
+  bool has_turn = true;
+  if (settings_.mode == Mode::device || settings_.reproducible) {
+    turn_ended_.wait(lock, is_free);
+  } else {
+    has_turn = turn_ended_.wait_for(
+        lock, std::chrono::duration<Seconds>(decision.on_host - decision.on_device), is_free);
   }
-  return false;
+  queue_.erase(own_place);
+  turn_ended_.notify_all();
+  return has_turn;
 }
 
-void Offloader::note_setback(WorkerProcess& worker) noexcept try {
-  const auto setback = worker.take_setback();
-  if (!setback) return;
-  observer_.device_faulted();
-  settings_.log.warn(*setback + "; if this recurs, run `offblas doctor`");
+void Offloader::take_turn(WorkerState doing, Seconds expected) {
+  turn_ = doing;
+  turn_ends_ = now() + expected;
+}
+
+void Offloader::end_turn() {
+  if (turn_ == WorkerState::preparing) forgone_savings_ = 0;
+  turn_.reset();
+  status_ = keeper_.status();
+  turn_ended_.notify_all();
+}
+
+void Offloader::note_host_time(const HostForecast& forecast, Seconds observed) noexcept {
+  const Lock lock(mutex_);
+  learn(forecast.calls, Side::host, forecast.modelled, observed);
+}
+
+void Offloader::learn(const CallClass& calls, Side side, Seconds modelled,
+                      Seconds observed) noexcept try {
+  experience_.note(calls, side, modelled, observed);
 } catch (const std::bad_alloc&) {
-  // Only the warning is lost.
-}
-
-void Offloader::end_session() {
-  state_.device = nullptr;
-  session_.reset();
-}
-
-void Offloader::note_fault(std::string_view cause, FaultKind kind,
-                           const FaultHistory::Attempt& attempt) noexcept {
-  observer_.device_faulted();
-  try {
-    const std::string next =
-        history_.note_fault(kind, attempt, session_ != nullptr, FaultHistory::Clock::now());
-    const std::string device = session_ ? session_->state().info.name.str() + ": " : "";
-    settings_.log.warn(device + std::string(cause) + "; no result is lost, and " + next);
-  } catch (const std::bad_alloc&) {
-    // Only the warning is lost.
-  }
-  end_session();
-}
-
-void Offloader::disown() {
-  if (session_) session_->worker().disown();
+  // Only the lesson is lost.
 }
 
 }  // namespace offblas

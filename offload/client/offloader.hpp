@@ -1,29 +1,30 @@
 #pragma once
 
+#include <condition_variable>
+#include <list>
 #include <mutex>
 
 #include "host/host_blas.hpp"
-#include "offload/client/device_session.hpp"
-#include "offload/client/fault_history.hpp"
+#include "offload/client/device_keeper.hpp"
+#include "settings/machine.hpp"
 
 namespace offblas {
 
-// Hears what the report needs to know of the device.
-class DeviceObserver {
- public:
-  virtual ~DeviceObserver() = default;
-  virtual void device_opened(const DeviceInfo& device) = 0;
-  virtual void device_faulted() = 0;
+// What the model said of a call that is left to the host, to be compared with its time.
+struct HostForecast {
+  CallClass calls;
+  Seconds modelled;
 };
 
 struct Placement {
   Decision decision;
   bool solved = false;  // If not, the caller's memory is untouched.
   bool device_delivered = false;
+  std::optional<HostForecast> forecast{};
 };
 
-// A process's way to its device: decides each call, starts and replaces the worker, and has the
-// host finish what a failed one leaves. Any thread may call.
+// A process's way to its device: decides each call, shares the device between threads, and has the
+// host finish what a failed worker leaves. Any thread may call.
 class Offloader {
  public:
   Offloader(const Settings& settings, DeviceObserver& observer);
@@ -31,29 +32,45 @@ class Offloader {
   // Throws only for lack of memory, and only before anything is written.
   Placement run(Job job, const HostBlas& host);
 
+  void note_host_time(const HostForecast& forecast, Seconds observed) noexcept;
+
   // In a forked child, which must never use or destroy this object.
-  void disown();
+  void disown() { keeper_.disown(); }
 
  private:
-  Placement run_in_halves(const Problem& problem, const Decision& decision, const HostBlas& host);
-  Decision settle(Job job);
-  void start();
-  void build(const command::Prepare& variant);
-  bool wake_session();
-  void note_setback(WorkerProcess& worker) noexcept;
-  void end_session();
-  void note_fault(std::string_view cause, FaultKind kind,
-                  const FaultHistory::Attempt& attempt) noexcept;
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Verdict {
+    Decision decision;
+    CallClass calls;
+  };
+
+  Placement place(Job job, const HostBlas& host);
+  Verdict consult(Job job, const HostBlas& host, bool has_queued);
+  std::optional<Placement> run_on_device(Job job, Verdict& verdict, const HostBlas& host,
+                                         Lock& lock);
+  bool run_in_parts(Problem rest, Decision decision, const HostBlas& host);
+  bool prepare(Precision precision, Lock& lock);
+  void prepare_in_background(Precision precision, Lock& lock);
+  bool wait_for_turn(const Decision& decision, Lock& lock);
+  void take_turn(WorkerState doing, Seconds expected);
+  void end_turn();
+  void learn(const CallClass& calls, Side side, Seconds modelled, Seconds observed) noexcept;
 
   const Settings& settings_;
-  DeviceObserver& observer_;
+  const int cores_;
   const Threads threads_;
+  DeviceKeeper keeper_;  // Belongs to the thread whose turn it is.
+  const std::vector<HostSpeed> host_speeds_;
 
-  std::mutex mutex_;
-  State state_;
-  std::unique_ptr<DeviceSession> session_;
-  FaultHistory history_;
-  bool has_warned_of_memory_ = false;
+  std::mutex mutex_;  // For all below. Never held for long.
+  std::condition_variable turn_ended_;
+  std::optional<WorkerState> turn_;  // What the thread whose turn it is does with the worker.
+  Seconds turn_ends_ = 0;            // As predicted.
+  std::list<Seconds> queue_;         // The predicted times of the calls that wait.
+  DeviceStatus status_;
+  Experience experience_;
+  Seconds forgone_savings_ = 0;
 };
 
 }  // namespace offblas

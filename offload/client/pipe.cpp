@@ -55,8 +55,8 @@ bool Pipe::prepare_check() {
 
 std::optional<Pipe::Piece> Pipe::claim_sample(Index limit) {
   Waiting& next = waiting_.front();
-  if (position_ + next.sample_bytes > limit || !next.check->is_prepared() ||
-      (next.check->needs_earlier_tiles() && !being_copied_.empty())) {
+  if (position_ + std::max(next.sample_bytes, next.check->bytes_needed()) > limit ||
+      !next.check->is_prepared() || (next.check->needs_earlier_tiles() && !being_copied_.empty())) {
     return std::nullopt;
   }
   is_checking_ = true;

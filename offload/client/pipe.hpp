@@ -22,7 +22,7 @@ class Pipe {
   Pipe(Direction direction, Channel& channel, int shared_memory,
        const PipelineParameters& pipeline);
 
-  // With a check, `sample_bytes` come first, and nothing from there on is copied until they pass.
+  // With a check, `sample_bytes` come first, and nothing from there on is copied until it passes.
   void push(const Transfer& transfer, std::unique_ptr<TileCheck> check = nullptr,
             Index sample_bytes = 0);
 

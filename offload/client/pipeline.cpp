@@ -14,7 +14,8 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
       parameters_(device.pipeline),
       uploads_(Pipe::Direction::up, channel_, memory.get(), device.pipeline),
       downloads_(Pipe::Direction::down, channel_, memory.get(), device.pipeline),
-      lanes_(lanes - 1, channel_.client_bell, spin(), [this] { return copy_piece(); }) {
+      lanes_(std::min(lanes, parameters_.most_lanes) - 1, channel_.client_bell, spin(),
+             [this] { return copy_piece(); }) {
   run(device);
 }
 
@@ -27,7 +28,7 @@ bool Pipeline::copy_piece() {
 }
 
 template <class Condition>
-void Pipeline::copy_until(Condition is_met, int deadline_seconds) {
+void Pipeline::copy_until(Condition is_met, int deadline_seconds) try {
   Doorbell& bell = channel_.client_bell;
   for (std::uint32_t seen = bell.rings(); !is_met(); seen = bell.rings()) {
     if (downloads_.has_rejected_a_tile())
@@ -36,6 +37,9 @@ void Pipeline::copy_until(Condition is_met, int deadline_seconds) {
       throw DeviceFault("the worker reported work that it was never given");
     if (!copy_piece()) worker_.wait(seen, spin(), std::chrono::seconds(deadline_seconds));
   }
+} catch (...) {
+  abandon();
+  throw;
 }
 
 void Pipeline::run(const Command& command) {
@@ -54,7 +58,7 @@ void Pipeline::upload(const MatrixView& from, const Region& to) {
 
 void Pipeline::download(const Region& from, const Problem& problem, const Delivery& tile) {
   downloads_.push({in_delivery_order(problem, tile.block).by_columns(), problem.beta},
-                  std::make_unique<TileCheck>(problem, tile.sample),
+                  std::make_unique<TileCheck>(problem, tile),
                   sample_bytes(problem, tile.block.rows.size()));
   run(command::Download{from});
 }

@@ -8,7 +8,7 @@
 namespace offblas {
 
 // Feeds steps to the worker, and their data through the rings. Whenever the calling thread has to
-// wait, it copies like any lane. Every waiting member throws DeviceFault.
+// wait, it copies like any lane. Every waiting member throws DeviceFault, after `abandon`.
 class Pipeline final : public Steps {
  public:
   // Opens the device.
@@ -17,6 +17,7 @@ class Pipeline final : public Steps {
   void upload(const MatrixView& from, const Region& to) override;
   void run(const Command& command) override;
   void download(const Region& from, const Problem& problem, const Delivery& tile) override;
+  Index whole_download_bytes() const override { return parameters_.transfer_bytes; }
 
   // Waits for every step so far.
   void finish();

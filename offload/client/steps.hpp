@@ -4,9 +4,10 @@
 
 namespace offblas {
 
-// A block of `problem.c`, with all of its value but beta * c. Its sample travels ahead of it.
+// A block of `problem.c`, with all of its value but beta * c.
 struct Delivery {
   Block block, sample;
+  DeviceView sample_values;  // Their offset counts from the start of the download.
 };
 
 // Receives the steps of a schedule. The pipeline runs them; recovery replays them to learn what is
@@ -19,6 +20,9 @@ class Steps {
   virtual void run(const Command& command) = 0;
 
   virtual void download(const Region& from, const Problem& problem, const Delivery& tile) = 0;
+
+  // A download up to this long arrives in one go, so its sample need not travel ahead of it.
+  virtual Index whole_download_bytes() const { return 0; }
 };
 
 }  // namespace offblas

@@ -166,10 +166,13 @@ bool TileCheck::accepts_solution(const MatrixView& column) const {
   });
 }
 
-bool TileCheck::accepts(const std::byte* values) const {
-  const Index rows = sample_.rows.size();
-  const MatrixView sample =
-      col_major(problem_.precision(), values, rows, sample_.cols.size(), rows);
+bool TileCheck::accepts(std::byte* download) const {
+  const MatrixView sample{download + values_.offset * element_bytes(values_.precision),
+                          values_.rows,
+                          values_.cols,
+                          values_.row_stride,
+                          values_.col_stride,
+                          values_.precision};
   return with_element_type(problem_.precision(), [&]<class Element>(Element) {
     if (needs_earlier_tiles()) return accepts_solution<Element>(sample);
     return std::all_of(

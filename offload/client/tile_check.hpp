@@ -2,11 +2,11 @@
 
 #include <atomic>
 
-#include "problem/problem.hpp"
+#include "offload/client/steps.hpp"
 
 namespace offblas {
 
-// The elements of a tile that the device sends ahead of it: a 2 x 2 patch, or one whole column of
+// The elements of a tile by which it is checked: a 2 x 2 patch, or one whole column of
 // work in place. It moves from call to call.
 Block choose_sample(const Problem& problem, const Block& tile);
 
@@ -14,7 +14,8 @@ Block choose_sample(const Problem& problem, const Block& tile);
 // so right results always pass; an element whose terms overflow or are not finite is passed over.
 class TileCheck {
  public:
-  TileCheck(const Problem& problem, const Block& sample) : problem_(problem), sample_(sample) {}
+  TileCheck(const Problem& problem, const Delivery& tile)
+      : problem_(problem), sample_(tile.sample), values_(tile.sample_values) {}
 
   // The costly part, which needs the inputs alone. It must end before the tile is written.
   void prepare();
@@ -23,8 +24,9 @@ class TileCheck {
   // A solve is judged by its residual, which reads the solution so far from the caller's memory.
   bool needs_earlier_tiles() const { return problem_.operation == Operation::triangular_solve; }
 
-  // `values` is the sample, dense and by columns.
-  bool accepts(const std::byte* values) const;
+  // How much of the download must have arrived.
+  Index bytes_needed() const { return values_.extent().offset + values_.extent().bytes; }
+  bool accepts(std::byte* download) const;
 
   struct Expectation {
     Index row = 0, col = 0;  // In the sample.
@@ -41,6 +43,7 @@ class TileCheck {
 
   Problem problem_;
   Block sample_;
+  DeviceView values_;
   std::array<Expectation, 4> expectations_{};
   std::atomic<bool> is_prepared_ = false;
 };

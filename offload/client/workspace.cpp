@@ -49,9 +49,17 @@ void Workspace::deliver(const Problem& problem, const Block& block, const Region
                         const DeviceView& values) {
   const Block sample = choose_sample(problem, block);
   const Block local{sample.rows.shifted(-block.rows.begin), sample.cols.shifted(-block.cols.begin)};
-  steps_.run(command::Gather{
-      values.block(local), {region.pool, region.offset, sample_bytes(problem, block.rows.size())}});
-  steps_.download(region, problem, {block, sample});
+  DeviceView sampled = values.block(local);
+  if (region.bytes - sample_bytes(problem, block.rows.size()) > steps_.whole_download_bytes()) {
+    const Region ahead{region.pool, region.offset, sample_bytes(problem, block.rows.size())};
+    steps_.run(command::Gather{sampled, ahead});
+    sampled.offset = 0;
+    sampled.row_stride = 1;
+    sampled.col_stride = sampled.rows;
+  } else {
+    sampled.offset -= region.offset / element_bytes(problem.precision());
+  }
+  steps_.download(region, problem, {block, sample, sampled});
 }
 
 Index delivery_bytes(const Problem& problem, const Block& block) {

@@ -1,22 +1,14 @@
 #include "offload/worker/program_cache.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 
-#include <filesystem>
-
 #include "settings/files.hpp"
-#include "settings/log.hpp"
 
 namespace offblas {
 namespace {
 
 constexpr std::size_t kLargestBinaryBytes = 64 << 20;
-
-std::string fingerprint(std::string_view text) {
-  return fmt::format("{:016x}", std::hash<std::string_view>{}(text));
-}
 
 // Drivers crash on damaged binaries, so each file begins with a fingerprint of what follows.
 std::string header_of(const std::string& recipe, std::string_view binary) {
@@ -53,17 +45,7 @@ void ProgramCache::forget(const std::string& recipe) const {
 }
 
 void ProgramCache::store(const std::string& recipe, const std::string& binary) const {
-  if (folder_.empty()) return;
-  std::error_code ignored;
-  std::filesystem::create_directories(folder_, ignored);
-  const std::string path = path_of(recipe);
-  std::string draft = path + ".XXXXXX";
-  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) return;
-  if (!write_whole(file.get(), header_of(recipe, binary) + binary) ||
-      rename(draft.c_str(), path.c_str()) != 0) {
-    unlink(draft.c_str());
-  }
+  if (!folder_.empty()) replace_file(path_of(recipe), header_of(recipe, binary) + binary, 0600);
 }
 
 }  // namespace offblas

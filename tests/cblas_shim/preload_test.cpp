@@ -23,8 +23,9 @@ struct Preload : testing::Test {
 
   void expect_quiet_fallback(Environment variables, const std::string& cause) {
     variables["OFFBLAS_DEVICE"] = "";
-    variables["OPENBLAS_NUM_THREADS"] = "1";  // So that 2400 is worth a worker.
-    const Outcome automatic = matmul(variables, "2400 d 1");
+    // That makes it wait for the worker, however small the gain.
+    variables["OFFBLAS_REPRODUCIBLE"] = variables["OPENBLAS_NUM_THREADS"] = "1";
+    const Outcome automatic = matmul(variables, "1000 d 1");
     EXPECT_EQ(automatic.all_host_calls(), 1);
     EXPECT_EQ(automatic.err, "");
     variables["OFFBLAS_MODE"] = "device";
@@ -46,6 +47,7 @@ TEST_F(Preload, UnchangedProgramReachesTheDevice) {
 }
 
 TEST_F(Preload, ProgramsWithoutBlasNoticeNothing) {
+  if (is_sanitized()) GTEST_SKIP() << "the sanitizer brings libraries of its own";
   const Outcome outcome =
       sandbox.shell({{"LD_PRELOAD", library_path()}, {"OFFBLAS_MODE", "bad"}},
                     "/bin/true && ls /proc/$$/task | wc -l; "

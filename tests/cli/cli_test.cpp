@@ -58,6 +58,35 @@ TEST_F(Cli, DevicesListsWhatThereIs) {
   EXPECT_EQ(offblas("devices --json", no_driver).out, "[]\n");
 }
 
+TEST_F(Cli, ExplainGivesBothSidesAndTheirSource) {
+  const Environment chosen{{"OFFBLAS_DEVICE", tested_device()["index"].dump()}};
+  sandbox.set_profile(nlohmann::json::parse(
+      R"({"link_gb_per_s": 1, "lane_gb_per_s": 9, "precisions": {"d": {"gflops_per_compute_unit": 9000}}})"));
+  const auto all = nlohmann::json::parse(offblas("explain --json dgemm 1000 1000 100", chosen).out);
+  EXPECT_EQ(all["decision"], "host");
+  EXPECT_EQ(all["device"]["bytes_up"], 1.6e6);
+  EXPECT_EQ(all["device"]["bytes_down"], 8e6);
+  EXPECT_NEAR(all["device"]["copying_seconds"].get<double>(), 8.8e-3, 1e-9);
+  EXPECT_EQ(all["profile"].back(), sandbox.path("data/offblas/test.json"));
+  EXPECT_THAT(offblas("explain ZTRSM 4096 64 RLT", chosen).out,
+              ContainsRegex("host .* ms.*device .* ms.*crossover"));
+  EXPECT_THAT(offblas("explain dgemm 1 2").err, HasSubstr("expected N or MxNxK"));
+  EXPECT_THAT(offblas("explain dgemm 9000", {{"OFFBLAS_MODE", "host"}}).out,
+              HasSubstr("OFFBLAS_MODE is host"));
+}
+
+TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
+  const Outcome outcome = offblas(
+      "bench --json --peers openblas --grid --grid-gflop 0.001 --overhead --plot plot.svg sgemm:16 "
+      "sgemm:64",
+      {{"OFFBLAS_MODE", "host"}});
+  ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  const auto results = nlohmann::json::parse(outcome.out);
+  EXPECT_GE(results["grid"]["cases"].size(), 34);
+  EXPECT_GT(results["overhead"]["a process"]["with"], 0);
+  EXPECT_EQ(count_of("<polyline", sandbox.read("plot.svg")), 2);
+}
+
 TEST_F(Cli, BenchAccountsForEveryContender) {
   const Outcome outcome = offblas(
       "bench --json --peers openblas,nvblas,cublas --on-device dgemm:130 "

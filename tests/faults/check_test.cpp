@@ -7,8 +7,6 @@
 namespace offblas::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 TEST_EACH_PRECISION(Check);
 
 // `run_on_device` expects no fault.
@@ -53,16 +51,15 @@ TEST_P(Check, RaisesNoFalseAlarm) {
 }
 
 TEST(FaultHistory, RestsLongerEachTimeAndForgivesASuccess) {
-  const FaultHistory::Clock::time_point now{1h};
+  const Seconds now = 3600;
   FaultHistory history;
-  for (const auto rest : {0s, 1s, 4s, 16s, 64s, 256s, 256s}) {
+  for (const auto rest : {0, 1, 4, 16, 64, 256, 256}) {
     history.note_fault(FaultKind::failure, {}, true, now);
-    EXPECT_TRUE(history.is_resting(now + rest - 1ms));
-    EXPECT_FALSE(history.is_resting(now + rest));
+    EXPECT_EQ(history.rest_until(), now + rest);
   }
   history.note_success({});
   history.note_fault(FaultKind::failure, {}, true, now);
-  EXPECT_FALSE(history.is_resting(now));
+  EXPECT_EQ(history.rest_until(), now);
 }
 
 }  // namespace

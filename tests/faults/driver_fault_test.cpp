@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/faults/layer/opencl_calls.hpp"
-#include "tests/support/sandbox.hpp"
+#include "tests/support/other_blas.hpp"
 #include "tests/support/trial.hpp"
 
 namespace offblas::test {
@@ -37,6 +37,7 @@ void one_call(const std::string& routine, unsigned seed = 1, Index size = 150) {
 // A program under the fault layer, on PoCL, with a kernel cache of its own.
 struct FaultyDriver {
   FaultyDriver() {
+    use_reference_blas(sandbox);
     sandbox.environment["OFFBLAS_MODE"] = "device";
     sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
     sandbox.environment["OFFBLAS_HOME"] = sandbox.path("data/offblas");
@@ -126,6 +127,8 @@ TEST_F(DriverFault, EachCallHangs) {
 }
 
 TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
+  // Larger tiles send their sample ahead, and smaller ones are checked as they arrive.
+  sandbox.set_profile({{"pipeline", {{"transfer_kib", 16}}}});
   for (const std::string& routine : kFamilies) {
     // Only a long vector fills a buffer that is larger than those of the qualification.
     const Index size = routine == "axpy" || routine == "dot" ? 5000 : 150;

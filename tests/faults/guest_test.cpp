@@ -157,6 +157,8 @@ TEST_F(Guest, SignalsAndEnvironmentStayAsTheyWere) {
 }
 
 TEST_F(Guest, TightLimitsCostOnlyTheDevice) {
+  if (is_sanitized())
+    GTEST_SKIP() << "the sanitizer needs descriptors and address space of its own";
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS}) {
     // Under such a limit OpenBLAS spins for ever if it needs one more buffer, as it does when a
     // thread of its own takes the first. So it gets one thread, and its buffer beforehand.
@@ -247,6 +249,7 @@ TEST_F(Guest, DescriptorsAndMemoryStayFlatOver100000Calls) {
     const auto after = usage_after(100'000);
     for (const int i : {0, 1}) {
       EXPECT_EQ(after[i].first, before[i].first);
+      if (is_sanitized()) continue;  // It holds freed memory back.
       EXPECT_LT(after[i].second - before[i].second, 1024) << "KiB";
     }
   });

@@ -11,36 +11,149 @@ namespace {
 
 struct Deciding : testing::Test {
   void start(const DeviceInfo& info) {
-    device = {info, find_profile(info, "").profile, memory_limits(info, std::nullopt)};
-    state.device = &device;
+    device = {info, find_profile(info, {}).profile, memory_limits(info, std::nullopt)};
+    state = ready_state(device, state.host, state.lanes);
   }
-  Decision decide_one(const Problem& problem) const { return decide({&problem, 1}, state); }
-  Decision square(Index n, Precision precision = Precision::f64) const {
+  Decision decide_one(const Problem& problem) {
+    state.corrections = experience.corrections_for(class_of({&problem, 1}, state.host));
+    return decide({&problem, 1}, state);
+  }
+  Decision square(Index n, Precision precision = Precision::f64) {
     return decide_one(unbacked_gemm(precision, n, n, n));
   }
 
+  // Places calls on a machine whose sides take these times. Returns their sum.
+  Seconds simulate(Index n, int calls, Seconds on_host, Seconds on_device) {
+    const Problem problem = unbacked_gemm(Precision::f64, n, n, n);
+    Seconds total = 0;
+    for (int call = 0; call < calls; ++call) {
+      const Decision decision = decide_one(problem);
+      const Side side = decision.target == Target::host ? Side::host : Side::device;
+      const Seconds taken = side == Side::host ? on_host : on_device;
+      experience.note(class_of({&problem, 1}, state.host), side, decision.modelled[index_of(side)],
+                      taken);
+      total += taken;
+    }
+    return total;
+  }
+
   DeviceState device;
-  State state{Mode::automatic, {16, 15}};
+  Experience experience;
+  State state{.lanes = 15, .host = host_speed({}, "openblas", 16)};
 };
 
 TEST_F(Deciding, TheWorkerStartsOnlyOnceItWouldHavePaidForItself) {
   EXPECT_EQ(square(32).reason, Reason::too_small);
   EXPECT_EQ(square(256).reason, Reason::host_faster);
-  EXPECT_EQ(square(2048).reason, Reason::start_not_repaid);
-  EXPECT_EQ(square(8192).target, Target::prepare);
-  state.forgone_savings = kStartSeconds;
-  EXPECT_EQ(square(2048).target, Target::prepare);
-  EXPECT_EQ(square(256).target, Target::host);
+  EXPECT_EQ(square(4096).reason, Reason::start_not_repaid);
+  EXPECT_FALSE(square(4096).prepares_in_background);
+  EXPECT_EQ(square(8192).target, Target::slice);
+  EXPECT_TRUE(square(8192).prepares_in_background);
+  state.forgone_savings = 0.5;
+  EXPECT_EQ(square(2048).target, Target::host);
+  EXPECT_TRUE(square(2048).prepares_in_background);
+  EXPECT_FALSE(square(256).prepares_in_background);
+  state.worker = WorkerState::preparing;
+  EXPECT_EQ(square(2048).reason, Reason::device_starting);
+  EXPECT_FALSE(square(2048).prepares_in_background);
+}
+
+TEST_F(Deciding, ACachedKernelMakesAStartCheaper) {
+  start(hopper());
+  device.kernels = {};
+  state.worker = WorkerState::stopped;
+  EXPECT_EQ(square(6500).reason, Reason::start_not_repaid);
+  device.has_cached_kernel.fill(true);
+  EXPECT_EQ(square(6500).target, Target::slice);
+}
+
+TEST_F(Deciding, ADeviceThatWasMeasuredAsSlowIsNeverWoken) {
+  start(made_up_device(DeviceType::gpu, "intel"));
+  device.kernels = {};
+  state.worker = WorkerState::stopped;
+  EXPECT_TRUE(square(16384).prepares_in_background);
+  device.profile.precisions[index_of(Precision::f64)].is_measured = true;
+  EXPECT_EQ(square(16384).reason, Reason::host_faster);
 }
 
 TEST_F(Deciding, LargeProductsGoToAGpuAndMemoryBoundOnesDoNot) {
   start(hopper());
-  EXPECT_EQ(square(4096).target, Target::prepare);
-  device.kernels[index_of(Precision::f64)] = device.profile.precisions[1].kernels[0];
   EXPECT_EQ(square(4096).target, Target::device);
   EXPECT_EQ(square(200).reason, Reason::host_faster);
   EXPECT_EQ(decide_one(unbacked_gemm(Precision::f64, 20000, 20000, 1)).target, Target::host);
   EXPECT_EQ(decide_one(unbacked_gemm(Precision::f64, 8, 8, 10'000'000)).target, Target::host);
+}
+
+TEST_F(Deciding, FewerHostThreadsLowerTheCrossover) {
+  start(hopper());
+  const auto smallest = [&] {
+    return crossover(state, 8192, [](Index n) { return unbacked_gemm(Precision::f64, n, n, n); })
+        .value();
+  };
+  const Index with_all = smallest();
+  EXPECT_EQ(square(with_all).target, Target::device);
+  EXPECT_EQ(square(with_all * 9 / 10).target, Target::host);
+  state.host = host_speed({}, "openblas", 1);
+  EXPECT_LT(smallest(), with_all / 2);
+}
+
+TEST_F(Deciding, AThreadWaitsOnlyWhileThatIsFaster) {
+  start(hopper());
+  state.wait = 0.1;
+  EXPECT_EQ(square(2048).reason, Reason::device_busy);
+  EXPECT_EQ(square(8192).target, Target::device);
+}
+
+TEST_F(Deciding, ABusyDeviceIsLeftAndFoundAgain) {
+  start(hopper());
+  EXPECT_LT(simulate(1024, 1000, 5e-3, 1e-3), 1.05);
+  EXPECT_LT(simulate(1024, 1000, 5e-3, 30e-3), 5 * 1.05);
+  simulate(1024, 200, 5e-3, 1e-3);
+  EXPECT_LT(simulate(1024, 1000, 5e-3, 1e-3), 1.05);
+}
+
+TEST_F(Deciding, ABusyHostIsLeftAndFoundAgain) {
+  start(hopper());
+  EXPECT_LT(simulate(256, 1000, 3e-3, 0.4e-3), 0.4 * 1.1);
+  simulate(256, 400, 0.1e-3, 0.4e-3);
+  EXPECT_LT(simulate(256, 1000, 0.1e-3, 0.4e-3), 0.1 * 1.05);
+}
+
+TEST_F(Deciding, ARateThatIsFarTooLowHeals) {
+  start(hopper());
+  device.profile.precisions[index_of(Precision::f64)].flops_per_compute_unit /= 200;
+  EXPECT_EQ(square(2048).target, Target::host);
+  simulate(2048, 100, 30e-3, 2e-3);
+  EXPECT_EQ(square(2048).target, Target::device);
+}
+
+TEST_F(Deciding, OneSlowCallChangesNothing) {
+  start(hopper());
+  simulate(1024, 1, 5e-3, 60);
+  EXPECT_EQ(square(1024).target, Target::device);
+  EXPECT_EQ(square(2048).target, Target::device);
+}
+
+TEST_F(Deciding, AReproducibleRunIgnoresHistory) {
+  start(hopper());
+  state.reproducible = true;
+  for (const Index n : {200, 400, 600, 1024, 8192}) {
+    state.wait = 0;
+    const Target first = square(n).target;
+    simulate(n, 50, first == Target::host ? 9 : 1e-6, 9);
+    state.wait = 100;
+    EXPECT_EQ(square(n).target, first);
+  }
+  state.device = nullptr;
+  EXPECT_EQ(square(1024).target, Target::prepare);
+}
+
+TEST(HostSpeed, ComesFromTheNearestMeasurementOfTheSameLibrary) {
+  const std::vector<HostSpeed> measured{{"openblas", 1, {8, 8, 8, 8}, 1, 1, {}, true},
+                                        {"openblas", 16, {80, 80, 80, 80}, 1, 1, {}, true}};
+  EXPECT_EQ(host_speed(measured, "openblas", 2).flops_rate[0], 16);
+  EXPECT_EQ(host_speed(measured, "openblas", 8).flops_rate[0], 40);
+  EXPECT_FALSE(host_speed(measured, "mkl", 16).is_measured);
 }
 
 TEST_F(Deciding, ADeviceWithoutFp64KeepsSingleAndComplexSingle) {

@@ -8,6 +8,7 @@
 #include "tests/support/profiles.hpp"
 #include "tests/support/trial.hpp"
 #include "tuning_db/database.hpp"
+#include "tuning_db/fields.hpp"
 
 namespace offblas::test {
 namespace {
@@ -15,24 +16,12 @@ namespace {
 using nlohmann::json;
 using testing::HasSubstr;
 
-json as_json(const KernelParameters& kernel) {
-  return {{"form", kernel.form == KernelForm::portable ? "portable" : "matrix_unit"},
-          {"tile_m", kernel.tile_m},
-          {"tile_n", kernel.tile_n},
-          {"tile_k", kernel.tile_k},
-          {"item_m", kernel.item_m},
-          {"item_n", kernel.item_n},
-          {"stages", kernel.stages},
-          {"vector_width", kernel.vector_width},
-          {"fragment_rows", kernel.fragment_rows}};
-}
-
 std::set<json> shipped_variants(Precision precision, KernelForm form) {
   std::set<json> variants;
   for (const DeviceInfo& device : devices_with_profiles()) {
-    const Profile profile = find_profile(device, "").profile;
+    const Profile profile = find_profile(device, {}).profile;
     for (const KernelParameters& kernel : profile.precisions[index_of(precision)].kernels) {
-      if (kernel.form == form) variants.insert(as_json(kernel));
+      if (kernel.form == form) variants.insert(fields_of(kernel));
     }
   }
   return variants;
@@ -96,13 +85,15 @@ TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
 
 TEST(Variant, OneThatCannotRunGivesWayToTheNextAndThenToTheHost) {
   Sandbox sandbox;
-  const json too_many_items = as_json({KernelForm::portable, 256, 256, 2, 2, 1, 0});
+  const json too_many_items =
+      fields_of(KernelParameters{KernelForm::portable, 256, 256, 2, 2, 1, 0});
   const auto calls = [] {
     check_random_gemms(Precision::f32, 2, 50, 1);
     check_random_gemms(Precision::f64, 2, 50, 1);
   };
   use_only(sandbox, Precision::f32,
-           json::array({too_many_items, as_json({KernelForm::portable, 16, 16, 4, 4, 4, 0})}));
+           json::array({too_many_items,
+                        fields_of(KernelParameters{KernelForm::portable, 16, 16, 4, 4, 4, 0})}));
   Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, calls);
   EXPECT_EQ(outcome.all_device_calls(), 4);
   EXPECT_EQ(count_of("setting aside the kernel portable 256x256x2", outcome.err), 1);

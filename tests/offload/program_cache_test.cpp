@@ -12,7 +12,8 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path only_file(const std::string& folder) {
-  const std::vector<fs::path> files(fs::directory_iterator(folder), {});
+  std::vector<fs::path> files(fs::directory_iterator(folder), {});
+  std::erase_if(files, [](const fs::path& path) { return is_directory(path); });
   EXPECT_EQ(files.size(), 1);
   return files.at(0);
 }

@@ -10,7 +10,7 @@ export here library runtime
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
-export OFFBLAS_REPORT=$work/report XDG_DATA_HOME=$work XDG_CACHE_HOME=$build/tests/cache
+export OFFBLAS_REPORT=$work/report XDG_DATA_HOME=$work XDG_DATA_DIRS=$work/site XDG_CACHE_HOME=$build/tests/cache
 unset OFFBLAS_MODE OFFBLAS_HOME OFFBLAS_HOST_BLAS OFFBLAS_LOG
 
 fail() {

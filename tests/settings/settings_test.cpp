@@ -36,10 +36,10 @@ TEST(Settings, AMistypedValueIsNamedWithTheValidOnes) {
 
 TEST(Settings, FoldersFollowXdgUnlessOneHomeIsGiven) {
   EXPECT_EQ(parse({}).cache_folder, "");
-  EXPECT_EQ(parse({{"HOME", "/h"}}).database_folder, "/h/.local/share/offblas");
+  EXPECT_EQ(parse({{"HOME", "/h"}}).database.user, "/h/.local/share/offblas");
   EXPECT_EQ(parse({{"HOME", "/h"}, {"XDG_CACHE_HOME", "/c"}}).cache_folder, "/c/offblas");
   EXPECT_EQ(parse({{"HOME", "/h"}, {"OFFBLAS_HOME", "/o"}}).cache_folder, "/o/kernels");
-  EXPECT_EQ(parse({{"OFFBLAS_HOME", "o"}}).database_folder, std::filesystem::current_path() / "o");
+  EXPECT_EQ(parse({{"OFFBLAS_HOME", "o"}}).database.user, std::filesystem::current_path() / "o");
 }
 
 TEST(Machine, LanesRespectCoresAndTheUsersLimits) {

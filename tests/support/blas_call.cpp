@@ -105,7 +105,8 @@ std::string Interface::symbol(const std::string& routine) const {
 }
 
 const std::vector<Interface>& all_interfaces() {
-  static const std::vector<Interface> interfaces = [] {
+  // Never destroyed, since exit handlers make calls too.
+  static const auto& interfaces = *new std::vector<Interface>([] {
     std::vector<Interface> list{{true, false, true, "", "_64"}};
     for (const char* prefix : {"", "scipy_"}) {
       for (const bool wide : {false, true}) {
@@ -116,7 +117,7 @@ const std::vector<Interface>& all_interfaces() {
       }
     }
     return list;
-  }();
+  }());
   return interfaces;
 }
 

@@ -19,6 +19,9 @@ inline DeviceInfo made_up_device(DeviceType type, const char* vendor,
   device.compute_units = 132;
   device.memory_bytes = Index{80} << 30;
   device.largest_allocation = Index{20} << 30;
+  device.local_memory_bytes = 48 << 10;
+  device.largest_group = 1024;
+  device.driver = "1.0";
   return device;
 }
 
@@ -26,7 +29,8 @@ inline DeviceInfo hopper() { return made_up_device(DeviceType::gpu, "nvidia", "s
 
 // One for each shipped profile.
 inline std::vector<DeviceInfo> devices_with_profiles() {
-  return {made_up_device(DeviceType::gpu, "intel"),
+  return {made_up_device(DeviceType::gpu, "other"),
+          made_up_device(DeviceType::gpu, "intel"),
           made_up_device(DeviceType::cpu, "amd"),
           made_up_device(DeviceType::gpu, "amd"),
           made_up_device(DeviceType::gpu, "arm"),

@@ -52,8 +52,10 @@ Sandbox::Sandbox() {
   environment = {{"OFFBLAS_REPORT", path("report")},
                  {"OFFBLAS_SANDBOX", path()},
                  {"XDG_DATA_HOME", path("data")},
+                 {"XDG_DATA_DIRS", path("site")},
                  {"XDG_CACHE_HOME", build_folder() / "tests/cache"}};
-  for (const char* name : {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS"}) {
+  for (const char* name :
+       {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS", "REPRODUCIBLE"}) {
     environment[std::string("OFFBLAS_") + name] = "";
   }
 }

@@ -69,6 +69,9 @@ class Sandbox {
 // A field of the device that tests run on, from `offblas devices --json`.
 nlohmann::json tested_device();
 
+// Under scripts/sanitize.
+inline bool is_sanitized() { return std::getenv("SANITIZER_RUNTIME") != nullptr; }
+
 // Polls for up to ten seconds.
 bool eventually(const std::function<bool()>& condition);
 

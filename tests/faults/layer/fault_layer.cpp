@@ -2,21 +2,25 @@
 //   "CALL N fail|abort|hang"           at the N-th call of that OpenCL function
 //   "KERNEL BYTES zeros|stale|garbage" in each launch whose output buffer is at least that large
 //   "memory BYTES -"                   in allocating more than that
+//   "candidates N -"                   in every N-th variant built, each in the next of five ways
 // and the layer creates the file FAULT_FIRED when it does.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <sstream>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "tests/faults/layer/opencl_calls.hpp"
 
@@ -91,11 +95,44 @@ cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const voi
   return driver.clSetKernelArg(kernel, index, size, value);
 }
 
+// Variants are numbered as they are first built, by their lines in a file beside FAULT_FIRED.
+std::string curse;
+
+cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+             void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
+  if (fault().target == "candidates") {
+    const std::string path = std::getenv("FAULT_FIRED") + std::string(".variants");
+    std::ofstream(path, std::ios::app) << options << std::endl;
+    std::vector<std::string> variants;
+    std::ifstream lines(path);
+    for (std::string line; std::getline(lines, line) && line != options;) {
+      if (std::count(variants.begin(), variants.end(), line) == 0) variants.push_back(line);
+    }
+    if (const std::size_t number = variants.size() + 1; number % fault().number == 0) {
+      curse = std::array{"abort", "hang", "resources", "wrong",
+                         "hog"}[(number / fault().number - 1) % 5];
+      std::ofstream(path + ".cursed", std::ios::app) << options << std::endl;
+    }
+  }
+  if (curse == "abort") std::abort();
+  while (curse == "hog") {
+    mmap(nullptr, 32 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+         0);
+  }
+  return driver.clBuildProgram(program, count, devices, options, notify, data);
+}
+
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std::size_t* offset,
               const std::size_t* all, const std::size_t* group, cl_uint waits,
               const cl_event* waited, cl_event* event) {
   std::size_t bytes = 0;
   driver.clGetMemObjectInfo(outputs.at(kernel), CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
+  // These pass qualification, and the wrong one looks fast.
+  if (name_of(kernel) == "multiply" && bytes > 100'000) {
+    while (curse == "hang") pause();
+    if (curse == "resources") return CL_OUT_OF_RESOURCES;
+    if (curse == "wrong") return driver.clEnqueueMarkerWithWaitList(queue, waits, waited, event);
+  }
   if (name_of(kernel) != fault().target || bytes < fault().number) {
     return driver.clEnqueueNDRangeKernel(queue, kernel, rank, offset, all, group, waits, waited,
                                          event);
@@ -140,6 +177,7 @@ extern "C" [[gnu::visibility("default")]] cl_int clInitLayer(
   ours.clSetKernelArg = set_argument;
   ours.clEnqueueNDRangeKernel = launch;
   ours.clCreateBuffer = allocate;
+  ours.clBuildProgram = build;
 #define INTERCEPT(name) intercept<&cl_icd_dispatch::name>(#name, ours.name);
   OPENCL_CALLS(INTERCEPT)
   *layer_dispatch_ret = &ours;

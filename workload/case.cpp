@@ -1,10 +1,10 @@
-#include "bench/case.hpp"
+#include "workload/case.hpp"
 
 #include <map>
 #include <regex>
 #include <stdexcept>
 
-namespace offblas::bench {
+namespace offblas {
 namespace {
 
 struct Family {
@@ -89,17 +89,24 @@ Problem Case::problem(const std::array<void*, 3>& addresses) const {
           family == "trsm" ? Operation::triangular_solve : Operation::triangular_multiply};
 }
 
-double Case::flops() const { return static_cast<double>(count) * problem().flops(); }
+Problem Case::outline() const {
+  static std::array<std::byte, 3> distinct;
+  Problem whole = problem({&distinct[0], &distinct[1], &distinct[2]});
+  whole.count = count;
+  return whole;
+}
+
+double Case::flops() const { return outline().flops(); }
 
 double Case::upload_bytes() const {
-  const Problem item = problem();
+  const Problem item = outline();
   const double b_bytes = family.ends_with("rk") ? 0 : item.b.stored_bytes();
   return static_cast<double>(count) * (item.a.stored_bytes() + b_bytes) +
          (beta != 0 ? download_bytes() : 0);
 }
 
 double Case::download_bytes() const {
-  return static_cast<double>(count) * problem().c.stored_bytes();
+  return static_cast<double>(count) * outline().c.stored_bytes();
 }
 
 Case parse_case(const std::string& text) {
@@ -108,17 +115,17 @@ Case parse_case(const std::string& text) {
       throw std::invalid_argument("cannot read the case \"" + text + "\": " + expectation);
   };
   const std::string size = R"(([1-9]\d{0,7}))";
-  const std::regex form(R"(([sdcz])(\w+):)" + size + "(?:x" + size + ")?(?:x" + size +
-                        R"()?(?::([A-Z]+))?(:row)?(?::beta=(-?\d+(?:\.\d+)?))?(?::count=)" + size +
-                        ")?");
+  static const std::regex form(R"(([sdcz])(\w+):)" + size + "(?:x" + size + ")?(?:x" + size +
+                               R"()?(?::([A-Z]+))?(:row)?(?::beta=(-?\d+(?:\.\d+)?))?(?::count=)" +
+                               size + ")?");
   std::smatch part;
   require(std::regex_match(text, part, form),
           "expected ROUTINE:SIZE[:FLAGS][:row][:beta=X][:count=N], as in dgemm:8192 or "
           "sgemm:4096x512x64:TN:row");
-  Case parsed{text, kPrecisions.at(std::string_view("sdcz").find(part.str(1))), part[2], part[6]};
+  Case parsed{text, *precision_of(part.str(1)[0]), part[2], part[6]};
   require(families().contains(parsed.family) &&
               (is_complex(parsed.precision) || !parsed.family.starts_with("he")),
-          "the benchmark knows the level 3 routines and gemv");
+          "the routine must be of level 3, or gemv");
   const Family& family = families().at(parsed.family);
   if (parsed.flags.empty()) parsed.flags = family.default_flags;
   require(std::regex_match(parsed.flags, std::regex(family.allowed_flags)),
@@ -138,4 +145,12 @@ Case parse_case(const std::string& text) {
   return parsed;
 }
 
-}  // namespace offblas::bench
+Case make_case(Precision precision, const std::string& family, const std::array<Index, 3>& sizes,
+               const std::string& variant) {
+  const auto& [m, n, k] = sizes;
+  const std::string rest = family == "gemm" ? std::to_string(n) + "x" + std::to_string(k)
+                                            : std::to_string(family.ends_with('k') ? k : n);
+  return parse_case(letter_of(precision) + family + ":" + std::to_string(m) + "x" + rest + variant);
+}
+
+}  // namespace offblas

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
-#include "bench/case.hpp"
 #include "problem/problem.hpp"
+#include "workload/case.hpp"
 
-namespace offblas::bench {
+namespace offblas {
 
 using Vector = std::vector<Scalar>;
 
@@ -19,6 +20,12 @@ class Operands {
 
   // Gives every matrix new random values, so that nothing can be reused from the last call.
   void refresh();
+
+  // New values for the result alone, after which there is nothing to check.
+  void refresh_result();
+
+  // The first item's call, column-major, with nothing left to look up.
+  std::function<void()> prepared_call(void* library) const;
 
   // Calls the case's routine in a library. Row-major cases use CBLAS where it exists. A batch is
   // one call in offblas, and a loop in the peers.
@@ -40,4 +47,4 @@ class Operands {
   std::vector<Vector> before_;  // Each item's C times the probe, before the call.
 };
 
-}  // namespace offblas::bench
+}  // namespace offblas

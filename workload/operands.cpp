@@ -1,13 +1,13 @@
-#include "bench/operands.hpp"
+#include "workload/operands.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "bench/parallel.hpp"
-#include "bench/peer_library.hpp"
 #include "problem/elements.hpp"
+#include "workload/parallel.hpp"
+#include "workload/peer_library.hpp"
 
-namespace offblas::bench {
+namespace offblas {
 namespace {
 
 // From -0.5 to 0.5, and a function of its argument alone, so that threads can share the work.
@@ -76,38 +76,57 @@ void call_cblas(void* library, const Case& shape, const std::string& routine, in
   });
 }
 
-void call_fortran(void* library, const Case& shape, const std::array<void*, 3>& data) {
-  const Scalar alpha = encode(1, shape.precision);
-  const Scalar beta = encode(shape.beta, shape.precision);
-  const auto dimensions = shape.dimensions();
-  const Index one = 1;
-  std::vector<const void*> arguments;
-  for (const char letter : shape.signature()) {
-    const auto place = [&](std::string_view letters) { return letters.find(letter); };
-    if (const std::size_t flag = place("0123"); flag != std::string_view::npos) {
-      arguments.push_back(&shape.flags[flag]);
-    } else if (const std::size_t size = place("mnk"); size != std::string_view::npos) {
-      arguments.push_back(&shape.sizes[size]);
-    } else if (const std::size_t matrix = place("ABC"); matrix != std::string_view::npos) {
-      arguments.insert(arguments.end(), {data[matrix], dimensions[matrix].data()});
-    } else if (const std::size_t vector = place("xy"); vector != std::string_view::npos) {
-      arguments.insert(arguments.end(), {data[1 + vector], &one});
-    } else {
-      arguments.push_back(letter == '@' ? &alpha : &beta);
+// Holds the arguments, so that nothing but the routine is timed.
+class FortranCall {
+ public:
+  FortranCall(void* library, const Case& shape, const std::array<void*, 3>& data)
+      : shape_(shape),
+        alpha_(encode(1, shape.precision)),
+        beta_(encode(shape.beta, shape.precision)),
+        dimensions_(shape.dimensions()),
+        routine_(dlsym(library, (shape.routine() + "_").c_str())) {
+    if (routine_ == nullptr) throw Absent("no " + shape.routine() + "_");
+    static constexpr Index kOne = 1;
+    for (const char letter : shape.signature()) {
+      const auto place = [&](std::string_view letters) { return letters.find(letter); };
+      if (const std::size_t flag = place("0123"); flag != std::string_view::npos) {
+        arguments_.push_back(&shape_.flags[flag]);
+      } else if (const std::size_t size = place("mnk"); size != std::string_view::npos) {
+        arguments_.push_back(&shape_.sizes[size]);
+      } else if (const std::size_t matrix = place("ABC"); matrix != std::string_view::npos) {
+        arguments_.insert(arguments_.end(), {data[matrix], dimensions_[matrix].data()});
+      } else if (const std::size_t vector = place("xy"); vector != std::string_view::npos) {
+        arguments_.insert(arguments_.end(), {data[1 + vector], &kOne});
+      } else {
+        arguments_.push_back(letter == '@' ? &alpha_ : &beta_);
+      }
     }
+    arguments_.resize(kMostArguments);
   }
-  constexpr std::size_t kMostArguments = 13;
-  arguments.resize(kMostArguments);
-  [&]<std::size_t... I>(std::index_sequence<I...>) {
-    invoke<void>(library, shape.routine() + "_", arguments[I]...);
+  FortranCall(const FortranCall&) = delete;
+  FortranCall& operator=(const FortranCall&) = delete;
+
+  void operator()() const { call(std::make_index_sequence<kMostArguments>()); }
+
+ private:
+  static constexpr std::size_t kMostArguments = 13;
+
+  template <std::size_t... I>
+  void call(std::index_sequence<I...>) const {
+    reinterpret_cast<void (*)(decltype(+arguments_[I])...)>(routine_)(arguments_[I]...);
   }
-  (std::make_index_sequence<kMostArguments>());
-}
+
+  Case shape_;
+  Scalar alpha_, beta_;
+  std::array<std::array<Index, 2>, 3> dimensions_;
+  void* routine_;
+  std::vector<const void*> arguments_;
+};
 
 }  // namespace
 
 Operands::Operands(Case shape)
-    : case_(std::move(shape)), probe_(case_.problem().n()), before_(case_.count) {
+    : case_(std::move(shape)), probe_(case_.outline().n()), before_(case_.count) {
   for (std::size_t operand = 0; operand < 3; ++operand) {
     const Index bytes =
         std::max<Index>(1, case_.count * elements(operand) * element_bytes(case_.precision));
@@ -152,6 +171,12 @@ void Operands::refresh() {
   }
 }
 
+void Operands::refresh_result() { randomize(problem().c, ++seed_); }
+
+std::function<void()> Operands::prepared_call(void* library) const {
+  return [call = std::make_shared<FortranCall>(library, case_, addresses(0))] { (*call)(); };
+}
+
 void Operands::call(void* library, bool takes_batches) const {
   const auto [a, b, c] = addresses(0);
   const auto ld = [&](std::size_t operand) {
@@ -164,7 +189,7 @@ void Operands::call(void* library, bool takes_batches) const {
                       elements(2), case_.count);
                });
   } else if (!case_.row_major) {
-    for (Index item = 0; item < case_.count; ++item) call_fortran(library, case_, addresses(item));
+    for (Index item = 0; item < case_.count; ++item) FortranCall(library, case_, addresses(item))();
   } else if (dlsym(library, ("cblas_" + case_.routine()).c_str()) != nullptr) {
     call_cblas(library, case_, case_.routine(), 101,
                [&, a = a, b = b, c = c](auto call, auto alpha, auto beta) {
@@ -174,7 +199,7 @@ void Operands::call(void* library, bool takes_batches) const {
     Case transposed = case_;
     std::swap(transposed.flags[0], transposed.flags[1]);
     std::swap(transposed.sizes[0], transposed.sizes[1]);
-    call_fortran(library, transposed, {b, a, c});
+    FortranCall(library, transposed, {b, a, c})();
   }
 }
 
@@ -216,4 +241,4 @@ void Operands::check() const {
   });
 }
 
-}  // namespace offblas::bench
+}  // namespace offblas

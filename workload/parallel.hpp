@@ -6,7 +6,7 @@
 #include "problem/matrix_view.hpp"
 #include "settings/machine.hpp"
 
-namespace offblas::bench {
+namespace offblas {
 
 // Gives each core an equal part of 0..count, of at least `least`.
 template <class Work>
@@ -22,4 +22,4 @@ void in_parallel(Index count, Index least, Work work) {
   for (std::future<void>& other : others) other.get();
 }
 
-}  // namespace offblas::bench
+}  // namespace offblas

@@ -4,7 +4,7 @@
 
 #include "problem/problem.hpp"
 
-namespace offblas::bench {
+namespace offblas {
 
 // One call to time, written as in dgemm:8192, dtrsm:4096x512:RLT or dgemm:512:count=1000.
 struct Case {
@@ -24,7 +24,10 @@ struct Case {
   std::string_view signature() const;
 
   // The first item. Its operands A, B and C, as the routine names them, are dense at `addresses`.
-  Problem problem(const std::array<void*, 3>& addresses = {}) const;
+  Problem problem(const std::array<void*, 3>& addresses) const;
+
+  // The whole batch, without memory, for planning.
+  Problem outline() const;
 
   // Their rows and columns in memory.
   std::array<std::array<Index, 2>, 3> dimensions() const;
@@ -37,4 +40,8 @@ struct Case {
 // Throws std::invalid_argument.
 Case parse_case(const std::string& text);
 
-}  // namespace offblas::bench
+// `variant` is what follows the sizes, as ":TN:beta=1". The sizes are m, n and k of the product.
+Case make_case(Precision precision, const std::string& family, const std::array<Index, 3>& sizes,
+               const std::string& variant = "");
+
+}  // namespace offblas

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace offblas::bench {
+namespace offblas {
 
 // A peer that this machine lacks. It is named as absent, and is no failure.
 struct Absent : std::runtime_error {
@@ -18,6 +18,15 @@ inline void* load_peer(std::initializer_list<const char*> files) {
     if (void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL)) return library;
   }
   throw Absent(std::string("no ") + *files.begin());
+}
+
+inline void* load_openblas() { return load_peer({"libopenblas.so.0"}); }
+
+// Our own library's absence is a failure.
+inline void* load_offblas(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  return library;
 }
 
 // Peers are not build dependencies, so the arguments' types stand in for their headers.
@@ -35,4 +44,4 @@ void invoke_checked(void* library, const std::string& name, Arguments... argumen
   }
 }
 
-}  // namespace offblas::bench
+}  // namespace offblas

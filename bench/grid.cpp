@@ -1,0 +1,158 @@
+#include "bench/grid.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "bench/warm_up.hpp"
+#include "settings/machine.hpp"
+#include "workload/operands.hpp"
+#include "workload/peer_library.hpp"
+
+namespace offblas::bench {
+namespace {
+
+constexpr double kTolerated = 1.1;
+constexpr Seconds kForwarding = 20e-9;
+constexpr Seconds kShortestJudged = 100e-6;
+
+using Sizes = std::array<Index, 3>;
+
+// Square, thin and deep. None is a size that the calibration or the tuner measures.
+std::vector<Sizes> sizes_for(const std::string& family, std::size_t turn) {
+  std::vector<Sizes> all;
+  for (const Index n : {std::array<Index, 4>{1, 3, 7, 20}[turn % 4], Index{100}, Index{330},
+                        Index{600}, Index{1100}, Index{2300}}) {
+    all.push_back({n, n, n});
+  }
+  const auto add = [&](std::initializer_list<Sizes> more) { all.insert(all.end(), more); };
+  if (family == "gemm")
+    add({{8192, 8192, 8192}, {4500, 4500, 4500}, {8192, 30, 3000}, {900, 7000, 200}});
+  if (family == "gemm" || family.ends_with('k')) {
+    add({{2500, 2500, 70}, {3300, 3300, 400}, {150, 150, 8192}, {700, 700, 5000}});
+  } else {
+    add({{2500, 70, 0}, {3300, 400, 0}, {150, 8192, 0}, {700, 5000, 0}});
+  }
+  return all;
+}
+
+std::vector<Case> grid_cases(Precision precision) {
+  std::vector<Case> cases;
+  std::size_t turn = 0;
+  for (const std::string family :
+       {"gemm", "symm", "hemm", "syrk", "herk", "syr2k", "her2k", "trmm", "trsm", "gemv"}) {
+    if (family.starts_with("he") && !is_complex(precision)) continue;
+    for (const Sizes& sizes : sizes_for(family, turn++))
+      cases.push_back(make_case(precision, family, sizes));
+  }
+  return cases;
+}
+
+Seconds warm_time(Operands& operands, void* library) {
+  const auto call = operands.prepared_call(library);
+  const bool is_in_place = operands.problem().is_in_place();
+  operands.refresh();
+  const Seconds first = seconds_of(call);
+  operands.check();
+  if (first > 0.2) return first;
+  // Work in place would drift towards overflow or subnormal numbers.
+  const int repeats =
+      is_in_place ? 1 : std::clamp(static_cast<int>(20e-6 / seconds_of(call)), 1, 200);
+  std::vector<Seconds> samples(first > 0.02 ? 3 : 9);
+  for (Seconds& sample : samples) {
+    if (is_in_place) operands.refresh_result();
+    sample = seconds_of([&] {
+               for (int i = 0; i < repeats; ++i) call();
+             }) /
+             repeats;
+  }
+  std::sort(samples.begin(), samples.end());
+  return samples[samples.size() / 2];
+}
+
+struct Times {
+  Seconds automatic = INFINITY, host = INFINITY, device = INFINITY;
+
+  bool is_near_best(Seconds allowance) const {
+    return automatic <= kTolerated * std::min(host, device) + allowance;
+  }
+  bool is_slower() const { return host > kShortestJudged && automatic > kTolerated * host; }
+};
+
+// Each copy of the library reads the settings at its first call.
+void* forced_copy() {
+  void* library = load_offblas(
+      std::filesystem::path(locate_installation().worker).replace_filename("libblas.so.3"));
+  const char* before = std::getenv("OFFBLAS_MODE");
+  const std::string mode = before != nullptr ? before : "";
+  setenv("OFFBLAS_MODE", "device", 1);
+  Operands first(parse_case("sgemm:2"));
+  first.refresh();
+  first.call(library, false);
+  setenv("OFFBLAS_MODE", mode.c_str(), 1);
+  return library;
+}
+
+Json measure(double most_flops) {
+  void* host = load_openblas();
+  void* device = forced_copy();
+  void* automatic = load_offblas(locate_installation().library);
+  Json grid{{"cases", Json::array()}};
+  std::array<int, 3> counts{};
+  for (const Precision precision : kPrecisions) {
+    Operands large(make_case(precision, "gemm", {1500, 1500, 1500}));
+    large.refresh();
+    warm_up([&] { return seconds_of([&] { large.call(automatic, false); }); });
+    Operands small(make_case(precision, "gemm", {2, 2, 2}));
+    warm_time(small, device);  // Builds its kernels.
+    for (const Case& shape : grid_cases(precision)) {
+      if (shape.flops() > most_flops) continue;
+      Operands operands(shape);
+      Times times;
+      // A miss is timed again, all three ways, lest it be the machine's noise.
+      for (int attempt = 0; attempt == 0 || (attempt < 3 && !times.is_near_best(kForwarding));
+           ++attempt) {
+        times.device = std::min(times.device, warm_time(operands, device));
+        times.automatic = std::min(times.automatic, warm_time(operands, automatic));
+        times.host = std::min(times.host, warm_time(operands, host));
+      }
+      counts[0] += times.is_near_best(0) ? 1 : 0;
+      counts[1] += times.is_near_best(kForwarding) ? 1 : 0;
+      counts[2] += times.is_slower() ? 1 : 0;
+      grid["cases"].push_back({{"case", shape.text},
+                               {"automatic", times.automatic},
+                               {"host", times.host},
+                               {"device", times.device},
+                               {"missed", !times.is_near_best(kForwarding)}});
+    }
+  }
+  grid.update({{"within_10_percent", counts[0]},
+               {"within_10_percent_and_20_ns", counts[1]},
+               {"slower_than_host", counts[2]}});
+  return grid;
+}
+
+}  // namespace
+
+Json time_grid(double most_flops) {
+  return isolated([&] { return measure(most_flops); });
+}
+
+void print_grid(const Json& grid) {
+  if (!grid.contains("cases")) return fmt::print("\nGrid: {}\n", grid.front().get<std::string>());
+  fmt::print("\n{:<26}{:>12}{:>12}{:>12}\n", "Grid: misses, in ms", "automatic", "OpenBLAS",
+             "device");
+  for (const Json& entry : grid["cases"]) {
+    const auto ms = [&](const char* key) { return entry[key].get<double>() * 1e3; };
+    if (entry["missed"])
+      fmt::print("{:<26}{:>12.5f}{:>12.5f}{:>12.5f}\n", entry["case"].get<std::string>(),
+                 ms("automatic"), ms("host"), ms("device"));
+  }
+  fmt::print(
+      "Of {} cases, {} are within 10% of the better side, and {} within 10% and 20 ns.\n{} over "
+      "100 µs are more than 10% slower than OpenBLAS.\n",
+      grid["cases"].size(), grid["within_10_percent"].dump(),
+      grid["within_10_percent_and_20_ns"].dump(), grid["slower_than_host"].dump());
+}
+
+}  // namespace offblas::bench

@@ -1,0 +1,142 @@
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "cli/chosen_device.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "tuning_db/database.hpp"
+#include "tuning_db/fields.hpp"
+#include "tuning_db/format.hpp"
+#include "tuning_db/store.hpp"
+
+namespace offblas::cli {
+namespace {
+
+using nlohmann::json;
+namespace fs = std::filesystem;
+
+json checked(const DatabaseFile& file) {
+  json content = file.read();
+  check_layer(content);
+  return content;
+}
+
+// An export holds its files by name. A single file may be imported too.
+std::vector<std::pair<std::string, json>> files_in(const std::string& path) try {
+  const auto text = path == "-" ? read_all(STDIN_FILENO, 16 * kLargestFileBytes)
+                                : read_file(path, 16 * kLargestFileBytes);
+  if (!text) throw std::runtime_error(error_text(errno));
+  const json document = parse_document(*text);
+  const bool is_export = document.contains("files") && !document.contains("match");
+  const json files =
+      is_export ? document["files"] : json{{path == "-" ? "imported" : path, document}};
+  if (!files.is_object()) throw std::invalid_argument("\"files\": expected an object");
+  std::vector<std::pair<std::string, json>> found;
+  for (const auto& [name, content] : files.items()) {
+    check_layer(parse_document(content.dump()));
+    const std::string stem = fs::path(name).stem();
+    found.emplace_back(stem.empty() || stem.starts_with('.') ? "imported" : stem, content);
+  }
+  return found;
+} catch (const std::exception& error) {
+  throw std::runtime_error("cannot import " + path + ": " + error.what());
+}
+
+}  // namespace
+
+int list_database(bool as_json) {
+  Json list = Json::array();
+  for (const DatabaseFile& file : database_files(settings_from_environment().database)) {
+    Json entry{{"name", file.name},
+               {"layer", name_of(file.rank)},
+               {"match", nullptr},
+               {"source", nullptr},
+               {"error", nullptr}};
+    try {
+      const json content = checked(file);
+      entry["match"] = content["match"];
+      if (content.contains("source") && content["source"].is_string())
+        entry["source"] = content["source"];
+    } catch (const std::exception& error) {
+      entry["error"] = error.what();
+    }
+    list.push_back(entry);
+    if (as_json) continue;
+    fmt::print("{:<12}{}\n", name_of(file.rank), file.name);
+    for (const char* key : {"match", "source", "error"}) {
+      if (entry[key].is_null()) continue;
+      fmt::print("{:<14}{}: {}\n", "", key,
+                 entry[key].is_string() ? entry[key].get<std::string>() : entry[key].dump());
+    }
+  }
+  if (as_json) print_json(list);
+  return 0;
+}
+
+int show_profile() {
+  const Settings settings = settings_from_environment();
+  const DeviceInfo device = chosen_device(settings);
+  json merged;
+  const Lookup lookup = find_profile(device, settings.database, &merged);
+  for (const std::string& complaint : lookup.complaints) settings.log.warn(complaint);
+  merged["match"] = entry_for("", device).match;
+  merged["layers"] = lookup.profile.layers;
+  fmt::print("{}", readable_text(merged));
+  return 0;
+}
+
+int export_database(const std::string& file) {
+  const Settings settings = settings_from_environment();
+  json document{{"format_version", kFormatVersion}, {"files", json::object()}};
+  for (const DatabaseFile& each : database_files({settings.database.user})) {
+    try {
+      if (each.rank != Rank::shipped)
+        document["files"][fs::path(each.name).filename()] = checked(each);
+    } catch (const std::exception& error) {
+      Log().warn("leaving out " + each.name + ": " + error.what());
+    }
+  }
+  const std::string text = readable_text(document);
+  const bool is_stream = file == "-" || (fs::exists(file) && !fs::is_regular_file(file));
+  const Descriptor stream(file == "-" ? dup(STDOUT_FILENO)
+                          : is_stream ? open(file.c_str(), O_WRONLY)
+                                      : -1);
+  if (is_stream ? !write_whole(stream.get(), text)
+                : !replace_file(fs::weakly_canonical(fs::absolute(file)), text, 0644, true)) {
+    throw std::runtime_error("cannot write " + file + ": " + error_text(errno));
+  }
+  return 0;
+}
+
+int import_database(const std::string& file) {
+  const Settings settings = settings_from_environment();
+  for (const auto& [stem, content] : files_in(file)) {
+    fmt::print("Imported into {}\n",
+               store(settings.database.user, {stem, content["match"]}, content));
+  }
+  return 0;
+}
+
+int reset_database() {
+  const std::string backup = set_aside(settings_from_environment().database.user);
+  fmt::print("{}\n", backup.empty() ? "There was nothing to reset."
+                                    : "Reset. Your files are now in " + backup);
+  return 0;
+}
+
+int print_database_path(bool as_json) {
+  const Settings settings = settings_from_environment();
+  if (as_json) {
+    print_json({{"user", settings.database.user},
+                {"site", settings.database.site},
+                {"cache", settings.cache_folder}});
+  } else if (settings.database.user.empty()) {
+    throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
+  } else {
+    fmt::print("{}\n", settings.database.user);
+  }
+  return 0;
+}
+
+}  // namespace offblas::cli

@@ -1,0 +1,132 @@
+#include <csignal>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/progress.hpp"
+#include "tuner/tuner.hpp"
+#include "tuning_db/fields.hpp"
+
+namespace offblas::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+// A second signal ends the program at once, which loses nothing either.
+void finish_early_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+}
+
+std::vector<Precision> parse_precisions(const std::vector<std::string>& words) {
+  std::vector<Precision> precisions;
+  for (const std::string& word : words) {
+    for (const char letter : folded(word)) {
+      const std::optional<Precision> precision = precision_of(letter);
+      if (!precision)
+        throw std::invalid_argument("cannot read the precision \"" + word +
+                                    "\": expected s, d, c or z");
+      if (std::count(precisions.begin(), precisions.end(), *precision) == 0)
+        precisions.push_back(*precision);
+    }
+  }
+  return precisions;
+}
+
+TuningRequest request_from(const TuneOptions& options) {
+  TuningRequest request{settings_from_environment(), parse_precisions(options.precisions)};
+  request.resumes = !options.fresh;
+  request.most_kernels = options.most_kernels;
+  if (!options.report.empty()) request.shapes = shapes_in_report(options.report);
+  if (request.precisions.empty()) {
+    request.precisions = parse_precisions({"dszc"});
+    if (!options.report.empty()) {
+      std::erase_if(request.precisions,
+                    [&](Precision each) { return request.shapes[index_of(each)].empty(); });
+    }
+  }
+  for (const std::string& text : options.shapes) {
+    for (Shapes& shapes : request.shapes) {
+      shapes.push_back({parse_shape(text).sizes, shapes.empty() ? 1 : shapes.front().weight});
+    }
+  }
+  return request;
+}
+
+Json json_of(const TuningFigures& figures) {
+  const auto if_measured = [](double value) { return value > 0 ? Json(rounded(value)) : Json(); };
+  return {{"kernel", figures.kernel ? Json(fields_of(*figures.kernel)) : Json()},
+          {"gflops", if_measured(figures.flops_rate / 1e9)},
+          {"whole_call_seconds", if_measured(figures.whole_call)},
+          {"crossover", or_null(figures.crossover)}};
+}
+
+Json json_of(const TuningResult& result) {
+  Json output{{"device", result.device.name.str()},
+              {"interrupted", interrupted.load()},
+              {"candidates", result.candidates_tried},
+              {"precisions", Json::object()},
+              {"failures", Json::array()},
+              {"files", result.files}};
+  for (const auto& row : result.rows) {
+    output["precisions"][std::string{letter_of(row.precision)}] = {
+        {"case", row.timed_case}, {"before", json_of(row.before)}, {"after", json_of(row.after)}};
+  }
+  for (const Failure& failure : result.failures) {
+    output["failures"].push_back({{"candidate", failure.candidate}, {"reason", failure.reason}});
+  }
+  return output;
+}
+
+void print_table(const TuningResult& result) {
+  fmt::print("\n{}: {} candidates tried\n", result.device.name.str(), result.candidates_tried);
+  if (!result.failures.empty()) fmt::print("\nThese failed, and were passed over:\n");
+  for (const auto& [candidate, reason] : result.failures)
+    fmt::print("  {}: {}\n", candidate, reason.substr(0, reason.find('\n')));
+  const auto line = [](const auto&... cells) {
+    fmt::print("{:<24}{:<8}{:>10}{:>10}{:>11}  {}\n", cells...);
+  };
+  const auto number = [](double value, int digits) {
+    return value > 0 ? fmt::format("{:.{}f}", value, digits) : "-";
+  };
+  fmt::print("\n");
+  line("", "", "kernel", "call", "", "");
+  line("", "", "GFLOP/s", "ms", "crossover", "kernel");
+  for (const auto& row : result.rows) {
+    for (const TuningFigures* figures : {&row.before, &row.after}) {
+      const bool is_before = figures == &row.before;
+      line(is_before ? row.timed_case : "", is_before ? "before" : "after",
+           number(figures->flops_rate / 1e9, 1), number(figures->whole_call * 1e3, 2),
+           figures->crossover ? std::to_string(*figures->crossover) : "never",
+           figures->kernel ? describe(*figures->kernel) : "none works");
+    }
+  }
+  fmt::print(
+      "\nThe crossover is the size from which a square GEMM goes to the device.\nStored in {}\n",
+      fmt::join(result.files, " and "));
+  if (interrupted) fmt::print("Interrupted. The next run goes on from here.\n");
+}
+
+}  // namespace
+
+int run_tuner(const TuneOptions& options, bool as_json) {
+  const TuningRequest request = request_from(options);
+  finish_early_on_signals();
+  Budget budget(options.budget, interrupted);
+  const TuningResult result = [&] {
+    Progress progress(budget);
+    return tune(request, budget, progress);
+  }();
+  as_json ? print_json(json_of(result)) : print_table(result);
+  if (interrupted) return 128 + SIGINT;
+  if (std::any_of(result.rows.begin(), result.rows.end(),
+                  [](const auto& row) { return row.after.kernel; }))
+    return 0;
+  throw std::runtime_error(
+      result.failures.empty()
+          ? "nothing was tuned: the budget is too short, or the device lacks these precisions"
+          : "no kernel works on this device; run `offblas doctor`");
+}
+
+}  // namespace offblas::cli

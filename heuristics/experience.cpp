@@ -1,0 +1,53 @@
+#include "heuristics/experience.hpp"
+
+#include <bit>
+
+namespace offblas {
+
+CallClass class_of(Job job, const HostSpeed& host) {
+  const auto by_flops = [](const Problem& a, const Problem& b) { return a.flops() < b.flops(); };
+  const Problem& largest = *std::max_element(job.begin(), job.end(), by_flops);
+  const auto bits = [](Index size) {
+    return static_cast<std::uint8_t>(std::bit_width(static_cast<std::uint64_t>(size)));
+  };
+  return {largest.precision(),
+          family_of(largest),
+          {bits(largest.m()), bits(largest.n()), bits(largest.k()), bits(largest.count)},
+          host.threads,
+          std::hash<std::string>{}(host.library)};
+}
+
+// Memory bounds the vector routines, so they say nothing of the others.
+std::size_t Experience::trend_index(const CallClass& calls) {
+  return 2 * index_of(calls.precision) + (calls.family == Family::vector ? 1 : 0);
+}
+
+void Experience::note(const CallClass& calls, Side side, Seconds modelled, Seconds observed) {
+  const std::size_t own = index_of(side);
+  const double expected = corrections_for(calls)[own].factor;
+  Record& record = records_[calls];
+  Correction& correction = record.corrections[own];
+  // A quick call is believed at once. A slow one may have met a page fault, and must be repeated.
+  const double ratio = observed / modelled;
+  correction = {std::min(ratio, correction.was_seen ? record.last_ratio[own] : expected), true, 0};
+  record.last_ratio[own] = ratio;
+  record.corrections[1 - own].time_since += observed;
+
+  Trend& trend = trends_[trend_index(calls)][own];
+  // A call that was suspended must not weigh on all others.
+  const Seconds believed = modelled * std::min(ratio, 4 * expected);
+  const double kept = std::exp(-believed / 0.5);
+  trend = {kept * trend.modelled + modelled, kept * trend.observed + believed};
+}
+
+Corrections Experience::corrections_for(const CallClass& calls) const {
+  const auto found = records_.find(calls);
+  Corrections corrections = found != records_.end() ? found->second.corrections : Corrections{};
+  for (std::size_t side = 0; side < corrections.size(); ++side) {
+    const Trend& trend = trends_[trend_index(calls)][side];
+    if (!corrections[side].was_seen) corrections[side].factor = trend.observed / trend.modelled;
+  }
+  return corrections;
+}
+
+}  // namespace offblas

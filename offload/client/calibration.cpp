@@ -1,0 +1,94 @@
+#include "offload/client/calibration.hpp"
+
+#include "offload/client/resident_product.hpp"
+#include "problem/elements.hpp"
+#include "settings/clock.hpp"
+#include "tuning_db/fields.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr Index kLargestOrder = 4096;
+
+// Each column is the one before it, shifted, so that a large matrix takes little memory.
+class ShiftedColumns {
+ public:
+  explicit ShiftedColumns(Precision precision)
+      : precision_(precision), storage_(2 * kLargestOrder + 1) {
+    with_element_type(precision, [&]<class Element>(Element) {
+      auto* values = reinterpret_cast<Element*>(storage_.data());
+      for (std::size_t i = 0; i < storage_.size(); ++i) {
+        values[i] = narrow_to<Element>(std::polar(1.0, static_cast<double>(i * i)));
+      }
+    });
+  }
+
+  Problem product(Index order, void* result) const {
+    const MatrixView a = col_major(precision_, storage_.data(), order, order + 1, 1);
+    return {1, 0, a.block({{0, order}, {0, order}}), a.block({{0, order}, {1, order + 1}}),
+            col_major(precision_, result, order, order, order)};
+  }
+
+ private:
+  Precision precision_;
+  std::vector<Scalar> storage_;
+};
+
+// This block lies outside its triangle. The link moves it, but the lanes have nothing to copy, so
+// neither their number nor a busy host affects the rate.
+double link_rate(DeviceSession& session) {
+  const DeviceLimits& limits = session.state().limits;
+  const Index bytes = round_up(
+      std::min({Index{32} << 20, limits.total / 2, limits.largest_allocation / 2}), kAlignment);
+  MatrixView hollow = col_major(Precision::f32, nullptr, bytes / 4, 1, bytes / 4);
+  hollow.shape = {Structure::triangular, true, bytes};
+  Pipeline& pipeline = session.pipeline();
+  pipeline.run(command::Reserve{{bytes}, limits.total});
+  return static_cast<double>(bytes) / fastest_of(4, [&] {
+           pipeline.upload(hollow, {Pool::staging, 0, bytes});
+           pipeline.finish();
+         });
+}
+
+std::optional<double> kernel_rate(DeviceSession& session, const ShiftedColumns& operands,
+                                  Precision precision, Seconds patience) {
+  const DeviceState& device = session.state();
+  const KernelParameters& kernel = device.kernels[index_of(precision)].value();
+  std::optional<double> rate;
+  Seconds seconds = 0;
+  for (Index order = 256; order <= kLargestOrder && seconds < patience; order *= 2) {
+    const Problem problem = operands.product(order, nullptr);
+    if (!device.limits.allow(ResidentProduct::pool_bytes(problem, kernel))) break;
+    ResidentProduct product(session.pipeline(), problem, kernel);
+    seconds = fastest_of(3, [&] { product.run(); });
+    rate = problem.flops() / seconds / static_cast<double>(device.info.compute_units);
+  }
+  return rate;
+}
+
+Seconds smallest_call(DeviceSession& session, const ShiftedColumns& operands) {
+  constexpr Index kOrder = 16;
+  std::vector<Scalar> result(kOrder * kOrder);
+  const Problem problem = operands.product(kOrder, result.data());
+  return fastest_of(9, [&] { session.solve(problem); });
+}
+
+}  // namespace
+
+nlohmann::json calibrate(DeviceSession& session, Precision precision, Seconds patience) {
+  const ShiftedColumns operands(precision);
+  const std::optional<double> rate = kernel_rate(session, operands, precision, patience);
+  if (!rate) return nlohmann::json::object();  // The device memory allowed is too small.
+  Profile& profile = session.state().profile;
+  profile.link_bytes_rate = link_rate(session);
+  profile.call_seconds = smallest_call(session, operands);
+  profile.precisions[index_of(precision)].flops_per_compute_unit = *rate;
+  profile.precisions[index_of(precision)].is_measured = true;
+  nlohmann::json fields{{"link_gb_per_s", rounded(profile.link_bytes_rate / 1e9)},
+                        {"call_microseconds", rounded(profile.call_seconds * 1e6)}};
+  fields["precisions"][std::string{letter_of(precision)}]["gflops_per_compute_unit"] =
+      rounded(*rate / 1e9);
+  return fields;
+}
+
+}  // namespace offblas

@@ -1,0 +1,205 @@
+#include "offload/client/device_keeper.hpp"
+
+#include "heuristics/device_choice.hpp"
+#include "offload/client/calibration.hpp"
+#include "settings/clock.hpp"
+#include "tuning_db/store.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr Seconds kCalibrationPatience = 0.002;
+
+FaultHistory::Attempt attempt_at(Precision precision, std::span<const TilePlan> plans) {
+  FaultHistory::Attempt attempt;
+  for (const TilePlan& plan : plans) {
+    const Index bytes = total_of(plan.pool_bytes);
+    if (bytes > attempt.device_bytes) attempt = {command::Prepare{precision, plan.kernel}, bytes};
+  }
+  return attempt;
+}
+
+}  // namespace
+
+DeviceKeeper::DeviceKeeper(const Settings& settings, int lanes, DeviceObserver& observer)
+    : settings_(settings), lanes_(lanes), observer_(observer), machine_(settings.cache_folder) {
+  const std::optional<MachineRecord> record =
+      settings.mode == Mode::automatic ? machine_.recall() : std::nullopt;
+  if (!record) return;
+  if (const auto chosen = choose_device(record->infos(), settings)) {
+    DeviceState device = stored_state(record->devices[*chosen].info, settings);
+    device.has_cached_kernel = record->devices[*chosen].has_cached_kernel;
+    publish(std::move(device));
+  } else {
+    status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
+  }
+}
+
+void DeviceKeeper::publish(DeviceState device) {
+  history_.apply_to(device);
+  if (status_.device && status_.device->info == device.info) {
+    for (std::size_t i = 0; i < kPrecisions.size(); ++i)
+      device.has_cached_kernel[i] |= status_.device->has_cached_kernel[i];
+  }
+  status_.device = std::make_shared<const DeviceState>(std::move(device));
+}
+
+bool DeviceKeeper::spawn() noexcept try {
+  if (!session_ && !spawned_) spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder);
+  return true;
+} catch (const std::exception& error) {
+  note_fault(error.what(), kind_of(error), {});
+  return false;
+}
+
+bool DeviceKeeper::prepare(Precision precision) noexcept {
+  if (session_) wake();
+  FaultHistory::Attempt attempt;
+  try {
+    if (!session_) start();
+    if (!session_) return true;
+    if (session_->state().info.supports(precision)) build(precision, attempt);
+    publish(session_->state());
+    status_.is_running = true;
+    rest();
+    return true;
+  } catch (const std::exception& error) {
+    note_fault(error.what(), kind_of(error), attempt);
+    return false;
+  }
+}
+
+void DeviceKeeper::start() {
+  std::vector<DeviceInfo> devices;
+  bool is_whole_list = true;
+  try {
+    auto worker = start_worker(settings_, std::move(spawned_));
+    devices = worker->devices();
+    is_whole_list = worker->channel().has_setback == 0;
+    note_setback(*worker);
+    session_ = open_session(std::move(worker), settings_, lanes_);
+    history_.apply_to(session_->state());
+    observer_.device_opened(session_->state().info);
+  } catch (const NoDevice& absence) {
+    // Unless one was asked for, a machine without a GPU is nothing to warn of.
+    const std::string message = std::string("running on the host: ") + absence.what();
+    const bool was_asked_for = settings_.mode == Mode::device || !settings_.device.empty();
+    was_asked_for ? settings_.log.warn(message) : settings_.log.trace(message);
+    status_.is_ruled_out = true;
+  }
+  if (is_whole_list) machine_.remember(devices);
+}
+
+void DeviceKeeper::build(Precision precision, FaultHistory::Attempt& attempt) {
+  DeviceState& device = session_->state();
+  const PrecisionProfile& profile = device.profile.precisions[index_of(precision)];
+  while (!device.kernels[index_of(precision)]) {
+    if (profile.kernels.empty()) return;
+    attempt.variant = {precision, profile.kernels.front()};
+    const std::string refusal = session_->try_variant(*attempt.variant);
+    if (refusal.empty()) break;
+    history_.set_aside(*attempt.variant);
+    history_.apply_to(device);
+    session_->worker().take_setback();  // One warning is enough.
+    observer_.device_faulted();
+    settings_.log.warn(device.info.name.str() + ": setting aside the kernel " +
+                       describe(attempt.variant->kernel) + " for precision " +
+                       letter_of(precision) + ": " + refusal);
+  }
+  device.has_cached_kernel[index_of(precision)] = !settings_.cache_folder.empty();
+  machine_.remember_kernel(device.info, precision);
+  // A new profile would make a reproducible run differ from the last.
+  if (!profile.is_measured && settings_.mode == Mode::automatic && !settings_.reproducible) {
+    attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
+    calibrate_and_store(precision);
+  }
+}
+
+void DeviceKeeper::calibrate_and_store(Precision precision) {
+  const DeviceInfo& info = session_->state().info;
+  nlohmann::json fields = calibrate(*session_, precision, kCalibrationPatience);
+  if (fields.empty()) return;
+  fields["source"] = "a short calibration; `offblas tune` does better";
+  try {
+    store(settings_.database.user, entry_for("calibrated", info), fields);
+  } catch (const std::runtime_error& error) {
+    settings_.log.trace(std::string("the calibration was not stored: ") + error.what());
+    return;
+  }
+  // Other files may have the last word on some of these fields.
+  const Profile merged = stored_state(info, settings_).profile;
+  session_->state().profile.link_bytes_rate = merged.link_bytes_rate;
+  session_->state().profile.call_seconds = merged.call_seconds;
+}
+
+std::optional<DeviceSession::Outcome> DeviceKeeper::run(Job job,
+                                                        std::span<const TilePlan> plans) noexcept {
+  if (!wake()) return std::nullopt;
+  const DeviceSession::Outcome outcome = session_->run(job, plans);
+  const FaultHistory::Attempt attempt = attempt_at(job.front().precision(), plans);
+  if (outcome.fault) {
+    note_fault(outcome.fault->view(), outcome.kind, attempt);
+  } else {
+    history_.note_success(*attempt.variant);
+    rest();
+  }
+  return outcome;
+}
+
+bool DeviceKeeper::wake() noexcept {
+  try {
+    if (session_->wake()) return true;
+    end_session();
+  } catch (const std::exception& error) {
+    note_fault(error.what(), kind_of(error), {});
+  }
+  return false;
+}
+
+void DeviceKeeper::rest() noexcept {
+  note_setback(session_->worker());
+  session_->rest();
+}
+
+void DeviceKeeper::end_session() noexcept {
+  session_.reset();
+  status_.is_running = false;
+  status_.rest_until = history_.rest_until();
+  if (!status_.device) return;
+  try {
+    DeviceState device = *status_.device;
+    device.kernels = {};
+    publish(std::move(device));
+  } catch (const std::bad_alloc&) {
+    status_.device.reset();
+  }
+}
+
+void DeviceKeeper::note_setback(WorkerProcess& worker) noexcept try {
+  const auto setback = worker.take_setback();
+  if (!setback) return;
+  observer_.device_faulted();
+  settings_.log.warn(*setback + "; if this recurs, run `offblas doctor`");
+} catch (const std::bad_alloc&) {
+  // Only the warning is lost.
+}
+
+void DeviceKeeper::note_fault(std::string_view cause, FaultKind kind,
+                              const FaultHistory::Attempt& attempt) noexcept {
+  observer_.device_faulted();
+  try {
+    const std::string next = history_.note_fault(kind, attempt, session_ != nullptr, now());
+    const std::string device = session_ ? session_->state().info.name.str() + ": " : "";
+    settings_.log.warn(device + std::string(cause) + "; no result is lost, and " + next);
+  } catch (const std::bad_alloc&) {
+    // Only the warning is lost.
+  }
+  end_session();
+}
+
+void DeviceKeeper::disown() {
+  if (spawned_) spawned_->disown();
+  if (session_) session_->worker().disown();
+}
+
+}  // namespace offblas

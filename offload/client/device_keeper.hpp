@@ -1,0 +1,70 @@
+#pragma once
+
+#include "offload/client/device_session.hpp"
+#include "offload/client/fault_history.hpp"
+#include "tuning_db/machine_record.hpp"
+
+namespace offblas {
+
+// Hears what the report needs to know of the device.
+class DeviceObserver {
+ public:
+  virtual ~DeviceObserver() = default;
+  virtual void device_opened(const DeviceInfo& device) = 0;
+  virtual void device_faulted() = 0;
+};
+
+// All that a decision needs to know of the device. A copy is cheap, and stays valid.
+struct DeviceStatus {
+  std::shared_ptr<const DeviceState> device;  // Null until it has been found.
+  bool is_ruled_out = false;
+  bool is_running = false;
+  Seconds rest_until = 0;
+};
+
+// Starts, prepares and replaces a process's worker, and warns of its faults. It serves one thread
+// at a time.
+class DeviceKeeper {
+ public:
+  // Starts nothing, but recalls what earlier workers found.
+  DeviceKeeper(const Settings& settings, int lanes, DeviceObserver& observer);
+
+  const DeviceStatus& status() const { return status_; }
+
+  // The part of `prepare` that reads the environment and makes a child, for a thread of the
+  // program's to do beforehand. False after a fault.
+  bool spawn() noexcept;
+
+  // Brings the worker up, with the best kernel that works, and calibrates it if nobody has. False
+  // after a fault.
+  bool prepare(Precision precision) noexcept;
+
+  // Nothing if the worker has ended since it was prepared.
+  std::optional<DeviceSession::Outcome> run(Job job, std::span<const TilePlan> plans) noexcept;
+
+  // In a forked child, which must never use or destroy this object.
+  void disown();
+
+ private:
+  void start();
+  void build(Precision precision, FaultHistory::Attempt& attempt);
+  void calibrate_and_store(Precision precision);
+  void publish(DeviceState device);
+  bool wake() noexcept;
+  void rest() noexcept;
+  void end_session() noexcept;
+  void note_setback(WorkerProcess& worker) noexcept;
+  void note_fault(std::string_view cause, FaultKind kind,
+                  const FaultHistory::Attempt& attempt) noexcept;
+
+  const Settings& settings_;
+  const int lanes_;
+  DeviceObserver& observer_;
+  const MachineMemory machine_;
+  FaultHistory history_;
+  DeviceStatus status_;
+  std::unique_ptr<WorkerProcess> spawned_;
+  std::unique_ptr<DeviceSession> session_;
+};
+
+}  // namespace offblas

@@ -1,0 +1,40 @@
+#include "offload/client/quiet_thread.hpp"
+
+#include <pthread.h>
+
+#include <cfenv>
+#include <csignal>
+
+namespace offblas {
+namespace {
+
+// Threads inherit the mask. Faults stay open for handlers that guard memory.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+}  // namespace
+
+std::thread quiet_thread(const char* name, std::function<void()> work) {
+  const BlockedSignals blocked;
+  return std::thread([name, work = std::move(work)] {
+    pthread_setname_np(pthread_self(), name);
+    std::fesetenv(FE_DFL_ENV);
+    work();
+  });
+}
+
+}  // namespace offblas

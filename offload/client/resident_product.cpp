@@ -1,0 +1,43 @@
+#include "offload/client/resident_product.hpp"
+
+namespace offblas {
+
+PoolBytes ResidentProduct::pool_bytes(const Problem& problem, const KernelParameters& kernel) {
+  const auto packed = [&](Factor factor, Index rows) {
+    return PackedLayout{kernel, problem.precision(), factor}.bytes(rows, problem.k());
+  };
+  PoolBytes pools{problem.a.bytes() + problem.b.bytes(), packed(Factor::left, problem.m()),
+                  packed(Factor::right, problem.n()), delivery_bytes(problem, problem.c.whole())};
+  for (Index& bytes : pools) bytes += 2 * kAlignment;
+  return pools;
+}
+
+ResidentProduct::ResidentProduct(Pipeline& pipeline, const Problem& problem,
+                                 const KernelParameters& kernel)
+    : pipeline_(pipeline), problem_(problem), workspace_(pipeline, 0) {
+  const auto load = [&](Factor factor, const MatrixView& matrix) {
+    return command::Pack{workspace_.upload(matrix),
+                         workspace_.allocate_packed({kernel, problem.precision(), factor},
+                                                    matrix.rows, matrix.cols)};
+  };
+  workspace_.reserve(pool_bytes(problem, kernel));
+  left_ = load(Factor::left, problem.a);
+  right_ = load(Factor::right, problem.b.transposed());
+  result_ = workspace_.allocate(Pool::result, delivery_bytes(problem, problem.c.whole()));
+  values_ = dense_like(problem.c, values_within(result_, problem, problem.c.whole()));
+  pipeline.finish();
+}
+
+void ResidentProduct::run() {
+  pipeline_.run(left_);
+  pipeline_.run(right_);
+  pipeline_.run(command::Multiply{left_.to, right_.to, values_, problem_.alpha, 0});
+  pipeline_.finish();
+}
+
+void ResidentProduct::deliver() {
+  workspace_.deliver(problem_, problem_.c.whole(), result_, values_);
+  pipeline_.finish();
+}
+
+}  // namespace offblas

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "offload/client/pipeline.hpp"
+#include "offload/client/workspace.hpp"
+
+namespace offblas {
+
+// A plain product whose operands stay on the device, for timing a kernel that has been prepared.
+class ResidentProduct {
+ public:
+  static PoolBytes pool_bytes(const Problem& problem, const KernelParameters& kernel);
+
+  // Uploads the factors.
+  ResidentProduct(Pipeline& pipeline, const Problem& problem, const KernelParameters& kernel);
+
+  // Packs and multiplies, and waits for that.
+  void run();
+
+  // Checks a sample of the result, and writes all of it to the problem's `c`.
+  void deliver();
+
+ private:
+  Pipeline& pipeline_;
+  Problem problem_;
+  Workspace workspace_;
+  command::Pack left_, right_;
+  Region result_;
+  DeviceView values_;
+};
+
+}  // namespace offblas

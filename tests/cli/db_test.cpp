@@ -1,0 +1,70 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+struct Db : testing::Test {
+  Outcome db(const std::string& arguments) {
+    return sandbox.shell({}, cli_path() + " db " + arguments);
+  }
+  json shown() { return json::parse(db("show").out); }
+
+  Sandbox sandbox;
+};
+
+TEST_F(Db, ExportResetAndImportBringEverythingBack) {
+  EXPECT_EQ(db("path").out, sandbox.path("data/offblas") + "\n");
+  sandbox.set_profile({{"link_gb_per_s", 1.25}, {"mine", "kept"}});
+  const json before = shown();
+  EXPECT_EQ(before["link_gb_per_s"], 1.25);
+  EXPECT_EQ(db("export saved.json").status, 0);
+  EXPECT_EQ(db("export").out, sandbox.read("saved.json"));
+  EXPECT_THAT(db("reset").out, HasSubstr("backup-1"));
+  EXPECT_THAT(sandbox.read("data/offblas/backup-1/test.json"), HasSubstr("kept"));
+  EXPECT_NE(shown()["link_gb_per_s"], 1.25);
+  EXPECT_EQ(db("import - < saved.json").status, 0);
+  EXPECT_EQ(shown(), before);
+}
+
+TEST_F(Db, ABadImportChangesNothing) {
+  sandbox.write("bad.json",
+                R"({"format_version": 1, "files": {"a.json": {"format_version": 1, "match": {}},
+      "b.json": {"format_version": 1, "match": {}, "link_gb_per_s": 0}}})");
+  const Outcome outcome = db("import bad.json");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("cannot import bad.json: \"link_gb_per_s\""));
+  EXPECT_EQ(sandbox.read("data/offblas/a.json"), "");
+  EXPECT_THAT(db("import missing").err, HasSubstr("No such file"));
+}
+
+TEST_F(Db, AnImportStaysInTheFolder) {
+  sandbox.write(
+      "odd.json",
+      R"({"format_version": 1, "files": {"../up.json": {"format_version": 1, "match": {}}}})");
+  EXPECT_THAT(db("import odd.json").out, HasSubstr("data/offblas/up.json"));
+}
+
+TEST_F(Db, ListNamesEachFileWithItsLayerOrItsFault) {
+  sandbox.write("site/offblas/a.json", R"({"format_version": 1, "match": {}})");
+  sandbox.write("data/offblas/b.json", "{");
+  const json list = json::parse(db("list --json").out);
+  EXPECT_EQ(list.front()["layer"], "shipped");
+  EXPECT_EQ(list[list.size() - 2]["layer"], "site");
+  EXPECT_THAT(list.back()["error"].get<std::string>(), HasSubstr("parse error"));
+
+  const Outcome program =
+      sandbox.shell({{"OFFBLAS_MODE", "device"}},
+                    cli_path() + " run -q " + (build_folder() / "bench/matmul 200 d 2").string());
+  EXPECT_EQ(program.all_device_calls(), 2);
+  EXPECT_EQ(count_of("b.json: parse error", program.err), 1);
+}
+
+}  // namespace
+}  // namespace offblas::test

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+
+// OpenBLAS's vector routines read past their operands, which the tests' guard pages do not allow.
+inline void use_reference_blas(Sandbox& sandbox) {
+  for (const auto& folder : std::filesystem::directory_iterator("/usr/lib")) {
+    const std::filesystem::path library = folder.path() / "blas/libblas.so.3";
+    if (std::error_code ignored; exists(library, ignored))
+      sandbox.environment["OFFBLAS_HOST_BLAS"] = library;
+  }
+}
+
+// Makes the host slower than any device: OpenBLAS, with a dgemm_ that first sleeps for as long as
+// 0.05 GFLOP/s would take. Its thread count is the variable SLOW_THREADS.
+inline void use_slow_host_blas(Sandbox& sandbox) {
+  sandbox.write("slow.c", R"(
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    typedef void* P;
+    static void* real(const char* name) { return dlsym(dlopen("libopenblas.so.0", RTLD_NOW), name); }
+    int openblas_get_num_threads(void) { return getenv("SLOW_THREADS") ? atoi(getenv("SLOW_THREADS")) : 1; }
+    void dgemm_(P p, P q, int* m, int* n, int* k, P x, P a, P la, P b, P lb, P y, P c, P lc) {
+      usleep(2.0 * *m * *n * *k / 50);
+      ((void (*)(P, P, P, P, P, P, P, P, P, P, P, P, P))real("dgemm_"))(p, q, m, n, k, x, a, la, b, lb, y, c, lc);
+    })");
+  sandbox.shell({}, "cc -shared -fPIC slow.c -o libslow.so -Wl,--no-as-needed -lopenblas");
+  sandbox.environment["OFFBLAS_HOST_BLAS"] = sandbox.path("libslow.so");
+}
+
+}  // namespace offblas::test

@@ -1,0 +1,137 @@
+#include "tuning_db/store.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <thread>
+
+#include "tests/support/matrix.hpp"
+#include "tests/support/profiles.hpp"
+#include "tests/support/sandbox.hpp"
+#include "tuning_db/database.hpp"
+#include "tuning_db/machine_record.hpp"
+
+namespace offblas::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+struct Store : testing::Test {
+  std::string add(const json& fields) const { return store(folder, entry, fields); }
+  json content() const { return stored(folder, entry); }
+  void expect_readable() const {
+    EXPECT_THAT(find_profile(hopper(), {folder}).complaints, testing::IsEmpty());
+  }
+
+  Sandbox sandbox;
+  const std::string folder = sandbox.path("data/offblas");
+  const DatabaseEntry entry = entry_for("tuned", hopper());
+};
+
+TEST_F(Store, UnknownFieldsSurviveARewrite) {
+  const json unknown =
+      json::parse(R"({"future": [1, null, {"é": 0.1}], "pipeline": {"warp": "x"}})");
+  add(unknown);
+  add({{"pipeline", {{"ring_mib", 16}}}});
+  EXPECT_EQ(content()["future"], unknown["future"]);
+  EXPECT_EQ(content()["pipeline"], (json{{"ring_mib", 16}, {"warp", "x"}}));
+}
+
+TEST_F(Store, ADriverUpdateKeepsTheParameters) {
+  add({{"link_gb_per_s", 3}});
+  DeviceInfo updated = hopper();
+  updated.driver = "2.0";
+  EXPECT_EQ(find_profile(updated, {folder}).profile.link_bytes_rate, 3e9);
+}
+
+TEST_F(Store, ADamagedOrNewerFileIsLeftAsItIs) {
+  const std::string name = "data/offblas/" + entry.stem + ".json";
+  for (const std::string text : {R"({"format_version": 1, "mat)", R"({"format_version": 2})"}) {
+    const std::string path = sandbox.write(name, text);
+    EXPECT_NE(add({{"link_gb_per_s", 3}}), path);
+    EXPECT_EQ(sandbox.read(name), text);
+    EXPECT_EQ(find_profile(hopper(), {folder}).profile.link_bytes_rate, 3e9);
+  }
+}
+
+TEST_F(Store, WhatCouldNotBeReadIsNotWritten) {
+  add({{"link_gb_per_s", 3}});
+  const json before = content();
+  EXPECT_ANY_THROW(add({{"link_gb_per_s", -1}}));
+  EXPECT_ANY_THROW(add({{"note", std::string(2 << 20, 'x')}}));
+  EXPECT_EQ(content(), before);
+}
+
+TEST_F(Store, AFullDiskLosesNothing) {
+  const std::string path = add({{"link_gb_per_s", 3}});
+  const json before = content();
+  for (const rlim_t room : {0, 50}) {
+    sandbox.run({}, [&] {
+      const rlimit full{room, room};
+      setrlimit(RLIMIT_FSIZE, &full);
+      EXPECT_THAT(
+          [&] {
+            add({{"lane_gb_per_s", 3}});
+          },
+          testing::ThrowsMessage<std::runtime_error>(HasSubstr("cannot write " + path)));
+    });
+    EXPECT_EQ(content(), before);
+  }
+  expect_readable();
+}
+
+TEST_F(Store, EightWritersAtOnceLoseNothing) {
+  for (int writer = 0; writer < 8; ++writer) {
+    if (fork() != 0) continue;
+    for (int i = 0; i < 10; ++i) add({{"notes", {{std::to_string(10 * writer + i), i}}}});
+    _exit(0);
+  }
+  while (waitpid(-1, nullptr, WNOHANG) >= 0) expect_readable();
+  EXPECT_EQ(content()["notes"].size(), 80);
+}
+
+TEST_F(Store, AWriterKilledAtAnyMomentLosesNothing) {
+  Random random(1);
+  add({{"count", 0}, {"earlier", std::string(50'000, 'x')}});
+  for (int kills = 0; kills < 60 || content()["count"] < 5; ++kills) {
+    const int before = content()["count"];
+    const pid_t writer = fork();
+    for (int count = before; writer == 0;) add({{"count", ++count}});
+    std::this_thread::sleep_for(std::chrono::microseconds(random.between(0, 10'000 + 200 * kills)));
+    kill(writer, SIGKILL);
+    waitpid(writer, nullptr, 0);
+    expect_readable();
+    ASSERT_GE(content()["count"], before);
+    ASSERT_TRUE(content().contains("earlier"));
+  }
+  add({{"count", 0}});
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 2)
+      << "the file and the lock";
+}
+
+TEST(MachineMemory, IsVoidWhenDamagedOldOrSeenThroughOtherVariables) {
+  Sandbox sandbox;
+  const std::string cache = sandbox.path("cache");
+  const MachineMemory memory(cache);
+  memory.remember({hopper()});
+  memory.remember_kernel(hopper(), Precision::c64);
+  memory.remember({hopper()});
+  EXPECT_EQ(memory.recall().value().infos(), std::vector{hopper()});
+  EXPECT_THAT(memory.recall()->devices[0].has_cached_kernel,
+              testing::ElementsAre(false, false, true, false));
+  sandbox.run({{"CUDA_VISIBLE_DEVICES", "7"}},
+              [&] { EXPECT_FALSE(MachineMemory(cache).recall()); });
+
+  const std::filesystem::path file = *std::filesystem::directory_iterator(cache + "/machines");
+  last_write_time(file, last_write_time(file) - std::chrono::hours(25));
+  EXPECT_FALSE(memory.recall());
+  memory.remember({hopper()});
+  resize_file(file, 100);
+  EXPECT_FALSE(memory.recall());
+}
+
+}  // namespace
+}  // namespace offblas::test

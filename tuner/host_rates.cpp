@@ -1,0 +1,95 @@
+#include "tuner/host_rates.hpp"
+
+#include <dlfcn.h>
+
+#include "heuristics/cost_model.hpp"
+#include "host/finder.hpp"
+#include "offload/client/stream_copy.hpp"
+#include "tuning_db/fields.hpp"
+#include "workload/operands.hpp"
+#include "workload/parallel.hpp"
+
+namespace offblas {
+namespace {
+
+// Calls of about this length are the ones whose placement is in doubt.
+constexpr Seconds kTypicalSeconds = 0.008;
+
+Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget) {
+  budget.check();
+  Operands operands(shape);
+  Seconds best = INFINITY;
+  for (int run = 0; run < 3; ++run) {
+    if (run == 0 || shape.outline().is_in_place()) operands.refresh();
+    best = std::min(best, seconds_of([&] { operands.call(host.library, false); }));
+  }
+  operands.check();
+  return best;
+}
+
+double gemm_rate(Precision precision, const DefaultHost& host, const Budget& budget) {
+  for (Index n = 128;; n = round_up(n * 3 / 2, 64)) {
+    const Case shape = make_case(precision, "gemm", {n, n, n});
+    const Seconds seconds = time_of(shape, host, budget);
+    if (seconds > 3 * kTypicalSeconds || n > 4000) return shape.flops() / seconds;
+  }
+}
+
+}  // namespace
+
+DefaultHost default_host(const Settings& settings) {
+  const Resolution resolution = resolve("dgemm_", nullptr, settings);
+  Dl_info object{};
+  const bool is_found = resolution.routine != nullptr && dladdr(resolution.routine, &object) != 0;
+  const int cores = usable_cores();
+  return {is_found ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr,
+          resolution.blas->kind.name,
+          resolution.blas->kind.threads(share_cores(cores, settings).host_blas, cores)};
+}
+
+void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed& speed) {
+  constexpr Precision kUsual = Precision::f64;
+  speed = {host.name, host.threads};
+  for (const Precision precision : kPrecisions)
+    speed.flops_rate[index_of(precision)] = gemm_rate(precision, host, budget);
+  const double rate = speed.flops_rate[index_of(kUsual)];
+  const Case vector = make_case(kUsual, "gemv", {5000, 5000, 1});
+  speed.bytes_rate = operand_bytes(vector.outline()) / time_of(vector, host, budget);
+  const Case small = make_case(kUsual, "gemm", {160, 160, 160});
+  speed.call_seconds = std::max(1e-6, time_of(small, host, budget) - small.flops() / rate);
+  speed.is_measured = true;
+
+  const Index n =
+      std::clamp<Index>(static_cast<Index>(std::cbrt(rate * kTypicalSeconds / 2)), 96, 1500);
+  using Sizes = std::array<Index, 3>;
+  for (const Sizes& sizes : {Sizes{n, n, n}, Sizes{3 * n, 3 * n, n / 9}, Sizes{n / 3, n / 3, 9 * n},
+                             Sizes{3 * n, n / 9, 3 * n}, Sizes{n / 3, 9 * n, n / 3}}) {
+    for (const std::string family : {"gemm", "symm", "syrk", "syr2k", "trmm", "trsm"}) {
+      const bool is_possible = family == "gemm" || sizes[0] == sizes[family.ends_with('k') ? 1 : 2];
+      const Case shape = make_case(kUsual, family, sizes);
+      const Problem problem = shape.outline();
+      double& slowdown = speed.slowdown[index_of(family_of(problem))][index_of(aspect_of(problem))];
+      if (!is_possible || slowdown > 0) continue;
+      const Seconds modelled = host_time({&problem, 1}, speed).total - speed.call_seconds;
+      slowdown = std::max(0.5, (time_of(shape, host, budget) - speed.call_seconds) / modelled);
+    }
+  }
+}
+
+nlohmann::json measure_lanes() {
+  constexpr Index kBytes = Index{128} << 20;
+  const std::vector<std::byte> from(kBytes, std::byte{1});
+  std::vector<std::byte> to(kBytes);
+  const auto copy = [&](Range part) {
+    StreamCopy().add(&to[part.begin], &from[part.begin], part.size());
+  };
+  const auto rate = [](const auto& action) {
+    return rounded(kBytes / fastest_of(4, action) / 1e9);
+  };
+  return {{"lane_gb_per_s", rate([&] {
+             copy({0, kBytes});
+           })},
+          {"memory_gb_per_s", rate([&] { in_parallel(kBytes, 1, copy); })}};
+}
+
+}  // namespace offblas

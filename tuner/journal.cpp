@@ -1,0 +1,56 @@
+#include "tuner/journal.hpp"
+
+#include "kernels/source.hpp"
+#include "settings/files.hpp"
+#include "tuning_db/fields.hpp"
+#include "tuning_db/format.hpp"
+
+namespace offblas {
+namespace {
+
+using nlohmann::json;
+
+// Findings on other kernel sources say nothing of these.
+DatabaseEntry journal_entry(const DeviceInfo& device) {
+  return entry_for(
+      fingerprint(program_source(KernelForm::portable) + program_source(KernelForm::matrix_unit))
+          .substr(0, 8),
+      device);
+}
+
+}  // namespace
+
+Journal::Journal(const std::string& database_folder, const DeviceInfo& device, bool resumes)
+    : folder_(journal_folder(database_folder)), entry_(journal_entry(device)) {
+  const json document = stored(folder_, entry_);
+  try {
+    // A full journal must not stop the tuner.
+    if (resumes && readable_text(document).size() < kLargestFileBytes / 2) {
+      const json chapters = document.value("chapters", json::object());
+      for (const auto& [chapter, findings] : chapters.items()) {
+        for (const auto& [candidate, fields] : findings.items()) {
+          chapters_[chapter][candidate] = {fields.contains("kernel")
+                                               ? std::optional(read_kernel(fields["kernel"]))
+                                               : std::nullopt,
+                                           fields.value("score", 0.0), fields.value("failure", "")};
+        }
+      }
+      return;
+    }
+  } catch (const std::exception&) {
+    chapters_.clear();  // Somebody has edited it. The search begins again.
+  }
+  store(folder_, entry_, {{"chapters", nullptr}});
+}
+
+void Journal::record(const std::string& chapter, const std::string& candidate,
+                     const Finding& finding) {
+  chapters_[chapter][candidate] = finding;
+  json fields{{"score", finding.score}, {"failure", finding.failure}};
+  if (finding.kernel) fields["kernel"] = fields_of(*finding.kernel);
+  json patch;
+  patch["chapters"][chapter][candidate] = fields;
+  store(folder_, entry_, patch);
+}
+
+}  // namespace offblas

@@ -1,0 +1,196 @@
+#include "tuner/kernel_search.hpp"
+
+#include <fmt/format.h>
+
+#include <future>
+
+#include "offload/client/calibration.hpp"
+#include "tuner/kernel_space.hpp"
+#include "tuning_db/fields.hpp"
+
+namespace offblas {
+namespace {
+
+// Less than this is noise.
+constexpr double kLeastGain = 1.02;
+constexpr std::size_t kLeadersClimbed = 3;
+constexpr std::size_t kLongestKernelList = 4;
+
+}  // namespace
+
+KernelSearch::KernelSearch(TuningContext& context, Precision precision, Shapes shapes)
+    : context_(context),
+      precision_(precision),
+      shapes_(std::move(shapes)),
+      chapter_{letter_of(precision)} {
+  for (const WeightedShape& shape : shapes_)
+    chapter_ += fmt::format(" {}", fmt::join(shape.sizes, "x"));
+}
+
+Setup KernelSearch::setup_with(const KernelParameters& kernel) const {
+  return {precision_, kernel, context_.workshop.device.profile.pipeline};
+}
+
+std::string KernelSearch::label(const KernelParameters& kernel) const {
+  return fmt::format("{}: {}", letter_of(precision_), describe(kernel));
+}
+
+std::optional<Setup> KernelSearch::champion() const {
+  return champion_ ? std::optional(setup_with(*champion_)) : std::nullopt;
+}
+
+double KernelSearch::promise() const {
+  // Complex kernels are real ones in another layout, so they inherit most of what is found.
+  return (is_complex(precision_) ? 0.4 : 1) / (1 + barren_rounds_);
+}
+
+void KernelSearch::fill_cache() const try {
+  const auto& listed = context_.workshop.device.profile.precisions[index_of(precision_)].kernels;
+  if (!listed.empty()) const Rig builder(context_.workshop, setup_with(listed.front()), false);
+} catch (const std::exception&) {
+  // `begin` will meet it again.
+}
+
+void KernelSearch::begin() {
+  DeviceState& device = context_.workshop.device;
+  const std::vector<KernelParameters> listed =
+      device.profile.precisions[index_of(precision_)].kernels;
+  cases_ = timing_cases(shapes_, precision_, device);
+  for (const KernelParameters& kernel : listed) {
+    nlohmann::json rates;
+    double rate = 0;
+    const std::string failure = context_.attempt_twice(label(kernel), [&] {
+      Rig rig(context_.workshop, setup_with(kernel), false);
+      rig.check_awkward_sizes();
+      rates = calibrate(rig.session(), precision_, 0.005);
+      cases_ = timing_cases(shapes_, precision_, rig.session().state());
+      rate = rig.kernel_rate(cases_);
+    });
+    context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
+    if (!failure.empty()) continue;
+    context_.keep(rates);
+    crown(kernel, rate);
+    return;
+  }
+}
+
+void KernelSearch::crown(const KernelParameters& kernel, double rate) {
+  DeviceState& device = context_.workshop.device;
+  PrecisionProfile& profile = device.profile.precisions[index_of(precision_)];
+  // The others stay as stand-ins, above all the last, which is the simplest.
+  std::erase(profile.kernels, kernel);
+  profile.kernels.insert(profile.kernels.begin(), kernel);
+  while (profile.kernels.size() > kLongestKernelList)
+    profile.kernels.erase(profile.kernels.end() - 2);
+  nlohmann::json fields;
+  for (const KernelParameters& each : profile.kernels) fields["kernels"].push_back(fields_of(each));
+  // The model wants the rate on squares.
+  if (shapes_.empty()) {
+    profile.flops_per_compute_unit = rate / static_cast<double>(device.info.compute_units);
+    fields["gflops_per_compute_unit"] = rounded(profile.flops_per_compute_unit / 1e9);
+  }
+  context_.keep({{"precisions", {{std::string{letter_of(precision_)}, fields}}}});
+  context_.listener.said(fmt::format("{} leads with {:.1f} GFLOP/s", label(kernel), rate / 1e9));
+  champion_ = kernel;
+  champion_rate_ = rate;
+  challenged_.insert(describe(kernel));
+}
+
+std::vector<KernelParameters> KernelSearch::ranking() const {
+  std::multimap<double, KernelParameters, std::greater<>> by_score;
+  for (const auto& [name, finding] : context_.journal[chapter_]) {
+    if (finding.kernel && finding.failure.empty()) by_score.emplace(finding.score, *finding.kernel);
+  }
+  std::vector<KernelParameters> kernels;
+  for (const auto& [score, kernel] : by_score) kernels.push_back(kernel);
+  return kernels;
+}
+
+std::vector<KernelParameters> KernelSearch::next_candidates(std::size_t width) const {
+  const DeviceState& device = context_.workshop.device;
+  std::vector<KernelParameters> chosen;
+  const auto consider = [&](const std::vector<KernelParameters>& kernels) {
+    for (const KernelParameters& kernel : kernels) {
+      const bool is_new = !context_.journal[chapter_].contains(describe(kernel)) &&
+                          std::count(chosen.begin(), chosen.end(), kernel) == 0;
+      if (chosen.size() < width && is_new && fits(kernel, precision_, device.info))
+        chosen.push_back(kernel);
+    }
+  };
+  for (const PrecisionProfile& other : device.profile.precisions) {
+    if (!other.kernels.empty()) consider({other.kernels.front()});
+  }
+  consider(archetypes(device.info));
+  const std::vector<KernelParameters> leaders = ranking();
+  for (std::size_t i = 0; i < std::min(leaders.size(), kLeadersClimbed); ++i)
+    consider(neighbours(leaders[i]));
+  // Nothing has worked yet, so there is nothing better to climb from.
+  if (leaders.empty()) {
+    for (const KernelParameters& kernel : archetypes(device.info)) consider(neighbours(kernel));
+  }
+  return chosen;
+}
+
+bool KernelSearch::play_round(std::size_t width) {
+  const std::vector<KernelParameters> candidates = next_candidates(width);
+  std::vector<std::future<std::unique_ptr<Rig>>> builds;
+  builds.reserve(candidates.size());
+  for (const KernelParameters& kernel : candidates) {
+    builds.push_back(std::async(std::launch::async, [this, setup = setup_with(kernel)] {
+      return std::make_unique<Rig>(context_.workshop, setup, true);
+    }));
+  }
+  for (const auto& build : builds) build.wait();  // A compiler at work would disturb the timing.
+
+  std::map<std::string, std::unique_ptr<Rig>> promising;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const KernelParameters& kernel = candidates[i];
+    double rate = 0;
+    const std::string failure = context_.attempt(label(kernel), [&] {
+      auto rig = builds[i].get();
+      rate = rig->kernel_rate(cases_);
+      if (rate > kLeastGain * champion_rate_) promising[describe(kernel)] = std::move(rig);
+    });
+    ++context_.candidates_tried;
+    context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
+  }
+
+  // The journal may also hold a leader that an interrupted run had no time to challenge with.
+  ++barren_rounds_;
+  for (const KernelParameters& kernel : ranking()) {
+    const std::string name = describe(kernel);
+    if (context_.journal[chapter_].at(name).score <= kLeastGain * champion_rate_) break;
+    if (!challenged_.insert(name).second) continue;
+    if (challenge(kernel, std::move(promising[name]))) barren_rounds_ = 0;
+  }
+  return !candidates.empty();
+}
+
+bool KernelSearch::challenge(const KernelParameters& kernel, std::unique_ptr<Rig> rig) {
+  const Workshop& workshop = context_.workshop;
+  std::optional<Rig> incumbent;
+  double to_beat = 0;
+  if (champion_) {
+    const std::string failure = context_.attempt_twice(label(*champion_), [&] {
+      to_beat = incumbent.emplace(workshop, setup_with(*champion_), false).kernel_rate(cases_);
+    });
+    if (!failure.empty()) return false;  // Without a fair race, nothing changes.
+    champion_rate_ = to_beat;
+  }
+  double rate = 0;
+  bool wins = false;
+  const std::string failure = context_.attempt(label(kernel), [&] {
+    if (!rig) rig = std::make_unique<Rig>(workshop, setup_with(kernel), true);
+    rate = rig->kernel_rate(cases_);
+    if (incumbent) to_beat = std::max(to_beat, incumbent->kernel_rate(cases_));
+    if (rate <= kLeastGain * to_beat) return;
+    rig->check_awkward_sizes();
+    wins = !incumbent ||
+           time_whole_calls(*incumbent, *rig, with_smaller(cases_), 1).ratio() < kLeastGain;
+  });
+  context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
+  if (wins) crown(kernel, rate);
+  return wins;
+}
+
+}  // namespace offblas

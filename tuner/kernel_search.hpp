@@ -1,0 +1,53 @@
+#pragma once
+
+#include <set>
+
+#include "tuner/context.hpp"
+
+namespace offblas {
+
+// Climbs from the best variants so far to their neighbours, for one precision. The profile's first
+// kernel is always one that has been checked, and has beaten the one before it.
+class KernelSearch {
+ public:
+  KernelSearch(TuningContext& context, Precision precision, Shapes shapes);
+
+  Precision precision() const { return precision_; }
+  const std::vector<WeightedCase>& cases() const { return cases_; }
+
+  // Nothing while no variant has worked.
+  std::optional<Setup> champion() const;
+  double champion_rate() const { return champion_rate_; }
+
+  // Builds the variant that `begin` needs. Several searches may do this at once.
+  void fill_cache() const;
+
+  // Measures and stores the rates of the first of the profile's variants that works.
+  void begin();
+
+  // Builds up to `width` candidates side by side, and times them in turn. False if there are none.
+  bool play_round(std::size_t width);
+
+  // What another round is worth beside other searches'.
+  double promise() const;
+
+ private:
+  Setup setup_with(const KernelParameters& kernel) const;
+  std::string label(const KernelParameters& kernel) const;
+  std::vector<KernelParameters> ranking() const;
+  std::vector<KernelParameters> next_candidates(std::size_t width) const;
+  bool challenge(const KernelParameters& kernel, std::unique_ptr<Rig> rig);
+  void crown(const KernelParameters& kernel, double rate);
+
+  TuningContext& context_;
+  Precision precision_;
+  Shapes shapes_;
+  std::string chapter_;
+  std::vector<WeightedCase> cases_;
+  std::optional<KernelParameters> champion_;
+  double champion_rate_ = 0;
+  std::set<std::string> challenged_;
+  int barren_rounds_ = 0;  // In a row.
+};
+
+}  // namespace offblas

@@ -1,0 +1,103 @@
+#include "tuner/shapes.hpp"
+
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "settings/files.hpp"
+
+namespace offblas {
+namespace {
+
+using Sizes = std::array<Index, 3>;
+
+constexpr std::size_t kMostShapes = 3;
+constexpr Seconds kTimedSeconds = 0.02;
+constexpr Index kMostOperandBytes = Index{768} << 20;
+
+double terms_of(const Sizes& sizes) {
+  return static_cast<double>(sizes[0]) * static_cast<double>(sizes[1]) *
+         static_cast<double>(sizes[2]);
+}
+
+// Vector routines never gain from a device.
+void add_line(const nlohmann::json& line, PerPrecision<std::map<Sizes, double>>& work) {
+  for (const auto& [routine, tally] : line.at("routines").items()) {
+    const std::optional<Precision> precision = precision_of(routine[0]);
+    for (const auto& shape : tally.value("shapes", nlohmann::json::array())) {
+      const Sizes sizes{shape.at("m").get<Index>(), shape.at("n").get<Index>(),
+                        shape.at("k").get<Index>()};
+      const double calls = shape.at("calls");
+      if (precision && calls > 0 && std::min({sizes[0], sizes[1], sizes[2]}) > 1) {
+        work[index_of(*precision)][sizes] +=
+            terms_of(sizes) * calls * (is_complex(*precision) ? 4 : 1);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+WeightedShape parse_shape(const std::string& text) try {
+  if (text.find(':') != std::string::npos) throw std::invalid_argument("");
+  return {parse_case("dgemm:" + folded(text)).sizes};
+} catch (const std::invalid_argument&) {
+  throw std::invalid_argument("cannot read the shape \"" + text +
+                              "\": expected MxNxK, as in 4096x4096x256");
+}
+
+PerPrecision<Shapes> shapes_in_report(const std::string& path) {
+  std::ifstream file(path);
+  if (!file) throw std::runtime_error("cannot read the report " + path + ": " + error_text(errno));
+  PerPrecision<std::map<Sizes, double>> work;
+  int number = 0;
+  for (std::string line; std::getline(file, line);) {
+    ++number;
+    try {
+      if (!folded(line).empty()) add_line(nlohmann::json::parse(line), work);
+    } catch (const nlohmann::json::exception& error) {
+      Log().warn("passing over line " + std::to_string(number) + " of " + path + ": " +
+                 error.what());
+    }
+  }
+  PerPrecision<Shapes> all;
+  for (std::size_t precision = 0; precision < all.size(); ++precision) {
+    Shapes& shapes = all[precision];
+    for (const auto& [sizes, weight] : work[precision]) shapes.push_back({sizes, weight});
+    std::sort(shapes.begin(), shapes.end(),
+              [](const auto& a, const auto& b) { return a.weight > b.weight; });
+    shapes.resize(std::min(shapes.size(), kMostShapes));
+  }
+  if (std::all_of(all.begin(), all.end(), [](const Shapes& shapes) { return shapes.empty(); })) {
+    throw std::runtime_error(
+        "the report " + path +
+        " has no level 3 calls; make one with OFFBLAS_REPORT=FILE offblas run -- PROGRAM");
+  }
+  return all;
+}
+
+std::vector<WeightedCase> timing_cases(const Shapes& shapes, Precision precision,
+                                       const DeviceState& device) {
+  const double rate = device.profile.precisions[index_of(precision)].flops_per_compute_unit *
+                      static_cast<double>(device.info.compute_units);
+  // Packed factors may be four times as large as their sources.
+  const auto most_bytes = static_cast<double>(
+      std::min({kMostOperandBytes, device.limits.total / 5, device.limits.largest_allocation / 2}));
+  std::vector<WeightedCase> cases;
+  for (auto [sizes, weight] : shapes.empty() ? Shapes{{{8192, 8192, 8192}}} : shapes) {
+    for (Index& size : sizes) size = std::min<Index>(size, 1 << 17);
+    for (;;) {
+      const Case product = make_case(precision, "gemm", sizes);
+      Index& largest = *std::max_element(sizes.begin(), sizes.end());
+      if (largest <= 128 || (product.flops() <= rate * kTimedSeconds &&
+                             operand_bytes(product.outline()) <= most_bytes)) {
+        cases.push_back({product, weight});
+        break;
+      }
+      largest = round_up(largest / 2, 64);
+    }
+  }
+  return cases;
+}
+
+}  // namespace offblas

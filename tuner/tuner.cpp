@@ -1,0 +1,243 @@
+#include "tuner/tuner.hpp"
+
+#include <fmt/format.h>
+
+#include <climits>
+#include <filesystem>
+#include <future>
+#include <list>
+
+#include "offload/client/calibration.hpp"
+#include "settings/machine.hpp"
+#include "tuner/host_rates.hpp"
+#include "tuner/pipeline_search.hpp"
+#include "tuning_db/fields.hpp"
+
+namespace offblas {
+namespace {
+
+using nlohmann::json;
+
+// Each stage ends by the time that this share of the budget is spent.
+constexpr double kRatesEnd = 0.6, kHostEnd = 0.75, kSearchesEnd = 0.92;
+constexpr double kKernelsShareOfSearches = 0.75;
+constexpr Seconds kGrace = 6;  // For the last measurements.
+
+Workshop open_workshop(const Settings& wanted, Budget& budget) {
+  Settings settings = wanted;
+  settings.mode = Mode::device;  // Without a GPU, a CPU device is tuned.
+  const std::vector<DeviceInfo> devices = start_worker(settings)->devices();
+  const std::size_t index = required_device(devices, settings);
+  return {settings, index, stored_state(devices[index], settings),
+          share_cores(usable_cores(), settings).lanes, budget};
+}
+
+class Tuner {
+ public:
+  Tuner(const TuningRequest& request, const Workshop& workshop, TuningListener& listener)
+      : request_(request),
+        context_{workshop,
+                 {workshop.settings.database.user, workshop.device.info, request.resumes},
+                 listener},
+        original_(workshop.device),
+        host_(default_host(request.settings)),
+        result_{workshop.device.info} {
+    for (const Precision precision : request.precisions) {
+      if (original_.info.supports(precision)) {
+        searches_.emplace_back(context_, precision, request.shapes[index_of(precision)]);
+      } else {
+        listener.said(fmt::format("{}: the device has no fp64, so this stays on the host",
+                                  letter_of(precision)));
+      }
+    }
+  }
+
+  TuningResult run() {
+    Budget& budget = context_.workshop.budget;
+    const auto stage = [&](const char* name, Seconds limit, void (Tuner::*work)()) {
+      budget.until(limit, [&] {
+        context_.listener.stage_began(name);
+        (this->*work)();
+      });
+    };
+    const Seconds total = budget.total();
+    context_.keep({{"source", "offblas tune " OFFBLAS_VERSION}});
+    // Without these two there is no profile at all, so they may take what the searches would get.
+    stage("measuring the device", kRatesEnd * total + kGrace / 2, &Tuner::measure_device);
+    stage("measuring the host", kHostEnd * total + kGrace / 2, &Tuner::measure_host);
+    stage("searching kernels",
+          std::lerp(budget.spent(), kSearchesEnd * total, kKernelsShareOfSearches),
+          &Tuner::search_kernels);
+    if (!request_.most_kernels)
+      stage("searching the pipeline", kSearchesEnd * total, &Tuner::search_copying);
+    stage("timing before and after", total + kGrace, &Tuner::measure_gains);
+    std::error_code ignored;
+    if (!budget.is_interrupted())
+      std::filesystem::remove_all(context_.workshop.scratch_cache(), ignored);
+    return summary();
+  }
+
+ private:
+  // Each worker holds a compiler on the host and a context on the device.
+  int side_by_side() const {
+    return static_cast<int>(std::clamp<Index>(
+        std::min<Index>(usable_cores() / 2, original_.info.memory_bytes >> 31), 1, 6));
+  }
+
+  void measure_device() {
+    if (side_by_side() >= std::ssize(searches_)) {
+      std::vector<std::future<void>> builds;
+      for (const KernelSearch& search : searches_)
+        builds.push_back(std::async(std::launch::async, &KernelSearch::fill_cache, &search));
+    }
+    for (KernelSearch& search : searches_) {
+      search.begin();
+      const auto first = search.champion();
+      result_.rows.push_back({search.precision(), search.cases().front().product.text});
+      if (first) result_.rows.back().before = {first->kernel, search.champion_rate()};
+    }
+  }
+
+  void measure_host() {
+    const std::string& folder = request_.settings.database.user;
+    result_.files.push_back(store(folder, entry_for_this_host(), measure_lanes()));
+    if (host_.library == nullptr) return context_.listener.said("there is no host BLAS to measure");
+    HostSpeed speed;
+    try {
+      context_.attempt("the host BLAS",
+                       [&] { measure_host_blas(host_, context_.workshop.budget, speed); });
+    } catch (const OutOfTime&) {
+      // The main rates come first, and are worth keeping.
+    }
+    if (!speed.is_measured) return;
+    json fields;
+    fields["host_blas"][speed.library][std::to_string(speed.threads)] = fields_of(speed);
+    store(folder, entry_for_this_host(), fields);
+    context_.listener.said(fmt::format("host: {} on {} threads, dgemm at {:.1f} GFLOP/s",
+                                       speed.library, speed.threads,
+                                       speed.flops_rate[index_of(Precision::f64)] / 1e9));
+  }
+
+  // A precision that the device could never win is hardly worth the time.
+  double worth_of(const KernelSearch& search, const HostSpeed& host) const {
+    const bool is_hopeless =
+        search.champion() &&
+        search.champion_rate() < host.flops_rate[index_of(search.precision())] / 8;
+    return search.promise() * (is_hopeless ? 0.1 : 1);
+  }
+
+  void search_kernels() {
+    const DeviceInfo& info = original_.info;
+    const int width = side_by_side();
+    const HostSpeed host =
+        host_speed(stored_state(info, request_.settings).profile.hosts, host_.name, host_.threads);
+    std::vector<std::pair<KernelSearch*, Seconds>> open;  // With the time that each has had.
+    for (KernelSearch& search : searches_) {
+      if (!search.cases().empty()) open.emplace_back(&search, 1);
+    }
+    const int most = request_.most_kernels.value_or(INT_MAX);
+    while (!open.empty() && context_.candidates_tried < most) {
+      const auto next =
+          std::max_element(open.begin(), open.end(), [&](const auto& a, const auto& b) {
+            return worth_of(*a.first, host) / a.second < worth_of(*b.first, host) / b.second;
+          });
+      bool goes_on = false;
+      next->second += seconds_of([&] {
+        goes_on = next->first->play_round(std::min(width, most - context_.candidates_tried));
+      });
+      if (!goes_on) open.erase(next);
+    }
+  }
+
+  void search_copying() {
+    std::vector<KernelSearch*> working;
+    for (KernelSearch& search : searches_) {
+      if (search.champion()) working.push_back(&search);
+    }
+    if (!working.empty()) search_pipeline(context_, working);
+  }
+
+  void measure_gains() {
+    auto search = searches_.begin();
+    for (TuningResult::Row& row : result_.rows) measure_gain(*search++, row);
+  }
+
+  void measure_gain(const KernelSearch& search, TuningResult::Row& row) {
+    const std::optional<Setup> setup = search.champion();
+    if (!setup) return;
+    const Workshop& workshop = context_.workshop;
+    json fields;
+    context_.attempt(fmt::format("{}: the last measurement", letter_of(row.precision)), [&] {
+      std::optional<Rig> tuned;
+      const auto start = [&] {
+        return seconds_of([&] { tuned.emplace(workshop, *setup, false); });
+      };
+      // The first start may have to build the kernel.
+      start();
+      if (&row == &result_.rows.front()) {
+        tuned.reset();
+        fields["start_seconds"] = rounded(start());
+      }
+      fields.update(calibrate(tuned->session(), row.precision, 0.005));
+      const bool has_changed = row.before.kernel && (row.before.kernel != setup->kernel ||
+                                                     original_.profile.pipeline != setup->pipeline);
+      std::optional<Rig> untuned;
+      if (has_changed)
+        untuned.emplace(
+            workshop, Setup{row.precision, *row.before.kernel, original_.profile.pipeline}, false);
+      const Duel duel = time_whole_calls(has_changed ? *untuned : *tuned, *tuned,
+                                         {&search.cases().front(), 1}, INFINITY);
+      row.after.whole_call = duel.challenger;
+      if (row.before.kernel) row.before.whole_call = has_changed ? duel.incumbent : duel.challenger;
+    });
+    if (!fields.is_null()) context_.keep(fields);
+  }
+
+  std::optional<Index> crossover_of(DeviceState device, Precision precision) const {
+    const State state =
+        ready_state(device, host_speed(device.profile.hosts, host_.name, host_.threads),
+                    context_.workshop.lanes);
+    return crossover(state, 16384, [&](Index n) {
+      return make_case(precision, "gemm", {n, n, n}).outline();
+    });
+  }
+
+  TuningResult summary() {
+    const DeviceState tuned = stored_state(original_.info, request_.settings);
+    auto search = searches_.begin();
+    for (TuningResult::Row& row : result_.rows) {
+      if (const auto setup = search->champion()) {
+        row.after.kernel = setup->kernel;
+        row.after.flops_rate =
+            row.before.kernel == setup->kernel ? row.before.flops_rate : search->champion_rate();
+        row.before.crossover = crossover_of(original_, row.precision);
+        row.after.crossover = crossover_of(tuned, row.precision);
+      }
+      ++search;
+    }
+    result_.files.insert(result_.files.begin(), context_.file);
+    result_.failures = context_.failures;
+    result_.candidates_tried = context_.candidates_tried;
+    return result_;
+  }
+
+  const TuningRequest& request_;
+  TuningContext context_;
+  const DeviceState original_;
+  const DefaultHost host_;
+  std::list<KernelSearch> searches_;
+  TuningResult result_;
+};
+
+}  // namespace
+
+TuningResult tune(const TuningRequest& request, Budget& budget, TuningListener& listener) {
+  if (request.settings.database.user.empty()) {
+    throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
+  }
+  const Workshop workshop = open_workshop(request.settings, budget);
+  listener.device_chosen(workshop.device_index, workshop.device);
+  return Tuner(request, workshop, listener).run();
+}
+
+}  // namespace offblas

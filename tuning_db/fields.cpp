@@ -1,0 +1,79 @@
+#include "tuning_db/fields.hpp"
+
+#include <fmt/format.h>
+
+namespace offblas {
+namespace {
+
+using nlohmann::json;
+
+std::string text_at(const json& value, const std::string& indent) {
+  if (!value.is_structured() || value.empty())
+    return value.dump(-1, ' ', false, json::error_handler_t::replace);
+  std::vector<std::string> entries;
+  std::ptrdiff_t leading = 0;
+  for (const auto& item : value.items()) {
+    const std::string key = value.is_object() ? text_at(item.key(), "") + ": " : "";
+    const bool leads = item.key() == "format_version" || item.key() == "match";
+    entries.insert(leads ? entries.begin() + leading++ : entries.end(),
+                   key + text_at(item.value(), indent + "  "));
+  }
+  const char* brackets = value.is_object() ? "{}" : "[]";
+  if (std::none_of(value.begin(), value.end(),
+                   [](const json& inner) { return inner.is_structured(); })) {
+    return fmt::format("{}{}{}", brackets[0], fmt::join(entries, ", "), brackets[1]);
+  }
+  const std::string separator = ",\n  " + indent;
+  return fmt::format("{}\n  {}{}\n{}{}", brackets[0], indent, fmt::join(entries, separator), indent,
+                     brackets[1]);
+}
+
+}  // namespace
+
+json fields_of(const KernelParameters& kernel) {
+  const bool is_portable = kernel.form == KernelForm::portable;
+  return {{"form", is_portable ? "portable" : "matrix_unit"},
+          {"tile_m", kernel.tile_m},
+          {"tile_n", kernel.tile_n},
+          {"tile_k", kernel.tile_k},
+          {"item_m", kernel.item_m},
+          {"item_n", kernel.item_n},
+          {"stages", kernel.stages},
+          {is_portable ? "vector_width" : "fragment_rows",
+           is_portable ? kernel.vector_width : kernel.fragment_rows}};
+}
+
+json fields_of(const HostSpeed& host) {
+  json fields{{"gb_per_s", rounded(host.bytes_rate / 1e9)},
+              {"call_microseconds", rounded(host.call_seconds * 1e6)}};
+  for (const Precision precision : kPrecisions) {
+    fields["gflops"][std::string{letter_of(precision)}] =
+        rounded(host.flops_rate[index_of(precision)] / 1e9);
+  }
+  for (std::size_t family = 0; family < kFamilyNames.size(); ++family) {
+    for (std::size_t aspect = 0; aspect < kAspectNames.size(); ++aspect) {
+      const double factor = host.slowdown[family][aspect];
+      if (factor > 0)
+        fields["slowdown"][kFamilyNames[family]][kAspectNames[aspect]] = rounded(factor);
+    }
+  }
+  return fields;
+}
+
+json speed_fields_of(const PipelineParameters& pipeline) {
+  return {{"ring_mib", pipeline.ring_bytes >> 20},
+          {"piece_kib", pipeline.piece_bytes >> 10},
+          {"transfer_kib", pipeline.transfer_bytes >> 10},
+          {"run_bytes", pipeline.run_bytes},
+          {"most_lanes", pipeline.most_lanes},
+          {"compute_queues", pipeline.compute_queues},
+          {"spin_microseconds", pipeline.spin_microseconds}};
+}
+
+double rounded(double value) {
+  return json::parse(fmt::format("{:.4g}", std::clamp(value, 1e-6, 1e9)));
+}
+
+std::string readable_text(const json& document) { return text_at(document, "") + "\n"; }
+
+}  // namespace offblas

@@ -1,0 +1,127 @@
+#include "tuning_db/store.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "settings/files.hpp"
+#include "settings/machine.hpp"
+#include "tuning_db/database.hpp"
+#include "tuning_db/fields.hpp"
+#include "tuning_db/format.hpp"
+
+namespace offblas {
+namespace {
+
+using nlohmann::json;
+namespace fs = std::filesystem;
+
+std::string slug_of(const std::string& text) {
+  std::string slug;
+  for (const char letter : folded(text)) {
+    if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter == '.') {
+      slug += letter;
+    } else if (!slug.empty() && slug.back() != '-') {
+      slug += '-';
+    }
+  }
+  return slug.substr(0, slug.find_last_not_of('-') + 1);
+}
+
+// A POSIX lock ends with its process, works on NFS and does not pass to a fork.
+Descriptor lock_folder(const std::string& folder) {
+  if (folder.empty())
+    throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
+  std::error_code error;
+  fs::create_directories(folder, error);
+  Descriptor file(
+      open((folder + "/.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+  if (!file)
+    throw std::runtime_error("cannot write to " + folder + ": " +
+                             (error ? error.message() : error_text(errno)));
+  const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
+  for (int attempt = 0; fcntl(file.get(), F_SETLK, &whole) != 0; ++attempt) {
+    if (errno != EAGAIN && errno != EACCES) return file;  // This file system has no locks.
+    if (attempt == 3000)
+      throw std::runtime_error("another process has locked " + folder + " for 30 s");
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  // Any draft is that of a writer that was killed.
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (entry.path().filename().string().starts_with(".draft-")) fs::remove(entry, error);
+  }
+  return file;
+}
+
+std::pair<std::string, json> locate(const std::string& folder, const DatabaseEntry& entry) {
+  for (int number = 1;; ++number) {
+    const std::string path =
+        fs::path(folder) /
+        (entry.stem + (number == 1 ? "" : "-" + std::to_string(number)) + ".json");
+    if (struct stat status{}; lstat(path.c_str(), &status) != 0) {
+      return {path, {{"format_version", kFormatVersion}, {"match", entry.match}}};
+    }
+    try {
+      json content = read_document(path);
+      check_layer(content);
+      if (content["match"] == entry.match) return {path, content};
+    } catch (const std::exception&) {
+      // Whoever reads the database is told of this file.
+    }
+  }
+}
+
+// Names from a driver need not be valid UTF-8, and a file must match what was written to it.
+json as_written(const json& value) { return json::parse(readable_text(value)); }
+
+}  // namespace
+
+DatabaseEntry entry_for(const std::string& origin, const DeviceInfo& device) {
+  return {slug_of(origin + "-" + device.name.str() + "-" + device.driver.str()),
+          as_written({{"device", device.name.str()}, {"driver", device.driver.str()}})};
+}
+
+DatabaseEntry entry_for_this_host() {
+  return {slug_of("host-" + processor_name()), as_written({{"processor", processor_name()}})};
+}
+
+json stored(const std::string& folder, const DatabaseEntry& entry) {
+  return locate(folder, entry).second;
+}
+
+std::string store(const std::string& folder, const DatabaseEntry& entry, const json& fields) {
+  const Descriptor lock = lock_folder(folder);
+  auto [path, content] = locate(folder, entry);
+  content.merge_patch(fields);
+  const std::string text = readable_text(content);
+  if (text.size() > kLargestFileBytes) throw std::runtime_error(path + " would grow past 1 MiB");
+  check_layer(parse_document(text));
+  // A site's files are for everybody to read.
+  struct stat before {};
+  const mode_t mode = stat(path.c_str(), &before) == 0 ? before.st_mode & 0777 : 0644;
+  if (!replace_file(fs::weakly_canonical(path), text, mode, /*is_durable=*/true)) {
+    throw std::runtime_error("cannot write " + path + ": " + error_text(errno));
+  }
+  return path;
+}
+
+std::string set_aside(const std::string& folder) {
+  const Descriptor lock = lock_folder(folder);
+  std::vector<fs::path> paths;
+  for (const DatabaseFile& file : database_files({folder})) {
+    if (file.rank != Rank::shipped) paths.emplace_back(file.name);
+  }
+  if (fs::exists(journal_folder(folder))) paths.emplace_back(journal_folder(folder));
+  if (paths.empty()) return "";
+  fs::path backup;
+  for (int number = 1; backup.empty() || fs::exists(backup); ++number) {
+    backup = fs::path(folder) / ("backup-" + std::to_string(number));
+  }
+  fs::create_directory(backup);
+  for (const fs::path& path : paths) fs::rename(path, backup / path.filename());
+  return backup;
+}
+
+}  // namespace offblas

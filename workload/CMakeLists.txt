@@ -1,0 +1,3 @@
+offblas_component(offblas_workload
+  SOURCES case.cpp operands.cpp
+  USES offblas_problem offblas_settings fmt::fmt-header-only)
