@@ -51,8 +51,7 @@ std::string upper_letter(Precision precision) { return {"SDCZ"[index_of(precisio
 
 Json time_our_kernels(const Case& shape, const Settings& settings, bool portable_only) {
   return isolated([&]() -> Json {
-    const auto session =
-        open_session(start_worker(settings), settings, share_cores(usable_cores(), settings).lanes);
+    const auto session = open_session(start_worker(settings), settings, lane_count(settings));
     Operands operands(shape);
     operands.refresh();
     const KernelParameters kernel = choose_kernel(*session, shape.precision, portable_only);

@@ -16,7 +16,7 @@ from pathlib import Path
 
 TURNS = 3
 
-# Each prints its best time after checking its result.
+# Each prints its first and its best time after checking its result.
 NUMPY_PROGRAM = """
 import sys, time, numpy as np
 name, n = sys.argv[1], int(sys.argv[2])
@@ -35,7 +35,7 @@ while sum(times) < 2 and len(times) < 20:
     result = work(a)
     times.append(time.perf_counter() - start)
 assert np.allclose(product(result), a @ x, atol=1e-3), "WRONG RESULT"
-print(min(times))
+print(f"first {times[0]:7.3f} s, best {min(times):7.3f} s", end="")
 """
 
 
@@ -66,8 +66,8 @@ def time_matmul(build: Path, preload: dict[str, str], size: str) -> None:
 def time_numpy(preload: dict[str, str], size: str) -> None:
     for name in ["matmul", "svd", "eigh", "qr", "cholesky"]:
         command = [sys.executable, "-c", NUMPY_PROGRAM, name, size]
-        without, with_us = (float(run(command, each)[1]) for each in ({}, preload))
-        print(f"{name:<8} {size:>6} {without:8.3f} s without, {with_us:8.3f} s with")
+        without, with_us = (run(command, each)[1] for each in ({}, preload))
+        print(f"{name:<8} {size:>6} without: {without}; with: {with_us}")
 
 
 def main() -> None:

@@ -13,6 +13,7 @@
 #include "offload/client/device_session.hpp"
 #include "settings/machine.hpp"
 #include "tuning_db/database.hpp"
+#include "tuning_db/machine_record.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -114,6 +115,7 @@ class Doctor {
       const auto worker = start_worker(settings_);
       devices = worker->devices();
       note("OpenCL loader", "found");
+      if (worker->channel().has_setback == 0) MachineRecord(settings_.cache_folder).write(devices);
       if (const auto setback = worker->take_setback()) {
         note("driver", *setback, "reinstall it, or remove its file from /etc/OpenCL/vendors");
       }

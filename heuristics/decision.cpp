@@ -38,8 +38,22 @@ void predict(Decision& decision, Side side, Seconds modelled, const State& state
       modelled * (state.reproducible ? 1 : state.corrections[index_of(side)].factor);
 }
 
+// What it would take to make the device ready for a job.
+struct StartCost {
+  Seconds start, build;
+};
+
+StartCost start_cost(Job job, const State& state) {
+  const DeviceState* device = state.device;
+  const Seconds start = device != nullptr ? device->profile.start_seconds : kUsualStartSeconds;
+  const Seconds build = device != nullptr ? device->profile.build_seconds : kUsualBuildSeconds;
+  return {state.worker == WorkerState::running ? start / 4 : start,
+          state.has_cached_kernel[index_of(job.front().precision())] ? 0 : build};
+}
+
 // A side that gets no calls could never show that it has become the faster.
-bool deserves_second_opinion(Side side, Job job, const Decision& decision, const State& state) {
+bool deserves_second_opinion(Side side, Job job, const Decision& decision, const State& state,
+                             Seconds to_get_ready = 0) {
   if (state.reproducible) return false;
   const bool is_host = side == Side::host;
   const Seconds there = is_host ? decision.on_host : decision.on_device;
@@ -48,20 +62,14 @@ bool deserves_second_opinion(Side side, Job job, const Decision& decision, const
                                   : hoped_device_time(job, state.lanes);
   // Changing sides has a cost of its own: the threads of the one left behind go on spinning.
   const Correction& correction = state.corrections[index_of(side)];
-  const Seconds loss = std::max(0.0, there - here) + here * (correction.was_seen ? 0.5 : 0.1);
+  const Seconds loss =
+      to_get_ready + std::max(0.0, there - here) + here * (correction.was_seen ? 0.5 : 0.1);
   return at_best < here && loss < kShareForSecondOpinions * correction.time_since;
 }
 
 // The device would be faster, but is not ready.
 Decision weigh_start(Job job, Decision decision, const State& state) {
-  const DeviceState* device = state.device;
-  const bool is_cached =
-      device != nullptr && device->has_cached_kernel[index_of(job.front().precision())];
-  const Seconds start = (device != nullptr ? device->profile.start_seconds : kUsualStartSeconds) *
-                        (state.worker == WorkerState::running ? 0.25 : 1);
-  const Seconds build = is_cached           ? 0
-                        : device != nullptr ? device->profile.build_seconds
-                                            : kUsualBuildSeconds;
+  const auto [start, build] = start_cost(job, state);
   const Seconds saving = decision.on_host - decision.on_device;
   const bool is_starting = state.worker == WorkerState::preparing;
   const bool can_slice =
@@ -70,8 +78,8 @@ Decision weigh_start(Job job, Decision decision, const State& state) {
     return concluded(decision, Target::prepare, Reason::device_faster);
   // A start in the background costs only the core that it takes. A build also serves later
   // programs.
-  const bool is_repaid =
-      state.forgone_savings > start / 2 || (can_slice && saving > 1.5 * start + build / 2);
+  const bool is_repaid = state.forgone_savings > start / 2 + build / 4 ||
+                         (can_slice && saving > 1.5 * start + build / 2);
   if (!is_starting && !is_repaid)
     return concluded(decision, Target::host, Reason::start_not_repaid);
   decision.prepares_in_background = !is_starting;
@@ -89,6 +97,10 @@ Decision choose_side(Job job, Decision decision, bool is_ready, const State& sta
                      Reason::second_opinion);
   }
   if (!device_wins) {
+    const auto [start, build] = start_cost(job, state);
+    decision.prepares_in_background =
+        !is_ready && state.worker != WorkerState::preparing &&
+        deserves_second_opinion(Side::device, job, decision, state, start + build);
     const Reason reason =
         decision.on_device < decision.on_host ? Reason::too_close : Reason::host_faster;
     return concluded(std::move(decision), Target::host, reason);

@@ -44,7 +44,6 @@ struct DeviceState {
   Profile profile;  // A kernel that fails leaves it.
   DeviceLimits limits;
   PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
-  PerPrecision<bool> has_cached_kernel{};
 };
 
 enum class WorkerState { stopped, preparing, running };
@@ -58,6 +57,7 @@ struct State {
   bool device_resting = false;  // After a fault.
   const DeviceState* device = nullptr;
   WorkerState worker = WorkerState::stopped;
+  PerPrecision<bool> has_cached_kernel{};
   Seconds wait = 0;             // Until other threads are done with the device.
   Seconds forgone_savings = 0;  // What a ready device might have saved on earlier calls.
   Corrections corrections{};

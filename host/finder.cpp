@@ -200,11 +200,16 @@ Resolution resolve(const std::string& symbol, const void* caller, const Settings
   // Generated code belongs to no object; its page stands in for one.
   const AddressRange page{reinterpret_cast<std::uintptr_t>(caller) & ~std::uintptr_t{0xfff},
                           0x1000};
-  return {choice.is_global ? kEveryCaller : object_around(caller).value_or(page),
-          choice.provider ? choice.provider->routine : nullptr, choice.abi,
-          new HostBlas([spelling = name.spelling, caller,
-                        &settings] { return find_level3(spelling, caller, settings); },
-                       kind_of(choice.provider))};
+  return {
+      choice.is_global ? kEveryCaller : object_around(caller).value_or(page),
+      choice.provider ? choice.provider->routine : nullptr, choice.abi,
+      new HostBlas(
+          [spelling = name.spelling, caller, &settings] {
+            return find_level3(spelling, caller, settings);
+          },
+          kind_of(choice.provider
+                      ? choice.provider
+                      : choose(Name(name.spelling.fortran("dgemm")), caller, settings).provider))};
 }
 
 }  // namespace offblas

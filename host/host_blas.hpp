@@ -13,8 +13,9 @@ struct HostKind {
   std::string name;                 // "openblas", "mkl", "blis" or "flexiblas"; else "other".
   int (*thread_count)() = nullptr;  // The program may change it at any time.
 
-  int threads(int otherwise, int cores) const {
-    return thread_count != nullptr ? std::clamp(thread_count(), 1, cores) : otherwise;
+  // A library that cannot tell is most likely the reference, or GSL's.
+  int threads(int cores) const {
+    return thread_count != nullptr ? std::clamp(thread_count(), 1, cores) : 1;
   }
 };
 

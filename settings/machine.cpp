@@ -105,10 +105,10 @@ std::int64_t spare_address_space() {
   return static_cast<std::int64_t>(limit.rlim_cur) - pages * sysconf(_SC_PAGESIZE);
 }
 
-Threads share_cores(int cores, const Settings& settings) {
-  const int host_blas = std::min(cores, settings.blas_thread_limit.value_or(cores));
+int lane_count(const Settings& settings, int cores) {
   const int beside_worker = std::max(cores - 1, 1);
-  return {host_blas, std::min(beside_worker, settings.lane_limit.value_or(host_blas))};
+  return std::min(beside_worker,
+                  settings.lane_limit.value_or(settings.blas_thread_limit.value_or(cores)));
 }
 
 Installation locate_installation() {

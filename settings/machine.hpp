@@ -7,11 +7,6 @@
 
 namespace offblas {
 
-struct Threads {
-  int host_blas = 1;
-  int lanes = 1;  // The calling thread is one of them.
-};
-
 // The cores that the affinity mask and the cgroup quota leave to this process.
 int usable_cores();
 
@@ -25,7 +20,8 @@ std::string processor_name();
 // The bytes that this process may still map, under RLIMIT_AS.
 std::int64_t spare_address_space();
 
-Threads share_cores(int cores, const Settings& settings);
+// The threads that may copy, of which the calling thread is one.
+int lane_count(const Settings& settings, int cores = usable_cores());
 
 // The files of this installation, found from the binary that holds this code, so that the prefix
 // can be moved.

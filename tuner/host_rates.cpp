@@ -19,7 +19,10 @@ Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget
   budget.check();
   Operands operands(shape);
   Seconds best = INFINITY;
-  for (int run = 0; run < 3; ++run) {
+  // Freshly woken threads may share a core, until the scheduler has had time to part them.
+  constexpr Seconds kSettling = 0.12;
+  const Seconds start = now();
+  for (int run = 0; run < 2 || now() - start < kSettling; ++run) {
     if (run == 0 || shape.outline().is_in_place()) operands.refresh();
     best = std::min(best, seconds_of([&] { operands.call(host.library, false); }));
   }
@@ -28,10 +31,13 @@ Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget
 }
 
 double gemm_rate(Precision precision, const DefaultHost& host, const Budget& budget) {
-  for (Index n = 128;; n = round_up(n * 3 / 2, 64)) {
+  for (Index n = 192;;) {
     const Case shape = make_case(precision, "gemm", {n, n, n});
     const Seconds seconds = time_of(shape, host, budget);
-    if (seconds > 3 * kTypicalSeconds || n > 4000) return shape.flops() / seconds;
+    if (seconds > 3 * kTypicalSeconds || n == 4096) return shape.flops() / seconds;
+    n = std::min<Index>(4096, round_up(static_cast<Index>(static_cast<double>(n) *
+                                                          std::cbrt(4 * kTypicalSeconds / seconds)),
+                                       64));
   }
 }
 
@@ -41,10 +47,8 @@ DefaultHost default_host(const Settings& settings) {
   const Resolution resolution = resolve("dgemm_", nullptr, settings);
   Dl_info object{};
   const bool is_found = resolution.routine != nullptr && dladdr(resolution.routine, &object) != 0;
-  const int cores = usable_cores();
   return {is_found ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr,
-          resolution.blas->kind.name,
-          resolution.blas->kind.threads(share_cores(cores, settings).host_blas, cores)};
+          resolution.blas->kind.name, resolution.blas->kind.threads(usable_cores())};
 }
 
 void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed& speed) {

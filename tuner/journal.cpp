@@ -29,6 +29,8 @@ Journal::Journal(const std::string& database_folder, const DeviceInfo& device, b
       const json chapters = document.value("chapters", json::object());
       for (const auto& [chapter, findings] : chapters.items()) {
         for (const auto& [candidate, fields] : findings.items()) {
+          // A missed deadline may be due to a short budget or a busy machine.
+          if (fields.value("failure", "").find("no progress") != std::string::npos) continue;
           chapters_[chapter][candidate] = {fields.contains("kernel")
                                                ? std::optional(read_kernel(fields["kernel"]))
                                                : std::nullopt,

@@ -55,15 +55,20 @@ void KernelSearch::begin() {
   DeviceState& device = context_.workshop.device;
   const std::vector<KernelParameters> listed =
       device.profile.precisions[index_of(precision_)].kernels;
-  cases_ = timing_cases(shapes_, precision_, device);
+  const auto size_cases = [&](const DeviceState& known) {
+    sized_for_rate_ = known.profile.precisions[index_of(precision_)].flops_per_compute_unit *
+                      static_cast<double>(known.info.compute_units);
+    first_cases_ = cases_ = timing_cases(shapes_, precision_, sized_for_rate_, known.limits);
+  };
+  size_cases(device);
   for (const KernelParameters& kernel : listed) {
     nlohmann::json rates;
     double rate = 0;
     const std::string failure = context_.attempt_twice(label(kernel), [&] {
       Rig rig(context_.workshop, setup_with(kernel), false);
       rig.check_awkward_sizes();
-      rates = calibrate(rig.session(), precision_, 0.005);
-      cases_ = timing_cases(shapes_, precision_, rig.session().state());
+      rates = calibrate(rig.session(), precision_, Host::idle);
+      size_cases(rig.session().state());
       rate = rig.kernel_rate(cases_);
     });
     context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
@@ -77,6 +82,12 @@ void KernelSearch::begin() {
 void KernelSearch::crown(const KernelParameters& kernel, double rate) {
   DeviceState& device = context_.workshop.device;
   PrecisionProfile& profile = device.profile.precisions[index_of(precision_)];
+  // Another tuner may have stored a winner meanwhile. Only a winner of ours may displace it.
+  const auto latest = stored_state(device.info, context_.workshop.settings)
+                          .profile.precisions[index_of(precision_)]
+                          .kernels;
+  const bool is_outdated = !champion_ && latest != profile.kernels;
+  profile.kernels = latest;
   // The others stay as stand-ins, above all the last, which is the simplest.
   std::erase(profile.kernels, kernel);
   profile.kernels.insert(profile.kernels.begin(), kernel);
@@ -89,7 +100,7 @@ void KernelSearch::crown(const KernelParameters& kernel, double rate) {
     profile.flops_per_compute_unit = rate / static_cast<double>(device.info.compute_units);
     fields["gflops_per_compute_unit"] = rounded(profile.flops_per_compute_unit / 1e9);
   }
-  context_.keep({{"precisions", {{std::string{letter_of(precision_)}, fields}}}});
+  if (!is_outdated) context_.keep({{"precisions", {{std::string{letter_of(precision_)}, fields}}}});
   context_.listener.said(fmt::format("{} leads with {:.1f} GFLOP/s", label(kernel), rate / 1e9));
   champion_ = kernel;
   champion_rate_ = rate;
@@ -185,12 +196,26 @@ bool KernelSearch::challenge(const KernelParameters& kernel, std::unique_ptr<Rig
     if (incumbent) to_beat = std::max(to_beat, incumbent->kernel_rate(cases_));
     if (rate <= kLeastGain * to_beat) return;
     rig->check_awkward_sizes();
-    wins = !incumbent ||
-           time_whole_calls(*incumbent, *rig, with_smaller(cases_), 1).ratio() < kLeastGain;
+    const auto keeps_up = [&] {
+      return time_whole_calls(*incumbent, *rig, with_smaller(cases_), 1).ratio() < kLeastGain;
+    };
+    wins = !incumbent || keeps_up();
+    if (wins) return;
+    // Each worker has its own luck with memory and cores.
+    rig = std::make_unique<Rig>(workshop, setup_with(kernel), true);
+    wins = keeps_up();
   });
   context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
-  if (wins) crown(kernel, rate);
-  return wins;
+  if (!wins) return false;
+  crown(kernel, rate);
+  // Cases that suited a slow kernel are too small to tell fast ones apart.
+  if (rate > 2 * sized_for_rate_) {
+    sized_for_rate_ = rate;
+    cases_ = timing_cases(shapes_, precision_, rate, workshop.device.limits);
+    context_.attempt(label(kernel), [&] { champion_rate_ = rig->kernel_rate(cases_); });
+    context_.journal.record(chapter_, describe(kernel), {kernel, champion_rate_});
+  }
+  return true;
 }
 
 }  // namespace offblas

@@ -14,6 +14,7 @@ class KernelSearch {
 
   Precision precision() const { return precision_; }
   const std::vector<WeightedCase>& cases() const { return cases_; }
+  const WeightedCase& first_case() const { return first_cases_.front(); }
 
   // Nothing while no variant has worked.
   std::optional<Setup> champion() const;
@@ -28,6 +29,9 @@ class KernelSearch {
   // Builds up to `width` candidates side by side, and times them in turn. False if there are none.
   bool play_round(std::size_t width);
 
+  // Stores the kernel as the first of its precision.
+  void crown(const KernelParameters& kernel, double rate);
+
   // What another round is worth beside other searches'.
   double promise() const;
 
@@ -37,13 +41,13 @@ class KernelSearch {
   std::vector<KernelParameters> ranking() const;
   std::vector<KernelParameters> next_candidates(std::size_t width) const;
   bool challenge(const KernelParameters& kernel, std::unique_ptr<Rig> rig);
-  void crown(const KernelParameters& kernel, double rate);
 
   TuningContext& context_;
   Precision precision_;
   Shapes shapes_;
   std::string chapter_;
-  std::vector<WeightedCase> cases_;
+  std::vector<WeightedCase> cases_, first_cases_;
+  double sized_for_rate_ = 0;
   std::optional<KernelParameters> champion_;
   double champion_rate_ = 0;
   std::set<std::string> challenged_;

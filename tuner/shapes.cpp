@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "settings/files.hpp"
+#include "settings/settings.hpp"
 
 namespace offblas {
 namespace {
@@ -76,20 +77,18 @@ PerPrecision<Shapes> shapes_in_report(const std::string& path) {
   return all;
 }
 
-std::vector<WeightedCase> timing_cases(const Shapes& shapes, Precision precision,
-                                       const DeviceState& device) {
-  const double rate = device.profile.precisions[index_of(precision)].flops_per_compute_unit *
-                      static_cast<double>(device.info.compute_units);
+std::vector<WeightedCase> timing_cases(const Shapes& shapes, Precision precision, double flops_rate,
+                                       const DeviceLimits& limits) {
   // Packed factors may be four times as large as their sources.
   const auto most_bytes = static_cast<double>(
-      std::min({kMostOperandBytes, device.limits.total / 5, device.limits.largest_allocation / 2}));
+      std::min({kMostOperandBytes, limits.total / 5, limits.largest_allocation / 2}));
   std::vector<WeightedCase> cases;
   for (auto [sizes, weight] : shapes.empty() ? Shapes{{{8192, 8192, 8192}}} : shapes) {
     for (Index& size : sizes) size = std::min<Index>(size, 1 << 17);
     for (;;) {
       const Case product = make_case(precision, "gemm", sizes);
       Index& largest = *std::max_element(sizes.begin(), sizes.end());
-      if (largest <= 128 || (product.flops() <= rate * kTimedSeconds &&
+      if (largest <= 128 || (product.flops() <= flops_rate * kTimedSeconds &&
                              operand_bytes(product.outline()) <= most_bytes)) {
         cases.push_back({product, weight});
         break;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "heuristics/decision.hpp"
+#include "heuristics/tile_plan.hpp"
 #include "workload/case.hpp"
 
 namespace offblas {
@@ -27,7 +27,7 @@ struct WeightedCase {
 };
 
 // The shapes, or else a square, at sizes that fit the device and take it some milliseconds.
-std::vector<WeightedCase> timing_cases(const Shapes& shapes, Precision precision,
-                                       const DeviceState& device);
+std::vector<WeightedCase> timing_cases(const Shapes& shapes, Precision precision, double flops_rate,
+                                       const DeviceLimits& limits);
 
 }  // namespace offblas

@@ -12,6 +12,7 @@
 #include "tuner/host_rates.hpp"
 #include "tuner/pipeline_search.hpp"
 #include "tuning_db/fields.hpp"
+#include "tuning_db/machine_record.hpp"
 
 namespace offblas {
 namespace {
@@ -21,6 +22,7 @@ using nlohmann::json;
 // Each stage ends by the time that this share of the budget is spent.
 constexpr double kRatesEnd = 0.6, kHostEnd = 0.75, kSearchesEnd = 0.92;
 constexpr double kKernelsShareOfSearches = 0.75;
+constexpr double kMostLoss = 1.05;
 constexpr Seconds kGrace = 6;  // For the last measurements.
 
 Workshop open_workshop(const Settings& wanted, Budget& budget) {
@@ -28,8 +30,8 @@ Workshop open_workshop(const Settings& wanted, Budget& budget) {
   settings.mode = Mode::device;  // Without a GPU, a CPU device is tuned.
   const std::vector<DeviceInfo> devices = start_worker(settings)->devices();
   const std::size_t index = required_device(devices, settings);
-  return {settings, index, stored_state(devices[index], settings),
-          share_cores(usable_cores(), settings).lanes, budget};
+  MachineRecord(settings.cache_folder).write(devices);
+  return {settings, index, stored_state(devices[index], settings), lane_count(settings), budget};
 }
 
 class Tuner {
@@ -93,7 +95,7 @@ class Tuner {
     for (KernelSearch& search : searches_) {
       search.begin();
       const auto first = search.champion();
-      result_.rows.push_back({search.precision(), search.cases().front().product.text});
+      result_.rows.push_back({search.precision(), search.first_case().product.text});
       if (first) result_.rows.back().before = {first->kernel, search.champion_rate()};
     }
   }
@@ -162,7 +164,7 @@ class Tuner {
     for (TuningResult::Row& row : result_.rows) measure_gain(*search++, row);
   }
 
-  void measure_gain(const KernelSearch& search, TuningResult::Row& row) {
+  void measure_gain(KernelSearch& search, TuningResult::Row& row) {
     const std::optional<Setup> setup = search.champion();
     if (!setup) return;
     const Workshop& workshop = context_.workshop;
@@ -178,7 +180,7 @@ class Tuner {
         tuned.reset();
         fields["start_seconds"] = rounded(start());
       }
-      fields.update(calibrate(tuned->session(), row.precision, 0.005));
+      fields.update(calibrate(tuned->session(), row.precision, Host::idle));
       const bool has_changed = row.before.kernel && (row.before.kernel != setup->kernel ||
                                                      original_.profile.pipeline != setup->pipeline);
       std::optional<Rig> untuned;
@@ -186,10 +188,16 @@ class Tuner {
         untuned.emplace(
             workshop, Setup{row.precision, *row.before.kernel, original_.profile.pipeline}, false);
       const Duel duel = time_whole_calls(has_changed ? *untuned : *tuned, *tuned,
-                                         {&search.cases().front(), 1}, INFINITY);
+                                         {&search.first_case(), 1}, has_changed ? 1 : INFINITY);
       row.after.whole_call = duel.challenger;
       if (row.before.kernel) row.before.whole_call = has_changed ? duel.incumbent : duel.challenger;
     });
+    // Each winner may lose a little on whole calls, but together they must not.
+    if (row.before.kernel && row.before.kernel != setup->kernel &&
+        row.after.whole_call > kMostLoss * row.before.whole_call) {
+      search.crown(*row.before.kernel, row.before.flops_rate);
+      return measure_gain(search, row);
+    }
     if (!fields.is_null()) context_.keep(fields);
   }
 

@@ -4,14 +4,14 @@
 #include <sys/utsname.h>
 
 #include <ctime>
+#include <filesystem>
 
 #include "settings/files.hpp"
 
 namespace offblas {
 namespace {
 
-using Device = MachineRecord::Device;
-static_assert(std::is_trivially_copyable_v<Device>, "a cache may hold its bytes");
+static_assert(std::is_trivially_copyable_v<DeviceInfo>, "a cache may hold its bytes");
 
 constexpr std::time_t kLifetimeSeconds = 86'400;
 
@@ -32,7 +32,7 @@ std::string viewpoint() {
 
 std::string system_state() {
   std::string text = read_file("/proc/sys/kernel/random/boot_id", 100).value_or("") +
-                     OFFBLAS_VERSION + std::to_string(sizeof(Device));
+                     OFFBLAS_VERSION + std::to_string(sizeof(DeviceInfo));
   for (const char* path : {"/etc/OpenCL/vendors", "/etc/ld.so.cache"}) {
     struct stat status {};
     stat(path, &status);
@@ -47,18 +47,11 @@ std::string system_state() {
 
 }  // namespace
 
-std::vector<DeviceInfo> MachineRecord::infos() const {
-  std::vector<DeviceInfo> list;
-  list.reserve(devices.size());
-  for (const Device& device : devices) list.push_back(device.info);
-  return list;
-}
-
-MachineMemory::MachineMemory(const std::string& cache_folder)
+MachineRecord::MachineRecord(const std::string& cache_folder)
     : path_(cache_folder.empty() ? "" : cache_folder + "/machines/" + fingerprint(viewpoint())),
       stamp_(system_state()) {}
 
-std::optional<MachineRecord> MachineMemory::recall() const {
+std::optional<std::vector<DeviceInfo>> MachineRecord::read() const {
   struct stat status {};
   if (stat(path_.c_str(), &status) != 0 || status.st_uid != geteuid() ||
       std::abs(std::time(nullptr) - status.st_mtime) > kLifetimeSeconds) {
@@ -67,34 +60,30 @@ std::optional<MachineRecord> MachineMemory::recall() const {
   const std::string content = read_file(path_, 1 << 20).value_or("");
   const std::string body = content.substr(std::min(content.size(), fingerprint("").size()));
   if (!content.starts_with(fingerprint(stamp_ + body))) return std::nullopt;
-  MachineRecord record{std::vector<Device>(body.size() / sizeof(Device))};
-  body.copy(reinterpret_cast<char*>(record.devices.data()), record.devices.size() * sizeof(Device));
-  return record;
+  std::vector<DeviceInfo> devices(body.size() / sizeof(DeviceInfo));
+  body.copy(reinterpret_cast<char*>(devices.data()), devices.size() * sizeof(DeviceInfo));
+  return devices;
 }
 
-void MachineMemory::write(const MachineRecord& record) const {
-  const std::string_view body(reinterpret_cast<const char*>(record.devices.data()),
-                              record.devices.size() * sizeof(Device));
-  if (!path_.empty())
-    replace_file(path_, fingerprint(std::string(stamp_).append(body)).append(body), 0600);
+void MachineRecord::write(const std::vector<DeviceInfo>& devices) const {
+  if (path_.empty() || read() == devices) return;
+  const std::string_view body(reinterpret_cast<const char*>(devices.data()),
+                              devices.size() * sizeof(DeviceInfo));
+  replace_file(path_, fingerprint(std::string(stamp_).append(body)).append(body), 0600);
 }
 
-void MachineMemory::remember(const std::vector<DeviceInfo>& devices) const {
-  const std::optional<MachineRecord> before = recall();
-  if (before && before->infos() == devices) return;
-  MachineRecord record;
-  for (const DeviceInfo& info : devices) record.devices.push_back({info});
-  write(record);
+std::string binaries_folder(const std::string& cache_folder, Precision precision) {
+  return cache_folder.empty() ? "" : cache_folder + "/" + letter_of(precision);
 }
 
-void MachineMemory::remember_kernel(const DeviceInfo& device, Precision precision) const {
-  MachineRecord record = recall().value_or(MachineRecord{});
-  bool is_news = false;
-  for (Device& each : record.devices) {
-    if (each.info == device)
-      is_news |= !std::exchange(each.has_cached_kernel[index_of(precision)], true);
+PerPrecision<bool> cached_precisions(const std::string& cache_folder) {
+  PerPrecision<bool> cached{};
+  for (const Precision precision : kPrecisions) {
+    std::error_code missing;
+    cached[index_of(precision)] =
+        !std::filesystem::is_empty(binaries_folder(cache_folder, precision), missing) && !missing;
   }
-  if (is_news) write(record);
+  return cached;
 }
 
 }  // namespace offblas

@@ -7,31 +7,25 @@
 
 namespace offblas {
 
-// What the last worker found on this machine, so that a program can decide without starting one.
-// It lies in the cache, and is void after a day, a boot, or a change of drivers or their variables.
-struct MachineRecord {
-  struct Device {
-    DeviceInfo info;
-    PerPrecision<bool> has_cached_kernel{};
-  };
-  std::vector<Device> devices;
-
-  std::vector<DeviceInfo> infos() const;
-};
-
-// It reads the environment, so it belongs on a thread of the program's.
-class MachineMemory {
+// The devices that the last worker found, so that a program can decide without starting one. It
+// lies in the cache, and is void after a day, a boot, or a change of drivers or their variables.
+class MachineRecord {
  public:
-  explicit MachineMemory(const std::string& cache_folder);
+  // This reads the environment, so it belongs on a thread of the program's.
+  explicit MachineRecord(const std::string& cache_folder);
 
-  std::optional<MachineRecord> recall() const;
-  void remember(const std::vector<DeviceInfo>& devices) const;
-  void remember_kernel(const DeviceInfo& device, Precision precision) const;
+  std::optional<std::vector<DeviceInfo>> read() const;
+  void write(const std::vector<DeviceInfo>& devices) const;
 
  private:
-  void write(const MachineRecord& record) const;
-
   std::string path_, stamp_;
 };
+
+// Where the worker keeps a precision's binaries; empty if there is no cache.
+std::string binaries_folder(const std::string& cache_folder, Precision precision);
+
+// Any binary is taken for the right one. After a change of driver, one start is then slower than
+// predicted.
+PerPrecision<bool> cached_precisions(const std::string& cache_folder);
 
 }  // namespace offblas

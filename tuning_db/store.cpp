@@ -55,22 +55,28 @@ Descriptor lock_folder(const std::string& folder) {
   return file;
 }
 
+// The last usable file of this name, since it overrides the others; or else the first free name.
 std::pair<std::string, json> locate(const std::string& folder, const DatabaseEntry& entry) {
-  for (int number = 1;; ++number) {
+  constexpr int kNamesAlwaysTried = 9;
+  std::pair<std::string, json> found;
+  for (int number = 1; number <= kNamesAlwaysTried || found.first.empty(); ++number) {
     const std::string path =
         fs::path(folder) /
         (entry.stem + (number == 1 ? "" : "-" + std::to_string(number)) + ".json");
     if (struct stat status{}; lstat(path.c_str(), &status) != 0) {
-      return {path, {{"format_version", kFormatVersion}, {"match", entry.match}}};
+      if (found.first.empty())
+        found = {path, {{"format_version", kFormatVersion}, {"match", entry.match}}};
+      continue;
     }
     try {
       json content = read_document(path);
       check_layer(content);
-      if (content["match"] == entry.match) return {path, content};
+      if (content["match"] == entry.match) found = {path, content};
     } catch (const std::exception&) {
       // Whoever reads the database is told of this file.
     }
   }
+  return found;
 }
 
 // Names from a driver need not be valid UTF-8, and a file must match what was written to it.

@@ -9,6 +9,7 @@ namespace offblas {
 namespace {
 
 constexpr Index kLargestOrder = 4096;
+constexpr Seconds kLongEnough = 0.003, kLongestProduct = 0.04;
 
 // Each column is the one before it, shifted, so that a large matrix takes little memory.
 class ShiftedColumns {
@@ -44,24 +45,28 @@ double link_rate(DeviceSession& session) {
   hollow.shape = {Structure::triangular, true, bytes};
   Pipeline& pipeline = session.pipeline();
   pipeline.run(command::Reserve{{bytes}, limits.total});
-  return static_cast<double>(bytes) / fastest_of(4, [&] {
+  return static_cast<double>(bytes) / fastest_of(8, [&] {
            pipeline.upload(hollow, {Pool::staging, 0, bytes});
            pipeline.finish();
          });
 }
 
 std::optional<double> kernel_rate(DeviceSession& session, const ShiftedColumns& operands,
-                                  Precision precision, Seconds patience) {
+                                  Precision precision) {
   const DeviceState& device = session.state();
   const KernelParameters& kernel = device.kernels[index_of(precision)].value();
   std::optional<double> rate;
-  Seconds seconds = 0;
-  for (Index order = 256; order <= kLargestOrder && seconds < patience; order *= 2) {
+  Seconds previous = INFINITY;
+  for (Index order = 256; order <= kLargestOrder; order *= 2) {
     const Problem problem = operands.product(order, nullptr);
     if (!device.limits.allow(ResidentProduct::pool_bytes(problem, kernel))) break;
     ResidentProduct product(session.pipeline(), problem, kernel);
-    seconds = fastest_of(3, [&] { product.run(); });
-    rate = problem.flops() / seconds / static_cast<double>(device.info.compute_units);
+    const Seconds seconds = fastest_of(3, [&] { product.run(); });
+    rate = std::max(rate.value_or(0),
+                    problem.flops() / seconds / static_cast<double>(device.info.compute_units));
+    // Only a time that grows with the work is the kernel's.
+    if (seconds > kLongestProduct || (seconds > kLongEnough && seconds > 4 * previous)) break;
+    previous = seconds;
   }
   return rate;
 }
@@ -75,13 +80,14 @@ Seconds smallest_call(DeviceSession& session, const ShiftedColumns& operands) {
 
 }  // namespace
 
-nlohmann::json calibrate(DeviceSession& session, Precision precision, Seconds patience) {
+nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host) {
   const ShiftedColumns operands(precision);
-  const std::optional<double> rate = kernel_rate(session, operands, precision, patience);
+  const std::optional<double> rate = kernel_rate(session, operands, precision);
   if (!rate) return nlohmann::json::object();  // The device memory allowed is too small.
   Profile& profile = session.state().profile;
   profile.link_bytes_rate = link_rate(session);
-  profile.call_seconds = smallest_call(session, operands);
+  profile.call_seconds = std::min(smallest_call(session, operands),
+                                  host == Host::busy ? profile.call_seconds : INFINITY);
   profile.precisions[index_of(precision)].flops_per_compute_unit = *rate;
   profile.precisions[index_of(precision)].is_measured = true;
   nlohmann::json fields{{"link_gb_per_s", rounded(profile.link_bytes_rate / 1e9)},

@@ -6,9 +6,11 @@
 
 namespace offblas {
 
-// Measures the link, the smallest call and the rate of a kernel that has been prepared, on a
-// product that takes it at least `patience`. Puts them in the session's profile, and returns them
-// as the fields of a file. Throws DeviceFault.
-nlohmann::json calibrate(DeviceSession& session, Precision precision, Seconds patience);
+// In a program, the host BLAS has every core, and a thread may wait milliseconds for its turn.
+enum class Host { idle, busy };
+
+// Measures the link, the smallest call and the rate of a kernel that has been prepared. Puts them
+// in the session's profile, and returns them as the fields of a file. Throws DeviceFault.
+nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host);
 
 }  // namespace offblas

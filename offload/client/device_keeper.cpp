@@ -8,8 +8,6 @@
 namespace offblas {
 namespace {
 
-constexpr Seconds kCalibrationPatience = 0.002;
-
 FaultHistory::Attempt attempt_at(Precision precision, std::span<const TilePlan> plans) {
   FaultHistory::Attempt attempt;
   for (const TilePlan& plan : plans) {
@@ -23,13 +21,11 @@ FaultHistory::Attempt attempt_at(Precision precision, std::span<const TilePlan> 
 
 DeviceKeeper::DeviceKeeper(const Settings& settings, int lanes, DeviceObserver& observer)
     : settings_(settings), lanes_(lanes), observer_(observer), machine_(settings.cache_folder) {
-  const std::optional<MachineRecord> record =
-      settings.mode == Mode::automatic ? machine_.recall() : std::nullopt;
-  if (!record) return;
-  if (const auto chosen = choose_device(record->infos(), settings)) {
-    DeviceState device = stored_state(record->devices[*chosen].info, settings);
-    device.has_cached_kernel = record->devices[*chosen].has_cached_kernel;
-    publish(std::move(device));
+  status_.has_cached_kernel = cached_precisions(settings.cache_folder);
+  const auto devices = settings.mode == Mode::automatic ? machine_.read() : std::nullopt;
+  if (!devices) return;
+  if (const auto chosen = choose_device(*devices, settings)) {
+    publish(stored_state((*devices)[*chosen], settings));
   } else {
     status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
   }
@@ -37,14 +33,11 @@ DeviceKeeper::DeviceKeeper(const Settings& settings, int lanes, DeviceObserver& 
 
 void DeviceKeeper::publish(DeviceState device) {
   history_.apply_to(device);
-  if (status_.device && status_.device->info == device.info) {
-    for (std::size_t i = 0; i < kPrecisions.size(); ++i)
-      device.has_cached_kernel[i] |= status_.device->has_cached_kernel[i];
-  }
   status_.device = std::make_shared<const DeviceState>(std::move(device));
 }
 
 bool DeviceKeeper::spawn() noexcept try {
+  if (session_ && wake()) rest();  // It may have retired.
   if (!session_ && !spawned_) spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder);
   return true;
 } catch (const std::exception& error) {
@@ -87,7 +80,7 @@ void DeviceKeeper::start() {
     was_asked_for ? settings_.log.warn(message) : settings_.log.trace(message);
     status_.is_ruled_out = true;
   }
-  if (is_whole_list) machine_.remember(devices);
+  if (is_whole_list) machine_.write(devices);
 }
 
 void DeviceKeeper::build(Precision precision, FaultHistory::Attempt& attempt) {
@@ -106,8 +99,7 @@ void DeviceKeeper::build(Precision precision, FaultHistory::Attempt& attempt) {
                        describe(attempt.variant->kernel) + " for precision " +
                        letter_of(precision) + ": " + refusal);
   }
-  device.has_cached_kernel[index_of(precision)] = !settings_.cache_folder.empty();
-  machine_.remember_kernel(device.info, precision);
+  status_.has_cached_kernel = cached_precisions(settings_.cache_folder);
   // A new profile would make a reproducible run differ from the last.
   if (!profile.is_measured && settings_.mode == Mode::automatic && !settings_.reproducible) {
     attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
@@ -117,7 +109,7 @@ void DeviceKeeper::build(Precision precision, FaultHistory::Attempt& attempt) {
 
 void DeviceKeeper::calibrate_and_store(Precision precision) {
   const DeviceInfo& info = session_->state().info;
-  nlohmann::json fields = calibrate(*session_, precision, kCalibrationPatience);
+  nlohmann::json fields = calibrate(*session_, precision, Host::busy);
   if (fields.empty()) return;
   fields["source"] = "a short calibration; `offblas tune` does better";
   try {

@@ -20,6 +20,7 @@ struct DeviceStatus {
   bool is_ruled_out = false;
   bool is_running = false;
   Seconds rest_until = 0;
+  PerPrecision<bool> has_cached_kernel{};
 };
 
 // Starts, prepares and replaces a process's worker, and warns of its faults. It serves one thread
@@ -60,7 +61,7 @@ class DeviceKeeper {
   const Settings& settings_;
   const int lanes_;
   DeviceObserver& observer_;
-  const MachineMemory machine_;
+  const MachineRecord machine_;
   FaultHistory history_;
   DeviceStatus status_;
   std::unique_ptr<WorkerProcess> spawned_;

@@ -20,8 +20,8 @@ std::vector<HostSpeed> stored_host_speeds(const DeviceStatus& status, const Sett
 Offloader::Offloader(const Settings& settings, DeviceObserver& observer)
     : settings_(settings),
       cores_(usable_cores()),
-      threads_(share_cores(cores_, settings)),
-      keeper_(settings, threads_.lanes, observer),
+      lanes_(lane_count(settings, cores_)),
+      keeper_(settings, lanes_, observer),
       host_speeds_(stored_host_speeds(keeper_.status(), settings)),
       status_(keeper_.status()) {}
 
@@ -97,12 +97,13 @@ Offloader::Verdict Offloader::consult(Job job, const HostBlas& host, bool has_qu
   State state{
       .mode = settings_.mode,
       .reproducible = settings_.reproducible,
-      .lanes = threads_.lanes,
-      .host = host_speed(host_speeds_, kind.name, kind.threads(threads_.host_blas, cores_)),
+      .lanes = lanes_,
+      .host = host_speed(host_speeds_, kind.name, kind.threads(cores_)),
       .device_ruled_out = status_.is_ruled_out,
       .device_resting = time < status_.rest_until,
       .device = status_.device.get(),
       .worker = turn_.value_or(status_.is_running ? WorkerState::running : WorkerState::stopped),
+      .has_cached_kernel = status_.has_cached_kernel,
       // A turn that is overdue is taken to last as long again.
       .wait = has_queued ? 0
                          : std::accumulate(queue_.begin(), queue_.end(),

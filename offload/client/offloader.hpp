@@ -59,7 +59,7 @@ class Offloader {
 
   const Settings& settings_;
   const int cores_;
-  const Threads threads_;
+  const int lanes_;
   DeviceKeeper keeper_;  // Belongs to the thread whose turn it is.
   const std::vector<HostSpeed> host_speeds_;
 

@@ -1,14 +1,16 @@
 #include "offload/worker/device.hpp"
 
 #include "kernels/source.hpp"
+#include "offload/worker/program_cache.hpp"
 #include "offload/worker/qualification.hpp"
+#include "tuning_db/machine_record.hpp"
 
 namespace offblas {
 
-Device::Device(const FoundDevice& found, ProgramCache cache)
+Device::Device(const FoundDevice& found, std::string cache_folder)
     : device_(found.device),
       info_(found.info),
-      cache_(std::move(cache)),
+      cache_folder_(std::move(cache_folder)),
       context_(device_),
       setup_queue_(make_queue()) {}
 
@@ -35,13 +37,14 @@ void Device::prepare(const command::Prepare& variant) {
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
   std::optional<KernelSet>& kernels = kernels_[index_of(variant.precision)];
   kernels.reset();
+  const ProgramCache cache(binaries_folder(cache_folder_, variant.precision));
   // A stored binary is the verdict that it passed. This entry is the verdict that it did not.
   const std::string failure = recipe + "failure";
-  if (const auto cause = cache_.load(failure); cause && !variant.ignores_verdict) {
+  if (const auto cause = cache.load(failure); cause && !variant.ignores_verdict) {
     throw WrongAnswer(*cause + " in an earlier run; `offblas doctor` tries again");
   }
-  cache_.forget(failure);
-  if (const auto binary = cache_.load(recipe)) {
+  cache.forget(failure);
+  if (const auto binary = cache.load(recipe)) {
     try {
       const cl::Program::Binaries binaries{{binary->begin(), binary->end()}};
       kernels = build_and_test(cl::Program(context_, {device_}, binaries), options, variant);
@@ -54,11 +57,11 @@ void Device::prepare(const command::Prepare& variant) {
   try {
     kernels = build_and_test(program, options, variant);
   } catch (const WrongAnswer& wrong) {  // Other failures may pass, so they are not stored.
-    cache_.store(failure, wrong.what());
+    cache.store(failure, wrong.what());
     throw;
   }
   const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-  cache_.store(recipe, {binary.begin(), binary.end()});
+  cache.store(recipe, {binary.begin(), binary.end()});
 }
 
 void Device::reserve(const command::Reserve& request) {

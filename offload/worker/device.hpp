@@ -4,14 +4,13 @@
 
 #include "offload/worker/discovery.hpp"
 #include "offload/worker/kernel_set.hpp"
-#include "offload/worker/program_cache.hpp"
 
 namespace offblas {
 
 // An open device: its context, its pools and the variant in use for each precision.
 class Device {
  public:
-  Device(const FoundDevice& found, ProgramCache cache);
+  Device(const FoundDevice& found, std::string cache_folder);
 
   cl::CommandQueue make_queue() const { return {context_, device_}; }
   const PoolBuffers& pools() const { return pools_; }
@@ -31,7 +30,7 @@ class Device {
 
   cl::Device device_;
   DeviceInfo info_;
-  ProgramCache cache_;
+  std::string cache_folder_;
   cl::Context context_;
   cl::CommandQueue setup_queue_;
   cl::Buffer pinned_;

@@ -24,7 +24,7 @@ class Server {
         spin_(pipeline.spin_microseconds),
         idle_lifetime_(1s * pipeline.idle_seconds),
         rings_(kChannelDescriptor, kRingsOffset, 2 * pipeline.ring_bytes),
-        device_(found, ProgramCache(channel.cache_folder.str())),
+        device_(found, channel.cache_folder.str()),
         uploads_(Direction::up, channel.uploads, rings_.data(), pipeline, device_, scoreboard_),
         downloads_(Direction::down, channel.downloads, rings_.data() + pipeline.ring_bytes,
                    pipeline, device_, scoreboard_),

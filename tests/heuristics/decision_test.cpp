@@ -49,7 +49,7 @@ TEST_F(Deciding, TheWorkerStartsOnlyOnceItWouldHavePaidForItself) {
   EXPECT_FALSE(square(4096).prepares_in_background);
   EXPECT_EQ(square(8192).target, Target::slice);
   EXPECT_TRUE(square(8192).prepares_in_background);
-  state.forgone_savings = 0.5;
+  state.forgone_savings = 0.8;
   EXPECT_EQ(square(2048).target, Target::host);
   EXPECT_TRUE(square(2048).prepares_in_background);
   EXPECT_FALSE(square(256).prepares_in_background);
@@ -63,17 +63,21 @@ TEST_F(Deciding, ACachedKernelMakesAStartCheaper) {
   device.kernels = {};
   state.worker = WorkerState::stopped;
   EXPECT_EQ(square(6500).reason, Reason::start_not_repaid);
-  device.has_cached_kernel.fill(true);
+  state.has_cached_kernel.fill(true);
   EXPECT_EQ(square(6500).target, Target::slice);
 }
 
-TEST_F(Deciding, ADeviceThatWasMeasuredAsSlowIsNeverWoken) {
+TEST_F(Deciding, ADeviceThatWasMeasuredAsSlowIsWokenOnlyByALongProgram) {
   start(made_up_device(DeviceType::gpu, "intel"));
   device.kernels = {};
   state.worker = WorkerState::stopped;
   EXPECT_TRUE(square(16384).prepares_in_background);
   device.profile.precisions[index_of(Precision::f64)].is_measured = true;
   EXPECT_EQ(square(16384).reason, Reason::host_faster);
+  simulate(2048, 100, 0.03, 0);
+  EXPECT_FALSE(square(2048).prepares_in_background);
+  simulate(2048, 3000, 0.03, 0);
+  EXPECT_TRUE(square(2048).prepares_in_background);
 }
 
 TEST_F(Deciding, LargeProductsGoToAGpuAndMemoryBoundOnesDoNot) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "settings/files.hpp"
+#include "settings/machine.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/trial.hpp"
@@ -68,6 +69,7 @@ TEST_F(Placing, MediumCallsMoveOverAndTheCalibrationIsStored) {
   use_slow_host_blas(sandbox);
   const Outcome outcome = sandbox.run({}, [&] {
     call_until_on_device();
+    for (int i = 0; i < 30; ++i) medium_call();
     EXPECT_EQ(wait(nullptr), -1) << "the worker must be no child of the program";
   });
   EXPECT_THAT(outcome.err, HasSubstr("host (the device is starting"));
@@ -157,7 +159,7 @@ TEST_F(Placing, ReproducibleRunsAgreeBitForBit) {
 }
 
 TEST_F(Placing, TheHostsThreadCountIsReadAtEachCall) {
-  if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "needs two cores";
+  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
   use_slow_host_blas(sandbox);
   pretend_the_host_is_slow(0.05);
   const Outcome outcome = sandbox.run({{"OFFBLAS_REPRODUCIBLE", "1"}}, [] {

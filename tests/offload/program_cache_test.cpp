@@ -5,6 +5,7 @@
 
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tuning_db/machine_record.hpp"
 
 namespace offblas::test {
 namespace {
@@ -12,8 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path only_file(const std::string& folder) {
-  std::vector<fs::path> files(fs::directory_iterator(folder), {});
-  std::erase_if(files, [](const fs::path& path) { return is_directory(path); });
+  const std::vector<fs::path> files(fs::directory_iterator(folder), {});
   EXPECT_EQ(files.size(), 1);
   return files.at(0);
 }
@@ -39,7 +39,7 @@ TEST(ProgramCache, ServesTheNextProcessAndMendsItself) {
                           [] { check_random_gemms(Precision::f32, 1, 50, 1); });
   };
   run(sandbox.path("home"));
-  const fs::path file = only_file(sandbox.path("home/kernels"));
+  const fs::path file = only_file(sandbox.path("home/kernels/s"));
   const auto written = fs::last_write_time(file);
   run(sandbox.path("home"));
   EXPECT_EQ(fs::last_write_time(file), written);
@@ -47,6 +47,8 @@ TEST(ProgramCache, ServesTheNextProcessAndMendsItself) {
   run(sandbox.path("home"));
   EXPECT_GT(fs::file_size(file), 100);
   run("/dev/null/unwritable");
+  EXPECT_EQ(cached_precisions(file.parent_path().parent_path()),
+            (std::array{true, false, false, false}));
 }
 
 }  // namespace

@@ -43,13 +43,10 @@ TEST(Settings, FoldersFollowXdgUnlessOneHomeIsGiven) {
 }
 
 TEST(Machine, LanesRespectCoresAndTheUsersLimits) {
-  EXPECT_EQ(share_cores(16, parse({})).lanes, 15);
-  EXPECT_EQ(share_cores(1, parse({})).lanes, 1);
-  EXPECT_EQ(share_cores(16, parse({{"OMP_NUM_THREADS", "4,2"}})).lanes, 4);
-  const Threads threads =
-      share_cores(16, parse({{"OPENBLAS_NUM_THREADS", "1"}, {"OFFBLAS_THREADS", "6"}}));
-  EXPECT_EQ(threads.host_blas, 1);
-  EXPECT_EQ(threads.lanes, 6);
+  EXPECT_EQ(lane_count(parse({}), 16), 15);
+  EXPECT_EQ(lane_count(parse({}), 1), 1);
+  EXPECT_EQ(lane_count(parse({{"OMP_NUM_THREADS", "4,2"}}), 16), 4);
+  EXPECT_EQ(lane_count(parse({{"OPENBLAS_NUM_THREADS", "1"}, {"OFFBLAS_THREADS", "6"}}), 16), 6);
 }
 
 TEST(Machine, TheTightestCgroupQuotaCounts) {

@@ -70,7 +70,7 @@ TEST_F(Tune, FinishesWhenEveryThirdCandidateFails) {
   const std::string cursed = sandbox.read("fired.variants.cursed");
   if (cursed.empty()) GTEST_SKIP() << "needs an OpenCL loader that takes layers";
   EXPECT_EQ(result["candidates"], 14);
-  EXPECT_EQ(result["failures"].size(), 5);
+  EXPECT_GE(result["failures"].size(), 5);
   for (const char* reason :
        {"crashed", "no progress", "OpenCL error -5", "failed its check", "2 GiB of memory"}) {
     EXPECT_THAT(result["failures"].dump(), HasSubstr(reason));

@@ -55,6 +55,9 @@ TEST_F(Store, ADamagedOrNewerFileIsLeftAsItIs) {
     EXPECT_EQ(sandbox.read(name), text);
     EXPECT_EQ(find_profile(hopper(), {folder}).profile.link_bytes_rate, 3e9);
   }
+  std::filesystem::remove(sandbox.path(name));
+  add({{"link_gb_per_s", 4}});
+  EXPECT_EQ(find_profile(hopper(), {folder}).profile.link_bytes_rate, 4e9);
 }
 
 TEST_F(Store, WhatCouldNotBeReadIsNotWritten) {
@@ -112,25 +115,20 @@ TEST_F(Store, AWriterKilledAtAnyMomentLosesNothing) {
       << "the file and the lock";
 }
 
-TEST(MachineMemory, IsVoidWhenDamagedOldOrSeenThroughOtherVariables) {
+TEST(MachineRecord, IsVoidWhenDamagedOldOrSeenThroughOtherVariables) {
   Sandbox sandbox;
   const std::string cache = sandbox.path("cache");
-  const MachineMemory memory(cache);
-  memory.remember({hopper()});
-  memory.remember_kernel(hopper(), Precision::c64);
-  memory.remember({hopper()});
-  EXPECT_EQ(memory.recall().value().infos(), std::vector{hopper()});
-  EXPECT_THAT(memory.recall()->devices[0].has_cached_kernel,
-              testing::ElementsAre(false, false, true, false));
-  sandbox.run({{"CUDA_VISIBLE_DEVICES", "7"}},
-              [&] { EXPECT_FALSE(MachineMemory(cache).recall()); });
+  const MachineRecord record(cache);
+  record.write({hopper()});
+  EXPECT_EQ(record.read(), std::vector{hopper()});
+  sandbox.run({{"CUDA_VISIBLE_DEVICES", "7"}}, [&] { EXPECT_FALSE(MachineRecord(cache).read()); });
 
   const std::filesystem::path file = *std::filesystem::directory_iterator(cache + "/machines");
   last_write_time(file, last_write_time(file) - std::chrono::hours(25));
-  EXPECT_FALSE(memory.recall());
-  memory.remember({hopper()});
+  EXPECT_FALSE(record.read());
+  record.write({hopper()});
   resize_file(file, 100);
-  EXPECT_FALSE(memory.recall());
+  EXPECT_FALSE(record.read());
 }
 
 }  // namespace
