@@ -108,13 +108,15 @@ Json measure(double most_flops) {
     for (const Case& shape : grid_cases(precision)) {
       if (shape.flops() > most_flops) continue;
       Operands operands(shape);
-      Times times;
-      // A miss is timed again, all three ways, lest it be the machine's noise.
-      for (int attempt = 0; attempt == 0 || (attempt < 3 && !times.is_near_best(kForwarding));
+      Times times{.device = warm_time(operands, device)};
+      // A miss is timed again, lest it be the machine's noise. Each contender leaves threads
+      // spinning for the next, so their order changes.
+      for (int attempt = 0; attempt == 0 || (attempt < 6 && !times.is_near_best(kForwarding));
            ++attempt) {
-        times.device = std::min(times.device, warm_time(operands, device));
-        times.automatic = std::min(times.automatic, warm_time(operands, automatic));
-        times.host = std::min(times.host, warm_time(operands, host));
+        for (const bool is_host : {attempt % 2 == 0, attempt % 2 != 0}) {
+          Seconds& best = is_host ? times.host : times.automatic;
+          best = std::min(best, warm_time(operands, is_host ? host : automatic));
+        }
       }
       counts[0] += times.is_near_best(0) ? 1 : 0;
       counts[1] += times.is_near_best(kForwarding) ? 1 : 0;

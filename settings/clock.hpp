@@ -27,4 +27,13 @@ Seconds fastest_of(int runs, Action&& action) {
   return best;
 }
 
+// Also until `span` has passed: clocks take time to rise, and freshly woken threads to part.
+template <class Action>
+Seconds fastest_within(Seconds span, Action&& action) {
+  const Seconds end = now() + span;
+  Seconds best = fastest_of(2, action);
+  while (now() < end) best = std::min(best, seconds_of(action));
+  return best;
+}
+
 }  // namespace offblas

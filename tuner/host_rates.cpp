@@ -18,13 +18,19 @@ constexpr Seconds kTypicalSeconds = 0.008;
 Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget) {
   budget.check();
   Operands operands(shape);
+  const auto call = [&] { operands.call(host.library, false); };
   Seconds best = INFINITY;
-  // Freshly woken threads may share a core, until the scheduler has had time to part them.
-  constexpr Seconds kSettling = 0.12;
-  const Seconds start = now();
-  for (int run = 0; run < 2 || now() - start < kSettling; ++run) {
-    if (run == 0 || shape.outline().is_in_place()) operands.refresh();
-    best = std::min(best, seconds_of([&] { operands.call(host.library, false); }));
+  operands.refresh();
+  if (shape.outline().is_in_place()) {
+    // Repeated on its own result, it would drift towards overflow or subnormal numbers.
+    for (int run = 0; run < 8; ++run) {
+      operands.refresh_result();
+      best = std::min(best, seconds_of(call));
+    }
+    operands.refresh();
+    call();
+  } else {
+    best = fastest_within(0.12, call);
   }
   operands.check();
   return best;

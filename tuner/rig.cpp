@@ -60,8 +60,8 @@ double Rig::kernel_rate(std::span<const WeightedCase> cases) {
     Operands operands(shape);
     operands.refresh();
     ResidentProduct product(session_->pipeline(), operands.problem(), setup_.kernel);
-    Seconds seconds = fastest_of(2, [&] { product.run(); });
-    if (seconds < 0.1) seconds = std::min(seconds, fastest_of(4, [&] { product.run(); }));
+    const Seconds seconds =
+        fastest_within(0.2 / static_cast<double>(cases.size()), [&] { product.run(); });
     product.deliver();
     operands.check();
     work += weight;
