@@ -56,8 +56,9 @@ Json explanation(const Case& shape, const Settings& settings) {
   }
   DeviceState device = stored_state(info.value_or(DeviceInfo{}), settings);
   const DefaultHost host = default_host(settings);
-  State state = ready_state(device, host_speed(device.profile.hosts, host.name, host.threads),
-                            lane_count(settings));
+  State state =
+      ready_state(device, host_speed(stored_host_speeds(settings), host.name, host.threads),
+                  lane_count(settings));
   state.mode = settings.mode;
   state.reproducible = settings.reproducible;
   state.device_ruled_out =

@@ -18,6 +18,7 @@ struct CallClass {
   int threads;
   std::size_t library;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   auto operator<=>(const CallClass&) const = default;
 };
 

@@ -129,10 +129,9 @@ class Tuner {
   }
 
   void search_kernels() {
-    const DeviceInfo& info = original_.info;
     const int width = side_by_side();
     const HostSpeed host =
-        host_speed(stored_state(info, request_.settings).profile.hosts, host_.name, host_.threads);
+        host_speed(stored_host_speeds(request_.settings), host_.name, host_.threads);
     std::vector<std::pair<KernelSearch*, Seconds>> open;  // With the time that each has had.
     for (KernelSearch& search : searches_) {
       if (!search.cases().empty()) open.emplace_back(&search, 1);
@@ -201,10 +200,10 @@ class Tuner {
     if (!fields.is_null()) context_.keep(fields);
   }
 
-  std::optional<Index> crossover_of(DeviceState device, Precision precision) const {
+  std::optional<Index> crossover_of(DeviceState device, std::span<const HostSpeed> hosts,
+                                    Precision precision) const {
     const State state =
-        ready_state(device, host_speed(device.profile.hosts, host_.name, host_.threads),
-                    context_.workshop.lanes);
+        ready_state(device, host_speed(hosts, host_.name, host_.threads), context_.workshop.lanes);
     return crossover(state, 16384, [&](Index n) {
       return make_case(precision, "gemm", {n, n, n}).outline();
     });
@@ -218,8 +217,9 @@ class Tuner {
         row.after.kernel = setup->kernel;
         row.after.flops_rate =
             row.before.kernel == setup->kernel ? row.before.flops_rate : search->champion_rate();
-        row.before.crossover = crossover_of(original_, row.precision);
-        row.after.crossover = crossover_of(tuned, row.precision);
+        row.before.crossover = crossover_of(original_, original_hosts_, row.precision);
+        row.after.crossover =
+            crossover_of(tuned, stored_host_speeds(request_.settings), row.precision);
       }
       ++search;
     }
@@ -232,6 +232,7 @@ class Tuner {
   const TuningRequest& request_;
   TuningContext context_;
   const DeviceState original_;
+  const std::vector<HostSpeed> original_hosts_ = stored_host_speeds(request_.settings);
   const DefaultHost host_;
   std::list<KernelSearch> searches_;
   TuningResult result_;

@@ -44,6 +44,11 @@ class DeviceSession {
 // The device with its stored profile. Warns of files that cannot be used.
 DeviceState stored_state(const DeviceInfo& info, const Settings& settings);
 
+// From the files that name no device, since calls are placed before one is known.
+inline std::vector<HostSpeed> stored_host_speeds(const Settings& settings) {
+  return stored_state({}, settings).profile.hosts;
+}
+
 // Throws NoDevice.
 std::size_t required_device(std::span<const DeviceInfo> devices, const Settings& settings);
 

@@ -8,21 +8,14 @@
 #include "settings/clock.hpp"
 
 namespace offblas {
-namespace {
-
-std::vector<HostSpeed> stored_host_speeds(const DeviceStatus& status, const Settings& settings) {
-  if (status.is_ruled_out) return {};
-  return status.device ? status.device->profile.hosts : stored_state({}, settings).profile.hosts;
-}
-
-}  // namespace
 
 Offloader::Offloader(const Settings& settings, DeviceObserver& observer)
     : settings_(settings),
       cores_(usable_cores()),
       lanes_(lane_count(settings, cores_)),
       keeper_(settings, lanes_, observer),
-      host_speeds_(stored_host_speeds(keeper_.status(), settings)),
+      host_speeds_(keeper_.status().is_ruled_out ? std::vector<HostSpeed>()
+                                                 : stored_host_speeds(settings)),
       status_(keeper_.status()) {}
 
 Placement Offloader::run(Job job, const HostBlas& host) {

@@ -39,8 +39,7 @@ TEST_F(WorkerLifetime, HostFinishesACallWhoseWorkerDies) {
         // Once an end of the diagonal has been written, the call is certain to be under way.
         const auto ends = [&output = trial.output()] {
           const Index last = std::min(output.rows(), output.cols()) - 1;
-          return testing::PrintToString(
-              std::array{output.get(1, 1), output.get(last - 1, last - 1)});
+          return std::array{output.peek(1, 1), output.peek(last - 1, last - 1)};
         };
         killer = std::jthread([ends, worker, before = ends()] {
           while (ends() == before) std::this_thread::yield();

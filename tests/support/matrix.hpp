@@ -55,6 +55,11 @@ class Matrix {
   void set(Index row, Index col, Exact value);
   void fill(const std::function<Exact(Index row, Index col)>& value);
 
+  // The first bytes of an element, for watching a call at work. That is a race, and meant as one.
+  [[gnu::no_sanitize_thread]] std::uint32_t peek(Index row, Index col) const {
+    return *reinterpret_cast<const volatile std::uint32_t*>(at(row, col));
+  }
+
   // PROT_READ for inputs, PROT_NONE for what must stay unread.
   void protect(int access);
 

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <thread>
 
+#include "settings/clock.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/profiles.hpp"
 #include "tests/support/sandbox.hpp"
@@ -98,12 +99,16 @@ TEST_F(Store, EightWritersAtOnceLoseNothing) {
 
 TEST_F(Store, AWriterKilledAtAnyMomentLosesNothing) {
   Random random(1);
-  add({{"count", 0}, {"earlier", std::string(50'000, 'x')}});
-  for (int kills = 0; kills < 60 || content()["count"] < 5; ++kills) {
+  add({{"count", 0}, {"earlier", std::string(20'000, 'x')}});
+  const Seconds one_write = fastest_of(3, [&] { add({{"count", 0}}); });
+  for (int kills = 0; kills < 60; ++kills) {
     const int before = content()["count"];
     const pid_t writer = fork();
-    for (int count = before; writer == 0;) add({{"count", ++count}});
-    std::this_thread::sleep_for(std::chrono::microseconds(random.between(0, 10'000 + 200 * kills)));
+    if (writer == 0) {
+      for (int count = before + 1;; ++count) add({{"count", count}});
+    }
+    std::this_thread::sleep_for(std::chrono::duration<Seconds>(one_write) * random.between(0, 400) /
+                                100);
     kill(writer, SIGKILL);
     waitpid(writer, nullptr, 0);
     expect_readable();

@@ -116,8 +116,8 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
   }
   if (curse == "abort") std::abort();
   while (curse == "hog") {
-    mmap(nullptr, 32 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
-         0);
+    constexpr int kFilled = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    if (mmap(nullptr, 32 << 20, PROT_READ | PROT_WRITE, kFilled, -1, 0) == MAP_FAILED) pause();
   }
   return driver.clBuildProgram(program, count, devices, options, notify, data);
 }
