@@ -13,10 +13,10 @@ std::string text_at(const json& value, const std::string& indent) {
   std::vector<std::string> entries;
   std::ptrdiff_t leading = 0;
   for (const auto& item : value.items()) {
-    const std::string key = value.is_object() ? text_at(item.key(), "") + ": " : "";
+    std::string entry = value.is_object() ? text_at(item.key(), "").append(": ") : "";
+    entry += text_at(item.value(), indent + "  ");
     const bool leads = item.key() == "format_version" || item.key() == "match";
-    entries.insert(leads ? entries.begin() + leading++ : entries.end(),
-                   key + text_at(item.value(), indent + "  "));
+    entries.insert(leads ? entries.begin() + leading++ : entries.end(), entry);
   }
   const char* brackets = value.is_object() ? "{}" : "[]";
   if (std::none_of(value.begin(), value.end(),
