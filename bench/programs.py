@@ -51,10 +51,20 @@ def time_matmul(build: Path, preload: dict[str, str], size: str) -> None:
     samples: dict[str, list[tuple[float, float]]] = {}
     with tempfile.TemporaryDirectory() as folder:
         warm = preload | {"OFFBLAS_HOME": f"{folder}/warm"}
-        run([str(build / "bench/matmul"), "64", "d", "1"], warm | {"OFFBLAS_MODE": "device"})
+        run(
+            [str(build / "bench/matmul"), "64", "d", "1"],
+            warm | {"OFFBLAS_MODE": "device"},
+        )
         for turn in range(TURNS):
-            empty = preload | {"OFFBLAS_HOME": f"{folder}/{turn}", "CUDA_CACHE_DISABLE": "1"}
-            for name, variables in {"without": {}, "empty cache": empty, "warm": warm}.items():
+            empty = preload | {
+                "OFFBLAS_HOME": f"{folder}/{turn}",
+                "CUDA_CACHE_DISABLE": "1",
+            }
+            for name, variables in {
+                "without": {},
+                "empty cache": empty,
+                "warm": warm,
+            }.items():
                 whole, output = run(command, variables)
                 call = float(re.findall(r"call 1: (\S+) s", output)[0])
                 samples.setdefault(name, []).append((whole, call))
