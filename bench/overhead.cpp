@@ -26,7 +26,10 @@ Json compare(const Pair& actions, int repeats) {
   return {{"without", best[0]}, {"with", best[1]}};
 }
 
-void run_true(std::string variable) {
+// Other preloads stay, and stay first.
+void run_true(const std::string& preload) {
+  const char* others = std::getenv("LD_PRELOAD");
+  std::string variable = fmt::format("LD_PRELOAD={} {}", others != nullptr ? others : "", preload);
   std::string name = "true";
   const std::array<char*, 2> arguments{name.data(), nullptr}, environment{variable.data(), nullptr};
   pid_t child = 0;
@@ -65,8 +68,7 @@ Json measure() {
   of_both("cblas_dasum", [&](void* sum) {
     expect(reinterpret_cast<double (*)(int, In, int)>(sum)(16, &values, 1) == 16);
   });
-  results["a process"] =
-      compare({[] { run_true("LD_PRELOAD="); }, [&] { run_true("LD_PRELOAD=" + path); }}, 10);
+  results["a process"] = compare({[] { run_true(""); }, [&] { run_true(path); }}, 10);
   return results;
 }
 

@@ -79,7 +79,7 @@ TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
   const Outcome outcome = offblas(
       "bench --json --peers openblas --grid --grid-gflop 0.001 --overhead --plot plot.svg sgemm:16 "
       "sgemm:64",
-      {{"OFFBLAS_MODE", "host"}});
+      {{"OFFBLAS_MODE", "host"}, {"LD_PRELOAD", ""}});
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const auto results = nlohmann::json::parse(outcome.out);
   EXPECT_GE(results["grid"]["cases"].size(), 34);
