@@ -48,17 +48,18 @@ std::vector<Case> grid_cases(Precision precision) {
   return cases;
 }
 
-Seconds warm_time(Operands& operands, void* library) {
+Seconds warm_time(Operands& operands, void* library, bool checks) {
   const auto call = operands.prepared_call(library);
   const bool is_in_place = operands.problem().is_in_place();
-  operands.refresh();
+  checks ? operands.refresh() : operands.refresh_result();
   const Seconds first = seconds_of(call);
-  operands.check();
-  if (first > 0.2) return first;
+  if (checks) operands.check();
+  if (first > 0.1) return first;
   // Work in place would drift towards overflow or subnormal numbers.
-  const int repeats =
-      is_in_place ? 1 : std::clamp(static_cast<int>(20e-6 / seconds_of(call)), 1, 200);
-  std::vector<Seconds> samples(first > 0.02 ? 3 : 9);
+  const int repeats = is_in_place || first > 1e-3
+                          ? 1
+                          : std::clamp(static_cast<int>(20e-6 / seconds_of(call)), 1, 200);
+  std::vector<Seconds> samples(first > 0.005 ? 3 : 9);
   for (Seconds& sample : samples) {
     if (is_in_place) operands.refresh_result();
     sample = seconds_of([&] {
@@ -78,6 +79,23 @@ struct Times {
   }
   bool is_slower() const { return host > kShortestJudged && automatic > kTolerated * host; }
 };
+
+// A miss is timed again on every side that is in the running, lest it be the machine's noise. Each
+// contender leaves threads spinning for the next, so their order changes.
+Times time_sides(Operands& operands, const std::array<void*, 3>& device_automatic_host) {
+  Times times;
+  const std::array best{&times.device, &times.automatic, &times.host};
+  for (int attempt = 0; attempt == 0 || (attempt < 6 && !times.is_near_best(kForwarding));
+       ++attempt) {
+    for (std::size_t turn = 0; turn < best.size(); ++turn) {
+      const std::size_t side = attempt % 2 == 0 ? turn : best.size() - 1 - turn;
+      if (attempt > 0 && *best[side] > 1.5 * times.automatic) continue;
+      *best[side] =
+          std::min(*best[side], warm_time(operands, device_automatic_host[side], attempt == 0));
+    }
+  }
+  return times;
+}
 
 // Each copy of the library reads the settings at its first call.
 void* forced_copy() {
@@ -104,20 +122,13 @@ Json measure(double most_flops) {
     large.refresh();
     warm_up([&] { return seconds_of([&] { large.call(automatic, false); }); });
     Operands small(make_case(precision, "gemm", {2, 2, 2}));
-    warm_time(small, device);  // Builds its kernels.
+    warm_time(small, device, true);  // Builds its kernels.
     for (const Case& shape : grid_cases(precision)) {
       if (shape.flops() > most_flops) continue;
       Operands operands(shape);
-      Times times{.device = warm_time(operands, device)};
-      // A miss is timed again, lest it be the machine's noise. Each contender leaves threads
-      // spinning for the next, so their order changes.
-      for (int attempt = 0; attempt == 0 || (attempt < 6 && !times.is_near_best(kForwarding));
-           ++attempt) {
-        for (const bool is_host : {attempt % 2 == 0, attempt % 2 != 0}) {
-          Seconds& best = is_host ? times.host : times.automatic;
-          best = std::min(best, warm_time(operands, is_host ? host : automatic));
-        }
-      }
+      const Times times = time_sides(operands, {device, automatic, host});
+      fmt::print(stderr, "{:<26} automatic {:11.5f}, OpenBLAS {:11.5f}, device {:11.5f} ms\n",
+                 shape.text, 1e3 * times.automatic, 1e3 * times.host, 1e3 * times.device);
       counts[0] += times.is_near_best(0) ? 1 : 0;
       counts[1] += times.is_near_best(kForwarding) ? 1 : 0;
       counts[2] += times.is_slower() ? 1 : 0;

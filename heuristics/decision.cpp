@@ -18,7 +18,7 @@ constexpr Seconds kLongestLaunch = 0.2;
 
 // For a device that has not been found yet.
 constexpr Seconds kUsualStartSeconds = 0.4;
-constexpr Seconds kUsualBuildSeconds = 2;
+constexpr Seconds kUsualBuildSeconds = 0.9;
 
 Decision concluded(Decision decision, Target target, Reason reason) {
   decision.target = target;
@@ -76,13 +76,15 @@ Decision weigh_start(Job job, Decision decision, const State& state) {
       job.size() == 1 && saving > 3 * kSliceSeconds && slice_and_rest(job.front(), 0);
   if (!can_slice && saving > 1.5 * (start + build))
     return concluded(decision, Target::prepare, Reason::device_faster);
-  // A start in the background costs only the core that it takes. A build also serves later
-  // programs.
+  // With a core to spare a start costs the host nothing, and its build also serves later programs.
+  const bool has_spare_core = state.host.threads < state.cores;
   const bool is_repaid = state.forgone_savings > start / 2 + build / 4 ||
-                         (can_slice && saving > 1.5 * start + build / 2);
+                         (can_slice && saving > 1.5 * start + build / (has_spare_core ? 2 : 1));
   if (!is_starting && !is_repaid)
     return concluded(decision, Target::host, Reason::start_not_repaid);
   decision.prepares_in_background = !is_starting;
+  // Without one, all the host's threads wait for the one that shares with the worker: both crawl.
+  if (!has_spare_core && saving > 1.5 * start + build) decision.pause = 1.5 * (start + build);
   return concluded(decision, can_slice ? Target::slice : Target::host, Reason::device_starting);
 }
 

@@ -52,6 +52,7 @@ struct State {
   Mode mode = Mode::automatic;
   bool reproducible = false;  // The decision then ignores all that depends on timing.
   int lanes = 1;
+  int cores = 1;
   HostSpeed host{};
   bool device_ruled_out = false;
   bool device_resting = false;  // After a fault.
@@ -69,6 +70,7 @@ struct Decision {
   std::array<Seconds, 2> modelled{};   // By side. Zero where no prediction was needed.
   Seconds on_host = 0, on_device = 0;  // The same, corrected.
   bool prepares_in_background = false;
+  Seconds pause = 0;  // After its first slice, the host waits up to this long for the worker.
   std::vector<TilePlan> plans{};  // One for each problem of the job, if the device is known.
 };
 

@@ -13,11 +13,11 @@
 // Panels are stored in the order in which lanes hold them, so every load is 16 contiguous bytes a
 // lane. The instruction's rows g and g + 8 stand for our rows 2g and 2g + 1, which gives one lane
 // both parts of a complex result.
-INLINE long left_position(int row, int k) {
+INLINE long left_position(uint row, uint k) {
   return (long)(k / 8) * (TILE_M * 8) + row / 16 * 128 + k / 4 % 2 * 64 +
          (row / 2 % 8 * 4 + k % 4) * 2 + row % 2;
 }
-INLINE long right_position(int col, int k) {
+INLINE long right_position(uint col, uint k) {
   return (long)(k / 8) * (TILE_N * 8) + col / 8 * 64 + (col % 8 * 4 + k % 4) * 2 + k / 4 % 2;
 }
 
@@ -173,12 +173,15 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MU
 #endif
 
   const Output out = MULTIPLY_OUTPUT;
-  UNROLL for (int y = 0; y < FRAGMENTS_N; ++y) {
+  // Registers cannot be indexed, so each column of fragments in turn moves to the front.
+  ROLLED for (int y = 0; y < FRAGMENTS_N; ++y) {
     UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) {
       const int row = tile_row * TILE_M + warp_row + x * 16 + lane / 4 * 2;
       const int col = tile_col * TILE_N + warp_col + y * 8 + lane % 4 * 2;
-      store_pair(&out, row, col, sum[x][y][0], sum[x][y][2]);
-      store_pair(&out, row, col + 1, sum[x][y][1], sum[x][y][3]);
+      store_pair(&out, row, col, sum[x][0][0], sum[x][0][2]);
+      store_pair(&out, row, col + 1, sum[x][0][1], sum[x][0][3]);
+      UNROLL for (int i = 4; i < 4 * FRAGMENTS_N; ++i) sum[x][i / 4 - 1][i % 4] =
+          sum[x][i / 4][i % 4];
     }
   }
 }

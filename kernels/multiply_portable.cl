@@ -16,8 +16,8 @@ typedef union {
 } Lanes;
 
 // A panel is stored one depth index after another.
-INLINE long left_position(int row, int k) { return (long)k * TILE_M + row; }
-INLINE long right_position(int col, int k) { return (long)k * TILE_N + col; }
+INLINE long left_position(uint row, uint k) { return (long)k * TILE_M + row; }
+INLINE long right_position(uint col, uint k) { return (long)k * TILE_N + col; }
 
 // Neighbouring work-items take neighbouring vectors, which keeps loads free of bank conflicts.
 #define RUN_N (ITEM_N < VECTOR_WIDTH ? ITEM_N : VECTOR_WIDTH)
@@ -116,14 +116,16 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MU
 #endif
 
   const Output out = MULTIPLY_OUTPUT;
-  UNROLL for (int y = 0; y < ITEM_N; ++y) {
+  // Registers cannot be indexed, so each column in turn moves to the front.
+  ROLLED for (int y = 0; y < ITEM_N; ++y) {
     UNROLL for (int x = 0; x < VECTORS_M; ++x) {
       Lanes lanes;
-      lanes.whole = sum[y][x];
+      lanes.whole = sum[0][x];
       UNROLL for (int i = 0; i < VECTOR_WIDTH; i += 2) {
         store_pair(&out, tile_row * TILE_M + ROW_OF(x) + i, tile_col * TILE_N + COL_OF(y),
                    lanes.part[i], lanes.part[i + 1]);
       }
+      UNROLL for (int next = 1; next < ITEM_N; ++next) sum[next - 1][x] = sum[next][x];
     }
   }
 }

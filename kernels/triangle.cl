@@ -4,21 +4,19 @@
 
 #define ROWS_AT_ONCE 8
 
-INLINE real2 read_left(global const real* packed, long panel_stride, int row, int k) {
-  global const real* panel = packed + row * PARTS / TILE_M * panel_stride;
-  const int at = row * PARTS % TILE_M;
-  real2 value;
-  value.x = panel[left_position(at, k * PARTS)];
-  value.y = PARTS == 2 ? panel[left_position(at + 1, 2 * k)] : 0;
-  return value;
+// In either layout a position is the sum of a part for the row and a part for the depth.
+INLINE global const real* left_row(global const real* packed, long panel_stride, uint row) {
+  return packed + row * PARTS / TILE_M * panel_stride + left_position(row * PARTS % TILE_M, 0);
 }
 
-INLINE real2 read_right(global const real* packed, long panel_stride, int col, int k) {
-  global const real* panel = packed + col / TILE_N * panel_stride;
-  real2 value;
-  value.x = panel[right_position(col % TILE_N, k * PARTS)];
-  value.y = PARTS == 2 ? panel[right_position(col % TILE_N, 2 * k + 1)] : 0;
-  return value;
+INLINE real2 read_left(global const real* row, int k) {
+  row += left_position(0, k * PARTS);
+  return (real2)(row[0], PARTS == 2 ? row[left_position(1, 0)] : 0);
+}
+
+INLINE real2 read_right(global const real* col, int k) {
+  col += right_position(0, k * PARTS);
+  return (real2)(col[0], PARTS == 2 ? col[right_position(0, 1)] : 0);
 }
 
 INLINE real2 plus_product(real2 sum, real2 a, real2 b) {
@@ -57,52 +55,52 @@ kernel void triangle(global const real* restrict left, long left_offset, long le
   left += left_offset;
   right += right_offset;
   result += (result_offset + col * col_stride) * PARTS;
+  global const real* column =
+      right + col / TILE_N * right_panel_stride + right_position(col % TILE_N, 0);
   const int begin = (int)get_global_id(1) * ROWS_AT_ONCE;
   const int end = solve ? rows : begin + 1;
 
-  for (int chunk = begin; chunk < end; chunk += ROWS_AT_ONCE) {
+  ROLLED for (int chunk = begin; chunk < end; chunk += ROWS_AT_ONCE) {
     real2 sums[ROWS_AT_ONCE], olds[ROWS_AT_ONCE];
+    global const real* lines[ROWS_AT_ONCE];
     UNROLL for (int i = 0; i < ROWS_AT_ONCE; ++i) {
+      const int row = ROW_AT(chunk + i);
+      lines[i] = left_row(left, left_panel_stride, row);
       sums[i] = olds[i] = 0;
-      if ((beta.x != 0 || beta.y != 0) && chunk + i < rows) {
-        olds[i] = scaled(beta, read_element(result + ROW_AT(chunk + i) * row_stride * PARTS, 0));
-      }
+      if (beta.x != 0 || beta.y != 0) olds[i] = read_element(result + row * row_stride * PARTS, 0);
     }
-    for (int earlier = 0; earlier < chunk; earlier += ROWS_AT_ONCE) {
-      real2 known[ROWS_AT_ONCE];
+    ROLLED for (int earlier = 0; earlier < chunk; earlier += ROWS_AT_ONCE) {
+      const int first = lower ? earlier : rows - ROWS_AT_ONCE - earlier;
       UNROLL for (int j = 0; j < ROWS_AT_ONCE; ++j) {
-        known[j] = read_right(right, right_panel_stride, col, ROW_AT(earlier + j));
-      }
-      UNROLL for (int j = 0; j < ROWS_AT_ONCE; ++j) {
+        const real2 known = read_right(column, first + j);
         UNROLL for (int i = 0; i < ROWS_AT_ONCE; ++i) {
-          const real2 a =
-              read_left(left, left_panel_stride, ROW_AT(chunk + i), ROW_AT(earlier + j));
-          sums[i] = plus_product(sums[i], a, known[j]);
+          sums[i] = plus_product(sums[i], read_left(lines[i], first + j), known);
         }
       }
     }
-    UNROLL for (int j = 0; j < ROWS_AT_ONCE; ++j) {
-      if (chunk + j < rows) {
-        const int row = ROW_AT(chunk + j);
-        const real2 pivot = read_left(left, left_panel_stride, row, row);
-        real2 known, value;
-        if (solve) {
-          known = value = divided(olds[j] - sums[j], pivot);
-          write_right(right, right_panel_stride, col, row, known);
-        } else {
-          known = read_right(right, right_panel_stride, col, row);
-          value = olds[j] + scaled(alpha, sums[j] + scaled(pivot, known));
-        }
-        result[row * row_stride * PARTS] = (stored)value.x;
-        if (PARTS == 2) result[row * row_stride * PARTS + 1] = (stored)value.y;
-        UNROLL for (int i = j + 1; i < ROWS_AT_ONCE; ++i) {
-          const real2 a = read_left(left, left_panel_stride, ROW_AT(chunk + i), row);
-          sums[i] = plus_product(sums[i], a, known);
-        }
+    // Each row in turn is finished at the front, and the others move up.
+    ROLLED for (int step = chunk; step < min(rows, chunk + ROWS_AT_ONCE); ++step) {
+      const int row = ROW_AT(step);
+      real2 factors[ROWS_AT_ONCE];
+      UNROLL for (int i = 0; i < ROWS_AT_ONCE; ++i) factors[i] = read_left(lines[i], row);
+      real2 known, value = beta.x != 0 || beta.y != 0 ? scaled(beta, olds[0]) : olds[0];
+      if (solve) {
+        known = value = divided(value - sums[0], factors[0]);
+        write_right(right, right_panel_stride, col, row, known);
+      } else {
+        known = read_right(column, row);
+        value += scaled(alpha, sums[0] + scaled(factors[0], known));
+      }
+      result[row * row_stride * PARTS] = (stored)value.x;
+      if (PARTS == 2) result[row * row_stride * PARTS + 1] = (stored)value.y;
+      UNROLL for (int i = 1; i < ROWS_AT_ONCE; ++i) {
+        sums[i - 1] = plus_product(sums[i], factors[i], known);
+        olds[i - 1] = olds[i];
+        lines[i - 1] = lines[i];
       }
     }
   }
-  for (int k = rows; solve && k < padded_depth; ++k) {
+  ROLLED for (int k = rows; solve && k < padded_depth; ++k) {
     write_right(right, right_panel_stride, col, k, (real2)(0));
   }
 }

@@ -37,10 +37,11 @@ bool Offloader::run_in_parts(Problem rest, Decision decision, const HostBlas& ho
       return Placement{};
     }
   };
-  while (decision.target == Target::slice) {
+  for (Seconds pause = decision.pause; decision.target == Target::slice; pause = 0) {
     const auto parts = slice_and_rest(rest, kSliceSeconds / decision.on_host).value();
     host.run(parts[0]);
     rest = parts[1];
+    wait_for_start(pause);
     Placement placed = place_part(rest);
     if (placed.solved) return true;
     decision = std::move(placed.decision);
@@ -91,6 +92,7 @@ Offloader::Verdict Offloader::consult(Job job, const HostBlas& host, bool has_qu
       .mode = settings_.mode,
       .reproducible = settings_.reproducible,
       .lanes = lanes_,
+      .cores = cores_,
       .host = host_speed(host_speeds_, kind.name, kind.threads(cores_)),
       .device_ruled_out = status_.is_ruled_out,
       .device_resting = time < status_.rest_until,
@@ -165,6 +167,12 @@ void Offloader::prepare_in_background(Precision precision, Lock& lock) {
   }
   lock.lock();
   if (!is_under_way) end_turn();
+}
+
+void Offloader::wait_for_start(Seconds longest) {
+  Lock lock(mutex_);
+  turn_ended_.wait_for(lock, std::chrono::duration<Seconds>(longest),
+                       [&] { return turn_ != WorkerState::preparing; });
 }
 
 // False once waiting has cost all that the device would have saved.

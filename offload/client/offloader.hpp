@@ -52,6 +52,7 @@ class Offloader {
   bool run_in_parts(Problem rest, Decision decision, const HostBlas& host);
   bool prepare(Precision precision, Lock& lock);
   void prepare_in_background(Precision precision, Lock& lock);
+  void wait_for_start(Seconds longest);
   bool wait_for_turn(const Decision& decision, Lock& lock);
   void take_turn(WorkerState doing, Seconds expected);
   void end_turn();

@@ -27,6 +27,11 @@ Mapping::Mapping(int descriptor, Index offset, Index bytes, Index copies)
   madvise(data_, length_, MADV_HUGEPAGE);
 }
 
+void Mapping::populate() const {
+  constexpr int kPopulateWrite = 23;  // Older headers lack it, and older kernels refuse it.
+  madvise(data_, length_, kPopulateWrite);
+}
+
 Mapping::~Mapping() { munmap(data_, length_); }
 
 }  // namespace offblas

@@ -18,6 +18,9 @@ class Mapping {
 
   std::byte* data() const { return data_; }
 
+  // Allocates the pages now, if the system will.
+  void populate() const;
+
  private:
   std::byte* data_;
   std::size_t length_;

@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <sched.h>
 
+#include <future>
+
 #include "offload/protocol/mapping.hpp"
 #include "offload/worker/compute_engine.hpp"
 #include "offload/worker/driver_probe.hpp"
@@ -24,11 +26,14 @@ class Server {
         spin_(pipeline.spin_microseconds),
         idle_lifetime_(1s * pipeline.idle_seconds),
         rings_(kChannelDescriptor, kRingsOffset, 2 * pipeline.ring_bytes),
+        populated_(
+            std::async(std::launch::async | std::launch::deferred, &Mapping::populate, &rings_)),
         device_(found, channel.cache_folder.str()),
         uploads_(Direction::up, channel.uploads, rings_.data(), pipeline, device_, scoreboard_),
         downloads_(Direction::down, channel.downloads, rings_.data() + pipeline.ring_bytes,
                    pipeline, device_, scoreboard_),
         kernels_(pipeline.compute_queues, device_, scoreboard_) {
+    populated_.wait();
     device_.pin(rings_.data(), 2 * pipeline.ring_bytes);
   }
 
@@ -121,6 +126,7 @@ class Server {
   Channel& channel_;
   std::chrono::microseconds spin_, idle_lifetime_;
   Mapping rings_;
+  std::future<void> populated_;  // While the driver makes its context.
   Device device_;
   Scoreboard scoreboard_;
   TransferEngine uploads_, downloads_;

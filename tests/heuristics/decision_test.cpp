@@ -39,7 +39,7 @@ struct Deciding : testing::Test {
 
   DeviceState device;
   Experience experience;
-  State state{.lanes = 15, .host = host_speed({}, "openblas", 16)};
+  State state{.lanes = 15, .cores = 16, .host = host_speed({}, "openblas", 16)};
 };
 
 TEST_F(Deciding, TheWorkerStartsOnlyOnceItWouldHavePaidForItself) {
@@ -65,6 +65,14 @@ TEST_F(Deciding, ACachedKernelMakesAStartCheaper) {
   EXPECT_EQ(square(6500).reason, Reason::start_not_repaid);
   state.has_cached_kernel.fill(true);
   EXPECT_EQ(square(6500).target, Target::slice);
+}
+
+TEST_F(Deciding, AHostThatFillsEveryCoreMakesWayForTheStart) {
+  EXPECT_GT(square(8192).pause, 1);
+  EXPECT_LT(square(8192).pause, 2);
+  state.cores = 17;
+  EXPECT_EQ(square(8192).target, Target::slice);
+  EXPECT_EQ(square(8192).pause, 0);
 }
 
 TEST_F(Deciding, ADeviceThatWasMeasuredAsSlowIsWokenOnlyByALongProgram) {
