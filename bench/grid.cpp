@@ -85,8 +85,11 @@ struct Times {
 Times time_sides(Operands& operands, const std::array<void*, 3>& device_automatic_host) {
   Times times;
   const std::array best{&times.device, &times.automatic, &times.host};
-  for (int attempt = 0; attempt == 0 || (attempt < 6 && !times.is_near_best(kForwarding));
-       ++attempt) {
+  const Seconds end = now() + 0.5;
+  const auto goes_on = [&](int attempt) {
+    return !times.is_near_best(kForwarding) && (attempt < 6 || (attempt < 24 && now() < end));
+  };
+  for (int attempt = 0; attempt == 0 || goes_on(attempt); ++attempt) {
     for (std::size_t turn = 0; turn < best.size(); ++turn) {
       const std::size_t side = attempt % 2 == 0 ? turn : best.size() - 1 - turn;
       if (attempt > 0 && *best[side] > 1.5 * times.automatic) continue;

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
+#include "bench/accuracy.hpp"
 #include "bench/grid.hpp"
 #include "bench/on_device.hpp"
 #include "bench/overhead.hpp"
@@ -23,7 +24,7 @@ struct Options {
   Words on_device;
   Words peers{"openblas", "nvblas", "cublas", "clblast"};
   std::vector<Index> nvblas_tiles{2048, 4096, 8192};
-  bool grid = false, overhead = false;
+  bool grid = false, overhead = false, accuracy = false;
   double grid_gflop = 1200;
   std::string plot;
   bool as_json = false;
@@ -32,7 +33,8 @@ struct Options {
 };
 
 void choose_default_cases(Options& options, const Json& machine) {
-  if (!options.cases.empty() || !options.on_device.empty() || options.grid || options.overhead)
+  if (!options.cases.empty() || !options.on_device.empty() || options.grid || options.overhead ||
+      options.accuracy)
     return;
   if (machine.value("type", "") == "gpu") {
     options.cases = {"dgemm:1024", "dgemm:2048", "dgemm:4096", "dgemm:8192",
@@ -65,6 +67,7 @@ class Benchmark {
       record("whole_calls", whole_call(parse_case(text)), print_whole_call);
     }
     if (options_.overhead) record_whole("overhead", time_overhead(), print_overhead);
+    if (options_.accuracy) record_whole("accuracy", measure_accuracy(settings_), print_accuracy);
     if (options_.grid) record_whole("grid", time_grid(options_.grid_gflop * 1e9), print_grid);
     if (options_.as_json) fmt::print("{}\n", results_.dump(2));
     if (!options_.plot.empty() &&
@@ -146,6 +149,7 @@ int run(int argc, char** argv) {
   app.add_option("--grid-gflop", options.grid_gflop, "Leave out the grid's larger cases")
       ->check(CLI::PositiveNumber);
   app.add_flag("--overhead", options.overhead, "Time forwarded calls, and starting a process");
+  app.add_flag("--accuracy", options.accuracy, "Measure rounding errors beside OpenBLAS's");
   app.add_option("--plot", options.plot,
                  "Draw the whole calls' speed against size in this SVG file");
   app.add_flag("--json", options.as_json, "Print JSON");

@@ -37,6 +37,10 @@ struct OpenDevice {
   cl::CommandQueue queue;
 };
 
+std::string upper_letter(Precision precision) { return {"SDCZ"[index_of(precision)]}; }
+
+}  // namespace
+
 KernelParameters choose_kernel(DeviceSession& session, Precision precision, bool portable_only) {
   for (const auto& kernel : session.state().profile.precisions[index_of(precision)].kernels) {
     if (portable_only && kernel.form != KernelForm::portable) continue;
@@ -45,17 +49,18 @@ KernelParameters choose_kernel(DeviceSession& session, Precision precision, bool
   throw Absent("no kernel for this precision");
 }
 
-std::string upper_letter(Precision precision) { return {"SDCZ"[index_of(precision)]}; }
-
-}  // namespace
-
 Json time_our_kernels(const Case& shape, const Settings& settings, bool portable_only) {
   return isolated([&]() -> Json {
-    const auto session = open_session(start_worker(settings), settings, lane_count(settings));
+    auto worker = start_worker(settings);
+    const std::size_t index = required_device(worker->devices(), settings);
+    DeviceState state = stored_state(worker->devices()[index], settings);
+    state.profile.pipeline.is_direct = false;  // The operands may outgrow the shared memory.
+    const auto session = std::make_unique<DeviceSession>(std::move(worker), index, std::move(state),
+                                                         lane_count(settings));
     Operands operands(shape);
     operands.refresh();
     const KernelParameters kernel = choose_kernel(*session, shape.precision, portable_only);
-    ResidentProduct product(session->pipeline(), operands.problem(), kernel);
+    ResidentProduct product(*session, operands.problem());
     const double seconds = warm_seconds([&] { product.run(); });
     product.deliver();
     operands.check();

@@ -1,11 +1,14 @@
 #pragma once
 
 #include "bench/measure.hpp"
-#include "kernels/parameters.hpp"
+#include "offload/client/device_session.hpp"
 #include "settings/settings.hpp"
 #include "workload/case.hpp"
 
 namespace offblas::bench {
+
+// Prepares the first kernel of the profile that works. Throws Absent.
+KernelParameters choose_kernel(DeviceSession& session, Precision precision, bool portable_only);
 
 // Plain column-major products of operands that are on the device already. A result has "seconds",
 // or says why not as `isolated` does.

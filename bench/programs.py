@@ -58,7 +58,7 @@ def time_matmul(build: Path, preload: dict[str, str], size: str) -> None:
         for turn in range(TURNS):
             empty = preload | {
                 "OFFBLAS_HOME": f"{folder}/{turn}",
-                "CUDA_CACHE_DISABLE": "1",
+                "CUDA_CACHE_PATH": f"{folder}/{turn}/driver",
             }
             for name, variables in {
                 "without": {},

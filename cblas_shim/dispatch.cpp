@@ -32,7 +32,7 @@ void log_call(const Log& log, Routine routine, Job job, const Placement& placeme
   }
   if (placement.device_delivered && !decision.plans.empty())
     line += "; " + describe(decision.plans[0].kernel);
-  log.trace(line + ")");
+  log.trace(line + placement.shares + ")");
 }
 
 // Kept apart from the path of small calls, which has no use for its stack frame.
@@ -45,7 +45,7 @@ void log_call(const Log& log, Routine routine, Job job, const Placement& placeme
     if (plain_reason) {
       placement.decision.reason = *plain_reason;
     } else {
-      placement = process.offloader().run(job, host);
+      placement = process.crew().run(job, host);
     }
     const Log& log = process.settings().log;
     if (log.shows_calls()) log_call(log, routine, job, placement);
@@ -55,9 +55,11 @@ void log_call(const Log& log, Routine routine, Job job, const Placement& placeme
   const Side side = placement.device_delivered ? Side::device : Side::host;
   const Seconds end = now();
   const bool is_predicted = placement.device_delivered && placement.decision.on_host > 0;
-  process.report().count(routine, job, side);
-  process.report().add_time(routine, side, end - start,
-                            is_predicted ? placement.decision.on_host - (end - start) : 0);
+  if (!process.settings().report_file.empty()) {
+    process.report().count(routine, job, side);
+    process.report().add_time(routine, side, end - start,
+                              is_predicted ? placement.decision.on_host - (end - start) : 0);
+  }
   if (!placement.solved) timed = {routine, end, placement.forecast};
   return placement.solved;
 }
@@ -87,7 +89,7 @@ void HostCall::finish() const noexcept {
   const Seconds taken = now() - start;
   Process& process = Process::get();
   process.report().add_time(routine, Side::host, taken);
-  if (forecast) process.offloader().note_host_time(*forecast, taken);
+  if (forecast) process.crew().note_host_time(*forecast, taken);
 }
 
 bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host,

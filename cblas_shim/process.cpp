@@ -27,17 +27,17 @@ Process& Process::create() {
   return *instance_;
 }
 
-Offloader& Process::offloader() {
-  Offloader* current = offloader_;
+Crew& Process::crew() {
+  Crew* current = crew_;
   if (current != nullptr) return *current;
-  auto fresh = std::make_unique<Offloader>(settings_, report_);
-  return offloader_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
+  auto fresh = std::make_unique<Crew>(settings_, report_);
+  return crew_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
 // The parent's threads are gone and its locks may be held, so the child starts over.
 void Process::reset_in_child() {
   Process& process = *instance_;
-  if (Offloader* inherited = process.offloader_.exchange(nullptr)) inherited->disown();
+  if (Crew* inherited = process.crew_.exchange(nullptr)) inherited->disown();
   std::construct_at(&process.report_);
 }
 

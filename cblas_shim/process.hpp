@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cblas_shim/report.hpp"
-#include "offload/client/offloader.hpp"
+#include "offload/client/crew.hpp"
 
 namespace offblas {
 
@@ -26,7 +26,7 @@ class Process {
 
   const Settings& settings() const { return settings_; }
   Report& report() { return report_; }
-  Offloader& offloader();
+  Crew& crew();
 
   static void write_report() noexcept;
 
@@ -40,7 +40,7 @@ class Process {
 
   const Settings settings_ = settings_from_environment();
   Report report_;
-  std::atomic<Offloader*> offloader_ = nullptr;
+  std::atomic<Crew*> crew_ = nullptr;
 };
 
 }  // namespace offblas

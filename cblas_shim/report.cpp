@@ -7,8 +7,13 @@
 namespace offblas {
 
 void Report::device_opened(const DeviceInfo& device) {
-  const std::string* known = device_;
-  if (known == nullptr || *known != device.name.str()) device_ = new std::string(device.name.str());
+  const std::string name = device.name.str();
+  for (const std::string* known = device_;
+       known == nullptr || known->find(name) == std::string::npos;) {
+    const auto* names = new std::string(known == nullptr ? name : *known + " + " + name);
+    if (device_.compare_exchange_strong(known, names)) return;
+    delete names;
+  }
 }
 
 void Report::add_time(Routine routine, Side side, Seconds taken, Seconds saved) {

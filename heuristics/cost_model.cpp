@@ -10,7 +10,7 @@ constexpr Seconds kHostCallSecondsPerThread = 1e-6;
 constexpr int kThreadsThatFillMemory = 8;
 
 constexpr Seconds kLaunchSeconds = 15e-6;
-constexpr Seconds kSubstitutionSeconds = 60e-6;
+constexpr Seconds kSubstitutionSeconds = 35e-6;
 constexpr double kLineCostInBytes = 64;  // A lane's work to begin each line of a matrix.
 
 constexpr Seconds kHopedCallSeconds = 150e-6;
@@ -41,9 +41,10 @@ Seconds kernel_time(const Problem& problem, const TilePlan& plan, const Profile&
   // In place, each panel waits for the one before.
   const Index tiles =
       left.panels(problem.is_in_place() ? plan.panel_m : plan.block_m) * right.panels(plan.block_n);
-  const Index busy_units =
-      std::clamp<Index>(device.compute_units, 1,
-                        tiles * std::min<Index>(problem.count, profile.pipeline.compute_queues));
+  const Index side_by_side =
+      std::max(split_depth(left, tiles, plan.block_k, plan.units).parts,
+               std::min<Index>(problem.count, profile.pipeline.compute_queues));
+  const Index busy_units = std::clamp<Index>(device.compute_units, 1, tiles * side_by_side);
   const double rate = profile.precisions[index_of(precision)].flops_per_compute_unit;
   return flops / (rate * static_cast<double>(busy_units)) +
          plan.launches * (problem.is_in_place() ? kSubstitutionSeconds : kLaunchSeconds);

@@ -147,6 +147,7 @@ const char* describe(Reason reason) {
     case Reason::device_faster: return "the device is faster";
     case Reason::too_close: return "too close to leave the host";
     case Reason::second_opinion: return "trying the side that was thought slower";
+    case Reason::shared: return "shared out by speed";
     case Reason::device_mode: return "OFFBLAS_MODE is device";
   }
   return "";
@@ -156,9 +157,10 @@ std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& proble
   const PrecisionProfile& profile = device.profile.precisions[index_of(problem.precision())];
   const auto& built = device.kernels[index_of(problem.precision())];
   DeviceLimits limits = device.limits;
-  limits.launch_flops = std::min(limits.launch_flops,
-                                 kLongestLaunch * static_cast<double>(device.info.compute_units) *
-                                     profile.flops_per_compute_unit);
+  limits.units = device.units(problem.precision());
+  limits.launch_flops =
+      std::min(limits.launch_flops,
+               kLongestLaunch * static_cast<double>(limits.units.count) * limits.units.flops_rate);
   return plan_tiles(problem, built ? *built : profile.kernels.front(),
                     device.profile.pipeline.run_bytes, limits);
 }

@@ -34,6 +34,7 @@ enum class Reason {
   device_faster,
   second_opinion,
   device_mode,
+  shared,
 };
 
 const char* describe(Reason reason);
@@ -44,6 +45,10 @@ struct DeviceState {
   Profile profile;  // A kernel that fails leaves it.
   DeviceLimits limits;
   PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
+
+  ComputeUnits units(Precision precision) const {
+    return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};
+  }
 };
 
 enum class WorkerState { stopped, preparing, running };

@@ -11,19 +11,6 @@ auto merit(const DeviceInfo& device) {
                     device.compute_units, device.memory_bytes);
 }
 
-// The first entry of a list such as "1,0" that exists. A larger lone number is part of a name.
-std::optional<std::size_t> first_listed(const std::string& list, std::size_t device_count) {
-  if (list.find_first_not_of("0123456789, ") != std::string::npos) return std::nullopt;
-  const char* end = list.data() + list.size();
-  for (const char* at = list.data(); at < end;) {
-    std::size_t index = 0;
-    const auto parsed = std::from_chars(at, end, index);
-    if (parsed.ec == std::errc{} && index < device_count) return index;
-    at = std::max(parsed.ptr, at + 1);
-  }
-  return std::nullopt;
-}
-
 bool is_wanted(const DeviceInfo& device, const Settings& settings) {
   const std::string& wanted = settings.device;
   if (wanted.empty()) return device.type == DeviceType::gpu || settings.mode == Mode::device;
@@ -37,9 +24,26 @@ bool is_wanted(const DeviceInfo& device, const Settings& settings) {
 
 }  // namespace
 
+std::vector<std::size_t> listed_devices(const std::string& list) {
+  std::vector<std::size_t> indices;
+  if (list.find_first_not_of("0123456789, ") != std::string::npos) return indices;
+  const char* end = list.data() + list.size();
+  for (const char* at = list.data(); at < end;) {
+    std::size_t index = 0;
+    const auto parsed = std::from_chars(at, end, index);
+    if (parsed.ec == std::errc{} && std::count(indices.begin(), indices.end(), index) == 0)
+      indices.push_back(index);
+    at = std::max(parsed.ptr, at + 1);
+  }
+  return indices;
+}
+
 std::optional<std::size_t> choose_device(std::span<const DeviceInfo> devices,
                                          const Settings& settings) {
-  if (const auto listed = first_listed(settings.device, devices.size())) return listed;
+  // A number that is no index may be part of a name.
+  for (const std::size_t index : listed_devices(settings.device)) {
+    if (index < devices.size()) return index;
+  }
   std::optional<std::size_t> best;
   for (std::size_t index = 0; index < devices.size(); ++index) {
     if (is_wanted(devices[index], settings) &&

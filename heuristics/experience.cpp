@@ -29,8 +29,13 @@ void Experience::note(const CallClass& calls, Side side, Seconds modelled, Secon
   Correction& correction = record.corrections[own];
   // A quick call is believed at once. A slow one may have met a page fault, and must be repeated.
   const double ratio = observed / modelled;
-  correction = {std::min(ratio, correction.was_seen ? record.last_ratio[own] : expected), true, 0};
+  // The first call after a change of sides meets cold threads, so a close one earns a second.
+  const bool earns_another = record.last_side != side && observed < 2 * record.last_seconds;
+  correction = {std::min(ratio, correction.was_seen ? record.last_ratio[own] : expected), true,
+                earns_another ? correction.time_since : 0};
   record.last_ratio[own] = ratio;
+  record.last_side = side;
+  record.last_seconds = observed;
   record.corrections[1 - own].time_since += observed;
 
   Trend& trend = trends_[trend_index(calls)][own];

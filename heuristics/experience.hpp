@@ -43,6 +43,8 @@ class Experience {
   struct Record {
     Corrections corrections;
     std::array<double, 2> last_ratio;
+    Side last_side;
+    Seconds last_seconds;
   };
   // Sums that fade, so that long and recent calls count most. The model starts with some credit.
   struct Trend {

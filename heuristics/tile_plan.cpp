@@ -21,8 +21,6 @@ PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_l
 }
 
 DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap) {
-  // Where device memory is host memory, it counts against what the library may add to a program.
-  constexpr Index kMostSharedBytes = Index{128} << 20;
   const Index usable = device.shares_host_memory
                            ? std::min(kMostSharedBytes, device.memory_bytes / 2)
                            : device.memory_bytes / 4 * 3;
@@ -31,7 +29,18 @@ DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_c
 
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
                                    Index run_bytes, const DeviceLimits& limits) {
-  return (problem.is_in_place() ? plan_in_place : plan_product)(problem, kernel, run_bytes, limits);
+  auto plan =
+      (problem.is_in_place() ? plan_in_place : plan_product)(problem, kernel, run_bytes, limits);
+  // The items of a batch fill the device together.
+  if (!plan || problem.count > 1) return plan;
+  PoolBytes pools = plan->pool_bytes;
+  pools[index_of(Pool::partials)] =
+      partials_bytes({kernel, problem.precision(), Factor::left}, plan->block_k, limits.units);
+  if (limits.allow(pools)) {
+    plan->pool_bytes = pools;
+    plan->units = limits.units;
+  }
+  return plan;
 }
 
 }  // namespace offblas

@@ -3,15 +3,15 @@
 #include <array>
 #include <optional>
 
-#include "kernels/packed_layout.hpp"
+#include "heuristics/depth_split.hpp"
 #include "problem/problem.hpp"
 #include "tuning_db/device_info.hpp"
 
 namespace offblas {
 
-// Device memory is four allocations, each reused in a circle.
-enum class Pool : std::uint8_t { staging, left, right, result };
-inline constexpr std::size_t kPoolCount = 4;
+// Device memory is five allocations, each reused in a circle.
+enum class Pool : std::uint8_t { staging, left, right, result, partials };
+inline constexpr std::size_t kPoolCount = 5;
 using PoolBytes = std::array<Index, kPoolCount>;
 
 Index total_of(const PoolBytes& bytes);
@@ -34,12 +34,16 @@ struct DeviceLimits {
   Index total = 0;  // Bytes of memory.
   Index largest_allocation = 0;
   double launch_flops = 1e18;  // A display's watchdog ends a kernel that runs for long.
+  ComputeUnits units{};
 
   bool allow(const PoolBytes& bytes) const;
 };
 
 // Pools only grow, which spares later work the allocation, until that would break the limit.
 PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_limit);
+
+// Where device memory is host memory, it counts against what the library may add to a program.
+inline constexpr Index kMostSharedBytes = Index{128} << 20;
 
 DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap);
 
@@ -53,6 +57,7 @@ struct TilePlan {
   Index strip_length = 0;
   Index result_block_bytes = 0;  // All the strips of one block.
   bool keeps_triangle = false;   // In place: it stays on the device for every block of columns.
+  ComputeUnits units{};          // For splitting the depth, if memory allows that.
   PoolBytes pool_bytes{};
   double link_bytes = 0;  // Both directions together.
   double launches = 0;    // Of the arithmetic kernels, roughly.

@@ -100,11 +100,9 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MU
   const int warp_col = item / 32 / WARPS_M * ITEM_N;
   const int lane_a = warp_row * 4 + lane;
   int lane_b = warp_col * 4 + lane;
-  int tile_row, tile_col;
-  locate_tile(rows, cols, &tile_row, &tile_col);
-  global const real2* a = (global const real2*)(left + left_offset + tile_row * left_panel_stride);
-  global const real2* b =
-      (global const real2*)(right + right_offset + tile_col * right_panel_stride);
+  TAKE_SHARE();
+  global const real2* a = (global const real2*)left;
+  global const real2* b = (global const real2*)right;
   real sum[FRAGMENTS_M][FRAGMENTS_N][4] = {};
 
 #if STAGES == 0
@@ -172,7 +170,8 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MU
   }
 #endif
 
-  const Output out = MULTIPLY_OUTPUT;
+  Output out = MULTIPLY_OUTPUT;
+  divert_if_partial(&out, whole_tiles, partials, partials_offset, tile_row, tile_col);
   // Registers cannot be indexed, so each column of fragments in turn moves to the front.
   ROLLED for (int y = 0; y < FRAGMENTS_N; ++y) {
     UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) {

@@ -73,12 +73,9 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MU
   const int item_row = item % GROUP_M;
   const int item_col = item / GROUP_M;
 #endif
-  int tile_row, tile_col;
-  locate_tile(rows, cols, &tile_row, &tile_col);
-  global const vector* a =
-      (global const vector*)(left + left_offset + tile_row * left_panel_stride);
-  global const vector* b =
-      (global const vector*)(right + right_offset + tile_col * right_panel_stride);
+  TAKE_SHARE();
+  global const vector* a = (global const vector*)left;
+  global const vector* b = (global const vector*)right;
 
   vector sum[ITEM_N][VECTORS_M];
   UNROLL for (int y = 0; y < ITEM_N; ++y) {
@@ -115,7 +112,8 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MU
   }
 #endif
 
-  const Output out = MULTIPLY_OUTPUT;
+  Output out = MULTIPLY_OUTPUT;
+  divert_if_partial(&out, whole_tiles, partials, partials_offset, tile_row, tile_col);
   // Registers cannot be indexed, so each column in turn moves to the front.
   ROLLED for (int y = 0; y < ITEM_N; ++y) {
     UNROLL for (int x = 0; x < VECTORS_M; ++x) {

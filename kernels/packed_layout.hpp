@@ -31,4 +31,14 @@ struct PackedLayout {
   Index bytes(Index rows, Index depth) const { return panels(rows) * panel_bytes(depth); }
 };
 
+// The tiles of a result, each of which is one work-group's.
+inline Index tile_count(const KernelParameters& kernel, Precision precision, Index rows,
+                        Index cols) {
+  return ceil_div(rows * parts(precision), kernel.tile_m) * ceil_div(cols, kernel.tile_n);
+}
+
+inline Index tile_bytes(const KernelParameters& kernel, Precision precision) {
+  return Index{kernel.tile_m} * kernel.tile_n * element_bytes(precision) / parts(precision);
+}
+
 }  // namespace offblas

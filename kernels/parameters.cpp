@@ -52,10 +52,12 @@ std::optional<std::string> broken_rule(const KernelParameters& kernel) {
 std::string build_options(const KernelParameters& kernel, Precision precision) {
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={} -DSTORED_BITS={} -DCOMPUTE_BITS={} -DTILE_M={} -DTILE_N={} "
-      "-DTILE_K={} -DITEM_M={} -DITEM_N={} -DSTAGES={} -DVECTOR_WIDTH={} -DFRAGMENT_ROWS={}",
+      "-DTILE_K={} -DITEM_M={} -DITEM_N={} -DSTAGES={} -DVECTOR_WIDTH={} -DFRAGMENT_ROWS={} "
+      "-DGRANULE={}",
       parts(precision), is_double(precision) ? 64 : 32,
       computes_in_double(kernel, precision) ? 64 : 32, kernel.tile_m, kernel.tile_n, kernel.tile_k,
-      kernel.item_m, kernel.item_n, kernel.stages, kernel.vector_width, kernel.fragment_rows);
+      kernel.item_m, kernel.item_n, kernel.stages, kernel.vector_width, kernel.fragment_rows,
+      kernel.granule());
 }
 
 std::string describe(const KernelParameters& kernel) {

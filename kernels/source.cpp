@@ -17,6 +17,7 @@ std::string program_source(KernelForm form) {
         ;
   }
   return source +
+#include "combine.cl.inc"
 #include "gather.cl.inc"
 #include "pack.cl.inc"
 #include "triangle.cl.inc"

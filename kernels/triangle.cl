@@ -1,8 +1,10 @@
 // Applies one small diagonal block of a triangle: multiplies by it, or solves with it by
-// substitution. It reads no element beyond the diagonal, so not even 0 * Inf can arise there.
-// A work-item serves one column, ROWS_AT_ONCE rows at a time.
+// substitution. Nothing beyond the diagonal enters a result, so not even 0 * Inf can arise there.
+// LANES work-items serve one column. They take its rows in turn, and each sums up its own.
 
-#define ROWS_AT_ONCE 8
+#define LANES 16
+#define MOST_GROUP_COLUMNS 8
+#define OWNED ((GRANULE + LANES - 1) / LANES)
 
 // In either layout a position is the sum of a part for the row and a part for the depth.
 INLINE global const real* left_row(global const real* packed, long panel_stride, uint row) {
@@ -43,64 +45,81 @@ INLINE real2 divided(real2 value, real2 by) {
 // An upper triangle is a lower one read from its far corner. Steps past the end repeat the last.
 #define ROW_AT(step) (lower ? min(step, rows - 1) : max(rows - 1 - (step), 0))
 
-// Multiplying: result = alpha * triangle * right + beta * result, a chunk of rows a work-item.
-// Solving: result = inverse(triangle) * beta * result, which is also written to `right`.
-kernel void triangle(global const real* restrict left, long left_offset, long left_panel_stride,
-                     global real* right, long right_offset, long right_panel_stride,
-                     int padded_depth, global stored* restrict result, long result_offset,
-                     long row_stride, long col_stride, int rows, int cols, real2 alpha, real2 beta,
-                     int lower, int solve) {
-  const int col = (int)get_global_id(0);
-  if (col >= cols) return;
-  left += left_offset;
+#define TRIANGLE_ARGUMENTS                                                                   \
+  global const real *left, long left_offset, long left_panel_stride, global real *right,     \
+      long right_offset, long right_panel_stride, int padded_depth, global stored *result,   \
+      long result_offset, long row_stride, long col_stride, int rows, int cols, real2 alpha, \
+      real2 beta, int lower
+#define TRIANGLE_VALUES                                                                        \
+  left, left_offset, left_panel_stride, right, right_offset, right_panel_stride, padded_depth, \
+      result, result_offset, row_stride, col_stride, rows, cols, alpha, beta, lower
+
+// A solve passes each new value to the other lanes through `passed`.
+INLINE void apply_triangle(TRIANGLE_ARGUMENTS, const bool solves, local real2* passed) {
+  const int lane = (int)get_local_id(0);
+  const int col = min((int)get_global_id(1), cols - 1);
+  const int own_rows = col == (int)get_global_id(1) ? rows : 0;  // The others only meet barriers.
+  const bool reads_result = beta.x != 0 || beta.y != 0;
   right += right_offset;
   result += (result_offset + col * col_stride) * PARTS;
   global const real* column =
       right + col / TILE_N * right_panel_stride + right_position(col % TILE_N, 0);
-  const int begin = (int)get_global_id(1) * ROWS_AT_ONCE;
-  const int end = solve ? rows : begin + 1;
-
-  ROLLED for (int chunk = begin; chunk < end; chunk += ROWS_AT_ONCE) {
-    real2 sums[ROWS_AT_ONCE], olds[ROWS_AT_ONCE];
-    global const real* lines[ROWS_AT_ONCE];
-    UNROLL for (int i = 0; i < ROWS_AT_ONCE; ++i) {
-      const int row = ROW_AT(chunk + i);
-      lines[i] = left_row(left, left_panel_stride, row);
-      sums[i] = olds[i] = 0;
-      if (beta.x != 0 || beta.y != 0) olds[i] = read_element(result + row * row_stride * PARTS, 0);
-    }
-    ROLLED for (int earlier = 0; earlier < chunk; earlier += ROWS_AT_ONCE) {
-      const int first = lower ? earlier : rows - ROWS_AT_ONCE - earlier;
-      UNROLL for (int j = 0; j < ROWS_AT_ONCE; ++j) {
-        const real2 known = read_right(column, first + j);
-        UNROLL for (int i = 0; i < ROWS_AT_ONCE; ++i) {
-          sums[i] = plus_product(sums[i], read_left(lines[i], first + j), known);
-        }
-      }
-    }
-    // Each row in turn is finished at the front, and the others move up.
-    ROLLED for (int step = chunk; step < min(rows, chunk + ROWS_AT_ONCE); ++step) {
-      const int row = ROW_AT(step);
-      real2 factors[ROWS_AT_ONCE];
-      UNROLL for (int i = 0; i < ROWS_AT_ONCE; ++i) factors[i] = read_left(lines[i], row);
-      real2 known, value = beta.x != 0 || beta.y != 0 ? scaled(beta, olds[0]) : olds[0];
-      if (solve) {
-        known = value = divided(value - sums[0], factors[0]);
-        write_right(right, right_panel_stride, col, row, known);
-      } else {
-        known = read_right(column, row);
-        value += scaled(alpha, sums[0] + scaled(factors[0], known));
-      }
-      result[row * row_stride * PARTS] = (stored)value.x;
-      if (PARTS == 2) result[row * row_stride * PARTS + 1] = (stored)value.y;
-      UNROLL for (int i = 1; i < ROWS_AT_ONCE; ++i) {
-        sums[i - 1] = plus_product(sums[i], factors[i], known);
-        olds[i - 1] = olds[i];
-        lines[i - 1] = lines[i];
-      }
+  real2 sums[OWNED];
+  global const real* lines[OWNED];
+  UNROLL for (int i = 0; i < OWNED; ++i) {
+    const int row = ROW_AT(lane + i * LANES);
+    lines[i] = left_row(left + left_offset, left_panel_stride, row);
+    sums[i] = 0;
+    if (solves && reads_result && lane + i * LANES < own_rows) {
+      sums[i] = scaled(beta, read_element(result + row * row_stride * PARTS, 0));
     }
   }
-  ROLLED for (int k = rows; solve && k < padded_depth; ++k) {
+
+  ROLLED for (int first = 0; first < rows; first += LANES) {
+    const int own = first + lane;
+    real2 value = 0;
+    ROLLED for (int step = first; step < min(rows, first + LANES); ++step) {
+      real2 factors[OWNED], known;
+      UNROLL for (int i = 0; i < OWNED; ++i) {
+        factors[i] = first + i * LANES < rows ? read_left(lines[i], ROW_AT(step)) : (real2)(0);
+      }
+      if (solves) {
+        if (own == step) passed[step & 1] = value = divided(sums[0], factors[0]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        known = -passed[step & 1];
+      } else {
+        known = read_right(column, ROW_AT(step));
+        if (own == step) value = sums[0] + scaled(factors[0], known);
+      }
+      UNROLL for (int i = 0; i < OWNED; ++i) sums[i] = plus_product(sums[i], factors[i], known);
+    }
+    if (own < own_rows) {
+      global stored* at = result + ROW_AT(own) * row_stride * PARTS;
+      if (solves) {
+        write_right(right, right_panel_stride, col, ROW_AT(own), value);
+      } else {
+        value = scaled(alpha, value);
+        if (reads_result) value += scaled(beta, read_element(at, 0));
+      }
+      at[0] = (stored)value.x;
+      if (PARTS == 2) at[1] = (stored)value.y;
+    }
+    // Registers cannot be indexed, so the next row moves to the front.
+    UNROLL for (int i = 1; i < OWNED; ++i) {
+      sums[i - 1] = sums[i];
+      lines[i - 1] = lines[i];
+    }
+  }
+  ROLLED for (int k = rows + lane; solves && own_rows > 0 && k < padded_depth; k += LANES) {
     write_right(right, right_panel_stride, col, k, (real2)(0));
   }
+}
+
+// result = alpha * triangle * right + beta * result
+kernel void triangle(TRIANGLE_ARGUMENTS) { apply_triangle(TRIANGLE_VALUES, false, 0); }
+
+// result = inverse(triangle) * beta * result, which is also written to `right`.
+kernel void solve(TRIANGLE_ARGUMENTS) {
+  local real2 passed[MOST_GROUP_COLUMNS][2];
+  apply_triangle(TRIANGLE_VALUES, true, passed[get_local_id(1)]);
 }

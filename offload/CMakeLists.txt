@@ -5,23 +5,24 @@ offblas_component(offblas_protocol
 # Any change to the shared structures changes the protocol's name.
 offblas_read(channel protocol/channel.hpp)
 offblas_read(commands protocol/commands.hpp)
-string(SHA1 protocol "${PROJECT_VERSION}${channel}${commands}")
+offblas_read(timeline protocol/timeline.hpp)
+string(SHA1 protocol "${PROJECT_VERSION}${channel}${commands}${timeline}")
 target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
 
 offblas_component(offblas_client
-  SOURCES client/calibration.cpp client/device_keeper.cpp client/device_session.cpp
-          client/factor_block.cpp client/fault_history.cpp client/quiet_thread.cpp
-          client/resident_product.cpp
+  SOURCES client/calibration.cpp client/crew.cpp client/device_keeper.cpp client/device_session.cpp
+          client/factor_block.cpp client/fault_history.cpp client/first_touch.cpp
           client/in_place_schedule.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
-          client/pipeline.cpp client/product_schedule.cpp client/recovery.cpp client/schedule.cpp
-          client/spawn.cpp client/stream_copy.cpp client/tile_check.cpp client/transfer.cpp
+          client/pipeline.cpp client/product_schedule.cpp client/quiet_thread.cpp
+          client/recovery.cpp client/resident_product.cpp client/schedule.cpp client/spawn.cpp
+          client/stream_copy.cpp client/tile_check.cpp client/trace.cpp client/transfer.cpp
           client/worker_process.cpp client/workspace.cpp
   USES offblas_protocol offblas_host)
 
 offblas_component(offblas_worker
   SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/driver_probe.cpp
-          worker/kernel_set.cpp worker/opencl.cpp worker/program_cache.cpp worker/qualification.cpp
-          worker/scoreboard.cpp worker/server.cpp worker/transfer_engine.cpp
+          worker/kernel_set.cpp worker/lending_engine.cpp worker/opencl.cpp worker/program_cache.cpp
+          worker/qualification.cpp worker/ring_engine.cpp worker/scoreboard.cpp worker/server.cpp
   USES offblas_protocol offblas_host OpenCL::OpenCL)
 
 add_executable(offblas-worker worker/main.cpp)

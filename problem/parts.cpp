@@ -1,6 +1,41 @@
 #include "problem/parts.hpp"
 
 namespace offblas {
+namespace {
+
+// A BLAS goes through the depth in steps of about this size anyway.
+constexpr Index kSliceStep = 256;
+constexpr Index kPartStep = 64;
+
+template <class Narrow>
+std::optional<std::array<Problem, 2>> cut(const Problem& problem, Index length, double share,
+                                          Index step, Narrow narrow) {
+  if (length < 2 * step || problem.count != 1) return std::nullopt;
+  const auto wanted = static_cast<Index>(share * static_cast<double>(length));
+  const Index middle = std::clamp(wanted + step / 2, step, length - step) / step * step;
+  std::array parts{problem, problem};
+  narrow(parts[0], Range{0, middle});
+  narrow(parts[1], Range{middle, length});
+  return parts;
+}
+
+std::optional<std::array<Problem, 2>> cut_result(const Problem& problem, double share, Index step) {
+  if (!problem.c.shape.is_general()) return std::nullopt;
+  const Range rows{0, problem.m()}, cols{0, problem.n()}, depth{0, problem.k()};
+  if (problem.a.shape.is_general() &&
+      (!problem.b.shape.is_general() || problem.m() > problem.n())) {
+    return cut(problem, problem.m(), share, step, [&](Problem& part, Range range) {
+      part.a = problem.a.block({range, depth});
+      part.c = problem.c.block({range, cols});
+    });
+  }
+  return cut(problem, problem.n(), share, step, [&](Problem& part, Range range) {
+    part.b = problem.b.block({depth, range});
+    part.c = problem.c.block({rows, range});
+  });
+}
+
+}  // namespace
 
 std::array<Problem, 2> parts_for(const Problem& problem, const Block& block) {
   const Range depth{0, problem.k()};
@@ -36,39 +71,18 @@ std::array<Problem, 4> halves_of(const Problem& problem) {
 }
 
 std::optional<std::array<Problem, 2>> slice_and_rest(const Problem& problem, double share) {
-  // A BLAS goes through the depth in steps of about this size anyway.
-  constexpr Index kStep = 256;
-  if (problem.count != 1) return std::nullopt;
-  std::array parts{problem, problem};
-  const auto cut = [&](Index length, auto narrow) -> std::optional<std::array<Problem, 2>> {
-    if (length < 2 * kStep) return std::nullopt;
-    const auto wanted = static_cast<Index>(share * static_cast<double>(length));
-    const Index middle = std::clamp(wanted, kStep, length - kStep) / kStep * kStep;
-    narrow(parts[0], Range{0, middle});
-    narrow(parts[1], Range{middle, length});
-    return parts;
-  };
-  const Range rows{0, problem.m()}, cols{0, problem.n()}, depth{0, problem.k()};
-  const bool may_cut_rows = problem.a.shape.is_general();
-  const bool may_cut_cols = problem.b.shape.is_general();
-  if (may_cut_rows && may_cut_cols && problem.k() >= 2 * kStep) {
-    parts[1].beta = 1;
-    return cut(problem.k(), [&](Problem& part, Range range) {
-      part.a = problem.a.block({rows, range});
-      part.b = problem.b.block({range, cols});
-    });
-  }
-  if (!problem.c.shape.is_general()) return std::nullopt;
-  if (may_cut_rows && (!may_cut_cols || problem.m() > problem.n())) {
-    return cut(problem.m(), [&](Problem& part, Range range) {
-      part.a = problem.a.block({range, depth});
-      part.c = problem.c.block({range, cols});
-    });
-  }
-  return cut(problem.n(), [&](Problem& part, Range range) {
-    part.b = problem.b.block({depth, range});
-    part.c = problem.c.block({rows, range});
+  if (!problem.a.shape.is_general() || !problem.b.shape.is_general() ||
+      problem.k() < 2 * kSliceStep)
+    return cut_result(problem, share, kSliceStep);
+  return cut(problem, problem.k(), share, kSliceStep, [&](Problem& part, Range range) {
+    part.a = problem.a.block({{0, problem.m()}, range});
+    part.b = problem.b.block({range, {0, problem.n()}});
+    if (range.begin > 0) part.beta = 1;
   });
+}
+
+std::optional<std::array<Problem, 2>> part_and_rest(const Problem& problem, double share) {
+  return cut_result(problem, share, kPartStep);
 }
 
 std::array<Block, 2> blocks_after(const Problem& problem, const Block& block, Index done) {

@@ -22,6 +22,9 @@ std::array<Problem, 4> halves_of(const Problem& problem);
 // whole does, and are large enough for its full speed. Nothing if there is no such cut.
 std::optional<std::array<Problem, 2>> slice_and_rest(const Problem& problem, double share);
 
+// About `share` of the result and the rest, which may run side by side. Nothing for a triangle.
+std::optional<std::array<Problem, 2>> part_and_rest(const Problem& problem, double share);
+
 // Whether a block of the result is written from its last row up. After a stop at any point, the
 // rest must still find the rows that it needs.
 inline bool is_delivered_backward(const Problem& problem, const Block& block) {

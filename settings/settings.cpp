@@ -167,6 +167,7 @@ Settings parse_settings(const VariableLookup& lookup) {
   settings.blas_thread_limit = variables.blas_thread_limit();
   settings.host_blas = variables.text("OFFBLAS_HOST_BLAS");
   settings.report_file = absolute(variables.text("OFFBLAS_REPORT"));
+  settings.trace_file = absolute(variables.text("OFFBLAS_TRACE"));
   if (const std::string home = absolute(variables.text("OFFBLAS_HOME")); !home.empty()) {
     settings.database.user = home;
     settings.cache_folder = home + "/kernels";

@@ -18,8 +18,13 @@ struct Step {
   PipelineParameters to;
 };
 
-std::vector<Step> steps_from(const PipelineParameters& from, int lanes) {
+std::vector<Step> steps_from(const PipelineParameters& from, const Workshop& workshop) {
+  const int lanes = workshop.lanes;
   std::vector<Step> steps;
+  if (workshop.device.info.shares_host_memory) {
+    steps.push_back({fmt::format("pipeline: direct {}", !from.is_direct), from});
+    steps.back().to.is_direct = !from.is_direct;
+  }
   for (const bool grows : {true, false}) {
     const auto add = [&]<class Number>(const char* name, Number PipelineParameters::*field,
                                        Number least, Number most, Number factor) {
@@ -64,7 +69,7 @@ void search_pipeline(TuningContext& context, std::span<KernelSearch* const> sear
   const std::string chapter = fmt::format("pipeline, {} lanes", workshop.lanes);
   const auto key_of = [](const Step& step) { return speed_fields_of(step.to).dump(); };
   for (;;) {
-    const std::vector<Step> steps = steps_from(current, workshop.lanes);
+    const std::vector<Step> steps = steps_from(current, workshop);
     const auto step = std::find_if(steps.begin(), steps.end(), [&](const Step& each) {
       return !context.journal[chapter].contains(key_of(each));
     });

@@ -59,7 +59,7 @@ double Rig::kernel_rate(std::span<const WeightedCase> cases) {
     budget_.check();
     Operands operands(shape);
     operands.refresh();
-    ResidentProduct product(session_->pipeline(), operands.problem(), setup_.kernel);
+    ResidentProduct product(*session_, operands.problem());
     const Seconds seconds =
         fastest_within(0.2 / static_cast<double>(cases.size()), [&] { product.run(); });
     product.deliver();

@@ -65,6 +65,7 @@ json speed_fields_of(const PipelineParameters& pipeline) {
           {"piece_kib", pipeline.piece_bytes >> 10},
           {"transfer_kib", pipeline.transfer_bytes >> 10},
           {"run_bytes", pipeline.run_bytes},
+          {"direct", pipeline.is_direct},
           {"most_lanes", pipeline.most_lanes},
           {"compute_queues", pipeline.compute_queues},
           {"spin_microseconds", pipeline.spin_microseconds}};

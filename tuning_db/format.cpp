@@ -55,6 +55,11 @@ class Field {
     return value_.get<std::string>();
   }
 
+  bool flag() const {
+    if (!value_.is_boolean()) reject("expected true or false");
+    return value_.get<bool>();
+  }
+
   double positive() const {
     if (!value_.is_number() || value_ < 1e-6 || value_ > 1e9) {
       reject("expected a number from 1e-6 to 1e9");
@@ -106,6 +111,7 @@ PipelineParameters read_pipeline(const Field& field) {
   pipeline.piece_bytes = field["piece_kib"].whole(1, half_ring_kib) * kKiB;
   pipeline.transfer_bytes = field["transfer_kib"].whole(1, half_ring_kib) * kKiB;
   pipeline.run_bytes = field["run_bytes"].whole(64, kMiB);
+  pipeline.is_direct = field["direct"].flag();
   pipeline.most_lanes = field["most_lanes"].whole(1, 64);
   pipeline.compute_queues = field["compute_queues"].whole(1, 16);
   pipeline.spin_microseconds = field["spin_microseconds"].whole(0, 100'000);

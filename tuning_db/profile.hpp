@@ -16,6 +16,7 @@ struct PipelineParameters {
   Index piece_bytes = 0;     // What a lane copies at a time.
   Index transfer_bytes = 0;  // The largest single transfer over the link.
   Index run_bytes = 0;       // The contiguous length that a panel's lines should have.
+  bool is_direct = false;    // No rings: the lanes reach the memory of a device that shares it.
   int most_lanes = 0;
   int compute_queues = 0;
   int spin_microseconds = 0;  // How long a waiting thread polls before it sleeps.

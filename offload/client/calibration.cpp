@@ -51,16 +51,14 @@ double link_rate(DeviceSession& session) {
          });
 }
 
-std::optional<double> kernel_rate(DeviceSession& session, const ShiftedColumns& operands,
-                                  Precision precision) {
+std::optional<double> kernel_rate(DeviceSession& session, const ShiftedColumns& operands) {
   const DeviceState& device = session.state();
-  const KernelParameters& kernel = device.kernels[index_of(precision)].value();
   std::optional<double> rate;
   Seconds previous = INFINITY;
   for (Index order = 256; order <= kLargestOrder; order *= 2) {
     const Problem problem = operands.product(order, nullptr);
-    if (!device.limits.allow(ResidentProduct::pool_bytes(problem, kernel))) break;
-    ResidentProduct product(session.pipeline(), problem, kernel);
+    if (!device.limits.allow(ResidentProduct::pool_bytes(problem, device))) break;
+    ResidentProduct product(session, problem);
     const Seconds seconds = fastest_of(3, [&] { product.run(); });
     rate = std::max(rate.value_or(0),
                     problem.flops() / seconds / static_cast<double>(device.info.compute_units));
@@ -82,7 +80,7 @@ Seconds smallest_call(DeviceSession& session, const ShiftedColumns& operands) {
 
 nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host) {
   const ShiftedColumns operands(precision);
-  const std::optional<double> rate = kernel_rate(session, operands, precision);
+  const std::optional<double> rate = kernel_rate(session, operands);
   if (!rate) return nlohmann::json::object();  // The device memory allowed is too small.
   Profile& profile = session.state().profile;
   profile.link_bytes_rate = link_rate(session);

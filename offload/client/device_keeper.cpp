@@ -2,7 +2,7 @@
 
 #include "heuristics/device_choice.hpp"
 #include "offload/client/calibration.hpp"
-#include "settings/clock.hpp"
+#include "offload/client/trace.hpp"
 #include "tuning_db/store.hpp"
 
 namespace offblas {
@@ -128,6 +128,7 @@ std::optional<DeviceSession::Outcome> DeviceKeeper::run(Job job,
                                                         std::span<const TilePlan> plans) noexcept {
   if (!wake()) return std::nullopt;
   const DeviceSession::Outcome outcome = session_->run(job, plans);
+  if (!settings_.trace_file.empty()) write_trace();
   const FaultHistory::Attempt attempt = attempt_at(job.front().precision(), plans);
   if (outcome.fault) {
     note_fault(outcome.fault->view(), outcome.kind, attempt);
@@ -136,6 +137,14 @@ std::optional<DeviceSession::Outcome> DeviceKeeper::run(Job job,
     rest();
   }
   return outcome;
+}
+
+void DeviceKeeper::write_trace() noexcept {
+  try {
+    append_trace(session_->worker().channel().timeline, session_->index(), settings_.trace_file);
+  } catch (const std::exception& error) {
+    settings_.log.warn_once(error.what());
+  }
 }
 
 bool DeviceKeeper::wake() noexcept {

@@ -51,6 +51,7 @@ class DeviceKeeper {
   void build(Precision precision, FaultHistory::Attempt& attempt);
   void calibrate_and_store(Precision precision);
   void publish(DeviceState device);
+  void write_trace() noexcept;
   bool wake() noexcept;
   void rest() noexcept;
   void end_session() noexcept;

@@ -2,6 +2,7 @@
 
 #include "heuristics/device_choice.hpp"
 #include "offload/client/schedule.hpp"
+#include "offload/client/trace.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas {
@@ -9,12 +10,14 @@ namespace offblas {
 DeviceState stored_state(const DeviceInfo& info, const Settings& settings) {
   Lookup lookup = find_profile(info, settings.database);
   for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
+  lookup.profile.pipeline.is_direct &= info.shares_host_memory;
   return {info, std::move(lookup.profile), memory_limits(info, settings.device_memory)};
 }
 
 DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
                              DeviceState state, int lanes)
     : worker_(std::move(worker)),
+      index_(device),
       state_(std::move(state)),
       pipeline_(*worker_, {device, state_.profile.pipeline}, lanes) {}
 
@@ -41,6 +44,8 @@ DeviceSession::Outcome DeviceSession::run(Job job, std::span<const TilePlan> pla
   const Index before = pipeline_.elements_delivered();
   Outcome outcome;
   try {
+    const Traced call(worker_->channel().timeline, Activity::call);
+    pipeline_.begin(job);
     schedule(job, plans, state_.limits, pipeline_);
     pipeline_.finish();
   } catch (const std::exception& error) {
@@ -73,6 +78,7 @@ std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worke
                                             const Settings& settings, int lanes) {
   const std::size_t device = required_device(worker->devices(), settings);
   DeviceState state = stored_state(worker->devices()[device], settings);
+  worker->channel().timeline.is_on = !settings.trace_file.empty();
   return std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), lanes);
 }
 

@@ -13,6 +13,7 @@ class DeviceSession {
   DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device, DeviceState state,
                 int lanes);
 
+  std::size_t index() const { return index_; }
   DeviceState& state() { return state_; }
   Pipeline& pipeline() { return pipeline_; }
   WorkerProcess& worker() { return *worker_; }
@@ -37,6 +38,7 @@ class DeviceSession {
 
  private:
   std::unique_ptr<WorkerProcess> worker_;
+  std::size_t index_;
   DeviceState state_;
   Pipeline pipeline_;
 };

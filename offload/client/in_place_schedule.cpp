@@ -68,9 +68,9 @@ class InPlaceSchedule {
     const auto add = [&](Range part, Range depth, Scalar keep) -> Scalar {
       if (depth.is_empty()) return keep;
       const Range local = part.shifted(-rows.begin);
-      steps_.run(command::Multiply{triangle.block(local, depth), known_.block(columns, depth),
-                                   panel.block({local, columns}), solves_ ? -1 : problem_.alpha,
-                                   keep});
+      workspace_.multiply({triangle.block(local, depth), known_.block(columns, depth),
+                           panel.block({local, columns}), solves_ ? -1 : problem_.alpha, keep},
+                          plan_.units);
       return 1;
     };
     const Scalar keep =

@@ -5,11 +5,11 @@
 namespace offblas {
 
 Lanes::Lanes(int count, Doorbell& bell, std::chrono::microseconds spin, std::function<bool()> work)
-    : bell_(bell), spin_(spin), work_(std::move(work)) {
+    : bell_(bell), spin_(spin), work_(std::move(work)), employed_(count) {
   threads_.reserve(count);
   try {
     for (int i = 0; i < count; ++i)
-      threads_.push_back(quiet_thread("offblas-lane", [this] { run(); }));
+      threads_.push_back(quiet_thread("offblas-lane", [this, i] { run(i); }));
   } catch (const std::exception&) {
     // Fewer lanes are only slower.
   }
@@ -18,12 +18,24 @@ Lanes::Lanes(int count, Doorbell& bell, std::chrono::microseconds spin, std::fun
 Lanes::~Lanes() {
   stopping_ = true;
   bell_.ring();
+  call_up_.ring();
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Lanes::run() {
-  for (std::uint32_t seen = bell_.rings(); !stopping_; seen = bell_.rings()) {
-    if (!work_()) bell_.wait(seen, spin_, std::chrono::hours(1));
+void Lanes::employ(int count) {
+  if (employed_.exchange(count) < count) call_up_.ring();
+}
+
+void Lanes::run(int index) {
+  using namespace std::chrono_literals;
+  for (;;) {
+    const std::uint32_t seen = bell_.rings(), calls_up = call_up_.rings();
+    if (stopping_) return;
+    if (index >= employed_) {
+      call_up_.wait(calls_up, 0us, 1h);
+    } else if (!work_()) {
+      bell_.wait(seen, spin_, 1h);
+    }
   }
 }
 

@@ -17,12 +17,17 @@ class Lanes {
   Lanes& operator=(const Lanes&) = delete;
   ~Lanes();
 
- private:
-  void run();
+  // The others sleep through the bell: waking them would cost a small call more than they give.
+  void employ(int count);
 
+ private:
+  void run(int index);
+
+  Doorbell call_up_;
   Doorbell& bell_;
   std::chrono::microseconds spin_;
   std::function<bool()> work_;
+  std::atomic<int> employed_;
   std::atomic<bool> stopping_ = false;
   std::vector<std::thread> threads_;
 };

@@ -9,30 +9,65 @@
 
 namespace offblas {
 
-Offloader::Offloader(const Settings& settings, DeviceObserver& observer)
+Seconds Offer::device_time(const Problem& part) const {
+  const std::optional<TilePlan> plan = plan_on(*device, part);
+  if (!plan) return INFINITY;
+  return state.corrections[index_of(Side::device)].factor *
+         offblas::device_time({&part, 1}, {&*plan, 1}, device->profile, device->info, state.lanes)
+             .total;
+}
+
+double Offer::busy_cores() const {
+  if (device->info.type == DeviceType::cpu) return static_cast<double>(device->info.compute_units);
+  return decision.plans.front().link_bytes / device->profile.lane_bytes_rate / decision.on_device;
+}
+
+Offloader::Offloader(const Settings& settings, int devices, DeviceObserver& observer)
     : settings_(settings),
       cores_(usable_cores()),
-      lanes_(lane_count(settings, cores_)),
+      lanes_(std::max(1, lane_count(settings, cores_ - (devices - 1)) / devices)),
       keeper_(settings, lanes_, observer),
       host_speeds_(keeper_.status().is_ruled_out ? std::vector<HostSpeed>()
                                                  : stored_host_speeds(settings)),
       status_(keeper_.status()) {}
 
-Placement Offloader::run(Job job, const HostBlas& host) {
-  Placement whole = place(job, host);
+Placement Offloader::run(Job job, const HostBlas& host, Mode mode) {
+  Placement whole = place(job, host, mode);
   if (whole.decision.target == Target::halves || whole.decision.target == Target::slice) {
-    whole.device_delivered = run_in_parts(job.front(), whole.decision, host);
+    whole.device_delivered = run_in_parts(job.front(), whole.decision, host, mode);
     whole.solved = true;
   }
   return whole;
 }
 
+std::optional<Offer> Offloader::offer(const Problem& problem, const HostBlas& host,
+                                      bool may_start) {
+  Lock lock(mutex_);
+  Offer offer = consult({&problem, 1}, host, settings_.mode, false);
+  if (settings_.mode == Mode::device && offer.decision.target == Target::prepare && !turn_) {
+    prepare(problem.precision(), lock);
+    offer = consult({&problem, 1}, host, settings_.mode, false);
+  } else if (may_start) {
+    work_towards_start(problem.precision(), offer.decision, lock);
+  }
+  const bool is_ready = offer.state.worker == WorkerState::running &&
+                        !offer.decision.plans.empty() &&
+                        offer.device->kernels[index_of(problem.precision())];
+  return is_ready && offer.state.wait == 0 ? std::optional(std::move(offer)) : std::nullopt;
+}
+
+void Offloader::work_towards_start(Precision precision, const Decision& decision, Lock& lock) {
+  if (decision.prepares_in_background) prepare_in_background(precision, lock);
+  if (decision.reason == Reason::start_not_repaid)
+    forgone_savings_ += decision.on_host - decision.on_device;
+}
+
 // Returns whether the device delivered any.
-bool Offloader::run_in_parts(Problem rest, Decision decision, const HostBlas& host) {
+bool Offloader::run_in_parts(Problem rest, Decision decision, const HostBlas& host, Mode mode) {
   // Earlier parts are written, so the call must go on whatever happens.
   const auto place_part = [&](const Problem& part) {
     try {
-      return place({&part, 1}, host);
+      return place({&part, 1}, host, mode);
     } catch (const std::bad_alloc&) {
       return Placement{};
     }
@@ -54,20 +89,18 @@ bool Offloader::run_in_parts(Problem rest, Decision decision, const HostBlas& ho
   for (const Problem& part : halves_of(rest)) {
     if (part.c.size() == 0) continue;
     Placement placed = place_part(part);
-    device_delivered |= placed.solved || run_in_parts(part, std::move(placed.decision), host);
+    device_delivered |= placed.solved || run_in_parts(part, std::move(placed.decision), host, mode);
   }
   return device_delivered;
 }
 
 // Solves the job only if the device takes it whole.
-Placement Offloader::place(Job job, const HostBlas& host) {
+Placement Offloader::place(Job job, const HostBlas& host, Mode mode) {
   Lock lock(mutex_);
   for (bool has_queued = false;; has_queued = true) {
-    Verdict verdict = consult(job, host, has_queued);
+    Offer verdict = consult(job, host, mode, has_queued);
     Decision& decision = verdict.decision;
-    if (decision.prepares_in_background) prepare_in_background(job.front().precision(), lock);
-    if (decision.reason == Reason::start_not_repaid)
-      forgone_savings_ += decision.on_host - decision.on_device;
+    work_towards_start(job.front().precision(), decision, lock);
     if (decision.target != Target::device && decision.target != Target::prepare) {
       // A worker that is starting slows the host down.
       const bool is_typical = decision.on_host > 0 && turn_ != WorkerState::preparing;
@@ -76,7 +109,7 @@ Placement Offloader::place(Job job, const HostBlas& host) {
               is_typical ? std::optional(forecast) : std::nullopt};
     }
     if (turn_ || (!queue_.empty() && !has_queued)) {
-      if (!wait_for_turn(decision, lock)) return {{Target::host, Reason::device_busy}};
+      if (!wait_for_turn(decision, mode, lock)) return {{Target::host, Reason::device_busy}};
     } else if (decision.target == Target::prepare) {
       if (!prepare(job.front().precision(), lock)) return {{Target::host, Reason::device_fault}};
     } else if (auto placement = run_on_device(job, verdict, host, lock)) {
@@ -85,11 +118,11 @@ Placement Offloader::place(Job job, const HostBlas& host) {
   }
 }
 
-Offloader::Verdict Offloader::consult(Job job, const HostBlas& host, bool has_queued) {
+Offer Offloader::consult(Job job, const HostBlas& host, Mode mode, bool has_queued) {
   const HostKind& kind = host.kind;
   const Seconds time = now();
   State state{
-      .mode = settings_.mode,
+      .mode = mode,
       .reproducible = settings_.reproducible,
       .lanes = lanes_,
       .cores = cores_,
@@ -112,11 +145,11 @@ Offloader::Verdict Offloader::consult(Job job, const HostBlas& host, bool has_qu
                             std::to_string(state.device->limits.total) +
                             " bytes of device memory; raise OFFBLAS_DEVICE_MEMORY");
   }
-  return {std::move(decision), calls};
+  return {std::move(decision), calls, std::move(state), status_.device};
 }
 
 // Returns nothing, with the lock held, if the call must be decided again.
-std::optional<Placement> Offloader::run_on_device(Job job, Verdict& verdict, const HostBlas& host,
+std::optional<Placement> Offloader::run_on_device(Job job, Offer& verdict, const HostBlas& host,
                                                   Lock& lock) {
   Decision& decision = verdict.decision;
   take_turn(WorkerState::running, decision.on_device);
@@ -128,7 +161,8 @@ std::optional<Placement> Offloader::run_on_device(Job job, Verdict& verdict, con
   end_turn();
   if (!outcome) return std::nullopt;
   if (outcome->elements_delivered == 0) return Placement{{Target::host, Reason::device_fault}};
-  if (!outcome->fault)
+  // A share of a call is slowed down by the others.
+  if (!outcome->fault && verdict.state.mode == settings_.mode)
     learn(verdict.calls, Side::device, decision.modelled[index_of(Side::device)], observed);
   lock.unlock();
 
@@ -176,11 +210,11 @@ void Offloader::wait_for_start(Seconds longest) {
 }
 
 // False once waiting has cost all that the device would have saved.
-bool Offloader::wait_for_turn(const Decision& decision, Lock& lock) {
+bool Offloader::wait_for_turn(const Decision& decision, Mode mode, Lock& lock) {
   const auto own_place = queue_.insert(queue_.end(), decision.on_device);
   const auto is_free = [&] { return !turn_ && own_place == queue_.begin(); };
   bool has_turn = true;
-  if (settings_.mode == Mode::device || settings_.reproducible) {
+  if (mode == Mode::device || settings_.reproducible) {
     turn_ended_.wait(lock, is_free);
   } else {
     has_turn = turn_ended_.wait_for(

@@ -21,16 +21,34 @@ struct Placement {
   bool solved = false;  // If not, the caller's memory is untouched.
   bool device_delivered = false;
   std::optional<HostForecast> forecast{};
+  std::string shares{};  // For the log, if the call was shared out.
 };
 
-// A process's way to its device: decides each call, shares the device between threads, and has the
+// What a device that is ready and free could do for a call.
+struct Offer {
+  Decision decision;
+  CallClass calls;
+  State state;
+  std::shared_ptr<const DeviceState> device;  // Keeps that of `state` alive.
+
+  Seconds device_time(const Problem& part) const;
+
+  // How many of the host's cores its lanes would keep busy meanwhile.
+  double busy_cores() const;
+};
+
+// A process's way to one device: decides each call, shares the device between threads, and has the
 // host finish what a failed worker leaves. Any thread may call.
 class Offloader {
  public:
-  Offloader(const Settings& settings, DeviceObserver& observer);
+  // The cores are shared among `devices`.
+  Offloader(const Settings& settings, int devices, DeviceObserver& observer);
 
   // Throws only for lack of memory, and only before anything is written.
-  Placement run(Job job, const HostBlas& host);
+  Placement run(Job job, const HostBlas& host, Mode mode);
+
+  // With `may_start`, asking counts towards starting the worker, as a call does.
+  std::optional<Offer> offer(const Problem& problem, const HostBlas& host, bool may_start);
 
   void note_host_time(const HostForecast& forecast, Seconds observed) noexcept;
 
@@ -40,20 +58,15 @@ class Offloader {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Verdict {
-    Decision decision;
-    CallClass calls;
-  };
-
-  Placement place(Job job, const HostBlas& host);
-  Verdict consult(Job job, const HostBlas& host, bool has_queued);
-  std::optional<Placement> run_on_device(Job job, Verdict& verdict, const HostBlas& host,
-                                         Lock& lock);
-  bool run_in_parts(Problem rest, Decision decision, const HostBlas& host);
+  Placement place(Job job, const HostBlas& host, Mode mode);
+  Offer consult(Job job, const HostBlas& host, Mode mode, bool has_queued);
+  void work_towards_start(Precision precision, const Decision& decision, Lock& lock);
+  std::optional<Placement> run_on_device(Job job, Offer& verdict, const HostBlas& host, Lock& lock);
+  bool run_in_parts(Problem rest, Decision decision, const HostBlas& host, Mode mode);
   bool prepare(Precision precision, Lock& lock);
   void prepare_in_background(Precision precision, Lock& lock);
   void wait_for_start(Seconds longest);
-  bool wait_for_turn(const Decision& decision, Lock& lock);
+  bool wait_for_turn(const Decision& decision, Mode mode, Lock& lock);
   void take_turn(WorkerState doing, Seconds expected);
   void end_turn();
   void learn(const CallClass& calls, Side side, Seconds modelled, Seconds observed) noexcept;

@@ -2,10 +2,19 @@
 
 #include <thread>
 
+#include "offload/client/device_fault.hpp"
+#include "offload/client/trace.hpp"
+
 namespace offblas {
+namespace {
+
+// Lanes would queue up for the lock with less.
+constexpr Index kSmallestSharedPiece = 64 << 10;
+
+}  // namespace
 
 Pipe::Pipe(Direction direction, Channel& channel, int shared_memory,
-           const PipelineParameters& pipeline)
+           const PipelineParameters& pipeline, int lanes)
     : direction_(direction),
       told_to_worker_(direction == Direction::up ? channel.uploads.produced
                                                  : channel.downloads.consumed),
@@ -13,10 +22,13 @@ Pipe::Pipe(Direction direction, Channel& channel, int shared_memory,
                                                   : channel.downloads.produced),
       worker_bell_(channel.worker_bell),
       client_bell_(channel.client_bell),
-      ring_(shared_memory, kRingsOffset + (direction == Direction::up ? 0 : pipeline.ring_bytes),
-            pipeline.ring_bytes, 2),
-      ring_bytes_(pipeline.ring_bytes),
-      piece_bytes_(pipeline.piece_bytes) {
+      timeline_(channel.timeline),
+      ring_bytes_(pipeline.is_direct ? 0 : pipeline.ring_bytes),
+      memory_(shared_memory, kRingsOffset + (direction == Direction::up ? 0 : ring_bytes_),
+              pipeline.is_direct ? mapped_bytes(pipeline) : ring_bytes_,
+              pipeline.is_direct ? 1 : 2),
+      piece_bytes_(pipeline.piece_bytes),
+      lanes_(lanes) {
   being_copied_.reserve(64);  // Lanes must not allocate: they have nobody to report a failure to.
 }
 
@@ -29,9 +41,13 @@ std::unique_lock<std::mutex> Pipe::lock() {
   return std::unique_lock(mutex_);
 }
 
-void Pipe::push(const Transfer& transfer, std::unique_ptr<TileCheck> check, Index sample_bytes) {
+void Pipe::push(const Transfer& transfer, const Region& region, std::unique_ptr<TileCheck> check,
+                Index sample_bytes) {
+  if (ring_bytes_ == 0 && region.offset + region.bytes > kMostSharedBytes)
+    throw DeviceFault("a pool outgrew the shared memory");
   const auto held = lock();
-  waiting_.push_back({transfer, std::move(check), sample_bytes});
+  waiting_.push_back({transfer, std::move(check), sample_bytes,
+                      shared_offset(region.pool) + region.offset - pushed_});
   pushed_ += sample_bytes + round_up(transfer.lines.bytes(), kAlignment);
   if (waiting_.back().check) {
     unprepared_.push_back(waiting_.back().check.get());
@@ -48,9 +64,17 @@ bool Pipe::prepare_check() {
   --checks_to_prepare_;
   ++checks_in_preparation_;
   held.unlock();
-  check->prepare();
+  {
+    const Traced traced(timeline_, Activity::check);
+    check->prepare();
+  }
   --checks_in_preparation_;
   return true;
+}
+
+std::byte* Pipe::next_memory() const {
+  return memory_.data() +
+         (ring_bytes_ > 0 ? position_ % ring_bytes_ : position_ + waiting_.front().shift);
 }
 
 std::optional<Pipe::Piece> Pipe::claim_sample(Index limit) {
@@ -61,7 +85,9 @@ std::optional<Pipe::Piece> Pipe::claim_sample(Index limit) {
   }
   is_checking_ = true;
   being_copied_.push_back(position_);
-  return Piece{next.transfer, {}, position_.fetch_add(next.sample_bytes), std::move(next.check)};
+  std::byte* memory = next_memory();
+  return Piece{
+      next.transfer, {}, position_.fetch_add(next.sample_bytes), memory, std::move(next.check)};
 }
 
 std::optional<Pipe::Piece> Pipe::claim() {
@@ -74,14 +100,16 @@ std::optional<Pipe::Piece> Pipe::claim() {
   if (waiting_.front().check) return claim_sample(limit);
   const MatrixView& lines = waiting_.front().transfer.lines;
   const Index element = element_bytes(lines.precision);
-  Index count = piece_bytes_ / element;
+  // A short transfer goes in smaller pieces, so that all lanes hasten it.
+  Index count =
+      std::min(piece_bytes_, std::max(kSmallestSharedPiece, lines.bytes() / lanes_)) / element;
   if (lines.rows * element <= kLongestWholeLineBytes) count = round_up(count, lines.rows);
   const Range elements{next_element_, std::min(lines.size(), next_element_ + count)};
   Index end = position_ + elements.size() * element;
   if (elements.end == lines.size()) end = round_up(end, kAlignment);
   if (end > limit) return std::nullopt;
 
-  Piece piece{waiting_.front().transfer, elements, position_};
+  Piece piece{waiting_.front().transfer, elements, position_, next_memory()};
   being_copied_.push_back(position_);
   position_ = end;
   elements_handed_out_ += elements.size();
@@ -103,16 +131,18 @@ void Pipe::release(Index position) {
 bool Pipe::copy_piece() {
   const std::optional<Piece> piece = claim();
   if (!piece) return false;
-  std::byte* memory = ring_.data() + piece->position % ring_bytes_;
   if (piece->check) {
-    const bool passed = piece->check->accepts(memory);
+    const Traced traced(timeline_, Activity::check);
+    const bool passed = piece->check->accepts(piece->memory);
     rejected_ = !passed;
     is_checking_ = !passed;
     client_bell_.ring();
-  } else if (direction_ == Direction::up) {
-    copy_to_ring(piece->transfer, piece->elements, memory);
   } else {
-    copy_from_ring(piece->transfer, piece->elements, memory);
+    const bool is_up = direction_ == Direction::up;
+    const Traced traced(timeline_, is_up ? Activity::copy_in : Activity::copy_out,
+                        piece->elements.size() * element_bytes(piece->transfer.lines.precision));
+    is_up ? copy_to_ring(piece->transfer, piece->elements, piece->memory)
+          : copy_from_ring(piece->transfer, piece->elements, piece->memory);
   }
   release(piece->position);
   return true;

@@ -19,12 +19,12 @@ class Pipe {
  public:
   enum class Direction { up, down };
 
-  Pipe(Direction direction, Channel& channel, int shared_memory,
-       const PipelineParameters& pipeline);
+  Pipe(Direction direction, Channel& channel, int shared_memory, const PipelineParameters& pipeline,
+       int lanes);
 
   // With a check, `sample_bytes` come first, and nothing from there on is copied until it passes.
-  void push(const Transfer& transfer, std::unique_ptr<TileCheck> check = nullptr,
-            Index sample_bytes = 0);
+  void push(const Transfer& transfer, const Region& region,
+            std::unique_ptr<TileCheck> check = nullptr, Index sample_bytes = 0);
 
   // Does the arithmetic of one check ahead of its tile's arrival, if one is waiting for that.
   bool prepare_check();
@@ -53,16 +53,19 @@ class Pipe {
     Transfer transfer;
     std::unique_ptr<TileCheck> check;  // Until a lane takes it.
     Index sample_bytes;
+    Index shift;  // Without a ring: from a position in the stream to the place in memory.
   };
   struct Piece {
     Transfer transfer;
     Range elements;
-    Index position;                      // In the stream.
+    Index position;  // In the stream.
+    std::byte* memory;
     std::unique_ptr<TileCheck> check{};  // If so, the piece is a sample.
   };
 
   std::optional<Piece> claim();
   std::optional<Piece> claim_sample(Index limit);
+  std::byte* next_memory() const;
   void release(Index position);
   std::unique_lock<std::mutex> lock();
 
@@ -71,9 +74,11 @@ class Pipe {
   const Counter& moved_by_worker_;
   Doorbell& worker_bell_;
   Doorbell& client_bell_;
-  Mapping ring_;
-  Index ring_bytes_;
+  Timeline& timeline_;
+  Index ring_bytes_;  // Zero without a ring.
+  Mapping memory_;
   Index piece_bytes_;
+  int lanes_;
   std::atomic<Index> pushed_ = 0, copied_ = 0;
   std::atomic<int> checks_to_prepare_ = 0, checks_in_preparation_ = 0;
   std::atomic<bool> is_checking_ = false, rejected_ = false;

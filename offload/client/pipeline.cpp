@@ -1,5 +1,6 @@
 #include "offload/client/pipeline.hpp"
 
+#include "offload/client/trace.hpp"
 #include "problem/parts.hpp"
 
 namespace offblas {
@@ -12,16 +13,29 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
     : worker_(worker),
       channel_(worker.channel()),
       parameters_(device.pipeline),
-      uploads_(Pipe::Direction::up, channel_, memory.get(), device.pipeline),
-      downloads_(Pipe::Direction::down, channel_, memory.get(), device.pipeline),
-      lanes_(std::min(lanes, parameters_.most_lanes) - 1, channel_.client_bell, spin(),
-             [this] { return copy_piece(); }) {
+      lane_count_(std::min(lanes, parameters_.most_lanes)),
+      uploads_(Pipe::Direction::up, channel_, memory.get(), device.pipeline, lane_count_),
+      downloads_(Pipe::Direction::down, channel_, memory.get(), device.pipeline, lane_count_),
+      lanes_(lane_count_ - 1, channel_.client_bell, spin(), [this] { return copy_piece(); }) {
   run(device);
+}
+
+void Pipeline::begin(Job job) {
+  constexpr double kBytesWorthALane = 128 << 10;
+  double bytes = 0;
+  for (const Problem& problem : job) bytes += operand_bytes(problem);
+  lanes_.employ(static_cast<int>(std::min<double>(lane_count_ - 1, bytes / kBytesWorthALane)));
+  if (job.size() == 1 && job.front().count == 1) first_touch_.begin(job.front().c);
 }
 
 // Uploads come first, because everything else waits for them.
 bool Pipeline::copy_piece() {
   if (uploads_.copy_piece() || downloads_.prepare_check()) return true;
+  if (first_touch_.has_work()) {
+    const Traced traced(channel_.timeline, Activity::first_touch);
+    first_touch_.touch_some();
+    return true;
+  }
   if (!downloads_.copy_piece()) return false;
   if (downloads_.is_drained()) channel_.client_bell.ring();
   return true;
@@ -51,13 +65,13 @@ void Pipeline::run(const Command& command) {
 }
 
 void Pipeline::upload(const MatrixView& from, const Region& to) {
-  uploads_.push({from.by_columns()});
+  uploads_.push({from.by_columns()}, to);
   run(command::Upload{to});
   channel_.client_bell.ring();
 }
 
 void Pipeline::download(const Region& from, const Problem& problem, const Delivery& tile) {
-  downloads_.push({in_delivery_order(problem, tile.block).by_columns(), problem.beta},
+  downloads_.push({in_delivery_order(problem, tile.block).by_columns(), problem.beta}, from,
                   std::make_unique<TileCheck>(problem, tile),
                   sample_bytes(problem, tile.block.rows.size()));
   run(command::Download{from});
@@ -66,6 +80,7 @@ void Pipeline::download(const Region& from, const Problem& problem, const Delive
 void Pipeline::finish() {
   copy_until([&] { return completed() == submitted_ && downloads_.is_drained(); },
              parameters_.deadline_seconds);
+  first_touch_.stop();
 }
 
 void Pipeline::prepare(const command::Prepare& variant) {
@@ -74,6 +89,7 @@ void Pipeline::prepare(const command::Prepare& variant) {
 }
 
 void Pipeline::abandon() {
+  first_touch_.stop();
   uploads_.close();
   downloads_.close();
 }

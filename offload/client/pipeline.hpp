@@ -1,5 +1,6 @@
 #pragma once
 
+#include "offload/client/first_touch.hpp"
 #include "offload/client/lanes.hpp"
 #include "offload/client/pipe.hpp"
 #include "offload/client/steps.hpp"
@@ -14,10 +15,15 @@ class Pipeline final : public Steps {
   // Opens the device.
   Pipeline(WorkerProcess& worker, const command::Open& device, int lanes);
 
+  // Suits the lanes to the job whose steps follow.
+  void begin(Job job);
+
   void upload(const MatrixView& from, const Region& to) override;
   void run(const Command& command) override;
   void download(const Region& from, const Problem& problem, const Delivery& tile) override;
-  Index whole_download_bytes() const override { return parameters_.transfer_bytes; }
+  Index whole_download_bytes() const override {
+    return parameters_.is_direct ? kMostSharedBytes : parameters_.transfer_bytes;
+  }
 
   // Waits for every step so far.
   void finish();
@@ -46,7 +52,9 @@ class Pipeline final : public Steps {
   WorkerProcess& worker_;
   Channel& channel_;
   PipelineParameters parameters_;
+  int lane_count_;  // The calling thread is one.
   Index submitted_ = 0;
+  FirstTouch first_touch_;
   Pipe uploads_, downloads_;
   Lanes lanes_;
 };

@@ -63,6 +63,13 @@ class ProductSchedule {
     return region;
   }
 
+  // Most strips overlap others, which take up the compute units that they leave idle.
+  bool runs_alone(const Block& strip) const {
+    const Index m = block_.rows.size(), n = block_.cols.size();
+    return (strip.rows.end == m && strip.cols.end == n) ||
+           4 * tile_count(plan_.kernel, problem_.precision(), m, n) <= plan_.units.count;
+  }
+
   void emit_strip(const Block& whole_strip) {
     Block strip = problem_.c.block(block_).shape.trimmed(whole_strip);
     if (strip.is_empty()) return;
@@ -74,9 +81,9 @@ class ProductSchedule {
     const DeviceView sums =
         dense_like(problem_.c.block(in_result), values_within(region, problem_, in_result));
     for (Index term = 0; term < problem_.terms(); ++term) {
-      workspace_.steps().run(
-          command::Multiply{left_.packed(term, strip.rows), right_.packed(term, strip.cols), sums,
-                            problem_.term(term).alpha, depth_.begin == 0 && term == 0 ? 0.0 : 1.0});
+      workspace_.multiply({left_.packed(term, strip.rows), right_.packed(term, strip.cols), sums,
+                           problem_.term(term).alpha, depth_.begin == 0 && term == 0 ? 0.0 : 1.0},
+                          runs_alone(strip) ? plan_.units : ComputeUnits{});
     }
     if (depth_.end == problem_.k()) workspace_.deliver(problem_, in_result, region, sums);
   }

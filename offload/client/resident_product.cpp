@@ -2,36 +2,43 @@
 
 namespace offblas {
 
-PoolBytes ResidentProduct::pool_bytes(const Problem& problem, const KernelParameters& kernel) {
+PoolBytes ResidentProduct::pool_bytes(const Problem& problem, const DeviceState& device) {
+  const KernelParameters& kernel = device.kernels[index_of(problem.precision())].value();
   const auto packed = [&](Factor factor, Index rows) {
     return PackedLayout{kernel, problem.precision(), factor}.bytes(rows, problem.k());
   };
   PoolBytes pools{problem.a.bytes() + problem.b.bytes(), packed(Factor::left, problem.m()),
-                  packed(Factor::right, problem.n()), delivery_bytes(problem, problem.c.whole())};
+                  packed(Factor::right, problem.n()), delivery_bytes(problem, problem.c.whole()),
+                  partials_bytes({kernel, problem.precision(), Factor::left}, problem.k(),
+                                 device.units(problem.precision()))};
   for (Index& bytes : pools) bytes += 2 * kAlignment;
   return pools;
 }
 
-ResidentProduct::ResidentProduct(Pipeline& pipeline, const Problem& problem,
-                                 const KernelParameters& kernel)
-    : pipeline_(pipeline), problem_(problem), workspace_(pipeline, 0) {
+ResidentProduct::ResidentProduct(DeviceSession& session, const Problem& problem)
+    : pipeline_(session.pipeline()),
+      problem_(problem),
+      units_(session.state().units(problem.precision())),
+      workspace_(pipeline_, 0) {
+  const KernelParameters& kernel = session.state().kernels[index_of(problem.precision())].value();
   const auto load = [&](Factor factor, const MatrixView& matrix) {
     return command::Pack{workspace_.upload(matrix),
                          workspace_.allocate_packed({kernel, problem.precision(), factor},
                                                     matrix.rows, matrix.cols)};
   };
-  workspace_.reserve(pool_bytes(problem, kernel));
+  pipeline_.begin({&problem, 1});
+  workspace_.reserve(pool_bytes(problem, session.state()));
   left_ = load(Factor::left, problem.a);
   right_ = load(Factor::right, problem.b.transposed());
   result_ = workspace_.allocate(Pool::result, delivery_bytes(problem, problem.c.whole()));
   values_ = dense_like(problem.c, values_within(result_, problem, problem.c.whole()));
-  pipeline.finish();
+  pipeline_.finish();
 }
 
 void ResidentProduct::run() {
   pipeline_.run(left_);
   pipeline_.run(right_);
-  pipeline_.run(command::Multiply{left_.to, right_.to, values_, problem_.alpha, 0});
+  workspace_.multiply({left_.to, right_.to, values_, problem_.alpha, 0}, units_);
   pipeline_.finish();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offload/client/pipeline.hpp"
+#include "offload/client/device_session.hpp"
 #include "offload/client/workspace.hpp"
 
 namespace offblas {
@@ -8,10 +8,10 @@ namespace offblas {
 // A plain product whose operands stay on the device, for timing a kernel that has been prepared.
 class ResidentProduct {
  public:
-  static PoolBytes pool_bytes(const Problem& problem, const KernelParameters& kernel);
+  static PoolBytes pool_bytes(const Problem& problem, const DeviceState& device);
 
   // Uploads the factors.
-  ResidentProduct(Pipeline& pipeline, const Problem& problem, const KernelParameters& kernel);
+  ResidentProduct(DeviceSession& session, const Problem& problem);
 
   // Packs and multiplies, and waits for that.
   void run();
@@ -22,6 +22,7 @@ class ResidentProduct {
  private:
   Pipeline& pipeline_;
   Problem problem_;
+  ComputeUnits units_;
   Workspace workspace_;
   command::Pack left_, right_;
   Region result_;

@@ -18,6 +18,9 @@ class Workspace {
   Region allocate(Pool pool, Index bytes);
   PackedView allocate_packed(const PackedLayout& layout, Index rows, Index depth);
 
+  // Splits the depth of its last wave among these units, if that pays.
+  void multiply(command::Multiply product, const ComputeUnits& units);
+
   // Checks and writes a block of the result. `region` holds sample_bytes, and then `values`.
   void deliver(const Problem& problem, const Block& block, const Region& region,
                const DeviceView& values);

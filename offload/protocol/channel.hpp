@@ -4,6 +4,7 @@
 
 #include "offload/protocol/commands.hpp"
 #include "offload/protocol/doorbell.hpp"
+#include "offload/protocol/timeline.hpp"
 
 namespace offblas {
 
@@ -19,7 +20,8 @@ struct alignas(64) Counter : std::atomic<Index> {
   using std::atomic<Index>::operator=;
 };
 
-// Bytes flowing one way through a ring.
+// Bytes flowing one way through a ring. Without rings the lanes copy straight to and from the
+// pools, and the worker's counter says how far they may.
 struct Stream {
   Counter produced, consumed;
 };
@@ -27,7 +29,7 @@ struct Stream {
 // An idle worker may retire, but never under a client that has just begun a call.
 enum class Phase : std::uint32_t { starting, busy, idle, retired };
 
-// The start of the shared memory. The two rings follow.
+// The start of the shared memory. The two rings follow, or else the two pools that lanes reach.
 struct Channel {
   static constexpr Index kQueueLength = 512;
   static constexpr std::size_t kMostDevices = 64;
@@ -58,12 +60,25 @@ struct Channel {
   Stream uploads, downloads;
   Counter submitted, completed;
   std::array<Command, kQueueLength> queue;
+  Timeline timeline;
 };
 
 // Offsets in the shared memory. Only the pages in use take up any.
 inline constexpr Index kRingsOffset = Index{2} << 20;
-inline constexpr Index kSharedBytes = kRingsOffset + 2 * kLargestRingBytes;
+inline constexpr Index kSharedBytes = kRingsOffset + 2 * kMostSharedBytes;
 
+constexpr bool is_reached_by_lanes(Pool pool) {
+  return pool == Pool::staging || pool == Pool::result;
+}
+
+// Counts from kRingsOffset.
+constexpr Index shared_offset(Pool pool) { return pool == Pool::result ? kMostSharedBytes : 0; }
+
+inline Index mapped_bytes(const PipelineParameters& pipeline) {
+  return 2 * (pipeline.is_direct ? kMostSharedBytes : pipeline.ring_bytes);
+}
+
+static_assert(kLargestRingBytes <= kMostSharedBytes);
 static_assert(sizeof(Channel) <= kRingsOffset);
 static_assert(std::atomic<Index>::is_always_lock_free);
 

@@ -112,6 +112,11 @@ struct Multiply {  // result = alpha * left * right + beta * result
   PackedView left, right;
   DeviceView result;
   Scalar alpha, beta;
+  DepthSplit split{};  // Those tiles are left in `partials`, for a Combine to finish.
+  Region partials{};
+};
+struct Combine {
+  Multiply operands;
 };
 struct Triangle {  // `left` is a block on a diagonal; kernels/triangle.cl has the formulas.
   Multiply operands;
@@ -125,8 +130,8 @@ struct Gather {  // Dense and by columns, within one pool.
 }  // namespace command
 
 using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                             command::Triangle, command::Gather, command::Open, command::Prepare,
-                             command::Reserve>;
+                             command::Combine, command::Triangle, command::Gather, command::Open,
+                             command::Prepare, command::Reserve>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

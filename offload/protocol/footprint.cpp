@@ -10,7 +10,8 @@ bool overlap(const std::array<Region, 2>& some, const std::array<Region, 2>& oth
 }
 
 Footprint footprint_of(const command::Multiply& multiply) {
-  return {{multiply.result.extent()}, {multiply.left.extent(), multiply.right.extent()}};
+  return {{multiply.result.extent(), multiply.partials},
+          {multiply.left.extent(), multiply.right.extent()}};
 }
 
 }  // namespace
@@ -28,6 +29,8 @@ Footprint footprint_of(const Command& command) {
     return {{pack->to.extent()}, {pack->from.extent()}};
   if (const auto* multiply = std::get_if<command::Multiply>(&command))
     return footprint_of(*multiply);
+  if (const auto* combine = std::get_if<command::Combine>(&command))
+    return {{combine->operands.result.extent()}, {combine->operands.partials}};
   if (const auto* triangle = std::get_if<command::Triangle>(&command)) {
     Footprint footprint = footprint_of(triangle->operands);
     if (triangle->solves) footprint.written[1] = triangle->operands.right.extent();

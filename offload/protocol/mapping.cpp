@@ -27,9 +27,9 @@ Mapping::Mapping(int descriptor, Index offset, Index bytes, Index copies)
   madvise(data_, length_, MADV_HUGEPAGE);
 }
 
-void Mapping::populate() const {
+void populate(std::byte* pages, Index bytes) {
   constexpr int kPopulateWrite = 23;  // Older headers lack it, and older kernels refuse it.
-  madvise(data_, length_, kPopulateWrite);
+  madvise(pages, static_cast<std::size_t>(bytes), kPopulateWrite);
 }
 
 Mapping::~Mapping() { munmap(data_, length_); }

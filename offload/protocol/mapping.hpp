@@ -18,12 +18,12 @@ class Mapping {
 
   std::byte* data() const { return data_; }
 
-  // Allocates the pages now, if the system will.
-  void populate() const;
-
  private:
   std::byte* data_;
   std::size_t length_;
 };
+
+// Allocates these whole pages now, if the system will. Their content stays as it is.
+void populate(std::byte* pages, Index bytes);
 
 }  // namespace offblas

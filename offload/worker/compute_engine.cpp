@@ -23,6 +23,7 @@ bool ComputeEngine::collect() {
   bool collected = false;
   for (Queue& queue : queues_) {
     while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().event)) {
+      device_.trace(queue.in_flight.front().span, queue.in_flight.front().event);
       scoreboard_.finish(queue.in_flight.front().id);
       queue.in_flight.pop_front();
       collected = true;
@@ -36,7 +37,7 @@ bool ComputeEngine::issue() {
     const std::vector<Index>& blockers = scoreboard_.blockers(*id);
     for (Queue& queue : queues_) {
       if (!queue.can_take(blockers)) continue;
-      queue.in_flight.push_back({*id, launch(scoreboard_.command(*id), queue.handle)});
+      queue.in_flight.push_back(launch(*id, queue));
       waiting_.erase(id);
       return true;
     }
@@ -49,19 +50,23 @@ bool ComputeEngine::is_busy() const {
                      [](const Queue& queue) { return !queue.in_flight.empty(); });
 }
 
-cl::Event ComputeEngine::launch(const Command& command, const cl::CommandQueue& queue) {
-  if (const auto* pack = std::get_if<command::Pack>(&command)) {
-    return device_.kernels(pack->from.precision).launch(*pack, device_.pools(), queue);
-  }
-  if (const auto* triangle = std::get_if<command::Triangle>(&command)) {
-    return device_.kernels(triangle->operands.result.precision)
-        .launch(*triangle, device_.pools(), queue);
-  }
-  if (const auto* gather = std::get_if<command::Gather>(&command)) {
-    return device_.kernels(gather->from.precision).launch(*gather, device_.pools(), queue);
-  }
+ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
+  const auto as = [&](Activity activity, const auto& kernel, const DeviceView& matrix) -> Launch {
+    const Index bytes = matrix.rows * matrix.cols * element_bytes(matrix.precision);
+    return {id, device_.begin_span(activity, static_cast<int>(&queue - queues_.data()), bytes),
+            device_.kernels(matrix.precision).launch(kernel, device_.pools(), queue.handle)};
+  };
+  const Command& command = scoreboard_.command(id);
+  if (const auto* pack = std::get_if<command::Pack>(&command))
+    return as(Activity::pack, *pack, pack->from);
+  if (const auto* combine = std::get_if<command::Combine>(&command))
+    return as(Activity::combine, *combine, combine->operands.result);
+  if (const auto* triangle = std::get_if<command::Triangle>(&command))
+    return as(Activity::triangle, *triangle, triangle->operands.result);
+  if (const auto* gather = std::get_if<command::Gather>(&command))
+    return as(Activity::gather, *gather, gather->from);
   const auto& multiply = std::get<command::Multiply>(command);
-  return device_.kernels(multiply.result.precision).launch(multiply, device_.pools(), queue);
+  return as(Activity::multiply, multiply, multiply.result);
 }
 
 }  // namespace offblas

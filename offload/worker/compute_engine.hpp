@@ -22,6 +22,7 @@ class ComputeEngine {
  private:
   struct Launch {
     Index id;
+    Span span;
     cl::Event event;
   };
   struct Queue {
@@ -31,7 +32,7 @@ class ComputeEngine {
     bool can_take(const std::vector<Index>& blockers) const;
   };
 
-  cl::Event launch(const Command& command, const cl::CommandQueue& queue);
+  Launch launch(Index id, const Queue& queue);
 
   Device& device_;
   Scoreboard& scoreboard_;

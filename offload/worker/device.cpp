@@ -1,18 +1,43 @@
 #include "offload/worker/device.hpp"
 
+#include <sys/mman.h>
+
 #include "kernels/source.hpp"
 #include "offload/worker/program_cache.hpp"
 #include "offload/worker/qualification.hpp"
+#include "settings/clock.hpp"
 #include "tuning_db/machine_record.hpp"
 
 namespace offblas {
 
-Device::Device(const FoundDevice& found, std::string cache_folder)
-    : device_(found.device),
+Device::Device(const FoundDevice& found, std::string cache_folder, Timeline& timeline)
+    : timeline_(timeline),
+      device_(found.device),
       info_(found.info),
       cache_folder_(std::move(cache_folder)),
       context_(device_),
       setup_queue_(make_queue()) {}
+
+cl::CommandQueue Device::make_queue() const {
+  return {context_, device_,
+          timeline_.is_on ? cl::QueueProperties::Profiling : cl::QueueProperties::None};
+}
+
+Span Device::begin_span(Activity activity, int queue, Index bytes) const {
+  return {activity, queue, timeline_.is_on ? now() : 0, 0, bytes};
+}
+
+void Device::trace(Span span, const cl::Event& event) const {
+  if (span.start == 0) return;
+  // The device has a clock of its own, so only its differences count.
+  const auto since_enqueued =
+      [&, queued = event.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>()](cl_ulong time) {
+        return 1e-9 * static_cast<double>(static_cast<cl_long>(time - queued));
+      };
+  span.end = span.start + since_enqueued(event.getProfilingInfo<CL_PROFILING_COMMAND_END>());
+  span.start += since_enqueued(event.getProfilingInfo<CL_PROFILING_COMMAND_START>());
+  timeline_.add(span);
+}
 
 void Device::pin(std::byte* memory, Index bytes) {
   // OpenCL has no call for this. Drivers pin the memory of a host buffer while it is mapped, and
@@ -64,16 +89,28 @@ void Device::prepare(const command::Prepare& variant) {
   cache.store(recipe, {binary.begin(), binary.end()});
 }
 
+cl::Buffer Device::make_pool(Pool pool, Index bytes) const {
+  const bool is_shared = shared_ != nullptr && is_reached_by_lanes(pool);
+  std::byte* memory = is_shared ? shared_address({pool}) : nullptr;
+  if (is_shared) {
+    if (bytes > kMostSharedBytes) throw std::length_error("a pool outgrew the shared memory");
+    if (bytes < pool_bytes_[index_of(pool)]) madvise(memory, kMostSharedBytes, MADV_REMOVE);
+  }
+  if (bytes == 0) return {};
+  const cl_mem_flags flags = is_shared ? CL_MEM_USE_HOST_PTR : 0;
+  // Some drivers share a buffer only if it is whole cache lines long.
+  return {context_, CL_MEM_READ_WRITE | flags,
+          static_cast<std::size_t>(is_shared ? round_up(bytes, kAlignment) : bytes), memory};
+}
+
 void Device::reserve(const command::Reserve& request) {
   const PoolBytes wanted = grown(pool_bytes_, request.bytes, request.total_limit);
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
     if (wanted[pool] != pool_bytes_[pool]) pools_[pool] = cl::Buffer();
   }
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
-    if (wanted[pool] != pool_bytes_[pool] && wanted[pool] > 0) {
-      pools_[pool] =
-          cl::Buffer(context_, CL_MEM_READ_WRITE, static_cast<std::size_t>(wanted[pool]));
-    }
+    if (wanted[pool] != pool_bytes_[pool])
+      pools_[pool] = make_pool(static_cast<Pool>(pool), wanted[pool]);
   }
   pool_bytes_ = wanted;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "offload/protocol/channel.hpp"
 #include "offload/worker/discovery.hpp"
 #include "offload/worker/kernel_set.hpp"
 
@@ -10,14 +11,24 @@ namespace offblas {
 // An open device: its context, its pools and the variant in use for each precision.
 class Device {
  public:
-  Device(const FoundDevice& found, std::string cache_folder);
+  Device(const FoundDevice& found, std::string cache_folder, Timeline& timeline);
 
-  cl::CommandQueue make_queue() const { return {context_, device_}; }
+  cl::CommandQueue make_queue() const;
   const PoolBuffers& pools() const { return pools_; }
   KernelSet& kernels(Precision precision) { return kernels_[index_of(precision)].value(); }
 
   // Lets the driver move this memory over the link directly.
   void pin(std::byte* memory, Index bytes);
+
+  // Keeps the pools that lanes reach in this memory, which begins at kRingsOffset.
+  void share_pools(std::byte* memory) { shared_ = memory; }
+  std::byte* shared_address(const Region& region) const {
+    return shared_ + shared_offset(region.pool) + region.offset;
+  }
+
+  // For the timeline: just before a command is enqueued, and when it has finished.
+  Span begin_span(Activity activity, int queue, Index bytes) const;
+  void trace(Span span, const cl::Event& event) const;
 
   // Throws if the variant does not build or fails qualification.
   void prepare(const command::Prepare& variant);
@@ -28,6 +39,10 @@ class Device {
   KernelSet build_and_test(const cl::Program& program, const std::string& options,
                            const command::Prepare& variant) const;
 
+  cl::Buffer make_pool(Pool pool, Index bytes) const;
+
+  Timeline& timeline_;
+  std::byte* shared_ = nullptr;
   cl::Device device_;
   DeviceInfo info_;
   std::string cache_folder_;

@@ -8,7 +8,8 @@ namespace {
 // As pack.cl and triangle.cl have them.
 constexpr Index kPackGroupWidth = 8;
 constexpr Index kPackGroupRows = 32;
-constexpr Index kTriangleRowsAtOnce = 8;
+constexpr Index kTriangleLanes = 16;
+constexpr Index kMostTriangleItems = 128;
 
 // Sets a kernel's arguments in order.
 class Arguments {
@@ -30,6 +31,19 @@ class Arguments {
     const Index real_bytes = operands.left.layout.real_bytes();
     panels(operands.left).panels(operands.right).count(depth).matrix(operands.result);
     return scalar(operands.alpha, real_bytes).scalar(operands.beta, real_bytes);
+  }
+
+  // Returns the number of work-groups.
+  Index split_product(const command::Multiply& operands) {
+    const PackedLayout& layout = operands.left.layout;
+    const DeviceView& result = operands.result;
+    const auto [split_tiles, parts] = operands.split;
+    const Index whole =
+        tile_count(layout.kernel, layout.precision, result.rows, result.cols) - split_tiles;
+    product(operands, layout.steps(operands.left.depth)).count(whole).count(parts);
+    add(pools_[index_of(split_tiles > 0 ? operands.partials.pool : result.pool)]);
+    offset(operands.partials.offset / element_bytes(layout.precision));
+    return whole + split_tiles * parts;
   }
 
   Arguments& matrix(const DeviceView& view) {
@@ -80,10 +94,15 @@ Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_
 KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
     : pack_(program, "pack"),
       multiply_(program, "multiply"),
+      combine_(program, "combine"),
       triangle_(program, "triangle"),
+      solve_(program, "solve"),
       gather_(program, "gather"),
       pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)),
-      triangle_group_items_(group_items(triangle_, device, 64)),
+      combine_group_items_(group_items(combine_, device, 256)),
+      triangle_group_columns_(ceil_div(std::min(group_items(triangle_, device, kMostTriangleItems),
+                                                group_items(solve_, device, kMostTriangleItems)),
+                                       kTriangleLanes)),
       gather_group_items_(group_items(gather_, device, 32)) {}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
@@ -111,26 +130,31 @@ cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
 
 cl::Event KernelSet::launch(const command::Multiply& multiply, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
-  const PackedLayout& layout = multiply.left.layout;
-  Arguments(multiply_, pools).product(multiply, layout.steps(multiply.left.depth));
-  const Index tiles =
-      layout.panels(multiply.result.rows) * multiply.right.layout.panels(multiply.result.cols);
-  const Index group = layout.kernel.group_items();
-  return enqueue(queue, multiply_, {items(tiles * group)}, {items(group)});
+  const Index groups = Arguments(multiply_, pools).split_product(multiply);
+  const Index group = multiply.left.layout.kernel.group_items();
+  return enqueue(queue, multiply_, {items(groups * group)}, {items(group)});
+}
+
+cl::Event KernelSet::launch(const command::Combine& combine, const PoolBuffers& pools,
+                            const cl::CommandQueue& queue) {
+  Arguments(combine_, pools).split_product(combine.operands);
+  const KernelParameters& kernel = combine.operands.left.layout.kernel;
+  const Index pairs = Index{kernel.tile_m} / 2 * kernel.tile_n;
+  return enqueue(queue, combine_, {items(pairs), items(combine.operands.split.tiles)},
+                 {items(std::min(pairs, combine_group_items_)), 1});
 }
 
 cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
   const command::Multiply& operands = triangle.operands;
   const DeviceView& result = operands.result;
-  Arguments(triangle_, pools)
+  cl::Kernel& kernel = triangle.solves ? solve_ : triangle_;
+  Arguments(kernel, pools)
       .product(operands, operands.right.layout.padded_depth(result.rows))
-      .flag(triangle.lower)
-      .flag(triangle.solves);
-  const Index chunks = triangle.solves ? 1 : ceil_div(result.rows, kTriangleRowsAtOnce);
-  return enqueue(queue, triangle_,
-                 {items(round_up(result.cols, triangle_group_items_)), items(chunks)},
-                 {items(triangle_group_items_), 1});
+      .flag(triangle.lower);
+  return enqueue(queue, kernel,
+                 {items(kTriangleLanes), items(round_up(result.cols, triangle_group_columns_))},
+                 {items(kTriangleLanes), items(triangle_group_columns_)});
 }
 
 cl::Event KernelSet::launch(const command::Gather& gather, const PoolBuffers& pools,

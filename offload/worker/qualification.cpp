@@ -47,7 +47,7 @@ class Examination {
         context_(context),
         queue_(queue) {}
 
-  // `excess` is how far each size lies beyond the edge of a tile.
+  // `excess` is how far each size lies beyond the edge of a tile. Of four tiles, two are split.
   void multiply(Index excess) {
     const auto beyond = [&](Index edge) { return std::max<Index>(1, edge + excess); };
     const Index m = beyond(layout(Factor::left).panel_rows());
@@ -56,9 +56,15 @@ class Examination {
     const WholeNumbers a(precision_, m, k, random_);
     const WholeNumbers b(precision_, n, k, random_);
     const WholeNumbers c(precision_, m, n, random_);
-    kernels_.launch(command::Multiply{pack(Factor::left, a.view()), pack(Factor::right, b.view()),
-                                      upload(Pool::result, c.view()), 2, -3},
-                    pools_, queue_);
+    command::Multiply product{pack(Factor::left, a.view()), pack(Factor::right, b.view()),
+                              upload(Pool::result, c.view()), 2, -3};
+    if (excess > 0) {
+      product.split = {2, 2};
+      product.partials = {Pool::partials, 0, 4 * tile_bytes(kernel_, precision_)};
+      allocate(Pool::partials, product.partials.bytes);
+    }
+    kernels_.launch(product, pools_, queue_);
+    if (excess > 0) kernels_.launch(command::Combine{product}, pools_, queue_);
     run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
     expect_result(c, "multiply");
   }

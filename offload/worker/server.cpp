@@ -8,7 +8,8 @@
 #include "offload/protocol/mapping.hpp"
 #include "offload/worker/compute_engine.hpp"
 #include "offload/worker/driver_probe.hpp"
-#include "offload/worker/transfer_engine.hpp"
+#include "offload/worker/lending_engine.hpp"
+#include "offload/worker/ring_engine.hpp"
 
 namespace offblas {
 namespace {
@@ -25,16 +26,22 @@ class Server {
       : channel_(channel),
         spin_(pipeline.spin_microseconds),
         idle_lifetime_(1s * pipeline.idle_seconds),
-        rings_(kChannelDescriptor, kRingsOffset, 2 * pipeline.ring_bytes),
-        populated_(
-            std::async(std::launch::async | std::launch::deferred, &Mapping::populate, &rings_)),
-        device_(found, channel.cache_folder.str()),
-        uploads_(Direction::up, channel.uploads, rings_.data(), pipeline, device_, scoreboard_),
-        downloads_(Direction::down, channel.downloads, rings_.data() + pipeline.ring_bytes,
-                   pipeline, device_, scoreboard_),
+        memory_(kChannelDescriptor, kRingsOffset, mapped_bytes(pipeline)),
+        populated_(std::async(std::launch::async | std::launch::deferred,
+                              [this, &pipeline] {
+                                if (!pipeline.is_direct)
+                                  populate(memory_.data(), mapped_bytes(pipeline));
+                              })),
+        device_(found, channel.cache_folder.str(), channel.timeline),
+        uploads_(make_engine(Direction::up, channel.uploads, pipeline)),
+        downloads_(make_engine(Direction::down, channel.downloads, pipeline)),
         kernels_(pipeline.compute_queues, device_, scoreboard_) {
     populated_.wait();
-    device_.pin(rings_.data(), 2 * pipeline.ring_bytes);
+    if (pipeline.is_direct) {
+      device_.share_pools(memory_.data());
+    } else {
+      device_.pin(memory_.data(), mapped_bytes(pipeline));
+    }
   }
 
   void run() {
@@ -47,7 +54,7 @@ class Server {
       const Clock::duration quiet = Clock::now() - last_progress;
       if (quiet < spin_) {
         sched_yield();
-      } else if (uploads_.is_busy() || downloads_.is_busy() || kernels_.is_busy()) {
+      } else if (uploads_->is_busy() || downloads_->is_busy() || kernels_.is_busy()) {
         // Polling slows as a kernel runs longer, so the delay stays a small share of its time.
         const auto nap = std::chrono::duration_cast<std::chrono::microseconds>(quiet / 32);
         channel_.worker_bell.wait(seen, 0us, std::min(nap, 2000us));
@@ -62,13 +69,21 @@ class Server {
   }
 
  private:
+  std::unique_ptr<TransferEngine> make_engine(Direction direction, Stream& stream,
+                                              const PipelineParameters& pipeline) {
+    if (pipeline.is_direct)
+      return std::make_unique<LendingEngine>(direction, stream, device_, scoreboard_);
+    std::byte* ring = memory_.data() + (direction == Direction::up ? 0 : pipeline.ring_bytes);
+    return std::make_unique<RingEngine>(direction, stream, ring, pipeline, device_, scoreboard_);
+  }
+
   bool step() {
     const bool accepted = accept();
-    bool moved = uploads_.collect();
-    moved |= downloads_.collect();
+    bool moved = uploads_->collect();
+    moved |= downloads_->collect();
     const bool computed = kernels_.collect();
-    bool issued = uploads_.issue();
-    issued |= downloads_.issue();
+    bool issued = uploads_->issue();
+    issued |= downloads_->issue();
     // Looking through the waiting kernels is the costly part, so it happens only after a change.
     may_launch_ = (may_launch_ || accepted || moved || computed) && kernels_.issue();
     const bool completed = channel_.completed != scoreboard_.first_unfinished();
@@ -85,11 +100,11 @@ class Server {
   }
 
   bool accept(const command::Upload& upload) {
-    uploads_.accept(scoreboard_.add(upload), upload.to);
+    uploads_->accept(scoreboard_.add(upload), upload.to);
     return true;
   }
   bool accept(const command::Download& download) {
-    downloads_.accept(scoreboard_.add(download), download.from);
+    downloads_->accept(scoreboard_.add(download), download.from);
     return true;
   }
   bool accept(const command::Open& open) {
@@ -125,11 +140,11 @@ class Server {
 
   Channel& channel_;
   std::chrono::microseconds spin_, idle_lifetime_;
-  Mapping rings_;
+  Mapping memory_;
   std::future<void> populated_;  // While the driver makes its context.
   Device device_;
   Scoreboard scoreboard_;
-  TransferEngine uploads_, downloads_;
+  std::unique_ptr<TransferEngine> uploads_, downloads_;
   ComputeEngine kernels_;
   bool may_launch_ = false;
 };

@@ -6,45 +6,21 @@
 
 namespace offblas {
 
-// Moves one stream between its ring and device memory, in order, as fast as the lanes allow.
+// Serves the uploads or the downloads, in order.
 class TransferEngine {
  public:
   enum class Direction { up, down };
 
-  TransferEngine(Direction direction, Stream& stream, std::byte* ring,
-                 const PipelineParameters& pipeline, Device& device, Scoreboard& scoreboard);
+  virtual ~TransferEngine() = default;
 
-  void accept(Index id, const Region& region) { waiting_.push_back({id, region}); }
+  virtual void accept(Index id, const Region& region) = 0;
 
   // Each returns whether it did anything.
-  bool collect();
-  bool issue();
+  virtual bool collect() = 0;
+  virtual bool issue() = 0;
 
-  bool is_busy() const { return !in_flight_.empty(); }
-
- private:
-  struct Waiting {
-    Index id;
-    Region rest;
-  };
-  struct InFlight {
-    cl::Event event;
-    Index end;                      // In the stream.
-    std::optional<Index> finishes;  // The command whose last bytes these are.
-  };
-
-  Index issuable_bytes(const Waiting& next) const;
-
-  Direction direction_;
-  Stream& stream_;
-  std::byte* ring_;
-  PipelineParameters pipeline_;
-  Device& device_;
-  Scoreboard& scoreboard_;
-  cl::CommandQueue queue_;
-  std::deque<Waiting> waiting_;
-  std::deque<InFlight> in_flight_;
-  Index position_ = 0;
+  // Whether it waits for the driver, which rings no bell.
+  virtual bool is_busy() const = 0;
 };
 
 }  // namespace offblas

@@ -133,8 +133,9 @@ TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
     // Only a long vector fills a buffer that is larger than those of the qualification.
     const Index size = routine == "axpy" || routine == "dot" ? 5000 : 150;
     int caught = 0;
-    for (const std::string kernel : {"pack", "multiply", "triangle", "gather"}) {
-      if (kernel == "triangle" && !routine.starts_with("tr")) continue;
+    for (const std::string kernel : {"pack", "multiply", "triangle", "solve", "gather"}) {
+      if (kernel == "triangle" && !routine.starts_with("trm")) continue;
+      if (kernel == "solve" && !routine.starts_with("trs")) continue;
       for (const char* action : {"zeros", "stale", "garbage"}) {
         SCOPED_TRACE(testing::Message() << kernel << " " << action << " in " << routine);
         const Outcome outcome =
@@ -150,7 +151,7 @@ TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
 TEST_F(DriverFault, KernelsThatAreWrongFromTheStartNeverServe) {
   static std::size_t repetition = 0;
   std::size_t turn = repetition++;
-  for (const std::string kernel : {"pack", "multiply", "triangle"}) {
+  for (const std::string kernel : {"pack", "multiply", "combine", "triangle", "solve"}) {
     for (const char* action : {"zeros", "stale", "garbage"}) {
       empty_cache();
       const Outcome outcome =
@@ -176,6 +177,18 @@ TEST_F(DriverFault, KernelsThatAreWrongFromTheStartNeverServe) {
   const Outcome mended = sandbox.shell({}, cli_path() + " doctor");
   EXPECT_EQ(mended.status, 0) << mended.out;
   EXPECT_EQ(run("", [] { one_call("gemm"); }).all_device_calls(), 1);
+}
+
+TEST_F(DriverFault, SharedMemoryAndTracingFailSafelyToo) {
+  sandbox.set_profile({{"pipeline", {{"direct", true}}}});
+  sandbox.environment["OFFBLAS_TRACE"] = "trace";
+  std::size_t turn = 0;
+  for (const char* fault : {"clEnqueueMapBuffer 1 fail", "clEnqueueMapBuffer 3 abort",
+                            "clEnqueueUnmapMemObject 1 fail", "clEnqueueUnmapMemObject 3 abort",
+                            "clGetEventProfilingInfo 2 fail", "multiply 16000 garbage"}) {
+    EXPECT_EQ(run(fault, [&] { one_call(kFamilies[turn + 2]); }).faults, 1) << fault;
+    ++turn;
+  }
 }
 
 TEST_F(DriverFault, AVariantThatKeepsFailingIsSetAside) {

@@ -3,12 +3,15 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "offload/client/device_session.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/profiles.hpp"
 #include "tests/support/trial.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
+#include "workload/accuracy.hpp"
+#include "workload/operands.hpp"
 
 namespace offblas::test {
 namespace {
@@ -81,6 +84,28 @@ TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
     EXPECT_THAT(outcome.device, HasSubstr("Oclgrind"));
     EXPECT_EQ(sandbox.read("findings").substr(0, 2000), "");
   }
+}
+
+TEST(Variant, SinglePrecisionOnMatrixUnitsIsNoLessAccurate) {
+  if (tested_device()["architecture"] != "sm_90") GTEST_SKIP() << "needs an NVIDIA Hopper GPU";
+  Sandbox().run({}, [] {
+    const Settings settings = settings_from_environment();
+    const auto session = open_session(start_worker(settings), settings, 4);
+    for (const Precision precision : {Precision::f32, Precision::c64}) {
+      const auto& kernels = session->state().profile.precisions[index_of(precision)].kernels;
+      const auto error_of = [&](const KernelParameters& kernel, Index k, int exponents) {
+        EXPECT_EQ(session->try_variant({precision, kernel}), "");
+        Operands operands(make_case(precision, "gemm", {150, 150, k}));
+        operands.refresh();
+        spread_exponents(operands.problem(), exponents);
+        session->solve(operands.problem());
+        return rounding_error(operands.problem()).typical;
+      };
+      ASSERT_EQ(kernels.back().form, KernelForm::portable);
+      for (const auto& [k, exponents] : {std::pair{300, 0}, {3000, 50}, {100'000, 0}})
+        EXPECT_LE(error_of(kernels.front(), k, exponents), error_of(kernels.back(), k, exponents));
+    }
+  });
 }
 
 TEST(Variant, OneThatCannotRunGivesWayToTheNextAndThenToTheHost) {

@@ -55,9 +55,12 @@ Sandbox::Sandbox() {
                  {"XDG_DATA_DIRS", path("site")},
                  {"XDG_CACHE_HOME", build_folder() / "tests/cache"}};
   for (const char* name :
-       {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS", "REPRODUCIBLE"}) {
+       {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS", "REPRODUCIBLE", "TRACE"}) {
     environment[std::string("OFFBLAS_") + name] = "";
   }
+  // Most GPUs are reached through the rings, so that is what a CPU device should test.
+  write("site/offblas/rings.json",
+        R"({"format_version": 1, "match": {}, "pipeline": {"direct": false}})");
 }
 
 Sandbox::~Sandbox() {

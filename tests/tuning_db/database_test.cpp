@@ -101,7 +101,7 @@ TEST(Database, FormatOneIsReadWhole) {
   EXPECT_EQ(profile.start_seconds, 0.75);
   EXPECT_EQ(profile.build_seconds, 3.5);
   EXPECT_EQ(profile.pipeline,
-            (PipelineParameters{16 << 20, 128 << 10, 1 << 20, 2048, 7, 3, 50, 11, 99, 44}));
+            (PipelineParameters{16 << 20, 128 << 10, 1 << 20, 2048, false, 7, 3, 50, 11, 99, 44}));
   const KernelParameters portable{KernelForm::portable, 64, 32, 8, 8, 4, 2, 4};
   const KernelParameters matrix_unit{KernelForm::matrix_unit, 64, 128, 32, 32, 64, 3, 2, 8};
   for (std::size_t i = 0; i < kPrecisions.size(); ++i) {

@@ -13,5 +13,6 @@
   X(clReleaseContext) X(clReleaseDevice) X(clReleaseEvent) \
   X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram) \
   X(clRetainCommandQueue) X(clRetainDevice) X(clRetainEvent) \
-  X(clSetKernelArg) X(clWaitForEvents)
+  X(clSetKernelArg) X(clWaitForEvents) X(clEnqueueUnmapMemObject) \
+  X(clGetEventProfilingInfo)
 // clang-format on

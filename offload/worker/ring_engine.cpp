@@ -1,4 +1,4 @@
-#include "offload/worker/transfer_engine.hpp"
+#include "offload/worker/ring_engine.hpp"
 
 namespace offblas {
 namespace {
@@ -8,9 +8,8 @@ constexpr std::size_t kMostInFlight = 3;
 
 }  // namespace
 
-TransferEngine::TransferEngine(Direction direction, Stream& stream, std::byte* ring,
-                               const PipelineParameters& pipeline, Device& device,
-                               Scoreboard& scoreboard)
+RingEngine::RingEngine(Direction direction, Stream& stream, std::byte* ring,
+                       const PipelineParameters& pipeline, Device& device, Scoreboard& scoreboard)
     : direction_(direction),
       stream_(stream),
       ring_(ring),
@@ -19,16 +18,17 @@ TransferEngine::TransferEngine(Direction direction, Stream& stream, std::byte* r
       scoreboard_(scoreboard),
       queue_(device.make_queue()) {}
 
-bool TransferEngine::collect() {
+bool RingEngine::collect() {
   if (in_flight_.empty() || !has_finished(in_flight_.front().event)) return false;
   const InFlight& done = in_flight_.front();
+  device_.trace(done.span, done.event);
   (direction_ == Direction::up ? stream_.consumed : stream_.produced) = done.end;
   if (done.finishes) scoreboard_.finish(*done.finishes);
   in_flight_.pop_front();
   return true;
 }
 
-Index TransferEngine::issuable_bytes(const Waiting& next) const {
+Index RingEngine::issuable_bytes(const Waiting& next) const {
   if (in_flight_.size() >= kMostInFlight || !scoreboard_.blockers(next.id).empty()) return 0;
   const Index limit = direction_ == Direction::up ? stream_.produced.load()
                                                   : stream_.consumed + pipeline_.ring_bytes;
@@ -40,7 +40,7 @@ Index TransferEngine::issuable_bytes(const Waiting& next) const {
   return in_flight_.empty() || possible >= worthwhile ? possible : 0;
 }
 
-bool TransferEngine::issue() {
+bool RingEngine::issue() {
   const Index bytes = waiting_.empty() ? 0 : issuable_bytes(waiting_.front());
   if (bytes <= 0) return false;
   Region& rest = waiting_.front().rest;
@@ -48,7 +48,12 @@ bool TransferEngine::issue() {
   const auto offset = static_cast<std::size_t>(rest.offset);
   const auto size = static_cast<std::size_t>(bytes);
   std::byte* memory = ring_ + position_ % pipeline_.ring_bytes;
-  InFlight transfer{{}, position_ + bytes, std::nullopt};
+  InFlight transfer{
+      {},
+      device_.begin_span(direction_ == Direction::up ? Activity::upload : Activity::download, 0,
+                         bytes),
+      position_ + bytes,
+      std::nullopt};
   if (direction_ == Direction::up) {
     queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, size, memory, nullptr, &transfer.event);
   } else {

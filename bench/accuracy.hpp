@@ -1,0 +1,12 @@
+#pragma once
+
+#include "bench/measure.hpp"
+#include "settings/settings.hpp"
+
+namespace offblas::bench {
+
+// The rounding errors of our best kernel, the portable one and OpenBLAS, on the same inputs.
+Json measure_accuracy(const Settings& settings);
+void print_accuracy(const Json& accuracy);
+
+}  // namespace offblas::bench

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "problem/precision.hpp"
+
+namespace offblas {
+
+enum class Activity : std::uint8_t {
+  // On the program's threads.
+  call,
+  copy_in,
+  copy_out,
+  check,
+  first_touch,
+  // On the link.
+  upload,
+  download,
+  // On the device.
+  pack,
+  multiply,
+  combine,
+  triangle,
+  gather,
+};
+
+struct Span {
+  Activity activity;
+  int track;  // The thread, or the queue of a kernel.
+  Seconds start, end;
+  Index bytes;
+};
+
+// What both processes did during one call, if OFFBLAS_TRACE asks for that.
+struct Timeline {
+  static constexpr std::size_t kMostSpans = 49'152;
+
+  // NOLINTNEXTLINE(modernize-use-equals-default): that would touch the pages of `spans`.
+  Timeline() {}
+
+  void add(const Span& span) {
+    if (const std::size_t at = count++; at < kMostSpans) spans[at] = span;
+  }
+
+  bool is_on = false;
+  std::atomic<std::size_t> count = 0;
+  std::array<Span, kMostSpans> spans;
+};
+
+}  // namespace offblas

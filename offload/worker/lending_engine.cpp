@@ -1,0 +1,59 @@
+#include "offload/worker/lending_engine.hpp"
+
+namespace offblas {
+namespace {
+
+template <class Queue>
+auto& pass_on(Queue& from, Queue& to) {
+  to.push_back(std::move(from.front()));
+  from.pop_front();
+  return to.back();
+}
+
+}  // namespace
+
+LendingEngine::LendingEngine(Direction direction, Stream& stream, Device& device,
+                             Scoreboard& scoreboard)
+    : access_(direction == Direction::up ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ),
+      lent_to_(direction == Direction::up ? stream.consumed : stream.produced),
+      copied_to_(direction == Direction::up ? stream.produced : stream.consumed),
+      device_(device),
+      scoreboard_(scoreboard),
+      queue_(device.make_queue()) {}
+
+void LendingEngine::accept(Index id, const Region& region) {
+  waiting_.push_back({id, region, accepted_to_ += region.bytes});
+}
+
+bool LendingEngine::collect() {
+  if (!mapping_.empty() && has_finished(mapping_.front().event)) {
+    lent_to_ = pass_on(mapping_, lent_).end;
+    return true;
+  }
+  if (returning_.empty() || !has_finished(returning_.front().event)) return false;
+  scoreboard_.finish(returning_.front().id);
+  returning_.pop_front();
+  return true;
+}
+
+bool LendingEngine::issue() {
+  if (!lent_.empty() && lent_.front().end <= copied_to_) {
+    Loan& loan = pass_on(lent_, returning_);
+    queue_.enqueueUnmapMemObject(device_.pools()[index_of(loan.region.pool)],
+                                 device_.shared_address(loan.region), nullptr, &loan.event);
+  } else if (!waiting_.empty() && scoreboard_.blockers(waiting_.front().id).empty()) {
+    Loan& loan = pass_on(waiting_, mapping_);
+    const void* address =
+        queue_.enqueueMapBuffer(device_.pools()[index_of(loan.region.pool)], CL_FALSE, access_,
+                                static_cast<std::size_t>(loan.region.offset),
+                                static_cast<std::size_t>(loan.region.bytes), nullptr, &loan.event);
+    if (address != device_.shared_address(loan.region))
+      throw std::runtime_error("the driver moved a shared buffer; set pipeline.direct to false");
+  } else {
+    return false;
+  }
+  queue_.flush();
+  return true;
+}
+
+}  // namespace offblas

@@ -1,0 +1,54 @@
+#include "workload/accuracy.hpp"
+
+#include <random>
+
+#include "problem/elements.hpp"
+#include "workload/parallel.hpp"
+
+namespace offblas {
+
+void spread_exponents(const Problem& problem, int range) {
+  std::minstd_rand random;
+  std::uniform_int_distribution<int> exponent(-range, range);
+  with_element_type(problem.precision(), [&]<class Element>(Element) {
+    for (const MatrixView& factor : {problem.a, problem.b}) {
+      auto* values = reinterpret_cast<Element*>(factor.data);
+      for (Index i = 0; i < factor.size(); ++i)
+        values[i] = scaled(narrow_to<Element>(std::ldexp(1, exponent(random))), values[i]);
+    }
+  });
+}
+
+RoundingError rounding_error(const Problem& solved) {
+  using Exact = std::complex<long double>;
+  constexpr Index kSamples = 512;
+  const double unit = is_double(solved.precision()) ? 0x1p-53 : 0x1p-24;
+  std::vector<double> errors(kSamples);
+  with_element_type(solved.precision(), [&]<class Element>(Element) {
+    in_parallel(kSamples, 1, [&](Range samples) {
+      for (Index sample = samples.begin; sample < samples.end; ++sample) {
+        const Index row = sample * 7919 % solved.m(), col = sample * 7907 / 3 % solved.n();
+        Exact sum = 0;
+        long double magnitude = 0;
+        for (Index k = 0; k < solved.k(); ++k) {
+          const Exact term = scaled(Exact(load<Element>(solved.a, row, k)),
+                                    Exact(load<Element>(solved.b, k, col)));
+          sum += term;
+          magnitude += std::sqrt(std::norm(term));
+        }
+        errors[sample] = static_cast<double>(
+                             std::abs(Exact(load<Element>(solved.c, row, col)) - sum) / magnitude) /
+                         unit;
+      }
+    });
+  });
+  RoundingError error;
+  for (const double each : errors) {
+    error.typical += each * each / kSamples;
+    error.largest = std::max(error.largest, each);
+  }
+  error.typical = std::sqrt(error.typical);
+  return error;
+}
+
+}  // namespace offblas
