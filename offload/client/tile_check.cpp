@@ -10,6 +10,8 @@
 namespace offblas {
 namespace {
 
+constexpr Index kPrefetchedSteps = 16;
+
 Index scrambled(Index seed, Index count) {
   const std::uint64_t bits = static_cast<std::uint64_t>(seed + 1) * 0x9e3779b97f4a7c15;
   return static_cast<Index>((bits >> 24) % static_cast<std::uint64_t>(count));
@@ -69,10 +71,9 @@ void expect_patch(const Problem& problem, const Block& patch, const Block& sampl
   std::array<std::array<Scalar, 2>, 2> values{};
   for (Index t = 0; t < problem.terms(); ++t) {
     const Problem term = problem.term(t);
-    constexpr Index kAhead = 16;
     for (Index k = depth.begin; k < depth.end; ++k) {
-      __builtin_prefetch(term.a.at(rows[0], std::min(k + kAhead, depth.end - 1)));
-      __builtin_prefetch(term.b.at(std::min(k + kAhead, depth.end - 1), cols[0]));
+      __builtin_prefetch(term.a.at(rows[0], std::min(k + kPrefetchedSteps, depth.end - 1)));
+      __builtin_prefetch(term.b.at(std::min(k + kPrefetchedSteps, depth.end - 1), cols[0]));
       const std::array a{load<Element>(term.a, rows[0], k), load<Element>(term.a, rows[1], k)};
       const std::array b{load<Element>(term.b, k, cols[0]), load<Element>(term.b, k, cols[1])};
       for (int i = 0; i < 4; ++i) totals[i % 2][i / 2].add(a[i % 2], b[i / 2]);
@@ -88,6 +89,24 @@ void expect_patch(const Problem& problem, const Block& patch, const Block& sampl
                 totals[i][j].tolerance(size_of(problem.alpha))};
     }
   }
+}
+
+// What some rows of a solve take from the tiles before theirs. The download waits for this.
+template <class Element, std::size_t kRows>
+std::array<Sum<Element>, kRows> earlier_terms(const Problem& problem, const Block& sample,
+                                              const std::array<Index, kRows>& rows) {
+  std::array<Sum<Element>, kRows> sums{};
+  const Range depth = rows_needed_by(sample.rows, {0, problem.m()}, problem.a.shape);
+  for (Index k = depth.begin; k < depth.end; ++k) {
+    const Index ahead = std::min(k + kPrefetchedSteps, depth.end - 1);
+    __builtin_prefetch(problem.c.at(ahead, sample.cols.begin));
+    const auto known = load<Element>(problem.c, k, sample.cols.begin);
+    for (std::size_t i = 0; i < kRows; ++i) {
+      __builtin_prefetch(problem.a.at(rows[i], ahead));
+      sums[i].add(load<Element>(problem.a, rows[i], k), known);
+    }
+  }
+  return sums;
 }
 
 bool is_within(Scalar error, double tolerance) {
@@ -134,14 +153,10 @@ template <class Element>
 bool TileCheck::accepts_solution(const MatrixView& column) const {
   const Range& rows = sample_.rows;
   const Index col = sample_.cols.begin;
-  const auto solution = [&](Index row) {
-    return row >= rows.begin && row < rows.end ? load<Element>(column, row - rows.begin, 0)
-                                               : load<Element>(problem_.c, row, col);
-  };
-  const auto all_but_diagonal = [&](Index row) {
-    Sum<Element> sum;
+  const auto solution = [&](Index row) { return load<Element>(column, row - rows.begin, 0); };
+  const auto all_but_diagonal = [&](Index row, Sum<Element> sum) {
     sum.add(narrow_to<Element>(-problem_.alpha), load<Element>(problem_.c, row, col));
-    const Range others = rows_needed_by({row, row + 1}, {0, problem_.m()}, problem_.a.shape);
+    const Range others = rows_needed_by({row, row + 1}, rows, problem_.a.shape);
     for (Index k = others.begin; k < others.end; ++k)
       sum.add(load<Element>(problem_.a, row, k), solution(k));
     return sum;
@@ -153,17 +168,20 @@ bool TileCheck::accepts_solution(const MatrixView& column) const {
     const double pivot = size_of(load<Element>(problem_.a, row, row));
     const bool is_ordinary =
         pivot > 4 * Limits<Element>::min() && pivot < Limits<Element>::max() / 4;
-    if (is_ordinary && all_but_diagonal(row).is_tame(4 / pivot)) return false;
+    const Sum<Element> earlier = earlier_terms<Element>(problem_, sample_, std::array{row})[0];
+    if (is_ordinary && all_but_diagonal(row, earlier).is_tame(4 / pivot)) return false;
     break;
   }
   const std::array checked = checked_rows();
-  return std::all_of(checked.begin(), checked.end(), [&](Index row) {
-    Sum<Element> residual = all_but_diagonal(row);
-    const auto pivot = load<Element>(problem_.a, row, row);
-    residual.add(pivot, solution(row));
-    return size_of(pivot) > Limits<Element>::max() / 4 ||
-           is_within(residual.value, residual.tolerance(1));
-  });
+  const std::array earlier = earlier_terms<Element>(problem_, sample_, checked);
+  for (std::size_t i = 0; i < checked.size(); ++i) {
+    Sum<Element> residual = all_but_diagonal(checked[i], earlier[i]);
+    const auto pivot = load<Element>(problem_.a, checked[i], checked[i]);
+    residual.add(pivot, solution(checked[i]));
+    const bool is_huge = size_of(pivot) > Limits<Element>::max() / 4;
+    if (!is_huge && !is_within(residual.value, residual.tolerance(1))) return false;
+  }
+  return true;
 }
 
 bool TileCheck::accepts(std::byte* download) const {
