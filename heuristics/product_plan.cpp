@@ -50,8 +50,8 @@ class Planner {
 
   TilePlan plan(Index block_m, Index block_n, Index block_k, Slack slack) const {
     TilePlan plan{kernel_, block_m, block_n, block_k};
-    plan.panel_m = panel_size(block_m, block_k + block_n);
-    plan.panel_n = panel_size(block_n, block_k + block_m);
+    plan.panel_m = panel_size(block_m, block_k + block_n, block_k);
+    plan.panel_n = panel_size(block_n, block_k + block_m, block_k);
     const Index widest_panel = std::max(plan.panel_m, plan.panel_n);
     const Index longest = std::min(kLongestStrip, launch_terms_ / (widest_panel * block_k));
     plan.strip_length = round_up(std::max(longest, widest_panel), kernel_.granule());
@@ -110,9 +110,9 @@ class Planner {
   }
 
   // `traffic` is the number of elements that each row of a panel moves over the link.
-  Index panel_size(Index block, Index traffic) const {
-    // The items of a batch overlap each other.
-    const Index panels = ceil_div(kPanelsPerBlock, problem_.count);
+  Index panel_size(Index block, Index traffic, Index depth) const {
+    // The items of a batch overlap each other, and so do the slabs of a deep product.
+    const Index panels = ceil_div(kPanelsPerBlock, problem_.count * ceil_div(problem_.k(), depth));
     const Index for_overlap = std::min(run_length_, ceil_div(block, panels));
     const Index useful = ceil_div(kUsefulPanelBytes, traffic * element_);
     const Index wanted = round_up(std::max(for_overlap, useful), kernel_.granule());

@@ -117,7 +117,7 @@ class FortranCall {
   }
 
   Case shape_;
-  Scalar alpha_, beta_;
+  alignas(16) Scalar alpha_, beta_;  // As CUDA's complex type is.
   std::array<std::array<Index, 2>, 3> dimensions_;
   void* routine_;
   std::vector<const void*> arguments_;

@@ -28,6 +28,7 @@ class Pipe {
 
   // Does the arithmetic of one check ahead of its tile's arrival, if one is waiting for that.
   bool prepare_check();
+  bool is_preparing_a_check() const { return checks_in_preparation_ != 0; }
   bool has_rejected_a_tile() const { return rejected_; }
 
   // Copies one piece, if the worker has made room or data for one.

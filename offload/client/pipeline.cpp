@@ -28,8 +28,12 @@ void Pipeline::begin(Job job) {
   if (job.size() == 1 && job.front().count == 1) first_touch_.begin(job.front().c);
 }
 
-// Uploads come first, because everything else waits for them.
+// Uploads come first, because everything else waits for them. But a check cannot be shared, and
+// that of a deep product is long, so one lane of many runs ahead with those.
 bool Pipeline::copy_piece() {
+  constexpr int kManyLanes = 4;
+  if (lane_count_ >= kManyLanes && !downloads_.is_preparing_a_check() && downloads_.prepare_check())
+    return true;
   if (uploads_.copy_piece() || downloads_.prepare_check()) return true;
   if (first_touch_.has_work()) {
     const Traced traced(channel_.timeline, Activity::first_touch);

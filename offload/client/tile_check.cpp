@@ -11,6 +11,7 @@ namespace offblas {
 namespace {
 
 constexpr Index kPrefetchedSteps = 16;
+constexpr Index kLongestCopiedRow = 32768;  // Some dozens of checks wait at a time.
 
 Index scrambled(Index seed, Index count) {
   const std::uint64_t bits = static_cast<std::uint64_t>(seed + 1) * 0x9e3779b97f4a7c15;
@@ -93,18 +94,13 @@ void expect_patch(const Problem& problem, const Block& patch, const Block& sampl
 
 // What some rows of a solve take from the tiles before theirs. The download waits for this.
 template <class Element, std::size_t kRows>
-std::array<Sum<Element>, kRows> earlier_terms(const Problem& problem, const Block& sample,
-                                              const std::array<Index, kRows>& rows) {
+std::array<Sum<Element>, kRows> earlier_terms(const std::array<MatrixView, kRows>& rows,
+                                              const MatrixView& solved) {
   std::array<Sum<Element>, kRows> sums{};
-  const Range depth = rows_needed_by(sample.rows, {0, problem.m()}, problem.a.shape);
-  for (Index k = depth.begin; k < depth.end; ++k) {
-    const Index ahead = std::min(k + kPrefetchedSteps, depth.end - 1);
-    __builtin_prefetch(problem.c.at(ahead, sample.cols.begin));
-    const auto known = load<Element>(problem.c, k, sample.cols.begin);
-    for (std::size_t i = 0; i < kRows; ++i) {
-      __builtin_prefetch(problem.a.at(rows[i], ahead));
-      sums[i].add(load<Element>(problem.a, rows[i], k), known);
-    }
+  for (Index k = 0; k < solved.rows; ++k) {
+    __builtin_prefetch(solved.at(std::min(k + kPrefetchedSteps, solved.rows - 1), 0));
+    const auto known = load<Element>(solved, k, 0);
+    for (std::size_t i = 0; i < kRows; ++i) sums[i].add(load<Element>(rows[i], 0, k), known);
   }
   return sums;
 }
@@ -129,6 +125,31 @@ Block choose_sample(const Problem& problem, const Block& tile) {
   return {choose(tile.rows, 2, 2 * serial), choose(tile.cols, 2, 2 * serial + 1)};
 }
 
+Range TileCheck::earlier_rows() const {
+  return rows_needed_by(sample_.rows, {0, problem_.m()}, problem_.a.shape);
+}
+
+MatrixView TileCheck::earlier_factors(Index row) const {
+  return problem_.a.block({{row, row + 1}, earlier_rows()}).as_general();
+}
+
+// A row misses the cache at every step, so it is copied while nothing waits for it.
+template <class Element>
+void TileCheck::copy_factors() {
+  const Index length = earlier_rows().size();
+  const std::array rows = checked_rows();
+  for (std::size_t i = 0; i < rows.size(); ++i) factors_[i] = earlier_factors(rows[i]);
+  if (length == 0 || length > kLongestCopiedRow) return;
+  copied_factors_.reset(std::malloc(rows.size() * length * sizeof(Element)));
+  auto* copy = static_cast<Element*>(copied_factors_.get());
+  if (copy == nullptr) return;
+  for (MatrixView& row : factors_) {
+    for (Index k = 0; k < length; ++k) copy[k] = load<Element>(row, 0, k);
+    row = col_major(problem_.precision(), copy, 1, length, 1);
+    copy += length;
+  }
+}
+
 std::array<Index, 3> TileCheck::checked_rows() const {
   const Range& rows = sample_.rows;
   return {rows.begin, rows.end - 1,
@@ -142,7 +163,9 @@ void TileCheck::prepare() {
       for (const Index row : checked_rows()) {
         expect_patch<Element>(problem_, {{row, row + 1}, sample_.cols}, sample_, next++);
       }
-    } else if (!needs_earlier_tiles()) {
+    } else if (needs_earlier_tiles()) {
+      copy_factors<Element>();
+    } else {
       expect_patch<Element>(problem_, sample_, sample_, expectations_.data());
     }
   });
@@ -153,6 +176,7 @@ template <class Element>
 bool TileCheck::accepts_solution(const MatrixView& column) const {
   const Range& rows = sample_.rows;
   const Index col = sample_.cols.begin;
+  const MatrixView solved = problem_.c.block({earlier_rows(), sample_.cols});
   const auto solution = [&](Index row) { return load<Element>(column, row - rows.begin, 0); };
   const auto all_but_diagonal = [&](Index row, Sum<Element> sum) {
     sum.add(narrow_to<Element>(-problem_.alpha), load<Element>(problem_.c, row, col));
@@ -168,12 +192,13 @@ bool TileCheck::accepts_solution(const MatrixView& column) const {
     const double pivot = size_of(load<Element>(problem_.a, row, row));
     const bool is_ordinary =
         pivot > 4 * Limits<Element>::min() && pivot < Limits<Element>::max() / 4;
-    const Sum<Element> earlier = earlier_terms<Element>(problem_, sample_, std::array{row})[0];
+    const Sum<Element> earlier =
+        earlier_terms<Element>(std::array{earlier_factors(row)}, solved)[0];
     if (is_ordinary && all_but_diagonal(row, earlier).is_tame(4 / pivot)) return false;
     break;
   }
   const std::array checked = checked_rows();
-  const std::array earlier = earlier_terms<Element>(problem_, sample_, checked);
+  const std::array earlier = earlier_terms<Element>(factors_, solved);
   for (std::size_t i = 0; i < checked.size(); ++i) {
     Sum<Element> residual = all_but_diagonal(checked[i], earlier[i]);
     const auto pivot = load<Element>(problem_.a, checked[i], checked[i]);

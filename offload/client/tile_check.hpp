@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
 #include "offload/client/steps.hpp"
 
@@ -35,6 +36,10 @@ class TileCheck {
   };
 
  private:
+  Range earlier_rows() const;
+  MatrixView earlier_factors(Index row) const;
+  template <class Element>
+  void copy_factors();
   // Of a column: both ends, which between them pass through every kernel, and one between.
   std::array<Index, 3> checked_rows() const;
 
@@ -45,6 +50,9 @@ class TileCheck {
   Block sample_;
   DeviceView values_;
   std::array<Expectation, 4> expectations_{};
+  std::array<MatrixView, 3>
+      factors_{};  // In a solve: what each checked row takes from earlier tiles.
+  std::unique_ptr<void, decltype(&std::free)> copied_factors_{nullptr, &std::free};
   std::atomic<bool> is_prepared_ = false;
 };
 
