@@ -30,7 +30,7 @@ work, product = {
     "cholesky": (np.linalg.cholesky, lambda r: r @ (r.T @ x)),
 }[name]
 times = []
-while sum(times) < 2 and len(times) < 20:
+while sum(times) < 1 and len(times) < 20:
     start = time.perf_counter()
     result = work(a)
     times.append(time.perf_counter() - start)
@@ -74,7 +74,7 @@ def time_matmul(build: Path, preload: dict[str, str], size: str) -> None:
 
 
 def time_numpy(preload: dict[str, str], size: str) -> None:
-    for name in ["matmul", "svd", "eigh", "qr", "cholesky"]:
+    for name in ["matmul", "cholesky", "qr", "eigh", "svd"]:
         command = [sys.executable, "-c", NUMPY_PROGRAM, name, size]
         without, with_us = (run(command, each)[1] for each in ({}, preload))
         print(f"{name:<8} {size:>6} without: {without}; with: {with_us}")

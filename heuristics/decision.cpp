@@ -67,6 +67,14 @@ bool deserves_second_opinion(Side side, Job job, const Decision& decision, const
   return at_best < here && loss < kShareForSecondOpinions * correction.time_since;
 }
 
+// Going by its profile, measured or not.
+bool looks_weak(Job job, const State& state) {
+  if (state.device == nullptr) return false;
+  const Precision precision = job.front().precision();
+  const auto [count, flops_rate] = state.device->units(precision);
+  return static_cast<double>(count) * flops_rate < state.host.flops_rate[index_of(precision)];
+}
+
 // The device would be faster, but is not ready.
 Decision weigh_start(Job job, Decision decision, const State& state) {
   const auto [start, build] = start_cost(job, state);
@@ -84,7 +92,8 @@ Decision weigh_start(Job job, Decision decision, const State& state) {
     return concluded(decision, Target::host, Reason::start_not_repaid);
   decision.prepares_in_background = !is_starting;
   // Without one, all the host's threads wait for the one that shares with the worker: both crawl.
-  if (!has_spare_core && saving > 1.5 * start + build) decision.pause = 1.5 * (start + build);
+  if (!has_spare_core && !is_starting && saving > 1.5 * start + build && !looks_weak(job, state))
+    decision.pause = 1.5 * (start + build);
   return concluded(decision, can_slice ? Target::slice : Target::host, Reason::device_starting);
 }
 

@@ -30,7 +30,8 @@ void Experience::note(const CallClass& calls, Side side, Seconds modelled, Secon
   // A quick call is believed at once. A slow one may have met a page fault, and must be repeated.
   const double ratio = observed / modelled;
   // The first call after a change of sides meets cold threads, so a close one earns a second.
-  const bool earns_another = record.last_side != side && observed < 2 * record.last_seconds;
+  bool& earns_another = record.earned_another[own];
+  earns_another = !earns_another && record.last_side != side && observed < 2 * record.last_seconds;
   correction = {std::min(ratio, correction.was_seen ? record.last_ratio[own] : expected), true,
                 earns_another ? correction.time_since : 0};
   record.last_ratio[own] = ratio;
@@ -43,6 +44,10 @@ void Experience::note(const CallClass& calls, Side side, Seconds modelled, Secon
   const Seconds believed = modelled * std::min(ratio, 4 * expected);
   const double kept = std::exp(-believed / 0.5);
   trend = {kept * trend.modelled + modelled, kept * trend.observed + believed};
+}
+
+void Experience::note_shared(const CallClass& calls, Seconds observed) {
+  for (Correction& correction : records_[calls].corrections) correction.time_since += observed;
 }
 
 Corrections Experience::corrections_for(const CallClass& calls) const {

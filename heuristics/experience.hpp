@@ -37,6 +37,7 @@ using Corrections = std::array<Correction, 2>;
 class Experience {
  public:
   void note(const CallClass& calls, Side side, Seconds modelled, Seconds observed);
+  void note_shared(const CallClass& calls, Seconds observed);  // Neither side had it alone.
   Corrections corrections_for(const CallClass& calls) const;
 
  private:
@@ -45,6 +46,7 @@ class Experience {
     std::array<double, 2> last_ratio;
     Side last_side;
     Seconds last_seconds;
+    std::array<bool, 2> earned_another;
   };
   // Sums that fade, so that long and recent calls count most. The model starts with some credit.
   struct Trend {

@@ -28,9 +28,9 @@ class HostBlas {
       : kind(std::move(host_kind)), find_(std::move(find)) {}
   HostBlas(const HostBlas&) = delete;
   HostBlas& operator=(const HostBlas&) = delete;
-  ~HostBlas() { delete found_; }
+  virtual ~HostBlas() { delete found_; }
 
-  void run(const Problem& problem) const noexcept;
+  virtual void run(const Problem& problem) const noexcept;
 
   const HostKind kind;
 

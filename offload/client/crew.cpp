@@ -8,6 +8,24 @@
 #include "settings/clock.hpp"
 
 namespace offblas {
+namespace {
+
+// A device's share falls to the host after a fault, and some libraries allow one caller at a time.
+class OneAtATime final : public HostBlas {
+ public:
+  explicit OneAtATime(const HostBlas& host) : HostBlas(nullptr, host.kind), host_(host) {}
+
+  void run(const Problem& problem) const noexcept override {
+    const std::lock_guard lock(mutex_);
+    host_.run(problem);
+  }
+
+ private:
+  const HostBlas& host_;
+  mutable std::mutex mutex_;
+};
+
+}  // namespace
 
 Crew::Crew(const Settings& settings, DeviceObserver& observer) : settings_(settings) {
   // Which devices are ready is a matter of timing, so a reproducible run keeps to one.
@@ -29,7 +47,8 @@ Placement Crew::run(Job job, const HostBlas& host) {
       (settings_.mode == Mode::device ? members_.size() > 1
                                       : job.front().flops() > kSmallestSharedFlops);
   if (may_share && part_and_rest(job.front(), 0.5)) {
-    if (auto shared = plan(job.front(), host)) return run_together(std::move(*shared), host);
+    if (auto shared = plan(job.front(), host))
+      return run_together(std::move(*shared), OneAtATime(host));
   }
   for (auto member = members_.begin();; ++member) {
     Placement placement = member->offloader.run(job, host, settings_.mode);
@@ -48,6 +67,7 @@ std::optional<Crew::Plan> Crew::plan(const Problem& problem, const HostBlas& hos
   for (Member& member : members_) {
     // A further device is started only once an earlier one is at work.
     const auto& offer = offers.emplace_back(member.offloader.offer(problem, host, best != nullptr));
+    if (offer && best == nullptr && offer->decision.reason == Reason::second_opinion) break;
     if (offer && (best == nullptr || offer->decision.on_device < best->decision.on_device))
       best = &*offer;
   }
@@ -66,7 +86,10 @@ std::optional<Crew::Plan> Crew::plan(const Problem& problem, const HostBlas& hos
     };
     busy_cores += offers[i]->busy_cores();
   }
-  if (!is_forced && could_help(on_host, alone)) {
+  // A part of a vector routine would not run as that routine.
+  if (!is_forced && could_help(on_host, alone) && family_of(problem) != Family::vector) {
+    // Shared calls cannot show that the host alone is faster than was thought.
+    if (!best->state.corrections[index_of(Side::host)].was_seen) return std::nullopt;
     const double crowding = host_crowding(best->state.host.threads, best->state.cores, busy_cores);
     partners.back() = [&, crowding](const Problem& part) {
       return corrections.back() * crowding * on_host * part.flops() / problem.flops();
@@ -103,6 +126,9 @@ Placement Crew::run_together(Plan plan, const HostBlas& host) {
 
   Placement placement{std::move(plan.decision), true, device_delivered};
   try {
+    for (Member& member : members_)
+      member.offloader.note_shared_time(plan.calls,
+                                        *std::max_element(observed.begin(), observed.end()));
     const std::lock_guard lock(mutex_);
     auto& corrections =
         corrections_.try_emplace(plan.calls, members_.size() + 1, 1.0).first->second;

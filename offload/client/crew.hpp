@@ -17,7 +17,7 @@ class Crew {
   Placement run(Job job, const HostBlas& host);
 
   void note_host_time(const HostForecast& forecast, Seconds observed) noexcept {
-    members_.front().offloader.note_host_time(forecast, observed);
+    for (Member& member : members_) member.offloader.note_host_time(forecast, observed);
   }
 
   // In a forked child, which must never use or destroy this object.

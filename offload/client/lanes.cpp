@@ -35,6 +35,8 @@ void Lanes::run(int index) {
       call_up_.wait(calls_up, 0us, 1h);
     } else if (!work_()) {
       bell_.wait(seen, spin_, 1h);
+    } else if (index >= employed_) {
+      bell_.ring();  // Whatever its last work has made possible is left to the others.
     }
   }
 }

@@ -108,6 +108,9 @@ Placement Offloader::place(Job job, const HostBlas& host, Mode mode) {
       return {std::move(decision), false, false,
               is_typical ? std::optional(forecast) : std::nullopt};
     }
+    // A share was counted on to begin at once.
+    if (mode != settings_.mode && (turn_ || !queue_.empty() || decision.target == Target::prepare))
+      return {{Target::host, Reason::device_busy}};
     if (turn_ || (!queue_.empty() && !has_queued)) {
       if (!wait_for_turn(decision, mode, lock)) return {{Target::host, Reason::device_busy}};
     } else if (decision.target == Target::prepare) {
@@ -240,6 +243,11 @@ void Offloader::end_turn() {
 void Offloader::note_host_time(const HostForecast& forecast, Seconds observed) noexcept {
   const Lock lock(mutex_);
   learn(forecast.calls, Side::host, forecast.modelled, observed);
+}
+
+void Offloader::note_shared_time(const CallClass& calls, Seconds observed) {
+  const Lock lock(mutex_);
+  experience_.note_shared(calls, observed);
 }
 
 void Offloader::learn(const CallClass& calls, Side side, Seconds modelled,

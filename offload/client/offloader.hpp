@@ -51,6 +51,7 @@ class Offloader {
   std::optional<Offer> offer(const Problem& problem, const HostBlas& host, bool may_start);
 
   void note_host_time(const HostForecast& forecast, Seconds observed) noexcept;
+  void note_shared_time(const CallClass& calls, Seconds observed);
 
   // In a forked child, which must never use or destroy this object.
   void disown() { keeper_.disown(); }

@@ -70,6 +70,9 @@ TEST_F(Deciding, ACachedKernelMakesAStartCheaper) {
 TEST_F(Deciding, AHostThatFillsEveryCoreMakesWayForTheStart) {
   EXPECT_GT(square(8192).pause, 1);
   EXPECT_LT(square(8192).pause, 2);
+  state.worker = WorkerState::preparing;
+  EXPECT_EQ(square(8192).pause, 0) << "a start that hangs must not hold up every call";
+  state.worker = WorkerState::stopped;
   state.cores = 17;
   EXPECT_EQ(square(8192).target, Target::slice);
   EXPECT_EQ(square(8192).pause, 0);

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "settings/machine.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/trial.hpp"
@@ -76,33 +77,35 @@ TEST_F(TwoDevices, AWrongIndexIsNamedAndTheOtherServes) {
   EXPECT_EQ(outcome.all_device_calls(), 2);
 }
 
-// The portable kernel on one core is about as fast as OpenBLAS on another, or a few times slower.
 TEST(Crew, TheHostWorksBesideADeviceOfItsOwnSpeed) {
   Sandbox sandbox;
-  const nlohmann::json speed{{"gflops", {{"s", 20}, {"d", 20}, {"c", 20}, {"z", 20}}},
+  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
+  use_slow_host_blas(sandbox);
+  sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
+  sandbox.environment["POCL_MAX_PTHREAD_COUNT"] = "1";
+  sandbox.environment["OPENBLAS_NUM_THREADS"] = "1";
+  const auto timed = nlohmann::json::parse(
+      sandbox.shell({}, cli_path() + " bench --json --peers none --on-device dgemm:1000").out);
+  const double gflops = 2 / timed["on_device"][0]["contenders"]["offblas"]["seconds"].get<double>();
+  sandbox.environment["SLOW_GFLOPS"] = std::to_string(gflops);
+  const nlohmann::json speed{{"gflops", {{"s", 1}, {"d", gflops / 2}, {"c", 1}, {"z", 1}}},
                              {"gb_per_s", 100},
                              {"call_microseconds", 1}};
   sandbox.set_profile({{"host_blas", {{"openblas", {{"1", speed}}}}},
                        {"build_seconds", 0.001},
                        {"start_seconds", 0.001},
-                       {"precisions", {{"d", {{"gflops_per_compute_unit", 30}}}}}});
-  const Outcome outcome =
-      sandbox.run({{"OFFBLAS_DEVICE", "portable computing"},
-                   {"POCL_MAX_PTHREAD_COUNT", "1"},
-                   {"OPENBLAS_NUM_THREADS", "1"},
-                   {"OFFBLAS_LOG", "calls"}},
-                  [&] {
-                    constexpr Index n = 1000;
-                    std::vector<double> a(n * n), ones(n * n, 1), c(n * n);
-                    for (Index i = 0; i < n * n; ++i) a[i] = static_cast<double>(i % n);
-                    for (int calls = 1;
-                         calls < 400 && count_of("shared out", sandbox.read("err")) == 0; ++calls) {
-                      call_blas({.is_cblas = false}, Precision::f64, "gemm",
-                                {op_flag('N'), op_flag('N'), n, n, n, Scalar(1), a.data(), n,
-                                 ones.data(), n, Scalar(1), c.data(), n});
-                      for (Index i = 0; i < n * n; ++i) ASSERT_EQ(c[i], calls * n * (i % n));
-                    }
-                  });
+                       {"precisions", {{"d", {{"gflops_per_compute_unit", gflops}}}}}});
+  const Outcome outcome = sandbox.run({{"OFFBLAS_LOG", "calls"}}, [&] {
+    constexpr Index n = 1000;
+    std::vector<double> a(n * n), ones(n * n, 1), c(n * n);
+    for (Index i = 0; i < n * n; ++i) a[i] = static_cast<double>(i % n);
+    for (int calls = 1; calls < 400 && count_of("shared out", sandbox.read("err")) == 0; ++calls) {
+      call_blas({.is_cblas = false}, Precision::f64, "gemm",
+                {op_flag('N'), op_flag('N'), n, n, n, Scalar(1), a.data(), n, ones.data(), n,
+                 Scalar(1), c.data(), n});
+      for (Index i = 0; i < n * n; ++i) ASSERT_EQ(c[i], calls * n * (i % n));
+    }
+  });
   EXPECT_THAT(outcome.err, ContainsRegex("on the device in [^;]*; [0-9x]+ on the host in"));
   EXPECT_GT(outcome.all_device_calls(), 0);
 }

@@ -14,7 +14,7 @@ inline void use_reference_blas(Sandbox& sandbox) {
 }
 
 // Makes the host slower than any device: OpenBLAS, with a dgemm_ that first sleeps for as long as
-// 0.05 GFLOP/s would take. Its thread count is the variable SLOW_THREADS.
+// 0.05 GFLOP/s would take, or SLOW_GFLOPS. Its thread count is the variable SLOW_THREADS.
 inline void use_slow_host_blas(Sandbox& sandbox) {
   sandbox.write("slow.c", R"(
     #include <dlfcn.h>
@@ -24,7 +24,7 @@ inline void use_slow_host_blas(Sandbox& sandbox) {
     static void* real(const char* name) { return dlsym(dlopen("libopenblas.so.0", RTLD_NOW), name); }
     int openblas_get_num_threads(void) { return getenv("SLOW_THREADS") ? atoi(getenv("SLOW_THREADS")) : 1; }
     void dgemm_(P p, P q, int* m, int* n, int* k, P x, P a, P la, P b, P lb, P y, P c, P lc) {
-      usleep(2.0 * *m * *n * *k / 50);
+      usleep(2e-3 * *m * *n * *k / (getenv("SLOW_GFLOPS") ? atof(getenv("SLOW_GFLOPS")) : 0.05));
       ((void (*)(P, P, P, P, P, P, P, P, P, P, P, P, P))real("dgemm_"))(p, q, m, n, k, x, a, la, b, lb, y, c, lc);
     })");
   sandbox.shell({}, "cc -shared -fPIC slow.c -o libslow.so -Wl,--no-as-needed -lopenblas");
