@@ -78,7 +78,7 @@ std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worke
                                             const Settings& settings, int lanes) {
   const std::size_t device = required_device(worker->devices(), settings);
   DeviceState state = stored_state(worker->devices()[device], settings);
-  worker->channel().timeline.is_on = !settings.trace_file.empty();
+  worker->channel().timeline.is_on = settings.trace_file.empty() ? 0 : 1;
   return std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), lanes);
 }
 

@@ -11,7 +11,7 @@ namespace offblas {
 class Traced {
  public:
   Traced(Timeline& timeline, Activity activity, Index bytes = 0)
-      : timeline_(timeline), span_{activity, 0, timeline.is_on ? now() : 0, 0, bytes} {}
+      : timeline_(timeline), span_{activity, 0, timeline.is_on != 0 ? now() : 0, 0, bytes} {}
   Traced(const Traced&) = delete;
   Traced& operator=(const Traced&) = delete;
   ~Traced();

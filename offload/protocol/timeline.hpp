@@ -43,7 +43,7 @@ struct Timeline {
     if (const std::size_t at = count++; at < kMostSpans) spans[at] = span;
   }
 
-  bool is_on = false;
+  int is_on = 0;  // No bool, which the worker could leave invalid.
   std::atomic<std::size_t> count = 0;
   std::array<Span, kMostSpans> spans;
 };

@@ -20,11 +20,11 @@ Device::Device(const FoundDevice& found, std::string cache_folder, Timeline& tim
 
 cl::CommandQueue Device::make_queue() const {
   return {context_, device_,
-          timeline_.is_on ? cl::QueueProperties::Profiling : cl::QueueProperties::None};
+          timeline_.is_on != 0 ? cl::QueueProperties::Profiling : cl::QueueProperties::None};
 }
 
 Span Device::begin_span(Activity activity, int queue, Index bytes) const {
-  return {activity, queue, timeline_.is_on ? now() : 0, 0, bytes};
+  return {activity, queue, timeline_.is_on != 0 ? now() : 0, 0, bytes};
 }
 
 void Device::trace(Span span, const cl::Event& event) const {
