@@ -114,19 +114,24 @@ void* forced_copy() {
   return library;
 }
 
-Json measure(double most_flops) {
+Json measure(const std::vector<std::string>& chosen, double most_flops) {
   void* host = load_openblas();
   void* device = forced_copy();
   void* automatic = load_offblas(locate_installation().library);
   Json grid{{"cases", Json::array()}};
   std::array<int, 3> counts{};
   for (const Precision precision : kPrecisions) {
+    std::vector<Case> cases = chosen.empty() ? grid_cases(precision) : std::vector<Case>();
+    for (const std::string& text : chosen) {
+      if (text[0] == letter_of(precision)) cases.push_back(parse_case(text));
+    }
+    if (cases.empty()) continue;
     Operands large(make_case(precision, "gemm", {1500, 1500, 1500}));
     large.refresh();
     warm_up([&] { return seconds_of([&] { large.call(automatic, false); }); });
     Operands small(make_case(precision, "gemm", {2, 2, 2}));
     warm_time(small, device, true);  // Builds its kernels.
-    for (const Case& shape : grid_cases(precision)) {
+    for (const Case& shape : cases) {
       if (shape.flops() > most_flops) continue;
       Operands operands(shape);
       const Times times = time_sides(operands, {device, automatic, host});
@@ -150,8 +155,8 @@ Json measure(double most_flops) {
 
 }  // namespace
 
-Json time_grid(double most_flops) {
-  return isolated([&] { return measure(most_flops); });
+Json time_grid(const std::vector<std::string>& chosen, double most_flops) {
+  return isolated([&] { return measure(chosen, most_flops); });
 }
 
 void print_grid(const Json& grid) {

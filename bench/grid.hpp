@@ -6,7 +6,7 @@ namespace offblas::bench {
 
 // Times some hundred cases three ways in one process: on OpenBLAS, forced onto the device, and as
 // offblas places them. Cases above `most_flops` are left out. Returns "cases" and their summary.
-Json time_grid(double most_flops);
+Json time_grid(const std::vector<std::string>& chosen, double most_flops);
 
 void print_grid(const Json& grid);
 

@@ -22,6 +22,7 @@ using Words = std::vector<std::string>;
 struct Options {
   Words cases;
   Words on_device;
+  Words grid_cases;
   Words peers{"openblas", "nvblas", "cublas", "clblast"};
   std::vector<Index> nvblas_tiles{2048, 4096, 8192};
   bool grid = false, overhead = false, accuracy = false;
@@ -68,7 +69,8 @@ class Benchmark {
     }
     if (options_.overhead) record_whole("overhead", time_overhead(), print_overhead);
     if (options_.accuracy) record_whole("accuracy", measure_accuracy(settings_), print_accuracy);
-    if (options_.grid) record_whole("grid", time_grid(options_.grid_gflop * 1e9), print_grid);
+    if (options_.grid)
+      record_whole("grid", time_grid(options_.grid_cases, options_.grid_gflop * 1e9), print_grid);
     if (options_.as_json) fmt::print("{}\n", results_.dump(2));
     if (!options_.plot.empty() &&
         !replace_file(std::filesystem::absolute(options_.plot), speed_plot(results_), 0644)) {
@@ -109,7 +111,8 @@ class Benchmark {
   Json whole_call(const Case& shape) {
     Json contenders{{"offblas", time_offblas(shape)}};
     if (options_.wants("openblas")) contenders["OpenBLAS"] = time_openblas(shape);
-    if (options_.wants("nvblas")) contenders["NVBLAS"] = time_nvblas(shape, options_.nvblas_tiles);
+    if (options_.wants("nvblas") && !shape.is_factorisation())
+      contenders["NVBLAS"] = time_nvblas(shape, options_.nvblas_tiles);
     const Json& machine = results_["machine"];
     if (const double rate = flops_rates_[index_of(shape.precision)]; rate > 0) {
       const double up = shape.upload_bytes();
@@ -146,6 +149,10 @@ int run(int argc, char** argv) {
       ->allow_extra_args(false)
       ->check(CLI::Range(64, 65536));
   app.add_flag("--grid", options.grid, "Judge the automatic placement on some hundred cases");
+  app.add_option("--grid-cases", options.grid_cases, "Judge these instead")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->needs("--grid");
   app.add_option("--grid-gflop", options.grid_gflop, "Leave out the grid's larger cases")
       ->check(CLI::PositiveNumber);
   app.add_flag("--overhead", options.overhead, "Time forwarded calls, and starting a process");
@@ -160,6 +167,11 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   for (const std::string& text : options.cases) parse_case(text);
+  for (const std::string& text : options.grid_cases) {
+    const Case shape = parse_case(text);
+    if (shape.is_factorisation() || shape.row_major || shape.count > 1)
+      throw std::invalid_argument("--grid-cases takes single column-major BLAS calls, not " + text);
+  }
   for (const std::string& text : options.on_device) {
     if (parse_case(text).family != "gemm" || std::count(text.begin(), text.end(), ':') > 1) {
       throw std::invalid_argument("--on-device takes plain products such as dgemm:8192, not " +

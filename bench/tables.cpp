@@ -63,6 +63,8 @@ void print_whole_call(const Json& entry, bool is_first) {
                            ? fmt::format("{:>10.1f}", result["first_seconds"].get<double>() * 1e3)
                            : std::string(10, ' ');
     line += columns;
+    if (result.contains("residual"))
+      line += fmt::format("  residual {:.1f}", result["residual"].get<double>());
     if (result.contains("tile")) line += fmt::format("  tile {}", result["tile"].get<int>());
     if (result.contains("device_calls")) {
       line += fmt::format("  calls {} device, {} host; {} faults; +{:.0f} MiB",

@@ -14,15 +14,18 @@ namespace offblas::bench {
 namespace {
 
 Json time_calls(Operands& operands, void* library, bool is_offblas) {
+  std::optional<double> residual;
   const auto checked_call = [&] {
     operands.refresh();
     const double seconds = seconds_of([&] { operands.call(library, is_offblas); });
-    operands.check();
+    residual = std::max(residual, operands.check());
     return seconds;
   };
   const double first = checked_call();
   if (is_offblas) warm_up([&] { return own_worker().empty() ? checked_call() : INFINITY; });
-  return {{"first_seconds", first}, {"warm_seconds", median_of(checked_call)}};
+  Json times{{"first_seconds", first}, {"warm_seconds", median_of(checked_call)}};
+  if (residual) times["residual"] = *residual;
+  return times;
 }
 
 double status_mib(const std::string& process, const std::string& field) {

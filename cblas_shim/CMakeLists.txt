@@ -16,7 +16,7 @@ function(offblas_blas_library target folder)
   offblas_product(${target} ${folder})
 endfunction()
 
-offblas_blas_library(offblas lib)
+offblas_blas_library(offblas lib lapack_exports.cpp solver.cpp)
 
 # The stand-in for the system's BLAS. In a folder of its own, it is used only when asked for.
 offblas_blas_library(offblas_as_blas lib/offblas reference_extras.cpp)

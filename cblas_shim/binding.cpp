@@ -10,7 +10,8 @@ namespace offblas {
 const Resolution& Symbol::bind(const void* caller) noexcept {
   const ThreadStateGuard guard;
   try {
-    auto* binding = new Binding{bindings.load(), resolve(name, caller, Process::get().settings())};
+    auto* binding =
+        new Binding{bindings.load(), resolve(name, caller, Process::get().settings(), is_lapack)};
     while (!bindings.compare_exchange_weak(binding->next, binding)) {
     }
     return binding->host;

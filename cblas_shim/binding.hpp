@@ -16,6 +16,7 @@ struct Binding {
 struct Symbol {
   const char* name;
   std::atomic<const Binding*> bindings = nullptr;
+  bool is_lapack = false;
 
   const Resolution& host_for(const void* caller) {
     const auto address = reinterpret_cast<std::uintptr_t>(caller);

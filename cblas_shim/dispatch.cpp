@@ -14,7 +14,43 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void xerbla_(const char* na
 namespace offblas {
 namespace {
 
+// Kept apart from the path of small calls, which has no use for its stack frame.
+[[gnu::noinline]] bool place_and_count(Process& process, Routine routine, Job job,
+                                       const HostBlas& host, std::optional<Reason> plain_reason,
+                                       std::optional<HostCall>& timed) {
+  const TimedPlacement placed = place(routine, job, host, plain_reason);
+  if (!process.settings().report_file.empty()) {
+    const ThreadStateGuard guard;
+    const Side side = placed.device_delivered ? Side::device : Side::host;
+    process.report().count(routine, job, side);
+    process.report().add_time(routine, side, placed.end - placed.start, placed.saved);
+  }
+  if (!placed.solved) timed = {routine, placed.end, placed.forecast};
+  return placed.solved;
+}
+
+bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host,
+                      std::optional<HostCall>& timed) try {
+  Process& process = Process::get();
+  const Settings& settings = process.settings();
+  const std::optional<Reason> reason = handling == Handling::host_only
+                                           ? Reason::order_matters
+                                           : plainly_for_host(job, settings.mode);
+  const bool is_reported = !settings.report_file.empty();
+  // Reading the clock would cost a small call more than it takes.
+  const bool is_timed = !reason || (is_reported && !plainly_for_host(job, Mode::automatic));
+  if (is_timed || settings.log.shows_calls())
+    return place_and_count(process, routine, job, host, reason, timed);
+  if (is_reported) process.report().count(routine, job, Side::host);
+  return false;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+}  // namespace
+
 void log_call(const Log& log, Routine routine, Job job, const Placement& placement) {
+  if (!log.shows_calls()) return;
   const Decision& decision = placement.decision;
   std::string line = name_of(routine);
   if (!job.empty()) line += fmt::format(" {}x{}x{}", job[0].m(), job[0].n(), job[0].k());
@@ -35,54 +71,26 @@ void log_call(const Log& log, Routine routine, Job job, const Placement& placeme
   log.trace(line + placement.shares + ")");
 }
 
-// Kept apart from the path of small calls, which has no use for its stack frame.
-[[gnu::noinline]] bool place(Process& process, Routine routine, Job job, const HostBlas& host,
-                             std::optional<Reason> plain_reason, std::optional<HostCall>& timed) {
+TimedPlacement place(Routine routine, Job job, const HostBlas& host,
+                     std::optional<Reason> plain_reason) noexcept {
   const ThreadStateGuard guard;
   const Seconds start = now();
   Placement placement;
   try {
+    Process& process = Process::get();
     if (plain_reason) {
       placement.decision.reason = *plain_reason;
     } else {
       placement = process.crew().run(job, host);
     }
-    const Log& log = process.settings().log;
-    if (log.shows_calls()) log_call(log, routine, job, placement);
+    log_call(process.settings().log, routine, job, placement);
   } catch (const std::exception&) {
     // Out of memory. `placement` still tells whether the host has work to do.
   }
-  const Side side = placement.device_delivered ? Side::device : Side::host;
-  const Seconds end = now();
-  const bool is_predicted = placement.device_delivered && placement.decision.on_host > 0;
-  if (!process.settings().report_file.empty()) {
-    process.report().count(routine, job, side);
-    process.report().add_time(routine, side, end - start,
-                              is_predicted ? placement.decision.on_host - (end - start) : 0);
-  }
-  if (!placement.solved) timed = {routine, end, placement.forecast};
-  return placement.solved;
+  const Seconds end = now(), on_host = placement.decision.on_host;
+  const Seconds saved = placement.device_delivered && on_host > 0 ? on_host - (end - start) : 0;
+  return {std::move(placement), start, end, saved};
 }
-
-bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host,
-                      std::optional<HostCall>& timed) try {
-  Process& process = Process::get();
-  const Settings& settings = process.settings();
-  const std::optional<Reason> reason = handling == Handling::host_only
-                                           ? Reason::order_matters
-                                           : plainly_for_host(job, settings.mode);
-  const bool is_reported = !settings.report_file.empty();
-  // Reading the clock would cost a small call more than it takes.
-  const bool is_timed = !reason || (is_reported && !plainly_for_host(job, Mode::automatic));
-  if (is_timed || settings.log.shows_calls())
-    return place(process, routine, job, host, reason, timed);
-  if (is_reported) process.report().count(routine, job, Side::host);
-  return false;
-} catch (const std::bad_alloc&) {
-  return false;
-}
-
-}  // namespace
 
 void HostCall::finish() const noexcept {
   const ThreadStateGuard guard;

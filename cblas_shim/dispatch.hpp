@@ -7,6 +7,17 @@
 
 namespace offblas {
 
+struct TimedPlacement : Placement {
+  Seconds start, end, saved;
+};
+
+// Runs a job on the device if that is the decision, and logs it. With a reason it stays on the
+// host.
+TimedPlacement place(Routine routine, Job job, const HostBlas& host,
+                     std::optional<Reason> plain_reason) noexcept;
+
+void log_call(const Log& log, Routine routine, Job job, const Placement& placement);
+
 // A call on the host whose time is wanted, for the report and to correct the model.
 struct HostCall {
   Routine routine;

@@ -25,6 +25,14 @@ Result call_host(const Resolution& host, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(host.routine)(arguments...);
 }
 
+template <auto decode, class... Parameters, class... Raw>
+auto decoded(Decoding& call, const Convention& convention, Raw... raw) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return decode(call, convention.convert<Parameters>(raw, I + 1)...);
+  }
+  (std::make_integer_sequence<int, sizeof...(Parameters)>());
+}
+
 // The entry points that a decoder's parameters imply.
 template <auto decode, class = decltype(decode)>
 struct Signature;
@@ -95,13 +103,11 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
                                       std::optional<HostCall>& timed, Raw... raw) {
     Decoding call(convention.precision, layout);
     try {
-      const Decoded decoded = [&]<int... I>(std::integer_sequence<int, I...>) {
-        return decode(call, convention.convert<Parameters>(raw, I + 1)...);
-      }
-      (std::make_integer_sequence<int, sizeof...(Parameters)>());
+      const Decoded problems = decoded<decode, Parameters...>(call, convention, raw...);
       if (!call.invalid_position()) {
-        return dispatch(entry.routine, as_job(decoded), call.handling, host, timed) ? Next::nothing
-                                                                                    : Next::forward;
+        return dispatch(entry.routine, as_job(problems), call.handling, host, timed)
+                   ? Next::nothing
+                   : Next::forward;
       }
     } catch (const std::exception&) {  // Only a batch allocates.
       if (host.routine != nullptr) return Next::forward;

@@ -9,15 +9,6 @@ namespace offblas {
 
 // clang-format off
 
-// Plain names, 64-bit names, and both again as the NumPy and SciPy wheels have them.
-#define CBLAS_NAMES(X, name, ...)                                                           \
-  X(cblas_##name, __VA_ARGS__) X(cblas_##name##64_, __VA_ARGS__)                            \
-  X(cblas_##name##_64, __VA_ARGS__)                                                         \
-  X(scipy_cblas_##name, __VA_ARGS__) X(scipy_cblas_##name##64_, __VA_ARGS__)
-#define FORTRAN_NAMES(X, name, ...)                                                         \
-  X(name##_, __VA_ARGS__) X(name##_64_, __VA_ARGS__)                                        \
-  X(scipy_##name##_, __VA_ARGS__) X(scipy_##name##_64_, __VA_ARGS__)
-
 #define ENTRY(symbol, name) constinit Entry entry_##symbol{{#symbol}, Routine::name};
 #define PROCEDURE(symbol, name, p, decoder, form)                                           \
   ENTRY(symbol, name)                                                                       \

@@ -46,6 +46,17 @@
   IN_CZ(X, dotu, COMPLEX_DOT, decode_dot<Op::transpose>)                                          \
   IN_CZ(X, dotc, COMPLEX_DOT, decode_dot<Op::conjugate_transpose>)
 
+// LAPACK's, which have Fortran names alone.
+#define OFFBLAS_SOLVERS(X)                                                                        \
+  IN_SDCZ(X, getrf, decode_getrf)                                                                 \
+  IN_SDCZ(X, getrs, decode_getrs)                                                                 \
+  IN_SDCZ(X, gesv, decode_gesv)                                                                   \
+  IN_SDCZ(X, getri, decode_getri)                                                                 \
+  IN_SDCZ(X, potrf, decode_potrf)                                                                 \
+  IN_SDCZ(X, potrs, decode_potrs)                                                                 \
+  IN_SDCZ(X, posv, decode_posv)                                                                   \
+  IN_SDCZ(X, geqrf, decode_geqrf)
+
 // Those that only ever jump to the host's.
 #define OFFBLAS_FORWARDED(X)                                                                      \
   IN_SDCZ(X, copy, _) IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, rotg, _) IN_SDCZ(X, axpby, _)\
@@ -61,10 +72,13 @@
 namespace offblas {
 
 #define OFFBLAS_ENUMERATOR(name, ...) name,
-enum class Routine : std::uint8_t { OFFBLAS_ROUTINES(OFFBLAS_ENUMERATOR) };
+enum class Routine : std::uint8_t {
+  OFFBLAS_ROUTINES(OFFBLAS_ENUMERATOR) OFFBLAS_SOLVERS(OFFBLAS_ENUMERATOR)
+};
 
 #define OFFBLAS_NAME(name, ...) #name,
-inline constexpr std::array kRoutineNames{OFFBLAS_ROUTINES(OFFBLAS_NAME)};
+inline constexpr std::array kRoutineNames{OFFBLAS_ROUTINES(OFFBLAS_NAME)
+                                              OFFBLAS_SOLVERS(OFFBLAS_NAME)};
 
 constexpr std::size_t index_of(Routine routine) { return static_cast<std::size_t>(routine); }
 constexpr const char* name_of(Routine routine) { return kRoutineNames[index_of(routine)]; }

@@ -40,6 +40,15 @@ static_assert(offsetof(Symbol, bindings) == 8 && offsetof(Binding, next) == 0 &&
 #error "offblas runs on x86-64 and AArch64"
 #endif
 
+// Plain names, 64-bit names, and both again as the NumPy and SciPy wheels have them.
+#define CBLAS_NAMES(X, name, ...)                                                           \
+  X(cblas_##name, __VA_ARGS__) X(cblas_##name##64_, __VA_ARGS__)                            \
+  X(cblas_##name##_64, __VA_ARGS__)                                                         \
+  X(scipy_cblas_##name, __VA_ARGS__) X(scipy_cblas_##name##64_, __VA_ARGS__)
+#define FORTRAN_NAMES(X, name, ...)                                                         \
+  X(name##_, __VA_ARGS__) X(name##_64_, __VA_ARGS__)                                        \
+  X(scipy_##name##_, __VA_ARGS__) X(scipy_##name##_64_, __VA_ARGS__)
+
 // Exports `name` as the C++ function that follows, whatever its signature.
 #define OFFBLAS_EXPORT_AS(name, ...)                                                       \
   extern "C" { [[gnu::used]] constinit auto* offblas_target_##name = &__VA_ARGS__; }       \

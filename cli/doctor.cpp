@@ -146,24 +146,30 @@ class Doctor {
         note(subject, "the device has no fp64, so this stays on the host");
         continue;
       }
-      for (const KernelParameters& kernel :
-           lookup.profile.precisions[index_of(precision)].kernels) {
+      const auto passes = [&](const command::Prepare& variant) {
         std::string refusal;
         try {
           if (!session)
             session = std::make_unique<DeviceSession>(start_worker(settings_), index,
                                                       stored_state(device, settings_), 1);
-          refusal = session->try_variant({precision, kernel, /*ignores_verdict=*/true});
+          refusal = session->try_variant(variant);
         } catch (const std::exception& fault) {
           refusal = fault.what();
           session.reset();
         }
         if (refusal.empty()) {
-          note(subject, describe(kernel) + " passes qualification");
-          break;
+          note(subject, describe(variant) + " passes qualification");
+        } else {
+          note(subject, describe(variant) + " fails: " + refusal,
+               "update the driver; until then a simpler kernel or the host serves");
         }
-        note(subject, describe(kernel) + " fails: " + refusal,
-             "update the driver; until then a simpler kernel or the host serves");
+        return refusal.empty();
+      };
+      for (const KernelParameters& kernel :
+           lookup.profile.precisions[index_of(precision)].kernels) {
+        if (!passes({precision, kernel, /*ignores_verdict=*/true})) continue;
+        passes({precision, kernel, /*ignores_verdict=*/true, /*is_for_panels=*/true});
+        break;
       }
     }
   }

@@ -108,7 +108,8 @@ void print_text(const Json& all, const Case& shape) {
                     device["bytes_up"].get<double>() / 1e6,
                     device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
     row("  computing", ms(device["computing_seconds"]),
-        text(device["kernel"]) + "; overlaps the copying");
+        text(device["kernel"]) +
+            (shape.is_factorisation() ? "; with the panels" : "; overlaps the copying"));
     row("  start-up", ms(device["start_seconds"]),
         "not included: once, and only if calls would repay it");
   }

@@ -51,7 +51,9 @@ int dispatch(int argc, char** argv) {
       ->footer(
           "Examples: offblas explain dgemm 4096 4096 64\n          offblas explain ztrsm 8192 512 "
           "RLT")
-      ->add_option("call", call, "A level 3 routine or gemv, its sizes, and perhaps its flags")
+      ->add_option(
+          "call", call,
+          "A level 3 routine, gemv, getrf, potrf or geqrf; its sizes, and perhaps its flags")
       ->required();
 
   TuneOptions tuning;

@@ -8,11 +8,17 @@ constexpr double kHostDoubleFlopsPerThread = 40e9;
 constexpr double kHostBytesRatePerThread = 15e9;
 constexpr Seconds kHostCallSecondsPerThread = 1e-6;
 constexpr int kThreadsThatFillMemory = 8;
+constexpr double kHostFactorisationSlowdown = 1.5;  // Its panels keep few threads busy.
 
 constexpr Seconds kLaunchSeconds = 15e-6;
 constexpr Seconds kSubstitutionSeconds = 35e-6;
 constexpr double kLineCostInBytes = 64;  // A lane's work to begin each line of a matrix.
 
+// A factorisation's updates are short and shallow. A column of this length doubles a panel's time.
+constexpr double kUpdateEfficiency = 0.7;
+constexpr double kLongColumnBytes = 32 << 10;
+
+constexpr Seconds kHopedColumnSeconds = 3e-6;
 constexpr Seconds kHopedCallSeconds = 150e-6;
 constexpr double kHopedLaneBytesRate = 8e9;
 constexpr double kHopedLinkBytesRate = 55e9;
@@ -50,7 +56,30 @@ Seconds kernel_time(const Problem& problem, const TilePlan& plan, const Profile&
          plan.launches * (problem.is_in_place() ? kSubstitutionSeconds : kLaunchSeconds);
 }
 
+// Its result is checked before any of it comes down, so only the upload overlaps anything.
+void add_factorisation(DeviceTime& time, const Problem& problem, const TilePlan& plan,
+                       const Profile& profile, const DeviceInfo& device, double copy_rate) {
+  const double rate = kUpdateEfficiency * static_cast<double>(device.compute_units) *
+                      profile.precisions[index_of(problem.precision())].flops_per_compute_unit;
+  const Seconds copying = plan.link_bytes / copy_rate;
+  const Seconds computing = problem.flops() / rate + plan.launches * kSubstitutionSeconds +
+                            panel_work(problem) * profile.column_seconds;
+  time.bytes_up += plan.link_bytes / 2;
+  time.bytes_down += plan.link_bytes / 2;
+  time.copying += copying;
+  time.computing += computing;
+  time.total += 2 * profile.call_seconds + copying + computing - std::min(copying, computing) / 4;
+}
+
 }  // namespace
+
+double panel_work(const Problem& problem) {
+  const auto columns = static_cast<double>(problem.diagonal_length());
+  if (problem.operation == Operation::cholesky) return columns;
+  const double bytes = (static_cast<double>(problem.m()) - columns / 2) *
+                       static_cast<double>(element_bytes(problem.precision()));
+  return columns * (problem.operation == Operation::qr ? 2 : 1) * (1 + bytes / kLongColumnBytes);
+}
 
 HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads) {
   constexpr double kFlops = kHostDoubleFlopsPerThread;
@@ -85,8 +114,9 @@ HostTime host_time(Job job, const HostSpeed& host) {
         host.slowdown[index_of(family_of(problem))][index_of(aspect_of(problem))];
     time.computing += computing;
     time.memory += memory;
+    const double guessed = problem.is_factorisation() ? kHostFactorisationSlowdown : 1;
     time.total += static_cast<double>(problem.count) * host.call_seconds +
-                  (slowdown > 0 ? slowdown : 1) * std::hypot(computing, memory);
+                  (slowdown > 0 ? slowdown : guessed) * std::hypot(computing, memory);
   }
   return time;
 }
@@ -101,6 +131,11 @@ DeviceTime device_time(Job job, std::span<const TilePlan> plans, const Profile& 
     const Problem& problem = job[group];
     if (problem.is_degenerate()) continue;
     const TilePlan& plan = plans[group];
+    if (problem.is_factorisation()) {
+      add_factorisation(time, problem, plan, profile, device,
+                        std::min(lanes_rate, profile.link_bytes_rate));
+      continue;
+    }
     const double down = static_cast<double>(problem.count) * problem.c.stored_bytes();
     const double up = plan.link_bytes - down;
     // The link runs both ways at once, but nothing comes down until much has gone up.
@@ -128,6 +163,7 @@ Seconds hoped_device_time(Job job, int lanes) {
     if (problem.is_degenerate()) continue;
     time += std::max(operand_bytes(problem) / copy_rate,
                      static_cast<double>(problem.count) * kLaunchSeconds);
+    if (problem.is_factorisation()) time += panel_work(problem) * kHopedColumnSeconds;
   }
   return time;
 }

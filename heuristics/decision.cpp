@@ -126,6 +126,7 @@ Decision choose_side(Job job, Decision decision, bool is_ready, const State& sta
 // A triangle whose panels are too long for the device has halves whose panels are not.
 Decision decide_without_plan(const Problem& problem, const State& state) {
   constexpr Index kSmallestHalved = 32;
+  if (problem.is_factorisation()) return {Target::host, Reason::matrix_too_large};
   if (problem.is_in_place() && problem.m() >= kSmallestHalved) {
     const Problem half = halves_of(problem).front();
     const Decision first = decide({&half, 1}, state);
@@ -152,6 +153,10 @@ const char* describe(Reason reason) {
     case Reason::device_starting: return "the device is starting";
     case Reason::unsupported_precision: return "the device has no kernel for this precision";
     case Reason::too_little_memory: return "not even one tile fits in the device memory allowed";
+    case Reason::matrix_too_large: return "the matrix does not fit in the device memory allowed";
+    case Reason::unusual_matrix:
+      return "the matrix is not positive definite, or its factors are not finite";
+    case Reason::incomplete_lapack: return "the host's LAPACK lacks a routine that recovery needs";
     case Reason::host_faster: return "the host is faster";
     case Reason::device_faster: return "the device is faster";
     case Reason::too_close: return "too close to leave the host";
@@ -167,6 +172,7 @@ std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& proble
   const auto& built = device.kernels[index_of(problem.precision())];
   DeviceLimits limits = device.limits;
   limits.units = device.units(problem.precision());
+  limits.longest_line_bytes = device.profile.pipeline.ring_bytes / 2;
   limits.launch_flops =
       std::min(limits.launch_flops,
                kLongestLaunch * static_cast<double>(limits.units.count) * limits.units.flops_rate);
@@ -183,12 +189,16 @@ Decision decide(Job job, const State& state) {
   const DeviceState* device = state.device;
   const PrecisionProfile* profile =
       device != nullptr ? &device->profile.precisions[index_of(precision)] : nullptr;
-  if (device != nullptr && (!device->info.supports(precision) || profile->kernels.empty())) {
+  const Panels panels = !job.front().is_factorisation() ? Panels::built
+                        : device != nullptr             ? device->panels[index_of(precision)]
+                                                        : Panels::unbuilt;
+  if (device != nullptr && (!device->info.supports(precision) || profile->kernels.empty() ||
+                            panels == Panels::refused)) {
     return {Target::host, Reason::unsupported_precision};
   }
   const std::optional<KernelParameters> built =
       device != nullptr ? device->kernels[index_of(precision)] : std::nullopt;
-  const bool is_ready = built && state.worker == WorkerState::running;
+  const bool is_ready = built && panels == Panels::built && state.worker == WorkerState::running;
 
   Decision decision;
   predict(decision, Side::host, host_time(job, state.host).total, state);
@@ -217,6 +227,7 @@ State ready_state(DeviceState& device, const HostSpeed& host, int lanes) {
   for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision) {
     const auto& kernels = device.profile.precisions[precision].kernels;
     if (!kernels.empty()) device.kernels[precision] = kernels.front();
+    device.panels[precision] = Panels::built;
   }
   return {.lanes = lanes, .host = host, .device = &device, .worker = WorkerState::running};
 }

@@ -29,6 +29,9 @@ enum class Reason {
   device_starting,
   unsupported_precision,
   too_little_memory,
+  matrix_too_large,
+  unusual_matrix,
+  incomplete_lapack,
   host_faster,
   too_close,
   device_faster,
@@ -39,12 +42,25 @@ enum class Reason {
 
 const char* describe(Reason reason);
 
+// The kernels that a call needs.
+struct Need {
+  Precision precision;
+  bool has_panels = false;
+};
+
+inline Need need_of(const Problem& problem) {
+  return {problem.precision(), problem.is_factorisation()};
+}
+
+enum class Panels : std::uint8_t { unbuilt, built, refused };
+
 // A device as the decision sees it: that of a running worker, or one that an earlier worker found.
 struct DeviceState {
   DeviceInfo info;
   Profile profile;  // A kernel that fails leaves it.
   DeviceLimits limits;
   PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
+  PerPrecision<Panels> panels{};
 
   ComputeUnits units(Precision precision) const {
     return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};

@@ -17,9 +17,12 @@ CallClass class_of(Job job, const HostSpeed& host) {
           std::hash<std::string>{}(host.library)};
 }
 
-// Memory bounds the vector routines, so they say nothing of the others.
+// Memory bounds the vector routines and panels the factorisations, so neither speaks for the
+// others.
 std::size_t Experience::trend_index(const CallClass& calls) {
-  return 2 * index_of(calls.precision) + (calls.family == Family::vector ? 1 : 0);
+  return 3 * index_of(calls.precision) + (calls.family > Family::vector    ? 2
+                                          : calls.family == Family::vector ? 1
+                                                                           : 0);
 }
 
 void Experience::note(const CallClass& calls, Side side, Seconds modelled, Seconds observed) {

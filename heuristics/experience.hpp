@@ -56,7 +56,7 @@ class Experience {
   static std::size_t trend_index(const CallClass& calls);
 
   std::map<CallClass, Record> records_;
-  std::array<std::array<Trend, 2>, 2 * kPrecisions.size()> trends_{};
+  std::array<std::array<Trend, 2>, 3 * kPrecisions.size()> trends_{};
 };
 
 }  // namespace offblas

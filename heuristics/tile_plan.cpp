@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "heuristics/factorisation_plan.hpp"
+
 namespace offblas {
 
 Index total_of(const PoolBytes& bytes) {
@@ -29,8 +31,9 @@ DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_c
 
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
                                    Index run_bytes, const DeviceLimits& limits) {
-  auto plan =
-      (problem.is_in_place() ? plan_in_place : plan_product)(problem, kernel, run_bytes, limits);
+  auto plan = problem.is_factorisation() ? plan_factorisation(problem, kernel, limits)
+                                         : (problem.is_in_place() ? plan_in_place : plan_product)(
+                                               problem, kernel, run_bytes, limits);
   // The items of a batch fill the device together.
   if (!plan || problem.count > 1) return plan;
   PoolBytes pools = plan->pool_bytes;

@@ -35,6 +35,7 @@ struct DeviceLimits {
   Index largest_allocation = 0;
   double launch_flops = 1e18;  // A display's watchdog ends a kernel that runs for long.
   ComputeUnits units{};
+  Index longest_line_bytes = INT64_MAX;  // That a lane can write whole or not at all.
 
   bool allow(const PoolBytes& bytes) const;
 };
@@ -68,7 +69,7 @@ struct TilePlan {
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
                                    Index run_bytes, const DeviceLimits& limits);
 
-// Its two cases.
+// Two of its cases; factorisation_plan.hpp has the third.
 std::optional<TilePlan> plan_product(const Problem& problem, const KernelParameters& kernel,
                                      Index run_bytes, const DeviceLimits& limits);
 std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParameters& kernel,

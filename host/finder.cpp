@@ -117,7 +117,7 @@ std::optional<Provider> configured_provider(const Name& name, const Abi& abi,
 std::optional<Provider> installed_provider(const Name& name, const Abi& abi) {
   const std::string width = abi.wide_integers ? "64" : "";
   for (const std::string& file : {"libopenblas" + width + ".so.0", "libblas" + width + ".so.3",
-                                  "libcblas" + width + ".so.3"}) {
+                                  "libcblas" + width + ".so.3", "liblapack" + width + ".so.3"}) {
     std::string ignored;
     const auto library = Library::load(file, ignored);
     auto found = library ? provider_in(*library, name) : std::nullopt;
@@ -171,6 +171,18 @@ Level3Routines find_level3(const Spelling& spelling, const void* caller, const S
   return routines;
 }
 
+// From the library that has the routine which was called, since they share their conventions.
+Lapack find_lapack(const Provider& provider) {
+  Lapack lapack{.wide_integers = provider.abi.wide_integers};
+  for (std::size_t name = 0; name < Lapack::kNames.size(); ++name) {
+    for (const Precision precision : kPrecisions) {
+      lapack.addresses[name][index_of(precision)] =
+          provider.library.find(provider.spelling.fortran(Lapack::routine(name, precision)));
+    }
+  }
+  return lapack;
+}
+
 HostKind kind_of(const std::optional<Provider>& provider) {
   if (!provider) return {"other"};
   const Spelling& spelling = provider->spelling;
@@ -194,7 +206,8 @@ std::string configured_blas_unfitness(const Settings& settings) {
   return cause;
 }
 
-Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings) {
+Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings,
+                   bool is_lapack) {
   const Name name(symbol);
   const Choice choice = choose(name, caller, settings);
   // Generated code belongs to no object; its page stands in for one.
@@ -204,8 +217,10 @@ Resolution resolve(const std::string& symbol, const void* caller, const Settings
       choice.is_global ? kEveryCaller : object_around(caller).value_or(page),
       choice.provider ? choice.provider->routine : nullptr, choice.abi,
       new HostBlas(
-          [spelling = name.spelling, caller, &settings] {
-            return find_level3(spelling, caller, settings);
+          [spelling = name.spelling, caller, &settings,
+           lapack = is_lapack ? choice.provider : std::nullopt] {
+            return HostRoutines{find_level3(spelling, caller, settings),
+                                lapack ? find_lapack(*lapack) : Lapack{}};
           },
           kind_of(choice.provider
                       ? choice.provider

@@ -23,7 +23,8 @@ struct Resolution {
 
 // Tries OFFBLAS_HOST_BLAS, then the library that `caller` would have reached without us, then
 // OpenBLAS, then the system's BLAS. The settings must outlive the result.
-Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings);
+Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings,
+                   bool is_lapack = false);
 
 // Why OFFBLAS_HOST_BLAS cannot serve a program with 32-bit integers; empty if it can or is unset.
 std::string configured_blas_unfitness(const Settings& settings);

@@ -113,20 +113,21 @@ class Reduction {
 
 }  // namespace
 
-Level3Routines HostBlas::routines() const noexcept {
-  const Level3Routines* known = found_;
+const HostRoutines& HostBlas::routines() const noexcept {
+  static constexpr HostRoutines kNone{};
+  const HostRoutines* known = found_;
   if (known != nullptr) return *known;
   try {
-    auto fresh = std::make_unique<Level3Routines>(find_ ? find_() : Level3Routines{});
+    auto fresh = std::make_unique<HostRoutines>(find_ ? find_() : kNone);
     return found_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
   } catch (const std::bad_alloc&) {
-    return {};
+    return kNone;
   }
 }
 
 void HostBlas::run(const Problem& problem) const noexcept {
   const InsideHostBlas inside;
-  const Reduction reduction(routines());
+  const Reduction reduction(routines().level3);
   for (Index i = 0; i < problem.count; ++i) reduction.run(problem.item(i));
 }
 

@@ -1,44 +1,7 @@
-// Types and the epilogue that every kernel shares. Build options come from parameters.cpp.
+// The tiles and the epilogue that the multiply kernels share.
 //
 // There is one real multiply. A complex product is a real one of twice the rows and depth: packing
 // writes a left element as the block [re -im; im re] and a right element as the column [re; im].
-
-#if COMPUTE_BITS == 64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define REAL double
-#else
-#define REAL float
-#endif
-
-#if STORED_BITS == 64
-typedef double stored;
-#else
-typedef float stored;
-#endif
-
-#define PASTE_TOKENS(a, b) a##b
-#define PASTE(a, b) PASTE_TOKENS(a, b)
-#define UNROLL _Pragma("unroll")
-#define ROLLED \
-  _Pragma("unroll 1")  // Compiling takes as long as the code is, and a call waits for it.
-#define INLINE static inline __attribute__((always_inline))
-
-typedef REAL real;
-typedef PASTE(REAL, 2) real2;
-
-// PARTS is the number of reals in one element: 2 when complex, else 1.
-
-// A real factor scales each part alone, so an infinite part does not turn its partner into NaN.
-INLINE real2 scaled(real2 factor, real2 value) {
-  real2 product;
-  product.x = factor.x * value.x;
-  product.y = factor.x * value.y;
-  if (PARTS == 2 && factor.y != 0) {
-    product.x -= factor.y * value.y;
-    product.y += factor.y * value.x;
-  }
-  return product;
-}
 
 typedef struct {
   global stored* data;

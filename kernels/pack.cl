@@ -3,14 +3,6 @@
 
 #define PACK_ROWS_PER_ITEM 4
 
-INLINE real2 read_element(global const stored* at, int conjugate) {
-  real2 value;
-  value.x = at[0];
-  value.y = PARTS == 2 ? at[PARTS - 1] : 0;
-  if (conjugate) value.y = -value.y;
-  return value;
-}
-
 INLINE void write_left(global real* packed, long panel_stride, int row, int k, real2 value) {
   global real* panel = packed + row * PARTS / TILE_M * panel_stride;
   const int at = row * PARTS % TILE_M;

@@ -60,6 +60,19 @@ std::string build_options(const KernelParameters& kernel, Precision precision) {
       kernel.granule());
 }
 
+int panel_group_items(const KernelParameters& kernel) {
+  // One work-group walks down a whole column, so it needs all the loads in flight that it can have.
+  return kernel.form == KernelForm::matrix_unit ? 1024 : std::clamp(kernel.group_items(), 16, 256);
+}
+
+std::string panel_build_options(const KernelParameters& kernel, Precision precision) {
+  return fmt::format(
+      "-cl-std=CL1.2 -DPARTS={0} -DSTORED_BITS={1} -DCOMPUTE_BITS={1} -DITEMS={2} -DLEAF={3} "
+      "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5}",
+      parts(precision), is_double(precision) ? 64 : 32, panel_group_items(kernel), kLeafColumns,
+      kWidestPanel, kSwappedColumns);
+}
+
 std::string describe(const KernelParameters& kernel) {
   const bool is_portable = kernel.form == KernelForm::portable;
   return fmt::format("{} {}x{}x{}, item {}x{}, {} {}, {} stages",

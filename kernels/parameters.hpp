@@ -41,4 +41,12 @@ std::optional<std::string> broken_rule(const KernelParameters& kernel);
 std::string build_options(const KernelParameters& kernel, Precision precision);
 std::string describe(const KernelParameters& kernel);
 
+// The kernels of the factorisations. Their work-groups follow those of the multiply, which are
+// known to run.
+inline constexpr Index kLeafColumns = 8;
+inline constexpr Index kWidestPanel = 128;
+inline constexpr Index kSwappedColumns = 16;  // By one work-group.
+int panel_group_items(const KernelParameters& kernel);
+std::string panel_build_options(const KernelParameters& kernel, Precision precision);
+
 }  // namespace offblas

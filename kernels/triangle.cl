@@ -21,27 +21,6 @@ INLINE real2 read_right(global const real* col, int k) {
   return (real2)(col[0], PARTS == 2 ? col[right_position(0, 1)] : 0);
 }
 
-INLINE real2 plus_product(real2 sum, real2 a, real2 b) {
-  sum.x += a.x * b.x;
-  if (PARTS == 2) {
-    sum.x -= a.y * b.y;
-    sum.y += a.x * b.y;
-    sum.y += a.y * b.x;
-  }
-  return sum;
-}
-
-// Smith's method, which overflows only when the quotient does.
-INLINE real2 divided(real2 value, real2 by) {
-  if (PARTS == 1 || by.y == 0) return (real2)(value.x / by.x, PARTS == 2 ? value.y / by.x : 0);
-  if (fabs(by.x) < fabs(by.y)) {
-    value = (real2)(value.y, -value.x);
-    by = (real2)(by.y, -by.x);
-  }
-  const real ratio = by.y / by.x;
-  return (real2)(value.x + value.y * ratio, value.y - value.x * ratio) / (by.x + by.y * ratio);
-}
-
 // An upper triangle is a lower one read from its far corner. Steps past the end repeat the last.
 #define ROW_AT(step) (lower ? min(step, rows - 1) : max(rows - 1 - (step), 0))
 

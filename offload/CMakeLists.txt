@@ -11,7 +11,8 @@ target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}
 
 offblas_component(offblas_client
   SOURCES client/calibration.cpp client/crew.cpp client/device_keeper.cpp client/device_session.cpp
-          client/factor_block.cpp client/fault_history.cpp client/first_touch.cpp
+          client/factor_block.cpp client/factor_check.cpp client/factorisation.cpp
+          client/factorisation_schedule.cpp client/fault_history.cpp client/first_touch.cpp
           client/in_place_schedule.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
           client/pipeline.cpp client/product_schedule.cpp client/quiet_thread.cpp
           client/recovery.cpp client/resident_product.cpp client/schedule.cpp client/spawn.cpp
@@ -21,8 +22,8 @@ offblas_component(offblas_client
 
 offblas_component(offblas_worker
   SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/driver_probe.cpp
-          worker/kernel_set.cpp worker/lending_engine.cpp worker/opencl.cpp worker/program_cache.cpp
-          worker/qualification.cpp worker/ring_engine.cpp worker/scoreboard.cpp worker/server.cpp
+          worker/kernel_set.cpp worker/lending_engine.cpp worker/opencl.cpp worker/panel_kernels.cpp
+          worker/panel_qualification.cpp worker/program_cache.cpp worker/qualification.cpp worker/ring_engine.cpp worker/scoreboard.cpp worker/server.cpp
   USES offblas_protocol offblas_host OpenCL::OpenCL)
 
 add_executable(offblas-worker worker/main.cpp)

@@ -56,6 +56,12 @@ struct MatrixView {
     return view;
   }
 
+  MatrixView as_triangle(Structure structure, bool lower) const {
+    MatrixView view = *this;
+    view.shape = {structure, lower};
+    return view;
+  }
+
   // For general matrices.
   MatrixView rows_reversed() const {
     MatrixView view = *this;

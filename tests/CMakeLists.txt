@@ -11,13 +11,14 @@ add_library(fault_layer MODULE faults/layer/fault_layer.cpp)
 target_include_directories(fault_layer PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
 
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
-list(FILTER sources EXCLUDE REGEX support/matrix.cpp)
+list(FILTER sources EXCLUDE REGEX "support/(matrix|solver_trial).cpp")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
 
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
 # The scripts below compile these. This target only tells the linter how.
-add_library(outside_programs OBJECT EXCLUDE_FROM_ALL outside/linked.c outside/work_gsl.c)
+add_library(outside_programs OBJECT EXCLUDE_FROM_ALL outside/linked.c outside/work_gsl.c
+                                                     outside/work_lapacke.c)
 target_include_directories(outside_programs PRIVATE ${PROJECT_SOURCE_DIR}/cblas_shim)
 
 # Other people's programs, run from their packages. A test is skipped if its package is missing.
@@ -31,10 +32,14 @@ outside_test(Netlib.Replacing netlib.sh replacing)
 foreach(precision s d c z)
   outside_test(Netlib.OnDevice/${precision} netlib.sh device ${precision} "0 3 65")
 endforeach()
+foreach(precision s d c z)
+  outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR")
+endforeach()
 outside_test(Linking.InPlaceOfCblas linking.sh)
 outside_test(Client.R clients.sh r)
 outside_test(Client.Octave clients.sh octave)
 outside_test(Client.Gsl clients.sh gsl)
+outside_test(Client.Lapacke clients.sh lapacke)
 set(Debian /usr/bin/python3)
 set(Wheels ${PROJECT_BINARY_DIR}/venv/bin/python)
 foreach(python Debian Wheels)

@@ -21,7 +21,7 @@ Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget
   const auto call = [&] { operands.call(host.library, false); };
   Seconds best = INFINITY;
   operands.refresh();
-  if (shape.outline().is_in_place()) {
+  if (shape.outline().overwrites_its_input()) {
     // Repeated on its own result, it would drift towards overflow or subnormal numbers.
     for (int run = 0; run < 8; ++run) {
       operands.refresh_result();
@@ -71,19 +71,25 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
 
   const Index n =
       std::clamp<Index>(static_cast<Index>(std::cbrt(rate * kTypicalSeconds / 2)), 96, 1500);
+  const auto measure_slowdown = [&](const Case& shape) {
+    const Problem problem = shape.outline();
+    double& slowdown = speed.slowdown[index_of(family_of(problem))][index_of(aspect_of(problem))];
+    if (slowdown > 0) return;
+    const HostTime parts = host_time({&problem, 1}, speed);
+    slowdown = std::max(0.5, (time_of(shape, host, budget) - speed.call_seconds) /
+                                 std::hypot(parts.computing, parts.memory));
+  };
   using Sizes = std::array<Index, 3>;
   for (const Sizes& sizes : {Sizes{n, n, n}, Sizes{3 * n, 3 * n, n / 9}, Sizes{n / 3, n / 3, 9 * n},
                              Sizes{3 * n, n / 9, 3 * n}, Sizes{n / 3, 9 * n, n / 3}}) {
     for (const std::string family : {"gemm", "symm", "syrk", "syr2k", "trmm", "trsm"}) {
-      const bool is_possible = family == "gemm" || sizes[0] == sizes[family.ends_with('k') ? 1 : 2];
-      const Case shape = make_case(kUsual, family, sizes);
-      const Problem problem = shape.outline();
-      double& slowdown = speed.slowdown[index_of(family_of(problem))][index_of(aspect_of(problem))];
-      if (!is_possible || slowdown > 0) continue;
-      const Seconds modelled = host_time({&problem, 1}, speed).total - speed.call_seconds;
-      slowdown = std::max(0.5, (time_of(shape, host, budget) - speed.call_seconds) / modelled);
+      if (family == "gemm" || sizes[0] == sizes[family.ends_with('k') ? 1 : 2])
+        measure_slowdown(make_case(kUsual, family, sizes));
     }
   }
+  if (dlsym(host.library, "dgetrf_") == nullptr) return;
+  for (const char* family : {"getrf", "potrf", "geqrf"})
+    measure_slowdown(make_case(kUsual, family, {n, n, n}));
 }
 
 nlohmann::json measure_lanes() {

@@ -101,6 +101,31 @@ void Rig::check_awkward_sizes() {
   }
 }
 
+std::optional<Seconds> Rig::column_seconds() {
+  const Case shape = make_case(setup_.precision, "getrf", {2048, 512, 0});
+  const Problem outline = shape.outline();
+  DeviceState device = session_->state();
+  const std::optional<TilePlan> plan = plan_on(device, outline);
+  if (!plan) return std::nullopt;
+  const std::string refusal =
+      session_->try_variant({setup_.precision, setup_.kernel, true, /*is_for_panels=*/true});
+  if (!refusal.empty()) throw DeviceFault(refusal);
+  Operands operands(shape);
+  Seconds best = INFINITY;
+  for (int run = 0; run < 3; ++run) {
+    budget_.check();
+    operands.refresh();
+    best = std::min(best, seconds_of([&] { session_->solve(operands.problem()); }));
+  }
+  operands.check();
+  // The panels are charged with whatever the rest of the model leaves.
+  device.profile.column_seconds = 0;
+  const Seconds rest = device_time({&outline, 1}, {&*plan, 1}, device.profile, device.info,
+                                   device.profile.pipeline.most_lanes)
+                           .total;
+  return std::max(best - rest, best / 4) / panel_work(outline);
+}
+
 Duel time_whole_calls(Rig& incumbent, Rig& challenger, std::span<const WeightedCase> cases,
                       double hoped) {
   std::array<double, 2> logarithms{};

@@ -41,6 +41,9 @@ class Rig {
   // Every family, at sizes around the kernel's tiles.
   void check_awkward_sizes();
 
+  // Builds the kernels of the factorisations, and times a panel. Nothing if memory is too short.
+  std::optional<Seconds> column_seconds();
+
  private:
   Setup setup_;
   const Budget& budget_;

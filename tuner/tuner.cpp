@@ -161,6 +161,21 @@ class Tuner {
   void measure_gains() {
     auto search = searches_.begin();
     for (TuningResult::Row& row : result_.rows) measure_gain(*search++, row);
+    measure_panels();
+  }
+
+  // One precision stands for all: double, if it is being tuned.
+  void measure_panels() {
+    std::optional<Setup> setup;
+    for (const KernelSearch& search : searches_) {
+      if (search.champion() && (!setup || search.precision() == Precision::f64))
+        setup = search.champion();
+    }
+    if (!setup) return;
+    std::optional<Seconds> seconds;
+    context_.attempt("the factorisations",
+                     [&] { seconds = Rig(context_.workshop, *setup, false).column_seconds(); });
+    if (seconds) context_.keep({{"column_microseconds", rounded(*seconds * 1e6)}});
   }
 
   void measure_gain(KernelSearch& search, TuningResult::Row& row) {

@@ -229,6 +229,7 @@ Profile read_profile(const json& merged_layers) {
   profile.link_bytes_rate = root["link_gb_per_s"].positive() * 1e9;
   profile.lane_bytes_rate = root["lane_gb_per_s"].positive() * 1e9;
   profile.call_seconds = root["call_microseconds"].positive() * 1e-6;
+  profile.column_seconds = root["column_microseconds"].positive() * 1e-6;
   profile.memory_bytes_rate = root["memory_gb_per_s"].positive() * 1e9;
   profile.start_seconds = root["start_seconds"].positive();
   profile.build_seconds = root["build_seconds"].positive();

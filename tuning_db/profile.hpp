@@ -52,6 +52,7 @@ struct Profile {
   double lane_bytes_rate = 0;
   double memory_bytes_rate = 0;  // Of all lanes together.
   Seconds call_seconds = 0;      // Of the smallest call.
+  Seconds column_seconds = 0;    // Of one short column in a factorisation's panel.
   Seconds start_seconds = 0;     // Of the worker, the driver and a cached kernel.
   Seconds build_seconds = 0;     // What a kernel that is not cached adds.
   PipelineParameters pipeline;

@@ -23,7 +23,10 @@ const std::map<std::string, Family>& families() {
                                                    {"syr2k", {"01mn@AB#C", "LN", "[LU][NT]"}},
                                                    {"her2k", {"01mn@AB#C", "LN", "[LU][NC]"}},
                                                    {"trmm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}},
-                                                   {"trsm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}}};
+                                                   {"trsm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}},
+                                                   {"getrf", {"mnCpi", "", ""}},
+                                                   {"potrf", {"0mCi", "L", "[LU]"}},
+                                                   {"geqrf", {"mnCtwi", "", ""}}};
   return table;
 }
 
@@ -42,6 +45,7 @@ std::array<std::array<Index, 2>, 3> Case::dimensions() const {
     return op == 'N' ? Size{rows, cols} : Size{cols, rows};
   };
   const auto [m, n, k] = sizes;
+  if (is_factorisation()) return {Size{}, Size{}, Size{m, n}};
   if (family == "gemm") return {before(flags[0], m, k), before(flags[1], k, n), Size{m, n}};
   if (family == "gemv") {
     const auto [rows, cols] = before(flags[0], m, n);
@@ -63,6 +67,11 @@ Problem Case::problem(const std::array<void*, 3>& addresses) const {
                          : col_major(precision, addresses[i], rows, cols, rows);
   }
   auto& [a, b, c] = views;
+  if (family == "potrf")
+    return factorisation(Operation::cholesky, c.as_triangle(Structure::triangular, flags == "L"),
+                         nullptr);
+  if (is_factorisation())
+    return factorisation(family == "getrf" ? Operation::lu : Operation::qr, c, nullptr);
   if (family == "gemm") return {1, beta, apply(flags[0], a), apply(flags[1], b), c};
   if (family == "gemv") return {1, beta, apply(flags[0], a), b, c};
   const Structure mirrored = family.starts_with("he") ? Structure::hermitian : Structure::symmetric;
@@ -100,7 +109,7 @@ double Case::flops() const { return outline().flops(); }
 
 double Case::upload_bytes() const {
   const Problem item = outline();
-  const double b_bytes = family.ends_with("rk") ? 0 : item.b.stored_bytes();
+  const double b_bytes = family.ends_with("rk") || is_factorisation() ? 0 : item.b.stored_bytes();
   return static_cast<double>(count) * (item.a.stored_bytes() + b_bytes) +
          (beta != 0 ? download_bytes() : 0);
 }
@@ -125,11 +134,12 @@ Case parse_case(const std::string& text) {
   Case parsed{text, *precision_of(part.str(1)[0]), part[2], part[6]};
   require(families().contains(parsed.family) &&
               (is_complex(parsed.precision) || !parsed.family.starts_with("he")),
-          "the routine must be of level 3, or gemv");
+          "the routine must be of level 3, or gemv, getrf, potrf or geqrf");
   const Family& family = families().at(parsed.family);
   if (parsed.flags.empty()) parsed.flags = family.default_flags;
   require(std::regex_match(parsed.flags, std::regex(family.allowed_flags)),
-          std::string("its flags are ") + family.allowed_flags);
+          *family.allowed_flags != 0 ? std::string("its flags are ") + family.allowed_flags
+                                     : "it takes no flags");
   if (parsed.family.starts_with("tr")) parsed.flags += 'N';
 
   const bool is_gemm = parsed.family == "gemm";
@@ -137,6 +147,7 @@ Case parse_case(const std::string& text) {
           is_gemm ? "expected N or MxNxK" : "expected one or two sizes");
   for (std::size_t i = 0; i < 3; ++i)
     parsed.sizes[i] = std::stol(part[part[3 + i].matched ? 3 + i : 3]);
+  require(parsed.family != "potrf" || parsed.sizes[0] == parsed.sizes[1], "its matrix is square");
   parsed.row_major = part[7].matched;
   if (part[8].matched) parsed.beta = std::stod(part[8]);
   if (part[9].matched) parsed.count = std::stol(part[9]);

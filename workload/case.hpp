@@ -18,9 +18,11 @@ struct Case {
   Index count = 1;  // More make a strided batch.
 
   std::string routine() const { return letter_of(precision) + family; }
+  bool is_factorisation() const { return family.ends_with("rf"); }
 
   // The Fortran arguments: a digit for a flag; m, n and k for the sizes in their order; @ for alpha
-  // and # for beta; a capital for a matrix and its leading dimension; x and y for vectors.
+  // and # for beta; a capital for a matrix and its leading dimension; x and y for vectors; p for
+  // the pivots, t for tau, w for the workspace and its size, and i for info.
   std::string_view signature() const;
 
   // The first item. Its operands A, B and C, as the routine names them, are dense at `addresses`.

@@ -32,6 +32,16 @@ void randomize(const MatrixView& matrix, std::uint64_t seed) {
   }
 }
 
+// A random triangle is so ill-conditioned that its solutions overflow, and far from definite.
+void strengthen_diagonal(const Problem& problem) {
+  if (problem.operation != Operation::triangular_solve && problem.operation != Operation::cholesky)
+    return;
+  with_element_type(problem.precision(), [&]<class Element>(Element) {
+    for (Index i = 0; i < problem.m(); ++i)
+      store(problem.a, i, i, narrow_to<Element>(2 * std::sqrt(problem.m())));
+  });
+}
+
 Vector times(const MatrixView& matrix, const Vector& vector) {
   Vector product(matrix.rows);
   with_element_type(matrix.precision, [&]<class Element>(Element) {
@@ -79,7 +89,7 @@ void call_cblas(void* library, const Case& shape, const std::string& routine, in
 // Holds the arguments, so that nothing but the routine is timed.
 class FortranCall {
  public:
-  FortranCall(void* library, const Case& shape, const std::array<void*, 3>& data)
+  FortranCall(void* library, const Case& shape, const std::array<void*, 3>& data, Factors& factors)
       : shape_(shape),
         alpha_(encode(1, shape.precision)),
         beta_(encode(shape.beta, shape.precision)),
@@ -97,6 +107,11 @@ class FortranCall {
         arguments_.insert(arguments_.end(), {data[matrix], dimensions_[matrix].data()});
       } else if (const std::size_t vector = place("xy"); vector != std::string_view::npos) {
         arguments_.insert(arguments_.end(), {data[1 + vector], &kOne});
+      } else if (letter == 'w') {
+        arguments_.insert(arguments_.end(), {factors.work.data, &factors.work.rows});
+      } else if (const std::size_t output = place("pti"); output != std::string_view::npos) {
+        arguments_.push_back(std::array<const void*, 3>{factors.pivots.data, factors.tau.data,
+                                                        &factors.info}[output]);
       } else {
         arguments_.push_back(letter == '@' ? &alpha_ : &beta_);
       }
@@ -127,13 +142,27 @@ class FortranCall {
 
 Operands::Operands(Case shape)
     : case_(std::move(shape)), probe_(case_.outline().n()), before_(case_.count) {
-  for (std::size_t operand = 0; operand < 3; ++operand) {
-    const Index bytes =
-        std::max<Index>(1, case_.count * elements(operand) * element_bytes(case_.precision));
-    if (!storage_.emplace_back(std::malloc(bytes), &std::free)) {
-      throw std::runtime_error("not enough memory for the operands");
-    }
-  }
+  const Index element = element_bytes(case_.precision);
+  for (std::size_t operand = 0; operand < 3; ++operand)
+    allocate(case_.count * elements(operand) * element);
+  if (!case_.is_factorisation()) return;
+  const Index n = case_.sizes[1];
+  const auto vector = [&](Index size) {
+    return col_major(case_.precision, allocate(size * element), size, 1, size);
+  };
+  *factors_ = {{allocate(4 * n)}, vector(n), vector(128 * n)};
+}
+
+void* Operands::allocate(Index bytes) {
+  if (!storage_.emplace_back(std::malloc(std::max<Index>(1, bytes)), &std::free))
+    throw std::runtime_error("not enough memory for the operands");
+  return storage_.back().get();
+}
+
+Problem Operands::problem(Index item) const {
+  Problem one = case_.problem(addresses(item));
+  one.factors = factors_.get();
+  return one;
 }
 
 Index Operands::elements(std::size_t operand) const {
@@ -151,19 +180,17 @@ std::array<void*, 3> Operands::addresses(Index item) const {
 }
 
 void Operands::refresh() {
-  for (std::size_t i = 0; i < storage_.size(); ++i) {
+  for (std::size_t i = 0; i < 3; ++i) {
     randomize(col_major(case_.precision, storage_[i].get(), elements(i), case_.count, elements(i)),
               ++seed_);
   }
   std::uint64_t counter = ++seed_ << 40;
   for (Scalar& sign : probe_) sign = uniform(++counter) < 0 ? -1 : 1;
   const Problem first = problem();
-  if (first.operation == Operation::triangular_solve) {
-    // A random triangle is so ill-conditioned that its solutions overflow.
-    with_element_type(case_.precision, [&]<class Element>(Element) {
-      for (Index i = 0; i < first.m(); ++i)
-        store(first.a, i, i, narrow_to<Element>(2 * std::sqrt(first.m())));
-    });
+  strengthen_diagonal(first);
+  if (first.is_factorisation()) {
+    residual_.emplace(first, static_cast<std::uint32_t>(seed_));
+    return;
   }
   const bool reads_c = first.beta != 0.0 || first.is_in_place();
   for (Index item = 0; item < case_.count; ++item) {
@@ -171,10 +198,15 @@ void Operands::refresh() {
   }
 }
 
-void Operands::refresh_result() { randomize(problem().c, ++seed_); }
+void Operands::refresh_result() {
+  randomize(problem().c, ++seed_);
+  if (case_.is_factorisation()) strengthen_diagonal(problem());
+}
 
 std::function<void()> Operands::prepared_call(void* library) const {
-  return [call = std::make_shared<FortranCall>(library, case_, addresses(0))] { (*call)(); };
+  return [call = std::make_shared<FortranCall>(library, case_, addresses(0), *factors_)] {
+    (*call)();
+  };
 }
 
 void Operands::call(void* library, bool takes_batches) const {
@@ -189,7 +221,8 @@ void Operands::call(void* library, bool takes_batches) const {
                       elements(2), case_.count);
                });
   } else if (!case_.row_major) {
-    for (Index item = 0; item < case_.count; ++item) FortranCall(library, case_, addresses(item))();
+    for (Index item = 0; item < case_.count; ++item)
+      FortranCall(library, case_, addresses(item), *factors_)();
   } else if (dlsym(library, ("cblas_" + case_.routine()).c_str()) != nullptr) {
     call_cblas(library, case_, case_.routine(), 101,
                [&, a = a, b = b, c = c](auto call, auto alpha, auto beta) {
@@ -199,7 +232,7 @@ void Operands::call(void* library, bool takes_batches) const {
     Case transposed = case_;
     std::swap(transposed.flags[0], transposed.flags[1]);
     std::swap(transposed.sizes[0], transposed.sizes[1]);
-    FortranCall(library, transposed, {b, a, c})();
+    FortranCall(library, transposed, {b, a, c}, *factors_)();
   }
 }
 
@@ -235,10 +268,18 @@ void Operands::check_item(Index item) const {
   }
 }
 
-void Operands::check() const {
+std::optional<double> Operands::check() const {
+  if (residual_) {
+    const double residual = residual_->of(problem());
+    if (!(residual < static_cast<double>(50 + 4 * problem().diagonal_length())))
+      throw std::runtime_error(
+          fmt::format("WRONG RESULT: a residual of {:.1e} roundings", residual));
+    return residual;
+  }
   in_parallel(case_.count, 1, [&](Range items) {
     for (Index item = items.begin; item < items.end; ++item) check_item(item);
   });
+  return std::nullopt;
 }
 
 }  // namespace offblas

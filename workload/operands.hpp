@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "problem/problem.hpp"
+#include "host/factor_residual.hpp"
 #include "workload/case.hpp"
 
 namespace offblas {
@@ -16,7 +16,7 @@ class Operands {
  public:
   explicit Operands(Case shape);
 
-  Problem problem(Index item = 0) const { return case_.problem(addresses(item)); }
+  Problem problem(Index item = 0) const;
 
   // Gives every matrix new random values, so that nothing can be reused from the last call.
   void refresh();
@@ -32,19 +32,23 @@ class Operands {
   void call(void* library, bool takes_batches) const;
 
   // Throws unless the result, times a random vector, agrees with the inputs times that vector. That
-  // covers every element at a small share of the cost of a product.
-  void check() const;
+  // covers every element at a small share of the cost of a product. Returns the residual of a
+  // factorisation, in roundings.
+  std::optional<double> check() const;
 
  private:
   std::array<void*, 3> addresses(Index item) const;
   Index elements(std::size_t operand) const;
   void check_item(Index item) const;
+  void* allocate(Index bytes);
 
   Case case_;
   std::vector<std::unique_ptr<void, decltype(&std::free)>> storage_;
   std::uint64_t seed_ = 0;
   Vector probe_;
   std::vector<Vector> before_;  // Each item's C times the probe, before the call.
+  std::unique_ptr<Factors> factors_ = std::make_unique<Factors>();
+  std::optional<FactorResidual> residual_;
 };
 
 }  // namespace offblas

@@ -16,6 +16,11 @@ class Crew {
   // Throws only for lack of memory, and only before anything is written.
   Placement run(Job job, const HostBlas& host);
 
+  // What the first device would decide, for a call that must be taken apart before it can be run.
+  Decision foresee(const Problem& problem, const HostBlas& host) {
+    return members_.front().offloader.foresee(problem, host);
+  }
+
   void note_host_time(const HostForecast& forecast, Seconds observed) noexcept {
     for (Member& member : members_) member.offloader.note_host_time(forecast, observed);
   }

@@ -8,11 +8,12 @@
 namespace offblas {
 namespace {
 
-FaultHistory::Attempt attempt_at(Precision precision, std::span<const TilePlan> plans) {
+FaultHistory::Attempt attempt_at(Need need, std::span<const TilePlan> plans) {
   FaultHistory::Attempt attempt;
   for (const TilePlan& plan : plans) {
     const Index bytes = total_of(plan.pool_bytes);
-    if (bytes > attempt.device_bytes) attempt = {command::Prepare{precision, plan.kernel}, bytes};
+    if (bytes > attempt.device_bytes)
+      attempt = {command::Prepare{need.precision, plan.kernel, false, need.has_panels}, bytes};
   }
   return attempt;
 }
@@ -45,13 +46,13 @@ bool DeviceKeeper::spawn() noexcept try {
   return false;
 }
 
-bool DeviceKeeper::prepare(Precision precision) noexcept {
+bool DeviceKeeper::prepare(Need need) noexcept {
   if (session_) wake();
   FaultHistory::Attempt attempt;
   try {
     if (!session_) start();
     if (!session_) return true;
-    if (session_->state().info.supports(precision)) build(precision, attempt);
+    if (session_->state().info.supports(need.precision)) build(need, attempt);
     publish(session_->state());
     status_.is_running = true;
     rest();
@@ -83,21 +84,26 @@ void DeviceKeeper::start() {
   if (is_whole_list) machine_.write(devices);
 }
 
-void DeviceKeeper::build(Precision precision, FaultHistory::Attempt& attempt) {
-  DeviceState& device = session_->state();
+void DeviceKeeper::try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt) {
+  attempt.variant = variant;
+  const std::string refusal = session_->try_variant(variant);
+  if (refusal.empty()) return;
+  history_.set_aside(variant);
+  history_.apply_to(session_->state());
+  session_->worker().take_setback();  // One warning is enough.
+  observer_.device_faulted();
+  settings_.log.warn(session_->state().info.name.str() + ": setting aside " + describe(variant) +
+                     " for precision " + letter_of(variant.precision) + ": " + refusal);
+}
+
+void DeviceKeeper::build(Need need, FaultHistory::Attempt& attempt) {
+  const Precision precision = need.precision;
+  const DeviceState& device = session_->state();
   const PrecisionProfile& profile = device.profile.precisions[index_of(precision)];
-  while (!device.kernels[index_of(precision)]) {
+  const std::optional<KernelParameters>& kernel = device.kernels[index_of(precision)];
+  while (!kernel) {
     if (profile.kernels.empty()) return;
-    attempt.variant = {precision, profile.kernels.front()};
-    const std::string refusal = session_->try_variant(*attempt.variant);
-    if (refusal.empty()) break;
-    history_.set_aside(*attempt.variant);
-    history_.apply_to(device);
-    session_->worker().take_setback();  // One warning is enough.
-    observer_.device_faulted();
-    settings_.log.warn(device.info.name.str() + ": setting aside the kernel " +
-                       describe(attempt.variant->kernel) + " for precision " +
-                       letter_of(precision) + ": " + refusal);
+    try_to_build({precision, profile.kernels.front()}, attempt);
   }
   status_.has_cached_kernel = cached_precisions(settings_.cache_folder);
   // A new profile would make a reproducible run differ from the last.
@@ -105,6 +111,8 @@ void DeviceKeeper::build(Precision precision, FaultHistory::Attempt& attempt) {
     attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
     calibrate_and_store(precision);
   }
+  if (need.has_panels && device.panels[index_of(precision)] == Panels::unbuilt)
+    try_to_build({precision, *kernel, false, /*is_for_panels=*/true}, attempt);
 }
 
 void DeviceKeeper::calibrate_and_store(Precision precision) {
@@ -129,7 +137,7 @@ std::optional<DeviceSession::Outcome> DeviceKeeper::run(Job job,
   if (!wake()) return std::nullopt;
   const DeviceSession::Outcome outcome = session_->run(job, plans);
   if (!settings_.trace_file.empty()) write_trace();
-  const FaultHistory::Attempt attempt = attempt_at(job.front().precision(), plans);
+  const FaultHistory::Attempt attempt = attempt_at(need_of(job.front()), plans);
   if (outcome.fault) {
     note_fault(outcome.fault->view(), outcome.kind, attempt);
   } else {
@@ -170,6 +178,7 @@ void DeviceKeeper::end_session() noexcept {
   try {
     DeviceState device = *status_.device;
     device.kernels = {};
+    device.panels = {};
     publish(std::move(device));
   } catch (const std::bad_alloc&) {
     status_.device.reset();

@@ -38,7 +38,7 @@ class DeviceKeeper {
 
   // Brings the worker up, with the best kernel that works, and calibrates it if nobody has. False
   // after a fault.
-  bool prepare(Precision precision) noexcept;
+  bool prepare(Need need) noexcept;
 
   // Nothing if the worker has ended since it was prepared.
   std::optional<DeviceSession::Outcome> run(Job job, std::span<const TilePlan> plans) noexcept;
@@ -48,7 +48,8 @@ class DeviceKeeper {
 
  private:
   void start();
-  void build(Precision precision, FaultHistory::Attempt& attempt);
+  void build(Need need, FaultHistory::Attempt& attempt);
+  void try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt);
   void calibrate_and_store(Precision precision);
   void publish(DeviceState device);
   void write_trace() noexcept;

@@ -1,6 +1,7 @@
 #include "offload/client/device_session.hpp"
 
 #include "heuristics/device_choice.hpp"
+#include "offload/client/factorisation.hpp"
 #include "offload/client/schedule.hpp"
 #include "offload/client/trace.hpp"
 #include "tuning_db/database.hpp"
@@ -35,25 +36,35 @@ void DeviceSession::rest() {
 std::string DeviceSession::try_variant(const command::Prepare& variant) {
   pipeline_.prepare(variant);
   std::string refusal = worker_->channel().refusal.str();
-  state_.kernels[index_of(variant.precision)] =
-      refusal.empty() ? std::optional(variant.kernel) : std::nullopt;
+  if (variant.is_for_panels) {
+    state_.panels[index_of(variant.precision)] = refusal.empty() ? Panels::built : Panels::refused;
+  } else {
+    state_.kernels[index_of(variant.precision)] =
+        refusal.empty() ? std::optional(variant.kernel) : std::nullopt;
+  }
   return refusal;
 }
 
 DeviceSession::Outcome DeviceSession::run(Job job, std::span<const TilePlan> plans) {
   const Index before = pipeline_.elements_delivered();
   Outcome outcome;
+  std::optional<Factorisation> factorisation;
   try {
     const Traced call(worker_->channel().timeline, Activity::call);
     pipeline_.begin(job);
-    schedule(job, plans, state_.limits, pipeline_);
+    if (job.front().is_factorisation()) {
+      factorisation.emplace(job.front(), plans.front(), state_.limits.total, pipeline_).run();
+    } else {
+      schedule(job, plans, state_.limits, pipeline_);
+    }
     pipeline_.finish();
   } catch (const std::exception& error) {
     pipeline_.abandon();
     outcome.fault.emplace() = error.what();
     outcome.kind = kind_of(error);
   }
-  outcome.elements_delivered = pipeline_.elements_delivered() - before;
+  outcome.elements_delivered =
+      factorisation ? factorisation->columns_written() : pipeline_.elements_delivered() - before;
   return outcome;
 }
 

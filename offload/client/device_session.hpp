@@ -23,11 +23,12 @@ class DeviceSession {
   bool wake();
   void rest();
 
-  // Makes the variant serve its precision, if it builds and qualifies; else returns why not.
+  // Makes the variant, or the panel kernels for it, serve its precision, if it builds and
+  // qualifies; else returns why not.
   std::string try_variant(const command::Prepare& variant);
 
   struct Outcome {
-    Index elements_delivered = 0;
+    Index elements_delivered = 0;           // Of a factorisation, the columns.
     std::optional<FixedText<512>> fault{};  // If so, the rest is the host's to finish.
     FaultKind kind = FaultKind::failure;
   };

@@ -30,7 +30,7 @@ std::string FaultHistory::note_fault(FaultKind kind, const Attempt& attempt, boo
     if (record.is_set_aside()) {
       faults_in_a_row_ = 0;
       rest_until_ = now;
-      return "the kernel " + describe(record.variant.kernel) + " is set aside for precision " +
+      return describe(record.variant) + " is set aside for precision " +
              letter_of(record.variant.precision) + "; run `offblas doctor`";
     }
   }
@@ -50,8 +50,12 @@ void FaultHistory::apply_to(DeviceState& device) const {
   device.limits.total = std::min(device.limits.total, memory_cap_.value_or(device.limits.total));
   for (const Record& record : records_) {
     if (!record.is_set_aside()) continue;
-    std::erase(device.profile.precisions[index_of(record.variant.precision)].kernels,
-               record.variant.kernel);
+    const std::size_t precision = index_of(record.variant.precision);
+    if (record.variant.is_for_panels) {
+      device.panels[precision] = Panels::refused;
+    } else {
+      std::erase(device.profile.precisions[precision].kernels, record.variant.kernel);
+    }
   }
 }
 

@@ -45,10 +45,10 @@ std::optional<Offer> Offloader::offer(const Problem& problem, const HostBlas& ho
   Lock lock(mutex_);
   Offer offer = consult({&problem, 1}, host, settings_.mode, false);
   if (settings_.mode == Mode::device && offer.decision.target == Target::prepare && !turn_) {
-    prepare(problem.precision(), lock);
+    prepare(need_of(problem), lock);
     offer = consult({&problem, 1}, host, settings_.mode, false);
   } else if (may_start) {
-    work_towards_start(problem.precision(), offer.decision, lock);
+    work_towards_start(need_of(problem), offer.decision, lock);
   }
   const bool is_ready = offer.state.worker == WorkerState::running &&
                         !offer.decision.plans.empty() &&
@@ -56,8 +56,15 @@ std::optional<Offer> Offloader::offer(const Problem& problem, const HostBlas& ho
   return is_ready && offer.state.wait == 0 ? std::optional(std::move(offer)) : std::nullopt;
 }
 
-void Offloader::work_towards_start(Precision precision, const Decision& decision, Lock& lock) {
-  if (decision.prepares_in_background) prepare_in_background(precision, lock);
+Decision Offloader::foresee(const Problem& problem, const HostBlas& host) {
+  Lock lock(mutex_);
+  Decision decision = consult({&problem, 1}, host, settings_.mode, false).decision;
+  if (decision.target == Target::host) work_towards_start(need_of(problem), decision, lock);
+  return decision;
+}
+
+void Offloader::work_towards_start(Need need, const Decision& decision, Lock& lock) {
+  if (decision.prepares_in_background) prepare_in_background(need, lock);
   if (decision.reason == Reason::start_not_repaid)
     forgone_savings_ += decision.on_host - decision.on_device;
 }
@@ -100,7 +107,7 @@ Placement Offloader::place(Job job, const HostBlas& host, Mode mode) {
   for (bool has_queued = false;; has_queued = true) {
     Offer verdict = consult(job, host, mode, has_queued);
     Decision& decision = verdict.decision;
-    work_towards_start(job.front().precision(), decision, lock);
+    work_towards_start(need_of(job.front()), decision, lock);
     if (decision.target != Target::device && decision.target != Target::prepare) {
       // A worker that is starting slows the host down.
       const bool is_typical = decision.on_host > 0 && turn_ != WorkerState::preparing;
@@ -114,7 +121,7 @@ Placement Offloader::place(Job job, const HostBlas& host, Mode mode) {
     if (turn_ || (!queue_.empty() && !has_queued)) {
       if (!wait_for_turn(decision, mode, lock)) return {{Target::host, Reason::device_busy}};
     } else if (decision.target == Target::prepare) {
-      if (!prepare(job.front().precision(), lock)) return {{Target::host, Reason::device_fault}};
+      if (!prepare(need_of(job.front()), lock)) return {{Target::host, Reason::device_fault}};
     } else if (auto placement = run_on_device(job, verdict, host, lock)) {
       return std::move(*placement);
     }
@@ -163,44 +170,48 @@ std::optional<Placement> Offloader::run_on_device(Job job, Offer& verdict, const
   lock.lock();
   end_turn();
   if (!outcome) return std::nullopt;
-  if (outcome->elements_delivered == 0) return Placement{{Target::host, Reason::device_fault}};
+  if (outcome->elements_delivered == 0)
+    return Placement{
+        {Target::host, outcome->fault ? Reason::device_fault : Reason::unusual_matrix}};
   // A share of a call is slowed down by the others.
   if (!outcome->fault && verdict.state.mode == settings_.mode)
     learn(verdict.calls, Side::device, decision.modelled[index_of(Side::device)], observed);
   lock.unlock();
 
-  if (outcome->fault) finish_on_host(job, decision.plans, outcome->elements_delivered, host);
+  // The host also finds the `info` of a factorisation that is whole.
+  if (outcome->fault || job.front().is_factorisation())
+    finish_on_host(job, decision.plans, outcome->elements_delivered, host);
   for (const Problem& problem : job) {
     if (problem.is_degenerate()) host.run(problem);
   }
   return Placement{std::move(decision), true, true};
 }
 
-bool Offloader::prepare(Precision precision, Lock& lock) {
+bool Offloader::prepare(Need need, Lock& lock) {
   take_turn(WorkerState::preparing, 0);
   lock.unlock();
-  const bool has_succeeded = keeper_.prepare(precision);
+  const bool has_succeeded = keeper_.prepare(need);
   lock.lock();
   end_turn();
   return has_succeeded;
 }
 
-void Offloader::prepare_in_background(Precision precision, Lock& lock) {
+void Offloader::prepare_in_background(Need need, Lock& lock) {
   if (turn_) return;  // A later call will ask again.
   take_turn(WorkerState::preparing, 0);
   lock.unlock();
   bool is_under_way = false;
   try {
     if (keeper_.spawn()) {
-      quiet_thread("offblas-start", [this, precision] {
-        keeper_.prepare(precision);
+      quiet_thread("offblas-start", [this, need] {
+        keeper_.prepare(need);
         const Lock held(mutex_);
         end_turn();
       }).detach();
       is_under_way = true;
     }
   } catch (const std::exception&) {
-    keeper_.prepare(precision);  // There is no thread to be had.
+    keeper_.prepare(need);  // There is no thread to be had.
   }
   lock.lock();
   if (!is_under_way) end_turn();

@@ -50,6 +50,9 @@ class Offloader {
   // With `may_start`, asking counts towards starting the worker, as a call does.
   std::optional<Offer> offer(const Problem& problem, const HostBlas& host, bool may_start);
 
+  // Decides without running. A call that stays on the host counts towards starting the worker.
+  Decision foresee(const Problem& problem, const HostBlas& host);
+
   void note_host_time(const HostForecast& forecast, Seconds observed) noexcept;
   void note_shared_time(const CallClass& calls, Seconds observed);
 
@@ -61,11 +64,11 @@ class Offloader {
 
   Placement place(Job job, const HostBlas& host, Mode mode);
   Offer consult(Job job, const HostBlas& host, Mode mode, bool has_queued);
-  void work_towards_start(Precision precision, const Decision& decision, Lock& lock);
+  void work_towards_start(Need need, const Decision& decision, Lock& lock);
   std::optional<Placement> run_on_device(Job job, Offer& verdict, const HostBlas& host, Lock& lock);
   bool run_in_parts(Problem rest, Decision decision, const HostBlas& host, Mode mode);
-  bool prepare(Precision precision, Lock& lock);
-  void prepare_in_background(Precision precision, Lock& lock);
+  bool prepare(Need need, Lock& lock);
+  void prepare_in_background(Need need, Lock& lock);
   void wait_for_start(Seconds longest);
   bool wait_for_turn(const Decision& decision, Mode mode, Lock& lock);
   void take_turn(WorkerState doing, Seconds expected);

@@ -103,7 +103,8 @@ std::optional<Pipe::Piece> Pipe::claim() {
   // A short transfer goes in smaller pieces, so that all lanes hasten it.
   Index count =
       std::min(piece_bytes_, std::max(kSmallestSharedPiece, lines.bytes() / lanes_)) / element;
-  if (lines.rows * element <= kLongestWholeLineBytes) count = round_up(count, lines.rows);
+  if (waiting_.front().transfer.keeps_lines_whole || lines.rows * element <= kLongestWholeLineBytes)
+    count = round_up(count, lines.rows);
   const Range elements{next_element_, std::min(lines.size(), next_element_ + count)};
   Index end = position_ + elements.size() * element;
   if (elements.end == lines.size()) end = round_up(end, kAlignment);

@@ -81,6 +81,11 @@ void Pipeline::download(const Region& from, const Problem& problem, const Delive
   run(command::Download{from});
 }
 
+void Pipeline::fetch(const Region& from, const MatrixView& to) {
+  downloads_.push({.lines = to, .keeps_lines_whole = true}, from);
+  run(command::Download{from});
+}
+
 void Pipeline::finish() {
   copy_until([&] { return completed() == submitted_ && downloads_.is_drained(); },
              parameters_.deadline_seconds);

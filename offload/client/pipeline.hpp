@@ -25,6 +25,9 @@ class Pipeline final : public Steps {
     return parameters_.is_direct ? kMostSharedBytes : parameters_.transfer_bytes;
   }
 
+  // A download without a check. Each column is written whole or not at all.
+  void fetch(const Region& from, const MatrixView& to);
+
   // Waits for every step so far.
   void finish();
 

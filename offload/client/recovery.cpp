@@ -1,5 +1,6 @@
 #include "offload/client/recovery.hpp"
 
+#include "host/factorisation.hpp"
 #include "offload/client/schedule.hpp"
 #include "problem/parts.hpp"
 
@@ -32,6 +33,10 @@ class Remainder final : public Steps {
 
 void finish_on_host(Job job, std::span<const TilePlan> plans, Index elements_delivered,
                     const HostBlas& host) {
+  if (job.front().is_factorisation()) {
+    const InsideHostBlas inside;
+    return finish_factorisation(job.front(), elements_delivered, host);
+  }
   Remainder remainder(elements_delivered, host);
   schedule(job, plans, {}, remainder);
 }

@@ -1,10 +1,8 @@
 #include "offload/client/tile_check.hpp"
 
-#include <cmath>
-#include <limits>
 #include <utility>
 
-#include "problem/elements.hpp"
+#include "offload/client/bounded_sum.hpp"
 #include "problem/parts.hpp"
 
 namespace offblas {
@@ -17,47 +15,6 @@ Index scrambled(Index seed, Index count) {
   const std::uint64_t bits = static_cast<std::uint64_t>(seed + 1) * 0x9e3779b97f4a7c15;
   return static_cast<Index>((bits >> 24) % static_cast<std::uint64_t>(count));
 }
-
-template <class Element>
-double size_of(Element value) {
-  return std::abs(static_cast<double>(std::real(value))) +
-         std::abs(static_cast<double>(std::imag(value)));
-}
-
-template <class Element>
-using Limits = std::numeric_limits<decltype(std::real(Element{}))>;
-
-// A sum of products in double precision, and what bounds its error on either side.
-template <class Element>
-struct Sum {
-  using Wide = std::conditional_t<std::is_floating_point_v<Element>, double, Scalar>;
-
-  Wide value = 0;
-  double magnitude = 0;
-  double factors = 0;  // A device may flush the other factor of any term to zero.
-  Index terms = 0;
-
-  void add(Wide a, Wide b) {
-    value += scaled(a, b);
-    magnitude += size_of(a) * size_of(b);
-    factors += size_of(a) + size_of(b);
-    ++terms;
-  }
-
-  // Whether no partial sum, scaled or not, can overflow.
-  bool is_tame(double scale) const {
-    return std::isfinite(scale) && magnitude * std::max(1.0, scale) < Limits<Element>::max() / 4;
-  }
-
-  double tolerance(double scale) const {
-    if (!is_tame(scale)) return -1;
-    const auto roundings = static_cast<double>(4 * terms + 32);
-    const double relative = std::expm1(roundings * Limits<Element>::epsilon() / 2);
-    const double underflow = 4.0 * Limits<Element>::min() * (factors + magnitude + roundings);
-    const double bound = scale * relative * magnitude + std::max(1.0, scale) * underflow;
-    return std::isfinite(bound) ? bound : -1;
-  }
-};
 
 // Some rows by some columns of a product, in one pass, since each step may miss the cache.
 template <class Element>
@@ -103,10 +60,6 @@ std::array<Sum<Element>, kRows> earlier_terms(const std::array<MatrixView, kRows
     for (std::size_t i = 0; i < kRows; ++i) sums[i].add(load<Element>(rows[i], 0, k), known);
   }
   return sums;
-}
-
-bool is_within(Scalar error, double tolerance) {
-  return tolerance < 0 || size_of(error) <= tolerance;
 }
 
 }  // namespace

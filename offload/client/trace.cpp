@@ -13,8 +13,9 @@
 namespace offblas {
 namespace {
 
-constexpr std::array kNames{"call",     "copy in", "copy out", "check",   "first touch", "upload",
-                            "download", "pack",    "multiply", "combine", "triangle",    "gather"};
+constexpr std::array kNames{"call",     "copy in",  "copy out", "check",    "first touch",
+                            "upload",   "download", "pack",     "multiply", "combine",
+                            "triangle", "gather",   "copy",     "panel",    "swap rows"};
 constexpr std::string_view kEnding = "\n]\n";
 
 // The device's tracks have numbers that no thread has.

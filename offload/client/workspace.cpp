@@ -86,15 +86,9 @@ Region values_within(const Region& region, const Problem& problem, const Block& 
 
 DeviceView dense_like(const MatrixView& host, const Region& region) {
   const MatrixView lines = host.by_columns();
-  const DeviceView view{region.pool,
-                        host.precision,
-                        host.conjugated,
-                        region.offset / element_bytes(host.precision),
-                        lines.rows,
-                        lines.cols,
-                        1,
-                        lines.rows,
-                        lines.shape};
+  DeviceView view = dense_by_columns(region, host.precision, lines.rows, lines.cols);
+  view.conjugated = host.conjugated;
+  view.shape = lines.shape;
   return host.lies_by_columns() ? view : view.transposed();
 }
 

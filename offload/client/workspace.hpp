@@ -45,6 +45,12 @@ class Workspace {
 Index delivery_bytes(const Problem& problem, const Block& block);
 Region values_within(const Region& region, const Problem& problem, const Block& block);
 
+inline DeviceView dense_by_columns(const Region& region, Precision precision, Index rows,
+                                   Index cols) {
+  return {region.pool, precision, false, region.offset / element_bytes(precision),
+          rows,        cols,      1,     rows};
+}
+
 // How a matrix lies in `region` when it crosses the link: dense, in the order of the host's memory.
 DeviceView dense_like(const MatrixView& host, const Region& region);
 

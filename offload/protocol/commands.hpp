@@ -37,7 +37,7 @@ struct DeviceView {
             col_stride, row_stride, shape.transposed()};
   }
 
-  // These two are for general matrices.
+  // These are for general matrices.
   DeviceView block(const Block& part) const {
     const Index start = offset + part.rows.begin * row_stride + part.cols.begin * col_stride;
     return {pool,       precision, conjugated, start, part.rows.size(), part.cols.size(),
@@ -46,6 +46,17 @@ struct DeviceView {
   DeviceView rows_reversed() const {
     return {pool, precision, conjugated,  offset + (rows - 1) * row_stride,
             rows, cols,      -row_stride, col_stride};
+  }
+
+  DeviceView diagonal() const {
+    return {pool,
+            precision,
+            conjugated,
+            offset,
+            std::min(rows, cols),
+            1,
+            row_stride + col_stride,
+            row_stride + col_stride};
   }
 
   Region extent() const {
@@ -88,6 +99,7 @@ struct Prepare {  // Builds and tests a variant. Channel::refusal has the outcom
   Precision precision;
   KernelParameters kernel;
   bool ignores_verdict = false;  // Tries again even if it failed in an earlier process.
+  bool is_for_panels = false;    // The kernels of the factorisations, which go with that variant.
 
   bool operator==(const Prepare&) const = default;
 };
@@ -127,11 +139,31 @@ struct Gather {  // Dense and by columns, within one pool.
   Region to;
 };
 
+// These three need the kernels of the factorisations.
+struct Copy {  // For general matrices.
+  DeviceView from, to;
+};
+struct Panel {  // Factorises `columns`, which begin at element `base` of the diagonal.
+  Operation operation;
+  DeviceView columns, notes;
+  Index base;
+};
+struct SwapRows {  // As the pivots in `notes` say. `columns` begin at row `base`.
+  DeviceView columns, notes;
+  Index base;
+};
+
 }  // namespace command
 
+inline std::string describe(const command::Prepare& variant) {
+  return variant.is_for_panels ? "the program for factorisations"
+                               : "the kernel " + describe(variant.kernel);
+}
+
 using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                             command::Combine, command::Triangle, command::Gather, command::Open,
-                             command::Prepare, command::Reserve>;
+                             command::Combine, command::Triangle, command::Gather, command::Copy,
+                             command::Panel, command::SwapRows, command::Open, command::Prepare,
+                             command::Reserve>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

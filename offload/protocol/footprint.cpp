@@ -38,6 +38,12 @@ Footprint footprint_of(const Command& command) {
   }
   if (const auto* gather = std::get_if<command::Gather>(&command))
     return {{gather->to}, {gather->from.extent()}};
+  if (const auto* copy = std::get_if<command::Copy>(&command))
+    return {{copy->to.extent()}, {copy->from.extent()}};
+  if (const auto* panel = std::get_if<command::Panel>(&command))
+    return {{panel->columns.extent(), panel->notes.extent()}};
+  if (const auto* swap = std::get_if<command::SwapRows>(&command))
+    return {{swap->columns.extent()}, {swap->notes.extent()}};
   return {};
 }
 

@@ -23,6 +23,9 @@ enum class Activity : std::uint8_t {
   combine,
   triangle,
   gather,
+  copy,
+  panel,
+  swap_rows,
 };
 
 struct Span {

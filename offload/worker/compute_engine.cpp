@@ -51,10 +51,17 @@ bool ComputeEngine::is_busy() const {
 }
 
 ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
-  const auto as = [&](Activity activity, const auto& kernel, const DeviceView& matrix) -> Launch {
+  const auto with = [&](auto& kernels, Activity activity, const auto& kernel,
+                        const DeviceView& matrix) -> Launch {
     const Index bytes = matrix.rows * matrix.cols * element_bytes(matrix.precision);
     return {id, device_.begin_span(activity, static_cast<int>(&queue - queues_.data()), bytes),
-            device_.kernels(matrix.precision).launch(kernel, device_.pools(), queue.handle)};
+            kernels.launch(kernel, device_.pools(), queue.handle)};
+  };
+  const auto as = [&](Activity activity, const auto& kernel, const DeviceView& matrix) {
+    return with(device_.kernels(matrix.precision), activity, kernel, matrix);
+  };
+  const auto as_panel = [&](Activity activity, const auto& kernel, const DeviceView& matrix) {
+    return with(device_.panel_kernels(matrix.precision), activity, kernel, matrix);
   };
   const Command& command = scoreboard_.command(id);
   if (const auto* pack = std::get_if<command::Pack>(&command))
@@ -65,6 +72,12 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
     return as(Activity::triangle, *triangle, triangle->operands.result);
   if (const auto* gather = std::get_if<command::Gather>(&command))
     return as(Activity::gather, *gather, gather->from);
+  if (const auto* copy = std::get_if<command::Copy>(&command))
+    return as_panel(Activity::copy, *copy, copy->to);
+  if (const auto* panel = std::get_if<command::Panel>(&command))
+    return as_panel(Activity::panel, *panel, panel->columns);
+  if (const auto* swap = std::get_if<command::SwapRows>(&command))
+    return as_panel(Activity::swap_rows, *swap, swap->columns);
   const auto& multiply = std::get<command::Multiply>(command);
   return as(Activity::multiply, multiply, multiply.result);
 }

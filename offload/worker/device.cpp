@@ -47,21 +47,35 @@ void Device::pin(std::byte* memory, Index bytes) {
   setup_queue_.enqueueMapBuffer(pinned_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
 }
 
-KernelSet Device::build_and_test(const cl::Program& program, const std::string& options,
-                                 const command::Prepare& variant) const {
-  program.build({device_}, options.c_str());
-  KernelSet kernels(program, device_);
-  qualify(kernels, variant, context_, setup_queue_);
-  return kernels;
+void Device::prepare(const command::Prepare& variant) {
+  const KernelParameters& kernel = variant.kernel;
+  const auto keep_if_right = [&](auto& place, auto kernels) {
+    qualify(kernels, variant, context_, setup_queue_);
+    place.emplace(std::move(kernels));
+  };
+  if (variant.is_for_panels) {
+    auto& place = panel_kernels_[index_of(variant.precision)];
+    place.reset();
+    build(variant, panel_program_source(), panel_build_options(kernel, variant.precision),
+          [&](const cl::Program& program) { keep_if_right(place, PanelKernels(program, kernel)); });
+  } else {
+    auto& place = kernels_[index_of(variant.precision)];
+    place.reset();
+    build(variant, program_source(kernel.form), build_options(kernel, variant.precision),
+          [&](const cl::Program& program) { keep_if_right(place, KernelSet(program, device_)); });
+  }
 }
 
-void Device::prepare(const command::Prepare& variant) {
-  const std::string options = build_options(variant.kernel, variant.precision);
-  const std::string source = program_source(variant.kernel.form);
+void Device::build(const command::Prepare& variant, const std::string& source,
+                   const std::string& options,
+                   const std::function<void(const cl::Program&)>& test) {
+  const auto build_and_test = [&](const cl::Program& program) {
+    program.build({device_}, options.c_str());
+    test(program);
+  };
   const std::string recipe =
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
-  std::optional<KernelSet>& kernels = kernels_[index_of(variant.precision)];
-  kernels.reset();
+
   const ProgramCache cache(binaries_folder(cache_folder_, variant.precision));
   // A stored binary is the verdict that it passed. This entry is the verdict that it did not.
   const std::string failure = recipe + "failure";
@@ -72,7 +86,7 @@ void Device::prepare(const command::Prepare& variant) {
   if (const auto binary = cache.load(recipe)) {
     try {
       const cl::Program::Binaries binaries{{binary->begin(), binary->end()}};
-      kernels = build_and_test(cl::Program(context_, {device_}, binaries), options, variant);
+      build_and_test(cl::Program(context_, {device_}, binaries));
       return;
     } catch (const std::exception& error) {  // The source has the last word.
       note_setback("a cached kernel was built again, since " + describe(error));
@@ -80,7 +94,7 @@ void Device::prepare(const command::Prepare& variant) {
   }
   const cl::Program program(context_, source);
   try {
-    kernels = build_and_test(program, options, variant);
+    build_and_test(program);
   } catch (const WrongAnswer& wrong) {  // Other failures may pass, so they are not stored.
     cache.store(failure, wrong.what());
     throw;

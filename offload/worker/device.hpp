@@ -5,6 +5,7 @@
 #include "offload/protocol/channel.hpp"
 #include "offload/worker/discovery.hpp"
 #include "offload/worker/kernel_set.hpp"
+#include "offload/worker/panel_kernels.hpp"
 
 namespace offblas {
 
@@ -16,6 +17,9 @@ class Device {
   cl::CommandQueue make_queue() const;
   const PoolBuffers& pools() const { return pools_; }
   KernelSet& kernels(Precision precision) { return kernels_[index_of(precision)].value(); }
+  PanelKernels& panel_kernels(Precision precision) {
+    return panel_kernels_[index_of(precision)].value();
+  }
 
   // Lets the driver move this memory over the link directly.
   void pin(std::byte* memory, Index bytes);
@@ -36,8 +40,9 @@ class Device {
   void reserve(const command::Reserve& request);
 
  private:
-  KernelSet build_and_test(const cl::Program& program, const std::string& options,
-                           const command::Prepare& variant) const;
+  // Builds a program, or loads it from the cache, and hands it to `test`.
+  void build(const command::Prepare& variant, const std::string& source, const std::string& options,
+             const std::function<void(const cl::Program&)>& test);
 
   cl::Buffer make_pool(Pool pool, Index bytes) const;
 
@@ -52,6 +57,7 @@ class Device {
   PoolBuffers pools_;
   PoolBytes pool_bytes_{};
   PerPrecision<std::optional<KernelSet>> kernels_;
+  PerPrecision<std::optional<PanelKernels>> panel_kernels_;
 };
 
 }  // namespace offblas

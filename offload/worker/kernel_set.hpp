@@ -1,11 +1,8 @@
 #pragma once
 
-#include "offload/protocol/commands.hpp"
-#include "offload/worker/opencl.hpp"
+#include "offload/worker/kernel_arguments.hpp"
 
 namespace offblas {
-
-using PoolBuffers = std::array<cl::Buffer, kPoolCount>;
 
 // The kernels of one built variant, and how commands become their arguments.
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.

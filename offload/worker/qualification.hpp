@@ -1,6 +1,7 @@
 #pragma once
 
 #include "offload/worker/kernel_set.hpp"
+#include "offload/worker/panel_kernels.hpp"
 
 namespace offblas {
 
@@ -12,6 +13,10 @@ struct WrongAnswer : std::runtime_error {
 // and throws WrongAnswer unless each result is exact. A variant may rely on more than OpenCL
 // promises only because of this.
 void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
+             const cl::CommandQueue& queue);
+
+// Factorises a panel of several leaves, with more rows than work-items, in each of the three ways.
+void qualify(PanelKernels& kernels, const command::Prepare& variant, const cl::Context& context,
              const cl::CommandQueue& queue);
 
 }  // namespace offblas

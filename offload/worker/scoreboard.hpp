@@ -16,7 +16,7 @@ class Scoreboard {
 
   const Command& command(Index id) const { return entry(id).command; }
 
-  // The unfinished earlier commands that this one must follow.
+  // The unfinished earlier commands that this one must follow, but for those that they follow.
   const std::vector<Index>& blockers(Index id) const { return entry(id).blockers; }
 
   Index added() const { return first_ + static_cast<Index>(window_.size()); }

@@ -91,7 +91,7 @@ TEST_F(Cli, BenchAccountsForEveryContender) {
   const Outcome outcome = offblas(
       "bench --json --peers openblas,nvblas,cublas --on-device dgemm:130 "
       "dgemm:70x50x90:TN:row:beta=1 zgemm:40:CT dgemm:30:count=5 zher2k:50x20:UC csymm:30x40:RU "
-      "strsm:60x30:RUT dtrmm:45 dsyrk:33 zgemv:40x20:C",
+      "strsm:60x30:RUT dtrmm:45 dsyrk:33 zgemv:40x20:C dgetrf:40x30 cpotrf:30:U sgeqrf:20x30",
       {{"OFFBLAS_MODE", "device"}});
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const auto results = nlohmann::json::parse(outcome.out);

@@ -5,6 +5,7 @@
 
 #include "tests/faults/layer/opencl_calls.hpp"
 #include "tests/support/other_blas.hpp"
+#include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 
 namespace offblas::test {
@@ -177,6 +178,43 @@ TEST_F(DriverFault, KernelsThatAreWrongFromTheStartNeverServe) {
   const Outcome mended = sandbox.shell({}, cli_path() + " doctor");
   EXPECT_EQ(mended.status, 0) << mended.out;
   EXPECT_EQ(run("", [] { one_call("gemm"); }).all_device_calls(), 1);
+}
+
+TEST_F(DriverFault, FactorisationsThatGoWrongAreCaught) {
+  const std::map<std::string, std::vector<std::string>> kernels{
+      {"getrf", {"copy", "lu_leaf", "lu_apply", "swap_rows", "solve", "multiply"}},
+      {"potrf", {"cholesky", "pack", "solve", "multiply"}},
+      {"geqrf", {"qr_leaf", "qr_apply", "solve", "multiply"}}};
+  for (const auto& entry : kernels) {
+    const auto factorise = [&] {
+      Random random(1);
+      SolverTrial(entry.first, Precision::f64, 110, 110, random).check();
+    };
+    for (const std::string& kernel : entry.second) {
+      for (const char* action : {"zeros", "stale", "garbage"}) {
+        SCOPED_TRACE(testing::Message() << kernel << " " << action << " in " << entry.first);
+        EXPECT_EQ(run((kernel + " 16000 ").append(action), factorise).faults, 1);
+      }
+    }
+    for (const char* fault : {"clEnqueueNDRangeKernel 90 abort", "clEnqueueReadBuffer 12 fail"})
+      EXPECT_EQ(run(fault, factorise).faults, 1) << fault << " in " << entry.first;
+  }
+}
+
+TEST_F(DriverFault, WrongPanelKernelsLeaveTheMultiplyInService) {
+  for (const std::string kernel :
+       {"copy", "swap_rows", "lu_leaf", "lu_apply", "cholesky", "qr_leaf", "qr_apply"}) {
+    empty_cache();
+    const Outcome outcome = run(kernel + " 0 stale", [] {
+      Random random(1);
+      for (const std::string& routine : kFactorisations)
+        SolverTrial(routine, Precision::f64, 30, 30, random).check();
+      one_call("gemm");
+    });
+    EXPECT_EQ(count_of("wrong answer in qualification", outcome.err), 1) << kernel;
+    EXPECT_EQ(outcome.all_host_calls(), 3);
+    EXPECT_EQ(outcome.device_calls.at("dgemm"), 1);
+  }
 }
 
 TEST_F(DriverFault, SharedMemoryAndTracingFailSafelyToo) {

@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "settings/clock.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 
 namespace offblas::test {
@@ -48,6 +50,50 @@ TEST(Kills, AtRandomMomentsLoseNothing) {
     }
   });
   EXPECT_GE(outcome.faults, kKills);
+}
+
+// Every other kill waits until the first column has been written, so that the host takes over from
+// the middle.
+TEST(Kills, InAFactorisationLoseNothing) {
+  static unsigned seed = 0;
+  constexpr int kEachKind = 2;
+  Sandbox sandbox;
+  sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 1}, {"transfer_kib", 1}}}});
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&, run = ++seed] {
+    Random random(run);
+    for (int landed = 0, attempts = 0; landed < 6 * kEachKind; ++attempts) {
+      ASSERT_LT(attempts, 200);
+      const std::string& routine = kFactorisations[landed / 2 % 3];
+      const Precision precision = random.pick(kPrecisions);
+      const Index m = random.between(130, 170), n = random.between(130, 170);
+      // The first may meet a dead worker. The others show how long a call takes.
+      for (const Index size : {3, 4}) SolverTrial(routine, precision, size, 3, random).check();
+      const Seconds length = [&] {
+        Seconds time = 0;
+        SolverTrial(routine, precision, m, n, random)
+            .call([&] { time -= now(); }, [&] { time += now(); });
+        return time;
+      }();
+      const int worker = sandbox.workers().at(0);
+      const std::string warnings = sandbox.read("err");
+      SolverTrial trial(routine, precision, m, n, random);
+      const std::uint32_t corner = trial.matrix().peek(0, 0);
+      const std::chrono::duration<Seconds> delay(length *
+                                                 static_cast<double>(random.between(0, 90)) / 100);
+      std::jthread killer;
+      trial.check([&] {
+        killer = std::jthread([&](const std::stop_token& stop) {
+          if (landed % 2 == 0) std::this_thread::sleep_for(delay);
+          while (landed % 2 == 1 && trial.matrix().peek(0, 0) == corner && !stop.stop_requested())
+            std::this_thread::yield();
+          kill(worker, SIGKILL);
+        });
+      });
+      killer = {};
+      landed += sandbox.read("err") != warnings ? 1 : 0;
+    }
+  });
+  EXPECT_GE(outcome.faults, 6 * kEachKind);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/profiles.hpp"
+#include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
@@ -65,22 +66,29 @@ TEST_P(Variants, EveryShippedMatrixUnitOneIsRight) {
 
 // PoCL runs work-items in turn, so a missing barrier passes there.
 TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
+  bool has_factorised = false;  // Those kernels hardly differ between variants.
   const std::string runtime =
       sandbox.shell({}, "printf %s /usr/lib/oclgrind/liboclgrind-rt.s[o]").out;
   if (!std::filesystem::exists(runtime)) GTEST_SKIP() << "needs the package oclgrind";
   for (const json& variant : shipped_variants(precision, KernelForm::portable)) {
     SCOPED_TRACE(variant.dump());
     use_only(sandbox, precision, json::array({variant}));
-    const Outcome outcome = sandbox.run_on_device({{"LD_PRELOAD", runtime},
-                                                   {"OFFBLAS_DEVICE", "oclgrind"},
-                                                   {"OCLGRIND_DATA_RACES", "1"},
-                                                   {"OCLGRIND_UNIFORM_WRITES", "1"},
-                                                   {"OCLGRIND_LOCAL_MEM_SIZE", "49152"},
-                                                   {"OCLGRIND_LOG", sandbox.path("findings")}},
-                                                  [&] {
-                                                    check_random_gemms(precision, 2, 20, 1);
-                                                    check_structured_kernels(precision, 19);
-                                                  });
+    const Outcome outcome =
+        sandbox.run_on_device({{"LD_PRELOAD", runtime},
+                               {"OFFBLAS_DEVICE", "oclgrind"},
+                               {"OCLGRIND_DATA_RACES", "1"},
+                               {"OCLGRIND_UNIFORM_WRITES", "1"},
+                               {"OCLGRIND_LOCAL_MEM_SIZE", "49152"},
+                               {"OCLGRIND_LOG", sandbox.path("findings")}},
+                              [&] {
+                                check_random_gemms(precision, 2, 20, 1);
+                                check_structured_kernels(precision, 19);
+                                Random random(1);
+                                for (const std::string& routine :
+                                     has_factorised ? std::vector<std::string>() : kFactorisations)
+                                  SolverTrial(routine, precision, 21, 19, random).check();
+                              });
+    has_factorised = true;
     EXPECT_THAT(outcome.device, HasSubstr("Oclgrind"));
     EXPECT_EQ(sandbox.read("findings").substr(0, 2000), "");
   }

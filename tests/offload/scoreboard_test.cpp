@@ -19,7 +19,7 @@ TEST(Scoreboard, OrdersExactlyTheCommandsThatConflict) {
   EXPECT_EQ(board.blockers(other_pool), Ids{});
   EXPECT_EQ(board.blockers(read), (Ids{write, beside}));
   EXPECT_EQ(board.blockers(second_read), Ids{write});
-  EXPECT_EQ(board.blockers(overwrite), (Ids{write, read, second_read}));
+  EXPECT_EQ(board.blockers(overwrite), (Ids{read, second_read}));
 
   board.finish(beside);
   EXPECT_EQ(board.blockers(read), Ids{write});

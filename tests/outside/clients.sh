@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs real work under the preload. Each program checks its own results without a BLAS.
-# usage: clients.sh BUILD r|octave|gsl|PYTHON
+# usage: clients.sh BUILD r|octave|gsl|lapacke|PYTHON
 set -euo pipefail
 # shellcheck source=tests/outside/common.sh
 source "$(dirname "$0")/common.sh"
@@ -8,20 +8,25 @@ source "$(dirname "$0")/common.sh"
 case $2 in
 r)
   command -v Rscript >/dev/null || skip "needs the package r-base-core"
-  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv)
+  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv dgesv dpotrf)
   ;;
 octave)
   command -v octave-cli >/dev/null || skip "needs the package octave"
-  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dtrsm)
+  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dtrsm dgetrf dgetrs dpotrf)
   ;;
 gsl)
   command -v gsl-config >/dev/null || skip "needs the package libgsl-dev"
   cc "$here/work_gsl.c" -o work_gsl -lgsl -lgslcblas -lm
   command=(./work_gsl) routines=(dgemm dsyrk dtrsm dtrsv)
   ;;
+lapacke)
+  [[ -e /usr/include/lapacke.h ]] || skip "needs the package liblapacke-dev"
+  cc "$here/work_lapacke.c" -o work_lapacke -llapacke -lm
+  command=(./work_lapacke) routines=(dgesv)
+  ;;
 *)
   "$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
-  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv ddot zdotc dtrsm zhemm)
+  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv ddot zdotc dtrsm zhemm z{gesv,geqrf} {s,z}{getrf,getrs,potrf,potrs})
   ;;
 esac
 

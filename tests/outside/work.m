@@ -17,3 +17,5 @@ expect(a, u * s, v');
 upper = chol(a' * a / 120 + eye(120));
 [vectors, values] = eig(a + a', upper' * upper);
 expect((a + a') * vectors, upper' * upper, vectors * values);
+a += 30 * eye(120);
+expect(b, a, a \ b);

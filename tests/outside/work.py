@@ -41,3 +41,15 @@ expect(a, lower, blas.dtrsm(1, lower, a, lower=True))
 for svd in (np.linalg.svd, linalg.svd):
     u, s, vt = svd(a)
     expect(a, u * s, vt)
+
+for dtype in (np.float32, np.complex128):
+    a = matrix(90, 90, dtype) + 30 * np.eye(90, dtype=dtype)
+    b = matrix(90, 40, dtype)
+    definite = a @ a.conj().T / 900
+    expect(b, a, np.linalg.solve(a, b))
+    expect(np.eye(90, dtype=dtype), a, np.linalg.inv(a))
+    expect(b, *np.linalg.qr(b))
+    lower = np.linalg.cholesky(definite)
+    expect(definite, lower, lower.conj().T)
+    expect(b, a, linalg.lu_solve(linalg.lu_factor(a), b))
+    expect(b, definite, linalg.cho_solve(linalg.cho_factor(definite), b))

@@ -80,8 +80,10 @@ void intercept(const char* name, Result (*inner)(Arguments...)) {
 }
 
 // Which argument each kernel writes.
-const std::map<std::string, cl_uint> kOutputs{{"pack", 11},    {"multiply", 7}, {"combine", 7},
-                                              {"triangle", 7}, {"solve", 7},    {"gather", 0}};
+const std::map<std::string, cl_uint> kOutputs{
+    {"pack", 11},    {"multiply", 7}, {"combine", 7},   {"triangle", 7}, {"solve", 7},
+    {"gather", 0},   {"copy", 6},     {"swap_rows", 0}, {"lu_leaf", 0},  {"lu_apply", 0},
+    {"cholesky", 0}, {"qr_leaf", 0},  {"qr_apply", 0}};
 std::map<cl_kernel, cl_mem> outputs;
 
 std::string name_of(cl_kernel kernel) {

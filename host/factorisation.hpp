@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/host_blas.hpp"
+
+namespace offblas {
+
+// Finishes a factorisation whose first `done` columns are written, and sets its `info`. If any are,
+// so are all its pivots or tau. It works without memory of its own.
+void finish_factorisation(const Problem& problem, Index done, const HostBlas& host) noexcept;
+
+}  // namespace offblas

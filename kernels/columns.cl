@@ -1,0 +1,85 @@
+// What the kernels of the factorisations share. They work on unpacked columns, in work-groups of
+// ITEMS. A panel is factorised in leaves of LEAF columns: one work-group takes the leaf, and then
+// one for each other column of the panel applies it.
+
+#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+#define ITEM ((int)get_local_id(0))
+#define SYNCHRONISE() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+// For LEAF sums at once, each with LANES work-items of its own.
+#define LANES (ITEMS / LEAF)
+#define LANE (ITEM % LANES)
+#define STRAND (ITEM / LANES)
+
+// At `offset` lies element `base` of the diagonal, and at `notes_offset` the notes on its column.
+// Rows and columns count from there, and the leaf begins with column `first`.
+#define PANEL_ARGUMENTS \
+  global stored *a, long offset, long ld, int rows, int cols, long notes_offset, int base, int first
+
+#define AT(row, col) (a + ((row) + (col)*ld) * PARTS)
+#define GET(row, col) read_element(AT(row, col), 0)
+
+INLINE void put(global stored* at, real2 value) {
+  at[0] = value.x;
+  if (PARTS == 2) at[1] = value.y;
+}
+
+INLINE real2 conjugated(real2 value) { return (real2)(value.x, -value.y); }
+
+// The first of the largest elements, by LAPACK's measure. NaN is never chosen.
+typedef struct {
+  real size;
+  int row;
+} Peak;
+
+INLINE void raise_peak(Peak* peak, real size, int row) {
+  if (size > peak->size || (size == peak->size && row < peak->row)) {
+    peak->size = size;
+    peak->row = row;
+  }
+}
+
+INLINE real size_of(real2 value) { return fabs(value.x) + (PARTS == 2 ? fabs(value.y) : 0); }
+
+// Both reductions take eight values at a time, since a barrier costs more than a few loads.
+INLINE Peak highest(Peak own, local real* sizes, local int* places) {
+  sizes[ITEM] = own.size;
+  places[ITEM] = own.row;
+  SYNCHRONISE();
+  ROLLED for (int width = ITEMS; width > 1; width = max(1, width / 8)) {
+    const int next = max(1, width / 8);
+    if (ITEM < next) {
+      for (int i = ITEM + next; i < width; i += next) raise_peak(&own, sizes[i], places[i]);
+      sizes[ITEM] = own.size;
+      places[ITEM] = own.row;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  own.size = sizes[0];
+  own.row = places[0];
+  return own;
+}
+
+// Leaves the sum of strand s in sums[s * LANES].
+INLINE void add_up_strands(real2 own, local real2* sums) {
+  sums[ITEM] = own;
+  SYNCHRONISE();
+  ROLLED for (int width = LANES; width > 1; width = max(1, width / 8)) {
+    const int next = max(1, width / 8);
+    if (LANE < next) {
+      for (int i = next; LANE + i < width; i += next) own += sums[ITEM + i];
+      sums[ITEM] = own;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+
+GROUP_KERNEL copy(global const stored* from, long from_offset, long from_row_stride,
+                  long from_col_stride, int rows, int cols, global stored* to, long to_offset,
+                  long to_row_stride, long to_col_stride) {
+  const long col = (long)get_global_id(0) / rows;
+  const long row = (long)get_global_id(0) - col * rows;
+  if (col >= cols) return;
+  from += (from_offset + row * from_row_stride + col * from_col_stride) * PARTS;
+  put(to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS, read_element(from, 0));
+}

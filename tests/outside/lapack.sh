@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Runs the linear-equation testers of Debian's liblapack-test without offblas and in device mode, and
+# expects the same outcome.
+# usage: lapack.sh BUILD [PRECISIONS [SIZES [PATHS]]]
+# PATHS is a pattern such as 'GE|PO|QR'. LAPACK_TESTERS names their folder, if it is not the package's.
+set -euo pipefail
+testers=${LAPACK_TESTERS:-$(dirname /usr/lib/*/lapack/xlintstd)}
+# shellcheck source=tests/outside/common.sh
+source "$(dirname "$0")/common.sh"
+precisions=${2:-s d c z} sizes=${3:-} paths=${4:-..}
+[[ -x $testers/xlintstd ]] || skip "needs the package liblapack-test"
+
+# The input file with our sizes and paths. The block sizes that it sets mean nothing to the device.
+input() {
+  local edit=
+  [[ -z $sizes ]] || edit="s/.* Number of values of [MN]$/$(wc -w <<<"$sizes")/
+    s/.* Values of [MN] (.*/$sizes/; s/.* Number of values of NB$/1/"
+  sed "$edit" "$testers/$1test.in" | awk -v wanted="^[SDCZ]($paths)" '!/^[SDCZ][A-Z][A-Z0-9]/ || $0 ~ wanted'
+}
+
+# They exit 0 whatever happens, and some tests fail on OpenBLAS alone.
+verdicts() { grep -E 'passed|failed|\*\*\*|End of tests|offblas' "$1"; }
+
+for p in $precisions; do
+  input "$p" >in
+  "$testers/xlintst$p" <in >without 2>&1
+  LD_PRELOAD=$library OFFBLAS_MODE=device "$testers/xlintst$p" <in >with 2>&1 ||
+    fail "xlintst$p ended with $?: $(tail with)"
+  grep -q 'End of tests' with || fail "xlintst$p did not finish: $(tail with)"
+  diff <(verdicts without) <(verdicts with) || fail "xlintst$p: $(grep -m 20 ratio with)"
+  expect_device_calls "$p"{getrf,getrs,gesv,getri,potrf,potrs,posv,geqrf}
+  echo "$p, sizes ${sizes:-as shipped}: $(grep -c passed with) passed and $(grep -c failed with) failed lines, as without"
+done
