@@ -40,6 +40,8 @@ foreach(folder problem settings kernels tuning_db heuristics host offload cblas_
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/packages.cmake)
+
 if(OFFBLAS_TESTS)
   enable_testing()
   add_subdirectory(tests)

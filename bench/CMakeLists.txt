@@ -4,9 +4,20 @@ target_link_libraries(offblas-bench PRIVATE offblas_client offblas_worker offbla
 set_target_properties(offblas-bench PROPERTIES SKIP_BUILD_RPATH ON)
 offblas_product(offblas-bench lib/offblas)
 
-# An ordinary BLAS program, built against the system's OpenBLAS and never installed.
+if(SKBUILD)
+  return()
+endif()
+
+# Ordinary BLAS programs, built against the system's OpenBLAS and never installed.
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 add_executable(matmul matmul.c)
 target_include_directories(matmul SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
 target_link_libraries(matmul PRIVATE ${OPENBLAS_LIBRARY} m)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_executable(mpi_matmul mpi_matmul.c)
+  target_include_directories(mpi_matmul SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
+  target_link_libraries(mpi_matmul PRIVATE ${OPENBLAS_LIBRARY} MPI::MPI_C m)
+endif()

@@ -52,8 +52,7 @@ KernelParameters choose_kernel(DeviceSession& session, Precision precision, bool
 Json time_our_kernels(const Case& shape, const Settings& settings, bool portable_only) {
   return isolated([&]() -> Json {
     auto worker = start_worker(settings);
-    const std::size_t index = required_device(worker->devices(), settings);
-    DeviceState state = stored_state(worker->devices()[index], settings);
+    auto [index, state] = required_device(worker->devices(), settings);
     state.profile.pipeline.is_direct = false;  // The operands may outgrow the shared memory.
     const auto session = std::make_unique<DeviceSession>(std::move(worker), index, std::move(state),
                                                          lane_count(settings));

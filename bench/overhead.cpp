@@ -39,7 +39,7 @@ void run_true(const std::string& preload) {
   if (status != 0) throw std::runtime_error("cannot run `true`");
 }
 
-Json measure() {
+Json measure_overhead() {
   constexpr int kCalls = 10'000;
   const std::string path = locate_installation().library;
   const std::array libraries{load_openblas(), load_offblas(path)};
@@ -74,7 +74,7 @@ Json measure() {
 
 }  // namespace
 
-Json time_overhead() { return isolated(measure); }
+Json time_overhead() { return isolated(measure_overhead); }
 
 void print_overhead(const Json& overhead) {
   if (overhead.front().is_string())

@@ -17,6 +17,17 @@ function(offblas_blas_library target folder)
 endfunction()
 
 offblas_blas_library(offblas lib lapack_exports.cpp solver.cpp)
+add_library(offblas::offblas ALIAS offblas)
+target_include_directories(offblas INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/offblas>
+                                             $<INSTALL_INTERFACE:include/offblas>)
+configure_file(cblas.h ${PROJECT_BINARY_DIR}/include/offblas/cblas.h COPYONLY)
+install(FILES cblas.h DESTINATION include/offblas)
+
+# A wheel cannot hold links, so it has the library under its plain name alone.
+if(SKBUILD)
+  return()
+endif()
+set_target_properties(offblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # The stand-in for the system's BLAS. In a folder of its own, it is used only when asked for.
 offblas_blas_library(offblas_as_blas lib/offblas reference_extras.cpp)
@@ -27,6 +38,3 @@ foreach(name libcblas.so libcblas.so.3)
                      COMMAND ${CMAKE_COMMAND} -E create_symlink libblas.so.3 ${link})
   install(FILES ${link} DESTINATION lib/offblas)
 endforeach()
-
-configure_file(cblas.h ${PROJECT_BINARY_DIR}/include/offblas/cblas.h COPYONLY)
-install(FILES cblas.h DESTINATION include/offblas)

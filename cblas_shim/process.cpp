@@ -45,7 +45,7 @@ void Process::write_report() noexcept {
   Process* process = instance_;
   if (process == nullptr || process->settings_.report_file.empty()) return;
   try {
-    process->report_.append_to(process->settings_.report_file);
+    process->report_.append_to(process->settings_.report_file, process->settings_.ranks.global);
   } catch (const std::exception& error) {
     process->settings_.log.warn(error.what());
   }

@@ -1,13 +1,16 @@
 #include "cblas_shim/report.hpp"
 
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #include <nlohmann/json.hpp>
 
 namespace offblas {
 
-void Report::device_opened(const DeviceInfo& device) {
-  const std::string name = device.name.str();
+void Report::device_opened(std::size_t index, const DeviceInfo& device) {
+  static_assert(Channel::kMostDevices <= 64);
+ device_indices_ |= std::uint64_t{1} << index;
+const std::string name = device.name.str();
   for (const std::string* known = device_;
        known == nullptr || known->find(name) == std::string::npos;) {
     const auto* names = new std::string(known == nullptr ? name : *known + " + " + name);
@@ -21,7 +24,7 @@ void Report::add_time(Routine routine, Side side, Seconds taken, Seconds saved) 
   tallies_[index_of(routine)].saved += saved;
 }
 
-void Report::append_to(const std::string& path) const {
+void Report::append_to(const std::string& path, std::optional<int> rank) const {
   using Json = nlohmann::ordered_json;
   Json routines = Json::object();
   const auto in_microseconds = [](Seconds time) { return std::round(time * 1e6) / 1e6; };
@@ -42,14 +45,20 @@ void Report::append_to(const std::string& path) const {
   }
   if (routines.empty()) return;
   const std::string* device = device_;
-  const Json line{{"pid", getpid()},
+  Json indices = Json::array();
+for (std::size_t index = 0; index < Channel::kMostDevices; ++index) { if ((device_indices_ >> index & 1) != 0) indices.push_back(index); }
+utsname system{};
+uname(&system);
+const Json line{{"pid", getpid()}, {"node", system.nodename}, {"rank", rank ? Json(*rank) : Json()},
                   {"device", device != nullptr ? Json(*device) : Json()},
-                  {"faults", faults_.load()},
+                  {"device_indices", indices}, {"faults", faults_.load()},
                   {"routines", routines}};
   const std::string text = line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
   const Descriptor file(
       open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
-  if (!file || !write_whole(file.get(), text)) {
+  // On NFS, appends from several nodes overwrite each other unless they take turns.
+ if (file) wait_for_lock(file.get(), LockOwner::process, 1);
+if (!file || !write_whole(file.get(), text)) {
     throw std::runtime_error("cannot write OFFBLAS_REPORT=" + path + ": " + error_text(errno));
   }
 }

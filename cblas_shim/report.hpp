@@ -15,11 +15,11 @@ class Report final : public DeviceObserver {
   }
   void add_time(Routine routine, Side side, Seconds taken, Seconds saved = 0);
 
-  void device_opened(const DeviceInfo& device) override;
+  void device_opened(std::size_t index, const DeviceInfo& device) override;
   void device_faulted() override { ++faults_; }
 
   // Adds one JSON line, unless there were no calls. Throws if the file cannot be written.
-  void append_to(const std::string& path) const;
+  void append_to(const std::string& path, std::optional<int> rank) const;
 
  private:
   struct Tally {
@@ -31,6 +31,7 @@ class Report final : public DeviceObserver {
   std::array<Tally, kRoutineNames.size()> tallies_;
   ShapeHistogram shapes_;
   std::atomic<std::uint64_t> faults_ = 0;
+std::atomic<std::uint64_t> device_indices_ = 0;  // A bit for each.
   std::atomic<const std::string*> device_ = nullptr;  // Never freed: it is read at exit.
 };
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "cli/chosen_device.hpp"
+#include "offload/client/device_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "tuning_db/database.hpp"
@@ -76,7 +76,7 @@ int list_database(bool as_json) {
 
 int show_profile() {
   const Settings settings = settings_from_environment();
-  const DeviceInfo device = chosen_device(settings);
+  const DeviceInfo device = look_for_device(settings).state.info;
   json merged;
   const Lookup lookup = find_profile(device, settings.database, &merged);
   for (const std::string& complaint : lookup.complaints) settings.log.warn(complaint);

@@ -1,4 +1,4 @@
-#include "cli/chosen_device.hpp"
+#include "offload/client/device_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
@@ -50,7 +50,7 @@ Json device_figures(const Problem& problem, const DeviceState& device, int lanes
 Json explanation(const Case& shape, const Settings& settings) {
   std::optional<DeviceInfo> info;
   try {
-    info = chosen_device(settings);
+    info = look_for_device(settings).state.info;
   } catch (const NoDevice& absence) {
     settings.log.warn(absence.what());
   }

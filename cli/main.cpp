@@ -15,13 +15,14 @@ int dispatch(int argc, char** argv) {
                "offblas");
   app.set_version_flag("--version", "offblas " OFFBLAS_VERSION);
   app.require_subcommand(0, 1);
+const auto examples = [](CLI::App* subcommand, const char* lines) { return subcommand->footer(std::string("Examples:\n") + lines); };
 
   bool quiet = false;
   std::vector<std::string> command;
   CLI::App* run = app.add_subcommand("run", "Run a program with offblas preloaded");
   run->add_flag("-q,--quiet", quiet, "Leave out the summary of what ran where");
   run->add_option("program", "The program and its arguments");
-  run->footer("Example: offblas run -- python3 script.py");
+  examples(run, "  offblas run -- python3 script.py\n  OFFBLAS_REPORT=calls.jsonl offblas run -- mpirun -n 4 ./solver");
 
   bool as_json = false;
   int status = 2;
@@ -41,16 +42,16 @@ int dispatch(int argc, char** argv) {
     return subcommand;
   };
 
-  with_json(add(&app, "devices", "List the OpenCL devices", [&] { return list_devices(as_json); }));
-  with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS",
-                [&] { return run_doctor(as_json); }));
+  examples(with_json(add(&app, "devices", "List the OpenCL devices", [&] { return list_devices(as_json); })), "  offblas devices\n  OFFBLAS_DEVICE=1 offblas devices --json");
+  examples(with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS", [&] { return run_doctor(as_json); })), "  offblas doctor\n  offblas doctor --json > doctor.json");
+
+std::vector<std::string> reports;
+examples(with_json(add(&app, "report", "Add up the reports of processes or MPI ranks", [&] { return merge_reports(reports, as_json); })), "  offblas report calls.jsonl\n  offblas report --json node*.jsonl")
+->add_option("files", reports, "Written under OFFBLAS_REPORT; - for standard input")->required();
 
   std::vector<std::string> call;
-  with_device(with_json(add(&app, "explain", "Say where a call would run, and why",
-                            [&] { return explain(call, as_json); })))
-      ->footer(
-          "Examples: offblas explain dgemm 4096 4096 64\n          offblas explain ztrsm 8192 512 "
-          "RLT")
+  examples(with_device(with_json(add(&app, "explain", "Say where a call would run, and why",
+                            [&] { return explain(call, as_json); }))), "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT")
       ->add_option(
           "call", call,
           "A level 3 routine, gemv, getrf, potrf or geqrf; its sizes, and perhaps its flags")
@@ -72,7 +73,7 @@ int dispatch(int argc, char** argv) {
   tune->add_option("--kernels", tuning.most_kernels,
                    "Try only this many kernels, and leave the pipeline")
       ->check(CLI::NonNegativeNumber);
-  tune->footer("Example: offblas tune --budget 60 --precision d --shape 8192x8192x256");
+  examples(tune, "  offblas tune\n  offblas tune --budget 60 --precision d --shape 8192x8192x256");
 
   std::string file = "-";
   CLI::App* db =
@@ -89,7 +90,11 @@ int dispatch(int argc, char** argv) {
   add(db, "reset", "Move your files to a backup folder", reset_database);
   with_json(add(db, "path", "Print its folder", [&] { return print_database_path(as_json); }));
 
-  app.add_subcommand("bench", "Time offblas beside OpenBLAS, NVBLAS, cuBLAS and CLBlast");
+  examples(db, "  offblas db export tuned.json\n  offblas db import tuned.json");
+
+app.add_subcommand("bench", "Time offblas beside OpenBLAS, NVBLAS, cuBLAS and CLBlast");
+// Last, or the commands would inherit it.
+examples(&app, "  offblas run -- python3 script.py\n  offblas tune --budget 60\n  offblas explain dgemm 4096 4096 64\n\n`man offblas` lists the settings.");
 
   // From the program's name on, every word is the program's, whatever it looks like.
   int own_words = argc;

@@ -1,55 +1,114 @@
 #include "cli/summary.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
-#include <map>
-#include <nlohmann/json.hpp>
-#include <set>
-#include <sstream>
 
 namespace offblas::cli {
+namespace {
 
-std::string summarize(const std::string& report_lines) {
-  struct Calls {
-    std::uint64_t on_device = 0, on_host = 0;
-    double device_seconds = 0, host_seconds = 0;
-  };
-  std::map<std::string, Calls> routines;
-  std::set<std::string> devices;
-  std::uint64_t faults = 0;
-  double saved_seconds = 0;
-  std::istringstream lines(report_lines);
-  for (std::string line; std::getline(lines, line);) {
-    try {
-      const auto report = nlohmann::json::parse(line);
-      for (const auto& [name, calls] : report.at("routines").items()) {
-        routines[name].on_device += calls.at("device_calls").get<std::uint64_t>();
-        routines[name].on_host += calls.at("host_calls").get<std::uint64_t>();
-        routines[name].device_seconds += calls.value("device_seconds", 0.0);
-        routines[name].host_seconds += calls.value("host_seconds", 0.0);
-        saved_seconds += calls.value("saved_seconds", 0.0);
-      }
-      faults += report.at("faults").get<std::uint64_t>();
-      if (report.at("device").is_string()) devices.insert(report["device"].get<std::string>());
-    } catch (const nlohmann::json::exception&) {
-      continue;  // A process was killed in mid-line.
-    }
-  }
-  if (routines.empty()) return "offblas: no BLAS calls were reported\n";
+template <class T>
+std::optional<T> unless_null(const Json& line, const char* key) {
+  return line.contains(key) && !line[key].is_null() ? std::optional(line[key].get<T>()) : std::nullopt;
+}
 
-  std::string text = devices.empty() ? "offblas: no device was used (OFFBLAS_LOG=calls says why)"
-                                     : fmt::format("offblas: device {}", fmt::join(devices, ", "));
-  if (faults > 0) text += fmt::format("; {} device fault{}", faults, faults == 1 ? "" : "s");
-  text += fmt::format("\n  {:<20} {:>12} {:>12} {:>10} {:>10}\n", "routine", "device calls",
-                      "host calls", "device s", "host s");
-  for (const auto& [name, calls] : routines) {
-    text += fmt::format("  {:<20} {:>12} {:>12} {:>10.3f} {:>10.3f}\n", name, calls.on_device,
-                        calls.on_host, calls.device_seconds, calls.host_seconds);
+std::uint64_t count_at(const Json& fields, const std::string& key) {
+  if (!fields.at(key).is_number_unsigned()) throw std::invalid_argument(key + " is no count");
+  return fields[key];
+}
+
+std::string heading(const char* label) {
+  return fmt::format("  {:<20} {:>12} {:>12} {:>10} {:>10}", label, "device calls", "host calls", "device s", "host s");
+}
+
+}  // namespace
+
+void Summary::Tally::add(const Tally& other) {
+  device_calls += other.device_calls;
+  host_calls += other.host_calls;
+  device_seconds += other.device_seconds;
+  host_seconds += other.host_seconds;
+  saved_seconds += other.saved_seconds;
+}
+
+Json Summary::Tally::as_json() const {
+  return {{"device_calls", device_calls}, {"host_calls", host_calls}, {"device_seconds", device_seconds},
+          {"host_seconds", host_seconds}, {"saved_seconds", saved_seconds}};
+}
+
+std::string Summary::Tally::row(const std::string& label) const {
+  return fmt::format("  {:<20} {:>12} {:>12} {:>10.3f} {:>10.3f}", label, device_calls, host_calls, device_seconds, host_seconds);
+}
+
+void Summary::add(const std::string& line) {
+  const Json report = Json::parse(line, [](int depth, auto, auto&) {
+    if (depth > 16) throw std::invalid_argument("it is nested too deeply");
+    return true;
+  });
+  Process process{report.value("node", ""), unless_null<int>(report, "rank"), report.at("pid"),
+                  unless_null<std::string>(report, "device"), report.value("device_indices", std::vector<int>()),
+                  count_at(report, "faults")};
+  std::map<std::string, Tally> own;
+  for (const auto& [name, calls] : report.at("routines").items()) {
+    own[name] = {count_at(calls, "device_calls"), count_at(calls, "host_calls"), calls.value("device_seconds", 0.0),
+                 calls.value("host_seconds", 0.0), calls.value("saved_seconds", 0.0)};
   }
-  if (!devices.empty())
-    text += fmt::format("  estimated time {}: {:.3f} s\n", saved_seconds < 0 ? "lost" : "saved",
-                        std::abs(saved_seconds));
+  for (const auto& [name, tally] : own) {
+    routines_[name].add(tally);
+    process.all.add(tally);
+  }
+  const auto by_rank = [](const Process& a, const Process& b) { return a.rank < b.rank; };
+  processes_.insert(std::upper_bound(processes_.begin(), processes_.end(), process, by_rank), process);
+}
+
+std::set<std::string> Summary::devices() const {
+  std::set<std::string> names;
+  for (const Process& process : processes_) {
+    if (process.device) names.insert(*process.device);
+  }
+  return names;
+}
+
+std::uint64_t Summary::faults() const {
+  std::uint64_t count = 0;
+  for (const Process& process : processes_) count += process.faults;
+  return count;
+}
+
+Json Summary::as_json() const {
+  Json all{{"devices", devices()}, {"faults", faults()}, {"routines", Json::object()}, {"processes", Json::array()}};
+  for (const auto& [name, tally] : routines_) all["routines"][name] = tally.as_json();
+  for (const Process& process : processes_) {
+    Json entry{{"pid", process.pid}, {"node", process.node}, {"rank", or_null(process.rank)},
+               {"device", or_null(process.device)}, {"device_indices", process.device_indices}, {"faults", process.faults}};
+    entry.update(process.all.as_json());
+    all["processes"].push_back(entry);
+  }
+  return all;
+}
+
+std::string Summary::by_routine() const {
+  if (is_empty()) return "offblas: no BLAS calls were reported\n";
+  const std::set<std::string> names = devices();
+  std::string text = names.empty() ? "offblas: no device was used (OFFBLAS_LOG=calls says why)"
+                                   : fmt::format("offblas: device {}", fmt::join(names, ", "));
+  if (faults() > 0) text += fmt::format("; {} device fault{}", faults(), faults() == 1 ? "" : "s");
+  text += "\n" + heading("routine") + "\n";
+  double saved = 0;
+  for (const auto& [name, tally] : routines_) {
+    text += tally.row(name) + "\n";
+    saved += tally.saved_seconds;
+  }
+  if (!names.empty()) text += fmt::format("  estimated time {}: {:.3f} s\n", saved < 0 ? "lost" : "saved", std::abs(saved));
+  return text;
+}
+
+std::string Summary::by_process() const {
+  std::string text = heading("process") + " faults  where\n";
+  for (const Process& process : processes_) {
+    text += process.all.row(process.rank ? fmt::format("rank {}", *process.rank) : fmt::format("pid {}", process.pid));
+    text += fmt::format(" {:>6}  {}", process.faults, process.node);
+    if (!process.device_indices.empty()) text += fmt::format(", device {}", fmt::join(process.device_indices, " and "));
+    text += "\n";
+  }
   return text;
 }
 

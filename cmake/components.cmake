@@ -12,5 +12,6 @@ function(offblas_product target folder)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  install(TARGETS ${target} RUNTIME DESTINATION ${folder} LIBRARY DESTINATION ${folder})
+  install(TARGETS ${target} EXPORT ${target}
+          RUNTIME DESTINATION ${folder} LIBRARY DESTINATION ${folder})
 endfunction()

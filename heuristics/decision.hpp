@@ -61,6 +61,7 @@ struct DeviceState {
   DeviceLimits limits;
   PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
   PerPrecision<Panels> panels{};
+int ranks = 1;  // The processes of an MPI job that use it.
 
   ComputeUnits units(Precision precision) const {
     return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};

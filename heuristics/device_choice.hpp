@@ -8,12 +8,16 @@
 
 namespace offblas {
 
-// The distinct indices in a setting such as "1,0"; none if it is a name.
-std::vector<std::size_t> listed_devices(const std::string& list);
-
 // The device that the settings ask for. Unasked, that is the best GPU, and a CPU device only in
-// device mode: the host BLAS makes better use of the same cores.
+// device mode: the host BLAS makes better use of the same cores. The ranks of a node take the
+// devices that are about as good, or those of a list, in turn.
 std::optional<std::size_t> choose_device(std::span<const DeviceInfo> devices,
                                          const Settings& settings);
 
-}  // namespace offblas
+// How many of this node's ranks choose that device, this one included.
+int ranks_on_device(std::span<const DeviceInfo> devices, const Settings& settings);
+
+// This rank's part of a list such as "1,0".
+std::vector<std::size_t> devices_to_share_calls(const Settings& settings);
+
+} // namespace offblas

@@ -8,8 +8,8 @@ namespace offblas {
 namespace {
 
 // Deep enough that the multiply's time does not go into reading and writing its result.
-constexpr Index kWidestBlock = 512;
-constexpr Index kNarrowestBlock = 2 * kLeafColumns;
+constexpr Index kMostBlockColumns = 512;
+constexpr Index kLeastBlockColumns = 2 * kLeafColumns;
 constexpr Index kStripElements = Index{16} << 20;
 constexpr Index kLongestSide = Index{1} << 28;  // Keeps every index in a kernel within an int.
 constexpr Index kMostSampleBytes = Index{16} << 20;
@@ -22,7 +22,7 @@ Index power_of_two_below(Index value) {
 TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index block,
                    Index strip) {
   TilePlan plan{kernel, problem.m(), block, problem.m()};
-  plan.panel_n = std::clamp(block / 2, kNarrowestBlock, kWidestPanel);
+  plan.panel_n = std::clamp(block / 2, kLeastBlockColumns, kWidestPanel);
   plan.strip_length = strip;
   // Parts of a triangle are rectangles, and wide ones would carry much of the other triangle.
   plan.panel_m = problem.operation == Operation::cholesky ? std::min(strip / 8, block) : strip / 8;
@@ -88,12 +88,12 @@ std::optional<TilePlan> plan_factorisation(const Problem& problem, const KernelP
     return std::nullopt;
   }
   Index block =
-      std::clamp(power_of_two_below(problem.diagonal_length() / 4), kNarrowestBlock, kWidestBlock);
-  Index strip = std::clamp(power_of_two_below(kStripElements / m), kNarrowestBlock, Index{16384});
+      std::clamp(power_of_two_below(problem.diagonal_length() / 4), kLeastBlockColumns, kMostBlockColumns);
+  Index strip = std::clamp(power_of_two_below(kStripElements / m), kLeastBlockColumns, Index{16384});
   const auto term_flops = static_cast<double>((is_complex(problem.precision()) ? 8 : 2) * m);
   for (;; (strip > block ? strip : block) /= 2) {
     const TilePlan plan = plan_with(problem, kernel, block, strip);
-    const bool is_least = block == kNarrowestBlock && strip == kNarrowestBlock;
+    const bool is_least = block == kLeastBlockColumns && strip == kLeastBlockColumns;
     const double launch_flops = term_flops * static_cast<double>(block * std::max(strip, block));
     if (limits.allow(plan.pool_bytes) && (is_least || launch_flops <= limits.launch_flops))
       return plan;

@@ -22,11 +22,10 @@ PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_l
   return total_of(larger) <= total_limit ? larger : needed;
 }
 
-DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap) {
-  const Index usable = device.shares_host_memory
-                           ? std::min(kMostSharedBytes, device.memory_bytes / 2)
-                           : device.memory_bytes / 4 * 3;
-  return {std::min(usable, user_cap.value_or(usable)), device.largest_allocation};
+DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap, int ranks) {
+  const Index usable = device.memory_bytes / 4 * (device.shares_host_memory ? 2 : 3);
+  const Index most = device.shares_host_memory ? std::min(kMostSharedBytes, usable) : usable;
+  return {std::min(most, user_cap.value_or(usable / ranks)), device.largest_allocation};
 }
 
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,

@@ -46,7 +46,8 @@ PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_l
 // Where device memory is host memory, it counts against what the library may add to a program.
 inline constexpr Index kMostSharedBytes = Index{128} << 20;
 
-DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap);
+// Ranks get equal shares, unless the user says otherwise.
+DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap, int ranks = 1);
 
 // How a problem is cut. The device holds one block of block_m x block_n x block_k at a time, while
 // the next arrives. A block's factors are uploaded in panels, and each new panel is multiplied with

@@ -68,7 +68,7 @@ void finish_qr(const MatrixView& a, const Cut& cut, Factors& factors, const Host
   const Lapack& lapack = host.lapack();
   if (!cut.before.is_empty()) {
     // With only the caller's workspace this may go one reflector at a time.
-    const Index wanted = std::min<Index>(64 * cut.behind.size() + 65 * 64, Index{1} << 22);
+    const Index wanted = std::min<Index>(64 * (cut.behind.size() + 65), Index{1} << 22);
     const std::unique_ptr<void, decltype(&std::free)> room(
         wanted > factors.work.rows ? std::malloc(wanted * element_bytes(a.precision)) : nullptr,
         &std::free);

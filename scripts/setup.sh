@@ -7,22 +7,25 @@ build=$root/build
 build_packages=(g++ cmake ninja-build libopenblas-dev ocl-icd-opencl-dev opencl-clhpp-headers
   pocl-opencl-icd nlohmann-json3-dev libcli11-dev libfmt-dev)
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # Installs those of the given Debian packages that are missing.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu. Going on as if these were installed: $*" >&2
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq || true # One unreachable source need not stop the rest.
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq || true # One unreachable source need not stop the rest.
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 

@@ -66,6 +66,20 @@ bool replace_file(const std::string& path, std::string_view content, mode_t mode
   return false;
 }
 
+bool wait_for_lock(int file, LockOwner owner, int seconds) {
+  const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
+  for (int attempt = 0; attempt < 500 * seconds; ++attempt) {
+    if (fcntl(file, owner == LockOwner::process ? F_SETLK : F_OFD_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES)) return true;
+    usleep(2000);
+  }
+  return false;
+}
+
+void unlock_descriptor(int file) {
+  const flock whole{.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
+  fcntl(file, F_OFD_SETLK, &whole);
+}
+
 std::string fingerprint(std::string_view text) {
   std::array<char, 17> digits{};
   std::snprintf(digits.data(), digits.size(), "%016zx", std::hash<std::string_view>{}(text));

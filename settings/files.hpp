@@ -64,6 +64,14 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 bool replace_file(const std::string& path, std::string_view content, mode_t mode,
                   bool is_durable = false);
 
+// A process's lock does not pass to a fork. A descriptor's also keeps out the process's other threads.
+enum class LockOwner { process, descriptor };
+
+// Locks a whole file, on NFS too. False after `seconds`, since the holder may have been stopped. A
+// file system without locks counts as locked.
+bool wait_for_lock(int file, LockOwner owner, int seconds);
+void unlock_descriptor(int file);
+
 // Sixteen hexadecimal digits, to tell texts apart.
 std::string fingerprint(std::string_view text);
 

@@ -75,13 +75,13 @@ std::optional<int> cgroup_core_quota(const std::string& cgroup_root,
   return tightest;
 }
 
-int usable_cores() {
+int usable_cores(const Ranks& ranks) {
+  const auto online = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
   cpu_set_t mask;
-  const int allowed = sched_getaffinity(0, sizeof mask, &mask) == 0
-                          ? CPU_COUNT(&mask)
-                          : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  const int allowed = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : online;
   const auto quota = cgroup_core_quota("/sys/fs/cgroup", small_file("/proc/self/cgroup"));
-  return std::max(1, std::min(allowed, quota.value_or(allowed)));
+  const int share = std::min(online, quota.value_or(online)) / ranks.on_node;
+  return std::max(1, std::min(allowed, share));
 }
 
 std::string processor_name() {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "settings/log.hpp"
+#include "settings/ranks.hpp"
 
 namespace offblas {
 
@@ -27,6 +28,7 @@ struct Settings {
   std::optional<std::int64_t> device_memory;
   std::optional<int> lane_limit;
   std::optional<int> blas_thread_limit;
+Ranks ranks;
   std::string host_blas;
   DatabaseFolders database;
   std::string cache_folder;  // Empty when the user has no home.
@@ -35,7 +37,7 @@ struct Settings {
   std::vector<std::string> complaints;  // One for each value that was ignored.
 };
 
-using VariableLookup = std::function<const char*(const char*)>;
+
 
 Settings parse_settings(const VariableLookup& lookup);
 

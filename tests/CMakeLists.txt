@@ -11,8 +11,8 @@ add_library(fault_layer MODULE faults/layer/fault_layer.cpp)
 target_include_directories(fault_layer PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
 
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
-list(FILTER sources EXCLUDE REGEX "support/(matrix|solver_trial).cpp")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(offblas_tests PRIVATE -O0)
+set_source_files_properties(support/matrix.cpp support/solver_trial.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
@@ -20,6 +20,7 @@ gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROP
 add_library(outside_programs OBJECT EXCLUDE_FROM_ALL outside/linked.c outside/work_gsl.c
                                                      outside/work_lapacke.c)
 target_include_directories(outside_programs PRIVATE ${PROJECT_SOURCE_DIR}/cblas_shim)
+set_target_properties(outside_programs PROPERTIES UNITY_BUILD OFF)
 
 # Other people's programs, run from their packages. A test is skipped if its package is missing.
 function(outside_test name script)
@@ -40,6 +41,11 @@ outside_test(Client.R clients.sh r)
 outside_test(Client.Octave clients.sh octave)
 outside_test(Client.Gsl clients.sh gsl)
 outside_test(Client.Lapacke clients.sh lapacke)
+foreach(program pblas lu hpl)
+  outside_test(Mpi.OnTwoDevices/${program} mpi.sh openmpi ${program} d)
+endforeach()
+outside_test(Mpi.OnTwoDevices/mpich mpi.sh mpich pblas z)
+outside_test(Mpi.OnTwoDevices/matmul mpi.sh openmpi matmul)
 set(Debian /usr/bin/python3)
 set(Wheels ${PROJECT_BINARY_DIR}/venv/bin/python)
 foreach(python Debian Wheels)

@@ -12,7 +12,7 @@
 #include "tuner/host_rates.hpp"
 #include "tuner/pipeline_search.hpp"
 #include "tuning_db/fields.hpp"
-#include "tuning_db/machine_record.hpp"
+
 
 namespace offblas {
 namespace {
@@ -25,13 +25,9 @@ constexpr double kKernelsShareOfSearches = 0.75;
 constexpr double kMostLoss = 1.05;
 constexpr Seconds kGrace = 6;  // For the last measurements.
 
-Workshop open_workshop(const Settings& wanted, Budget& budget) {
-  Settings settings = wanted;
-  settings.mode = Mode::device;  // Without a GPU, a CPU device is tuned.
-  const std::vector<DeviceInfo> devices = start_worker(settings)->devices();
-  const std::size_t index = required_device(devices, settings);
-  MachineRecord(settings.cache_folder).write(devices);
-  return {settings, index, stored_state(devices[index], settings), lane_count(settings), budget};
+Workshop open_workshop(const Settings& settings, Budget& budget) {
+  auto [index, device] = look_for_device(settings);
+  return {settings, index, std::move(device), lane_count(settings), budget};
 }
 
 class Tuner {

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include <filesystem>
-#include <thread>
+
 
 #include "settings/files.hpp"
 #include "settings/machine.hpp"
@@ -30,7 +30,7 @@ std::string slug_of(const std::string& text) {
   return slug.substr(0, slug.find_last_not_of('-') + 1);
 }
 
-// A POSIX lock ends with its process, works on NFS and does not pass to a fork.
+
 Descriptor lock_folder(const std::string& folder) {
   if (folder.empty())
     throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
@@ -41,13 +41,8 @@ Descriptor lock_folder(const std::string& folder) {
   if (!file)
     throw std::runtime_error("cannot write to " + folder + ": " +
                              (error ? error.message() : error_text(errno)));
-  const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
-  for (int attempt = 0; fcntl(file.get(), F_SETLK, &whole) != 0; ++attempt) {
-    if (errno != EAGAIN && errno != EACCES) return file;  // This file system has no locks.
-    if (attempt == 3000)
-      throw std::runtime_error("another process has locked " + folder + " for 30 s");
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
+  if (!wait_for_lock(file.get(), LockOwner::process, 30))
+    throw std::runtime_error("another process has locked " + folder + " for 30 s");
   // Any draft is that of a writer that was killed.
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     if (entry.path().filename().string().starts_with(".draft-")) fs::remove(entry, error);

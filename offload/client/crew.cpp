@@ -29,15 +29,17 @@ class OneAtATime final : public HostBlas {
 
 Crew::Crew(const Settings& settings, DeviceObserver& observer) : settings_(settings) {
   // Which devices are ready is a matter of timing, so a reproducible run keeps to one.
-  const auto indices = listed_devices(settings.reproducible ? "" : settings.device);
+  const auto indices = settings.reproducible ? std::vector<std::size_t>() : devices_to_share_calls(settings);
+  const int cores = usable_cores(settings.ranks);
   if (indices.size() < 2) {
-    members_.emplace_back(settings, 1, observer);
+    members_.emplace_back(settings, cores, 1, observer);
     return;
   }
   for (const std::size_t index : indices) {
     Settings own = settings;
     own.device = std::to_string(index);
-    members_.emplace_back(std::move(own), static_cast<int>(indices.size()), observer);
+    own.ranks = {};  // No other rank has this device.
+    members_.emplace_back(std::move(own), cores, static_cast<int>(indices.size()), observer);
   }
 }
 

@@ -30,8 +30,8 @@ class Crew {
 
  private:
   struct Member {
-    Member(Settings own, int devices, DeviceObserver& observer)
-        : settings(std::move(own)), offloader(settings, devices, observer) {}
+    Member(Settings own, int cores, int devices, DeviceObserver& observer)
+        : settings(std::move(own)), offloader(settings, cores, devices, observer) {}
 
     const Settings settings;
     Offloader offloader;

@@ -25,8 +25,7 @@ DeviceKeeper::DeviceKeeper(const Settings& settings, int lanes, DeviceObserver& 
   status_.has_cached_kernel = cached_precisions(settings.cache_folder);
   const auto devices = settings.mode == Mode::automatic ? machine_.read() : std::nullopt;
   if (!devices) return;
-  if (const auto chosen = choose_device(*devices, settings)) {
-    publish(stored_state((*devices)[*chosen], settings));
+  if (choose_device(*devices, settings)) { publish(required_device(*devices, settings).state);
   } else {
     status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
   }
@@ -73,7 +72,7 @@ void DeviceKeeper::start() {
     note_setback(*worker);
     session_ = open_session(std::move(worker), settings_, lanes_);
     history_.apply_to(session_->state());
-    observer_.device_opened(session_->state().info);
+    observer_.device_opened(session_->index(), session_->state().info);
   } catch (const NoDevice& absence) {
     // Unless one was asked for, a machine without a GPU is nothing to warn of.
     const std::string message = std::string("running on the host: ") + absence.what();
@@ -118,7 +117,8 @@ void DeviceKeeper::build(Need need, FaultHistory::Attempt& attempt) {
 void DeviceKeeper::calibrate_and_store(Precision precision) {
   const DeviceInfo& info = session_->state().info;
   nlohmann::json fields = calibrate(*session_, precision, Host::busy);
-  if (fields.empty()) return;
+  // Other ranks were most likely measuring too, which no later program should inherit.
+ if (fields.empty() || session_->state().ranks > 1) return;
   fields["source"] = "a short calibration; `offblas tune` does better";
   try {
     store(settings_.database.user, entry_for("calibrated", info), fields);

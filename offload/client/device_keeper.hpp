@@ -10,7 +10,7 @@ namespace offblas {
 class DeviceObserver {
  public:
   virtual ~DeviceObserver() = default;
-  virtual void device_opened(const DeviceInfo& device) = 0;
+  virtual void device_opened(std::size_t index, const DeviceInfo& device) = 0;
   virtual void device_faulted() = 0;
 };
 

@@ -5,14 +5,15 @@
 #include "offload/client/schedule.hpp"
 #include "offload/client/trace.hpp"
 #include "tuning_db/database.hpp"
+#include "tuning_db/machine_record.hpp"
 
 namespace offblas {
 
-DeviceState stored_state(const DeviceInfo& info, const Settings& settings) {
+DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int ranks) {
   Lookup lookup = find_profile(info, settings.database);
   for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
   lookup.profile.pipeline.is_direct &= info.shares_host_memory;
-  return {info, std::move(lookup.profile), memory_limits(info, settings.device_memory)};
+  return {info, std::move(lookup.profile), memory_limits(info, settings.device_memory, ranks), {}, {}, ranks};
 }
 
 DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
@@ -75,8 +76,8 @@ void DeviceSession::solve(const Problem& problem) {
   if (outcome.fault) throw DeviceFault(outcome.fault->str(), outcome.kind);
 }
 
-std::size_t required_device(std::span<const DeviceInfo> devices, const Settings& settings) {
-  if (const auto device = choose_device(devices, settings)) return *device;
+ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings& settings) {
+  if (const auto index = choose_device(devices, settings)) return {*index, stored_state(devices[*index], settings, ranks_on_device(devices, settings))};
   if (!settings.device.empty()) {
     throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +
                    "; `offblas devices` lists them");
@@ -85,10 +86,16 @@ std::size_t required_device(std::span<const DeviceInfo> devices, const Settings&
                                  : "found no GPU; OFFBLAS_MODE=device uses a CPU device too");
 }
 
+ChosenDevice look_for_device(Settings settings) {
+  settings.mode = Mode::device;
+  const auto worker = start_worker(settings);
+  if (worker->channel().has_setback == 0) MachineRecord(settings.cache_folder).write(worker->devices());
+  return required_device(worker->devices(), settings);
+}
+
 std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
                                             const Settings& settings, int lanes) {
-  const std::size_t device = required_device(worker->devices(), settings);
-  DeviceState state = stored_state(worker->devices()[device], settings);
+  auto [device, state] = required_device(worker->devices(), settings);
   worker->channel().timeline.is_on = settings.trace_file.empty() ? 0 : 1;
   return std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), lanes);
 }

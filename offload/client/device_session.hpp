@@ -45,15 +45,23 @@ class DeviceSession {
 };
 
 // The device with its stored profile. Warns of files that cannot be used.
-DeviceState stored_state(const DeviceInfo& info, const Settings& settings);
+DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int ranks = 1);
 
 // From the files that name no device, since calls are placed before one is known.
 inline std::vector<HostSpeed> stored_host_speeds(const Settings& settings) {
   return stored_state({}, settings).profile.hosts;
 }
 
-// Throws NoDevice.
-std::size_t required_device(std::span<const DeviceInfo> devices, const Settings& settings);
+struct ChosenDevice {
+  std::size_t index;
+  DeviceState state;
+};
+
+// The one that the settings ask for. Throws NoDevice.
+ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings& settings);
+
+// For commands: the one that a program would use, or else a CPU device. Throws NoDevice.
+ChosenDevice look_for_device(Settings settings);
 
 // Opens the device that the settings ask for. Throws NoDevice or DeviceFault.
 std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,

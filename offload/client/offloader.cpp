@@ -22,9 +22,9 @@ double Offer::busy_cores() const {
   return decision.plans.front().link_bytes / device->profile.lane_bytes_rate / decision.on_device;
 }
 
-Offloader::Offloader(const Settings& settings, int devices, DeviceObserver& observer)
+Offloader::Offloader(const Settings& settings, int cores, int devices, DeviceObserver& observer)
     : settings_(settings),
-      cores_(usable_cores()),
+      cores_(cores),
       lanes_(std::max(1, lane_count(settings, cores_ - (devices - 1)) / devices)),
       keeper_(settings, lanes_, observer),
       host_speeds_(keeper_.status().is_ruled_out ? std::vector<HostSpeed>()

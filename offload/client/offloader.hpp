@@ -42,7 +42,7 @@ struct Offer {
 class Offloader {
  public:
   // The cores are shared among `devices`.
-  Offloader(const Settings& settings, int devices, DeviceObserver& observer);
+  Offloader(const Settings& settings, int cores, int devices, DeviceObserver& observer);
 
   // Throws only for lack of memory, and only before anything is written.
   Placement run(Job job, const HostBlas& host, Mode mode);

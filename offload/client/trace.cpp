@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
+
 
 #include <map>
-#include <thread>
+
 
 #include "settings/files.hpp"
 #include "settings/log.hpp"
@@ -55,15 +55,6 @@ std::string events_of(Timeline& timeline, std::size_t device) {
   return text;
 }
 
-// Gives up, since the holder may be a program that was stopped.
-bool lock(int file) {
-  for (int attempt = 0; attempt < 1000; ++attempt) {
-    if (flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return false;
-}
-
 }  // namespace
 
 Traced::~Traced() {
@@ -80,7 +71,7 @@ void append_trace(Timeline& timeline, std::size_t device, const std::string& pat
     return std::runtime_error("cannot write OFFBLAS_TRACE=" + path + ": " + cause);
   };
   const Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
-  const off_t size = file && lock(file.get()) ? lseek(file.get(), 0, SEEK_END) : -1;
+  const off_t size = file && wait_for_lock(file.get(), LockOwner::descriptor, 1) ? lseek(file.get(), 0, SEEK_END) : -1;
   if (size < 0) throw failure(error_text(errno));
   if (size == 0) {
     text.front() = '[';
@@ -91,7 +82,7 @@ void append_trace(Timeline& timeline, std::size_t device, const std::string& pat
     lseek(file.get(), last, SEEK_SET);
   }
   if (!write_whole(file.get(), text.append(kEnding))) throw failure(error_text(errno));
-  flock(file.get(), LOCK_UN);  // A fork may have kept the descriptor.
+  unlock_descriptor(file.get());  // A fork may have kept the descriptor.
 }
 
 }  // namespace offblas

@@ -75,6 +75,20 @@ TEST_F(Cli, ExplainGivesBothSidesAndTheirSource) {
               HasSubstr("OFFBLAS_MODE is host"));
 }
 
+TEST_F(Cli, ReportAddsUpRanksAndNamesTheLinesThatItCannotRead) {
+  const std::string calls = R"("routines": {"dgemm": {"device_calls": 3, "host_calls": 9}}})";
+  sandbox.write("one", R"({"pid": 5, "rank": 1, "node": "b", "device": "X", "device_indices": [1], "faults": 2, )" + calls + "\r\n\n{\"pid\": 6, \"dev\n");
+  sandbox.write("two", R"({"pid": 7, "device": null, "faults": 0, )" + calls);
+  const Outcome outcome = offblas("report --json one two");
+  const auto merged = nlohmann::json::parse(outcome.out);
+  EXPECT_EQ(merged["routines"]["dgemm"]["host_calls"], 18);
+  EXPECT_EQ(merged["faults"], 2);
+  EXPECT_EQ(merged["processes"].size(), 2);
+  EXPECT_THAT(outcome.err, HasSubstr("line 3 of one"));
+  EXPECT_THAT(offblas("report - < one").out, testing::ContainsRegex("rank 1 +3 +9 .* 2  b, device 1"));
+  for (const char* file : {"missing", "/dev/null"}) EXPECT_EQ(offblas(std::string("report ") + file).status, 1);
+}
+
 TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
   const Outcome outcome = offblas(
       "bench --json --peers openblas --grid --grid-gflop 0.001 --overhead --plot plot.svg sgemm:16 "

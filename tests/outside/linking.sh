@@ -25,6 +25,35 @@ for link in "lib -loffblas" "lib/offblas -lcblas" "lib/offblas -lblas"; do
   done
 done
 
+# Other builds find the moved prefix in each of four ways.
+mkdir user
+cat >user/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.25)
+project(user C)
+find_package(offblas 0.1 REQUIRED)
+add_executable(by_package "$here/linked.c")
+target_link_libraries(by_package offblas::offblas m)
+find_package(BLAS REQUIRED)
+add_executable(by_blas "$here/linked.c")
+target_compile_options(by_blas PRIVATE "$include")
+target_link_libraries(by_blas BLAS::BLAS m)
+END
+for way in "-DBLA_PREFER_PKGCONFIG=ON -DBLA_PKGCONFIG_BLAS=offblas" \
+  "-DBLA_VENDOR=Generic -DCMAKE_LIBRARY_PATH=$work/prefix/lib/offblas"; do
+  [[ -z $runtime ]] || break
+  rm -rf user/build
+  # shellcheck disable=SC2086 # A list of words.
+  cmake -S user -B user/build "-DCMAKE_PREFIX_PATH=$work/prefix" $way >/dev/null
+  cmake --build user/build >/dev/null
+  for program in by_package by_blas; do
+    OFFBLAS_MODE=device "user/build/$program" || fail "$program with $way"
+    expect_device_calls dgemm
+  done
+done
+read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs offblas)
+cc "$here/linked.c" -o by_pkg_config "${flags[@]}" -lm
+readelf -d by_pkg_config | grep -F '[liboffblas.so.0]' >/dev/null || fail "the soname has no version"
+
 names() { nm -D --defined-only -j "$1" | sort; }
 reference=$(echo /usr/lib/*/blas/libblas.so.3)
 [[ -e $reference ]] || skip "needs the package libblas3"
