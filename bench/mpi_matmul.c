@@ -32,22 +32,24 @@ static void randomize(double* values, size_t count) {
 // y += factor * block * x
 static void add_product(double factor, const double* block, const double* x, double* y) {
   for (size_t col = 0; col < (size_t)order; ++col) {
-    for (size_t row = 0; row < (size_t)order; ++row) y[row] += factor * block[row + col * order] * x[col];
+    for (size_t row = 0; row < (size_t)order; ++row)
+      y[row] += factor * block[row + col * order] * x[col];
   }
 }
 
-// Returns the time in dgemm. 
+// Returns the time in dgemm.
 static double multiply(const double* a, double* b[2], double* c) {
   const int size = order * order;
   double seconds = 0;
   for (int step = 0; step < ranks; ++step) {
     if (step > 0) {
-      MPI_Sendrecv(b[(step - 1) % 2], size, MPI_DOUBLE, (rank + ranks - 1) % ranks, 0, b[step % 2], size,
-                   MPI_DOUBLE, (rank + 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Sendrecv(b[(step - 1) % 2], size, MPI_DOUBLE, (rank + ranks - 1) % ranks, 0, b[step % 2],
+                   size, MPI_DOUBLE, (rank + 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
     seconds -= MPI_Wtime();
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, order, order, order, 1,
-                a + (size_t)((rank + step) % ranks) * size, order, b[step % 2], order, step > 0, c, order);
+                a + (size_t)((rank + step) % ranks) * size, order, b[step % 2], order, step > 0, c,
+                order);
     seconds += MPI_Wtime();
   }
   return seconds;
@@ -59,10 +61,12 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   order = argc > 1 ? atoi(argv[1]) : 0;
   const int repeats = argc > 2 ? atoi(argv[2]) : 3;
-  if (order < 1 || order > 46340 || repeats < 1) stop("usage: mpi_matmul BLOCK [REPEATS], with BLOCK from 1 to 46340");
+  if (order < 1 || order > 46340 || repeats < 1)
+    stop("usage: mpi_matmul BLOCK [REPEATS], with BLOCK from 1 to 46340");
   const size_t size = (size_t)order * order;
   double *a = doubles(ranks * size), *b[2] = {doubles(size), doubles(size)}, *c = doubles(size);
-  double *probe = doubles(order), *b_probe = doubles((size_t)ranks * order), *error = doubles(order);
+  double *probe = doubles(order), *b_probe = doubles((size_t)ranks * order),
+         *error = doubles(order);
   int all_right = 1;
   for (int repeat = 1; repeat <= repeats; ++repeat) {
     randomize(a, ranks * size);
@@ -81,14 +85,16 @@ int main(int argc, char** argv) {
     const double seconds = MPI_Wtime() - start;
 
     add_product(-1, c, probe, error);
-    for (size_t i = 0; i < (size_t)ranks; ++i) add_product(1, a + i * size, b_probe + i * order, error);
+    for (size_t i = 0; i < (size_t)ranks; ++i)
+      add_product(1, a + i * size, b_probe + i * order, error);
     int right = 1;
     for (int i = 0; i < order; ++i) right &= fabs(error[i]) < 1e-13 * order * ranks;
     MPI_Allreduce(MPI_IN_PLACE, &right, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     all_right &= right;
     if (rank == 0) {
-      printf("product %d: %.3f s, %.3f of them in dgemm, %.3f TFLOP/s (%s)\n", repeat, seconds, in_dgemm,
-             2e-12 * ranks * ranks * order * (double)size / seconds, right ? "right" : "WRONG");
+      printf("product %d: %.3f s, %.3f of them in dgemm, %.3f TFLOP/s (%s)\n", repeat, seconds,
+             in_dgemm, 2e-12 * ranks * ranks * order * (double)size / seconds,
+             right ? "right" : "WRONG");
     }
   }
   MPI_Finalize();

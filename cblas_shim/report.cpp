@@ -9,8 +9,8 @@ namespace offblas {
 
 void Report::device_opened(std::size_t index, const DeviceInfo& device) {
   static_assert(Channel::kMostDevices <= 64);
- device_indices_ |= std::uint64_t{1} << index;
-const std::string name = device.name.str();
+  device_indices_ |= std::uint64_t{1} << index;
+  const std::string name = device.name.str();
   for (const std::string* known = device_;
        known == nullptr || known->find(name) == std::string::npos;) {
     const auto* names = new std::string(known == nullptr ? name : *known + " + " + name);
@@ -46,19 +46,24 @@ void Report::append_to(const std::string& path, std::optional<int> rank) const {
   if (routines.empty()) return;
   const std::string* device = device_;
   Json indices = Json::array();
-for (std::size_t index = 0; index < Channel::kMostDevices; ++index) { if ((device_indices_ >> index & 1) != 0) indices.push_back(index); }
-utsname system{};
-uname(&system);
-const Json line{{"pid", getpid()}, {"node", system.nodename}, {"rank", rank ? Json(*rank) : Json()},
+  for (std::size_t index = 0; index < Channel::kMostDevices; ++index) {
+    if ((device_indices_ >> index & 1) != 0) indices.push_back(index);
+  }
+  utsname system{};
+  uname(&system);
+  const Json line{{"pid", getpid()},
+                  {"node", system.nodename},
+                  {"rank", rank ? Json(*rank) : Json()},
                   {"device", device != nullptr ? Json(*device) : Json()},
-                  {"device_indices", indices}, {"faults", faults_.load()},
+                  {"device_indices", indices},
+                  {"faults", faults_.load()},
                   {"routines", routines}};
   const std::string text = line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
   const Descriptor file(
       open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
   // On NFS, appends from several nodes overwrite each other unless they take turns.
- if (file) wait_for_lock(file.get(), LockOwner::process, 1);
-if (!file || !write_whole(file.get(), text)) {
+  if (file) wait_for_lock(file.get(), LockOwner::process, 1);
+  if (!file || !write_whole(file.get(), text)) {
     throw std::runtime_error("cannot write OFFBLAS_REPORT=" + path + ": " + error_text(errno));
   }
 }

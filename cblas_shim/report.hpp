@@ -31,7 +31,7 @@ class Report final : public DeviceObserver {
   std::array<Tally, kRoutineNames.size()> tallies_;
   ShapeHistogram shapes_;
   std::atomic<std::uint64_t> faults_ = 0;
-std::atomic<std::uint64_t> device_indices_ = 0;  // A bit for each.
+  std::atomic<std::uint64_t> device_indices_ = 0;     // A bit for each.
   std::atomic<const std::string*> device_ = nullptr;  // Never freed: it is read at exit.
 };
 

@@ -4,21 +4,10 @@
 #include "cblas_shim/thread_state_guard.hpp"
 #include "host/factorisation.hpp"
 #include "host/inversion.hpp"
-#include "problem/elements.hpp"
 #include "settings/clock.hpp"
 
 namespace offblas {
 namespace {
-
-// The host finds these out at once, where the device would first do all its work.
-bool is_plainly_indefinite(const MatrixView& a) {
-  return with_element_type(a.precision, [&]<class Element>(Element) {
-    for (Index i = 0; i < a.rows; ++i) {
-      if (!std::isgreater(std::real(load<Element>(a, i, i)), 0)) return true;
-    }
-    return false;
-  });
-}
 
 class SolverCall {
  public:
@@ -94,7 +83,8 @@ class SolverCall {
   }
 
   void run_step(const Problem& step) {
-    const bool is_unusual = step.operation == Operation::cholesky && is_plainly_indefinite(step.c);
+    const bool is_unusual =
+        step.operation == Operation::cholesky && is_plainly_indefinite(step.c, host_);
     const TimedPlacement placed =
         place(routine_, {&step, 1}, host_,
               is_unusual ? std::optional(Reason::unusual_matrix) : std::nullopt);
@@ -110,7 +100,7 @@ class SolverCall {
       finish_factorisation(step, 0, host_);
     }
     // One that stops early says nothing of the host's speed.
-    if (placed.forecast && solver_.factors.info == 0) {
+    if (placed.forecast && (step.operation != Operation::cholesky || solver_.factors.info == 0)) {
       const ThreadStateGuard guard;
       process_.crew().note_host_time(*placed.forecast, now() - placed.end);
     }

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "offload/client/device_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "offload/client/device_session.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"

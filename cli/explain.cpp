@@ -1,7 +1,7 @@
-#include "offload/client/device_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
+#include "offload/client/device_session.hpp"
 #include "settings/machine.hpp"
 #include "tuner/host_rates.hpp"
 #include "workload/case.hpp"

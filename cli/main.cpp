@@ -15,14 +15,18 @@ int dispatch(int argc, char** argv) {
                "offblas");
   app.set_version_flag("--version", "offblas " OFFBLAS_VERSION);
   app.require_subcommand(0, 1);
-const auto examples = [](CLI::App* subcommand, const char* lines) { return subcommand->footer(std::string("Examples:\n") + lines); };
+  const auto examples = [](CLI::App* subcommand, const char* lines) {
+    return subcommand->footer(std::string("Examples:\n") + lines);
+  };
 
   bool quiet = false;
   std::vector<std::string> command;
   CLI::App* run = app.add_subcommand("run", "Run a program with offblas preloaded");
   run->add_flag("-q,--quiet", quiet, "Leave out the summary of what ran where");
   run->add_option("program", "The program and its arguments");
-  examples(run, "  offblas run -- python3 script.py\n  OFFBLAS_REPORT=calls.jsonl offblas run -- mpirun -n 4 ./solver");
+  examples(run,
+           "  offblas run -- python3 script.py\n  OFFBLAS_REPORT=calls.jsonl offblas run -- mpirun "
+           "-n 4 ./solver");
 
   bool as_json = false;
   int status = 2;
@@ -42,16 +46,24 @@ const auto examples = [](CLI::App* subcommand, const char* lines) { return subco
     return subcommand;
   };
 
-  examples(with_json(add(&app, "devices", "List the OpenCL devices", [&] { return list_devices(as_json); })), "  offblas devices\n  OFFBLAS_DEVICE=1 offblas devices --json");
-  examples(with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS", [&] { return run_doctor(as_json); })), "  offblas doctor\n  offblas doctor --json > doctor.json");
+  examples(with_json(add(&app, "devices", "List the OpenCL devices",
+                         [&] { return list_devices(as_json); })),
+           "  offblas devices\n  OFFBLAS_DEVICE=1 offblas devices --json");
+  examples(with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS",
+                         [&] { return run_doctor(as_json); })),
+           "  offblas doctor\n  offblas doctor --json > doctor.json");
 
-std::vector<std::string> reports;
-examples(with_json(add(&app, "report", "Add up the reports of processes or MPI ranks", [&] { return merge_reports(reports, as_json); })), "  offblas report calls.jsonl\n  offblas report --json node*.jsonl")
-->add_option("files", reports, "Written under OFFBLAS_REPORT; - for standard input")->required();
+  std::vector<std::string> reports;
+  examples(with_json(add(&app, "report", "Add up the reports of processes or MPI ranks",
+                         [&] { return merge_reports(reports, as_json); })),
+           "  offblas report calls.jsonl\n  offblas report --json node*.jsonl")
+      ->add_option("files", reports, "Written under OFFBLAS_REPORT; - for standard input")
+      ->required();
 
   std::vector<std::string> call;
   examples(with_device(with_json(add(&app, "explain", "Say where a call would run, and why",
-                            [&] { return explain(call, as_json); }))), "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT")
+                                     [&] { return explain(call, as_json); }))),
+           "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT")
       ->add_option(
           "call", call,
           "A level 3 routine, gemv, getrf, potrf or geqrf; its sizes, and perhaps its flags")
@@ -92,9 +104,11 @@ examples(with_json(add(&app, "report", "Add up the reports of processes or MPI r
 
   examples(db, "  offblas db export tuned.json\n  offblas db import tuned.json");
 
-app.add_subcommand("bench", "Time offblas beside OpenBLAS, NVBLAS, cuBLAS and CLBlast");
-// Last, or the commands would inherit it.
-examples(&app, "  offblas run -- python3 script.py\n  offblas tune --budget 60\n  offblas explain dgemm 4096 4096 64\n\n`man offblas` lists the settings.");
+  app.add_subcommand("bench", "Time offblas beside OpenBLAS, NVBLAS, cuBLAS and CLBlast");
+  // Last, or the commands would inherit it.
+  examples(&app,
+           "  offblas run -- python3 script.py\n  offblas tune --budget 60\n  offblas explain "
+           "dgemm 4096 4096 64\n\n`man offblas` lists the settings.");
 
   // From the program's name on, every word is the program's, whatever it looks like.
   int own_words = argc;

@@ -57,12 +57,14 @@ int run_program(const std::vector<std::string>& command, bool quiet) {
   const std::string lines = file_text(report);
   if (is_ours) unlink(report.c_str());
   Summary summary;
-for (const std::string& line : split(lines.substr(std::min(earlier_bytes, lines.size())), '\n')) {
-  try { summary.add(line); } catch (const std::exception&) {
-  // A process was killed in mid-line.
+  for (const std::string& line : split(lines.substr(std::min(earlier_bytes, lines.size())), '\n')) {
+    try {
+      summary.add(line);
+    } catch (const std::exception&) {
+      // A process was killed in mid-line.
+    }
   }
-}
-write_whole(STDERR_FILENO, summary.by_routine());
+  write_whole(STDERR_FILENO, summary.by_routine());
   return end_like_child(status);
 }
 

@@ -47,8 +47,11 @@ StartCost start_cost(Job job, const State& state) {
   const DeviceState* device = state.device;
   const Seconds start = device != nullptr ? device->profile.start_seconds : kUsualStartSeconds;
   const Seconds build = device != nullptr ? device->profile.build_seconds : kUsualBuildSeconds;
+  const Need need = need_of(job.front());
+  const std::size_t precision = index_of(need.precision);
   return {state.worker == WorkerState::running ? start / 4 : start,
-          state.has_cached_kernel[index_of(job.front().precision())] ? 0 : build};
+          (state.has_cached_kernel[precision] ? 0 : build) +
+              (need.has_panels && !state.has_cached_panels[precision] ? build / 2 : 0)};
 }
 
 // A side that gets no calls could never show that it has become the faster.

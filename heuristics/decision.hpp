@@ -61,7 +61,7 @@ struct DeviceState {
   DeviceLimits limits;
   PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
   PerPrecision<Panels> panels{};
-int ranks = 1;  // The processes of an MPI job that use it.
+  int ranks = 1;  // The processes of an MPI job that use it.
 
   ComputeUnits units(Precision precision) const {
     return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};
@@ -81,6 +81,7 @@ struct State {
   const DeviceState* device = nullptr;
   WorkerState worker = WorkerState::stopped;
   PerPrecision<bool> has_cached_kernel{};
+  PerPrecision<bool> has_cached_panels{};
   Seconds wait = 0;             // Until other threads are done with the device.
   Seconds forgone_savings = 0;  // What a ready device might have saved on earlier calls.
   Corrections corrections{};

@@ -8,7 +8,6 @@ namespace {
 constexpr Index kMostParts = 32;
 constexpr Index kLeastPartDepth = 128;  // In reals. Storing the sums would outweigh a shorter one.
 constexpr Seconds kCombiningSeconds = 20e-6;
-constexpr Index kLaunchesInFlight = 4;
 
 }  // namespace
 

@@ -19,7 +19,9 @@ struct ComputeUnits {
 DepthSplit split_depth(const PackedLayout& layout, Index tiles, Index depth,
                        const ComputeUnits& units);
 
-// Room for the partial sums of a few launches of up to this depth. Zero if none would be split.
+inline constexpr Index kLaunchesInFlight = 4;
+
+// Room for the partial sums of that many launches of up to this depth. Zero if none would be split.
 Index partials_bytes(const PackedLayout& layout, Index depth, const ComputeUnits& units);
 
 }  // namespace offblas

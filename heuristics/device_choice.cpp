@@ -6,9 +6,13 @@
 namespace offblas {
 namespace {
 
-auto class_of_device(const DeviceInfo& device) { return std::pair(device.type == DeviceType::gpu, !device.shares_host_memory); }
+auto class_of_device(const DeviceInfo& device) {
+  return std::pair(device.type == DeviceType::gpu, !device.shares_host_memory);
+}
 
-auto merit(const DeviceInfo& device) { return std::tuple(class_of_device(device), device.compute_units, device.memory_bytes); }
+auto merit(const DeviceInfo& device) {
+  return std::tuple(class_of_device(device), device.compute_units, device.memory_bytes);
+}
 
 bool is_wanted(const DeviceInfo& device, const Settings& settings) {
   const std::string& wanted = settings.device;
@@ -18,7 +22,8 @@ bool is_wanted(const DeviceInfo& device, const Settings& settings) {
     return false;
   }
   const std::string names = device.name.str() + "\n" + device.platform.str();
-  return folded(names).find(wanted) != std::string::npos; }
+  return folded(names).find(wanted) != std::string::npos;
+}
 
 // The distinct indices in a setting such as "1,0"; none if it is a name.
 std::vector<std::size_t> listed_devices(const std::string& list) {
@@ -36,7 +41,8 @@ std::vector<std::size_t> listed_devices(const std::string& list) {
 }
 
 // Those that a node's ranks take in turn, best first.
-std::vector<std::size_t> fit_devices(std::span<const DeviceInfo> devices, const Settings& settings) {
+std::vector<std::size_t> fit_devices(std::span<const DeviceInfo> devices,
+                                     const Settings& settings) {
   // A number that is no index may be part of a name.
   std::vector<std::size_t> fit = listed_devices(settings.device);
   std::erase_if(fit, [&](std::size_t index) { return index >= devices.size(); });
@@ -45,32 +51,39 @@ std::vector<std::size_t> fit_devices(std::span<const DeviceInfo> devices, const 
     if (is_wanted(devices[index], settings)) fit.push_back(index);
   }
   if (fit.empty()) return fit;
-  std::stable_sort(fit.begin(), fit.end(), [&](std::size_t a, std::size_t b) { return merit(devices[a]) > merit(devices[b]); });
-  // Ranks wait for each other, so none gets a much weaker device, or the same one by another driver.
+  std::stable_sort(fit.begin(), fit.end(), [&](std::size_t a, std::size_t b) {
+    return merit(devices[a]) > merit(devices[b]);
+  });
+  // Ranks wait for each other, so none gets a much weaker device, or the same one by another
+  // driver.
   const DeviceInfo& best = devices[fit.front()];
   std::erase_if(fit, [&](std::size_t index) {
     const DeviceInfo& other = devices[index];
-    return class_of_device(other) != class_of_device(best) || other.platform != best.platform || 2 * other.compute_units < best.compute_units;
+    return class_of_device(other) != class_of_device(best) || other.platform != best.platform ||
+           2 * other.compute_units < best.compute_units;
   });
   return fit;
 }
 
 }  // namespace
 
-std::optional<std::size_t> choose_device(std::span<const DeviceInfo> devices, const Settings& settings) {
+std::optional<std::size_t> choose_device(std::span<const DeviceInfo> devices,
+                                         const Settings& settings) {
   const std::vector<std::size_t> fit = fit_devices(devices, settings);
   if (fit.empty()) return std::nullopt;
   return fit[settings.ranks.local % fit.size()];
 }
 
 int ranks_on_device(std::span<const DeviceInfo> devices, const Settings& settings) {
-  return settings.ranks.sharing(std::max(1, static_cast<int>(fit_devices(devices, settings).size())));
+  return settings.ranks.sharing(
+      std::max(1, static_cast<int>(fit_devices(devices, settings).size())));
 }
 
 std::vector<std::size_t> devices_to_share_calls(const Settings& settings) {
   const std::vector<std::size_t> listed = listed_devices(settings.device);
   std::vector<std::size_t> own;
-  for (std::size_t i = settings.ranks.local; i < listed.size(); i += settings.ranks.on_node) own.push_back(listed[i]);
+  for (std::size_t i = settings.ranks.local; i < listed.size(); i += settings.ranks.on_node)
+    own.push_back(listed[i]);
   return own;
 }
 

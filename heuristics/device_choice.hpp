@@ -20,4 +20,4 @@ int ranks_on_device(std::span<const DeviceInfo> devices, const Settings& setting
 // This rank's part of a list such as "1,0".
 std::vector<std::size_t> devices_to_share_calls(const Settings& settings);
 
-} // namespace offblas
+}  // namespace offblas

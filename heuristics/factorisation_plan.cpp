@@ -14,6 +14,7 @@ constexpr Index kStripElements = Index{16} << 20;
 constexpr Index kLongestSide = Index{1} << 28;  // Keeps every index in a kernel within an int.
 constexpr Index kMostSampleBytes = Index{16} << 20;
 constexpr Index kStagedParts = 4;
+constexpr Index kUsualSplit = 16;
 
 Index power_of_two_below(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
@@ -25,7 +26,7 @@ TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index
   plan.panel_n = std::clamp(block / 2, kLeastBlockColumns, kWidestPanel);
   plan.strip_length = strip;
   // Parts of a triangle are rectangles, and wide ones would carry much of the other triangle.
-  plan.panel_m = problem.operation == Operation::cholesky ? std::min(strip / 8, block) : strip / 8;
+  plan.panel_m = problem.operation == Operation::cholesky ? std::min(strip / 2, block) : strip / 8;
   const FactorisationMemory memory(problem, plan);
   constexpr Index kBlocks = FactorisationMemory::kBlockSlots;
   constexpr Index kStrips = FactorisationMemory::kStripSlots;
@@ -34,13 +35,19 @@ TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index
       kStrips * (memory.known + memory.columns),
       memory.matrix + memory.notes + kBlocks * memory.gram + kStrips * memory.products};
   plan.link_bytes = 2 * problem.c.stored_bytes();
-  // Those that the next panel waits for: at each level of halving, a solve's steps and a few more.
-  for (Index width = plan.panel_n; width <= block; width *= 2) {
-    const Index steps =
-        2 * ceil_div(width, kernel.granule()) + (problem.operation == Operation::qr ? 6 : 2);
-    plan.launches += static_cast<double>(
-        steps * ceil_div(problem.diagonal_length(), std::min(2 * width, block)));
-  }
+  // An update takes a solve's steps and a few more. In a QR, so does each part of two projections.
+  const Index length = problem.diagonal_length();
+  const Index projecting = problem.operation == Operation::qr
+                               ? 2 + 4 * ceil_div(problem.m(), kLongestProjection * kUsualSplit)
+                               : 0;
+  const auto steps = [&](Index width) {
+    return 2 * ceil_div(width, kernel.granule()) + 2 + projecting;
+  };
+  // The next panel waits for those at each level of halving. Strips run side by side.
+  Index launches = steps(block) * (length / block) * (problem.n() / strip) / 8;
+  for (Index width = plan.panel_n; width <= block; width *= 2)
+    launches += steps(width) * ceil_div(length, std::min(2 * width, block));
+  plan.launches = static_cast<double>(launches);
   return plan;
 }
 
@@ -87,9 +94,12 @@ std::optional<TilePlan> plan_factorisation(const Problem& problem, const KernelP
       m * element_bytes(problem.precision()) > limits.longest_line_bytes) {
     return std::nullopt;
   }
-  Index block =
-      std::clamp(power_of_two_below(problem.diagonal_length() / 4), kLeastBlockColumns, kMostBlockColumns);
-  Index strip = std::clamp(power_of_two_below(kStripElements / m), kLeastBlockColumns, Index{16384});
+  Index block = std::clamp(power_of_two_below(problem.diagonal_length() / 4), kLeastBlockColumns,
+                           kMostBlockColumns);
+  // A strip of a triangle computes the whole square on its diagonal.
+  const Index widest = problem.operation == Operation::cholesky ? m / 8 : 16384;
+  Index strip = std::max({power_of_two_below(std::min(kStripElements / m, widest)),
+                          kernel.granule(), kLeastBlockColumns});
   const auto term_flops = static_cast<double>((is_complex(problem.precision()) ? 8 : 2) * m);
   for (;; (strip > block ? strip : block) /= 2) {
     const TilePlan plan = plan_with(problem, kernel, block, strip);

@@ -10,6 +10,9 @@ namespace offblas {
 std::optional<TilePlan> plan_factorisation(const Problem& problem, const KernelParameters& kernel,
                                            const DeviceLimits& limits);
 
+// In reals. Longer sums would set the residual of a QR.
+inline constexpr Index kLongestProjection = 512;
+
 // The most rows and columns that are sampled for the check.
 Index sampled_lines(const Problem& problem);
 
@@ -17,7 +20,7 @@ Index sampled_lines(const Problem& problem);
 struct FactorisationMemory {
   // One of each serves the panels. The others are taken in turn, so that their users overlap.
   static constexpr Index kBlockSlots = 3;
-  static constexpr Index kStripSlots = 4;
+  static constexpr Index kStripSlots = kLaunchesInFlight;
 
   FactorisationMemory(const Problem& problem, const TilePlan& plan);
 

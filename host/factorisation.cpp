@@ -82,6 +82,25 @@ void finish_qr(const MatrixView& a, const Cut& cut, Factors& factors, const Host
 
 }  // namespace
 
+bool is_plainly_indefinite(const MatrixView& triangle, const HostBlas& host) noexcept {
+  constexpr Index kLeading = 64;
+  return with_element_type(triangle.precision, [&]<class Element>(Element) {
+    for (Index i = 0; i < triangle.rows; ++i) {
+      if (!std::isgreater(std::real(load<Element>(triangle, i, i)), 0)) return true;
+    }
+    // In a small matrix the test would be a noticeable share of the work.
+    if (triangle.rows < 8 * kLeading) return false;
+    const std::unique_ptr<Element[]> room(new (std::nothrow) Element[kLeading * kLeading]);
+    if (!room) return false;
+    for (Index i = 0; i < kLeading * kLeading; ++i)
+      room[i] = load<Element>(triangle, i % kLeading, i / kLeading);
+    const InsideHostBlas inside;
+    return host.lapack().potrf(
+               col_major(triangle.precision, room.get(), kLeading, kLeading, kLeading)
+                   .as_triangle(Structure::triangular, triangle.shape.lower)) != 0;
+  });
+}
+
 void finish_factorisation(const Problem& problem, Index done, const HostBlas& host) noexcept {
   const auto finish = problem.operation == Operation::lu   ? finish_lu
                       : problem.operation == Operation::qr ? finish_qr

@@ -8,4 +8,8 @@ namespace offblas {
 // so are all its pivots or tau. It works without memory of its own.
 void finish_factorisation(const Problem& problem, Index done, const HostBlas& host) noexcept;
 
+// Whether the diagonal or a small leading block shows that Cholesky must fail. The host then stops
+// at once, where the device would first do all its work.
+bool is_plainly_indefinite(const MatrixView& triangle, const HostBlas& host) noexcept;
+
 }  // namespace offblas

@@ -32,7 +32,8 @@ char uplo_of(const MatrixView& triangle) { return triangle.shape.lower ? 'L' : '
 }  // namespace
 
 std::string Lapack::routine(std::size_t name, Precision precision) {
-  const bool is_unitary = static_cast<Lapack::Name>(name) == Lapack::Name::ormqr && is_complex(precision);
+  const bool is_unitary =
+      static_cast<Lapack::Name>(name) == Lapack::Name::ormqr && is_complex(precision);
   return letter_of(precision) + std::string(is_unitary ? "unmqr" : kNames[name]);
 }
 
@@ -42,12 +43,13 @@ bool Lapack::is_complete(Precision precision) const {
 }
 
 Index Lapack::getrf(const MatrixView& a, Pivots pivots) const {
-  return call(*this, Lapack::Name::getrf, a.precision, a.rows, a.cols, a.data, a.col_stride, pivots.data);
+  return call(*this, Lapack::Name::getrf, a.precision, a.rows, a.cols, a.data, a.col_stride,
+              pivots.data);
 }
 
 void Lapack::getrs(char op, const MatrixView& lu, Pivots pivots, const MatrixView& b) const {
-  call(*this, Lapack::Name::getrs, b.precision, op, b.rows, b.cols, lu.data, lu.col_stride, pivots.data,
-       b.data, b.col_stride);
+  call(*this, Lapack::Name::getrs, b.precision, op, b.rows, b.cols, lu.data, lu.col_stride,
+       pivots.data, b.data, b.col_stride);
 }
 
 Index Lapack::potrf(const MatrixView& triangle) const {
@@ -66,19 +68,19 @@ void Lapack::invert_upper(const MatrixView& a) const {
 
 void Lapack::swap_rows(const MatrixView& a, Pivots pivots, Range swaps, bool undoes) const {
   if (a.size() == 0 || swaps.is_empty()) return;
-  call(*this, Lapack::Name::laswp, a.precision, a.cols, a.data, a.col_stride, swaps.begin + 1, swaps.end,
-       pivots.data, Index{undoes ? -1 : 1});
+  call(*this, Lapack::Name::laswp, a.precision, a.cols, a.data, a.col_stride, swaps.begin + 1,
+       swaps.end, pivots.data, Index{undoes ? -1 : 1});
 }
 
 void Lapack::geqrf(const MatrixView& a, const void* tau, const MatrixView& work) const {
-  call(*this, Lapack::Name::geqrf, a.precision, a.rows, a.cols, a.data, a.col_stride, tau, work.data,
-       work.rows);
+  call(*this, Lapack::Name::geqrf, a.precision, a.rows, a.cols, a.data, a.col_stride, tau,
+       work.data, work.rows);
 }
 
 void Lapack::reflect(const MatrixView& reflectors, const void* tau, const MatrixView& c,
                      const MatrixView& work) const {
-  call(*this, Lapack::Name::ormqr, c.precision, 'L', is_complex(c.precision) ? 'C' : 'T', c.rows, c.cols,
-       reflectors.cols, reflectors.data, reflectors.col_stride, tau, c.data, c.col_stride,
+  call(*this, Lapack::Name::ormqr, c.precision, 'L', is_complex(c.precision) ? 'C' : 'T', c.rows,
+       c.cols, reflectors.cols, reflectors.data, reflectors.col_stride, tau, c.data, c.col_stride,
        work.data, work.rows);
 }
 

@@ -69,7 +69,9 @@ bool replace_file(const std::string& path, std::string_view content, mode_t mode
 bool wait_for_lock(int file, LockOwner owner, int seconds) {
   const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
   for (int attempt = 0; attempt < 500 * seconds; ++attempt) {
-    if (fcntl(file, owner == LockOwner::process ? F_SETLK : F_OFD_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES)) return true;
+    if (fcntl(file, owner == LockOwner::process ? F_SETLK : F_OFD_SETLK, &whole) == 0 ||
+        (errno != EAGAIN && errno != EACCES))
+      return true;
     usleep(2000);
   }
   return false;

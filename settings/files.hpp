@@ -64,7 +64,8 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 bool replace_file(const std::string& path, std::string_view content, mode_t mode,
                   bool is_durable = false);
 
-// A process's lock does not pass to a fork. A descriptor's also keeps out the process's other threads.
+// A process's lock does not pass to a fork. A descriptor's also keeps out the process's other
+// threads.
 enum class LockOwner { process, descriptor };
 
 // Locks a whole file, on NFS too. False after `seconds`, since the holder may have been stopped. A

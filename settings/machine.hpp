@@ -7,7 +7,8 @@
 
 namespace offblas {
 
-// The cores that the affinity mask and the cgroup quota leave to this process, up to its share of the node's.
+// The cores that the affinity mask and the cgroup quota leave to this process, up to its share of
+// the node's.
 int usable_cores(const Ranks& ranks = {});
 
 // The tightest CPU quota, in cores, on the groups in `membership` (the text of /proc/self/cgroup)
@@ -22,7 +23,9 @@ std::int64_t spare_address_space();
 
 // The threads that may copy, of which the calling thread is one.
 int lane_count(const Settings& settings, int cores);
-inline int lane_count(const Settings& settings) { return lane_count(settings, usable_cores(settings.ranks)); }
+inline int lane_count(const Settings& settings) {
+  return lane_count(settings, usable_cores(settings.ranks));
+}
 
 // The files of this installation, found from the binary that holds this code, so that the prefix
 // can be moved.

@@ -34,9 +34,12 @@ Ranks find_ranks(const VariableLookup& lookup) {
   const auto number = [&](const char* name) { return leading_number(lookup(name)); };
   // Slurm comes last: under mpirun, its variables describe the launcher's daemon.
   for (const auto& [local, on_node, global] :
-       {std::array{number("OMPI_COMM_WORLD_LOCAL_RANK"), number("OMPI_COMM_WORLD_LOCAL_SIZE"), number("OMPI_COMM_WORLD_RANK")},
+       {std::array{number("OMPI_COMM_WORLD_LOCAL_RANK"), number("OMPI_COMM_WORLD_LOCAL_SIZE"),
+                   number("OMPI_COMM_WORLD_RANK")},
         std::array{number("MPI_LOCALRANKID"), number("MPI_LOCALNRANKS"), number("PMI_RANK")},
-        std::array{number("SLURM_LOCALID"), tasks_on_node(lookup("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID")), number("SLURM_PROCID")}}) {
+        std::array{number("SLURM_LOCALID"),
+                   tasks_on_node(lookup("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID")),
+                   number("SLURM_PROCID")}}) {
     if (local && on_node && *local < *on_node) return {*local, *on_node, global};
   }
   return {};

@@ -9,7 +9,7 @@ using VariableLookup = std::function<const char*(const char*)>;
 
 // This process's place in an MPI job. Without one, it has the node to itself.
 struct Ranks {
-  int local = 0;    // Among the ranks of this node.
+  int local = 0;  // Among the ranks of this node.
   int on_node = 1;
   std::optional<int> global{};
 

@@ -165,7 +165,7 @@ Settings parse_settings(const VariableLookup& lookup) {
       variables.parsed("OFFBLAS_DEVICE_MEMORY", "a size such as 512M or 4G", parse_byte_size);
   settings.lane_limit = variables.parsed("OFFBLAS_THREADS", "a whole number from 1", parse_count);
   settings.blas_thread_limit = variables.blas_thread_limit();
-settings.ranks = find_ranks(lookup);
+  settings.ranks = find_ranks(lookup);
   settings.host_blas = variables.text("OFFBLAS_HOST_BLAS");
   settings.report_file = absolute(variables.text("OFFBLAS_REPORT"));
   settings.trace_file = absolute(variables.text("OFFBLAS_TRACE"));

@@ -28,7 +28,7 @@ struct Settings {
   std::optional<std::int64_t> device_memory;
   std::optional<int> lane_limit;
   std::optional<int> blas_thread_limit;
-Ranks ranks;
+  Ranks ranks;
   std::string host_blas;
   DatabaseFolders database;
   std::string cache_folder;  // Empty when the user has no home.
@@ -36,8 +36,6 @@ Ranks ranks;
   std::string trace_file;
   std::vector<std::string> complaints;  // One for each value that was ignored.
 };
-
-
 
 Settings parse_settings(const VariableLookup& lookup);
 

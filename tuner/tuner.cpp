@@ -13,7 +13,6 @@
 #include "tuner/pipeline_search.hpp"
 #include "tuning_db/fields.hpp"
 
-
 namespace offblas {
 namespace {
 

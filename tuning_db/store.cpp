@@ -5,7 +5,6 @@
 
 #include <filesystem>
 
-
 #include "settings/files.hpp"
 #include "settings/machine.hpp"
 #include "tuning_db/database.hpp"
@@ -29,7 +28,6 @@ std::string slug_of(const std::string& text) {
   }
   return slug.substr(0, slug.find_last_not_of('-') + 1);
 }
-
 
 Descriptor lock_folder(const std::string& folder) {
   if (folder.empty())

@@ -29,7 +29,8 @@ class OneAtATime final : public HostBlas {
 
 Crew::Crew(const Settings& settings, DeviceObserver& observer) : settings_(settings) {
   // Which devices are ready is a matter of timing, so a reproducible run keeps to one.
-  const auto indices = settings.reproducible ? std::vector<std::size_t>() : devices_to_share_calls(settings);
+  const auto indices =
+      settings.reproducible ? std::vector<std::size_t>() : devices_to_share_calls(settings);
   const int cores = usable_cores(settings.ranks);
   if (indices.size() < 2) {
     members_.emplace_back(settings, cores, 1, observer);

@@ -22,13 +22,19 @@ FaultHistory::Attempt attempt_at(Need need, std::span<const TilePlan> plans) {
 
 DeviceKeeper::DeviceKeeper(const Settings& settings, int lanes, DeviceObserver& observer)
     : settings_(settings), lanes_(lanes), observer_(observer), machine_(settings.cache_folder) {
-  status_.has_cached_kernel = cached_precisions(settings.cache_folder);
+  look_at_cache();
   const auto devices = settings.mode == Mode::automatic ? machine_.read() : std::nullopt;
   if (!devices) return;
-  if (choose_device(*devices, settings)) { publish(required_device(*devices, settings).state);
+  if (choose_device(*devices, settings)) {
+    publish(required_device(*devices, settings).state);
   } else {
     status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
   }
+}
+
+void DeviceKeeper::look_at_cache() {
+  status_.has_cached_kernel = cached_precisions(settings_.cache_folder);
+  status_.has_cached_panels = cached_precisions(settings_.cache_folder, /*of_panels=*/true);
 }
 
 void DeviceKeeper::publish(DeviceState device) {
@@ -52,6 +58,7 @@ bool DeviceKeeper::prepare(Need need) noexcept {
     if (!session_) start();
     if (!session_) return true;
     if (session_->state().info.supports(need.precision)) build(need, attempt);
+    look_at_cache();
     publish(session_->state());
     status_.is_running = true;
     rest();
@@ -104,7 +111,7 @@ void DeviceKeeper::build(Need need, FaultHistory::Attempt& attempt) {
     if (profile.kernels.empty()) return;
     try_to_build({precision, profile.kernels.front()}, attempt);
   }
-  status_.has_cached_kernel = cached_precisions(settings_.cache_folder);
+
   // A new profile would make a reproducible run differ from the last.
   if (!profile.is_measured && settings_.mode == Mode::automatic && !settings_.reproducible) {
     attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
@@ -118,7 +125,7 @@ void DeviceKeeper::calibrate_and_store(Precision precision) {
   const DeviceInfo& info = session_->state().info;
   nlohmann::json fields = calibrate(*session_, precision, Host::busy);
   // Other ranks were most likely measuring too, which no later program should inherit.
- if (fields.empty() || session_->state().ranks > 1) return;
+  if (fields.empty() || session_->state().ranks > 1) return;
   fields["source"] = "a short calibration; `offblas tune` does better";
   try {
     store(settings_.database.user, entry_for("calibrated", info), fields);

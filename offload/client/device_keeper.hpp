@@ -21,6 +21,7 @@ struct DeviceStatus {
   bool is_running = false;
   Seconds rest_until = 0;
   PerPrecision<bool> has_cached_kernel{};
+  PerPrecision<bool> has_cached_panels{};
 };
 
 // Starts, prepares and replaces a process's worker, and warns of its faults. It serves one thread
@@ -52,6 +53,7 @@ class DeviceKeeper {
   void try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt);
   void calibrate_and_store(Precision precision);
   void publish(DeviceState device);
+  void look_at_cache();
   void write_trace() noexcept;
   bool wake() noexcept;
   void rest() noexcept;

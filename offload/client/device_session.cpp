@@ -13,7 +13,9 @@ DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int r
   Lookup lookup = find_profile(info, settings.database);
   for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
   lookup.profile.pipeline.is_direct &= info.shares_host_memory;
-  return {info, std::move(lookup.profile), memory_limits(info, settings.device_memory, ranks), {}, {}, ranks};
+  return {
+      info, std::move(lookup.profile), memory_limits(info, settings.device_memory, ranks), {}, {},
+      ranks};
 }
 
 DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
@@ -77,7 +79,8 @@ void DeviceSession::solve(const Problem& problem) {
 }
 
 ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings& settings) {
-  if (const auto index = choose_device(devices, settings)) return {*index, stored_state(devices[*index], settings, ranks_on_device(devices, settings))};
+  if (const auto index = choose_device(devices, settings))
+    return {*index, stored_state(devices[*index], settings, ranks_on_device(devices, settings))};
   if (!settings.device.empty()) {
     throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +
                    "; `offblas devices` lists them");
@@ -89,7 +92,8 @@ ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings
 ChosenDevice look_for_device(Settings settings) {
   settings.mode = Mode::device;
   const auto worker = start_worker(settings);
-  if (worker->channel().has_setback == 0) MachineRecord(settings.cache_folder).write(worker->devices());
+  if (worker->channel().has_setback == 0)
+    MachineRecord(settings.cache_folder).write(worker->devices());
   return required_device(worker->devices(), settings);
 }
 

@@ -53,6 +53,8 @@ class Judge {
       seen.add<Element>(sample_.rows.block({{i, i + 1}, {0, stored}}));
     }
     if (!seen.is_finite) {
+      // Growth can overflow an LU of any matrix, unseen by the sample.
+      if (operation_ == Operation::lu) return Verdict::unusual;
       Extremes input{true, seen.largest};
       input.add<Element>(original_);
       const bool has_no_reason =
@@ -79,12 +81,14 @@ class Judge {
   }
 
   bool is_lu_right() const {
-    // Pivoting bounds the multipliers, and so the tolerance.
+    // Pivoting bounds the multipliers, and so the tolerance, unless a pivot is subnormal.
     const double most = 1.001 * static_cast<double>(parts(original_.precision));
     for (Index i = 0; i < sample_.row_lines.count; ++i) {
       const Index row = sample_.row_lines[i], source = row_before_swaps(row);
       for (Index k = 0; k < std::min(row, length_); ++k) {
-        if (size_of(get<Element>(sample_.rows, i, k)) > most) return false;
+        if (size_of(get<Element>(sample_.rows, i, k)) > most &&
+            size_of(get<Element>(sample_.diagonal, k, 0)) > 4 * Limits<Element>::min())
+          return false;
       }
       for (Index j = 0; j < sample_.col_lines.count; ++j) {
         const Index col = sample_.col_lines[j];

@@ -39,7 +39,9 @@ class FactorisationSchedule {
     for (StripSlot& slot : strips_) {
       slot = {workspace.allocate(Pool::right, memory.known),
               workspace.allocate(Pool::right, memory.columns),
-              workspace.allocate(Pool::result, memory.products)};
+              workspace.allocate(Pool::result, memory.products),
+              workspace.allocate(Pool::partials,
+                                 plan.pool_bytes[index_of(Pool::partials)] / std::ssize(strips_))};
     }
   }
 
@@ -72,7 +74,7 @@ class FactorisationSchedule {
     Region triangle, below, adjoint, gram;
   };
   struct StripSlot {
-    Region known, columns, products;
+    Region known, columns, products, partials;
   };
 
   // Factorised columns, packed for the updates that they make.
@@ -128,7 +130,7 @@ class FactorisationSchedule {
     if (!is_cholesky || cols.end == problem_.m()) return;
     solve(pack(Factor::left, with_shape(conjugate(square), Structure::triangular),
                blocks_[0].triangle),
-          from_row(cols.end, cols).transposed(), strips_[0].known);
+          from_row(cols.end, cols).transposed(), strips_[0]);
   }
 
   void swap_rows(Range pivots, Range cols) {
@@ -137,15 +139,16 @@ class FactorisationSchedule {
   }
 
   // Substitution in place. Returns the solution as a right factor.
-  PackedView solve(const PackedView& triangle, const DeviceView& values, const Region& region) {
-    const PackedView known = packed(Factor::right, region, values.cols, values.rows);
+  PackedView solve(const PackedView& triangle, const DeviceView& values, const StripSlot& slot) {
+    const PackedView known = packed(Factor::right, slot.known, values.cols, values.rows);
     const Range cols{0, values.cols};
     for_each_part({0, values.rows}, plan_.kernel.granule(), [&](Range leaf) {
       const auto over = [&](Range depth, Scalar alpha) {
         return command::Multiply{triangle.block(leaf, depth), known.block(cols, depth),
                                  values.block({leaf, cols}), alpha, 1};
       };
-      if (leaf.begin > 0) workspace_.multiply(over({0, leaf.begin}, -1), plan_.units);
+      if (leaf.begin > 0)
+        workspace_.multiply(over({0, leaf.begin}, -1), plan_.units, slot.partials);
       steps_.run(command::Triangle{over(leaf, 1), /*lower=*/true, /*solves=*/true});
     });
     return known;
@@ -153,10 +156,10 @@ class FactorisationSchedule {
 
   // result = adjoint * columns. These sums are long and set the residual of a QR, so they go in
   // parts.
-  void project(const PackedView& adjoint, const DeviceView& columns, const Region& region,
+  void project(const PackedView& adjoint, const DeviceView& columns, const StripSlot& slot,
                const DeviceView& result) {
-    const Index longest_sum = 512 / parts(problem_.precision());
-    const PackedView right = pack(Factor::right, columns.transposed(), region);
+    const Index longest_sum = kLongestProjection / parts(problem_.precision());
+    const PackedView right = pack(Factor::right, columns.transposed(), slot.columns);
     const Index tiles = tile_count(plan_.kernel, problem_.precision(), result.rows, result.cols);
     const DepthSplit split = split_depth(adjoint.layout, tiles, adjoint.depth, plan_.units);
     for_each_part({0, adjoint.depth}, longest_sum * (split.tiles == tiles ? split.parts : 1),
@@ -164,7 +167,7 @@ class FactorisationSchedule {
                     workspace_.multiply({adjoint.block({0, adjoint.rows}, depth),
                                          right.block({0, right.rows}, depth), result, 1,
                                          depth.begin == 0 ? 0.0 : 1.0},
-                                        plan_.units);
+                                        plan_.units, slot.partials);
                   });
   }
 
@@ -189,7 +192,7 @@ class FactorisationSchedule {
     Update update{source};
     update.below = pack(Factor::left, reflectors, slot.below);
     update.adjoint = pack(Factor::left, conjugate(reflectors.transposed()), slot.adjoint);
-    project(update.adjoint, reflectors, strips_[0].columns, gram);
+    project(update.adjoint, reflectors, strips_[0], gram);
     steps_.run(
         command::Copy{notes_.block({{kInverseTauNote, kInverseTauNote + 1}, source}).transposed(),
                       gram.diagonal()});
@@ -202,11 +205,11 @@ class FactorisationSchedule {
     const auto subtract = [&](const PackedView& left, const PackedView& right) {
       if (left.rows > 0)
         workspace_.multiply({left, right, from_row(problem_.m() - left.rows, cols), -1, 1},
-                            plan_.units);
+                            plan_.units, slot.partials);
     };
     if (operation_ == Operation::lu) {
       swap_rows(source, cols);
-      subtract(update.below, solve(update.triangle, matrix_.block({source, cols}), slot.known));
+      subtract(update.below, solve(update.triangle, matrix_.block({source, cols}), slot));
     } else if (operation_ == Operation::cholesky) {
       // Rows must begin with a tile. Those above the diagonal hold nothing that is ever read.
       const Index skipped =
@@ -215,8 +218,8 @@ class FactorisationSchedule {
                pack(Factor::right, conjugate(matrix_.block({cols, source})), slot.known));
     } else {
       const DeviceView products = dense(slot.products, source.size(), cols.size());
-      project(update.adjoint, from_row(source.begin, cols), slot.columns, products);
-      subtract(update.below, solve(update.triangle, products, slot.known));
+      project(update.adjoint, from_row(source.begin, cols), slot, products);
+      subtract(update.below, solve(update.triangle, products, slot));
     }
   }
 

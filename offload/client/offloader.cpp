@@ -142,6 +142,7 @@ Offer Offloader::consult(Job job, const HostBlas& host, Mode mode, bool has_queu
       .device = status_.device.get(),
       .worker = turn_.value_or(status_.is_running ? WorkerState::running : WorkerState::stopped),
       .has_cached_kernel = status_.has_cached_kernel,
+      .has_cached_panels = status_.has_cached_panels,
       // A turn that is overdue is taken to last as long again.
       .wait = has_queued ? 0
                          : std::accumulate(queue_.begin(), queue_.end(),
@@ -170,12 +171,14 @@ std::optional<Placement> Offloader::run_on_device(Job job, Offer& verdict, const
   lock.lock();
   end_turn();
   if (!outcome) return std::nullopt;
-  if (outcome->elements_delivered == 0)
+  const bool is_whole_call_left = outcome->elements_delivered == 0;
+  // A share of a call is slowed down by the others. An unusual matrix costs the host's time too.
+  if (!outcome->fault && verdict.state.mode == settings_.mode)
+    learn(verdict.calls, Side::device, decision.modelled[index_of(Side::device)],
+          observed + (is_whole_call_left ? decision.on_host : 0));
+  if (is_whole_call_left)
     return Placement{
         {Target::host, outcome->fault ? Reason::device_fault : Reason::unusual_matrix}};
-  // A share of a call is slowed down by the others.
-  if (!outcome->fault && verdict.state.mode == settings_.mode)
-    learn(verdict.calls, Side::device, decision.modelled[index_of(Side::device)], observed);
   lock.unlock();
 
   // The host also finds the `info` of a factorisation that is whole.

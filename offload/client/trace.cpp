@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-
 #include <map>
-
 
 #include "settings/files.hpp"
 #include "settings/log.hpp"
@@ -71,7 +69,9 @@ void append_trace(Timeline& timeline, std::size_t device, const std::string& pat
     return std::runtime_error("cannot write OFFBLAS_TRACE=" + path + ": " + cause);
   };
   const Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
-  const off_t size = file && wait_for_lock(file.get(), LockOwner::descriptor, 1) ? lseek(file.get(), 0, SEEK_END) : -1;
+  const off_t size = file && wait_for_lock(file.get(), LockOwner::descriptor, 1)
+                         ? lseek(file.get(), 0, SEEK_END)
+                         : -1;
   if (size < 0) throw failure(error_text(errno));
   if (size == 0) {
     text.front() = '[';

@@ -45,14 +45,18 @@ DeviceView Workspace::upload(const MatrixView& from) {
   return dense_like(from, region);
 }
 
-void Workspace::multiply(command::Multiply product, const ComputeUnits& units) {
+void Workspace::multiply(command::Multiply product, const ComputeUnits& units,
+                         const Region& own_partials) {
   const PackedLayout& layout = product.left.layout;
   const Index tiles =
       tile_count(layout.kernel, layout.precision, product.result.rows, product.result.cols);
   product.split = split_depth(layout, tiles, product.left.depth, units);
   if (product.split.tiles == 0) return steps_.run(product);
-  product.partials = allocate(Pool::partials, product.split.tiles * product.split.parts *
-                                                  tile_bytes(layout.kernel, layout.precision));
+  product.partials =
+      own_partials.bytes > 0
+          ? own_partials
+          : allocate(Pool::partials, product.split.tiles * product.split.parts *
+                                         tile_bytes(layout.kernel, layout.precision));
   steps_.run(product);
   steps_.run(command::Combine{product});
 }

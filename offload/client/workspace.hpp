@@ -18,8 +18,10 @@ class Workspace {
   Region allocate(Pool pool, Index bytes);
   PackedView allocate_packed(const PackedLayout& layout, Index rows, Index depth);
 
-  // Splits the depth of its last wave among these units, if that pays.
-  void multiply(command::Multiply product, const ComputeUnits& units);
+  // Splits the depth of its last wave among these units, if that pays. With room of its own for the
+  // partial sums, it waits for no other multiply that happens to have had theirs.
+  void multiply(command::Multiply product, const ComputeUnits& units,
+                const Region& own_partials = {});
 
   // Checks and writes a block of the result. `region` holds sample_bytes, and then `values`.
   void deliver(const Problem& problem, const Block& block, const Region& region,

@@ -76,7 +76,8 @@ void Device::build(const command::Prepare& variant, const std::string& source,
   const std::string recipe =
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
 
-  const ProgramCache cache(binaries_folder(cache_folder_, variant.precision));
+  const ProgramCache cache(
+      binaries_folder(cache_folder_, variant.precision, variant.is_for_panels));
   // A stored binary is the verdict that it passed. This entry is the verdict that it did not.
   const std::string failure = recipe + "failure";
   if (const auto cause = cache.load(failure); cause && !variant.ignores_verdict) {

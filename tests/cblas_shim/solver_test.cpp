@@ -116,6 +116,50 @@ TEST_P(Solver, IndefiniteAndNonFiniteMatricesGoToTheHostWithoutAFault) {
   EXPECT_EQ(count_of("not positive definite", outcome.err), 6);
 }
 
+TEST(Solvers, AnEarlyFailureOfCholeskyNeverWakesTheDevice) {
+  const Outcome outcome = Sandbox().run(kDevice, [] {
+    Random random(1);
+    SolverTrial trial("potrf", Precision::f32, 520, 0, random);
+    trial.matrix().set(30, 30, 1e-7);
+    EXPECT_EQ(trial.call(), 31);
+  });
+  EXPECT_EQ(outcome.device, "");
+}
+
+TEST(Solvers, GrowthThatOverflowsIsNoFault) {
+  const Outcome outcome = Sandbox().run(kDevice, [] {
+    Random random(1);
+    SolverTrial trial("getrf", Precision::f32, 600, 600, random);
+    trial.matrix().fill([](Index row, Index col) {
+      return row == col || (col == 139 && row < col) ? 1 : row > col && row < 142 ? -1 : 0;
+    });
+    trial.call();
+    EXPECT_FALSE(std::isfinite(trial.matrix().get(139, 139).real()));
+  });
+  EXPECT_NE(outcome.device, "");
+  EXPECT_EQ(outcome.faults, 0);
+}
+
+TEST(Solvers, AStreamOfUnusualMatricesLeavesTheDevice) {
+  Sandbox sandbox;
+  const nlohmann::json slow{{"gflops", {{"s", 0.001}, {"d", 0.001}, {"c", 1}, {"z", 1}}},
+                            {"gb_per_s", 10},
+                            {"call_microseconds", 1}};
+  sandbox.set_profile({{"host_blas", {{"openblas", {{"1", slow}}}}},
+                       {"precisions", {{"d", {{"gflops_per_compute_unit", 30}}}}}});
+  const Outcome outcome = sandbox.run(
+      {{"OFFBLAS_DEVICE", tested_device()["index"].dump()}, {"OFFBLAS_LOG", "calls"}}, [] {
+        Random random(1);
+        for (int i = 0; i < 12; ++i) {
+          SolverTrial trial("getrf", Precision::f64, 250, 250, random);
+          trial.matrix().set(9, 9, NAN);
+          trial.call();
+        }
+      });
+  EXPECT_THAT(count_of("not finite", outcome.err), testing::AllOf(testing::Ge(1), testing::Le(4)))
+      << outcome.err;
+}
+
 TEST(Solvers, AMatrixBeyondDeviceMemoryStaysOnTheHostAndTheLogSaysWhy) {
   const Outcome outcome = Sandbox().run(
       {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "calls"}, {"OFFBLAS_DEVICE_MEMORY", "100K"}},

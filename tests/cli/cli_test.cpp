@@ -77,7 +77,10 @@ TEST_F(Cli, ExplainGivesBothSidesAndTheirSource) {
 
 TEST_F(Cli, ReportAddsUpRanksAndNamesTheLinesThatItCannotRead) {
   const std::string calls = R"("routines": {"dgemm": {"device_calls": 3, "host_calls": 9}}})";
-  sandbox.write("one", R"({"pid": 5, "rank": 1, "node": "b", "device": "X", "device_indices": [1], "faults": 2, )" + calls + "\r\n\n{\"pid\": 6, \"dev\n");
+  sandbox.write(
+      "one",
+      R"({"pid": 5, "rank": 1, "node": "b", "device": "X", "device_indices": [1], "faults": 2, )" +
+          calls + "\r\n\n{\"pid\": 6, \"dev\n");
   sandbox.write("two", R"({"pid": 7, "device": null, "faults": 0, )" + calls);
   const Outcome outcome = offblas("report --json one two");
   const auto merged = nlohmann::json::parse(outcome.out);
@@ -85,8 +88,10 @@ TEST_F(Cli, ReportAddsUpRanksAndNamesTheLinesThatItCannotRead) {
   EXPECT_EQ(merged["faults"], 2);
   EXPECT_EQ(merged["processes"].size(), 2);
   EXPECT_THAT(outcome.err, HasSubstr("line 3 of one"));
-  EXPECT_THAT(offblas("report - < one").out, testing::ContainsRegex("rank 1 +3 +9 .* 2  b, device 1"));
-  for (const char* file : {"missing", "/dev/null"}) EXPECT_EQ(offblas(std::string("report ") + file).status, 1);
+  EXPECT_THAT(offblas("report - < one").out,
+              testing::ContainsRegex("rank 1 +3 +9 .* 2  b, device 1"));
+  for (const char* file : {"missing", "/dev/null"})
+    EXPECT_EQ(offblas(std::string("report ") + file).status, 1);
 }
 
 TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs unchanged MPI programs on four ranks and two PoCL devices, with the preload exported.
-# usage: mpi.sh BUILD openmpi|mpich pblas|lu|hpl|matmul [PRECISIONS]
+# usage: mpi.sh BUILD openmpi|mpich pblas|lu|hpl|matmul|copies [PRECISIONS [quick]]
 set -euo pipefail
 # shellcheck source=tests/outside/common.sh
 source "$(dirname "$0")/common.sh"
@@ -37,12 +37,15 @@ pblas)
     # The summary's columns are the tests run, passed, failed and skipped.
     awk '$1 == "|" { ++rows; bad += $3 == 0 || $3 != $4 } END { exit bad || rows < 8 }' log ||
       fail "${p}pb3tst: $(tail -n 25 log)"
-    expect_ranks_on_both_devices "$p"{gemm,symm,trmm,trsm}
+    expect_ranks_on_both_devices "$p"{gemm,trsm}
   done
   ;;
 lu)
   [[ -d $testers ]] || skip "needs the package scalapack-mpi-test"
-  cp "$testers/LU.dat" .
+  edit=
+  [[ ${5:-} != quick ]] || edit="/number of NRHS/Is/^3/1/; /Number of NBRHS/s/^3/1/
+    /number of process grids/s/^4/1/; /values of [PQ]/s/^1/2/"
+  sed "$edit" "$testers/LU.dat" >LU.dat
   for p in $precisions; do
     launch "$testers/x${p}lu"
     if ! grep -qE '[1-9][0-9]* tests completed and passed' log || ! grep -qE ' 0 tests completed and failed' log; then
@@ -64,6 +67,10 @@ hpl)
 matmul)
   [[ -x $build/bench/mpi_matmul ]] || skip "needs the package libopenmpi-dev"
   launch "$build/bench/mpi_matmul" 200 2
+  expect_ranks_on_both_devices dgemm
+  ;;
+copies)
+  launch "$build/bench/matmul" 200 d 1
   expect_ranks_on_both_devices dgemm
   ;;
 *) fail "unknown program: $program" ;;

@@ -12,7 +12,9 @@ namespace offblas::test {
 namespace {
 
 std::array<int, 3> place_in(const Environment& variables) {
-  const Ranks ranks = find_ranks([&](const char* name) { return variables.contains(name) ? variables.at(name).c_str() : nullptr; });
+  const Ranks ranks = find_ranks([&](const char* name) {
+    return variables.contains(name) ? variables.at(name).c_str() : nullptr;
+  });
   return {ranks.local, ranks.on_node, ranks.global.value_or(-1)};
 }
 
@@ -25,10 +27,14 @@ TEST(Ranks, ComeFromEachLauncher) {
   }
   job.insert({{"MPI_LOCALRANKID", "1"}, {"MPI_LOCALNRANKS", "6"}, {"PMI_RANK", "7"}});
   EXPECT_EQ(place_in(job), (std::array{1, 6, 7}));
-  job.insert({{"OMPI_COMM_WORLD_LOCAL_RANK", "3"}, {"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}, {"OMPI_COMM_WORLD_RANK", "11"}});
+  job.insert({{"OMPI_COMM_WORLD_LOCAL_RANK", "3"},
+              {"OMPI_COMM_WORLD_LOCAL_SIZE", "4"},
+              {"OMPI_COMM_WORLD_RANK", "11"}});
   EXPECT_EQ(place_in(job), (std::array{3, 4, 11}));
   for (const char* size : {"", "0", "1", "-4", "four", "99999999999"})
-    EXPECT_EQ(place_in({{"MPI_LOCALRANKID", "1"}, {"MPI_LOCALNRANKS", size}}), (std::array{0, 1, -1})) << size;
+    EXPECT_EQ(place_in({{"MPI_LOCALRANKID", "1"}, {"MPI_LOCALNRANKS", size}}),
+              (std::array{0, 1, -1}))
+        << size;
 }
 
 TEST(Ranks, TakeEqualDevicesInTurnAndShareTheirMemory) {
