@@ -16,12 +16,6 @@ namespace {
 using nlohmann::json;
 namespace fs = std::filesystem;
 
-json checked(const DatabaseFile& file) {
-  json content = file.read();
-  check_layer(content);
-  return content;
-}
-
 // An export holds its files by name. A single file may be imported too.
 std::vector<std::pair<std::string, json>> files_in(const std::string& path) try {
   const auto text = path == "-" ? read_all(STDIN_FILENO, 16 * kLargestFileBytes)
@@ -54,7 +48,7 @@ int list_database(bool as_json) {
                {"source", nullptr},
                {"error", nullptr}};
     try {
-      const json content = checked(file);
+      const json content = file.read_checked();
       entry["match"] = content["match"];
       if (content.contains("source") && content["source"].is_string())
         entry["source"] = content["source"];
@@ -92,7 +86,7 @@ int export_database(const std::string& file) {
   for (const DatabaseFile& each : database_files({settings.database.user})) {
     try {
       if (each.rank != Rank::shipped)
-        document["files"][fs::path(each.name).filename()] = checked(each);
+        document["files"][fs::path(each.name).filename()] = each.read_checked();
     } catch (const std::exception& error) {
       Log().warn("leaving out " + each.name + ": " + error.what());
     }
@@ -131,9 +125,8 @@ int print_database_path(bool as_json) {
     print_json({{"user", settings.database.user},
                 {"site", settings.database.site},
                 {"cache", settings.cache_folder}});
-  } else if (settings.database.user.empty()) {
-    throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
   } else {
+    require_folder(settings.database.user);
     fmt::print("{}\n", settings.database.user);
   }
   return 0;

@@ -99,7 +99,7 @@ class Doctor {
     int count = 0;
     for (const DatabaseFile& file : database_files(settings_.database)) {
       try {
-        check_layer(file.read());
+        file.read_checked();
         count += file.rank == Rank::shipped ? 0 : 1;
       } catch (const std::exception& error) {
         note("database", file.name + " is ignored: " + error.what(), "correct or remove the file");

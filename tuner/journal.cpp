@@ -1,6 +1,7 @@
 #include "tuner/journal.hpp"
 
 #include "kernels/source.hpp"
+#include "offload/client/device_fault.hpp"
 #include "settings/files.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"
@@ -30,7 +31,7 @@ Journal::Journal(const std::string& database_folder, const DeviceInfo& device, b
       for (const auto& [chapter, findings] : chapters.items()) {
         for (const auto& [candidate, fields] : findings.items()) {
           // A missed deadline may be due to a short budget or a busy machine.
-          if (fields.value("failure", "").find("no progress") != std::string::npos) continue;
+          if (fields.value("failure", "").find(kStalled) != std::string::npos) continue;
           chapters_[chapter][candidate] = {fields.contains("kernel")
                                                ? std::optional(read_kernel(fields["kernel"]))
                                                : std::nullopt,

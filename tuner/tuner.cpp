@@ -251,9 +251,7 @@ class Tuner {
 }  // namespace
 
 TuningResult tune(const TuningRequest& request, Budget& budget, TuningListener& listener) {
-  if (request.settings.database.user.empty()) {
-    throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
-  }
+  require_folder(request.settings.database.user);
   const Workshop workshop = open_workshop(request.settings, budget);
   listener.device_chosen(workshop.device_index, workshop.device);
   return Tuner(request, workshop, listener).run();

@@ -68,6 +68,12 @@ json DatabaseFile::read() const {
   return read_document(name);
 }
 
+json DatabaseFile::read_checked() const {
+  json content = read();
+  check_layer(content);
+  return content;
+}
+
 std::vector<DatabaseFile> database_files(const DatabaseFolders& folders) {
   std::vector<DatabaseFile> files;
   for (const ShippedFile& file : kShippedFiles) files.push_back({Rank::shipped, file.name});

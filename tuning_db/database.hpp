@@ -21,6 +21,7 @@ struct DatabaseFile {
 
   // Throws with the cause.
   nlohmann::json read() const;
+  nlohmann::json read_checked() const;  // Also throws if it would be ignored.
 };
 
 // All that there are, whether they can be read or not.

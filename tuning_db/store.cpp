@@ -30,8 +30,7 @@ std::string slug_of(const std::string& text) {
 }
 
 Descriptor lock_folder(const std::string& folder) {
-  if (folder.empty())
-    throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
+  require_folder(folder);
   std::error_code error;
   fs::create_directories(folder, error);
   Descriptor file(
@@ -62,8 +61,7 @@ std::pair<std::string, json> locate(const std::string& folder, const DatabaseEnt
       continue;
     }
     try {
-      json content = read_document(path);
-      check_layer(content);
+      const json content = DatabaseFile{Rank::user, path}.read_checked();
       if (content["match"] == entry.match) found = {path, content};
     } catch (const std::exception&) {
       // Whoever reads the database is told of this file.
@@ -76,6 +74,11 @@ std::pair<std::string, json> locate(const std::string& folder, const DatabaseEnt
 json as_written(const json& value) { return json::parse(readable_text(value)); }
 
 }  // namespace
+
+void require_folder(const std::string& folder) {
+  if (folder.empty())
+    throw std::runtime_error("there is no folder for the tuning database; set OFFBLAS_HOME");
+}
 
 DatabaseEntry entry_for(const std::string& origin, const DeviceInfo& device) {
   return {slug_of(origin + "-" + device.name.str() + "-" + device.driver.str()),

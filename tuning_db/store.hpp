@@ -31,4 +31,7 @@ std::string set_aside(const std::string& folder);
 
 inline std::string journal_folder(const std::string& folder) { return folder + "/journal"; }
 
+// Throws if the user has no folder for the database.
+void require_folder(const std::string& folder);
+
 }  // namespace offblas

@@ -7,6 +7,10 @@ namespace offblas {
 
 enum class FaultKind { failure, out_of_memory, wrong_result };
 
+// The cause of a missed deadline begins so. The tuner's journal, which keeps causes as text, looks
+// for it.
+inline constexpr const char* kStalled = "the device made no progress";
+
 // The worker died, stalled, could not start or computed wrongly. The message names the cause.
 struct DeviceFault : std::runtime_error {
   explicit DeviceFault(const std::string& cause, FaultKind fault_kind = FaultKind::failure)

@@ -170,7 +170,7 @@ void WorkerProcess::wait(std::uint32_t seen, std::chrono::microseconds spin,
     const auto napped = std::chrono::steady_clock::now() - before;
     stalled += std::min(kLivenessInterval, std::chrono::ceil<std::chrono::milliseconds>(napped));
   }
-  throw DeviceFault("the device made no progress for " + std::to_string(deadline.count()) + " s");
+  throw DeviceFault(kStalled + (" for " + std::to_string(deadline.count())) + " s");
 }
 
 std::unique_ptr<WorkerProcess> start_worker(const Settings& settings,

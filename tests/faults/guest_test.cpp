@@ -17,10 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void one_call() { check_random_gemms(Precision::f64, 1, 60, 1); }
-
 [[noreturn]] void call_for_ever() {
-  for (;;) one_call();
+  for (;;) one_gemm();
 }
 
 int status_of(pid_t child, int options = 0) {
@@ -35,7 +33,7 @@ struct Guest : testing::Test {
     const pid_t child = fork();
     if (child == 0) {
       setpgid(0, 0);
-      one_call();
+      one_gemm();
       sandbox.write("started", "yes");
       go_on();
       std::exit(HasFailure() ? 1 : 0);
@@ -54,15 +52,15 @@ struct Guest : testing::Test {
 
 TEST_F(Guest, ForkWhileAnotherThreadIsInACall) {
   const Outcome outcome = sandbox.run_on_device({}, [] {
-    one_call();
+    one_gemm();
     const std::jthread caller([](const std::stop_token& stop) {
-      while (!stop.stop_requested()) one_call();
+      while (!stop.stop_requested()) one_gemm();
     });
     for (int i = 0; i < 8; ++i) {
       const pid_t child = fork();
       if (child == 0) {
         alarm(60);
-        one_call();
+        one_gemm();
         std::exit(HasFailure() ? 1 : 0);
       }
       EXPECT_EQ(status_of(child), 0);
@@ -81,8 +79,8 @@ TEST_F(Guest, ExecEndsTheWorker) {
 
 TEST_F(Guest, DlcloseAndCallsInExitHandlers) {
   const Outcome outcome = sandbox.run_on_device({}, [] {
-    std::atexit(one_call);
-    one_call();
+    std::atexit(one_gemm);
+    one_gemm();
     EXPECT_EQ(dlclose(offblas_library()), 0);
     EXPECT_EQ(dlopen(library_path().c_str(), RTLD_NOW), offblas_library());
   });
@@ -117,13 +115,13 @@ TEST_F(Guest, CtrlCEndsTheProgramAndThenItsWorker) {
 
 TEST_F(Guest, AHandledCtrlCAndALongCtrlZLoseNothing) {
   sandbox.set_profile({{"pipeline", {{"deadline_seconds", 2}}}});
-  sandbox.run(on_device, one_call);
+  sandbox.run(on_device, one_gemm);
   sandbox.run_on_device({}, [&] {
     static volatile std::sig_atomic_t interrupted = 0;
     std::signal(SIGINT, [](int) { interrupted = 1; });
     const pid_t child = start_busy_program([] {
-      while (interrupted == 0) one_call();
-      one_call();
+      while (interrupted == 0) one_gemm();
+      one_gemm();
     });
     killpg(child, SIGSTOP);
     EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
@@ -151,7 +149,7 @@ TEST_F(Guest, SignalsAndEnvironmentStayAsTheyWere) {
       return text;
     };
     const std::string before = state();
-    one_call();
+    one_gemm();
     EXPECT_EQ(state(), before);
   });
 }
@@ -200,7 +198,7 @@ TEST_F(Guest, AWorkerEndsEvenIfAForkKeepsItsSocket) {
 // Without a name, only those who may debug the program can reach either.
 TEST_F(Guest, TheRingsAndTheSocketHaveNoName) {
   sandbox.run_on_device({}, [&] {
-    one_call();
+    one_gemm();
     std::istringstream maps(read_file("/proc/self/maps", 1 << 24).value());
     int shared = 0;
     for (std::string line; std::getline(maps, line);) {
@@ -223,9 +221,9 @@ TEST_F(Guest, TheRingsAndTheSocketHaveNoName) {
 TEST_F(Guest, AnIdleWorkerGivesTheDeviceBack) {
   sandbox.set_profile({{"pipeline", {{"idle_seconds", 1}}}});
   const Outcome outcome = sandbox.run_on_device({}, [&] {
-    one_call();
+    one_gemm();
     expect_no_worker();
-    one_call();
+    one_gemm();
   });
   EXPECT_EQ(outcome.all_device_calls(), 2);
 }

@@ -14,8 +14,6 @@
 namespace offblas::test {
 namespace {
 
-void one_call(unsigned seed = 1) { check_random_gemms(Precision::f64, 1, 60, seed); }
-
 struct WorkerLifetime : testing::Test {
   void kill_worker() {
     for (const int id : sandbox.workers()) kill(id, SIGKILL);
@@ -31,7 +29,7 @@ TEST_F(WorkerLifetime, HostFinishesACallWhoseWorkerDies) {
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
     Random random(1);
     for (const std::string& routine : routines) {
-      one_call();
+      one_gemm();
       const int worker = sandbox.workers().at(0);
       Trial trial(routine, random.pick(kPrecisions), {401, 399, 40}, random);
       std::jthread killer;
@@ -55,12 +53,12 @@ TEST_F(WorkerLifetime, HostFinishesACallWhoseWorkerDies) {
 
 TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
-    one_call();
+    one_gemm();
     kill_worker();
     ASSERT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
     // A process lets go of its descriptors some time after its memory.
     std::this_thread::sleep_for(std::chrono::seconds(1));
-    one_call();
+    one_gemm();
   });
   EXPECT_EQ(outcome.all_device_calls(), 2);
   EXPECT_EQ(outcome.faults, 1);
@@ -69,7 +67,7 @@ TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {
 TEST_F(WorkerLifetime, WorkerEndsWithAKilledProgram) {
   sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
     if (fork() == 0) {
-      one_call();
+      one_gemm();
       raise(sandbox.workers().size() == 1 ? SIGKILL : SIGABRT);
     }
     int status = 0;
@@ -81,16 +79,16 @@ TEST_F(WorkerLifetime, WorkerEndsWithAKilledProgram) {
 
 TEST_F(WorkerLifetime, AForkedChildGetsItsOwnWorkerAndReport) {
   const Outcome outcome = sandbox.run_on_device({}, [&] {
-    one_call();
+    one_gemm();
     if (fork() == 0) {
-      one_call(2);
+      check_random_gemms(Precision::f64, 1, 60, 2);
       std::exit(sandbox.workers().size() == 2 && !HasFailure() ? 0 : 1);
     }
     int status = -1;
     wait(&status);
     EXPECT_EQ(status, 0);
     EXPECT_EQ(wait(&status), -1) << "the worker must be no child of the program";
-    one_call(3);
+    check_random_gemms(Precision::f64, 1, 60, 3);
   });
   EXPECT_EQ(outcome.report_lines, 2);
   EXPECT_EQ(outcome.all_device_calls(), 3);
@@ -107,11 +105,11 @@ TEST_F(WorkerLifetime, ThreadsShareTheDevice) {
 
 TEST_F(WorkerLifetime, DescriptorsThatTheProgramReusesAreLeftAlone) {
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [] {
-    one_call();
+    one_gemm();
     closefrom(3);
     std::vector<int> files(20);
     for (int& file : files) file = open("/dev/null", O_RDONLY);
-    one_call(2);
+    check_random_gemms(Precision::f64, 1, 60, 2);
     for (const int file : files) EXPECT_EQ(close(file), 0);
   });
   EXPECT_EQ(outcome.all_device_calls(), 2);

@@ -34,4 +34,6 @@ struct GemmTrial {
 // Checks `count` random calls with sizes up to `largest`.
 void check_random_gemms(Precision precision, int count, Index largest, unsigned seed);
 
+inline void one_gemm() { check_random_gemms(Precision::f64, 1, 60, 1); }
+
 }  // namespace offblas::test
