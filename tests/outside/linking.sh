@@ -43,7 +43,7 @@ for way in "-DBLA_PREFER_PKGCONFIG=ON -DBLA_PKGCONFIG_BLAS=offblas" \
   [[ -z $runtime ]] || break
   rm -rf user/build
   # shellcheck disable=SC2086 # A list of words.
-  cmake -S user -B user/build "-DCMAKE_PREFIX_PATH=$work/prefix" $way >/dev/null
+  cmake -S user -B user/build -G Ninja "-DCMAKE_PREFIX_PATH=$work/prefix" $way >/dev/null
   cmake --build user/build >/dev/null
   for program in by_package by_blas; do
     OFFBLAS_MODE=device "user/build/$program" || fail "$program with $way"
