@@ -11,9 +11,12 @@ typedef struct {
 
 // Following each row back through `count` swaps lets all rows move at once. Swap t exchanges row
 // `first + t` with its pivot row. A negative `to` means that another work-item has that row.
-INLINE Moves trace_swaps(global const int* pivots, int base, int first, int count,
+INLINE Moves trace_swaps(global const int* pivots, int base, int rows, int first, int count,
                          local int* targets) {
-  if (ITEM < count) targets[ITEM] = pivots[(first + ITEM) * NOTE_INTS] - base;
+  // A pivot that a faulty launch has spoilt must not lead outside the matrix. The host's check
+  // rejects it.
+  if (ITEM < count)
+    targets[ITEM] = clamp(pivots[(first + ITEM) * NOTE_INTS], base, base + rows - 1) - base;
   barrier(CLK_LOCAL_MEM_FENCE);
   Moves moves = {(int2)(-1), (int2)(-1)};
   if (ITEM < count) {
@@ -44,14 +47,14 @@ INLINE void move_rows(global stored* a, long ld, int cols, Moves moves) {
 }
 
 // Applies `count` swaps. Here `a` begins at the row of the first, in any column.
-GROUP_KERNEL swap_rows(global stored* a, long offset, long ld, int count, int cols,
-                       long notes_offset, int base) {
+GROUP_KERNEL swap_rows(global stored* a, long offset, long ld, int rows, int cols,
+                       long notes_offset, int base, int count) {
   local int targets[ITEMS];
   global const int* pivots = PIVOTS;
   const int begin = (int)get_group_id(0) * SWAPPED_COLUMNS;
   a += offset * PARTS;
   ROLLED for (int first = 0; first < count; first += ITEMS) {
-    const Moves moves = trace_swaps(pivots, base, first, min(ITEMS, count - first), targets);
+    const Moves moves = trace_swaps(pivots, base, rows, first, min(ITEMS, count - first), targets);
     ROLLED for (int col = begin; col < begin + SWAPPED_COLUMNS; col += MOVED_COLUMNS) {
       move_rows(AT(0, min(col, cols - 1)), ld, cols - col, moves);
     }
@@ -104,7 +107,7 @@ GROUP_KERNEL lu_apply(PANEL_ARGUMENTS) {
   a += offset * PARTS;
   const int width = min(LEAF, cols - first);
   const int col = (int)get_group_id(0) + ((int)get_group_id(0) < first ? 0 : width);
-  move_rows(AT(0, col), ld, 1, trace_swaps(pivots, base, first, width, targets));
+  move_rows(AT(0, col), ld, 1, trace_swaps(pivots, base, rows, first, width, targets));
   SYNCHRONISE();
   // A leaf with a column behind it is a whole one.
   const bool is_behind = col > first;

@@ -3,15 +3,16 @@
 namespace offblas {
 namespace {
 
-constexpr cl_uint kFirstOfLeaf = 7;  // Among PANEL_ARGUMENTS.
+// It follows the columns: a leaf's first column, or the number of swaps.
+constexpr cl_uint kLastArgument = 7;
 
 template <class Command>
-void set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& command, Index rows) {
+void set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& command) {
   const DeviceView& columns = command.columns;
   Arguments(kernel, pools)
       .start(columns)
       .offset(columns.col_stride)
-      .count(rows)
+      .count(columns.rows)
       .count(columns.cols)
       .offset(command.notes.offset)
       .count(command.base);
@@ -46,15 +47,16 @@ cl::Event PanelKernels::launch(const command::Copy& copy, const PoolBuffers& poo
 
 cl::Event PanelKernels::launch(const command::SwapRows& swap, const PoolBuffers& pools,
                                const cl::CommandQueue& queue) {
-  set_columns(swap_rows_, pools, swap, swap.notes.cols);
+  set_columns(swap_rows_, pools, swap);
+  swap_rows_.setArg(kLastArgument, static_cast<cl_int>(swap.notes.cols));
   return enqueue(queue, swap_rows_, ceil_div(swap.columns.cols, kSwappedColumns));
 }
 
 cl::Event PanelKernels::launch(const command::Panel& panel, const PoolBuffers& pools,
                                const cl::CommandQueue& queue) {
   const auto enqueue_for = [&](cl::Kernel& kernel, Index first, Index groups) {
-    if (first == 0) set_columns(kernel, pools, panel, panel.columns.rows);
-    kernel.setArg(kFirstOfLeaf, static_cast<cl_int>(first));
+    if (first == 0) set_columns(kernel, pools, panel);
+    kernel.setArg(kLastArgument, static_cast<cl_int>(first));
     return enqueue(queue, kernel, groups);
   };
   if (panel.operation == Operation::cholesky) return enqueue_for(cholesky_, 0, 1);
