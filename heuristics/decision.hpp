@@ -32,6 +32,7 @@ enum class Reason {
   matrix_too_large,
   unusual_matrix,
   incomplete_lapack,
+  extreme_scale,
   host_faster,
   too_close,
   device_faster,

@@ -126,6 +126,19 @@ TEST(Solvers, AnEarlyFailureOfCholeskyNeverWakesTheDevice) {
   EXPECT_EQ(outcome.device, "");
 }
 
+TEST(Solvers, ARankOneUpdateByAnExtremePivotKeepsItsRange) {
+  Sandbox().run(kDevice, [] {
+    for (const double scale : {0x1p-900, 0x1p900}) {
+      const std::array x{scale, 2 * scale};
+      std::array<double, 4> a{};
+      call_blas(
+          {.is_cblas = false}, Precision::f64, "syr",
+          {uplo_flag('L'), Index{2}, Scalar(1 / scale), x.data(), Index{1}, a.data(), Index{2}});
+      EXPECT_EQ(a, (std::array{scale, 2 * scale, 0.0, 4 * scale}));
+    }
+  });
+}
+
 TEST(Solvers, GrowthThatOverflowsIsNoFault) {
   const Outcome outcome = Sandbox().run(kDevice, [] {
     Random random(1);
