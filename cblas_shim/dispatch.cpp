@@ -29,13 +29,24 @@ namespace {
   return placed.solved;
 }
 
+// The device applies alpha last, as every GEMM does. A host's ger, syr and her apply it first, and
+// LAPACK relies on that when it passes the inverse of a pivot near overflow or underflow.
+bool needs_alpha_first(Routine routine, Job job) {
+  const bool is_below_level3 = routine >= Routine::sgemv;  // As routines.hpp lists them.
+  if (!is_below_level3 || job[0].k() != 1) return false;
+  const double size = std::max(std::abs(job[0].alpha.real()), std::abs(job[0].alpha.imag()));
+  const double most = is_double(job[0].precision()) ? 0x1p256 : 0x1p32;
+  return std::isgreater(size, most) || std::isless(size, 1 / most);
+}
+
 bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host,
                       std::optional<HostCall>& timed) try {
   Process& process = Process::get();
   const Settings& settings = process.settings();
-  const std::optional<Reason> reason = handling == Handling::host_only
-                                           ? Reason::order_matters
-                                           : plainly_for_host(job, settings.mode);
+  std::optional<Reason> reason = handling == Handling::host_only
+                                     ? Reason::order_matters
+                                     : plainly_for_host(job, settings.mode);
+  if (!reason && needs_alpha_first(routine, job)) reason = Reason::extreme_scale;
   const bool is_reported = !settings.report_file.empty();
   // Reading the clock would cost a small call more than it takes.
   const bool is_timed = !reason || (is_reported && !plainly_for_host(job, Mode::automatic));

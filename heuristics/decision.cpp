@@ -38,15 +38,6 @@ void predict(Decision& decision, Side side, Seconds modelled, const State& state
       modelled * (state.reproducible ? 1 : state.corrections[index_of(side)].factor);
 }
 
-// The device applies alpha last. A host's rank-1 updates apply it first, and LAPACK relies on that
-// when it passes the inverse of a pivot near overflow or underflow.
-bool needs_alpha_first(const Problem& problem) {
-  if (problem.k() != 1 || problem.overwrites_its_input() || problem.is_degenerate()) return false;
-  const double size = std::abs(problem.alpha),
-               most = is_double(problem.precision()) ? 0x1p256 : 0x1p32;
-  return size > most || size < 1 / most;
-}
-
 // What it would take to make the device ready for a job.
 struct StartCost {
   Seconds start, build;
@@ -195,7 +186,7 @@ std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& proble
 
 Decision decide(Job job, const State& state) {
   if (const auto reason = plainly_for_host(job, state.mode)) return {Target::host, *reason};
-  if (needs_alpha_first(job.front())) return {Target::host, Reason::extreme_scale};
+
   if (state.device_ruled_out) return {Target::host, Reason::no_device};
   if (state.device_resting) return {Target::host, Reason::device_resting};
 
