@@ -41,12 +41,49 @@ INLINE void raise_peak(Peak* peak, real size, int row) {
 
 INLINE real size_of(real2 value) { return fabs(value.x) + (PARTS == 2 ? fabs(value.y) : 0); }
 
+#if defined(TEAM_ITEMS) && defined(__NV_CL_C_VERSION)
+
+#define REDUCE_WARP(operation, value) \
+  asm volatile("redux.sync." operation " %0, %0, 0xffffffff;" : "+r"(value))
+
+// Sizes have the order of their bits.
+INLINE Peak highest_in_warp(Peak own) {
+#if STORED_BITS == 64
+  const int2 bits = as_int2(own.size);
+#else
+  const int2 bits = (int2)(0, as_int(own.size));
+#endif
+  int high = bits.y;
+  REDUCE_WARP("max.s32", high);
+  int low = high == bits.y ? bits.x : 0;
+  if (STORED_BITS == 64) REDUCE_WARP("max.u32", low);
+  int row = high == bits.y && low == bits.x ? own.row : INT_MAX;
+  REDUCE_WARP("min.s32", row);
+#if STORED_BITS == 64
+  return (Peak){as_double((int2)(low, high)), row};
+#else
+  return (Peak){as_float(high), row};
+#endif
+}
+
+INLINE Peak highest(Peak own, const int items, local real* sizes, local int* places) {
+  own = highest_in_warp(own);
+  if (ITEM % 32 == 0) {
+    sizes[ITEM / 32] = own.size;
+    places[ITEM / 32] = own.row;
+  }
+  SYNCHRONISE();
+  return highest_in_warp((Peak){sizes[ITEM % (items / 32)], places[ITEM % (items / 32)]});
+}
+
+#else
+
 // Both reductions take eight values at a time, since a barrier costs more than a few loads.
-INLINE Peak highest(Peak own, local real* sizes, local int* places) {
+INLINE Peak highest(Peak own, const int items, local real* sizes, local int* places) {
   sizes[ITEM] = own.size;
   places[ITEM] = own.row;
   SYNCHRONISE();
-  ROLLED for (int width = ITEMS; width > 1; width = max(1, width / 8)) {
+  ROLLED for (int width = items; width > 1; width = max(1, width / 8)) {
     const int next = max(1, width / 8);
     if (ITEM < next) {
       for (int i = ITEM + next; i < width; i += next) raise_peak(&own, sizes[i], places[i]);
@@ -59,6 +96,8 @@ INLINE Peak highest(Peak own, local real* sizes, local int* places) {
   own.row = places[0];
   return own;
 }
+
+#endif
 
 // Leaves the sum of strand s in sums[s * LANES].
 INLINE void add_up_strands(real2 own, local real2* sums) {

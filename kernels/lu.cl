@@ -74,7 +74,7 @@ GROUP_KERNEL lu_leaf(PANEL_ARGUMENTS) {
   for (int row = first + ITEM; row < rows; row += ITEMS)
     raise_peak(&peak, size_of(GET(row, first)), row);
   ROLLED for (int j = first; j < end; ++j) {
-    const int chosen = highest(peak, sizes, places).row;
+    const int chosen = highest(peak, ITEMS, sizes, places).row;
     if (ITEM == 0) pivots[j * NOTE_INTS] = base + chosen;
     if (first + ITEM < end) {
       const real2 rising = GET(chosen, first + ITEM);

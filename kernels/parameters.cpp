@@ -66,11 +66,13 @@ int panel_group_items(const KernelParameters& kernel) {
 }
 
 std::string panel_build_options(const KernelParameters& kernel, Precision precision) {
+  const std::string team = fmt::format(" -DTEAM_ITEMS={} -DTEAM_LEAF={} -DMOST_TEAM={}", kTeamItems,
+                                       kTeamLeafColumns, kLargestTeam);
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={0} -DSTORED_BITS={1} -DCOMPUTE_BITS={1} -DITEMS={2} -DLEAF={3} "
-      "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5}",
+      "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5}{6}",
       parts(precision), is_double(precision) ? 64 : 32, panel_group_items(kernel), kLeafColumns,
-      kWidestPanel, kSwappedColumns);
+      kWidestPanel, kSwappedColumns, has_teams(kernel) ? team : "");
 }
 
 std::string describe(const KernelParameters& kernel) {

@@ -47,6 +47,17 @@ inline constexpr Index kLeafColumns = 8;
 inline constexpr Index kWidestPanel = 128;
 inline constexpr Index kSwappedColumns = 16;  // By one work-group.
 int panel_group_items(const KernelParameters& kernel);
+
+// On the GPUs that have matrix units, a team of work-groups takes the panels of an LU, if it can
+// have a work-item for each row and a compute unit for each group.
+inline constexpr Index kTeamItems = 512, kTeamLeafColumns = 16, kLargestTeam = 64;
+inline bool has_teams(const KernelParameters& kernel) {
+  return kernel.form == KernelForm::matrix_unit;
+}
+inline Index most_team_rows(const KernelParameters& kernel, Index compute_units) {
+  return has_teams(kernel) ? kTeamItems * std::min(kLargestTeam, compute_units) : 0;
+}
+
 std::string panel_build_options(const KernelParameters& kernel, Precision precision);
 
 }  // namespace offblas

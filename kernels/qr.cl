@@ -23,7 +23,7 @@ GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
   for (int row = first + 1 + ITEM; row < rows; row += ITEMS)
     raise_peak(&peak, size_of(GET(row, first)), 0);
   ROLLED for (int j = first; j < end; ++j) {
-    const real below = highest(peak, sizes, places).size;
+    const real below = highest(peak, ITEMS, sizes, places).size;
     real2 alpha = GET(j, j);
     const bool is_identity = below == 0 && alpha.y == 0;
     const real scale = is_identity ? 1 : scale_for(fmax(below, size_of(alpha)));

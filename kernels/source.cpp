@@ -40,6 +40,7 @@ std::string panel_program_source() {
   return source +
 #include "cholesky.cl.inc"
 #include "lu.cl.inc"
+#include "lu_team.cl.inc"
 #include "qr.cl.inc"
       ;
 }

@@ -22,8 +22,8 @@ bool ComputeEngine::Queue::can_take(const std::vector<Index>& blockers) const {
 bool ComputeEngine::collect() {
   bool collected = false;
   for (Queue& queue : queues_) {
-    while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().event)) {
-      device_.trace(queue.in_flight.front().span, queue.in_flight.front().event);
+    while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().events.last)) {
+      device_.trace(queue.in_flight.front().span, queue.in_flight.front().events);
       scoreboard_.finish(queue.in_flight.front().id);
       queue.in_flight.pop_front();
       collected = true;
@@ -55,7 +55,7 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
                         const DeviceView& matrix) -> Launch {
     const Index bytes = matrix.rows * matrix.cols * element_bytes(matrix.precision);
     return {id, device_.begin_span(activity, static_cast<int>(&queue - queues_.data()), bytes),
-            kernels.launch(kernel, device_.pools(), queue.handle)};
+            Events{kernels.launch(kernel, device_.pools(), queue.handle)}};
   };
   const auto as = [&](Activity activity, const auto& kernel, const DeviceView& matrix) {
     return with(device_.kernels(matrix.precision), activity, kernel, matrix);

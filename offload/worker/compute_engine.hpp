@@ -23,7 +23,7 @@ class ComputeEngine {
   struct Launch {
     Index id;
     Span span;
-    cl::Event event;
+    Events events;
   };
   struct Queue {
     cl::CommandQueue handle;

@@ -27,15 +27,16 @@ Span Device::begin_span(Activity activity, int queue, Index bytes) const {
   return {activity, queue, timeline_.is_on != 0 ? now() : 0, 0, bytes};
 }
 
-void Device::trace(Span span, const cl::Event& event) const {
+void Device::trace(Span span, const Events& events) const {
   if (span.start == 0) return;
+  const cl::Event& first = events.first() != nullptr ? events.first : events.last;
   // The device has a clock of its own, so only its differences count.
   const auto since_enqueued =
-      [&, queued = event.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>()](cl_ulong time) {
+      [&, queued = first.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>()](cl_ulong time) {
         return 1e-9 * static_cast<double>(static_cast<cl_long>(time - queued));
       };
-  span.end = span.start + since_enqueued(event.getProfilingInfo<CL_PROFILING_COMMAND_END>());
-  span.start += since_enqueued(event.getProfilingInfo<CL_PROFILING_COMMAND_START>());
+  span.end = span.start + since_enqueued(events.last.getProfilingInfo<CL_PROFILING_COMMAND_END>());
+  span.start += since_enqueued(first.getProfilingInfo<CL_PROFILING_COMMAND_START>());
   timeline_.add(span);
 }
 
@@ -57,7 +58,9 @@ void Device::prepare(const command::Prepare& variant) {
     auto& place = panel_kernels_[index_of(variant.precision)];
     place.reset();
     build(variant, panel_program_source(), panel_build_options(kernel, variant.precision),
-          [&](const cl::Program& program) { keep_if_right(place, PanelKernels(program, kernel)); });
+          [&](const cl::Program& program) {
+            keep_if_right(place, PanelKernels(context_, program, kernel, info_.compute_units));
+          });
   } else {
     auto& place = kernels_[index_of(variant.precision)];
     place.reset();

@@ -32,7 +32,7 @@ class Device {
 
   // For the timeline: just before a command is enqueued, and when it has finished.
   Span begin_span(Activity activity, int queue, Index bytes) const;
-  void trace(Span span, const cl::Event& event) const;
+  void trace(Span span, const Events& events) const;
 
   // Throws if the variant does not build or fails qualification.
   void prepare(const command::Prepare& variant);

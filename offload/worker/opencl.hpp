@@ -39,6 +39,11 @@ std::string describe(const std::exception& error);
 
 bool is_out_of_memory(const std::exception& error);
 
+// Of a command that may take several launches. With one, `first` is empty.
+struct Events {
+  cl::Event last{}, first{};
+};
+
 // Whether the command has ended. Throws if it failed.
 bool has_finished(const cl::Event& event);
 

@@ -3,8 +3,13 @@
 namespace offblas {
 namespace {
 
-// It follows the columns: a leaf's first column, or the number of swaps.
+// It follows the columns: a leaf's first column, the number of swaps, or a team's first tag.
 constexpr cl_uint kLastArgument = 7;
+
+// The boxes of lu_team.cl.
+constexpr std::size_t kMailBytes =
+    4 * sizeof(cl_ulong) *
+    (2 * kLargestTeam * (1 + kTeamLeafColumns) + kTeamLeafColumns * kWidestPanel);
 
 template <class Command>
 void set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& command) {
@@ -20,7 +25,8 @@ void set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& co
 
 }  // namespace
 
-PanelKernels::PanelKernels(const cl::Program& program, const KernelParameters& variant)
+PanelKernels::PanelKernels(const cl::Context& context, const cl::Program& program,
+                           const KernelParameters& variant, Index compute_units)
     : copy_(program, "copy"),
       swap_rows_(program, "swap_rows"),
       lu_leaf_(program, "lu_leaf"),
@@ -28,7 +34,10 @@ PanelKernels::PanelKernels(const cl::Program& program, const KernelParameters& v
       cholesky_(program, "cholesky"),
       qr_leaf_(program, "qr_leaf"),
       qr_apply_(program, "qr_apply"),
-      group_items_(panel_group_items(variant)) {}
+      lu_team_(has_teams(variant) ? cl::Kernel(program, "lu_team") : cl::Kernel()),
+      group_items_(panel_group_items(variant)),
+      most_team_rows_(most_team_rows(variant, compute_units)),
+      mail_(context, CL_MEM_READ_WRITE, kMailBytes) {}
 
 cl::Event PanelKernels::enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel,
                                 Index groups) const {
@@ -52,22 +61,49 @@ cl::Event PanelKernels::launch(const command::SwapRows& swap, const PoolBuffers&
   return enqueue(queue, swap_rows_, ceil_div(swap.columns.cols, kSwappedColumns));
 }
 
-cl::Event PanelKernels::launch(const command::Panel& panel, const PoolBuffers& pools,
-                               const cl::CommandQueue& queue) {
+Events PanelKernels::launch(const command::Panel& panel, const PoolBuffers& pools,
+                            const cl::CommandQueue& queue) {
+  if (panel.operation != Operation::lu || panel.columns.rows > most_team_rows_)
+    return launch_by_leaves(panel, pools, queue);
+  cl::Event first = launch_team(panel, pools, queue);
+  return {launch(command::SwapRows{panel.columns, panel.notes, panel.base}, pools, queue),
+          std::move(first)};
+}
+
+// Each panel waits for the one before, so one set of boxes serves all.
+cl::Event PanelKernels::launch_team(const command::Panel& panel, const PoolBuffers& pools,
+                                    const cl::CommandQueue& queue) {
+  if (last_tag_ == 0)  // At first, and when the tags have come round.
+    queue.enqueueWriteBuffer(mail_, CL_TRUE, 0, kMailBytes,
+                             std::vector<std::byte>(kMailBytes).data());
+  set_columns(lu_team_, pools, panel);
+  lu_team_.setArg(kLastArgument, last_tag_ + 1);
+  lu_team_.setArg(kLastArgument + 1, mail_);
+  last_tag_ += 2 * kWidestPanel;  // So that no tag is ever zero.
+  return offblas::enqueue(queue, lu_team_, {items(round_up(panel.columns.rows, kTeamItems))},
+                          {items(kTeamItems)});
+}
+
+Events PanelKernels::launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,
+                                      const cl::CommandQueue& queue) {
+  Events events;
   const auto enqueue_for = [&](cl::Kernel& kernel, Index first, Index groups) {
     if (first == 0) set_columns(kernel, pools, panel);
     kernel.setArg(kLastArgument, static_cast<cl_int>(first));
-    return enqueue(queue, kernel, groups);
+    events.last = enqueue(queue, kernel, groups);
+    if (events.first() == nullptr) events.first = events.last;
   };
-  if (panel.operation == Operation::cholesky) return enqueue_for(cholesky_, 0, 1);
+  if (panel.operation == Operation::cholesky) {
+    enqueue_for(cholesky_, 0, 1);
+    return events;
+  }
   const bool is_lu = panel.operation == Operation::lu;
-  cl::Event last;
   for_each_part({0, panel.columns.cols}, kLeafColumns, [&](Range leaf) {
-    last = enqueue_for(is_lu ? lu_leaf_ : qr_leaf_, leaf.begin, 1);
+    enqueue_for(is_lu ? lu_leaf_ : qr_leaf_, leaf.begin, 1);
     const Index others = panel.columns.cols - (is_lu ? leaf.size() : leaf.end);
-    if (others > 0) last = enqueue_for(is_lu ? lu_apply_ : qr_apply_, leaf.begin, others);
+    if (others > 0) enqueue_for(is_lu ? lu_apply_ : qr_apply_, leaf.begin, others);
   });
-  return last;
+  return events;
 }
 
 }  // namespace offblas

@@ -8,22 +8,30 @@ namespace offblas {
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 class PanelKernels {
  public:
-  PanelKernels(const cl::Program& program, const KernelParameters& variant);
+  PanelKernels(const cl::Context& context, const cl::Program& program,
+               const KernelParameters& variant, Index compute_units);
 
   cl::Event launch(const command::Copy& copy, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::SwapRows& swap, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
 
-  // Many launches. Returns the event of the last.
-  cl::Event launch(const command::Panel& panel, const PoolBuffers& pools,
-                   const cl::CommandQueue& queue);
+  Events launch(const command::Panel& panel, const PoolBuffers& pools,
+                const cl::CommandQueue& queue);
+
+  // The way of a panel that no team takes.
+  Events launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,
+                          const cl::CommandQueue& queue);
 
  private:
   cl::Event enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel, Index groups) const;
+  cl::Event launch_team(const command::Panel& panel, const PoolBuffers& pools,
+                        const cl::CommandQueue& queue);
 
-  cl::Kernel copy_, swap_rows_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_;
-  Index group_items_;
+  cl::Kernel copy_, swap_rows_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_, lu_team_;
+  Index group_items_, most_team_rows_;
+  cl::Buffer mail_;
+  cl_uint last_tag_ = 0;
 };
 
 }  // namespace offblas

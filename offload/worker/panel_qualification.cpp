@@ -8,8 +8,8 @@
 namespace offblas {
 namespace {
 
-// Two leaves and a part of one.
-constexpr Index kColumns = 2 * kLeafColumns + 3;
+// Whole leaves and a part of one.
+constexpr Index kColumns = kTeamLeafColumns + 3;
 constexpr double kMostRoundings = 200;
 
 class PanelExamination {
@@ -19,7 +19,7 @@ class PanelExamination {
       : kernels_(kernels), precision_(precision), context_(context), queue_(queue) {}
 
   // The device holds the matrix as it came, a working copy, and the notes.
-  void factorise(Operation operation, Index rows) {
+  void factorise(Operation operation, Index rows, bool may_use_team = false) {
     const Index size = rows * kColumns, notes_rows = notes_per_column(operation);
     std::vector<std::byte> memory((2 * size + notes_rows * kColumns) * element_bytes(precision_));
     const auto on_host = [&](const DeviceView& view) {
@@ -43,7 +43,9 @@ class PanelExamination {
     queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
     const std::vector<std::byte> before = memory;
     kernels_.launch(command::Copy{input, work}, pools, queue_);
-    kernels_.launch(command::Panel{operation, work, notes, 0}, pools, queue_);
+    const command::Panel panel{operation, work, notes, 0};
+    may_use_team ? kernels_.launch(panel, pools, queue_)
+                 : kernels_.launch_by_leaves(panel, pools, queue_);
     if (operation == Operation::lu)
       kernels_.launch(command::SwapRows{input, notes, 0}, pools, queue_);
     queue_.enqueueReadBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
@@ -95,6 +97,7 @@ void qualify(PanelKernels& kernels, const command::Prepare& variant, const cl::C
   PanelExamination examination(kernels, variant.precision, context, queue);
   const Index rows = panel_group_items(variant.kernel) + kColumns;
   examination.factorise(Operation::lu, rows);
+  if (has_teams(variant.kernel)) examination.factorise(Operation::lu, 2 * kTeamItems - 1, true);
   examination.factorise(Operation::cholesky, kColumns);
   examination.factorise(Operation::qr, rows);
 }

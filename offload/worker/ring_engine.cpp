@@ -21,7 +21,7 @@ RingEngine::RingEngine(Direction direction, Stream& stream, std::byte* ring,
 bool RingEngine::collect() {
   if (in_flight_.empty() || !has_finished(in_flight_.front().event)) return false;
   const InFlight& done = in_flight_.front();
-  device_.trace(done.span, done.event);
+  device_.trace(done.span, {done.event});
   (direction_ == Direction::up ? stream_.consumed : stream_.produced) = done.end;
   if (done.finishes) scoreboard_.finish(*done.finishes);
   in_flight_.pop_front();

@@ -1,0 +1,71 @@
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "host/factor_residual.hpp"
+#include "offload/client/device_session.hpp"
+#include "problem/elements.hpp"
+#include "tests/support/per_precision.hpp"
+#include "workload/operands.hpp"
+
+namespace offblas::test {
+namespace {
+
+void set_element(const MatrixView& matrix, Index row, Index col, double value) {
+  with_element_type(matrix.precision, [&]<class Element>(Element) {
+    store(matrix, row, col, narrow_to<Element>(value));
+  });
+}
+
+// The last row leads. In a later leaf, rows of both groups tie, and a column of zeros follows.
+void check_pivots(DeviceSession& session, Precision precision) {
+  constexpr Index kRows = kTeamItems + 50, kColumns = 70, kTie = 20;
+  Operands operands(make_case(precision, "getrf", {kRows, kColumns, 0}));
+  operands.refresh();
+  const Problem problem = operands.problem();
+  for (Index row = 0; row < kRows; ++row) {
+    set_element(problem.c, row, kTie, 0);
+    set_element(problem.c, row, kTie + 1, 0);
+  }
+  for (const Index row : {Index{300}, Index{400}, kTeamItems + 9}) {
+    for (Index col = 0; col < kTie; ++col) set_element(problem.c, row, col, 0);
+    set_element(problem.c, row, kTie, row == 300 ? -2 : 2);
+  }
+  set_element(problem.c, kRows - 1, 0, 9);
+  const FactorResidual residual(problem, 1);
+  session.solve(problem);
+  EXPECT_LT(residual.of(problem), 50);
+  EXPECT_EQ(problem.factors->pivots[0], kRows - 1);
+  EXPECT_EQ(problem.factors->pivots[kTie], 300);
+  EXPECT_EQ(problem.factors->pivots[kTie + 1], kTie + 1);
+}
+
+TEST_EACH_PRECISION(Team);
+
+// The library gives teams only to GPUs with matrix units, but PoCL's threads can form one too.
+TEST_P(Team, FactorisesPanelsAcrossWorkGroups) {
+  const nlohmann::json device = tested_device();
+  if (device["type"] != "cpu" && device["architecture"] != "sm_90")
+    GTEST_SKIP() << "needs PoCL or an NVIDIA Hopper GPU";
+  sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    const Settings settings = settings_from_environment();
+    const auto session = open_session(start_worker(settings), settings, 1);
+    KernelParameters kernel =
+        session->state().profile.precisions[index_of(precision)].kernels.at(0);
+    ASSERT_EQ(session->try_variant({precision, kernel}), "");
+    kernel.form = KernelForm::matrix_unit;
+    ASSERT_EQ(
+        session->try_variant({.precision = precision, .kernel = kernel, .is_for_panels = true}),
+        "");
+    check_pivots(*session, precision);
+    for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {17, 40}, {1024, 137}, {1100, 601}}) {
+      Operands operands(make_case(precision, "getrf", {m, n, 0}));
+      operands.refresh();
+      session->solve(operands.problem());
+      EXPECT_LT(operands.check().value_or(INFINITY), 100) << m << " x " << n;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace offblas::test
