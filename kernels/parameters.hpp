@@ -50,7 +50,7 @@ int panel_group_items(const KernelParameters& kernel);
 
 // On the GPUs that have matrix units, a team of work-groups takes the panels of an LU, if it can
 // have a work-item for each row and a compute unit for each group.
-inline constexpr Index kTeamItems = 512, kTeamLeafColumns = 16, kLargestTeam = 64;
+inline constexpr Index kTeamItems = 256, kTeamLeafColumns = 16, kLargestTeam = 128;
 inline bool has_teams(const KernelParameters& kernel) {
   return kernel.form == KernelForm::matrix_unit;
 }

@@ -27,16 +27,16 @@ void check_pivots(DeviceSession& session, Precision precision) {
     set_element(problem.c, row, kTie, 0);
     set_element(problem.c, row, kTie + 1, 0);
   }
-  for (const Index row : {Index{300}, Index{400}, kTeamItems + 9}) {
+  for (const Index row : {Index{100}, Index{200}, kTeamItems + 9}) {
     for (Index col = 0; col < kTie; ++col) set_element(problem.c, row, col, 0);
-    set_element(problem.c, row, kTie, row == 300 ? -2 : 2);
+    set_element(problem.c, row, kTie, row == 100 ? -2 : 2);
   }
   set_element(problem.c, kRows - 1, 0, 9);
   const FactorResidual residual(problem, 1);
   session.solve(problem);
   EXPECT_LT(residual.of(problem), 50);
   EXPECT_EQ(problem.factors->pivots[0], kRows - 1);
-  EXPECT_EQ(problem.factors->pivots[kTie], 300);
+  EXPECT_EQ(problem.factors->pivots[kTie], 100);
   EXPECT_EQ(problem.factors->pivots[kTie + 1], kTie + 1);
 }
 
@@ -58,7 +58,7 @@ TEST_P(Team, FactorisesPanelsAcrossWorkGroups) {
         session->try_variant({.precision = precision, .kernel = kernel, .is_for_panels = true}),
         "");
     check_pivots(*session, precision);
-    for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {17, 40}, {1024, 137}, {1100, 601}}) {
+    for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {17, 40}, {512, 137}, {700, 601}}) {
       Operands operands(make_case(precision, "getrf", {m, n, 0}));
       operands.refresh();
       session->solve(operands.problem());
