@@ -32,15 +32,6 @@ Pipe::Pipe(Direction direction, Channel& channel, int shared_memory,
   being_copied_.reserve(64);  // Lanes must not allocate: they have nobody to report a failure to.
 }
 
-// The lock is held for nanoseconds, and sleeping on it would cost a lane half a piece.
-std::unique_lock<std::mutex> Pipe::lock() {
-  for (int attempt = 0; attempt < 200; ++attempt) {
-    if (mutex_.try_lock()) return {mutex_, std::adopt_lock};
-    relax();
-  }
-  return std::unique_lock(mutex_);
-}
-
 void Pipe::push(const Transfer& transfer, const Region& region, std::unique_ptr<TileCheck> check,
                 Index sample_bytes) {
   if (ring_bytes_ == 0 && region.offset + region.bytes > kMostSharedBytes)

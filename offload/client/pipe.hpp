@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "offload/client/spin_lock.hpp"
 #include "offload/client/tile_check.hpp"
 #include "offload/client/transfer.hpp"
 #include "offload/protocol/channel.hpp"
@@ -68,7 +69,7 @@ class Pipe {
   std::optional<Piece> claim_sample(Index limit);
   std::byte* next_memory() const;
   void release(Index position);
-  std::unique_lock<std::mutex> lock();
+  std::unique_lock<SpinLock> lock() { return std::unique_lock(lock_); }
 
   Direction direction_;
   Counter& told_to_worker_;
@@ -84,7 +85,7 @@ class Pipe {
   std::atomic<int> checks_to_prepare_ = 0, checks_in_preparation_ = 0;
   std::atomic<bool> is_checking_ = false, rejected_ = false;
 
-  std::mutex mutex_;
+  SpinLock lock_;
   std::deque<Waiting> waiting_;
   std::deque<TileCheck*> unprepared_;
   bool is_closed_ = false;

@@ -21,7 +21,7 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
 }
 
 void Pipeline::begin(Job job) {
-  constexpr double kBytesWorthALane = 128 << 10;
+  constexpr double kBytesWorthALane = 768 << 10;
   double bytes = 0;
   for (const Problem& problem : job) bytes += operand_bytes(problem);
   lanes_.employ(static_cast<int>(std::min<double>(lane_count_ - 1, bytes / kBytesWorthALane)));
