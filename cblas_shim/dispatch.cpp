@@ -29,11 +29,9 @@ namespace {
   return placed.solved;
 }
 
-// The device applies alpha last, as every GEMM does. A host's ger, syr and her apply it first, and
-// LAPACK relies on that when it passes the inverse of a pivot near overflow or underflow.
-bool needs_alpha_first(Routine routine, Job job) {
-  const bool is_below_level3 = routine >= Routine::sgemv;  // As routines.hpp lists them.
-  if (!is_below_level3 || job[0].k() != 1) return false;
+// LAPACK passes ger and syr the inverse of a pivot near overflow or underflow, and relies on the
+// order in which they apply it.
+bool has_extreme_alpha(Job job) {
   const double size = std::max(std::abs(job[0].alpha.real()), std::abs(job[0].alpha.imag()));
   const double most = is_double(job[0].precision()) ? 0x1p256 : 0x1p32;
   return std::isgreater(size, most) || std::isless(size, 1 / most);
@@ -46,7 +44,7 @@ bool solved_by_device(Routine routine, Job job, Handling handling, const HostBla
   std::optional<Reason> reason = handling == Handling::host_only
                                      ? Reason::order_matters
                                      : plainly_for_host(job, settings.mode);
-  if (!reason && needs_alpha_first(routine, job)) reason = Reason::extreme_scale;
+  if (!reason && handling == Handling::alpha_first && has_extreme_alpha(job)) reason = Reason::extreme_scale;
   const bool is_reported = !settings.report_file.empty();
   // Reading the clock would cost a small call more than it takes.
   const bool is_timed = !reason || (is_reported && !plainly_for_host(job, Mode::automatic));

@@ -18,7 +18,8 @@ inline Problem decode_gemv(Decoding& call, Flag trans, Number m, Number n, Scala
 template <Op O>
 Problem decode_ger(Decoding& call, Number m, Number n, Scalar alpha, In x, Number incx, In y,
                    Number incy, In a, Number lda) {
-  return {alpha, 1, call.vector(x, m, incx), apply(O, call.vector(y, n, incy)),
+ call.handling = Handling::alpha_first;
+ return {alpha, 1, call.vector(x, m, incx), apply(O, call.vector(y, n, incy)),
           call.matrix(a, m, n, lda)};
 }
 
@@ -30,9 +31,8 @@ inline Problem decode_symv(Decoding& call, Flag uplo, Number n, Scalar alpha, In
 
 inline Problem decode_syr2(Decoding& call, Flag uplo, Number n, Scalar alpha, In x, Number incx,
                            In y, Number incy, In a, Number lda) {
-  return {alpha,
-          1,
-          call.vector(x, n, incx),
+ call.handling = Handling::alpha_first;
+ return {alpha, 1, call.vector(x, n, incx),
           apply(Op::conjugate_transpose, call.vector(y, n, incy)),
           call.triangle(a, call.hermitian(), uplo, n, lda),
           Operation::product_and_mirror};

@@ -17,6 +17,8 @@ constexpr double kLineCostInBytes = 64;  // A lane's work to begin each line of 
 // A factorisation's updates are short and shallow. A column of this length doubles a panel's time.
 constexpr double kUpdateEfficiency = 0.7;
 constexpr double kLongColumnBytes = 32 << 10;
+// These take a share of a short column's time, whatever their length.
+constexpr double kTeamColumn = 0.5, kCholeskyColumn = 0.2;
 
 constexpr Seconds kHopedColumnSeconds = 3e-6;
 constexpr Seconds kHopedCallSeconds = 150e-6;
@@ -63,7 +65,7 @@ void add_factorisation(DeviceTime& time, const Problem& problem, const TilePlan&
                       profile.precisions[index_of(problem.precision())].flops_per_compute_unit;
   const Seconds copying = plan.link_bytes / copy_rate;
   const Seconds computing = problem.flops() / rate + plan.launches * kSubstitutionSeconds +
-                            panel_work(problem) * profile.column_seconds;
+                            panel_work(problem, most_team_rows(plan.kernel, device.compute_units)) * profile.column_seconds;
   time.bytes_up += plan.link_bytes / 2;
   time.bytes_down += plan.link_bytes / 2;
   time.copying += copying;
@@ -73,12 +75,13 @@ void add_factorisation(DeviceTime& time, const Problem& problem, const TilePlan&
 
 }  // namespace
 
-double panel_work(const Problem& problem) {
+double panel_work(const Problem& problem, Index most_team_rows) {
   const auto columns = static_cast<double>(problem.diagonal_length());
-  if (problem.operation == Operation::cholesky) return columns;
+  if (problem.operation == Operation::cholesky) return kCholeskyColumn * columns;
+  if (problem.operation == Operation::lu && problem.m() <= most_team_rows) return kTeamColumn * columns;
   const double bytes = (static_cast<double>(problem.m()) - columns / 2) *
                        static_cast<double>(element_bytes(problem.precision()));
-  return columns * (problem.operation == Operation::qr ? 2 : 1) * (1 + bytes / kLongColumnBytes);
+  return columns * (1 + bytes / kLongColumnBytes);
 }
 
 HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads) {
@@ -163,7 +166,7 @@ Seconds hoped_device_time(Job job, int lanes) {
     if (problem.is_degenerate()) continue;
     time += std::max(operand_bytes(problem) / copy_rate,
                      static_cast<double>(problem.count) * kLaunchSeconds);
-    if (problem.is_factorisation()) time += panel_work(problem) * kHopedColumnSeconds;
+    if (problem.is_factorisation()) time += panel_work(problem, problem.m()) * kHopedColumnSeconds;
   }
   return time;
 }

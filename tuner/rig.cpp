@@ -123,7 +123,7 @@ std::optional<Seconds> Rig::column_seconds() {
   const Seconds rest = device_time({&outline, 1}, {&*plan, 1}, device.profile, device.info,
                                    device.profile.pipeline.most_lanes)
                            .total;
-  return std::max(best - rest, best / 4) / panel_work(outline);
+  return std::max(best - rest, best / 4) / panel_work(outline, most_team_rows(setup_.kernel, device.info.compute_units));
 }
 
 Duel time_whole_calls(Rig& incumbent, Rig& challenger, std::span<const WeightedCase> cases,
