@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "bench/on_device.hpp"
+#include "bench/peers.hpp"
 #include "settings/machine.hpp"
 #include "workload/accuracy.hpp"
 #include "workload/operands.hpp"
-#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {

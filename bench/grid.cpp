@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
+#include "bench/peers.hpp"
 #include "bench/warm_up.hpp"
 #include "settings/machine.hpp"
 #include "workload/operands.hpp"
-#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {
@@ -92,7 +92,7 @@ Times time_sides(Operands& operands, const std::array<void*, 3>& device_automati
   for (int attempt = 0; attempt == 0 || goes_on(attempt); ++attempt) {
     for (std::size_t turn = 0; turn < best.size(); ++turn) {
       // Each attempt begins with the side that ended the last, so every side follows itself.
- const std::size_t side = (turn + 2 * attempt) % best.size();
+      const std::size_t side = (turn + 2 * attempt) % best.size();
       if (attempt > 0 && *best[side] > 1.5 * times.automatic) continue;
       *best[side] =
           std::min(*best[side], warm_time(operands, device_automatic_host[side], attempt == 0));

@@ -114,7 +114,8 @@ class Benchmark {
     if (options_.wants("nvblas") && !shape.is_factorisation())
       contenders["NVBLAS"] = time_nvblas(shape, options_.nvblas_tiles);
     const Json& machine = results_["machine"];
-    if (const double rate = flops_rates_[index_of(shape.precision)]; rate > 0) {
+    if (const double rate = flops_rates_[index_of(shape.precision)];
+        rate > 0 && machine.contains("up")) {
       const double up = shape.upload_bytes();
       const double down = shape.download_bytes();
       contenders["limit"]["warm_seconds"] = std::max(
@@ -189,6 +190,6 @@ int main(int argc, char** argv) {
     return offblas::bench::run(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "offblas bench: %s\n", error.what());
-    return 2;
+    return dynamic_cast<const std::invalid_argument*>(&error) != nullptr ? 2 : 1;
   }
 }

@@ -2,13 +2,13 @@
 
 #include <cstring>
 
+#include "bench/peers.hpp"
 #include "heuristics/device_choice.hpp"
 #include "offload/client/device_session.hpp"
 #include "offload/client/resident_product.hpp"
 #include "offload/worker/discovery.hpp"
 #include "workload/operands.hpp"
 #include "workload/parallel.hpp"
-#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "bench/peers.hpp"
 #include "settings/machine.hpp"
 #include "workload/operands.hpp"
-#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {

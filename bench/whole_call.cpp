@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 #include <link.h>
 
+#include "bench/peers.hpp"
 #include "bench/warm_up.hpp"
 #include "settings/files.hpp"
 #include "settings/machine.hpp"
 #include "workload/operands.hpp"
-#include "workload/peer_library.hpp"
 
 namespace offblas::bench {
 namespace {

@@ -37,7 +37,6 @@ Batch decode_gemm_batch(Decoding& call, List<Flag> op_a, List<Flag> op_b, List<N
         count, {addresses(a), addresses(b), addresses(c)});
     first += count;
   }
-  call.handling = Handling::anywhere;
   return batch;
 }
 

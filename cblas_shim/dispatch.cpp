@@ -29,14 +29,6 @@ namespace {
   return placed.solved;
 }
 
-// LAPACK passes ger and syr the inverse of a pivot near overflow or underflow, and relies on the
-// order in which they apply it.
-bool has_extreme_alpha(Job job) {
-  const double size = std::max(std::abs(job[0].alpha.real()), std::abs(job[0].alpha.imag()));
-  const double most = is_double(job[0].precision()) ? 0x1p256 : 0x1p32;
-  return std::isgreater(size, most) || std::isless(size, 1 / most);
-}
-
 bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host,
                       std::optional<HostCall>& timed) try {
   Process& process = Process::get();
@@ -44,7 +36,8 @@ bool solved_by_device(Routine routine, Job job, Handling handling, const HostBla
   std::optional<Reason> reason = handling == Handling::host_only
                                      ? Reason::order_matters
                                      : plainly_for_host(job, settings.mode);
-  if (!reason && handling == Handling::alpha_first && has_extreme_alpha(job)) reason = Reason::extreme_scale;
+  if (!reason && handling == Handling::alpha_first && has_extreme_alpha(job.front()))
+    reason = Reason::extreme_scale;
   const bool is_reported = !settings.report_file.empty();
   // Reading the clock would cost a small call more than it takes.
   const bool is_timed = !reason || (is_reported && !plainly_for_host(job, Mode::automatic));
@@ -141,7 +134,8 @@ void note_invalid(Routine routine, int position, const Resolution& host) {
 }
 
 void warn_of_lost_call(const char* symbol, const char* cause) noexcept try {
-  Process::get().settings().log.warn(fmt::format("{} did nothing: {}", symbol, cause));
+  const ThreadStateGuard guard;
+  Process::get().settings().log.warn_once(fmt::format("{} did nothing: {}", symbol, cause));
 } catch (const std::exception&) {
   // Out of memory: only the message is lost.
 }

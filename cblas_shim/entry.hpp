@@ -10,7 +10,8 @@
 
 namespace offblas {
 
-// The one way through every routine that has a device path: decode, dispatch, and else forward.
+// The one way through every BLAS routine that has a device path: decode, dispatch, and else
+// forward.
 
 struct Entry {
   Symbol symbol;

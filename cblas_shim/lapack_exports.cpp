@@ -24,13 +24,13 @@ struct SolverSignature<decode, Solver (*)(Decoding&, Parameters...)> {
   }
 
  private:
-  // Sizes come before the first array. None of these routines does 4 MFLOP with sizes below 64.
+  // Sizes come before the first array.
   static bool is_small(const Convention& convention, FortranParameter<Parameters>... raw) {
     bool is_size = true;
     return (... && [&] {
       is_size &= !std::is_same_v<Parameters, In>;
       return !is_size || !std::is_same_v<Parameters, Number> ||
-             convention.read<Number>(raw, 0, 0) < 64;
+             convention.read<Number>(raw, 0, 0) < kSmallestUsefulOrder;
     }());
   }
 

@@ -18,8 +18,8 @@ inline Problem decode_gemv(Decoding& call, Flag trans, Number m, Number n, Scala
 template <Op O>
 Problem decode_ger(Decoding& call, Number m, Number n, Scalar alpha, In x, Number incx, In y,
                    Number incy, In a, Number lda) {
- call.handling = Handling::alpha_first;
- return {alpha, 1, call.vector(x, m, incx), apply(O, call.vector(y, n, incy)),
+  call.handling = Handling::alpha_first;
+  return {alpha, 1, call.vector(x, m, incx), apply(O, call.vector(y, n, incy)),
           call.matrix(a, m, n, lda)};
 }
 
@@ -31,8 +31,10 @@ inline Problem decode_symv(Decoding& call, Flag uplo, Number n, Scalar alpha, In
 
 inline Problem decode_syr2(Decoding& call, Flag uplo, Number n, Scalar alpha, In x, Number incx,
                            In y, Number incy, In a, Number lda) {
- call.handling = Handling::alpha_first;
- return {alpha, 1, call.vector(x, n, incx),
+  call.handling = Handling::alpha_first;
+  return {alpha,
+          1,
+          call.vector(x, n, incx),
           apply(Op::conjugate_transpose, call.vector(y, n, incy)),
           call.triangle(a, call.hermitian(), uplo, n, lda),
           Operation::product_and_mirror};
@@ -46,8 +48,7 @@ inline Problem decode_syr(Decoding& call, Flag uplo, Number n, double alpha, In 
 template <Operation O>
 Problem decode_trmv(Decoding& call, Flag uplo, Flag trans, Flag diag, Number n, In a, Number lda,
                     In x, Number incx) {
-  const MatrixView result = call.vector(x, n, incx);
-  return {1, 0, call.triangle(a, uplo, trans, diag, n, lda), result, result, O};
+  return in_place(O, 1, call.triangle(a, uplo, trans, diag, n, lda), call.vector(x, n, incx));
 }
 
 // In level 1 no argument is invalid: a negative length is empty, and an increment may be zero.

@@ -77,9 +77,8 @@ Problem decode_trmm(Decoding& call, Flag side, Flag uplo, Flag trans, Flag diag,
                     Scalar alpha, In a, Number lda, In b, Number ldb) {
   const bool is_left = call.is_left(side);
   const Op turn = is_left ? Op::none : Op::transpose;
-  const MatrixView result = apply(turn, call.matrix(b, m, n, ldb));
-  return {alpha,  0,      apply(turn, call.triangle(a, uplo, trans, diag, is_left ? m : n, lda)),
-          result, result, O};
+  return in_place(O, alpha, apply(turn, call.triangle(a, uplo, trans, diag, is_left ? m : n, lda)),
+                  apply(turn, call.matrix(b, m, n, ldb)));
 }
 
 }  // namespace offblas

@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "settings/files.hpp"
+
 namespace offblas {
 
 void Report::device_opened(std::size_t index, const DeviceInfo& device) {

@@ -5,7 +5,7 @@
 
 #include "problem/precision.hpp"
 
-// The routine list. exports.cpp expands it into every spelling.
+// The routine list. The exports expand it into every spelling.
 
 // clang-format off
 #define IN_SD(X, name, ...) X(s##name, f32, __VA_ARGS__) X(d##name, f64, __VA_ARGS__)

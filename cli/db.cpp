@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "offload/client/device_session.hpp"
+#include "settings/files.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"
@@ -18,8 +19,7 @@ namespace fs = std::filesystem;
 
 // An export holds its files by name. A single file may be imported too.
 std::vector<std::pair<std::string, json>> files_in(const std::string& path) try {
-  const auto text = path == "-" ? read_all(STDIN_FILENO, 16 * kLargestFileBytes)
-                                : read_file(path, 16 * kLargestFileBytes);
+  const auto text = read_input(path, 16 * kLargestFileBytes);
   if (!text) throw std::runtime_error(error_text(errno));
   const json document = parse_document(*text);
   const bool is_export = document.contains("files") && !document.contains("match");
@@ -88,7 +88,7 @@ int export_database(const std::string& file) {
       if (each.rank != Rank::shipped)
         document["files"][fs::path(each.name).filename()] = each.read_checked();
     } catch (const std::exception& error) {
-      Log().warn("leaving out " + each.name + ": " + error.what());
+      settings.log.warn("leaving out " + each.name + ": " + error.what());
     }
   }
   const std::string text = readable_text(document);

@@ -3,6 +3,7 @@
 #include "heuristics/device_choice.hpp"
 #include "offload/client/device_session.hpp"
 #include "settings/machine.hpp"
+#include "settings/text.hpp"
 #include "tuner/host_rates.hpp"
 #include "workload/case.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "settings/files.hpp"
+
 namespace offblas::cli {
 namespace {
 

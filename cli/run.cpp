@@ -8,6 +8,7 @@
 #include "cli/summary.hpp"
 #include "settings/files.hpp"
 #include "settings/machine.hpp"
+#include "settings/text.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -40,14 +41,18 @@ int run_program(const std::vector<std::string>& command, bool quiet) {
   if (quiet) return execute(command);
 
   // A report that the user asked for serves the summary too.
-  std::string report = parse_settings(secure_getenv).report_file;
+  const Settings settings = parse_settings(secure_getenv);
+  std::string report = settings.report_file;
   const bool is_ours = report.empty();
+  // Reading a pipe or a terminal back would take what is meant for somebody else.
+  if (std::error_code ignored; std::filesystem::is_other(report, ignored)) return execute(command);
   if (is_ours) {
     std::error_code no_folder;
     const std::filesystem::path folder = std::filesystem::temp_directory_path(no_folder);
     report = absolute((no_folder ? "/tmp" : folder) / "offblas-report-XXXXXX");
     if (!Descriptor(mkostemp(report.data(), O_CLOEXEC))) {
-      Log().warn("there will be no summary: cannot create " + report + ": " + error_text(errno));
+      settings.log.warn("there will be no summary: cannot create " + report + ": " +
+                        error_text(errno));
       return execute(command);
     }
   }

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
+#include "settings/text.hpp"
 #include "tuner/tuner.hpp"
 #include "tuning_db/fields.hpp"
 
@@ -38,7 +39,8 @@ TuningRequest request_from(const TuneOptions& options) {
   TuningRequest request{settings_from_environment(), parse_precisions(options.precisions)};
   request.resumes = !options.fresh;
   request.most_kernels = options.most_kernels;
-  if (!options.report.empty()) request.shapes = shapes_in_report(options.report);
+  if (!options.report.empty())
+    request.shapes = shapes_in_report(options.report, request.settings.log);
   if (request.precisions.empty()) {
     request.precisions = parse_precisions({"dszc"});
     if (!options.report.empty()) {

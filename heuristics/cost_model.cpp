@@ -65,7 +65,8 @@ void add_factorisation(DeviceTime& time, const Problem& problem, const TilePlan&
                       profile.precisions[index_of(problem.precision())].flops_per_compute_unit;
   const Seconds copying = plan.link_bytes / copy_rate;
   const Seconds computing = problem.flops() / rate + plan.launches * kSubstitutionSeconds +
-                            panel_work(problem, most_team_rows(plan.kernel, device.compute_units)) * profile.column_seconds;
+                            panel_work(problem, most_team_rows(plan.kernel, device.compute_units)) *
+                                profile.column_seconds;
   time.bytes_up += plan.link_bytes / 2;
   time.bytes_down += plan.link_bytes / 2;
   time.copying += copying;
@@ -75,10 +76,10 @@ void add_factorisation(DeviceTime& time, const Problem& problem, const TilePlan&
 
 }  // namespace
 
-double panel_work(const Problem& problem, Index most_team_rows) {
+double panel_work(const Problem& problem, Index team_rows) {
   const auto columns = static_cast<double>(problem.diagonal_length());
   if (problem.operation == Operation::cholesky) return kCholeskyColumn * columns;
-  if (problem.operation == Operation::lu && problem.m() <= most_team_rows) return kTeamColumn * columns;
+  if (problem.operation == Operation::lu && problem.m() <= team_rows) return kTeamColumn * columns;
   const double bytes = (static_cast<double>(problem.m()) - columns / 2) *
                        static_cast<double>(element_bytes(problem.precision()));
   return columns * (1 + bytes / kLongColumnBytes);

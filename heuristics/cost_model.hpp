@@ -27,7 +27,7 @@ DeviceTime device_time(Job job, std::span<const TilePlan> plans, const Profile& 
                        const DeviceInfo& device, int lanes);
 
 // The work in a factorisation's panels, counted in short columns that one work-group takes.
-double panel_work(const Problem& problem, Index most_team_rows);
+double panel_work(const Problem& problem, Index team_rows);
 
 // What a good device would take, for use while this one has not been measured.
 Seconds hoped_device_time(Job job, int lanes);

@@ -171,6 +171,12 @@ const char* describe(Reason reason) {
   return "";
 }
 
+bool has_extreme_alpha(const Problem& problem) {
+  const double size = std::max(std::abs(problem.alpha.real()), std::abs(problem.alpha.imag()));
+  const double most = is_double(problem.precision()) ? 0x1p256 : 0x1p32;
+  return std::isgreater(size, most) || std::isless(size, 1 / most);
+}
+
 std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem) {
   const PrecisionProfile& profile = device.profile.precisions[index_of(problem.precision())];
   const auto& built = device.kernels[index_of(problem.precision())];

@@ -101,6 +101,11 @@ struct Decision {
 // One core does this much before any device could answer.
 inline constexpr double kSmallestUsefulFlops = 4e6;
 
+// No LAPACK routine of ours does that much with all its sizes below this.
+inline constexpr Index kSmallestUsefulOrder = 64;
+static_assert(11 * kSmallestUsefulOrder * kSmallestUsefulOrder * kSmallestUsefulOrder <
+              kSmallestUsefulFlops);
+
 // The host's share of a call, between looks at a worker that is starting.
 inline constexpr Seconds kSliceSeconds = 0.03;
 
@@ -114,6 +119,10 @@ inline std::optional<Reason> plainly_for_host(Job job, Mode mode) {
   if (mode == Mode::automatic && flops < kSmallestUsefulFlops) return Reason::too_small;
   return std::nullopt;
 }
+
+// LAPACK passes ger and syr the inverse of a pivot near overflow or underflow, and relies on their
+// applying it first.
+bool has_extreme_alpha(const Problem& problem);
 
 // With the kernel that is built, or else the profile's first.
 std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem);

@@ -3,6 +3,8 @@
 #include <charconv>
 #include <tuple>
 
+#include "settings/text.hpp"
+
 namespace offblas {
 namespace {
 

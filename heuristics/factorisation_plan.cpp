@@ -7,8 +7,6 @@
 namespace offblas {
 namespace {
 
-// Deep enough that the multiply's time does not go into reading and writing its result.
-constexpr Index kMostBlockColumns = 512;
 constexpr Index kLeastBlockColumns = 2 * kLeafColumns;
 constexpr Index kStripElements = Index{16} << 20;
 constexpr Index kLongestSide = Index{1} << 28;  // Keeps every index in a kernel within an int.
@@ -100,7 +98,7 @@ std::optional<TilePlan> plan_factorisation(const Problem& problem, const KernelP
   const Index widest = problem.operation == Operation::cholesky ? m / 8 : 16384;
   Index strip = std::max({power_of_two_below(std::min(kStripElements / m, widest)),
                           kernel.granule(), kLeastBlockColumns});
-  const auto term_flops = static_cast<double>((is_complex(problem.precision()) ? 8 : 2) * m);
+  const auto term_flops = static_cast<double>(flops_per_term(problem.precision()) * m);
   for (;; (strip > block ? strip : block) /= 2) {
     const TilePlan plan = plan_with(problem, kernel, block, strip);
     const bool is_least = block == kLeastBlockColumns && strip == kLeastBlockColumns;

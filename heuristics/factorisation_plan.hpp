@@ -10,6 +10,9 @@ namespace offblas {
 std::optional<TilePlan> plan_factorisation(const Problem& problem, const KernelParameters& kernel,
                                            const DeviceLimits& limits);
 
+// Deep enough that the multiply's time does not go into reading and writing its result.
+inline constexpr Index kMostBlockColumns = 512;
+
 // In reals. Longer sums would set the residual of a QR.
 inline constexpr Index kLongestProjection = 512;
 

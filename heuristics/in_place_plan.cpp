@@ -42,7 +42,7 @@ std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParame
       std::min(run_bytes, kLongestWholeLineBytes) / element_bytes(problem.precision());
   const Index widest_panel = std::max(granule, std::min(run, problem.m() / 4) / granule * granule);
   const auto column_flops =
-      static_cast<double>((is_complex(problem.precision()) ? 8 : 2) * widest_panel * problem.m());
+      static_cast<double>(flops_per_term(problem.precision()) * widest_panel * problem.m());
   const Index widest_block =
       std::clamp(static_cast<Index>(limits.launch_flops / column_flops), granule, kWidestBlock);
   for (Index blocks = ceil_div(problem.n(), widest_block);; blocks *= 2) {

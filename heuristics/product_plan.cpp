@@ -29,8 +29,8 @@ class Planner {
         kernel_(kernel),
         element_(element_bytes(problem.precision())),
         run_length_(ceil_div(run_bytes, element_)),
-        launch_terms_(
-            static_cast<Index>(launch_flops / (is_complex(problem.precision()) ? 8 : 2))) {}
+        launch_terms_(static_cast<Index>(
+            launch_flops / static_cast<double>(flops_per_term(problem.precision())))) {}
 
   // The size of each of the fewest equal parts that are at most about `most` long.
   Index even_part(Index length, Index most) const {

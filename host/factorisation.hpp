@@ -5,7 +5,7 @@
 namespace offblas {
 
 // Finishes a factorisation whose first `done` columns are written, and sets its `info`. If any are,
-// so are all its pivots or tau. It works without memory of its own.
+// so are all its pivots or tau. A lack of memory only slows it down.
 void finish_factorisation(const Problem& problem, Index done, const HostBlas& host) noexcept;
 
 // Whether the diagonal or a small leading block shows that Cholesky must fail. The host then stops

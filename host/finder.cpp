@@ -76,15 +76,11 @@ std::optional<Provider> local_provider(const Name& name, const void* caller) {
   }
   // After a tail call the return address is no guide. The width that the name implies is then the
   // safe one: a 64-bit size that is read as 32 bits keeps its value, but not the other way round.
-  for (const Library& library : Library::all_loaded()) {
-    auto found = same_name_in(library, name);
-    if (found && found->abi.wide_integers == name.spelling.has_64_suffix) return found;
-  }
-  return std::nullopt;
-}
-
-void warn_once(std::atomic_flag& said, const Settings& settings, const std::string& message) {
-  if (!said.test_and_set()) settings.log.warn(message);
+  const auto library = Library::first_loaded([&](const Library& each) {
+    const auto found = same_name_in(each, name);
+    return found && found->abi.wide_integers == name.spelling.has_64_suffix;
+  });
+  return library ? same_name_in(*library, name) : std::nullopt;
 }
 
 // Empty if the library only lacks this one routine, as most do some extension.
@@ -139,10 +135,10 @@ Choice choose(const Name& name, const void* caller, const Settings& settings) {
   const Abi abi = own ? own->abi : Abi{name.spelling.has_64_suffix};
   std::string cause;
   std::optional<Provider> chosen = configured_provider(name, abi, settings, cause);
-  if (static std::atomic_flag said; !cause.empty()) {
-    warn_once(
-        said, settings,
-        "passing over OFFBLAS_HOST_BLAS=" + settings.host_blas + " for the next BLAS: " + cause);
+  // The cause may differ from routine to routine, and one is enough.
+  if (static std::atomic_flag said; !cause.empty() && !said.test_and_set()) {
+    settings.log.warn("passing over OFFBLAS_HOST_BLAS=" + settings.host_blas +
+                      " for the next BLAS: " + cause);
   }
   if (!chosen) chosen = own ? own : installed_provider(name, abi);
   return {chosen, abi, is_global};
@@ -155,10 +151,9 @@ Level3Routines find_level3(const Spelling& spelling, const void* caller, const S
   if (!found) found = choose(Name("dgemm_"), caller, settings).provider;
   Level3Routines routines;
   if (!found) {
-    static std::atomic_flag said;
-    warn_once(said, settings,
-              "found no host BLAS, so calls on the host will be slow: install OpenBLAS "
-              "(libopenblas0) or set OFFBLAS_HOST_BLAS");
+    settings.log.warn_once(
+        "found no host BLAS, so calls on the host will be slow: install OpenBLAS "
+        "(libopenblas0) or set OFFBLAS_HOST_BLAS");
     return routines;
   }
   routines.wide_integers = found->abi.wide_integers;

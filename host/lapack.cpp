@@ -42,9 +42,8 @@ bool Lapack::is_complete(Precision precision) const {
                      [&](const auto& each) { return each[index_of(precision)] != nullptr; });
 }
 
-Index Lapack::getrf(const MatrixView& a, Pivots pivots) const {
-  return call(*this, Lapack::Name::getrf, a.precision, a.rows, a.cols, a.data, a.col_stride,
-              pivots.data);
+void Lapack::getrf(const MatrixView& a, Pivots pivots) const {
+  call(*this, Lapack::Name::getrf, a.precision, a.rows, a.cols, a.data, a.col_stride, pivots.data);
 }
 
 void Lapack::getrs(char op, const MatrixView& lu, Pivots pivots, const MatrixView& b) const {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <vector>
 
 #include "host/identity.hpp"
 
@@ -92,12 +93,14 @@ std::optional<Library> Library::containing(const void* address) {
   return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;
 }
 
-std::vector<Library> Library::all_loaded() {
-  std::vector<Library> libraries;
+std::optional<Library> Library::first_loaded(const std::function<bool(const Library&)>& is_wanted) {
   for (const LoadedObject& object : loaded_objects()) {
-    if (void* handle = reopen(object)) libraries.push_back(Library(handle));
+    void* handle = reopen(object);
+    if (handle == nullptr) continue;
+    if (is_wanted(Library(handle))) return Library(handle);
+    dlclose(handle);
   }
-  return libraries;
+  return std::nullopt;
 }
 
 void* Library::find(const std::string& name) const { return find_foreign(handle_, name); }

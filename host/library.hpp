@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace offblas {
 
@@ -26,7 +26,9 @@ class Library {
  public:
   static std::optional<Library> load(const std::string& name, std::string& error);
   static std::optional<Library> containing(const void* address);
-  static std::vector<Library> all_loaded();
+
+  // The first of the program's that is wanted. The others can still be unloaded afterwards.
+  static std::optional<Library> first_loaded(const std::function<bool(const Library&)>& is_wanted);
 
   // Null if the name is missing or leads to a copy of offblas.
   void* find(const std::string& name) const;

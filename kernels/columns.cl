@@ -1,6 +1,6 @@
 // What the kernels of the factorisations share. They work on unpacked columns, in work-groups of
 // ITEMS. A panel is factorised in leaves of LEAF columns: one work-group takes the leaf, and then
-// one for each other column of the panel applies it.
+// one for each other column of the panel applies it. lu_team.cl has a quicker way for some devices.
 
 #define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define ITEM ((int)get_local_id(0))

@@ -41,8 +41,8 @@ std::optional<std::string> broken_rule(const KernelParameters& kernel);
 std::string build_options(const KernelParameters& kernel, Precision precision);
 std::string describe(const KernelParameters& kernel);
 
-// The kernels of the factorisations. Their work-groups follow those of the multiply, which are
-// known to run.
+// The kernels of the factorisations. Beside a portable multiply, their work-groups follow its
+// own, which are known to run.
 inline constexpr Index kLeafColumns = 8;
 inline constexpr Index kWidestPanel = 128;
 inline constexpr Index kSwappedColumns = 16;  // By one work-group.
@@ -51,6 +51,8 @@ int panel_group_items(const KernelParameters& kernel);
 // On the GPUs that have matrix units, a team of work-groups takes the panels of an LU, if it can
 // have a work-item for each row and a compute unit for each group.
 inline constexpr Index kTeamItems = 256, kTeamLeafColumns = 16, kLargestTeam = 128;
+static_assert(kLargestTeam <= kTeamItems && kTeamItems % kWidestPanel == 0 &&
+              kTeamLeafColumns % (kTeamItems / kWidestPanel) == 0);
 inline bool has_teams(const KernelParameters& kernel) {
   return kernel.form == KernelForm::matrix_unit;
 }

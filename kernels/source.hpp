@@ -6,7 +6,7 @@
 
 namespace offblas {
 
-// The OpenCL C program that holds every kernel, with the multiply in the given form.
+// The OpenCL C program for the BLAS routines, with the multiply in the given form.
 std::string program_source(KernelForm form);
 
 // The kernels of the factorisations. They are a program of their own, which only those build.

@@ -3,10 +3,13 @@ offblas_component(offblas_protocol
   USES offblas_heuristics)
 
 # Any change to the shared structures changes the protocol's name.
-offblas_read(channel protocol/channel.hpp)
-offblas_read(commands protocol/commands.hpp)
-offblas_read(timeline protocol/timeline.hpp)
-string(SHA1 protocol "${PROJECT_VERSION}${channel}${commands}${timeline}")
+set(protocol ${PROJECT_VERSION})
+foreach(header protocol/channel protocol/commands protocol/doorbell protocol/timeline
+               ../heuristics/depth_split ../heuristics/tile_plan ../kernels/packed_layout
+               ../kernels/parameters ../problem/shape ../tuning_db/device_info ../tuning_db/profile)
+  offblas_read(text ${header}.hpp)
+  string(SHA1 protocol "${protocol}${text}")
+endforeach()
 target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
 
 offblas_component(offblas_client

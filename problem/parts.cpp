@@ -52,8 +52,8 @@ std::array<Problem, 2> parts_for(const Problem& problem, const Block& block) {
   const Range others = rows_needed_by(block.rows, depth, problem.a.shape);
   const MatrixView beside = problem.a.block({block.rows, others}).as_general();
   const MatrixView other_rows = problem.c.block({others, block.cols});
-  Problem diagonal{problem.alpha,    0, problem.a.block({block.rows, block.rows}), c, c,
-                   problem.operation};
+  Problem diagonal =
+      in_place(problem.operation, problem.alpha, problem.a.block({block.rows, block.rows}), c);
   if (others.is_empty()) return {diagonal};
   if (problem.operation == Operation::triangular_multiply) {
     return {diagonal, {problem.alpha, 1, beside, other_rows, c}};

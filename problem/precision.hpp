@@ -38,6 +38,8 @@ constexpr bool is_double(Precision precision) {
 
 // The number of reals in one element.
 constexpr Index parts(Precision precision) { return is_complex(precision) ? 2 : 1; }
+constexpr Index flops_per_term(Precision precision) { return is_complex(precision) ? 8 : 2; }
+
 constexpr Index element_bytes(Precision precision) {
   return parts(precision) * (is_double(precision) ? 8 : 4);
 }

@@ -64,7 +64,7 @@ struct Problem {
   double flops() const {
     if (is_factorisation()) return factorisation_flops();
     const double share = is_in_place() || !c.shape.is_general() ? 0.5 : 1;
-    return share * static_cast<double>((is_complex(precision()) ? 8 : 2) * terms() * count) *
+    return share * static_cast<double>(flops_per_term(precision()) * terms() * count) *
            static_cast<double>(m()) * static_cast<double>(n()) * static_cast<double>(k());
   }
 

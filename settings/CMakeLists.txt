@@ -1,3 +1,3 @@
 offblas_component(offblas_settings
-  SOURCES files.cpp log.cpp machine.cpp ranks.cpp settings.cpp
-  USES ${CMAKE_DL_LIBS} Threads::Threads)
+  SOURCES files.cpp log.cpp machine.cpp ranks.cpp report_file.cpp settings.cpp text.cpp
+  USES offblas_problem ${CMAKE_DL_LIBS} Threads::Threads)

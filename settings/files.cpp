@@ -5,11 +5,10 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
-
-#include "settings/log.hpp"
 
 namespace offblas {
 namespace {
@@ -48,6 +47,30 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
   return file ? read_all(file.get(), limit) : std::nullopt;
 }
 
+std::optional<std::string> read_input(const std::string& path, std::size_t limit) {
+  if (path == "-") return read_all(STDIN_FILENO, limit);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? read_all(file.get(), limit) : std::nullopt;
+}
+
+bool write_whole(int descriptor, std::string_view text) {
+  sigset_t fatal;
+  sigset_t previous;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, SIGPIPE);
+  sigaddset(&fatal, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &fatal, &previous);
+  const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, text.data(), text.size()));
+  const int cause = written < 0 ? errno : ENOSPC;
+  if (cause == EPIPE || cause == EFBIG) {
+    const timespec at_once{};
+    sigtimedwait(&fatal, nullptr, &at_once);
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  errno = cause;
+  return written == static_cast<ssize_t>(text.size());
+}
+
 bool replace_file(const std::string& path, std::string_view content, mode_t mode, bool is_durable) {
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   std::error_code ignored;
@@ -80,12 +103,6 @@ bool wait_for_lock(int file, LockOwner owner, int seconds) {
 void unlock_descriptor(int file) {
   const flock whole{.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
   fcntl(file, F_OFD_SETLK, &whole);
-}
-
-std::string fingerprint(std::string_view text) {
-  std::array<char, 17> digits{};
-  std::snprintf(digits.data(), digits.size(), "%016zx", std::hash<std::string_view>{}(text));
-  return digits.data();
 }
 
 std::string error_text(int code) { return std::generic_category().message(code); }

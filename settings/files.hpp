@@ -59,6 +59,13 @@ class GuardedDescriptor {
 std::optional<std::string> read_all(int descriptor, std::size_t limit);
 std::optional<std::string> read_file(const std::string& path, std::size_t limit);
 
+// For a name on the command line: - is standard input, and a pipe is waited for.
+std::optional<std::string> read_input(const std::string& path, std::size_t limit);
+
+// One write, so that lines from several threads and processes stay whole. It raises no signal,
+// even on a closed pipe or past the file size limit. False, with errno set, when it fell short.
+bool write_whole(int descriptor, std::string_view text);
+
 // Puts the content in the file's place in one step, through a draft whose name begins with a dot.
 // With `is_durable` it also survives a power cut. False, with errno set, if the file is unchanged.
 bool replace_file(const std::string& path, std::string_view content, mode_t mode,
@@ -72,9 +79,6 @@ enum class LockOwner { process, descriptor };
 // file system without locks counts as locked.
 bool wait_for_lock(int file, LockOwner owner, int seconds);
 void unlock_descriptor(int file);
-
-// Sixteen hexadecimal digits, to tell texts apart.
-std::string fingerprint(std::string_view text);
 
 // The words for an errno value.
 std::string error_text(int code);

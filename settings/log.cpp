@@ -5,8 +5,9 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <string>
+
+#include "settings/files.hpp"
 
 namespace offblas {
 namespace {
@@ -37,24 +38,6 @@ void Log::warn_once(std::string_view message) const {
 
 void Log::trace(std::string_view message) const {
   if (shows_calls()) write_line(message);
-}
-
-bool write_whole(int descriptor, std::string_view text) {
-  sigset_t fatal;
-  sigset_t previous;
-  sigemptyset(&fatal);
-  sigaddset(&fatal, SIGPIPE);
-  sigaddset(&fatal, SIGXFSZ);
-  pthread_sigmask(SIG_BLOCK, &fatal, &previous);
-  const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, text.data(), text.size()));
-  const int cause = written < 0 ? errno : ENOSPC;
-  if (cause == EPIPE || cause == EFBIG) {
-    const timespec at_once{};
-    sigtimedwait(&fatal, nullptr, &at_once);
-  }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  errno = cause;
-  return written == static_cast<ssize_t>(text.size());
 }
 
 }  // namespace offblas

@@ -16,8 +16,4 @@ struct Log {
   void trace(std::string_view message) const;
 };
 
-// One write, so that lines from several threads and processes stay whole. It raises no signal,
-// even on a closed pipe or past the file size limit. False, with errno set, when it fell short.
-bool write_whole(int descriptor, std::string_view text);
-
 }  // namespace offblas

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "settings/files.hpp"
+#include "settings/text.hpp"
 
 namespace offblas {
 namespace {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "settings/settings.hpp"
+#include "settings/text.hpp"
 
 namespace offblas {
 namespace {

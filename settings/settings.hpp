@@ -19,7 +19,7 @@ struct DatabaseFolders {
   std::vector<std::string> site{};  // A later one overrides an earlier.
 };
 
-// Everything that the environment says. docs/use.md lists the variables.
+// Everything that the environment says. docs/settings.md lists the variables.
 struct Settings {
   Mode mode = Mode::automatic;
   bool reproducible = false;
@@ -44,10 +44,5 @@ Settings settings_from_environment();
 
 // "512M", "4 GiB", "1.5g" or a plain number of bytes. Units are powers of 1024.
 std::optional<std::int64_t> parse_byte_size(std::string_view text);
-
-std::vector<std::string> split(std::string_view text, char separator);
-
-// Without surrounding blanks, in lower case.
-std::string folded(std::string_view text);
 
 }  // namespace offblas

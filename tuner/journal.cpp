@@ -3,6 +3,7 @@
 #include "kernels/source.hpp"
 #include "offload/client/device_fault.hpp"
 #include "settings/files.hpp"
+#include "settings/text.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"
 

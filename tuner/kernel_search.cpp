@@ -71,8 +71,8 @@ void KernelSearch::begin() {
       size_cases(rig.session().state());
       rate = rig.kernel_rate(cases_);
     });
-    context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
-    if (!failure.empty()) continue;
+    if (!failure.empty()) continue;  // The cause may pass, so the search can try it again.
+    context_.journal.record(chapter_, describe(kernel), {kernel, rate});
     context_.keep(rates);
     crown(kernel, rate);
     return;

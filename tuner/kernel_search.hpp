@@ -13,6 +13,7 @@ class KernelSearch {
   KernelSearch(TuningContext& context, Precision precision, Shapes shapes);
 
   Precision precision() const { return precision_; }
+  const std::string& chapter() const { return chapter_; }  // Of the journal.
   const std::vector<WeightedCase>& cases() const { return cases_; }
   const WeightedCase& first_case() const { return first_cases_.front(); }
 

@@ -66,7 +66,8 @@ double race(const Workshop& workshop, const KernelSearch& search, const Step& st
 void search_pipeline(TuningContext& context, std::span<KernelSearch* const> searches) {
   const Workshop& workshop = context.workshop;
   PipelineParameters& current = context.workshop.device.profile.pipeline;
-  const std::string chapter = fmt::format("pipeline, {} lanes", workshop.lanes);
+  const std::string chapter =
+      fmt::format("pipeline, {} lanes, {}", workshop.lanes, searches[0]->chapter());
   const auto key_of = [](const Step& step) { return speed_fields_of(step.to).dump(); };
   for (;;) {
     const std::vector<Step> steps = steps_from(current, workshop);

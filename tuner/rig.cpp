@@ -101,10 +101,10 @@ void Rig::check_awkward_sizes() {
   }
 }
 
-std::optional<Seconds> Rig::column_seconds() {
+std::optional<Seconds> Rig::column_seconds(Profile rates, int lanes) {
   const Case shape = make_case(setup_.precision, "getrf", {2048, 512, 0});
   const Problem outline = shape.outline();
-  DeviceState device = session_->state();
+  const DeviceState& device = session_->state();
   const std::optional<TilePlan> plan = plan_on(device, outline);
   if (!plan) return std::nullopt;
   const std::string refusal =
@@ -119,11 +119,10 @@ std::optional<Seconds> Rig::column_seconds() {
   }
   operands.check();
   // The panels are charged with whatever the rest of the model leaves.
-  device.profile.column_seconds = 0;
-  const Seconds rest = device_time({&outline, 1}, {&*plan, 1}, device.profile, device.info,
-                                   device.profile.pipeline.most_lanes)
-                           .total;
-  return std::max(best - rest, best / 4) / panel_work(outline, most_team_rows(setup_.kernel, device.info.compute_units));
+  rates.column_seconds = 0;
+  const Seconds rest = device_time({&outline, 1}, {&*plan, 1}, rates, device.info, lanes).total;
+  return std::max(best - rest, best / 4) /
+         panel_work(outline, most_team_rows(setup_.kernel, device.info.compute_units));
 }
 
 Duel time_whole_calls(Rig& incumbent, Rig& challenger, std::span<const WeightedCase> cases,

@@ -10,7 +10,7 @@ namespace offblas {
 struct Workshop {
   Settings settings;
   std::size_t device_index;
-  DeviceState device;  // Its profile follows what the tuner finds.
+  DeviceState device;  // Its kernels and pipeline follow what the tuner finds.
   int lanes;
   Budget& budget;
 
@@ -41,8 +41,9 @@ class Rig {
   // Every family, at sizes around the kernel's tiles.
   void check_awkward_sizes();
 
-  // Builds the kernels of the factorisations, and times a panel. Nothing if memory is too short.
-  std::optional<Seconds> column_seconds();
+  // Builds the kernels of the factorisations, and times a panel. `rates` explain the rest of its
+  // time. Nothing if memory is too short.
+  std::optional<Seconds> column_seconds(Profile rates, int lanes);
 
  private:
   Setup setup_;

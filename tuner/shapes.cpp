@@ -1,11 +1,11 @@
 #include "tuner/shapes.hpp"
 
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "settings/files.hpp"
-#include "settings/settings.hpp"
+#include "heuristics/factorisation_plan.hpp"
+#include "settings/report_file.hpp"
+#include "settings/text.hpp"
 
 namespace offblas {
 namespace {
@@ -26,13 +26,15 @@ void add_line(const nlohmann::json& line, PerPrecision<std::map<Sizes, double>>&
   for (const auto& [routine, tally] : line.at("routines").items()) {
     const std::optional<Precision> precision = precision_of(routine[0]);
     for (const auto& shape : tally.value("shapes", nlohmann::json::array())) {
-      const Sizes sizes{shape.at("m").get<Index>(), shape.at("n").get<Index>(),
-                        shape.at("k").get<Index>()};
+      Sizes sizes{shape.at("m").get<Index>(), shape.at("n").get<Index>(),
+                  shape.at("k").get<Index>()};
       const double calls = shape.at("calls");
-      if (precision && calls > 0 && std::min({sizes[0], sizes[1], sizes[2]}) > 1) {
-        work[index_of(*precision)][sizes] +=
-            terms_of(sizes) * calls * (is_complex(*precision) ? 4 : 1);
-      }
+      if (!precision || !(calls > 0) || std::min({sizes[0], sizes[1], sizes[2]}) <= 1) continue;
+      const double weight = terms_of(sizes) * calls * (is_complex(*precision) ? 4 : 1);
+      // The products within a factorisation are no deeper than its blocks.
+      if (routine.ends_with("rf") || routine.ends_with("sv"))
+        sizes[2] = std::min(sizes[2], kMostBlockColumns);
+      work[index_of(*precision)][sizes] += weight;
     }
   }
 }
@@ -47,20 +49,10 @@ WeightedShape parse_shape(const std::string& text) try {
                               "\": expected MxNxK, as in 4096x4096x256");
 }
 
-PerPrecision<Shapes> shapes_in_report(const std::string& path) {
-  std::ifstream file(path);
-  if (!file) throw std::runtime_error("cannot read the report " + path + ": " + error_text(errno));
+PerPrecision<Shapes> shapes_in_report(const std::string& path, const Log& log) {
   PerPrecision<std::map<Sizes, double>> work;
-  int number = 0;
-  for (std::string line; std::getline(file, line);) {
-    ++number;
-    try {
-      if (!folded(line).empty()) add_line(nlohmann::json::parse(line), work);
-    } catch (const nlohmann::json::exception& error) {
-      Log().warn("passing over line " + std::to_string(number) + " of " + path + ": " +
-                 error.what());
-    }
-  }
+  for_each_report_line(
+      path, log, [&](const std::string& line) { add_line(nlohmann::json::parse(line), work); });
   PerPrecision<Shapes> all;
   for (std::size_t precision = 0; precision < all.size(); ++precision) {
     Shapes& shapes = all[precision];

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "heuristics/tile_plan.hpp"
+#include "settings/log.hpp"
 #include "workload/case.hpp"
 
 namespace offblas {
@@ -19,7 +20,7 @@ using Shapes = std::vector<WeightedShape>;
 WeightedShape parse_shape(const std::string& text);
 
 // The few shapes in which the programs of a report did most of their work. Throws with the cause.
-PerPrecision<Shapes> shapes_in_report(const std::string& path);
+PerPrecision<Shapes> shapes_in_report(const std::string& path, const Log& log = {});
 
 struct WeightedCase {
   Case product;

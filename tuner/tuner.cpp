@@ -59,7 +59,7 @@ class Tuner {
     };
     const Seconds total = budget.total();
     context_.keep({{"source", "offblas tune " OFFBLAS_VERSION}});
-    // Without these two there is no profile at all, so they may take what the searches would get.
+    // Without these two no rate is measured, so they may take what the searches would get.
     stage("measuring the device", kRatesEnd * total + kGrace / 2, &Tuner::measure_device);
     stage("measuring the host", kHostEnd * total + kGrace / 2, &Tuner::measure_host);
     stage("searching kernels",
@@ -129,7 +129,8 @@ class Tuner {
         host_speed(stored_host_speeds(request_.settings), host_.name, host_.threads);
     std::vector<std::pair<KernelSearch*, Seconds>> open;  // With the time that each has had.
     for (KernelSearch& search : searches_) {
-      if (!search.cases().empty()) open.emplace_back(&search, 1);
+      // One that had no time to begin has no kernel to race against.
+      if (open.size() < result_.rows.size()) open.emplace_back(&search, 1);
     }
     const int most = request_.most_kernels.value_or(INT_MAX);
     while (!open.empty() && context_.candidates_tried < most) {
@@ -168,8 +169,12 @@ class Tuner {
     }
     if (!setup) return;
     std::optional<Seconds> seconds;
-    context_.attempt("the factorisations",
-                     [&] { seconds = Rig(context_.workshop, *setup, false).column_seconds(); });
+    const Workshop& workshop = context_.workshop;
+    context_.attempt("the factorisations", [&] {
+      seconds = Rig(workshop, *setup, false)
+                    .column_seconds(stored_state(original_.info, workshop.settings).profile,
+                                    workshop.lanes);
+    });
     if (seconds) context_.keep({{"column_microseconds", rounded(*seconds * 1e6)}});
   }
 
@@ -178,7 +183,8 @@ class Tuner {
     if (!setup) return;
     const Workshop& workshop = context_.workshop;
     json fields;
-    context_.attempt(fmt::format("{}: the last measurement", letter_of(row.precision)), [&] {
+    const std::string name = fmt::format("{}: the last measurement", letter_of(row.precision));
+    const std::string failure = context_.attempt_twice(name, [&] {
       std::optional<Rig> tuned;
       const auto start = [&] {
         return seconds_of([&] { tuned.emplace(workshop, *setup, false); });
@@ -203,7 +209,7 @@ class Tuner {
     });
     // Each winner may lose a little on whole calls, but together they must not.
     if (row.before.kernel && row.before.kernel != setup->kernel &&
-        row.after.whole_call > kMostLoss * row.before.whole_call) {
+        (!failure.empty() || row.after.whole_call > kMostLoss * row.before.whole_call)) {
       search.crown(*row.before.kernel, row.before.flops_rate);
       return measure_gain(search, row);
     }

@@ -8,6 +8,7 @@
 
 #include "settings/files.hpp"
 #include "settings/settings.hpp"
+#include "settings/text.hpp"
 
 namespace offblas {
 namespace {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "settings/files.hpp"
+#include "settings/text.hpp"
 
 namespace offblas {
 namespace {
@@ -70,23 +71,6 @@ void MachineRecord::write(const std::vector<DeviceInfo>& devices) const {
   const std::string_view body(reinterpret_cast<const char*>(devices.data()),
                               devices.size() * sizeof(DeviceInfo));
   replace_file(path_, fingerprint(std::string(stamp_).append(body)).append(body), 0600);
-}
-
-std::string binaries_folder(const std::string& cache_folder, Precision precision, bool of_panels) {
-  return cache_folder.empty()
-             ? ""
-             : cache_folder + "/" + letter_of(precision) + (of_panels ? "-panels" : "");
-}
-
-PerPrecision<bool> cached_precisions(const std::string& cache_folder, bool of_panels) {
-  PerPrecision<bool> cached{};
-  for (const Precision precision : kPrecisions) {
-    std::error_code missing;
-    cached[index_of(precision)] =
-        !std::filesystem::is_empty(binaries_folder(cache_folder, precision, of_panels), missing) &&
-        !missing;
-  }
-  return cached;
 }
 
 }  // namespace offblas

@@ -21,12 +21,4 @@ class MachineRecord {
   std::string path_, stamp_;
 };
 
-// Where the worker keeps a precision's binaries; empty if there is no cache.
-std::string binaries_folder(const std::string& cache_folder, Precision precision,
-                            bool of_panels = false);
-
-// Any binary is taken for the right one. After a change of driver, one start is then slower than
-// predicted.
-PerPrecision<bool> cached_precisions(const std::string& cache_folder, bool of_panels = false);
-
 }  // namespace offblas

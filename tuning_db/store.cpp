@@ -7,6 +7,7 @@
 
 #include "settings/files.hpp"
 #include "settings/machine.hpp"
+#include "settings/text.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"

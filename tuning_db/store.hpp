@@ -12,7 +12,7 @@ struct DatabaseEntry {
   nlohmann::json match;
 };
 
-// `origin` is "tuned" or "calibrated".
+// `origin` begins the file's name, as "tuned" and "calibrated" do.
 DatabaseEntry entry_for(const std::string& origin, const DeviceInfo& device);
 DatabaseEntry entry_for_this_host();
 

@@ -3,6 +3,7 @@
 #include "heuristics/device_choice.hpp"
 #include "offload/client/calibration.hpp"
 #include "offload/client/trace.hpp"
+#include "tuning_db/kernel_cache.hpp"
 #include "tuning_db/store.hpp"
 
 namespace offblas {

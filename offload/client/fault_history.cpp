@@ -49,13 +49,16 @@ void FaultHistory::note_success(const command::Prepare& variant) {
 void FaultHistory::apply_to(DeviceState& device) const {
   device.limits.total = std::min(device.limits.total, memory_cap_.value_or(device.limits.total));
   for (const Record& record : records_) {
-    if (!record.is_set_aside()) continue;
+    if (record.is_set_aside() && !record.variant.is_for_panels)
+      std::erase(device.profile.precisions[index_of(record.variant.precision)].kernels,
+                 record.variant.kernel);
+  }
+  // The panel kernels of the next variant may be others.
+  for (const Record& record : records_) {
     const std::size_t precision = index_of(record.variant.precision);
-    if (record.variant.is_for_panels) {
+    const auto& kernels = device.profile.precisions[precision].kernels;
+    if (record.is_set_aside() && !kernels.empty() && kernels.front() == record.variant.kernel)
       device.panels[precision] = Panels::refused;
-    } else {
-      std::erase(device.profile.precisions[precision].kernels, record.variant.kernel);
-    }
   }
 }
 

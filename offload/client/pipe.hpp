@@ -18,8 +18,6 @@ namespace offblas {
 // the worker how far all of them have come. A piece that was handed out is always copied whole.
 class Pipe {
  public:
-  enum class Direction { up, down };
-
   Pipe(Direction direction, Channel& channel, int shared_memory, const PipelineParameters& pipeline,
        int lanes);
 

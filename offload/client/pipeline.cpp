@@ -14,8 +14,8 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
       channel_(worker.channel()),
       parameters_(device.pipeline),
       lane_count_(std::min(lanes, parameters_.most_lanes)),
-      uploads_(Pipe::Direction::up, channel_, memory.get(), device.pipeline, lane_count_),
-      downloads_(Pipe::Direction::down, channel_, memory.get(), device.pipeline, lane_count_),
+      uploads_(Direction::up, channel_, memory.get(), device.pipeline, lane_count_),
+      downloads_(Direction::down, channel_, memory.get(), device.pipeline, lane_count_),
       lanes_(lane_count_ - 1, channel_.client_bell, spin(), [this] { return copy_piece(); }) {
   run(device);
 }

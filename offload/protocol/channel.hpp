@@ -20,6 +20,8 @@ struct alignas(64) Counter : std::atomic<Index> {
   using std::atomic<Index>::operator=;
 };
 
+enum class Direction { up, down };
+
 // Bytes flowing one way through a ring. Without rings the lanes copy straight to and from the
 // pools, and the worker's counter says how far they may.
 struct Stream {

@@ -6,7 +6,7 @@
 #include "offload/worker/program_cache.hpp"
 #include "offload/worker/qualification.hpp"
 #include "settings/clock.hpp"
-#include "tuning_db/machine_record.hpp"
+#include "tuning_db/kernel_cache.hpp"
 
 namespace offblas {
 

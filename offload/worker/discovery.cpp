@@ -9,6 +9,7 @@
 
 #include "settings/files.hpp"
 #include "settings/settings.hpp"
+#include "settings/text.hpp"
 
 namespace offblas {
 namespace {
@@ -48,11 +49,15 @@ void add_unregistered(const char* file, std::vector<cl_platform_id>& known) {
   }
 }
 
+std::string variable(const char* name, const char* otherwise = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
 // With ocl-icd, OCL_ICD_VENDORS may name one file, and then the user wants no other driver.
 bool one_driver_was_chosen() {
-  const char* vendors = std::getenv("OCL_ICD_VENDORS");
-  const std::string_view choice = vendors != nullptr ? vendors : "";
-  return choice.ends_with(".icd") || choice.find(".so") != std::string_view::npos;
+  const std::string choice = variable("OCL_ICD_VENDORS");
+  return choice.ends_with(".icd") || choice.find(".so") != std::string::npos;
 }
 
 std::string vendor_of(const cl::Device& device) {
@@ -109,11 +114,6 @@ std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms
   std::stable_partition(found.begin(), found.end(),
                         [](const FoundDevice& each) { return each.info.type == DeviceType::gpu; });
   return found;
-}
-
-std::string variable(const char* name, const char* otherwise = "") {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ PanelKernels::PanelKernels(const cl::Context& context, const cl::Program& progra
       lu_team_(has_teams(variant) ? cl::Kernel(program, "lu_team") : cl::Kernel()),
       group_items_(panel_group_items(variant)),
       most_team_rows_(most_team_rows(variant, compute_units)),
-      mail_(context, CL_MEM_READ_WRITE, kMailBytes) {}
+      mail_(has_teams(variant) ? cl::Buffer(context, CL_MEM_READ_WRITE, kMailBytes)
+                               : cl::Buffer()) {}
 
 cl::Event PanelKernels::enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel,
                                 Index groups) const {

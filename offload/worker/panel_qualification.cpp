@@ -9,7 +9,7 @@ namespace offblas {
 namespace {
 
 // Whole leaves and a part of one.
-constexpr Index kColumns = kTeamLeafColumns + 3;
+constexpr Index kColumns = 2 * kTeamLeafColumns + 3;
 constexpr double kMostRoundings = 200;
 
 class PanelExamination {

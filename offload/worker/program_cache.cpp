@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "settings/files.hpp"
+#include "settings/text.hpp"
 
 namespace offblas {
 namespace {

@@ -16,7 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-using Direction = TransferEngine::Direction;
 
 // One thread polls the driver's events and the client's counters. Waiting inside the driver would
 // take a spinning thread for each queue, away from the copy lanes.
@@ -119,6 +118,7 @@ class Server {
         device_.prepare(variant);
         channel_.refusal = "";
       } catch (const std::exception& error) {
+        if (is_out_of_memory(error)) throw;  // That may pass, so the variant is not to blame.
         channel_.refusal = describe(error);
       }
       malloc_trim(0);  // The driver's compiler leaves tens of megabytes behind.

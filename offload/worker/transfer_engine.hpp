@@ -9,8 +9,6 @@ namespace offblas {
 // Serves the uploads or the downloads, in order.
 class TransferEngine {
  public:
-  enum class Direction { up, down };
-
   virtual ~TransferEngine() = default;
 
   virtual void accept(Index id, const Region& region) = 0;

@@ -75,6 +75,25 @@ TEST_F(Cli, ExplainGivesBothSidesAndTheirSource) {
               HasSubstr("OFFBLAS_MODE is host"));
 }
 
+TEST_F(Cli, RunLeavesAReportInAPipeToItsReader) {
+  const std::string matmul = build_folder() / "bench/matmul";
+  const Outcome outcome =
+      sandbox.shell({{"OFFBLAS_REPORT", "/dev/stdout"}},
+                    cli_path() + " run -- " + matmul + " 40 d 2 | (sleep 1; cat)");
+  EXPECT_THAT(outcome.out, HasSubstr("(right)"));
+  EXPECT_THAT(outcome.out, HasSubstr("host_calls"));
+}
+
+TEST_F(Cli, ReportWaitsForAPipe) {
+  sandbox.write(
+      "line",
+      R"({"pid": 7, "device": null, "faults": 0, "routines": {"dgemm": {"device_calls": 3, "host_calls": 9}}})");
+  const Outcome outcome =
+      sandbox.shell({}, "mkfifo pipe; (sleep 0.3; timeout 5 tee pipe <line >/dev/null) & " +
+                            cli_path() + " report pipe");
+  EXPECT_THAT(outcome.out, ContainsRegex("dgemm +3 +9"));
+}
+
 TEST_F(Cli, ReportAddsUpRanksAndNamesTheLinesThatItCannotRead) {
   const std::string calls = R"("routines": {"dgemm": {"device_calls": 3, "host_calls": 9}}})";
   sandbox.write(

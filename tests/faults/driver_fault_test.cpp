@@ -246,6 +246,13 @@ TEST_F(DriverFault, MemoryTakenByOthersMeansSmallerTiles) {
   EXPECT_GE(outcome.all_device_calls(), 3);
 }
 
+TEST_F(DriverFault, ADeviceThatIsFullAtFirstLosesNoVariant) {
+  const Outcome outcome = run("memory 100 -", [] { one_call("gemm"); });
+  EXPECT_THAT(outcome.err, HasSubstr("out of device memory"));
+  EXPECT_THAT(outcome.err, HasSubstr("a fresh worker will be tried"));
+  EXPECT_EQ(count_of("aside", outcome.err), 0);
+}
+
 TEST_F(DriverFault, ADriverThatDiesOnLoadingHidesNoOther) {
   sandbox.write("bad.c",
                 "#include <stdlib.h>\n__attribute__((constructor)) void die(void) { abort(); }");

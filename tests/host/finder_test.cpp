@@ -118,6 +118,26 @@ TEST_F(Finder, AnUnfitLibraryGetsOneMessageAndTheNextIsUsed) {
   }
 }
 
+TEST_F(Finder, TheSearchKeepsNoOtherLibraryLoaded) {
+  sandbox.write("plugin.c", "int plugin;");
+  sandbox.write("unloader.c", R"(
+    #include <dlfcn.h>
+    int main(void) {
+      void* plugin = dlopen("./plugin.so", RTLD_NOW);
+      int one = 1;
+      double x = 3, sum = ((double (*)())dlsym(RTLD_DEFAULT, "dasum_"))(&one, &x, &one);
+      dlclose(plugin);
+      return !plugin || sum != 3 || dlopen("./plugin.so", RTLD_NOW | RTLD_NOLOAD);
+    })");
+  ASSERT_EQ(sandbox
+                .shell({},
+                       "cc -shared plugin.c -o plugin.so && cc -D_GNU_SOURCE -std=gnu11 unloader.c "
+                       "-o unloader")
+                .status,
+            0);
+  EXPECT_EQ(sandbox.shell({{"LD_PRELOAD", library_path()}}, "./unloader").status, 0);
+}
+
 TEST_F(Finder, TwoCopiesOfOffblasDoNotCallEachOther) {
   const std::string both =
       library_path() + ":" + (build_folder() / "lib/offblas/libblas.so.3").string();

@@ -5,6 +5,7 @@
 
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tuning_db/kernel_cache.hpp"
 #include "tuning_db/machine_record.hpp"
 
 namespace offblas::test {

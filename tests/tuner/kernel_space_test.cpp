@@ -58,5 +58,13 @@ TEST(Shapes, ComeFromTheReportOfARealProgram) {
   EXPECT_TRUE(shapes[3].empty());
 }
 
+TEST(Shapes, AFactorisationCountsAsItsShallowUpdates) {
+  const Sandbox sandbox;
+  const std::string path = sandbox.write(
+      "calls",
+      R"({"routines": {"dgetrf": {"shapes": [{"m": 4000, "n": 4000, "k": 4000, "calls": 1}]}}})");
+  EXPECT_THAT(shapes_in_report(path)[1].at(0).sizes, testing::ElementsAre(4000, 4000, 512));
+}
+
 }  // namespace
 }  // namespace offblas::test

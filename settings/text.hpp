@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace offblas {
+
+std::vector<std::string> split(std::string_view text, char separator);
+
+// Without surrounding blanks, in lower case.
+std::string folded(std::string_view text);
+
+// Sixteen hexadecimal digits, to tell texts apart.
+std::string fingerprint(std::string_view text);
+
+}  // namespace offblas
