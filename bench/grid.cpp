@@ -92,7 +92,7 @@ Times time_sides(Operands& operands, const std::array<void*, 3>& device_automati
   for (int attempt = 0; attempt == 0 || goes_on(attempt); ++attempt) {
     for (std::size_t turn = 0; turn < best.size(); ++turn) {
       // Each attempt begins with the side that ended the last, so every side follows itself.
-      const std::size_t side = (turn + 2 * attempt) % best.size();
+      const std::size_t side = (turn + 2 * static_cast<std::size_t>(attempt)) % best.size();
       if (attempt > 0 && *best[side] > 1.5 * times.automatic) continue;
       *best[side] =
           std::min(*best[side], warm_time(operands, device_automatic_host[side], attempt == 0));
