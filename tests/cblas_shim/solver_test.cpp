@@ -160,6 +160,8 @@ TEST(Solvers, AStreamOfUnusualMatricesLeavesTheDevice) {
                             {"call_microseconds", 1}};
   sandbox.set_profile({{"host_blas", {{"openblas", {{"1", slow}}}}},
                        {"precisions", {{"d", {{"gflops_per_compute_unit", 30}}}}}});
+  sandbox.environment["OPENBLAS_NUM_THREADS"] =
+      "1";  // So slow that the first call waits for the start.
   const Outcome outcome = sandbox.run(
       {{"OFFBLAS_DEVICE", tested_device()["index"].dump()}, {"OFFBLAS_LOG", "calls"}}, [] {
         Random random(1);
@@ -187,6 +189,8 @@ TEST(Solvers, AMatrixBeyondDeviceMemoryStaysOnTheHostAndTheLogSaysWhy) {
 
 TEST(Solvers, LeftToThemselvesSmallCallsStartNothing) {
   Sandbox sandbox;
+  // On a crowded machine many threads are so slow that a start would pay.
+  sandbox.environment["OPENBLAS_NUM_THREADS"] = "1";
   for (const std::string& report : {sandbox.path("report"), std::string()}) {
     const Outcome outcome = sandbox.run({{"OFFBLAS_REPORT", report}}, [&] {
       Random random(1);
