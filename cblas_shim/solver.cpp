@@ -83,11 +83,7 @@ class SolverCall {
   }
 
   void run_step(const Problem& step) {
-    const bool is_unusual =
-        step.operation == Operation::cholesky && is_plainly_indefinite(step.c, host_);
-    const TimedPlacement placed =
-        place(routine_, {&step, 1}, host_,
-              is_unusual ? std::optional(Reason::unusual_matrix) : std::nullopt);
+    const TimedPlacement placed = place(routine_, {&step, 1}, host_, std::nullopt);
     device_delivered_ |= placed.device_delivered;
     saved_ += placed.saved;
     if (placed.solved) return;

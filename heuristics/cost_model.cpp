@@ -8,7 +8,9 @@ constexpr double kHostDoubleFlopsPerThread = 40e9;
 constexpr double kHostBytesRatePerThread = 15e9;
 constexpr Seconds kHostCallSecondsPerThread = 1e-6;
 constexpr int kThreadsThatFillMemory = 8;
-constexpr double kHostFactorisationSlowdown = 1.5;  // Its panels keep few threads busy.
+
+// Its panels keep few threads busy, and the updates of LAPACK's QR are only 32 deep.
+constexpr double kHostFactorisationSlowdown = 1.5, kHostQrSlowdown = 3;
 
 constexpr Seconds kLaunchSeconds = 15e-6;
 constexpr Seconds kSubstitutionSeconds = 35e-6;
@@ -118,7 +120,9 @@ HostTime host_time(Job job, const HostSpeed& host) {
         host.slowdown[index_of(family_of(problem))][index_of(aspect_of(problem))];
     time.computing += computing;
     time.memory += memory;
-    const double guessed = problem.is_factorisation() ? kHostFactorisationSlowdown : 1;
+    const double guessed = problem.operation == Operation::qr ? kHostQrSlowdown
+                           : problem.is_factorisation()       ? kHostFactorisationSlowdown
+                                                              : 1;
     time.total += static_cast<double>(problem.count) * host.call_seconds +
                   (slowdown > 0 ? slowdown : guessed) * std::hypot(computing, memory);
   }

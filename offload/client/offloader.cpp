@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "host/factorisation.hpp"
 #include "offload/client/quiet_thread.hpp"
 #include "offload/client/recovery.hpp"
 #include "problem/parts.hpp"
@@ -32,12 +33,21 @@ Offloader::Offloader(const Settings& settings, int cores, int devices, DeviceObs
       status_(keeper_.status()) {}
 
 Placement Offloader::run(Job job, const HostBlas& host, Mode mode) {
+  if (job.front().operation == Operation::cholesky && would_need_device(job, host, mode) &&
+      is_plainly_indefinite(job.front().c, host))
+    return {{Target::host, Reason::unusual_matrix}};
   Placement whole = place(job, host, mode);
   if (whole.decision.target == Target::halves || whole.decision.target == Target::slice) {
     whole.device_delivered = run_in_parts(job.front(), whole.decision, host, mode);
     whole.solved = true;
   }
   return whole;
+}
+
+bool Offloader::would_need_device(Job job, const HostBlas& host, Mode mode) {
+  const Lock lock(mutex_);
+  const Decision decision = consult(job, host, mode, false).decision;
+  return decision.target != Target::host || decision.prepares_in_background;
 }
 
 std::optional<Offer> Offloader::offer(const Problem& problem, const HostBlas& host,

@@ -62,6 +62,7 @@ class Offloader {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  bool would_need_device(Job job, const HostBlas& host, Mode mode);
   Placement place(Job job, const HostBlas& host, Mode mode);
   Offer consult(Job job, const HostBlas& host, Mode mode, bool has_queued);
   void work_towards_start(Need need, const Decision& decision, Lock& lock);
