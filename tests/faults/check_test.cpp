@@ -62,5 +62,19 @@ TEST(FaultHistory, RestsLongerEachTimeAndForgivesASuccess) {
   EXPECT_EQ(history.rest_until(), now);
 }
 
+TEST(FaultHistory, RefusedPanelKernelsGoWithTheirVariant) {
+  const KernelParameters first{KernelForm::matrix_unit}, second{KernelForm::portable};
+  FaultHistory history;
+  const auto panels_after = [&](const command::Prepare& variant) {
+    history.set_aside(variant);
+    DeviceState device{};
+    device.profile.precisions[0].kernels = {first, second};
+    history.apply_to(device);
+    return device.panels[0];
+  };
+  EXPECT_EQ(panels_after({Precision::f32, first, false, /*is_for_panels=*/true}), Panels::refused);
+  EXPECT_EQ(panels_after({Precision::f32, first}), Panels::unbuilt);
+}
+
 }  // namespace
 }  // namespace offblas::test
