@@ -76,11 +76,12 @@ std::optional<Provider> local_provider(const Name& name, const void* caller) {
   }
   // After a tail call the return address is no guide. The width that the name implies is then the
   // safe one: a 64-bit size that is read as 32 bits keeps its value, but not the other way round.
-  const auto library = Library::first_loaded([&](const Library& each) {
-    const auto found = same_name_in(each, name);
+  std::optional<Provider> found;
+  const bool exists = Library::any_loaded([&](const Library& each) {
+    found = same_name_in(each, name);
     return found && found->abi.wide_integers == name.spelling.has_64_suffix;
   });
-  return library ? same_name_in(*library, name) : std::nullopt;
+  return exists ? found : std::nullopt;
 }
 
 // Empty if the library only lacks this one routine, as most do some extension.

@@ -93,14 +93,14 @@ std::optional<Library> Library::containing(const void* address) {
   return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;
 }
 
-std::optional<Library> Library::first_loaded(const std::function<bool(const Library&)>& is_wanted) {
+bool Library::any_loaded(const std::function<bool(const Library&)>& is_wanted) {
   for (const LoadedObject& object : loaded_objects()) {
     void* handle = reopen(object);
     if (handle == nullptr) continue;
-    if (is_wanted(Library(handle))) return Library(handle);
+    if (is_wanted(Library(handle))) return true;
     dlclose(handle);
   }
-  return std::nullopt;
+  return false;
 }
 
 void* Library::find(const std::string& name) const { return find_foreign(handle_, name); }

@@ -27,8 +27,9 @@ class Library {
   static std::optional<Library> load(const std::string& name, std::string& error);
   static std::optional<Library> containing(const void* address);
 
-  // The first of the program's that is wanted. The others can still be unloaded afterwards.
-  static std::optional<Library> first_loaded(const std::function<bool(const Library&)>& is_wanted);
+  // Stops at the first of the program's that is wanted. The others can still be unloaded
+  // afterwards.
+  static bool any_loaded(const std::function<bool(const Library&)>& is_wanted);
 
   // Null if the name is missing or leads to a copy of offblas.
   void* find(const std::string& name) const;
