@@ -50,7 +50,7 @@ std::vector<Case> grid_cases(Precision precision) {
 
 Seconds warm_time(Operands& operands, void* library, bool checks) {
   const auto call = operands.prepared_call(library);
-  const bool is_in_place = operands.problem().is_in_place();
+  const bool is_in_place = operands.problem().overwrites_its_input();
   checks ? operands.refresh() : operands.refresh_result();
   const Seconds first = seconds_of(call);
   if (checks) operands.check();
@@ -93,6 +93,7 @@ Times time_sides(Operands& operands, const std::array<void*, 3>& device_automati
     for (std::size_t turn = 0; turn < best.size(); ++turn) {
       // Each attempt begins with the side that ended the last, so every side follows itself.
       const std::size_t side = (turn + 2 * static_cast<std::size_t>(attempt)) % best.size();
+      if (device_automatic_host[side] == nullptr) continue;
       if (attempt > 0 && *best[side] > 1.5 * times.automatic) continue;
       *best[side] =
           std::min(*best[side], warm_time(operands, device_automatic_host[side], attempt == 0));
@@ -115,6 +116,15 @@ void* forced_copy() {
   return library;
 }
 
+void move_to_device(void* automatic, Precision precision, const std::string& family) {
+  Operands large(make_case(precision, family, {1500, 1500, 1500}));
+  large.refresh();
+  warm_up([&] {
+    large.refresh_result();
+    return seconds_of([&] { large.call(automatic, false); });
+  });
+}
+
 Json measure(const std::vector<std::string>& chosen, double most_flops) {
   void* host = load_openblas();
   void* device = forced_copy();
@@ -127,15 +137,17 @@ Json measure(const std::vector<std::string>& chosen, double most_flops) {
       if (text[0] == letter_of(precision)) cases.push_back(parse_case(text));
     }
     if (cases.empty()) continue;
-    Operands large(make_case(precision, "gemm", {1500, 1500, 1500}));
-    large.refresh();
-    warm_up([&] { return seconds_of([&] { large.call(automatic, false); }); });
+    move_to_device(automatic, precision, "gemm");
+    if (std::ranges::any_of(cases, &Case::is_factorisation))
+      move_to_device(automatic, precision, "getrf");
     Operands small(make_case(precision, "gemm", {2, 2, 2}));
     warm_time(small, device, true);  // Builds its kernels.
     for (const Case& shape : cases) {
       if (shape.flops() > most_flops) continue;
       Operands operands(shape);
-      const Times times = time_sides(operands, {device, automatic, host});
+      // The forced copy has no LAPACK names.
+      const Times times =
+          time_sides(operands, {shape.is_factorisation() ? nullptr : device, automatic, host});
       fmt::print(stderr, "{:<26} automatic {:11.5f}, OpenBLAS {:11.5f}, device {:11.5f} ms\n",
                  shape.text, 1e3 * times.automatic, 1e3 * times.host, 1e3 * times.device);
       counts[0] += times.is_near_best(0) ? 1 : 0;
@@ -165,7 +177,9 @@ void print_grid(const Json& grid) {
   fmt::print("\n{:<26}{:>12}{:>12}{:>12}\n", "Grid: misses, in ms", "automatic", "OpenBLAS",
              "device");
   for (const Json& entry : grid["cases"]) {
-    const auto ms = [&](const char* key) { return entry[key].get<double>() * 1e3; };
+    const auto ms = [&](const char* key) {
+      return entry[key].is_null() ? NAN : entry[key].get<double>() * 1e3;
+    };
     if (entry["missed"])
       fmt::print("{:<26}{:>12.5f}{:>12.5f}{:>12.5f}\n", entry["case"].get<std::string>(),
                  ms("automatic"), ms("host"), ms("device"));

@@ -170,8 +170,8 @@ int run(int argc, char** argv) {
   for (const std::string& text : options.cases) parse_case(text);
   for (const std::string& text : options.grid_cases) {
     const Case shape = parse_case(text);
-    if (shape.is_factorisation() || shape.row_major || shape.count > 1)
-      throw std::invalid_argument("--grid-cases takes single column-major BLAS calls, not " + text);
+    if (shape.row_major || shape.count > 1)
+      throw std::invalid_argument("--grid-cases takes single column-major calls, not " + text);
   }
   for (const std::string& text : options.on_device) {
     if (parse_case(text).family != "gemm" || std::count(text.begin(), text.end(), ':') > 1) {

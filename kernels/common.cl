@@ -44,12 +44,12 @@ INLINE void locate_tile(int tile, int rows, int cols, int* tile_row, int* tile_c
   *tile_col = tile % band_tiles / band_rows;
 }
 
-// Both forms of the multiply take these. Packed offsets and strides count reals; `steps` is the
-// depth in units of TILE_K. Each tile from `whole_tiles` on is made by `splits` work-groups, which
-// share the depth and leave their sums in `partials`, for `combine`.
+// All forms of the multiply take these. `steps` is the depth in units of TILE_K. Each tile from
+// `whole_tiles` on is made by `splits` work-groups, which share the depth and leave their sums in
+// `partials`, for `combine`.
 #define MULTIPLY_ARGUMENTS                                                                      \
-  global const real *restrict left, long left_offset, long left_panel_stride,                   \
-      global const real *restrict right, long right_offset, long right_panel_stride, int steps, \
+  global const cell *restrict left, long left_offset, long left_panel_stride,                   \
+      global const cell *restrict right, long right_offset, long right_panel_stride, int steps, \
       global stored *result, long result_offset, long row_stride, long col_stride, int rows,    \
       int cols, real2 alpha, real2 beta, int whole_tiles, int splits, global stored *partials,  \
       long partials_offset
@@ -66,8 +66,9 @@ INLINE void locate_tile(int tile, int rows, int cols, int* tile_row, int* tile_c
                 &tile_col);                                                                      \
     const int begin = partial < 0 ? 0 : steps * (partial % splits) / splits;                     \
     if (partial >= 0) steps = steps * (partial % splits + 1) / splits - begin;                   \
-    left += left_offset + tile_row * left_panel_stride + (long)begin * TILE_K * TILE_M;          \
-    right += right_offset + tile_col * right_panel_stride + (long)begin * TILE_K * TILE_N;       \
+    left += left_offset + tile_row * left_panel_stride + (long)begin * TILE_K * PIECES * TILE_M; \
+    right +=                                                                                     \
+        right_offset + tile_col * right_panel_stride + (long)begin * TILE_K * PIECES * TILE_N;   \
   }
 
 INLINE void divert_if_partial(Output* out, int whole_tiles, global stored* partials, long offset,

@@ -3,21 +3,21 @@
 
 #define PACK_ROWS_PER_ITEM 4
 
-INLINE void write_left(global real* packed, long panel_stride, int row, int k, real2 value) {
-  global real* panel = packed + row * PARTS / TILE_M * panel_stride;
+INLINE void write_left(global cell* packed, long panel_stride, int row, int k, real2 value) {
+  global cell* panel = packed + row * PARTS / TILE_M * panel_stride;
   const int at = row * PARTS % TILE_M;
-  panel[left_position(at, k * PARTS)] = value.x;
+  write_packed(panel + left_position(at, k * PARTS), value.x);
   if (PARTS == 2) {
-    panel[left_position(at + 1, 2 * k)] = value.y;
-    panel[left_position(at, 2 * k + 1)] = -value.y;
-    panel[left_position(at + 1, 2 * k + 1)] = value.x;
+    write_packed(panel + left_position(at + 1, 2 * k), value.y);
+    write_packed(panel + left_position(at, 2 * k + 1), -value.y);
+    write_packed(panel + left_position(at + 1, 2 * k + 1), value.x);
   }
 }
 
-INLINE void write_right(global real* packed, long panel_stride, int col, int k, real2 value) {
-  global real* panel = packed + col / TILE_N * panel_stride;
-  panel[right_position(col % TILE_N, k * PARTS)] = value.x;
-  if (PARTS == 2) panel[right_position(col % TILE_N, 2 * k + 1)] = value.y;
+INLINE void write_right(global cell* packed, long panel_stride, int col, int k, real2 value) {
+  global cell* panel = packed + col / TILE_N * panel_stride;
+  write_packed(panel + right_position(col % TILE_N, k * PARTS), value.x);
+  if (PARTS == 2) write_packed(panel + right_position(col % TILE_N, 2 * k + 1), value.y);
 }
 
 // The values of `structure`, as problem/shape.hpp numbers them.
@@ -32,7 +32,7 @@ INLINE void write_right(global real* packed, long panel_stride, int col, int k, 
 // whichever way the source lies.
 kernel void pack(global const stored* restrict source, long source_offset, long row_stride,
                  long depth_stride, int rows, int depth, int conjugate, int structure, int lower,
-                 long diagonal, int merge, global real* restrict packed, long packed_offset,
+                 long diagonal, int merge, global cell* restrict packed, long packed_offset,
                  long panel_stride, int first_k, int padded_rows, int padded_depth, int is_left) {
   const int first_row = (int)(get_group_id(0) * 8 * PACK_ROWS_PER_ITEM + get_local_id(0));
   const int k = (int)get_global_id(1);

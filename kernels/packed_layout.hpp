@@ -13,7 +13,9 @@ struct PackedLayout {
   Precision precision;
   Factor factor;
 
-  Index real_bytes() const { return computes_in_double(kernel, precision) ? 8 : 4; }
+  Index computed_bytes() const { return computes_in_double(kernel, precision) ? 8 : 4; }
+  Index cell_bytes() const { return kernel.pieces > 1 ? 2 : computed_bytes(); }
+  Index real_bytes() const { return kernel.pieces * cell_bytes(); }
   Index panel_reals() const { return factor == Factor::left ? kernel.tile_m : kernel.tile_n; }
   Index panel_rows() const {
     return factor == Factor::left ? kernel.tile_m / parts(precision) : kernel.tile_n;

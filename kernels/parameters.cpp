@@ -20,7 +20,8 @@ std::optional<std::string> broken_portable_rule(const KernelParameters& kernel) 
   return std::nullopt;
 }
 
-std::optional<std::string> broken_matrix_unit_rule(const KernelParameters& kernel) {
+std::optional<std::string> broken_matrix_unit_rule(const KernelParameters& kernel,
+                                                   Precision precision) {
   if (kernel.fragment_rows != 8 && kernel.fragment_rows != 16) {
     return "fragment_rows must be 8 or 16";
   }
@@ -28,12 +29,18 @@ std::optional<std::string> broken_matrix_unit_rule(const KernelParameters& kerne
     return "matrix units need item_m and tile_k of at least 16, and item_n of at least 8";
   }
   if (kernel.stages == 1 || kernel.stages > 8) return "matrix units take 0 or 2 to 8 stages";
+  if (kernel.pieces == 1) return std::nullopt;
+  if (kernel.pieces != 3 || is_double(precision))
+    return "pieces must be 1, or 3 in single precision";
+  if (kernel.tile_k > 64 || kernel.item_n < 16 || kernel.stages == 0) {
+    return "3 pieces need a tile_k of at most 64, an item_n of at least 16, and stages";
+  }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<std::string> broken_rule(const KernelParameters& kernel) {
+std::optional<std::string> broken_rule(const KernelParameters& kernel, Precision precision) {
   for (const int size : {kernel.tile_m, kernel.tile_n, kernel.tile_k, kernel.item_m, kernel.item_n,
                          kernel.vector_width}) {
     if (size < 1 || size > 256 || !std::has_single_bit(static_cast<unsigned>(size))) {
@@ -46,18 +53,18 @@ std::optional<std::string> broken_rule(const KernelParameters& kernel) {
   if (kernel.tile_k < 2) return "tile_k must be at least 2";
   if (kernel.stages < 0) return "stages must not be negative";
   return kernel.form == KernelForm::portable ? broken_portable_rule(kernel)
-                                             : broken_matrix_unit_rule(kernel);
+                                             : broken_matrix_unit_rule(kernel, precision);
 }
 
 std::string build_options(const KernelParameters& kernel, Precision precision) {
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={} -DSTORED_BITS={} -DCOMPUTE_BITS={} -DTILE_M={} -DTILE_N={} "
       "-DTILE_K={} -DITEM_M={} -DITEM_N={} -DSTAGES={} -DVECTOR_WIDTH={} -DFRAGMENT_ROWS={} "
-      "-DGRANULE={}",
+      "-DGRANULE={} -DPIECES={} -DLEAST_DEPTH_IN_PIECES={}",
       parts(precision), is_double(precision) ? 64 : 32,
       computes_in_double(kernel, precision) ? 64 : 32, kernel.tile_m, kernel.tile_n, kernel.tile_k,
       kernel.item_m, kernel.item_n, kernel.stages, kernel.vector_width, kernel.fragment_rows,
-      kernel.granule());
+      kernel.granule(), kernel.pieces, kLeastDepthInPieces);
 }
 
 int panel_group_items(const KernelParameters& kernel) {
@@ -77,11 +84,11 @@ std::string panel_build_options(const KernelParameters& kernel, Precision precis
 
 std::string describe(const KernelParameters& kernel) {
   const bool is_portable = kernel.form == KernelForm::portable;
-  return fmt::format("{} {}x{}x{}, item {}x{}, {} {}, {} stages",
-                     is_portable ? "portable" : "matrix-unit", kernel.tile_m, kernel.tile_n,
-                     kernel.tile_k, kernel.item_m, kernel.item_n,
-                     is_portable ? "vector" : "fragment",
-                     is_portable ? kernel.vector_width : kernel.fragment_rows, kernel.stages);
+  return fmt::format(
+      "{} {}x{}x{}, item {}x{}, {} {}, {} stages{}", is_portable ? "portable" : "matrix-unit",
+      kernel.tile_m, kernel.tile_n, kernel.tile_k, kernel.item_m, kernel.item_n,
+      is_portable ? "vector" : "fragment", is_portable ? kernel.vector_width : kernel.fragment_rows,
+      kernel.stages, kernel.pieces > 1 ? ", in pieces" : "");
 }
 
 }  // namespace offblas

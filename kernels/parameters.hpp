@@ -19,6 +19,7 @@ struct KernelParameters {
   int stages = 0;              // Steps held in local memory; 0 reads through the cache instead.
   int vector_width = 2;        // Portable form only.
   int fragment_rows = 16;      // Matrix units only: 16 from Hopper on, 8 on Ampere.
+  int pieces = 1;  // Matrix units only: 3 packs each float as that many bfloat16 numbers.
 
   int group_items() const {
     return tile_m / item_m * (tile_n / item_n) * (form == KernelForm::matrix_unit ? 32 : 1);
@@ -30,13 +31,16 @@ struct KernelParameters {
   bool operator==(const KernelParameters&) const = default;
 };
 
-// Matrix units compute in fp64, so single precision is widened in packing and rounded once.
+// The kernels for matrix units finish in fp64, so a single-precision result is rounded last.
 inline bool computes_in_double(const KernelParameters& kernel, Precision precision) {
   return is_double(precision) || kernel.form == KernelForm::matrix_unit;
 }
 
+// In reals. Shallower sums of pieces can be less accurate than fp32's, so they are made in fp64.
+inline constexpr Index kLeastDepthInPieces = 1024;
+
 // The rule that these parameters break, if any.
-std::optional<std::string> broken_rule(const KernelParameters& kernel);
+std::optional<std::string> broken_rule(const KernelParameters& kernel, Precision precision);
 
 std::string build_options(const KernelParameters& kernel, Precision precision);
 std::string describe(const KernelParameters& kernel);

@@ -6,8 +6,11 @@
 
 namespace offblas {
 
-// The OpenCL C program for the BLAS routines, with the multiply in the given form.
-std::string program_source(KernelForm form);
+// How reals are packed. Every BLAS program begins with it.
+std::string cell_source();
+
+// The OpenCL C program for the BLAS routines, with that variant's multiply.
+std::string program_source(const KernelParameters& kernel);
 
 // The kernels of the factorisations. They are a program of their own, which only those build.
 std::string panel_program_source();

@@ -6,26 +6,26 @@
 #define MOST_GROUP_COLUMNS 8
 #define OWNED ((GRANULE + LANES - 1) / LANES)
 
-// In either layout a position is the sum of a part for the row and a part for the depth.
-INLINE global const real* left_row(global const real* packed, long panel_stride, uint row) {
+// In every layout a position is the sum of a part for the row and a part for the depth.
+INLINE global const cell* left_row(global const cell* packed, long panel_stride, uint row) {
   return packed + row * PARTS / TILE_M * panel_stride + left_position(row * PARTS % TILE_M, 0);
 }
 
-INLINE real2 read_left(global const real* row, int k) {
+INLINE real2 read_left(global const cell* row, int k) {
   row += left_position(0, k * PARTS);
-  return (real2)(row[0], PARTS == 2 ? row[left_position(1, 0)] : 0);
+  return (real2)(read_packed(row), PARTS == 2 ? read_packed(row + left_position(1, 0)) : 0);
 }
 
-INLINE real2 read_right(global const real* col, int k) {
+INLINE real2 read_right(global const cell* col, int k) {
   col += right_position(0, k * PARTS);
-  return (real2)(col[0], PARTS == 2 ? col[right_position(0, 1)] : 0);
+  return (real2)(read_packed(col), PARTS == 2 ? read_packed(col + right_position(0, 1)) : 0);
 }
 
 // An upper triangle is a lower one read from its far corner. Steps past the end repeat the last.
 #define ROW_AT(step) (lower ? min(step, rows - 1) : max(rows - 1 - (step), 0))
 
 #define TRIANGLE_ARGUMENTS                                                                   \
-  global const real *left, long left_offset, long left_panel_stride, global real *right,     \
+  global const cell *left, long left_offset, long left_panel_stride, global cell *right,     \
       long right_offset, long right_panel_stride, int padded_depth, global stored *result,   \
       long result_offset, long row_stride, long col_stride, int rows, int cols, real2 alpha, \
       real2 beta, int lower
@@ -41,10 +41,10 @@ INLINE void apply_triangle(TRIANGLE_ARGUMENTS, const bool solves, local real2* p
   const bool reads_result = beta.x != 0 || beta.y != 0;
   right += right_offset;
   result += (result_offset + col * col_stride) * PARTS;
-  global const real* column =
+  global const cell* column =
       right + col / TILE_N * right_panel_stride + right_position(col % TILE_N, 0);
   real2 sums[OWNED];
-  global const real* lines[OWNED];
+  global const cell* lines[OWNED];
   UNROLL for (int i = 0; i < OWNED; ++i) {
     const int row = ROW_AT(lane + i * LANES);
     lines[i] = left_row(left + left_offset, left_panel_stride, row);

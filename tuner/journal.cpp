@@ -14,10 +14,10 @@ using nlohmann::json;
 
 // Findings on other kernel sources say nothing of these.
 DatabaseEntry journal_entry(const DeviceInfo& device) {
-  return entry_for(
-      fingerprint(program_source(KernelForm::portable) + program_source(KernelForm::matrix_unit))
-          .substr(0, 8),
-      device);
+  const std::string sources = program_source({.form = KernelForm::portable}) +
+                              program_source({.form = KernelForm::matrix_unit}) +
+                              program_source({.form = KernelForm::matrix_unit, .pieces = 3});
+  return entry_for(fingerprint(sources).substr(0, 8), device);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "kernels/packed_layout.hpp"
+
 namespace offblas {
 namespace {
 
@@ -22,14 +24,14 @@ int compute_capability(const DeviceInfo& device) {
 }  // namespace
 
 bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
-  if (broken_rule(kernel) || kernel.group_items() > device.largest_group) return false;
-  const Index real_bytes = computes_in_double(kernel, precision) ? 8 : 4;
+  if (broken_rule(kernel, precision) || kernel.group_items() > device.largest_group) return false;
+  const PackedLayout layout{kernel, precision, Factor::left};
   const Index staged_bytes =
-      real_bytes * kernel.stages * kernel.tile_k * (kernel.tile_m + kernel.tile_n);
+      layout.real_bytes() * kernel.stages * kernel.tile_k * (kernel.tile_m + kernel.tile_n);
   const Index item_terms = Index{kernel.item_m} * kernel.item_n;
   if (device.type == DeviceType::gpu) {
     // The sums stay in registers: half of a work-item's, and of a compute unit's.
-    const Index group_sum_bytes = real_bytes * kernel.tile_m * kernel.tile_n;
+    const Index group_sum_bytes = layout.computed_bytes() * kernel.tile_m * kernel.tile_n;
     if (group_sum_bytes > 128 << 10 || group_sum_bytes > Index{512} * kernel.group_items())
       return false;
   }
@@ -38,6 +40,8 @@ bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
     return staged_bytes <= device.local_memory_bytes &&
            item_terms * kernel.tile_k / kernel.vector_width <= kLongestUnrolledStep;
   }
+  // How the bfloat16 units round differs between generations, and only Hopper's was measured.
+  if (kernel.pieces > 1 && compute_capability(device) != kHopper) return false;
   const bool needs_hopper = kernel.fragment_rows == 16 || kernel.stages > 0;
   return compute_capability(device) >= (needs_hopper ? kHopper : kAmpere) && kernel.tile_k <= 64 &&
          staged_bytes < (compute_capability(device) == kHopper ? kHopperLocalBytes
@@ -49,7 +53,8 @@ std::vector<Kernel> archetypes(const DeviceInfo& device) {
   if (device.type == DeviceType::cpu)
     return {{kPortable, 16, 4, 8, 16, 4, 0, 8}, {kPortable, 8, 4, 8, 8, 4, 0, 4}};
   const int fragment_rows = compute_capability(device) >= kHopper ? 16 : 8;
-  return {{KernelForm::matrix_unit, 64, 64, 16, 32, 32, 3, 2, fragment_rows},
+  return {{KernelForm::matrix_unit, 64, 64, 64, 32, 32, 2, 2, fragment_rows, 3},
+          {KernelForm::matrix_unit, 64, 64, 16, 32, 32, 3, 2, fragment_rows},
           {KernelForm::matrix_unit, 64, 64, 16, 32, 32, 0, 2, fragment_rows},
           {kPortable, 64, 64, 16, 8, 8, 2, 4},
           {kPortable, 64, 64, 8, 4, 4, 1, 2},
@@ -70,6 +75,8 @@ std::vector<Kernel> neighbours(const Kernel& kernel) {
     steps.push_back({&Kernel::vector_width});
   }
   std::vector<Kernel> found;
+  if (kernel.form == KernelForm::matrix_unit)
+    found.emplace_back(kernel).pieces = kernel.pieces == 1 ? 3 : 1;
   for (const bool grows : {true, false}) {
     for (const Sizes& sizes : steps) {
       Kernel& next = found.emplace_back(kernel);

@@ -32,15 +32,17 @@ std::string text_at(const json& value, const std::string& indent) {
 
 json fields_of(const KernelParameters& kernel) {
   const bool is_portable = kernel.form == KernelForm::portable;
-  return {{"form", is_portable ? "portable" : "matrix_unit"},
-          {"tile_m", kernel.tile_m},
-          {"tile_n", kernel.tile_n},
-          {"tile_k", kernel.tile_k},
-          {"item_m", kernel.item_m},
-          {"item_n", kernel.item_n},
-          {"stages", kernel.stages},
-          {is_portable ? "vector_width" : "fragment_rows",
-           is_portable ? kernel.vector_width : kernel.fragment_rows}};
+  json fields{{"form", is_portable ? "portable" : "matrix_unit"},
+              {"tile_m", kernel.tile_m},
+              {"tile_n", kernel.tile_n},
+              {"tile_k", kernel.tile_k},
+              {"item_m", kernel.item_m},
+              {"item_n", kernel.item_n},
+              {"stages", kernel.stages},
+              {is_portable ? "vector_width" : "fragment_rows",
+               is_portable ? kernel.vector_width : kernel.fragment_rows}};
+  if (kernel.pieces > 1) fields["pieces"] = kernel.pieces;
+  return fields;
 }
 
 json fields_of(const HostSpeed& host) {

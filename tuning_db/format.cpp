@@ -80,7 +80,7 @@ class Field {
   std::string path_;
 };
 
-KernelParameters kernel_at(const Field& field) {
+KernelParameters kernel_at(const Field& field, Precision precision) {
   KernelParameters kernel;
   const std::string form = field["form"].text();
   if (form != "portable" && form != "matrix_unit") {
@@ -98,8 +98,9 @@ KernelParameters kernel_at(const Field& field) {
     kernel.vector_width = size("vector_width");
   } else {
     kernel.fragment_rows = size("fragment_rows");
+    if (field.has("pieces")) kernel.pieces = size("pieces");
   }
-  if (const auto rule = broken_rule(kernel)) field.reject(*rule);
+  if (const auto rule = broken_rule(kernel, precision)) field.reject(*rule);
   return kernel;
 }
 
@@ -222,7 +223,9 @@ std::optional<int> closeness(const json& layer, const DeviceInfo& device,
   return score + (has_same_driver ? 2 : 0) + (match.has("processor") ? 1 : 0);
 }
 
-KernelParameters read_kernel(const json& fields) { return kernel_at({fields, "kernel"}); }
+KernelParameters read_kernel(const json& fields) {
+  return kernel_at({fields, "kernel"}, Precision::f32);  // It allows every variant.
+}
 
 Profile read_profile(const json& merged_layers) {
   const Field root(merged_layers, "");
@@ -240,7 +243,7 @@ Profile read_profile(const json& merged_layers) {
     PrecisionProfile& entry = profile.precisions[index_of(precision)];
     entry.flops_per_compute_unit = field["gflops_per_compute_unit"].positive() * 1e9;
     for (const Field& kernel : field["kernels"].elements()) {
-      entry.kernels.push_back(kernel_at(kernel));
+      entry.kernels.push_back(kernel_at(kernel, precision));
     }
   }
   const Field hosts = root["host_blas"];

@@ -64,7 +64,7 @@ void Device::prepare(const command::Prepare& variant) {
   } else {
     auto& place = kernels_[index_of(variant.precision)];
     place.reset();
-    build(variant, program_source(kernel.form), build_options(kernel, variant.precision),
+    build(variant, program_source(kernel), build_options(kernel, variant.precision),
           [&](const cl::Program& program) { keep_if_right(place, KernelSet(program, device_)); });
   }
 }

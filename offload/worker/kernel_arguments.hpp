@@ -24,7 +24,7 @@ class Arguments {
   }
 
   Arguments& product(const command::Multiply& operands, Index depth) {
-    const Index real_bytes = operands.left.layout.real_bytes();
+    const Index real_bytes = operands.left.layout.computed_bytes();
     panels(operands.left).panels(operands.right).count(depth).matrix(operands.result);
     return scalar(operands.alpha, real_bytes).scalar(operands.beta, real_bytes);
   }
@@ -53,9 +53,9 @@ class Arguments {
   }
 
   Arguments& panels(const PackedView& view) {
-    const Index real_bytes = view.layout.real_bytes();
+    const Index cell_bytes = view.layout.cell_bytes();
     add(pools_[index_of(view.pool)]);
-    return add<cl_long>(view.offset / real_bytes).add<cl_long>(view.panel_stride / real_bytes);
+    return add<cl_long>(view.offset / cell_bytes).add<cl_long>(view.panel_stride / cell_bytes);
   }
 
   Arguments& scalar(Scalar value, Index real_bytes) {

@@ -24,6 +24,13 @@ class WholeNumbers {
   const MatrixView& view() const { return view_; }
   std::size_t bytes() const { return storage_.size(); }
 
+  void fill_column(Index col, double value) const {
+    with_element_type(view_.precision, [&]<class Element>(Element) {
+      for (Index row = 0; row < view_.rows; ++row)
+        store(view_, row, col, narrow_to<Element>(value));
+    });
+  }
+
   bool equals(const WholeNumbers& other) const {
     return with_element_type(view_.precision, [&]<class Element>(Element) {
       const auto* values = reinterpret_cast<const Element*>(view_.data);
@@ -67,6 +74,27 @@ class Examination {
     if (excess > 0) kernels_.launch(command::Combine{product}, pools_, queue_);
     run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
     expect_result(c, "multiply");
+  }
+
+  // Deep enough for the bfloat16 units. Every product of pieces counts, and the end is extreme.
+  void multiply_in_pieces() {
+    constexpr Index kEdge = 17;
+    constexpr double kTwoPieces = 0x101, kThreePieces = 0x20101;
+    const Index k = kLeastDepthInPieces / parts(precision_) + 1;
+    const WholeNumbers a(precision_, kEdge, k, random_);
+    const WholeNumbers b(precision_, kEdge, k, random_);
+    const WholeNumbers c(precision_, kEdge, kEdge, random_);
+    a.fill_column(0, kThreePieces);
+    b.fill_column(1, kThreePieces);
+    a.fill_column(2, kTwoPieces);
+    b.fill_column(2, kTwoPieces);
+    a.fill_column(k - 1, 0x1.01p-70);
+    b.fill_column(k - 1, 0x1p78);
+    kernels_.launch(command::Multiply{pack(Factor::left, a.view()), pack(Factor::right, b.view()),
+                                      upload(Pool::result, c.view()), 1, 0},
+                    pools_, queue_);
+    run_in_loops({1, 0, a.view(), b.view().transposed(), c.view()});
+    expect_result(c, "multiply in pieces");
   }
 
   // Multiplies by a unit triangle, and solves with it to get the input back.
@@ -139,6 +167,7 @@ void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Cont
              const cl::CommandQueue& queue) {
   Examination examination(kernels, variant, context, queue);
   for (const Index excess : {-1, 1}) examination.multiply(excess);
+  if (variant.kernel.pieces > 1) examination.multiply_in_pieces();
   for (const bool lower : {false, true}) examination.multiply_and_solve(lower);
 }
 

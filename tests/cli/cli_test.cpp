@@ -125,6 +125,16 @@ TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
   EXPECT_EQ(count_of("<polyline", sandbox.read("plot.svg")), 2);
 }
 
+TEST_F(Cli, BenchJudgesThePlacementOfFactorisations) {
+  const Outcome outcome = offblas("bench --json --grid --grid-cases dpotrf:70,dgetrf:70",
+                                  {{"OFFBLAS_MODE", "host"}, {"LD_PRELOAD", ""}});
+  ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  const auto cases = nlohmann::json::parse(outcome.out)["grid"]["cases"];
+  ASSERT_EQ(cases.size(), 2);
+  EXPECT_GT(cases[1]["automatic"], 0);
+  EXPECT_TRUE(cases[1]["device"].is_null());
+}
+
 TEST_F(Cli, BenchAccountsForEveryContender) {
   const Outcome outcome = offblas(
       "bench --json --peers openblas,nvblas,cublas --on-device dgemm:130 "

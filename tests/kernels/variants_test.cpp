@@ -36,6 +36,13 @@ void use_only(Sandbox& sandbox, Precision precision, const json& kernels) {
       {{"precisions", {{std::string(1, letter_of(precision)), {{"kernels", kernels}}}}}});
 }
 
+// A small result is split along the depth, into sums too shallow for pieces, unless the device is
+// said to be this fast.
+void keep_sums_whole(Sandbox& sandbox) {
+  const json fast{{"gflops_per_compute_unit", 1e5}};
+  sandbox.set_profile({{"precisions", {{"s", fast}, {"c", fast}}}});
+}
+
 void check_structured_kernels(Precision precision, Index size) {
   Random random(2);
   for (const char* routine : {"symm", "trmm", "trsm"})
@@ -96,7 +103,9 @@ TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
 
 TEST(Variant, SinglePrecisionOnMatrixUnitsIsNoLessAccurate) {
   if (tested_device()["architecture"] != "sm_90") GTEST_SKIP() << "needs an NVIDIA Hopper GPU";
-  Sandbox().run({}, [] {
+  Sandbox sandbox;
+  keep_sums_whole(sandbox);
+  sandbox.run({}, [] {
     const Settings settings = settings_from_environment();
     const auto session = open_session(start_worker(settings), settings, 4);
     for (const Precision precision : {Precision::f32, Precision::c64}) {
@@ -110,8 +119,75 @@ TEST(Variant, SinglePrecisionOnMatrixUnitsIsNoLessAccurate) {
         return rounding_error(operands.problem()).typical;
       };
       ASSERT_EQ(kernels.back().form, KernelForm::portable);
-      for (const auto& [k, exponents] : {std::pair{300, 0}, {3000, 50}, {100'000, 0}})
-        EXPECT_LE(error_of(kernels.front(), k, exponents), error_of(kernels.back(), k, exponents));
+      for (const auto& [k, exponents] : {std::pair{16, 50},
+                                         {500, 50},
+                                         {1024, 0},
+                                         {1024, 30},
+                                         {1024, 50},
+                                         {3000, 50},
+                                         {100'000, 0},
+                                         {100'000, 30}}) {
+        EXPECT_LE(error_of(kernels.front(), k, exponents), error_of(kernels.back(), k, exponents))
+            << "depth " << k << ", exponents to " << exponents;
+      }
+    }
+  });
+}
+
+// On Hopper these leave the bfloat16 units, at the first step, in the middle or at the last.
+TEST_P(Variants, DeepProductsWithExtremeValuesAreRight) {
+  constexpr Index kRows = 70, kCols = 40, kDepth = 1500;
+  keep_sums_whole(sandbox);
+  sandbox.run_on_device({}, [&] {
+    Random random(4);
+    GemmTrial(random_gemm(precision, 131, 140, kDepth, random), random).check();
+    for (const Index k : {Index{0}, kDepth / 2 + 3, kDepth - 1}) {
+      for (const auto& [left, right] : {std::pair<double, double>{INFINITY, 0.5},
+                                        {NAN, 1},
+                                        {0, -INFINITY},
+                                        {0x1.234568p-110, 0x1.876542p120},
+                                        {0x1.fffffep127, 0x1.8p-120}}) {
+        GemmTrial trial({precision, kRows, kCols, kDepth}, random);
+        for (Index row = 0; row < kRows; ++row) trial.a.set(row, k, 0);
+        for (Index col = 0; col < kCols; ++col) trial.b.set(k, col, 0);
+        trial.a.set(random.between(0, kRows - 1), k, left);
+        trial.b.set(k, random.between(0, kCols - 1), right);
+        trial.check();
+      }
+    }
+  });
+}
+
+TEST_P(Variants, ADeepProductWithOnesAndZerosIsExact) {
+  constexpr Index kSize = 40, kDepth = 1200, kApart = kDepth / kSize;
+  keep_sums_whole(sandbox);
+  sandbox.run_on_device({}, [&] {
+    Random random(5);
+    GemmTrial trial({precision, kSize, kSize, kDepth}, random);
+    trial.b.fill([](Index k, Index col) { return Exact(k == col * kApart ? 1 : 0); });
+    trial.call();
+    for (Index col = 0; col < kSize; ++col) {
+      for (Index row = 0; row < kSize; ++row)
+        ASSERT_EQ(trial.c.get(row, col), trial.a.get(row, col * kApart));
+    }
+  });
+}
+
+// The tests above mean this path. In fp64 the small term would survive.
+TEST(Variant, DeepSinglePrecisionSumsAreMadeInPieces) {
+  if (tested_device()["architecture"] != "sm_90") GTEST_SKIP() << "needs an NVIDIA Hopper GPU";
+  Sandbox sandbox;
+  keep_sums_whole(sandbox);
+  sandbox.run_on_device({}, [] {
+    Random random(6);
+    for (const Index depth : {kLeastDepthInPieces / 2, kLeastDepthInPieces}) {
+      GemmTrial trial({Precision::f32, 40, 40, depth}, random);
+      trial.a.fill([](Index, Index k) {
+        return Exact(k == 100 ? 0x1p-30 : k == 200 ? -1 : k == 0);
+      });
+      trial.b.fill([](Index, Index) { return Exact(1); });
+      trial.call();
+      EXPECT_EQ(trial.c.get(0, 0), Exact(depth < kLeastDepthInPieces ? 0x1p-30 : 0));
     }
   });
 }

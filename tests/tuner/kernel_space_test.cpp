@@ -20,6 +20,12 @@ TEST(KernelSpace, TheDevicesLimitsRuleCandidatesOut) {
   EXPECT_TRUE(fits(bulk, Precision::f64, hopper()));
   EXPECT_FALSE(fits(bulk, Precision::f64, device));
   EXPECT_FALSE(fits(bulk, Precision::f64, made_up_device(DeviceType::gpu, "nvidia", "sm_80")));
+  KernelParameters in_pieces = bulk;
+  in_pieces.pieces = 3;
+  EXPECT_TRUE(fits(in_pieces, Precision::c64, hopper()));
+  EXPECT_FALSE(fits(in_pieces, Precision::f64, hopper()));
+  EXPECT_FALSE(
+      fits(in_pieces, Precision::f32, made_up_device(DeviceType::gpu, "nvidia", "sm_100")));
   device.local_memory_bytes = 16 << 10;
   EXPECT_FALSE(fits(staged, Precision::f64, device));
   EXPECT_TRUE(fits(staged, Precision::f32, device));

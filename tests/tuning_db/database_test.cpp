@@ -117,6 +117,12 @@ TEST(Database, FormatOneIsReadWhole) {
   EXPECT_THAT(host.slowdown[index_of(Family::trsm)], ElementsAre(1.25, 1.5, 1.75, 2));
 }
 
+TEST(Database, PiecesAreReadAndWrittenBack) {
+  const KernelParameters kernel = find_profile(hopper(), {}).profile.precisions[0].kernels.at(0);
+  EXPECT_EQ(kernel.pieces, 3);
+  EXPECT_EQ(read_kernel(fields_of(kernel)), kernel);
+}
+
 // Whatever a file holds, it is passed over by name or gives a profile that can be planned with.
 // Each --gtest_repeat has its own seed.
 TEST(Database, SurvivesFuzzing) {
@@ -159,6 +165,11 @@ TEST(Database, SurvivesFuzzing) {
 TEST(Database, ABadFileIsNamedWithItsCauseAndPassedOver) {
   const std::string kernel = R"({"form": "portable", "tile_m": 48, "tile_n": 8, "tile_k": 8,
       "item_m": 4, "item_n": 4, "vector_width": 2, "stages": 0})";
+  const auto in_pieces = [](const std::string& precision, const std::string& fields) {
+    return layer("", R"("precisions": {")" + precision + R"(": {"kernels": [{"form": "matrix_unit",
+        "tile_m": 64, "tile_n": 64, "item_m": 32, "item_n": 32, "fragment_rows": 16, "stages": 3,)" +
+                         fields + "}]}}");
+  };
   for (const auto& [content, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "parse error"},
            {"\xff\xfe{", "UTF-16"},
@@ -173,6 +184,9 @@ TEST(Database, ABadFileIsNamedWithItsCauseAndPassedOver) {
            {layer("", R"("link_gb_per_s": "fast")"), "link_gb_per_s"},
            {layer("", R"("pipeline": {"ring_mib": 4096})"), "pipeline.ring_mib"},
            {layer("", R"("pipeline": null)"), "missing"},
+           {in_pieces("s", R"("tile_k": 16, "pieces": 2)"), "pieces must be 1, or 3"},
+           {in_pieces("d", R"("tile_k": 16, "pieces": 3)"), "in single precision"},
+           {in_pieces("s", R"("tile_k": 128, "pieces": 3)"), "tile_k of at most 64"},
            {layer("", R"("precisions": {"d": {"kernels": [)" + kernel + "]}}"), "powers of two"}}) {
     const Sandbox sandbox;
     const std::string path = sandbox.write("bad.json", content);
