@@ -17,9 +17,11 @@ struct Slack {
   Index staged_panels;
   Index result_strips;
   Index batch_items;
+  Index blocks;
 };
-constexpr Slack kAmple{8, 16, 8};
-constexpr Slack kTight{2, 2, 1};
+constexpr Slack kAmple{8, 16, 8, 2};
+constexpr Slack kTight{2, 2, 1, 2};
+constexpr Slack kNone{1, 1, 1, 1};
 
 class Planner {
  public:
@@ -66,7 +68,7 @@ class Planner {
     // A block is on the device twice when the next one can arrive during its work.
     const Index items = std::min(slack.batch_items, problem_.count);
     const auto copies = [&](Index successive) {
-      return std::max(items, std::min<Index>(2, successive));
+      return std::max(items, std::min(slack.blocks, successive));
     };
 
     const Index largest_panel = aligned(widest_panel * block_k);
@@ -150,23 +152,27 @@ std::optional<TilePlan> plan_product(const Problem& problem, const KernelParamet
       limits.allow(whole.pool_bytes)) {
     return whole;
   }
-  std::optional<TilePlan> best;
-  for_each_halving(planner, problem.m(), most_m, [&](Index block_m) {
-    for_each_halving(planner, problem.n(), most_n, [&](Index block_n) {
-      bool whole_depth_fits = false;
-      for_each_halving(planner, problem.k(), most_k, [&](Index block_k) {
-        TilePlan plan = planner.plan(block_m, block_n, block_k, kAmple);
-        if (!limits.allow(plan.pool_bytes)) plan = planner.plan(block_m, block_n, block_k, kTight);
-        if (!limits.allow(plan.pool_bytes)) return false;
-        if (!best || cost(plan) < cost(*best)) best = plan;
-        whole_depth_fits = block_k == most_k;
-        return true;
+  const auto cheapest = [&](Slack least) {
+    std::optional<TilePlan> best;
+    for_each_halving(planner, problem.m(), most_m, [&](Index block_m) {
+      for_each_halving(planner, problem.n(), most_n, [&](Index block_n) {
+        bool whole_depth_fits = false;
+        for_each_halving(planner, problem.k(), most_k, [&](Index block_k) {
+          TilePlan plan = planner.plan(block_m, block_n, block_k, kAmple);
+          if (!limits.allow(plan.pool_bytes)) plan = planner.plan(block_m, block_n, block_k, least);
+          if (!limits.allow(plan.pool_bytes)) return false;
+          if (!best || cost(plan) < cost(*best)) best = plan;
+          whole_depth_fits = block_k == most_k;
+          return true;
+        });
+        return whole_depth_fits;
       });
-      return whole_depth_fits;
+      return false;
     });
-    return false;
-  });
-  return best;
+    return best;
+  };
+  if (auto overlapping = cheapest(kTight)) return overlapping;
+  return cheapest(kNone);
 }
 
 }  // namespace offblas

@@ -192,6 +192,19 @@ TEST(Variant, DeepSinglePrecisionSumsAreMadeInPieces) {
   });
 }
 
+// A packed block of each factor takes 64 KiB in all, and twice that for two terms.
+TEST(Variant, OneWhoseTilesFitOnlyOnceIsRight) {
+  Sandbox sandbox;
+  const KernelParameters deep{KernelForm::portable, 64, 64, 64, 8, 8, 0};
+  use_only(sandbox, Precision::f64, json::array({fields_of(deep)}));
+  for (const auto& [routine, memory] : {std::pair{"gemm", "120K"}, {"syr2k", "200K"}}) {
+    sandbox.run_on_device({{"OFFBLAS_DEVICE_MEMORY", memory}}, [name = routine] {
+      Random random(7);
+      Trial(name, Precision::f64, {150, 140, 130}, random).check();
+    });
+  }
+}
+
 TEST(Variant, OneThatCannotRunGivesWayToTheNextAndThenToTheHost) {
   Sandbox sandbox;
   const json too_many_items =

@@ -9,6 +9,7 @@
 #include "problem/parts.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/profiles.hpp"
+#include "tuning_db/database.hpp"
 
 namespace offblas::test {
 namespace {
@@ -141,6 +142,25 @@ TEST(Schedule, EveryStructureStaysWithinItsPools) {
       ASSERT_TRUE(plan || problem.is_in_place());
       if (plan) {
         EXPECT_GT(Audit(problem, *plan).downloaded, 0);
+      }
+    }
+  }
+}
+
+TEST(Schedule, EveryShippedKernelFitsInAQuarterMebibyte) {
+  constexpr DeviceLimits kTiny{256 << 10, 256 << 10};
+  for (const DeviceInfo& device : devices_with_profiles()) {
+    const Profile profile = find_profile(device, {}).profile;
+    for (const Precision precision : kPrecisions) {
+      for (const KernelParameters& kernel : profile.precisions[index_of(precision)].kernels) {
+        for (const Index n : {31, 280}) {
+          for (const Problem& problem : every_structure(unbacked_gemm(precision, n, n, n), true)) {
+            if (problem.is_in_place() && n > 31) continue;  // The decision halves it.
+            const auto plan = plan_tiles(problem, kernel, 4096, kTiny);
+            ASSERT_TRUE(plan) << letter_of(precision) << " " << describe(kernel);
+            EXPECT_GT(Audit(problem, *plan).downloaded, 0);
+          }
+        }
       }
     }
   }
