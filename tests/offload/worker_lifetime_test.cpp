@@ -22,33 +22,43 @@ struct WorkerLifetime : testing::Test {
   Sandbox sandbox;
 };
 
+// Once an end of the diagonal has been written, the call is certain to have begun.
+void kill_once_written(Trial& trial, int worker) {
+  const auto ends = [&output = trial.output()] {
+    const Index last = std::min(output.rows(), output.cols()) - 1;
+    return std::array{output.peek(1, 1), output.peek(last - 1, last - 1)};
+  };
+  std::jthread killer;
+  trial.check([&] {
+    killer = std::jthread([ends, worker, before = ends()] {
+      while (ends() == before) std::this_thread::yield();
+      kill(worker, SIGKILL);
+    });
+  });
+}
+
 TEST_F(WorkerLifetime, HostFinishesACallWhoseWorkerDies) {
   const std::vector<std::string> routines{"gemm", "gemm", "symm", "syrk", "syr2k", "trmm",
                                           "trmm", "trmm", "trsm", "trsm", "trsm"};
   sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 1}, {"transfer_kib", 1}}}});
-  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
-    Random random(1);
-    for (const std::string& routine : routines) {
-      one_gemm();
-      const int worker = sandbox.workers().at(0);
-      Trial trial(routine, random.pick(kPrecisions), {401, 399, 40}, random);
-      std::jthread killer;
-      trial.check([&] {
-        // Once an end of the diagonal has been written, the call is certain to be under way.
-        const auto ends = [&output = trial.output()] {
-          const Index last = std::min(output.rows(), output.cols()) - 1;
-          return std::array{output.peek(1, 1), output.peek(last - 1, last - 1)};
-        };
-        killer = std::jthread([ends, worker, before = ends()] {
-          while (ends() == before) std::this_thread::yield();
-          kill(worker, SIGKILL);
-        });
-      });
-    }
-  });
-  EXPECT_EQ(outcome.faults, std::ssize(routines));
-  EXPECT_EQ(outcome.all_device_calls(), 2 * std::ssize(routines));
-  EXPECT_EQ(count_of("the worker was killed or crashed", outcome.err), std::ssize(routines));
+  const std::string warning = "the worker was killed or crashed";
+  // A fast device on a busy machine may finish first. A new process then goes on from that routine.
+  for (int landed = 0, attempt = 1; landed < std::ssize(routines) && !HasFailure(); ++attempt) {
+    ASSERT_LE(attempt, 20);
+    const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+      Random random(attempt);
+      for (int kills = 0; landed + kills < std::ssize(routines); ++kills) {
+        one_gemm();
+        Trial trial(routines[landed + kills], random.pick(kPrecisions), {401, 399, 40}, random);
+        kill_once_written(trial, sandbox.workers().at(0));
+        if (count_of(warning, sandbox.read("err")) == kills) return;
+      }
+    });
+    const int kills = count_of(warning, outcome.err);
+    landed += kills;
+    EXPECT_EQ(outcome.faults, kills);
+    EXPECT_EQ(outcome.all_device_calls(), 2 * (landed < std::ssize(routines) ? kills + 1 : kills));
+  }
 }
 
 TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {
