@@ -114,10 +114,11 @@ TEST_F(Cli, ReportAddsUpRanksAndNamesTheLinesThatItCannotRead) {
 }
 
 TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
-  const Outcome outcome = offblas(
-      "bench --json --peers openblas --grid --grid-gflop 0.001 --overhead --plot plot.svg sgemm:16 "
-      "sgemm:64",
-      {{"OFFBLAS_MODE", "host"}, {"LD_PRELOAD", ""}});
+  // `true` needs a sanitizer's runtime before our library, and the shell crashes with that alone.
+  const Outcome outcome = sandbox.shell({{"OFFBLAS_MODE", "host"}},
+                                        "LD_PRELOAD=$SANITIZER_RUNTIME " + cli_path() +
+                                            " bench --json --peers openblas --grid --grid-gflop "
+                                            "0.001 --overhead --plot plot.svg sgemm:16 sgemm:64");
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const auto results = nlohmann::json::parse(outcome.out);
   EXPECT_GE(results["grid"]["cases"].size(), 34);
@@ -126,8 +127,8 @@ TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
 }
 
 TEST_F(Cli, BenchJudgesThePlacementOfFactorisations) {
-  const Outcome outcome = offblas("bench --json --grid --grid-cases dpotrf:70,dgetrf:70",
-                                  {{"OFFBLAS_MODE", "host"}, {"LD_PRELOAD", ""}});
+  const Outcome outcome =
+      offblas("bench --json --grid --grid-cases dpotrf:70,dgetrf:70", {{"OFFBLAS_MODE", "host"}});
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const auto cases = nlohmann::json::parse(outcome.out)["grid"]["cases"];
   ASSERT_EQ(cases.size(), 2);
