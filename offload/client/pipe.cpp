@@ -32,6 +32,12 @@ Pipe::Pipe(Direction direction, Channel& channel, int shared_memory,
   being_copied_.reserve(64);  // Lanes must not allocate: they have nobody to report a failure to.
 }
 
+// `populate` is not enough: some kernels and sandboxes ignore it.
+void Pipe::touch_ring() {
+  constexpr Index kSmallestPage = 4096;
+  for (Index at = 0; at < ring_bytes_; at += kSmallestPage) memory_.data()[at] = {};
+}
+
 void Pipe::push(const Transfer& transfer, const Region& region, std::unique_ptr<TileCheck> check,
                 Index sample_bytes) {
   if (ring_bytes_ == 0 && region.offset + region.bytes > kMostSharedBytes)

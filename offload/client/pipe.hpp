@@ -21,6 +21,10 @@ class Pipe {
   Pipe(Direction direction, Channel& channel, int shared_memory, const PipelineParameters& pipeline,
        int lanes);
 
+  // Takes the ring's page faults now, which would double the time of the first calls. Only before
+  // the first push.
+  void touch_ring();
+
   // With a check, `sample_bytes` come first, and nothing from there on is copied until it passes.
   void push(const Transfer& transfer, const Region& region,
             std::unique_ptr<TileCheck> check = nullptr, Index sample_bytes = 0);

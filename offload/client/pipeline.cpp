@@ -18,6 +18,9 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
       downloads_(Direction::down, channel_, memory.get(), device.pipeline, lane_count_),
       lanes_(lane_count_ - 1, channel_.client_bell, spin(), [this] { return copy_piece(); }) {
   run(device);
+  // Meanwhile the driver makes its context.
+  uploads_.touch_ring();
+  downloads_.touch_ring();
 }
 
 void Pipeline::begin(Job job) {

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
@@ -67,6 +68,27 @@ TEST(FirstTouch, IsForAFreshResultAlone) {
   auto spans = traced_spans(sandbox);
   ASSERT_GE(spans["first touch"].size(), 16);
   EXPECT_LT(spans["first touch"].back()["ts"], spans["call"].at(1)["ts"]);
+}
+
+TEST(Rings, CostTheFirstCallsNoPageFaults) {
+  Sandbox().run_on_device({}, [] {
+    constexpr Index n = 256;
+    std::vector<double> ones(n * n, 1), c(n * n);
+    const auto faults_after = [&](int calls) {
+      for (int call = 0; call < calls; ++call) {
+        call_blas({.is_cblas = false}, Precision::f64, "gemm",
+                  {op_flag('N'), op_flag('N'), n, n, n, Scalar(1), ones.data(), n, ones.data(), n,
+                   Scalar(0), c.data(), n});
+      }
+      rusage usage{};
+      getrusage(RUSAGE_SELF, &usage);
+      return usage.ru_minflt;
+    };
+    const auto before = faults_after(1);
+    // They pass through 3,072 pages of 4 KiB.
+    EXPECT_LT(faults_after(8) - before, 300);
+    EXPECT_EQ(c.back(), n);
+  });
 }
 
 TEST_EACH_PRECISION(Pipeline);
