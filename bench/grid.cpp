@@ -89,10 +89,12 @@ Times time_sides(Operands& operands, const std::array<void*, 3>& device_automati
   const auto goes_on = [&](int attempt) {
     return !times.is_near_best(kForwarding) && (attempt < 6 || (attempt < 24 && now() < end));
   };
+  // Each attempt begins with the side that ended the last, and every third turns the circle round,
+  // so every side follows every side equally often.
+  std::size_t side = 0;
   for (int attempt = 0; attempt == 0 || goes_on(attempt); ++attempt) {
     for (std::size_t turn = 0; turn < best.size(); ++turn) {
-      // Each attempt begins with the side that ended the last, so every side follows itself.
-      const std::size_t side = (turn + 2 * static_cast<std::size_t>(attempt)) % best.size();
+      if (turn > 0) side = (side + (attempt % 6 < 3 ? 1 : 2)) % best.size();
       if (device_automatic_host[side] == nullptr) continue;
       if (attempt > 0 && *best[side] > 1.5 * times.automatic) continue;
       *best[side] =
