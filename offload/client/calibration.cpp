@@ -9,7 +9,10 @@ namespace offblas {
 namespace {
 
 constexpr Index kLargestOrder = 4096;
-constexpr Seconds kLongEnough = 0.003, kLongestProduct = 0.04;
+// On a busy host, the worker may lose a time slice of some 3 ms whenever it waits for the device:
+// once or twice in a product, and for every few transfers.
+constexpr Seconds kLongEnough = 0.015, kLongestProduct = 0.04;
+constexpr Seconds kMostLostOnTheLink = 0.025;
 
 // Each column is the one before it, shifted, so that a large matrix takes little memory.
 class ShiftedColumns {
@@ -36,8 +39,8 @@ class ShiftedColumns {
 };
 
 // This block lies outside its triangle. The link moves it, but the lanes have nothing to copy, so
-// neither their number nor a busy host affects the rate.
-double link_rate(DeviceSession& session) {
+// their number does not affect the rate.
+double link_rate(DeviceSession& session, Host host) {
   const DeviceLimits& limits = session.state().limits;
   const Index bytes = round_up(
       std::min({Index{32} << 20, limits.total / 2, limits.largest_allocation / 2}), kAlignment);
@@ -45,10 +48,12 @@ double link_rate(DeviceSession& session) {
   hollow.shape = {Structure::triangular, true, bytes};
   Pipeline& pipeline = session.pipeline();
   pipeline.run(command::Reserve{{bytes}, limits.total});
-  return static_cast<double>(bytes) / fastest_of(8, [&] {
-           pipeline.upload(hollow, {Pool::staging, 0, bytes});
-           pipeline.finish();
-         });
+  const Seconds measured = fastest_of(8, [&] {
+    pipeline.upload(hollow, {Pool::staging, 0, bytes});
+    pipeline.finish();
+  });
+  return believed_link_rate(static_cast<double>(bytes), measured,
+                            session.state().profile.link_bytes_rate, host);
 }
 
 std::optional<double> kernel_rate(DeviceSession& session, const ShiftedColumns& operands) {
@@ -78,12 +83,17 @@ Seconds smallest_call(DeviceSession& session, const ShiftedColumns& operands) {
 
 }  // namespace
 
+double believed_link_rate(double bytes, Seconds measured, double expected_rate, Host host) {
+  const Seconds lost = host == Host::busy ? kMostLostOnTheLink : 0;
+  return bytes / std::clamp(bytes / expected_rate, measured - lost, measured);
+}
+
 nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host) {
   const ShiftedColumns operands(precision);
   const std::optional<double> rate = kernel_rate(session, operands);
   if (!rate) return nlohmann::json::object();  // The device memory allowed is too small.
   Profile& profile = session.state().profile;
-  profile.link_bytes_rate = link_rate(session);
+  profile.link_bytes_rate = link_rate(session, host);
   profile.call_seconds = std::min(smallest_call(session, operands),
                                   host == Host::busy ? profile.call_seconds : INFINITY);
   profile.precisions[index_of(precision)].flops_per_compute_unit = *rate;
