@@ -79,5 +79,28 @@ TEST_P(Batches, AreRightOnDeviceAndHost) {
   EXPECT_EQ(sandbox.run({{"OFFBLAS_MODE", "host"}}, every_spelling).all_device_calls(), 0);
 }
 
+// As with gemm, the host's own routine might read A and B.
+TEST(GroupedBatch, WithAZeroAlphaIsNotForwarded) {
+  Sandbox sandbox;
+  sandbox.write("batch.c", R"(
+    typedef void* P;
+    void dgemm_batch_(P p, P q, P m, P n, P k, P x, P a, P la, P b, P lb, P y, double** c) { **c = -1; })");
+  sandbox.shell({}, "cc -shared -fPIC batch.c -o libbatch.so -Wl,--no-as-needed -lopenblas");
+  sandbox.run({{"OFFBLAS_HOST_BLAS", sandbox.path("libbatch.so")}}, [] {
+    const auto result_with = [](double alpha) {
+      double unread = NAN, c = 3;
+      const std::array<const void*, 1> inputs{&unread}, results{&c};
+      const std::vector<Flag> op{op_flag('N')};
+      const std::vector<Index> one{1};
+      call_blas({.is_cblas = false}, Precision::f64, "gemm_batch",
+                {op, op, one, one, one, std::vector<Scalar>{alpha}, inputs.data(), one,
+                 inputs.data(), one, std::vector<Scalar>{2}, results.data(), one, Index{1}, one});
+      return c;
+    };
+    EXPECT_EQ(result_with(1), -1);
+    EXPECT_EQ(result_with(0), 6);
+  });
+}
+
 }  // namespace
 }  // namespace offblas::test

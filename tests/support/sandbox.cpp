@@ -84,16 +84,18 @@ void Sandbox::set_profile(const nlohmann::json& fields) {
   write("data/offblas/test.json", profile.dump());
 }
 
+void set_variables(const Environment& variables) {
+  for (const auto& [name, value] : variables)
+    value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
+}
+
 Outcome Sandbox::in_child(const Environment& variables, const std::function<int()>& body) {
   fs::remove(path("report"));
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child == 0) {
-    for (const Environment& layer : {environment, variables}) {
-      for (const auto& [name, value] : layer) {
-        value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
-      }
-    }
+    set_variables(environment);
+    set_variables(variables);
     if (const char* runtime = std::getenv("SANITIZER_RUNTIME");
         runtime && variables.contains("LD_PRELOAD")) {
       setenv("LD_PRELOAD", (runtime + (":" + variables.at("LD_PRELOAD"))).c_str(), 1);

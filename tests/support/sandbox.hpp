@@ -11,6 +11,7 @@ namespace offblas::test {
 
 // An empty value unsets the variable.
 using Environment = std::map<std::string, std::string>;
+void set_variables(const Environment& variables);
 
 // The build tree, found from the test program, so that it can be carried to another machine.
 std::filesystem::path build_folder();
