@@ -13,7 +13,8 @@ target_include_directories(fault_layer PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_IN
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
 set_source_files_properties(support/matrix.cpp support/solver_trial.cpp PROPERTIES COMPILE_OPTIONS -O2)
-# Most of the remaining time goes to the headers that all tests share.
+# Most of the remaining time goes to the headers that all tests share. In a batch, a helper would hide
+# a name of the product from other tests, so helpers take names of their own.
 set_target_properties(offblas_tests PROPERTIES UNITY_BUILD ON)
 
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

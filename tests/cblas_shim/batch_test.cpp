@@ -7,7 +7,7 @@ namespace offblas::test {
 namespace {
 
 void check_grouped(Precision precision, const Interface& interface, Random& random) {
-  std::vector<Flag> op_a, op_b;
+  std::vector<FlagArgument> op_a, op_b;
   std::vector<Index> m, n, k, lda, ldb, ldc, counts;
   std::vector<Scalar> alpha, beta;
   std::vector<const void*> a, b, c;
@@ -90,7 +90,7 @@ TEST(GroupedBatch, WithAZeroAlphaIsNotForwarded) {
     const auto result_with = [](double alpha) {
       double unread = NAN, c = 3;
       const std::array<const void*, 1> inputs{&unread}, results{&c};
-      const std::vector<Flag> op{op_flag('N')};
+      const std::vector<FlagArgument> op{op_flag('N')};
       const std::vector<Index> one{1};
       call_blas({.is_cblas = false}, Precision::f64, "gemm_batch",
                 {op, op, one, one, one, std::vector<Scalar>{alpha}, inputs.data(), one,

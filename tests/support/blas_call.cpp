@@ -22,7 +22,7 @@ class Frame {
   void add(Layout) {
     if (interface_.is_cblas) words_.push_back(interface_.row_major ? 101 : 102);
   }
-  void add(Flag flag) {
+  void add(FlagArgument flag) {
     interface_.is_cblas ? add_integer(flag.cblas, false) : add(keep(flag.letter));
   }
   void add(Index number) { add_integer(number, interface_.wide); }
@@ -34,9 +34,9 @@ class Frame {
     is_double(precision_) ? add_scalar(real.value) : add_scalar(static_cast<float>(real.value));
   }
 
-  void add(const std::vector<Flag>& flags) {
-    interface_.is_cblas ? add_array(flags, [](Flag flag) { return flag.cblas; })
-                        : add_array(flags, [](Flag flag) { return flag.letter; });
+  void add(const std::vector<FlagArgument>& flags) {
+    interface_.is_cblas ? add_array(flags, [](FlagArgument flag) { return flag.cblas; })
+                        : add_array(flags, [](FlagArgument flag) { return flag.letter; });
   }
   void add(const std::vector<Index>& numbers) {
     interface_.wide ? add_array(numbers, [](Index number) { return number; })
@@ -121,13 +121,13 @@ const std::vector<Interface>& all_interfaces() {
   return interfaces;
 }
 
-Flag op_flag(char letter) {
+FlagArgument op_flag(char letter) {
   return {111 + static_cast<int>(std::string_view("NTC").find(letter)), letter};
 }
 
-Flag uplo_flag(char letter) { return {letter == 'U' ? 121 : 122, letter}; }
-Flag diag_flag(char letter) { return {letter == 'N' ? 131 : 132, letter}; }
-Flag side_flag(char letter) {
+FlagArgument uplo_flag(char letter) { return {letter == 'U' ? 121 : 122, letter}; }
+FlagArgument diag_flag(char letter) { return {letter == 'N' ? 131 : 132, letter}; }
+FlagArgument side_flag(char letter) {
   return {letter == 'L' ? 141 : 142, static_cast<char>(std::tolower(letter))};
 }
 

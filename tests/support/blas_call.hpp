@@ -23,7 +23,7 @@ struct Interface {
 const std::vector<Interface>& all_interfaces();
 
 struct Layout {};  // Left out of Fortran calls.
-struct Flag {
+struct FlagArgument {
   int cblas;
   char letter;
 };
@@ -31,14 +31,14 @@ struct RealScalar {
   double value;
 };
 
-Flag op_flag(char letter);
-Flag uplo_flag(char letter);
-Flag side_flag(char letter);
-Flag diag_flag(char letter);
+FlagArgument op_flag(char letter);
+FlagArgument uplo_flag(char letter);
+FlagArgument side_flag(char letter);
+FlagArgument diag_flag(char letter);
 
 // A Scalar is passed in the routine's element type, and a vector as an array.
-using Argument = std::variant<Layout, Flag, Index, Scalar, RealScalar, const void*,
-                              std::vector<Flag>, std::vector<Index>, std::vector<Scalar>>;
+using Argument = std::variant<Layout, FlagArgument, Index, Scalar, RealScalar, const void*,
+                              std::vector<FlagArgument>, std::vector<Index>, std::vector<Scalar>>;
 
 // The library under test, opened locally as Python would.
 void* offblas_library();

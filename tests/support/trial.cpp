@@ -105,7 +105,7 @@ void Trial::pass(std::initializer_list<std::variant<Argument, Operand>> argument
 }
 
 // Draws a flag and passes it.
-char Trial::flag(std::string_view letters, Flag (*make)(char)) {
+char Trial::flag(std::string_view letters, FlagArgument (*make)(char)) {
   flags_ += random_.letter(letters);
   pass({make(flags_.back())});
   return flags_.back();

@@ -44,7 +44,7 @@ class Trial {
   Operand square(Index order, char kind, char uplo);
   Operand vector(Index length);
   void pass(std::initializer_list<std::variant<Argument, Operand>> arguments);
-  char flag(std::string_view letters, Flag (*make)(char));
+  char flag(std::string_view letters, FlagArgument (*make)(char));
   Scalar scalar(bool is_real, bool is_beta);
   void expect(const Operand& output, Scalar alpha, const Dense& a, const Dense& b, Scalar beta);
 
