@@ -68,10 +68,7 @@ TEST_F(Preload, ExportsBlasNamesAlone) {
   EXPECT_GE(count, 36);
 }
 
-TEST_F(Preload, WithoutADriver) {
-  expect_quiet_fallback({{"OCL_ICD_VENDORS", sandbox.path("none.icd")}, {"OCL_ICD_FILENAMES", ""}},
-                        "no OpenCL driver");
-}
+TEST_F(Preload, WithoutADriver) { expect_quiet_fallback(no_driver(), "no OpenCL driver"); }
 
 TEST_F(Preload, WithoutALoader) {
   sandbox.write("broken/libOpenCL.so.1", "");

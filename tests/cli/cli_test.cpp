@@ -52,10 +52,8 @@ TEST_F(Cli, RunPassesSignalsOn) {
 
 TEST_F(Cli, DevicesListsWhatThereIs) {
   EXPECT_THAT(offblas("devices").out, HasSubstr(tested_device()["name"].get<std::string>()));
-  const Environment no_driver{{"OCL_ICD_VENDORS", sandbox.path("none.icd")},
-                              {"OCL_ICD_FILENAMES", ""}};
-  EXPECT_THAT(offblas("devices", no_driver).out, HasSubstr("No OpenCL device"));
-  EXPECT_EQ(offblas("devices --json", no_driver).out, "[]\n");
+  EXPECT_THAT(offblas("devices", no_driver()).out, HasSubstr("No OpenCL device"));
+  EXPECT_EQ(offblas("devices --json", no_driver()).out, "[]\n");
 }
 
 TEST_F(Cli, ExplainGivesBothSidesAndTheirSource) {

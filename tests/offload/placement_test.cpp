@@ -101,9 +101,8 @@ TEST_F(Placing, OneHugeCallBeginsOnTheHost) {
 
 TEST_F(Placing, AMachineWithoutADeviceIsProbedOnce) {
   use_slow_host_blas(sandbox);
-  const Environment none{{"OFFBLAS_DEVICE", ""},
-                         {"OCL_ICD_VENDORS", sandbox.path("none.icd")},
-                         {"OCL_ICD_FILENAMES", ""}};
+  Environment none = no_driver();
+  none["OFFBLAS_DEVICE"] = "";
   const auto until_ruled_out = [&] {
     for (int calls = 0; calls < 500 && count_of("no usable device", sandbox.read("err")) == 0;
          ++calls)

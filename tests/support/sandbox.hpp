@@ -13,6 +13,11 @@ namespace offblas::test {
 using Environment = std::map<std::string, std::string>;
 void set_variables(const Environment& variables);
 
+// Under these, the OpenCL loader finds no driver.
+inline Environment no_driver() {
+  return {{"OCL_ICD_VENDORS", "/nonexistent/none.icd"}, {"OCL_ICD_FILENAMES", ""}};
+}
+
 // The build tree, found from the test program, so that it can be carried to another machine.
 std::filesystem::path build_folder();
 std::string library_path();

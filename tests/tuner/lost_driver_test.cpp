@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/support/sandbox.hpp"
+#include "tests/tuner/tuning_test.hpp"
 #include "tuner/tuner.hpp"
 
 namespace offblas::test {
@@ -12,8 +12,8 @@ constexpr Precision kPrecision = Precision::f32;
 class DriverThief : public TuningListener {
  public:
   explicit DriverThief(std::string stage) : stage_(std::move(stage)) {
-    for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"}) {
-      const char* value = std::getenv(name);
+    for (const auto& [name, replacement] : no_driver()) {
+      const char* value = std::getenv(name.c_str());
       usual_[name] = value != nullptr ? value : "";
     }
   }
@@ -21,8 +21,7 @@ class DriverThief : public TuningListener {
   void device_chosen(std::size_t /*index*/, const DeviceState& /*device*/) override {}
   void said(const std::string& news) override { all_news += news + "\n"; }
   void stage_began(const std::string& stage) override {
-    const Environment no_driver{{"OCL_ICD_VENDORS", "none.icd"}, {"OCL_ICD_FILENAMES", ""}};
-    set_variables(stage == stage_ ? no_driver : usual_);
+    set_variables(stage == stage_ ? no_driver() : usual_);
   }
 
   std::string all_news;
@@ -32,11 +31,8 @@ class DriverThief : public TuningListener {
   Environment usual_;
 };
 
-struct TuneWithALostDriver : testing::Test {
+struct TuneWithALostDriver : TuningTest {
   TuneWithALostDriver() {
-    sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
-    sandbox.environment["OFFBLAS_HOME"] = sandbox.path("home");
-    sandbox.environment["OPENBLAS_NUM_THREADS"] = "1";
     // Any other kernel beats this one.
     sandbox.write("site/offblas/slow.json", R"({"format_version": 1, "match": {},
         "precisions": {"s": {"kernels": [{"form": "portable", "tile_m": 2, "tile_n": 1, "tile_k": 2, "item_m": 2, "item_n": 1, "vector_width": 2, "stages": 0}]}}})");
@@ -55,8 +51,6 @@ struct TuneWithALostDriver : testing::Test {
     const DeviceState state = stored_state(device, settings_from_environment());
     return state.profile.precisions[index_of(kPrecision)].kernels.at(0);
   }
-
-  Sandbox sandbox;
 };
 
 TEST_F(TuneWithALostDriver, TriesTheListedKernelAgain) {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/support/sandbox.hpp"
+#include "tests/tuner/tuning_test.hpp"
 #include "tuner/pipeline_search.hpp"
 #include "tuner/tuner.hpp"
 
@@ -16,13 +16,7 @@ struct HurriedListener : TuningListener {
   }
 };
 
-struct Searches : testing::Test {
-  Searches() {
-    sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
-    sandbox.environment["OFFBLAS_HOME"] = sandbox.path("home");
-  }
-
-  Sandbox sandbox;
+struct Searches : TuningTest {
   HurriedListener listener;
   const std::atomic<bool> interrupted = false;
   Budget budget{3000, interrupted};
@@ -53,7 +47,7 @@ TEST_F(Searches, TryThePipelineAgainOnlyForOtherShapes) {
       return context.candidates_tried;
     };
     // Without a driver, each race is over at once.
-    set_variables({{"OCL_ICD_VENDORS", "none.icd"}, {"OCL_ICD_FILENAMES", ""}});
+    set_variables(no_driver());
     const int steps = steps_tried_for("256x256x256");
     EXPECT_GT(steps, 0);
     EXPECT_EQ(steps_tried_for("256x256x256"), 0);

@@ -4,6 +4,7 @@
 
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/other_blas.hpp"
+#include "tests/tuner/tuning_test.hpp"
 #include "tuning_db/format.hpp"
 
 namespace offblas::test {
@@ -14,13 +15,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 // The runs end after a number of kernels, so that the machine's speed does not matter.
-struct Tune : testing::Test {
-  Tune() {
-    sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
-    sandbox.environment["OFFBLAS_HOME"] = sandbox.path("home");
-    sandbox.environment["OPENBLAS_NUM_THREADS"] = "1";
-  }
-
+struct Tune : TuningTest {
   std::string command(const std::string& arguments) const {
     return cli_path() + " tune --json --budget 3000 --precision d --shape 256x256x256 " + arguments;
   }
@@ -35,8 +30,6 @@ struct Tune : testing::Test {
     }
     return {};
   }
-
-  Sandbox sandbox;
 };
 
 TEST_F(Tune, ChangesALaterProgramsKernelAndDecision) {
