@@ -8,7 +8,8 @@
 namespace offblas {
 namespace {
 
-constexpr Index kPrefetchedSteps = 16;
+constexpr Index kPrefetchedSteps = 32;
+constexpr Index kStepsOfOneShape = 1024;    // Most such parts of a row keep clear of the diagonal.
 constexpr Index kLongestCopiedRow = 32768;  // Some dozens of checks wait at a time.
 
 Index scrambled(Index seed, Index count) {
@@ -16,11 +17,64 @@ Index scrambled(Index seed, Index count) {
   return static_cast<Index>((bits >> 24) % static_cast<std::uint64_t>(count));
 }
 
-// Some rows by some columns of a product, in one pass, since each step may miss the cache.
+// To the second level: at a stride of whole pages, the lines would push each other out of the
+// first.
+void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+// The first and the last row of a general matrix, read without asking for its shape at each step.
+template <class Element>
+class OuterRows {
+ public:
+  explicit OuterRows(const MatrixView& view)
+      : first_(reinterpret_cast<const Element*>(view.data)),
+        last_(reinterpret_cast<const Element*>(view.at(view.rows - 1, 0))),
+        stride_(view.col_stride),
+        last_col_(view.cols - 1),
+        conjugated_(view.conjugated) {}
+
+  std::array<Element, 2> operator()(Index col) const {
+    prefetch(first_ + std::min(col + kPrefetchedSteps, last_col_) * stride_);
+    return {conjugate_if(conjugated_, first_[col * stride_]),
+            conjugate_if(conjugated_, last_[col * stride_])};
+  }
+
+ private:
+  const Element *first_, *last_;
+  Index stride_, last_col_;
+  bool conjugated_;
+};
+
+template <class Element>
+using PatchSums = std::array<std::array<Sum<Element>, 2>, 2>;
+
+// The rows of `a` by those of `b`. Each step may lie in a page of its own, and only a short loop
+// keeps many such misses in flight.
+template <class Element>
+PatchSums<Element> add_products(PatchSums<Element> sums, const MatrixView& a, const MatrixView& b) {
+  const auto add = [&](const auto& column_of_a, const auto& column_of_b) {
+    for (Index k = 0; k < a.cols; ++k) {
+      const std::array left = column_of_a(k), right = column_of_b(k);
+      for (int i = 0; i < 4; ++i) sums[i % 2][i / 2].add(left[i % 2], right[i / 2]);
+    }
+  };
+  const auto of_any_shape = [](const MatrixView& view) {
+    return [&view](Index k) {
+      return std::array{load<Element>(view, 0, k), load<Element>(view, view.rows - 1, k)};
+    };
+  };
+  if (a.shape.is_general() && b.shape.is_general()) {
+    add(OuterRows<Element>(a), OuterRows<Element>(b));
+  } else {
+    add(of_any_shape(a), of_any_shape(b));
+  }
+  return sums;
+}
+
+// Up to two rows by two columns of a product, in one pass.
 template <class Element>
 void expect_patch(const Problem& problem, const Block& patch, const Block& sample,
                   TileCheck::Expectation* out) {
-  std::array<std::array<Sum<Element>, 2>, 2> totals{};
+  PatchSums<Element> totals{};
   const Range depth = problem.is_in_place()
                           ? problem.a.shape.trimmed({patch.rows, {0, problem.k()}}).cols
                           : Range{0, problem.k()};
@@ -29,13 +83,10 @@ void expect_patch(const Problem& problem, const Block& patch, const Block& sampl
   std::array<std::array<Scalar, 2>, 2> values{};
   for (Index t = 0; t < problem.terms(); ++t) {
     const Problem term = problem.term(t);
-    for (Index k = depth.begin; k < depth.end; ++k) {
-      __builtin_prefetch(term.a.at(rows[0], std::min(k + kPrefetchedSteps, depth.end - 1)));
-      __builtin_prefetch(term.b.at(std::min(k + kPrefetchedSteps, depth.end - 1), cols[0]));
-      const std::array a{load<Element>(term.a, rows[0], k), load<Element>(term.a, rows[1], k)};
-      const std::array b{load<Element>(term.b, k, cols[0]), load<Element>(term.b, k, cols[1])};
-      for (int i = 0; i < 4; ++i) totals[i % 2][i / 2].add(a[i % 2], b[i / 2]);
-    }
+    for_each_part(depth, kStepsOfOneShape, [&](Range steps) {
+      totals = add_products<Element>(totals, term.a.block({patch.rows, steps}).simplified(),
+                                     term.b.block({steps, patch.cols}).simplified().transposed());
+    });
     for (int i = 0; i < 4; ++i) {
       values[i % 2][i / 2] +=
           scaled(term.alpha, Scalar(std::exchange(totals[i % 2][i / 2].value, 0)));
@@ -55,7 +106,7 @@ std::array<Sum<Element>, kRows> earlier_terms(const std::array<MatrixView, kRows
                                               const MatrixView& solved) {
   std::array<Sum<Element>, kRows> sums{};
   for (Index k = 0; k < solved.rows; ++k) {
-    __builtin_prefetch(solved.at(std::min(k + kPrefetchedSteps, solved.rows - 1), 0));
+    prefetch(solved.at(std::min(k + kPrefetchedSteps, solved.rows - 1), 0));
     const auto known = load<Element>(solved, k, 0);
     for (std::size_t i = 0; i < kRows; ++i) sums[i].add(load<Element>(rows[i], 0, k), known);
   }
