@@ -140,39 +140,44 @@ void for_each_halving(const Planner& planner, Index length, Index first, Visitor
   }
 }
 
+// The cheapest of the plans that fit, with blocks no larger than those of `largest`.
+std::optional<TilePlan> cheapest_plan(const Problem& problem, const Planner& planner,
+                                      const TilePlan& largest, Slack least,
+                                      const DeviceLimits& limits) {
+  std::optional<TilePlan> best;
+  // Whether the whole depth fits, so that narrower blocks have nothing to gain.
+  const auto try_deepest = [&](Index block_m, Index block_n) {
+    bool whole_depth_fits = false;
+    for_each_halving(planner, problem.k(), largest.block_k, [&](Index block_k) {
+      TilePlan plan = planner.plan(block_m, block_n, block_k, kAmple);
+      if (!limits.allow(plan.pool_bytes)) plan = planner.plan(block_m, block_n, block_k, least);
+      if (!limits.allow(plan.pool_bytes)) return false;
+      if (!best || cost(plan) < cost(*best)) best = plan;
+      whole_depth_fits = block_k == largest.block_k;
+      return true;
+    });
+    return whole_depth_fits;
+  };
+  for_each_halving(planner, problem.m(), largest.block_m, [&](Index block_m) {
+    for_each_halving(planner, problem.n(), largest.block_n,
+                     [&](Index block_n) { return try_deepest(block_m, block_n); });
+    return false;
+  });
+  return best;
+}
+
 }  // namespace
 
 std::optional<TilePlan> plan_product(const Problem& problem, const KernelParameters& kernel,
                                      Index run_bytes, const DeviceLimits& limits) {
   const Planner planner(problem, kernel, run_bytes, limits.launch_flops);
-  const Index most_m = planner.even_part(problem.m(), kLargestBlock);
-  const Index most_n = planner.even_part(problem.n(), kLargestBlock);
-  const Index most_k = planner.deepest_block();
-  if (TilePlan whole = planner.plan(most_m, most_n, most_k, kAmple);
-      limits.allow(whole.pool_bytes)) {
-    return whole;
-  }
-  const auto cheapest = [&](Slack least) {
-    std::optional<TilePlan> best;
-    for_each_halving(planner, problem.m(), most_m, [&](Index block_m) {
-      for_each_halving(planner, problem.n(), most_n, [&](Index block_n) {
-        bool whole_depth_fits = false;
-        for_each_halving(planner, problem.k(), most_k, [&](Index block_k) {
-          TilePlan plan = planner.plan(block_m, block_n, block_k, kAmple);
-          if (!limits.allow(plan.pool_bytes)) plan = planner.plan(block_m, block_n, block_k, least);
-          if (!limits.allow(plan.pool_bytes)) return false;
-          if (!best || cost(plan) < cost(*best)) best = plan;
-          whole_depth_fits = block_k == most_k;
-          return true;
-        });
-        return whole_depth_fits;
-      });
-      return false;
-    });
-    return best;
-  };
-  if (auto overlapping = cheapest(kTight)) return overlapping;
-  return cheapest(kNone);
+  TilePlan largest =
+      planner.plan(planner.even_part(problem.m(), kLargestBlock),
+                   planner.even_part(problem.n(), kLargestBlock), planner.deepest_block(), kAmple);
+  if (limits.allow(largest.pool_bytes)) return largest;
+  if (auto overlapping = cheapest_plan(problem, planner, largest, kTight, limits))
+    return overlapping;
+  return cheapest_plan(problem, planner, largest, kNone, limits);
 }
 
 }  // namespace offblas
