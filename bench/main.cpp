@@ -58,7 +58,9 @@ class Benchmark {
 
   // Whether every result was right.
   bool run() {
-    results_["machine"] = measure_machine(settings_);
+    Settings for_device = settings_;
+    if (options_.grid) for_device.mode = Mode::device;  // One of its sides takes even a CPU device.
+    results_["machine"] = measure_machine(for_device);
     if (!options_.as_json) print_machine(results_["machine"]);
     choose_default_cases(options_, results_["machine"]);
     for (const std::string& text : options_.on_device) {

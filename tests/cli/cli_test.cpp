@@ -120,6 +120,7 @@ TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const auto results = nlohmann::json::parse(outcome.out);
   EXPECT_GE(results["grid"]["cases"].size(), 34);
+  EXPECT_TRUE(results["machine"].contains("device")) << "the forced side's device has no name";
   EXPECT_GT(results["overhead"]["a process"]["with"], 0);
   EXPECT_EQ(count_of("<polyline", sandbox.read("plot.svg")), 2);
 }
