@@ -77,16 +77,24 @@ TEST_F(TwoDevices, AWrongIndexIsNamedAndTheOtherServes) {
   EXPECT_EQ(outcome.all_device_calls(), 2);
 }
 
-TEST(Crew, TheHostWorksBesideADeviceOfItsOwnSpeed) {
-  Sandbox sandbox;
-  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
-  use_slow_host_blas(sandbox);
+void use_one_thread_each(Sandbox& sandbox) {
   sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
   sandbox.environment["POCL_MAX_PTHREAD_COUNT"] = "1";
   sandbox.environment["OPENBLAS_NUM_THREADS"] = "1";
+}
+
+double gflops_of_one_device_thread() {
+  Sandbox sandbox;
+  use_one_thread_each(sandbox);
   const auto timed = nlohmann::json::parse(
       sandbox.shell({}, cli_path() + " bench --json --peers none --on-device dgemm:1000").out);
-  const double gflops = 2 / timed["on_device"][0]["contenders"]["offblas"]["seconds"].get<double>();
+  return 2 / timed["on_device"][0]["contenders"]["offblas"]["seconds"].get<double>();
+}
+
+Outcome multiply_until_shared(double gflops) {
+  Sandbox sandbox;
+  use_slow_host_blas(sandbox);
+  use_one_thread_each(sandbox);
   sandbox.environment["SLOW_GFLOPS"] = std::to_string(gflops);
   const nlohmann::json speed{{"gflops", {{"s", 1}, {"d", gflops / 2}, {"c", 1}, {"z", 1}}},
                              {"gb_per_s", 100},
@@ -95,7 +103,7 @@ TEST(Crew, TheHostWorksBesideADeviceOfItsOwnSpeed) {
                        {"build_seconds", 0.001},
                        {"start_seconds", 0.001},
                        {"precisions", {{"d", {{"gflops_per_compute_unit", gflops}}}}}});
-  const Outcome outcome = sandbox.run({{"OFFBLAS_LOG", "calls"}}, [&] {
+  return sandbox.run({{"OFFBLAS_LOG", "calls"}}, [&] {
     constexpr Index n = 1000;
     std::vector<double> a(n * n), ones(n * n, 1), c(n * n);
     for (Index i = 0; i < n * n; ++i) a[i] = static_cast<double>(i % n);
@@ -106,6 +114,17 @@ TEST(Crew, TheHostWorksBesideADeviceOfItsOwnSpeed) {
       for (Index i = 0; i < n * n; ++i) ASSERT_EQ(c[i], calls * n * (i % n));
     }
   });
+}
+
+TEST(Crew, TheHostWorksBesideADeviceOfItsOwnSpeed) {
+  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
+  const double gflops = gflops_of_one_device_thread();
+  Outcome outcome = multiply_until_shared(gflops);
+  if (count_of("shared out", outcome.err) == 0) {
+    // If other tests held the device back while it was timed, the host was made too slow to help.
+    const double later = gflops_of_one_device_thread();
+    if (later > 1.5 * gflops) outcome = multiply_until_shared(later);
+  }
   EXPECT_THAT(outcome.err, ContainsRegex("on the device in [^;]*; [0-9x]+ on the host in"));
   EXPECT_GT(outcome.all_device_calls(), 0);
 }
