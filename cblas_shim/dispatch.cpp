@@ -14,6 +14,17 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void xerbla_(const char* na
 namespace offblas {
 namespace {
 
+constinit thread_local QuickCalls quick_calls;
+
+// Nothing for a call whose place must not depend on timing, or whose sizes do not bound its work.
+std::optional<QuickCalls::Call> as_excusable(Job job, const Resolution& host,
+                                             const Settings& settings) {
+  if (settings.mode != Mode::automatic || settings.reproducible || host.routine == nullptr ||
+      job.size() != 1 || job.front().count != 1)
+    return std::nullopt;
+  return QuickCalls::Call{host.routine, job.front().m(), job.front().n(), job.front().k()};
+}
+
 // Kept apart from the path of small calls, which has no use for its stack frame.
 [[gnu::noinline]] bool place_and_count(Process& process, Routine routine, Job job,
                                        const HostBlas& host, std::optional<Reason> plain_reason,
@@ -25,11 +36,11 @@ namespace {
     process.report().count(routine, job, side);
     process.report().add_time(routine, side, placed.end - placed.start, placed.saved);
   }
-  if (!placed.solved) timed = {routine, placed.end, placed.forecast};
+  if (!placed.solved) timed = {routine, placed.end, placed.forecast, placed.decision.reason};
   return placed.solved;
 }
 
-bool solved_by_device(Routine routine, Job job, Handling handling, const HostBlas& host,
+bool solved_by_device(Routine routine, Job job, Handling handling, const Resolution& host,
                       std::optional<HostCall>& timed) try {
   Process& process = Process::get();
   const Settings& settings = process.settings();
@@ -38,11 +49,16 @@ bool solved_by_device(Routine routine, Job job, Handling handling, const HostBla
                                      : plainly_for_host(job, settings.mode);
   if (!reason && handling == Handling::alpha_first && has_extreme_alpha(job.front()))
     reason = Reason::extreme_scale;
+  const auto excusable = reason ? std::nullopt : as_excusable(job, host, settings);
+  if (excusable && quick_calls.excuse(*excusable)) reason = Reason::was_quick;
   const bool is_reported = !settings.report_file.empty();
   // Reading the clock would cost a small call more than it takes.
   const bool is_timed = !reason || (is_reported && !plainly_for_host(job, Mode::automatic));
-  if (is_timed || settings.log.shows_calls())
-    return place_and_count(process, routine, job, host, reason, timed);
+  if (is_timed || settings.log.shows_calls()) {
+    if (place_and_count(process, routine, job, *host.blas, reason, timed)) return true;
+    if (timed) timed->may_excuse_others = excusable;
+    return false;
+  }
   if (is_reported) process.report().count(routine, job, Side::host);
   return false;
 } catch (const std::bad_alloc&) {
@@ -100,12 +116,12 @@ void HostCall::finish() const noexcept {
   Process& process = Process::get();
   process.report().add_time(routine, Side::host, taken);
   if (forecast) process.crew().note_host_time(*forecast, taken);
+  if (may_excuse_others) quick_calls.note(*may_excuse_others, reason, taken);
 }
 
 bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host,
               std::optional<HostCall>& timed) noexcept {
-  if (!InsideHostBlas::now() && solved_by_device(routine, job, handling, *host.blas, timed))
-    return true;
+  if (!InsideHostBlas::now() && solved_by_device(routine, job, handling, host, timed)) return true;
   if (host.routine != nullptr && handling != Handling::by_parts) return false;
   for (const Problem& problem : job) host.blas->run(problem);
   return true;

@@ -2,6 +2,7 @@
 
 #include "cblas_shim/decoding.hpp"
 #include "cblas_shim/routines.hpp"
+#include "heuristics/quick_calls.hpp"
 #include "host/finder.hpp"
 #include "offload/client/offloader.hpp"
 
@@ -23,6 +24,8 @@ struct HostCall {
   Routine routine;
   Seconds start;
   std::optional<HostForecast> forecast;
+  Reason reason;
+  std::optional<QuickCalls::Call> may_excuse_others{};
 
   void finish() const noexcept;
 };

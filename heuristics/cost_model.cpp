@@ -23,7 +23,6 @@ constexpr double kLongColumnBytes = 32 << 10;
 constexpr double kTeamColumn = 0.5, kCholeskyColumn = 0.2;
 
 constexpr Seconds kHopedColumnSeconds = 3e-6;
-constexpr Seconds kHopedCallSeconds = 150e-6;
 constexpr double kHopedLaneBytesRate = 8e9;
 constexpr double kHopedLinkBytesRate = 55e9;
 

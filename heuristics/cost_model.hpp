@@ -29,6 +29,9 @@ DeviceTime device_time(Job job, std::span<const TilePlan> plans, const Profile& 
 // The work in a factorisation's panels, counted in short columns that one work-group takes.
 double panel_work(const Problem& problem, Index team_rows);
 
+// What a good device takes for the least call that is worth a decision.
+inline constexpr Seconds kHopedCallSeconds = 150e-6;
+
 // What a good device would take, for use while this one has not been measured.
 Seconds hoped_device_time(Job job, int lanes);
 

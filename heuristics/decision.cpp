@@ -148,6 +148,7 @@ const char* describe(Reason reason) {
     case Reason::nothing_to_multiply: return "there is nothing to multiply";
     case Reason::order_matters: return "its results overlap";
     case Reason::too_small: return "too small for any device";
+    case Reason::was_quick: return "the host has just been quick on a call as large";
     case Reason::no_device: return "no usable device";
     case Reason::device_busy: return "another thread is using the device";
     case Reason::device_fault: return "the device failed";

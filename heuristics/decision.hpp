@@ -21,6 +21,7 @@ enum class Reason {
   nothing_to_multiply,
   order_matters,
   too_small,
+  was_quick,
   no_device,
   device_busy,
   device_fault,

@@ -170,6 +170,28 @@ TEST_F(Placing, TheHostsThreadCountIsReadAtEachCall) {
 }
 
 // Without a report or a log, small calls take a short cut.
+TEST_F(Placing, QuickCallsAreSeldomDecidedUnlessRunsMustAgree) {
+  sandbox.write("instant.c", "void dgemm_(void) {}");
+  sandbox.shell({}, "cc -shared -fPIC instant.c -o libinstant.so -Wl,--no-as-needed -lopenblas");
+  sandbox.environment["OFFBLAS_HOST_BLAS"] = sandbox.path("libinstant.so");
+  const auto undecided = [&](const Environment& environment) {
+    const Outcome outcome = sandbox.run(environment, [] {
+      constexpr Index n = 130;
+      std::vector<double> a(n * n, 1), c(n * n);
+      for (int i = 0; i < 160; ++i) {
+        call_blas({.is_cblas = false}, Precision::f64, "gemm",
+                  {op_flag('N'), op_flag('N'), n, n, n, Scalar(1), a.data(), n, a.data(), n,
+                   Scalar(0), c.data(), n});
+      }
+    });
+    EXPECT_EQ(count_of("dgemm 130x130x130", outcome.err), 160);
+    return count_of("has just been quick", outcome.err);
+  };
+  EXPECT_THAT(undecided({}), testing::AllOf(testing::Gt(0), testing::Le(150)));
+  EXPECT_EQ(undecided({{"OFFBLAS_REPRODUCIBLE", "1"}}), 0);
+  EXPECT_EQ(undecided({{"OFFBLAS_MODE", "device"}}), 0);
+}
+
 TEST_F(Placing, SmallCallsOfEveryRoutineAreForwardedWhole) {
   use_reference_blas(sandbox);
   if (sandbox.environment["OFFBLAS_HOST_BLAS"].empty())
