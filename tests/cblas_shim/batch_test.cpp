@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "tests/support/gemm_trial.hpp"
+#include "tests/support/other_blas.hpp"
 #include "tests/support/per_precision.hpp"
 
 namespace offblas::test {
@@ -82,11 +83,10 @@ TEST_P(Batches, AreRightOnDeviceAndHost) {
 // As with gemm, the host's own routine might read A and B.
 TEST(GroupedBatch, WithAZeroAlphaIsNotForwarded) {
   Sandbox sandbox;
-  sandbox.write("batch.c", R"(
+  use_openblas_with(sandbox, R"(
     typedef void* P;
     void dgemm_batch_(P p, P q, P m, P n, P k, P x, P a, P la, P b, P lb, P y, double** c) { **c = -1; })");
-  sandbox.shell({}, "cc -shared -fPIC batch.c -o libbatch.so -Wl,--no-as-needed -lopenblas");
-  sandbox.run({{"OFFBLAS_HOST_BLAS", sandbox.path("libbatch.so")}}, [] {
+  sandbox.run({}, [] {
     const auto result_with = [](double alpha) {
       double unread = NAN, c = 3;
       const std::array<const void*, 1> inputs{&unread}, results{&c};

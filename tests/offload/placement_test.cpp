@@ -169,11 +169,8 @@ TEST_F(Placing, TheHostsThreadCountIsReadAtEachCall) {
   EXPECT_THAT(outcome.err, testing::ContainsRegex("predicted 87\\..*predicted 43\\."));
 }
 
-// Without a report or a log, small calls take a short cut.
 TEST_F(Placing, QuickCallsAreSeldomDecidedUnlessRunsMustAgree) {
-  sandbox.write("instant.c", "void dgemm_(void) {}");
-  sandbox.shell({}, "cc -shared -fPIC instant.c -o libinstant.so -Wl,--no-as-needed -lopenblas");
-  sandbox.environment["OFFBLAS_HOST_BLAS"] = sandbox.path("libinstant.so");
+  use_openblas_with(sandbox, "void dgemm_(void) {}");
   const auto undecided = [&](const Environment& environment) {
     const Outcome outcome = sandbox.run(environment, [] {
       constexpr Index n = 130;
@@ -192,6 +189,7 @@ TEST_F(Placing, QuickCallsAreSeldomDecidedUnlessRunsMustAgree) {
   EXPECT_EQ(undecided({{"OFFBLAS_MODE", "device"}}), 0);
 }
 
+// Without a report or a log, small calls take a short cut.
 TEST_F(Placing, SmallCallsOfEveryRoutineAreForwardedWhole) {
   use_reference_blas(sandbox);
   if (sandbox.environment["OFFBLAS_HOST_BLAS"].empty())

@@ -13,10 +13,17 @@ inline void use_reference_blas(Sandbox& sandbox) {
   }
 }
 
+// Makes the host OpenBLAS, but for the routines that this C source defines.
+inline void use_openblas_with(Sandbox& sandbox, const std::string& source) {
+  sandbox.write("host.c", source);
+  sandbox.shell({}, "cc -shared -fPIC host.c -o libhost.so -Wl,--no-as-needed -lopenblas");
+  sandbox.environment["OFFBLAS_HOST_BLAS"] = sandbox.path("libhost.so");
+}
+
 // Makes the host slower than any device: OpenBLAS, with a dgemm_ that first sleeps for as long as
 // 0.05 GFLOP/s would take, or SLOW_GFLOPS. Its thread count is the variable SLOW_THREADS.
 inline void use_slow_host_blas(Sandbox& sandbox) {
-  sandbox.write("slow.c", R"(
+  use_openblas_with(sandbox, R"(
     #include <dlfcn.h>
     #include <stdlib.h>
     #include <unistd.h>
@@ -27,8 +34,6 @@ inline void use_slow_host_blas(Sandbox& sandbox) {
       usleep(2e-3 * *m * *n * *k / (getenv("SLOW_GFLOPS") ? atof(getenv("SLOW_GFLOPS")) : 0.05));
       ((void (*)(P, P, P, P, P, P, P, P, P, P, P, P, P))real("dgemm_"))(p, q, m, n, k, x, a, la, b, lb, y, c, lc);
     })");
-  sandbox.shell({}, "cc -shared -fPIC slow.c -o libslow.so -Wl,--no-as-needed -lopenblas");
-  sandbox.environment["OFFBLAS_HOST_BLAS"] = sandbox.path("libslow.so");
 }
 
 }  // namespace offblas::test
