@@ -1,9 +1,28 @@
 #include "offload/worker/compute_engine.hpp"
 
 namespace offblas {
+namespace {
+
+// PoCL 3.1 loads a kernel anew for a wider grid. If another launch of it is under way, that one
+// releases the wrong copy, and the driver aborts.
+bool mistakes_launches(const DeviceInfo& device) {
+  return device.platform.str() == "Portable Computing Language";
+}
+
+bool may_share_a_kernel(const Command& one, const Command& other) {
+  const auto may_swap_rows = [](const Command& command) {
+    return std::holds_alternative<command::Panel>(command) ||
+           std::holds_alternative<command::SwapRows>(command);
+  };
+  return one.index() == other.index() || (may_swap_rows(one) && may_swap_rows(other));
+}
+
+}  // namespace
 
 ComputeEngine::ComputeEngine(int queue_count, Device& device, Scoreboard& scoreboard)
-    : device_(device), scoreboard_(scoreboard) {
+    : device_(device),
+      scoreboard_(scoreboard),
+      keeps_kernel_on_one_queue_(mistakes_launches(device.info())) {
   for (int i = 0; i < queue_count; ++i) queues_.push_back({device.make_queue()});
 }
 
@@ -37,6 +56,7 @@ bool ComputeEngine::issue() {
     const std::vector<Index>& blockers = scoreboard_.blockers(*id);
     for (Queue& queue : queues_) {
       if (!queue.can_take(blockers)) continue;
+      if (keeps_kernel_on_one_queue_ && is_running_elsewhere(*id, queue)) continue;
       queue.in_flight.push_back(launch(*id, queue));
       waiting_.erase(id);
       return true;
@@ -48,6 +68,16 @@ bool ComputeEngine::issue() {
 bool ComputeEngine::is_busy() const {
   return std::any_of(queues_.begin(), queues_.end(),
                      [](const Queue& queue) { return !queue.in_flight.empty(); });
+}
+
+bool ComputeEngine::is_running_elsewhere(Index id, const Queue& queue) const {
+  const auto is_alike = [&](const Launch& launch) {
+    return may_share_a_kernel(scoreboard_.command(id), scoreboard_.command(launch.id));
+  };
+  return std::any_of(queues_.begin(), queues_.end(), [&](const Queue& other) {
+    return &other != &queue &&
+           std::any_of(other.in_flight.begin(), other.in_flight.end(), is_alike);
+  });
 }
 
 ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {

@@ -32,10 +32,12 @@ class ComputeEngine {
     bool can_take(const std::vector<Index>& blockers) const;
   };
 
+  bool is_running_elsewhere(Index id, const Queue& queue) const;
   Launch launch(Index id, const Queue& queue);
 
   Device& device_;
   Scoreboard& scoreboard_;
+  bool keeps_kernel_on_one_queue_;
   std::vector<Queue> queues_;
   std::vector<Index> waiting_;
 };

@@ -14,6 +14,7 @@ class Device {
  public:
   Device(const FoundDevice& found, std::string cache_folder, Timeline& timeline);
 
+  const DeviceInfo& info() const { return info_; }
   cl::CommandQueue make_queue() const;
   const PoolBuffers& pools() const { return pools_; }
   KernelSet& kernels(Precision precision) { return kernels_[index_of(precision)].value(); }

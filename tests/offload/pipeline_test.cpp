@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 
+#include <set>
+
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/trace.hpp"
@@ -89,6 +91,37 @@ TEST(Rings, CostTheFirstCallsNoPageFaults) {
     EXPECT_LT(faults_after(8) - before, 300);
     EXPECT_EQ(c.back(), n);
   });
+}
+
+// PoCL 3.1 aborts now and then if they do.
+TEST(Queues, NeverRunOneKernelTwiceAtOnceOnPocl) {
+  Sandbox sandbox;
+  sandbox.set_profile({{"pipeline", {{"compute_queues", 4}}}});
+  sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
+  sandbox.environment["POCL_MAX_PTHREAD_COUNT"] = "4";
+  sandbox.run_on_device(kTraced, [] {
+    constexpr Index n = 400, kCount = 24;
+    std::vector<double> ones(kCount * n * n, 1), c(ones.size());
+    call_blas({}, Precision::f64, "gemm_batch_strided",
+              {Layout{}, op_flag('N'), op_flag('N'), n, n, n, Scalar(1), ones.data(), n, n * n,
+               ones.data(), n, n * n, Scalar(0), c.data(), n, n * n, kCount});
+    EXPECT_EQ(std::ranges::count(c, n), std::ssize(c));
+  });
+  std::set<Index> queues;
+  auto spans = traced_spans(sandbox);
+  for (const char* kernel : {"pack", "multiply"}) {
+    std::map<Index, double> busy_until;
+    std::ranges::sort(spans[kernel], {}, [](const json& span) -> double { return span["ts"]; });
+    for (const json& span : spans[kernel]) {
+      const Index queue = span["tid"];
+      const double start = span["ts"];
+      for (const auto& [other, end] : busy_until)
+        ASSERT_TRUE(other == queue || end <= start) << kernel << " overlaps by " << end - start;
+      busy_until[queue] = start + span["dur"].get<double>();
+      queues.insert(queue);
+    }
+  }
+  EXPECT_GT(queues.size(), 1);
 }
 
 TEST_EACH_PRECISION(Pipeline);
