@@ -73,6 +73,7 @@ TEST(FirstTouch, IsForAFreshResultAlone) {
 }
 
 TEST(Rings, CostTheFirstCallsNoPageFaults) {
+  if (is_sanitized()) GTEST_SKIP() << "the sanitizer pages in shadow memory of its own";
   Sandbox().run_on_device({}, [] {
     constexpr Index n = 256;
     std::vector<double> ones(n * n, 1), c(n * n);
