@@ -53,8 +53,11 @@ struct Guest : testing::Test {
 TEST_F(Guest, ForkWhileAnotherThreadIsInACall) {
   const Outcome outcome = sandbox.run_on_device({}, [] {
     one_gemm();
+    // Checking takes a lock of GoogleTest's, which a child could inherit, so this thread only calls.
     const std::jthread caller([](const std::stop_token& stop) {
-      while (!stop.stop_requested()) one_gemm();
+      Random random(1);
+      const GemmTrial trial({.m = 60, .n = 60, .k = 60}, random);
+      while (!stop.stop_requested()) trial.call();
     });
     for (int i = 0; i < 8; ++i) {
       const pid_t child = fork();
