@@ -2,12 +2,16 @@
 
 #include <pthread.h>
 
+#include "host/fork_barrier.hpp"
 #include "host/identity.hpp"
 
 namespace offblas {
 namespace {
 
 [[gnu::used, gnu::section(".note.offblas"), gnu::aligned(4)]] constexpr IdentityNote kIdentity;
+
+// A fork that has begun ignores new handlers, so the first call would be too late for them.
+[[gnu::constructor]] void at_load() { Process::watch_forks(); }
 
 // This runs after the program's exit handlers, so their calls count too.
 [[gnu::destructor]] void at_exit() { Process::write_report(); }
@@ -22,9 +26,15 @@ Process& Process::create() {
     const Settings& settings = instance_.load()->settings_;
     ignores_small_calls_ = settings.mode != Mode::device && settings.report_file.empty() &&
                            !settings.log.shows_calls();
-    pthread_atfork(nullptr, nullptr, reset_in_child);
+    watch_forks();  // Another library's constructor may call before ours has run.
   });
   return *instance_;
+}
+
+void Process::watch_forks() {
+  static constinit std::atomic_flag is_watching;
+  if (is_watching.test_and_set()) return;
+  pthread_atfork(ForkBarrier::before_fork, ForkBarrier::after_fork_in_parent, reset_in_child);
 }
 
 Crew& Process::crew() {
@@ -36,6 +46,8 @@ Crew& Process::crew() {
 
 // The parent's threads are gone and its locks may be held, so the child starts over.
 void Process::reset_in_child() {
+  ForkBarrier::after_fork_in_child();
+  if (instance_ == nullptr) return;
   Process& process = *instance_;
   if (Crew* inherited = process.crew_.exchange(nullptr)) inherited->disown();
   std::construct_at(&process.report_);

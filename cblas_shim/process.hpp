@@ -28,6 +28,7 @@ class Process {
   Report& report() { return report_; }
   Crew& crew();
 
+  static void watch_forks();
   static void write_report() noexcept;
 
  private:

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <string_view>
 
+#include "host/fork_barrier.hpp"
+
 namespace offblas {
 namespace {
 
@@ -204,6 +206,7 @@ std::string configured_blas_unfitness(const Settings& settings) {
 
 Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings,
                    bool is_lapack) {
+  const ForkBarrier barrier;
   const Name name(symbol);
   const Choice choice = choose(name, caller, settings);
   // Generated code belongs to no object; its page stands in for one.
@@ -215,6 +218,7 @@ Resolution resolve(const std::string& symbol, const void* caller, const Settings
       new HostBlas(
           [spelling = name.spelling, caller, &settings,
            lapack = is_lapack ? choice.provider : std::nullopt] {
+            const ForkBarrier late_barrier;
             return HostRoutines{find_level3(spelling, caller, settings),
                                 lapack ? find_lapack(*lapack) : Lapack{}};
           },

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "host/fork_barrier.hpp"
 #include "host/identity.hpp"
 
 namespace offblas {
@@ -69,9 +70,9 @@ void* quietly(void* result) {
   return result;
 }
 
-void* reopen(const LoadedObject& object) {
-  const char* path = object.path.empty() ? nullptr : object.path.c_str();
-  return quietly(dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD));
+void* reopen(const std::string& path) {
+  return quietly(
+      dlopen(path.empty() ? nullptr : path.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD));
 }
 
 void* find_foreign(void* handle, const std::string& name) {
@@ -79,23 +80,35 @@ void* find_foreign(void* handle, const std::string& name) {
   return is_in_offblas(address) ? nullptr : address;
 }
 
+// OpenBLAS ends its threads before a fork, or the child would wait for them. A fork that began
+// before it was loaded does not know of that handler.
+void run_missed_fork_handler(void* handle) {
+  if (void* handler = quietly(dlsym(handle, "blas_thread_shutdown_")))
+    reinterpret_cast<int (*)()>(handler)();
+}
+
 }  // namespace
 
 std::optional<Library> Library::load(const std::string& name, std::string& error) {
-  if (void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL)) return Library(handle);
-  error = dlerror();
-  return std::nullopt;
+  if (void* loaded = reopen(name)) return Library(loaded);
+  void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (handle == nullptr) {
+    error = dlerror();
+    return std::nullopt;
+  }
+  if (ForkBarrier::holds_up_a_fork()) run_missed_fork_handler(handle);
+  return Library(handle);
 }
 
 std::optional<Library> Library::containing(const void* address) {
   const auto object = object_at(address);
-  void* handle = object ? reopen(*object) : nullptr;
+  void* handle = object ? reopen(object->path) : nullptr;
   return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;
 }
 
 bool Library::any_loaded(const std::function<bool(const Library&)>& is_wanted) {
   for (const LoadedObject& object : loaded_objects()) {
-    void* handle = reopen(object);
+    void* handle = reopen(object.path);
     if (handle == nullptr) continue;
     if (is_wanted(Library(handle))) return true;
     dlclose(handle);

@@ -53,7 +53,7 @@ struct Guest : testing::Test {
 TEST_F(Guest, ForkWhileAnotherThreadIsInACall) {
   const Outcome outcome = sandbox.run_on_device({}, [] {
     one_gemm();
-    // Checking takes a lock of GoogleTest's, which a child could inherit, so this thread only calls.
+    // This thread checks nothing: a child could inherit the lock that GoogleTest takes for it.
     const std::jthread caller([](const std::stop_token& stop) {
       Random random(1);
       const GemmTrial trial({.m = 60, .n = 60, .k = 60}, random);
