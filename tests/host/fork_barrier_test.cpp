@@ -86,12 +86,18 @@ struct Forking : testing::Test {
   Sandbox sandbox;
 };
 
-TEST_F(Forking, WhileAnotherThreadFindsTheProgramsBlas) {
+struct ForkingEarly : Forking {
+  void SetUp() override {
+    if (is_sanitized()) GTEST_SKIP() << "a sanitizer's own pthread_once and locks break at a fork";
+  }
+};
+
+TEST_F(ForkingEarly, WhileAnotherThreadFindsTheProgramsBlas) {
   compile(kForkDuringAFirstCall, "-lopenblas");
   EXPECT_EQ(output_of("./a.out 3"), "100 rounds, status 0");
 }
 
-TEST_F(Forking, WhileAnotherThreadLoadsOpenBlas) {
+TEST_F(ForkingEarly, WhileAnotherThreadLoadsOpenBlas) {
   compile(kForkDuringAFirstCall, "-Wl,--allow-shlib-undefined " + library_path());
   EXPECT_EQ(output_of("./a.out 40"), "100 rounds, status 0");
 }
