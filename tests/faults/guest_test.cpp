@@ -51,6 +51,9 @@ struct Guest : testing::Test {
 };
 
 TEST_F(Guest, ForkWhileAnotherThreadIsInACall) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the child would inherit the lock of the sanitizer's allocator";
+#endif
   const Outcome outcome = sandbox.run_on_device({}, [] {
     one_gemm();
     // This thread checks nothing: a child could inherit the lock that GoogleTest takes for it.
