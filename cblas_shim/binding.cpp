@@ -10,8 +10,11 @@ namespace offblas {
 const Resolution& Symbol::bind(const void* caller) noexcept {
   const ThreadStateGuard guard;
   try {
-    auto* binding =
-        new Binding{bindings.load(), resolve(name, caller, Process::get().settings(), is_lapack)};
+    const Process& process = Process::get();
+    const Resolution host = resolve(name, caller, process.settings(), is_lapack);
+    // A result by pointer shifts the sizes from where the stub reads them.
+    const bool has_short_cut = process.ignores_small_calls() && !host.abi.returns_by_pointer;
+    auto* binding = new Binding{bindings.load(), host, has_short_cut ? host.routine : nullptr};
     while (!bindings.compare_exchange_weak(binding->next, binding)) {
     }
     return binding->host;

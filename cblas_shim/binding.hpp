@@ -10,6 +10,7 @@ namespace offblas {
 struct Binding {
   const Binding* next = nullptr;
   Resolution host;
+  void* short_cut = nullptr;  // The host's routine, if small calls may jump straight to it.
 };
 
 // One exported name, and where its callers' calls go on the host.

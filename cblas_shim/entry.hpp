@@ -5,8 +5,6 @@
 #include "cblas_shim/batch.hpp"
 #include "cblas_shim/binding.hpp"
 #include "cblas_shim/dispatch.hpp"
-#include "cblas_shim/process.hpp"
-#include "cblas_shim/small_call.hpp"
 
 namespace offblas {
 
@@ -44,7 +42,6 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   static void cblas_matrix(int layout, CblasParameter<Parameters, P>... raw) {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
     const Convention convention{P, true, host.abi.wide_integers};
-    if (is_only_forwarded(host, convention, raw...)) return call_host(host, layout, raw...);
     enter(
         entry, host, convention, layout, [=, &host] { call_host(host, layout, raw...); }, raw...);
   }
@@ -53,7 +50,6 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   static void cblas_vector(CblasParameter<Parameters, P>... raw) {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
     const Convention convention{P, true, host.abi.wide_integers};
-    if (is_only_forwarded(host, convention, raw...)) return call_host(host, raw...);
     enter(
         entry, host, convention, Decoding::kColMajor, [=, &host] { call_host(host, raw...); },
         raw...);
@@ -65,19 +61,9 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
     const Convention convention{P, false, host.abi.wide_integers};
     // Fortran passes the length of each flag at the end. C callers seldom do, so ours are fresh.
     constexpr std::size_t kOne = 1;
-    if (is_only_forwarded(host, convention, raw...))
-      return call_host(host, raw..., kOne, kOne, kOne, kOne);
     enter(
         entry, host, convention, Decoding::kColMajor,
         [=, &host] { call_host(host, raw..., kOne, kOne, kOne, kOne); }, raw...);
-  }
-
-  // The calls that such a call makes in turn are small too, so it need not be marked as inside.
-  template <class... Raw>
-  [[gnu::always_inline]] static bool is_only_forwarded(const Resolution& host,
-                                                       const Convention& convention, Raw... raw) {
-    return std::is_same_v<Decoded, Problem> && Process::ignores_small_calls() &&
-           host.routine != nullptr && SmallCall<Parameters...>::recognise(convention, raw...);
   }
 
   template <class Forward, class... Raw>
@@ -134,10 +120,8 @@ struct ReturningDot {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
     const Convention convention{P, IsCblas, host.abi.wide_integers};
     // Under the first convention the arguments are not what they seem, so they pass unread.
-    if (host.abi.returns_by_pointer ||
-        Signature<decode>::is_only_forwarded(host, convention, n, x, incx, y, incy, sixth)) {
+    if (host.abi.returns_by_pointer)
       return call_host<ElementOf<P>>(host, n, x, incx, y, incy, sixth);
-    }
     ElementOf<P> result{};
     Signature<decode>::enter(
         entry, host, convention, Decoding::kColMajor,

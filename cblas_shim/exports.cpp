@@ -3,36 +3,42 @@
 #include "cblas_shim/entry.hpp"
 #include "cblas_shim/level2.hpp"
 #include "cblas_shim/level3.hpp"
+#include "cblas_shim/short_cut.hpp"
 #include "cblas_shim/stubs.hpp"
 
 namespace offblas {
 
 // clang-format off
 
-#define ENTRY(symbol, name) constinit Entry entry_##symbol{{#symbol}, Routine::name};
-#define PROCEDURE(symbol, name, p, decoder, form)                                           \
-  ENTRY(symbol, name)                                                                       \
-  OFFBLAS_EXPORT_AS(symbol, Signature<decoder>::form<entry_##symbol, Precision::p>)
-#define FUNCTION(symbol, name, p, decoder, is_cblas)                                        \
-  ENTRY(symbol, name)                                                                       \
-  OFFBLAS_EXPORT_AS(symbol, ReturningDot<decoder, entry_##symbol, Precision::p, is_cblas>::call)
+#define ENTRY(symbol, name, p, form, flags, sizes, ...)                                           \
+  extern "C" { [[gnu::used]] constinit Entry offblas_entry_##symbol{{#symbol}, Routine::name}; }  \
+  OFFBLAS_EXPORT_AS(symbol, OFFBLAS_SHORT_CUT(offblas_entry_##symbol, p, form, flags, sizes),     \
+                    __VA_ARGS__)
+#define PROCEDURE(symbol, name, p, flags, sizes, decoder, form)                                   \
+  ENTRY(symbol, name, p, form, flags, sizes,                                                      \
+        Signature<decoder>::form<offblas_entry_##symbol, Precision::p>)
+#define FUNCTION(symbol, name, p, flags, sizes, decoder, form, is_cblas)                          \
+  ENTRY(symbol, name, p, form, flags, sizes,                                                      \
+        ReturningDot<decoder, offblas_entry_##symbol, Precision::p, is_cblas>::call)
 
 // The kinds of signature. In CBLAS a matrix routine takes a layout first, and a complex dot product
 // is a procedure under another name.
-#define MATRIX(name, ...)                                                                   \
-  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_matrix)                             \
+#define MATRIX(name, ...)                                                                         \
+  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_matrix)                                   \
   FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, fortran)
-#define VECTOR(name, ...)                                                                   \
-  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_vector)                             \
+#define VECTOR(name, ...)                                                                         \
+  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_vector)                                   \
   FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, fortran)
-#define REAL_DOT(name, ...)                                                                 \
-  CBLAS_NAMES(FUNCTION, name, name, __VA_ARGS__, true)                                      \
-  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, false)
-#define COMPLEX_DOT(name, ...)                                                              \
-  CBLAS_NAMES(PROCEDURE, name##_sub, name, __VA_ARGS__, cblas_vector)                       \
-  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, false)
+#define REAL_DOT(name, ...)                                                                       \
+  CBLAS_NAMES(FUNCTION, name, name, __VA_ARGS__, cblas_vector, true)                              \
+  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, fortran, false)
+#define COMPLEX_DOT(name, ...)                                                                    \
+  CBLAS_NAMES(PROCEDURE, name##_sub, name, __VA_ARGS__, cblas_vector)                             \
+  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, fortran, false)
 
-#define EXPORT(name, p, KIND, decoder) KIND(name, p, decoder)
+#define EXPORT(name, p, KIND, flags, sizes, decoder)                                              \
+  static_assert(begins_with(decoder, flags, sizes), #name " has other flags or sizes");           \
+  KIND(name, p, flags, sizes, decoder)
 OFFBLAS_ROUTINES(EXPORT)
 
 #define STUB(symbol, ...) OFFBLAS_FORWARD(symbol)

@@ -2,6 +2,7 @@
 
 #include "cblas_shim/entry.hpp"
 #include "cblas_shim/lapack.hpp"
+#include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
 
 namespace offblas {
@@ -16,7 +17,7 @@ struct SolverSignature<decode, Solver (*)(Decoding&, Parameters...)> {
     const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
     const Convention convention{P, false, host.abi.wide_integers};
     // The program's xerbla may leave by longjmp, so nothing here may need undoing.
-    if ((host.routine != nullptr && Process::ignores_small_calls() &&
+    if ((host.routine != nullptr && Process::get().ignores_small_calls() &&
          is_small(convention, raw...)) ||
         !serve(entry, host, convention, raw..., info)) {
       call_host(host, raw..., info, std::size_t{1});
@@ -78,7 +79,7 @@ struct SolverSignature<decode, Solver (*)(Decoding&, Parameters...)> {
 // clang-format off
 #define SOLVER(symbol, name, p, decoder)                                                    \
   constinit Entry entry_##symbol{{#symbol, nullptr, /*is_lapack=*/true}, Routine::name};    \
-  OFFBLAS_EXPORT_AS(symbol, SolverSignature<decoder>::fortran<entry_##symbol, Precision::p>)
+  OFFBLAS_EXPORT_AS(symbol, "", SolverSignature<decoder>::fortran<entry_##symbol, Precision::p>)
 #define EXPORT(name, p, decoder) FORTRAN_NAMES(SOLVER, name, name, p, decoder)
 OFFBLAS_SOLVERS(EXPORT)
 // clang-format on

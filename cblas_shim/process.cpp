@@ -23,9 +23,6 @@ Process& Process::create() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     instance_ = new Process;
-    const Settings& settings = instance_.load()->settings_;
-    ignores_small_calls_ = settings.mode != Mode::device && settings.report_file.empty() &&
-                           !settings.log.shows_calls();
     watch_forks();  // Another library's constructor may call before ours has run.
   });
   return *instance_;

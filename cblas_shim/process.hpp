@@ -21,8 +21,8 @@ class Process {
     return process != nullptr ? *process : create();
   }
 
-  // Whether they need be neither placed, counted nor logged. False until that is known.
-  static bool ignores_small_calls() { return ignores_small_calls_.load(std::memory_order_relaxed); }
+  // Whether they need be neither placed, counted nor logged.
+  bool ignores_small_calls() const { return ignores_small_calls_; }
 
   const Settings& settings() const { return settings_; }
   Report& report() { return report_; }
@@ -37,9 +37,10 @@ class Process {
   static void reset_in_child();
 
   static constinit inline std::atomic<Process*> instance_ = nullptr;
-  static constinit inline std::atomic<bool> ignores_small_calls_ = false;
 
   const Settings settings_ = settings_from_environment();
+  const bool ignores_small_calls_ = settings_.mode != Mode::device &&
+                                    settings_.report_file.empty() && !settings_.log.shows_calls();
   Report report_;
   std::atomic<Crew*> crew_ = nullptr;
 };

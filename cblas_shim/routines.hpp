@@ -12,39 +12,39 @@
 #define IN_CZ(X, name, ...) X(c##name, c64, __VA_ARGS__) X(z##name, c128, __VA_ARGS__)
 #define IN_SDCZ(X, name, ...) IN_SD(X, name, __VA_ARGS__) IN_CZ(X, name, __VA_ARGS__)
 
-// Those with a device path: precisions, name, kind of signature (see exports.cpp) and decoder. The
-// decoder's parameters give the signature.
+// Those with a device path: precisions, name, kind of signature (see exports.cpp), how many flags
+// and sizes it begins with (see short_cut.hpp), and decoder, whose parameters give the signature.
 #define OFFBLAS_ROUTINES(X)                                                                       \
-  IN_SDCZ(X, gemm, MATRIX, decode_gemm)                                                           \
-  IN_SDCZ(X, symm, MATRIX, decode_symm<Structure::symmetric>)                                     \
-  IN_CZ(X, hemm, MATRIX, decode_symm<Structure::hermitian>)                                       \
-  IN_SDCZ(X, syrk, MATRIX, decode_syrk)                                                           \
-  IN_CZ(X, herk, MATRIX, decode_herk)                                                             \
-  IN_SDCZ(X, syr2k, MATRIX, decode_syr2k)                                                         \
-  IN_CZ(X, her2k, MATRIX, decode_her2k)                                                           \
-  IN_SDCZ(X, trmm, MATRIX, decode_trmm<Operation::triangular_multiply>)                           \
-  IN_SDCZ(X, trsm, MATRIX, decode_trmm<Operation::triangular_solve>)                              \
-  IN_SDCZ(X, gemmt, MATRIX, decode_gemmt)                                                         \
-  IN_SDCZ(X, gemmtr, MATRIX, decode_gemmt)                                                        \
-  IN_CZ(X, gemm3m, MATRIX, decode_gemm)                                                           \
-  IN_SDCZ(X, gemm_batch, MATRIX, decode_gemm_batch)                                               \
-  IN_SDCZ(X, gemm_batch_strided, MATRIX, decode_gemm_batch_strided)                               \
-  IN_SDCZ(X, gemv, MATRIX, decode_gemv)                                                           \
-  IN_SD(X, ger, MATRIX, decode_ger<Op::transpose>)                                                \
-  IN_CZ(X, geru, MATRIX, decode_ger<Op::transpose>)                                               \
-  IN_CZ(X, gerc, MATRIX, decode_ger<Op::conjugate_transpose>)                                     \
-  IN_SD(X, symv, MATRIX, decode_symv)                                                             \
-  IN_CZ(X, hemv, MATRIX, decode_symv)                                                             \
-  IN_SD(X, syr, MATRIX, decode_syr)                                                               \
-  IN_CZ(X, her, MATRIX, decode_syr)                                                               \
-  IN_SD(X, syr2, MATRIX, decode_syr2)                                                             \
-  IN_CZ(X, her2, MATRIX, decode_syr2)                                                             \
-  IN_SDCZ(X, trmv, MATRIX, decode_trmv<Operation::triangular_multiply>)                           \
-  IN_SDCZ(X, trsv, MATRIX, decode_trmv<Operation::triangular_solve>)                              \
-  IN_SDCZ(X, axpy, VECTOR, decode_axpy)                                                           \
-  IN_SD(X, dot, REAL_DOT, decode_dot<Op::transpose>)                                              \
-  IN_CZ(X, dotu, COMPLEX_DOT, decode_dot<Op::transpose>)                                          \
-  IN_CZ(X, dotc, COMPLEX_DOT, decode_dot<Op::conjugate_transpose>)
+  IN_SDCZ(X, gemm, MATRIX, 2, 3, decode_gemm)                                                     \
+  IN_SDCZ(X, symm, MATRIX, 2, 2, decode_symm<Structure::symmetric>)                               \
+  IN_CZ(X, hemm, MATRIX, 2, 2, decode_symm<Structure::hermitian>)                                 \
+  IN_SDCZ(X, syrk, MATRIX, 2, 2, decode_syrk)                                                     \
+  IN_CZ(X, herk, MATRIX, 2, 2, decode_herk)                                                       \
+  IN_SDCZ(X, syr2k, MATRIX, 2, 2, decode_syr2k)                                                   \
+  IN_CZ(X, her2k, MATRIX, 2, 2, decode_her2k)                                                     \
+  IN_SDCZ(X, trmm, MATRIX, 4, 2, decode_trmm<Operation::triangular_multiply>)                     \
+  IN_SDCZ(X, trsm, MATRIX, 4, 2, decode_trmm<Operation::triangular_solve>)                        \
+  IN_SDCZ(X, gemmt, MATRIX, 3, 2, decode_gemmt)                                                   \
+  IN_SDCZ(X, gemmtr, MATRIX, 3, 2, decode_gemmt)                                                  \
+  IN_CZ(X, gemm3m, MATRIX, 2, 3, decode_gemm)                                                     \
+  IN_SDCZ(X, gemm_batch, MATRIX, 0, 0, decode_gemm_batch)                                         \
+  IN_SDCZ(X, gemm_batch_strided, MATRIX, 0, 0, decode_gemm_batch_strided)                         \
+  IN_SDCZ(X, gemv, MATRIX, 1, 2, decode_gemv)                                                     \
+  IN_SD(X, ger, MATRIX, 0, 2, decode_ger<Op::transpose>)                                          \
+  IN_CZ(X, geru, MATRIX, 0, 2, decode_ger<Op::transpose>)                                         \
+  IN_CZ(X, gerc, MATRIX, 0, 2, decode_ger<Op::conjugate_transpose>)                               \
+  IN_SD(X, symv, MATRIX, 1, 1, decode_symv)                                                       \
+  IN_CZ(X, hemv, MATRIX, 1, 1, decode_symv)                                                       \
+  IN_SD(X, syr, MATRIX, 1, 1, decode_syr)                                                         \
+  IN_CZ(X, her, MATRIX, 1, 1, decode_syr)                                                         \
+  IN_SD(X, syr2, MATRIX, 1, 1, decode_syr2)                                                       \
+  IN_CZ(X, her2, MATRIX, 1, 1, decode_syr2)                                                       \
+  IN_SDCZ(X, trmv, MATRIX, 3, 1, decode_trmv<Operation::triangular_multiply>)                     \
+  IN_SDCZ(X, trsv, MATRIX, 3, 1, decode_trmv<Operation::triangular_solve>)                        \
+  IN_SDCZ(X, axpy, VECTOR, 0, 1, decode_axpy)                                                     \
+  IN_SD(X, dot, REAL_DOT, 0, 1, decode_dot<Op::transpose>)                                        \
+  IN_CZ(X, dotu, COMPLEX_DOT, 0, 1, decode_dot<Op::transpose>)                                    \
+  IN_CZ(X, dotc, COMPLEX_DOT, 0, 1, decode_dot<Op::conjugate_transpose>)
 
 // LAPACK's, which have Fortran names alone.
 #define OFFBLAS_SOLVERS(X)                                                                        \

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "cblas_shim/small_call.hpp"
 #include "host/finder.hpp"
 #include "tests/support/sandbox.hpp"
 #include "workload/operands.hpp"
@@ -33,24 +32,6 @@ TEST(Slices, OfEveryFamilyAddUpToTheWhole) {
       EXPECT_NO_THROW(operands.check());
     }
   });
-}
-
-TEST(SmallCalls, NeverIncludeOneThatADeviceCouldWin) {
-  const Convention wide{Precision::f64, true, true};
-  const auto gemm = [&](Index m, Index n, Index k, double alpha = 1) {
-    return SmallCall<Flag, Flag, Number, Number, Number, Scalar, In, Number>::recognise(
-        wide, 111, 111, m, n, k, alpha, In{}, Index{1'000'000});
-  };
-  EXPECT_TRUE(gemm(70, 70, 70));
-  EXPECT_FALSE(gemm(70, 70, 70, 0));
-  EXPECT_FALSE(gemm(80, 80, 80));
-  EXPECT_FALSE(gemm(1 << 22, 1 << 21, 1 << 21));
-  const auto syrk = [&](Index n, Index k) {
-    return SmallCall<Flag, Flag, Number, Number, Scalar, In>::recognise(wide, 121, 111, n, k, 1.0,
-                                                                        In{});
-  };
-  EXPECT_TRUE(syrk(70, 70));
-  EXPECT_FALSE(syrk(5000, 50));
 }
 
 }  // namespace
