@@ -14,10 +14,10 @@ namespace {
 using In = const void*;
 using Pair = std::array<std::function<void()>, 2>;
 
-// The best of many turns each.
+// The best of many turns each. They are short, so that both sides find a quiet moment.
 Json compare(const Pair& actions, int repeats) {
   std::array<Seconds, 2> best{INFINITY, INFINITY};
-  for (std::size_t turn = 0; turn < 100; ++turn) {
+  for (std::size_t turn = 0; turn < 2000; ++turn) {
     const Seconds taken = seconds_of([&] {
       for (int i = 0; i < repeats; ++i) actions[turn % 2]();
     });
@@ -40,7 +40,7 @@ void run_true(const std::string& preload) {
 }
 
 Json measure_overhead() {
-  constexpr int kCalls = 10'000;
+  constexpr int kCalls = 500;
   const std::string path = locate_installation().library;
   const std::array libraries{load_openblas(), load_offblas(path)};
   Json results;
@@ -68,7 +68,7 @@ Json measure_overhead() {
   of_both("cblas_dasum", [&](void* sum) {
     expect(reinterpret_cast<double (*)(int, In, int)>(sum)(16, &values, 1) == 16);
   });
-  results["a process"] = compare({[] { run_true(""); }, [&] { run_true(path); }}, 10);
+  results["a process"] = compare({[] { run_true(""); }, [&] { run_true(path); }}, 1);
   return results;
 }
 
