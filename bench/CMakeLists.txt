@@ -9,13 +9,17 @@ if(SKBUILD)
 endif()
 
 # Ordinary BLAS programs, built against the system's OpenBLAS and never installed.
-find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 add_executable(matmul matmul.c)
 target_include_directories(matmul SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
 target_link_libraries(matmul PRIVATE ${OPENBLAS_LIBRARY} m)
 
-find_package(MPI QUIET COMPONENTS C)
+# FindMPI stops the build if it finds a wrapper whose headers are not installed.
+execute_process(COMMAND mpicc -E -include mpi.h -x c /dev/null RESULT_VARIABLE mpi_failure
+                OUTPUT_QUIET ERROR_QUIET)
+if(NOT mpi_failure)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
 if(MPI_C_FOUND)
   add_executable(mpi_matmul mpi_matmul.c)
   target_include_directories(mpi_matmul SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})

@@ -1,5 +1,5 @@
-add_library(offblas_shim OBJECT batch.cpp binding.cpp dispatch.cpp exports.cpp process.cpp
-                                report.cpp shape_histogram.cpp stubs.cpp)
+add_library(offblas_shim OBJECT batch.cpp binding.cpp dispatch.cpp exports.cpp imports.cpp
+                                process.cpp report.cpp shape_histogram.cpp stubs.cpp)
 target_link_libraries(offblas_shim PUBLIC offblas_client)
 
 function(offblas_blas_library target folder)
@@ -32,6 +32,9 @@ set_target_properties(offblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # The stand-in for the system's BLAS. In a folder of its own, it is used only when asked for.
 offblas_blas_library(offblas_as_blas lib/offblas reference_extras.cpp)
 set_target_properties(offblas_as_blas PROPERTIES OUTPUT_NAME blas SOVERSION 3)
+# As with Debian's own libblas.so.3, all the rest of OpenBLAS is then found through it.
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+target_link_options(offblas_as_blas PRIVATE LINKER:--push-state,--no-as-needed,${OPENBLAS_LIBRARY},--pop-state)
 foreach(name libcblas.so libcblas.so.3)
   set(link ${PROJECT_BINARY_DIR}/lib/offblas/${name})
   add_custom_command(TARGET offblas_as_blas POST_BUILD

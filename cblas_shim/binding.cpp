@@ -1,30 +1,158 @@
 #include "cblas_shim/binding.hpp"
 
+#include <dlfcn.h>
+#include <unistd.h>
+
 #include <cstring>
 
+#include "cblas_shim/imports.hpp"
 #include "cblas_shim/process.hpp"
-#include "cblas_shim/thread_state_guard.hpp"
+#include "cblas_shim/stubs.hpp"
+#include "host/fork_barrier.hpp"
+#include "host/linker_scope.hpp"
+#include "settings/files.hpp"
 
 namespace offblas {
 
-const Resolution& Symbol::bind(const void* caller) noexcept {
+extern "C" {
+[[gnu::used]] constinit thread_local const Binding* offblas_binding = nullptr;
+}
+
+namespace {
+
+constinit thread_local int bindings_under_way = 0;
+
+// The assembly is done with it before the thread can make another call.
+const Binding* passing_binding(const void* routine) {
+  static constinit thread_local Binding binding;
+  binding.entry = routine;
+  return &binding;
+}
+
+// The bindings that hold for one object's addresses, so that they can be found when it has gone.
+struct CallerRecord {
+  Binding* binding;
+  CallerRecord* next;
+};
+
+constinit std::atomic<CallerRecord*> caller_records = nullptr;
+
+template <class Node>
+Node* push(std::atomic<Node*>& list, Node* node) {
+  node->next = list;
+  while (!list.compare_exchange_weak(node->next, node)) {
+  }
+  return node;
+}
+
+const Binding* publish(Symbol& symbol, std::unique_ptr<Binding> binding, AddressRange callers) {
+  binding->callers_begin = callers.begin;
+  binding->callers_size = callers.size;
+  if (callers.begin != 0) push(caller_records, new CallerRecord{binding.get(), nullptr});
+  return push(symbol.bindings, binding.release());
+}
+
+// What dlsym would have given this code.
+void* definition_for_pointer(const Symbol& symbol, const LoadedObject& caller) {
+  // If the global scope does not lead to us, we were asked for by a handle: as a BLAS of our own.
+  if (!Library::named("").value().leads_to_offblas(symbol.name)) return nullptr;
+  return definition_for(caller, symbol.name, find_after_offblas(symbol.name),
+                        !Process::get().settings().host_blas.empty());
+}
+
+const Binding* bind_caller(const void* stub, const void* return_address) {
+  Symbol& symbol = symbol_of(stub);
+  LoadedObject::note_initial_objects();  // Another library's constructor may call before ours.
+  if (void* common = definition_for_all(symbol.name)) {
+    if (const Binding* nested = binding_for_nested_call(common)) return nested;
+    return publish(symbol, make_binding(symbol, stub, common), {0, UINTPTR_MAX});
+  }
+  const auto caller = LoadedObject::containing(return_address);
+  // A dispatcher that calls a name which it defines itself has offblas as its back end.
+  const auto own_definitions = caller ? Library::named(caller->path()) : std::nullopt;
+  void* namesake = own_definitions ? own_definitions->find(symbol.name) : nullptr;
+  const bool defines_it = caller && caller->range().contains(namesake);
+  if (const Binding* imported = bind_lazy_imports(stub, caller, /*only_callers=*/defines_it))
+    return imported;
+  if (is_echo_of_probe(symbol.name))
+    return passing_binding(reinterpret_cast<void*>(+[] { return 0; }));
+
+  void* own = defines_it ? nullptr
+              : caller   ? definition_for_pointer(symbol, *caller)
+                         : find_after_offblas(symbol.name);
+  if (const Binding* nested = binding_for_nested_call(own)) return nested;
+  if (!caller) Library::pin(own);
+  // Generated code belongs to no object; its page stands in for one.
+  const AddressRange page{reinterpret_cast<std::uintptr_t>(return_address) & ~std::uintptr_t{0xfff},
+                          0x1000};
+  return publish(symbol, make_binding(symbol, stub, own), caller ? caller->range() : page);
+}
+
+}  // namespace
+
+extern "C" [[gnu::used]] const Binding* offblas_bind_caller(const void* stub,
+                                                            const void* return_address) noexcept {
   const ThreadStateGuard guard;
   try {
-    const Process& process = Process::get();
-    const Resolution host = resolve(name, caller, process.settings(), is_lapack);
-    // A result by pointer shifts the sizes from where the stub reads them.
-    const bool has_short_cut = process.ignores_small_calls() && !host.abi.returns_by_pointer;
-    auto* binding = new Binding{bindings.load(), host, has_short_cut ? host.routine : nullptr};
-    while (!bindings.compare_exchange_weak(binding->next, binding)) {
-    }
-    return binding->host;
+    const ForkBarrier barrier;
+    return bind_caller(stub, return_address);
   } catch (const std::exception&) {
-    // Out of memory. Plain loops need none.
-    static const NeverDestroyed<HostBlas> loops;
-    static const Resolution narrow{{}, nullptr, {false}, &loops.value};
-    static const Resolution wide{{}, nullptr, {true}, &loops.value};
-    return std::strstr(name, "64") != nullptr ? wide : narrow;
+    return emergency_binding(symbol_of(stub), stub);
   }
+}
+
+std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, void* own) {
+  const Process& process = Process::get();
+  auto binding = std::make_unique<Binding>();
+  {
+    const InsideHostBlas inside;
+    ++bindings_under_way;
+    const ScopeExit done([](void*) { --bindings_under_way; }, nullptr);
+    binding->host = resolve(symbol.name, own, process.settings(), symbol.service);
+  }
+  const Resolution& host = binding->host;
+  if (host.routine == nullptr && host.blas == nullptr) {
+    end_program(symbol.name, host.abi.wide_integers
+                                 ? "no host library with 64-bit integers has it; install OpenBLAS "
+                                   "(libopenblas64-0) or set OFFBLAS_HOST_BLAS"
+                                 : "no host library has it; install OpenBLAS (libopenblas0) or set "
+                                   "OFFBLAS_HOST_BLAS");
+  }
+  binding->entry = host.blas != nullptr ? body_of(stub) : host.routine;
+  binding->short_cut = process.ignores_small_calls() ? host.routine : nullptr;
+  return binding;
+}
+
+const Binding* binding_for_nested_call(void* own) {
+  return bindings_under_way > 0 && own != nullptr ? passing_binding(own) : nullptr;
+}
+
+const Binding* emergency_binding(const Symbol& symbol, const void* stub) {
+  if (void* next = dlsym(RTLD_NEXT, symbol.name)) return passing_binding(next);
+  if (symbol.service != Service::blas && symbol.service != Service::supplies)
+    end_program(symbol.name, "there is no memory to look for a host library");
+  // Plain loops need none.
+  static const NeverDestroyed<HostBlas> loops;
+  static constinit thread_local Binding binding;
+  binding.entry = body_of(stub);
+  binding.host = {nullptr, {std::strstr(symbol.name, "64") != nullptr}, false, &loops.value};
+  return &binding;
+}
+
+void forget_callers(const AddressRange& range) {
+  for (const CallerRecord* record = caller_records; record != nullptr; record = record->next) {
+    Binding& binding = *record->binding;
+    if (binding.callers_begin < range.begin + range.size &&
+        range.begin < binding.callers_begin + binding.callers_size)
+      binding.callers_size = 0;
+  }
+}
+
+void end_program(const char* symbol, const char* cause) {
+  std::array<char, 256> line{};
+  std::snprintf(line.data(), line.size(), "offblas: cannot compute %s: %s\n", symbol, cause);
+  write_whole(STDERR_FILENO, line.data());
+  _exit(127);
 }
 
 }  // namespace offblas

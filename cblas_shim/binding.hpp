@@ -3,33 +3,52 @@
 #include <atomic>
 
 #include "host/finder.hpp"
+#include "host/loaded_object.hpp"
+
+// Which library a call belongs to depends on who makes it: NumPy and SciPy may each have their own.
+//
+// - If a library that came with the program has the name, it serves every caller.
+// - Otherwise each importing object's slot is pointed at a trampoline of its own: see imports.hpp.
+// - A caller that got the address from dlsym has no slot, and is known by its return address.
 
 namespace offblas {
 
-// Immutable once published, and never freed.
+// Where some calls of one name go. The assembly of stubs.hpp reads it.
 struct Binding {
-  const Binding* next = nullptr;
-  Resolution host;
-  void* short_cut = nullptr;  // The host's routine, if small calls may jump straight to it.
+  const void* entry = nullptr;      // The host's routine, or else the symbol's body.
+  const void* short_cut = nullptr;  // The host's routine, if small calls may jump straight to it.
+  Binding* next = nullptr;
+  std::uintptr_t callers_begin = 0;
+  std::atomic<std::uintptr_t> callers_size = 0;  // Zero once the calling object has been unloaded.
+  Resolution host{};
 };
 
-// One exported name, and where its callers' calls go on the host.
+// One exported name.
 struct Symbol {
   const char* name;
-  std::atomic<const Binding*> bindings = nullptr;
-  bool is_lapack = false;
-
-  const Resolution& host_for(const void* caller) {
-    const auto address = reinterpret_cast<std::uintptr_t>(caller);
-    for (const Binding* binding = bindings.load(std::memory_order_acquire); binding != nullptr;
-         binding = binding->next) {
-      if (address - binding->host.callers.begin < binding->host.callers.size) return binding->host;
-    }
-    return bind(caller);
-  }
-
-  // Takes no lock: loading a library runs its constructors, which may call BLAS.
-  const Resolution& bind(const void* caller) noexcept;
+  Service service = Service::forwards;
+  std::atomic<Binding*> bindings = nullptr;  // By return address. Never freed.
 };
+
+// The assembly leaves the binding of a call here for the body's C++.
+extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local const Binding* offblas_binding;
+
+// The binding for calls whose caller would have reached `own`, which may be null. Ends the program
+// if nothing can compute them. Takes no lock: loading a library runs its constructors, which may
+// call BLAS.
+std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, void* own);
+
+// Finding a routine calls it, and it may call others through us. Such a call is sent straight to
+// `own`, and leaves no trace. Null for any other call.
+const Binding* binding_for_nested_call(void* own);
+
+// Where a call goes if there is no memory to find out.
+const Binding* emergency_binding(const Symbol& symbol, const void* stub);
+
+// An object has been loaded here, so what was known of these addresses is stale.
+void forget_callers(const AddressRange& range);
+
+// As an unresolved symbol would. Nothing else keeps a call from seeming to have worked.
+[[noreturn]] void end_program(const char* symbol, const char* cause);
 
 }  // namespace offblas

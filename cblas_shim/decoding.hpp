@@ -17,9 +17,8 @@ inline MatrixView apply(Op op, const MatrixView& view) {
 // How a valid call may run.
 enum class Handling {
   anywhere,
-  host_only,    // Its result depends on the order of its steps, or it is a workspace query.
-  alpha_first,  // The host applies alpha before it multiplies; the device does so last.
-  by_parts,     // Never forwarded as it is, because the host's routine would read too much.
+  host_only,  // Its result depends on the order of its steps, or it is a workspace query.
+  by_parts,   // The host's routine would read too much, for a caller that has never met it.
 };
 
 // Reads the arguments of one call into views, and remembers the first that is invalid.

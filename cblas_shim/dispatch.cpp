@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "cblas_shim/process.hpp"
-#include "cblas_shim/thread_state_guard.hpp"
 #include "settings/clock.hpp"
 
 // Referring to it also makes the linker export a program's own, so that the host BLAS finds it.
@@ -47,8 +46,7 @@ bool solved_by_device(Routine routine, Job job, Handling handling, const Resolut
   std::optional<Reason> reason = handling == Handling::host_only
                                      ? Reason::order_matters
                                      : plainly_for_host(job, settings.mode);
-  if (!reason && handling == Handling::alpha_first && has_extreme_alpha(job.front()))
-    reason = Reason::extreme_scale;
+  if (!reason && needs_host_arithmetic()) reason = Reason::host_arithmetic;
   const auto excusable = reason ? std::nullopt : as_excusable(job, host, settings);
   if (excusable && quick_calls.excuse(*excusable)) reason = Reason::was_quick;
   const bool is_reported = !settings.report_file.empty();
@@ -122,7 +120,8 @@ void HostCall::finish() const noexcept {
 bool dispatch(Routine routine, Job job, Handling handling, const Resolution& host,
               std::optional<HostCall>& timed) noexcept {
   if (!InsideHostBlas::now() && solved_by_device(routine, job, handling, host, timed)) return true;
-  if (host.routine != nullptr && handling != Handling::by_parts) return false;
+  if (host.routine != nullptr && (handling != Handling::by_parts || host.is_callers_own))
+    return false;
   for (const Problem& problem : job) host.blas->run(problem);
   return true;
 }
@@ -130,6 +129,7 @@ bool dispatch(Routine routine, Job job, Handling handling, const Resolution& hos
 void note_invalid(Routine routine, int position, const Resolution& host) {
   const bool is_reported = host.routine != nullptr || xerbla_ != nullptr;
   try {
+    const ThreadStateGuard guard;
     Process& process = Process::get();
     process.report().count(routine, {}, Side::host);
     const std::string message =
@@ -147,13 +147,6 @@ void note_invalid(Routine routine, int position, const Resolution& host) {
   });
   const std::int64_t either_width = position;
   xerbla_(name.data(), &either_width, plain.size());
-}
-
-void warn_of_lost_call(const char* symbol, const char* cause) noexcept try {
-  const ThreadStateGuard guard;
-  Process::get().settings().log.warn_once(fmt::format("{} did nothing: {}", symbol, cause));
-} catch (const std::exception&) {
-  // Out of memory: only the message is lost.
 }
 
 }  // namespace offblas

@@ -40,7 +40,4 @@ bool dispatch(Routine routine, Job job, Handling handling, const Resolution& hos
 // program's xerbla, which may throw or never return, or else in a warning.
 void note_invalid(Routine routine, int position, const Resolution& host);
 
-// For a call that can be neither decoded nor forwarded.
-void warn_of_lost_call(const char* symbol, const char* cause) noexcept;
-
 }  // namespace offblas

@@ -11,17 +11,12 @@ namespace offblas {
 // The one way through every BLAS routine that has a device path: decode, dispatch, and else
 // forward.
 
-struct Entry {
-  Symbol symbol;
-  Routine routine;
-};
-
 inline Job as_job(const Problem& problem) { return {&problem, 1}; }
 inline Job as_job(const Batch& batch) { return batch.groups; }
 
-template <class Result = void, class... Arguments>
-Result call_host(const Resolution& host, Arguments... arguments) {
-  return reinterpret_cast<Result (*)(Arguments...)>(host.routine)(arguments...);
+template <class... Arguments>
+void call_host(const Resolution& host, Arguments... arguments) {
+  reinterpret_cast<void (*)(Arguments...)>(host.routine)(arguments...);
 }
 
 template <auto decode, class... Parameters, class... Raw>
@@ -38,39 +33,39 @@ struct Signature;
 
 template <auto decode, class Decoded, class... Parameters>
 struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
-  template <Entry& entry, Precision P>
+  template <Routine routine, Precision P>
   static void cblas_matrix(int layout, CblasParameter<Parameters, P>... raw) {
-    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    const Resolution& host = offblas_binding->host;
     const Convention convention{P, true, host.abi.wide_integers};
     enter(
-        entry, host, convention, layout, [=, &host] { call_host(host, layout, raw...); }, raw...);
+        routine, host, convention, layout, [=, &host] { call_host(host, layout, raw...); }, raw...);
   }
 
-  template <Entry& entry, Precision P>
+  template <Routine routine, Precision P>
   static void cblas_vector(CblasParameter<Parameters, P>... raw) {
-    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    const Resolution& host = offblas_binding->host;
     const Convention convention{P, true, host.abi.wide_integers};
     enter(
-        entry, host, convention, Decoding::kColMajor, [=, &host] { call_host(host, raw...); },
+        routine, host, convention, Decoding::kColMajor, [=, &host] { call_host(host, raw...); },
         raw...);
   }
 
-  template <Entry& entry, Precision P>
+  template <Routine routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw) {
-    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    const Resolution& host = offblas_binding->host;
     const Convention convention{P, false, host.abi.wide_integers};
     // Fortran passes the length of each flag at the end. C callers seldom do, so ours are fresh.
     constexpr std::size_t kOne = 1;
     enter(
-        entry, host, convention, Decoding::kColMajor,
+        routine, host, convention, Decoding::kColMajor,
         [=, &host] { call_host(host, raw..., kOne, kOne, kOne, kOne); }, raw...);
   }
 
   template <class Forward, class... Raw>
-  static void enter(const Entry& entry, const Resolution& host, Convention convention, int layout,
+  static void enter(Routine routine, const Resolution& host, Convention convention, int layout,
                     Forward forward, Raw... raw) {
     std::optional<HostCall> timed;
-    const Next next = serve(entry, host, convention, layout, timed, raw...);
+    const Next next = serve(routine, host, convention, layout, timed, raw...);
     if (next == Next::forward) {
       const InsideHostBlas inside;
       forward();
@@ -85,23 +80,21 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
 
   // One copy serves every spelling.
   template <class... Raw>
-  [[gnu::noinline]] static Next serve(const Entry& entry, const Resolution& host,
+  [[gnu::noinline]] static Next serve(Routine routine, const Resolution& host,
                                       Convention convention, int layout,
                                       std::optional<HostCall>& timed, Raw... raw) {
     Decoding call(convention.precision, layout);
     try {
       const Decoded problems = decoded<decode, Parameters...>(call, convention, raw...);
       if (!call.invalid_position()) {
-        return dispatch(entry.routine, as_job(problems), call.handling, host, timed)
-                   ? Next::nothing
-                   : Next::forward;
+        return dispatch(routine, as_job(problems), call.handling, host, timed) ? Next::nothing
+                                                                               : Next::forward;
       }
     } catch (const std::exception&) {  // Only a batch allocates.
       if (host.routine != nullptr) return Next::forward;
-      warn_of_lost_call(entry.symbol.name, "there is no memory for its groups");
-      return Next::nothing;
+      end_program(name_of(routine), "there is no memory for its groups");
     }
-    note_invalid(entry.routine, *call.invalid_position(), host);
+    note_invalid(routine, *call.invalid_position(), host);
     return host.routine != nullptr ? Next::forward_invalid : Next::nothing;
   }
 };
@@ -111,22 +104,18 @@ using ElementOf =
     std::tuple_element_t<index_of(P),
                          std::tuple<float, double, std::complex<float>, std::complex<double>>>;
 
-// A dot product that returns its result. Its decoder takes the place for it last.
-template <auto decode, Entry& entry, Precision P, bool IsCblas>
+// A dot product that returns its result, where no library has one. Its decoder takes the place for
+// the result last.
+template <auto decode, Routine routine, Precision P, bool IsCblas>
 struct ReturningDot {
   using Int = std::conditional_t<IsCblas, std::int64_t, In>;
 
-  static ElementOf<P> call(Int n, In x, Int incx, In y, Int incy, In sixth) {
-    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
-    const Convention convention{P, IsCblas, host.abi.wide_integers};
-    // Under the first convention the arguments are not what they seem, so they pass unread.
-    if (host.abi.returns_by_pointer)
-      return call_host<ElementOf<P>>(host, n, x, incx, y, incy, sixth);
+  static ElementOf<P> call(Int n, In x, Int incx, In y, Int incy) {
+    const Resolution& host = offblas_binding->host;
     ElementOf<P> result{};
     Signature<decode>::enter(
-        entry, host, convention, Decoding::kColMajor,
-        [&] { result = call_host<ElementOf<P>>(host, n, x, incx, y, incy); }, n, x, incx, y, incy,
-        In{&result});
+        routine, host, {P, IsCblas, host.abi.wide_integers}, Decoding::kColMajor, [] {}, n, x, incx,
+        y, incy, In{&result});
     return result;
   }
 };

@@ -10,36 +10,36 @@ namespace offblas {
 
 // clang-format off
 
-#define ENTRY(symbol, name, p, form, flags, sizes, ...)                                           \
-  extern "C" { [[gnu::used]] constinit Entry offblas_entry_##symbol{{#symbol}, Routine::name}; }  \
-  OFFBLAS_EXPORT_AS(symbol, OFFBLAS_SHORT_CUT(offblas_entry_##symbol, p, form, flags, sizes),     \
-                    __VA_ARGS__)
-#define PROCEDURE(symbol, name, p, flags, sizes, decoder, form)                                   \
-  ENTRY(symbol, name, p, form, flags, sizes,                                                      \
-        Signature<decoder>::form<offblas_entry_##symbol, Precision::p>)
-#define FUNCTION(symbol, name, p, flags, sizes, decoder, form, is_cblas)                          \
-  ENTRY(symbol, name, p, form, flags, sizes,                                                      \
-        ReturningDot<decoder, offblas_entry_##symbol, Precision::p, is_cblas>::call)
+#define ENTRY(symbol, service, p, form, flags, sizes, ...)                                        \
+  OFFBLAS_EXPORT_AS(symbol, service, OFFBLAS_SHORT_CUT(p, form, flags, sizes), __VA_ARGS__)
+#define PROCEDURE(symbol, name, p, flags, sizes, decoder, service, form)                          \
+  ENTRY(symbol, service, p, form, flags, sizes,                                                   \
+        Signature<decoder>::form<Routine::name, Precision::p>)
+#define FUNCTION(symbol, name, p, flags, sizes, decoder, is_cblas)                                \
+  OFFBLAS_EXPORT_AS(symbol, supplies, "",                                                         \
+                    ReturningDot<decoder, Routine::name, Precision::p, is_cblas>::call)
 
 // The kinds of signature. In CBLAS a matrix routine takes a layout first, and a complex dot product
 // is a procedure under another name.
 #define MATRIX(name, ...)                                                                         \
-  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_matrix)                                   \
-  FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, fortran)
+  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, blas, cblas_matrix)                             \
+  FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, blas, fortran)
 #define VECTOR(name, ...)                                                                         \
-  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, cblas_vector)                                   \
-  FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, fortran)
+  CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, supplies, cblas_vector)                         \
+  FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, supplies, fortran)
 #define REAL_DOT(name, ...)                                                                       \
-  CBLAS_NAMES(FUNCTION, name, name, __VA_ARGS__, cblas_vector, true)                              \
-  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, fortran, false)
+  CBLAS_NAMES(FUNCTION, name, name, __VA_ARGS__, true)                                            \
+  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, false)
 #define COMPLEX_DOT(name, ...)                                                                    \
-  CBLAS_NAMES(PROCEDURE, name##_sub, name, __VA_ARGS__, cblas_vector)                             \
-  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, fortran, false)
+  CBLAS_NAMES(PROCEDURE, name##_sub, name, __VA_ARGS__, supplies, cblas_vector)                   \
+  FORTRAN_NAMES(FUNCTION, name, name, __VA_ARGS__, false)
 
 #define EXPORT(name, p, KIND, flags, sizes, decoder)                                              \
   static_assert(begins_with(decoder, flags, sizes), #name " has other flags or sizes");           \
   KIND(name, p, flags, sizes, decoder)
 OFFBLAS_ROUTINES(EXPORT)
+#define SUPPLY(name, p, KIND, decoder) KIND(name, p, 0, 0, decoder)
+OFFBLAS_SUPPLIED(SUPPLY)
 
 #define STUB(symbol, ...) OFFBLAS_FORWARD(symbol)
 #define FORWARD(name, ...) CBLAS_NAMES(STUB, name, _) FORTRAN_NAMES(STUB, name, _)

@@ -12,14 +12,13 @@ struct SolverSignature;
 
 template <auto decode, class... Parameters>
 struct SolverSignature<decode, Solver (*)(Decoding&, Parameters...)> {
-  template <Entry& entry, Precision P>
+  template <Routine routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw, void* info) {
-    const Resolution& host = entry.symbol.host_for(__builtin_return_address(0));
+    const Resolution& host = offblas_binding->host;
     const Convention convention{P, false, host.abi.wide_integers};
     // The program's xerbla may leave by longjmp, so nothing here may need undoing.
-    if ((host.routine != nullptr && Process::get().ignores_small_calls() &&
-         is_small(convention, raw...)) ||
-        !serve(entry, host, convention, raw..., info)) {
+    if ((Process::get().ignores_small_calls() && is_small(convention, raw...)) ||
+        !serve(routine, host, convention, raw..., info)) {
       call_host(host, raw..., info, std::size_t{1});
     }
   }
@@ -36,33 +35,29 @@ struct SolverSignature<decode, Solver (*)(Decoding&, Parameters...)> {
   }
 
   // False leaves the call to be forwarded.
-  [[gnu::noinline]] static bool serve(const Entry& entry, const Resolution& host,
+  [[gnu::noinline]] static bool serve(Routine routine, const Resolution& host,
                                       Convention convention, FortranParameter<Parameters>... raw,
                                       void* info) {
     const auto set_info = [&](Index value) {
       std::memcpy(info, &value, convention.wide_integers ? 8 : 4);
     };
-    if (host.routine == nullptr) {
-      warn_of_lost_call(
-          entry.symbol.name,
-          "no host library has it; install OpenBLAS (libopenblas0) or set OFFBLAS_HOST_BLAS");
-      set_info(-1);
-      return true;
-    }
     if (InsideHostBlas::now()) return false;
     Decoding call(convention.precision, Decoding::kColMajor);
     Solver solver = decoded<decode, Parameters...>(call, convention, raw...);
     solver.factors.pivots.is_wide = convention.wide_integers;
     if (call.invalid_position()) {
-      note_invalid(entry.routine, *call.invalid_position(), host);
+      note_invalid(routine, *call.invalid_position(), host);
       return false;
     }
     const auto forward = [&](auto... arguments) {
       call_host(host, arguments..., info, std::size_t{1});
     };
-    const auto forward_as_is = [&] { forward(raw...); };
+    const auto forward_as_is = [&] {
+      forward(raw...);
+      return convention.read<Number>(info, 0, 0).value;
+    };
     const auto result =
-        run_solver(entry.routine, solver, call.handling, *host.blas, std::ref(forward_as_is));
+        run_solver(routine, solver, call.handling, *host.blas, std::ref(forward_as_is));
     if (!result) return true;
     if (solver.factors.work.data != nullptr) {
       // The workspace must begin with its best size. Its own size is the last parameter.
@@ -78,8 +73,7 @@ struct SolverSignature<decode, Solver (*)(Decoding&, Parameters...)> {
 
 // clang-format off
 #define SOLVER(symbol, name, p, decoder)                                                    \
-  constinit Entry entry_##symbol{{#symbol, nullptr, /*is_lapack=*/true}, Routine::name};    \
-  OFFBLAS_EXPORT_AS(symbol, "", SolverSignature<decoder>::fortran<entry_##symbol, Precision::p>)
+  OFFBLAS_EXPORT_AS(symbol, lapack, "", SolverSignature<decoder>::fortran<Routine::name, Precision::p>)
 #define EXPORT(name, p, decoder) FORTRAN_NAMES(SOLVER, name, name, p, decoder)
 OFFBLAS_SOLVERS(EXPORT)
 // clang-format on

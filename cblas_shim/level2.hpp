@@ -18,7 +18,6 @@ inline Problem decode_gemv(Decoding& call, Flag trans, Number m, Number n, Scala
 template <Op O>
 Problem decode_ger(Decoding& call, Number m, Number n, Scalar alpha, In x, Number incx, In y,
                    Number incy, In a, Number lda) {
-  call.handling = Handling::alpha_first;
   return {alpha, 1, call.vector(x, m, incx), apply(O, call.vector(y, n, incy)),
           call.matrix(a, m, n, lda)};
 }
@@ -31,7 +30,6 @@ inline Problem decode_symv(Decoding& call, Flag uplo, Number n, Scalar alpha, In
 
 inline Problem decode_syr2(Decoding& call, Flag uplo, Number n, Scalar alpha, In x, Number incx,
                            In y, Number incy, In a, Number lda) {
-  call.handling = Handling::alpha_first;
   return {alpha,
           1,
           call.vector(x, n, incx),
@@ -59,13 +57,14 @@ inline Problem decode_axpy(Decoding& call, Number n, Scalar alpha, In x, Number 
   static constexpr std::complex<double> kDoubleOne = 1;
   const In one = is_double(call.precision()) ? In{&kDoubleOne} : In{&kSingleOne};
   const Index length = std::max<Index>(0, n);
-  if (incy == 0) call.handling = Handling::host_only;
+  call.handling = Handling::host_only;
   return {alpha, 1, call.any_vector(x, length, incx), call.any_vector(one, 1, 1),
           call.any_vector(y, length, incy)};
 }
 
 template <Op O>
 Problem decode_dot(Decoding& call, Number n, In x, Number incx, In y, Number incy, In result) {
+  call.handling = Handling::host_only;
   const Index length = std::max<Index>(0, n);
   return {1, 0, apply(O, call.any_vector(x, length, incx)), call.any_vector(y, length, incy),
           call.any_vector(result, 1, 1)};

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "cblas_shim/imports.hpp"
 #include "host/fork_barrier.hpp"
 #include "host/identity.hpp"
 
@@ -11,12 +12,22 @@ namespace {
 [[gnu::used, gnu::section(".note.offblas"), gnu::aligned(4)]] constexpr IdentityNote kIdentity;
 
 // A fork that has begun ignores new handlers, so the first call would be too late for them.
-[[gnu::constructor]] void at_load() { Process::watch_forks(); }
+[[gnu::constructor]] void at_load() {
+  Process::watch_forks();
+  watch_loads();
+}
 
 // This runs after the program's exit handlers, so their calls count too.
 [[gnu::destructor]] void at_exit() { Process::write_report(); }
 
 }  // namespace
+
+// The address sanitizer's runtime would end a program in which a preload comes before it. It need
+// not be first here: offblas defines none of the functions that it replaces.
+extern "C" [[gnu::visibility("default"), gnu::no_sanitize("address", "thread")]] const char*
+__asan_default_options() {
+  return "verify_asan_link_order=0";
+}
 
 Process& Process::create() {
   // Unlike a guarded static, pthread_once starts afresh in a child forked during its first run.

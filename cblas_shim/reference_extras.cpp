@@ -1,12 +1,39 @@
 // What the system's libblas.so.3 exports beyond the BLAS itself. Only its replacement has these: a
 // preloaded library must leave the program's xerbla alone.
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
+#include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
 
 OFFBLAS_FORWARD(xerbla_)
 OFFBLAS_FORWARD(cblas_xerbla)
+
+// The linker needs these here, and they must reach OFFBLAS_HOST_BLAS if that is another OpenBLAS.
+// clang-format off
+OFFBLAS_FORWARD(openblas_set_num_threads) OFFBLAS_FORWARD(openblas_set_num_threads_)
+OFFBLAS_FORWARD(openblas_get_num_threads) OFFBLAS_FORWARD(openblas_get_num_threads_)
+OFFBLAS_FORWARD(openblas_get_num_procs) OFFBLAS_FORWARD(openblas_get_num_procs_)
+OFFBLAS_FORWARD(openblas_get_parallel) OFFBLAS_FORWARD(openblas_get_parallel_)
+OFFBLAS_FORWARD(openblas_get_config) OFFBLAS_FORWARD(openblas_get_corename)
+OFFBLAS_FORWARD(goto_set_num_threads)
+    // clang-format on
+
+    // Programs look for their BLAS's own functions, such as MKL_Set_Num_Threads, before they call
+    // it. So it is loaded at once, and is as global as the library that stands in for it.
+    [[gnu::constructor]] static void expose_configured_blas() noexcept try {
+  using namespace offblas;
+  if (secure_getenv("OFFBLAS_HOST_BLAS") == nullptr) return;
+  LoadedObject::note_initial_objects();
+  const std::string& name = Process::get().settings().host_blas;
+  const bool is_global = Library::named("").value().leads_to_offblas("xerbla_array_");
+  if (dlopen(name.c_str(), RTLD_LAZY | (is_global ? RTLD_GLOBAL : RTLD_LOCAL)) == nullptr)
+    dlerror();
+} catch (const std::exception&) {
+  // Out of memory. The first call loads it.
+}
 
 #pragma GCC visibility push(default)
 extern "C" {

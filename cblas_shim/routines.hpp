@@ -40,11 +40,14 @@
   IN_SD(X, syr2, MATRIX, 1, 1, decode_syr2)                                                       \
   IN_CZ(X, her2, MATRIX, 1, 1, decode_syr2)                                                       \
   IN_SDCZ(X, trmv, MATRIX, 3, 1, decode_trmv<Operation::triangular_multiply>)                     \
-  IN_SDCZ(X, trsv, MATRIX, 3, 1, decode_trmv<Operation::triangular_solve>)                        \
-  IN_SDCZ(X, axpy, VECTOR, 0, 1, decode_axpy)                                                     \
-  IN_SD(X, dot, REAL_DOT, 0, 1, decode_dot<Op::transpose>)                                        \
-  IN_CZ(X, dotu, COMPLEX_DOT, 0, 1, decode_dot<Op::transpose>)                                    \
-  IN_CZ(X, dotc, COMPLEX_DOT, 0, 1, decode_dot<Op::conjugate_transpose>)
+  IN_SDCZ(X, trsv, MATRIX, 3, 1, decode_trmv<Operation::triangular_solve>)
+
+// Those that jump to the host's, and are computed on the host by offblas if no library has them.
+#define OFFBLAS_SUPPLIED(X)                                                                       \
+  IN_SDCZ(X, axpy, VECTOR, decode_axpy)                                                           \
+  IN_SD(X, dot, REAL_DOT, decode_dot<Op::transpose>)                                              \
+  IN_CZ(X, dotu, COMPLEX_DOT, decode_dot<Op::transpose>)                                          \
+  IN_CZ(X, dotc, COMPLEX_DOT, decode_dot<Op::conjugate_transpose>)
 
 // LAPACK's, which have Fortran names alone.
 #define OFFBLAS_SOLVERS(X)                                                                        \
@@ -67,18 +70,17 @@
   IN_SDCZ(X, gbmv, _) IN_SDCZ(X, tbmv, _) IN_SDCZ(X, tbsv, _) IN_SDCZ(X, tpmv, _) IN_SDCZ(X, tpsv, _)\
   IN_SD(X, sbmv, _) IN_SD(X, spmv, _) IN_SD(X, spr, _) IN_SD(X, spr2, _)                          \
   IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
+
+#define OFFBLAS_COUNTED(X) OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_SOLVERS(X)
 // clang-format on
 
 namespace offblas {
 
 #define OFFBLAS_ENUMERATOR(name, ...) name,
-enum class Routine : std::uint8_t {
-  OFFBLAS_ROUTINES(OFFBLAS_ENUMERATOR) OFFBLAS_SOLVERS(OFFBLAS_ENUMERATOR)
-};
+enum class Routine : std::uint8_t { OFFBLAS_COUNTED(OFFBLAS_ENUMERATOR) };
 
 #define OFFBLAS_NAME(name, ...) #name,
-inline constexpr std::array kRoutineNames{OFFBLAS_ROUTINES(OFFBLAS_NAME)
-                                              OFFBLAS_SOLVERS(OFFBLAS_NAME)};
+inline constexpr std::array kRoutineNames{OFFBLAS_COUNTED(OFFBLAS_NAME)};
 
 constexpr std::size_t index_of(Routine routine) { return static_cast<std::size_t>(routine); }
 constexpr const char* name_of(Routine routine) { return kRoutineNames[index_of(routine)]; }

@@ -13,7 +13,6 @@
 
 namespace offblas {
 
-static_assert(offsetof(Entry, symbol) == 0 && offsetof(Binding, short_cut) == 48);
 static_assert(kSmallestUsefulFlops / 8 == 500'000, "a complex term takes eight flops");
 
 // Whether a routine begins with exactly so many flags and then sizes. A batch counts none, since
@@ -62,7 +61,8 @@ asm(R"(
   .endif
   jz 2f
 .endm
-.macro offblas_jump_to_routine; jmp *%r11; .endm
+.macro offblas_require_routine; cmpq $0, 8(%r11); je 2f; .endm
+.macro offblas_jump_to_routine; jmp *8(%r11); .endm
 )");
 #else
 asm(R"(
@@ -92,7 +92,8 @@ asm(R"(
   .endif
   tst w9, .Lexponent_bits; b.eq 2f
 .endm
-.macro offblas_jump_to_routine; br x16; .endm
+.macro offblas_require_routine; ldr x17, [x16, 8]; cbz x17, 2f; .endm
+.macro offblas_jump_to_routine; br x17; .endm
 )");
 #endif
 
@@ -105,6 +106,7 @@ asm(R"(
 .macro offblas_jump_if_small flags, sizes, has_layout, by_address, is_double, is_complex
   .set .Lby_address, \by_address; .set .Lis_double, \is_double; .set .Lis_complex, \is_complex
   .if \is_double; .set .Lexponent_bits, 0x7ff00000; .else; .set .Lexponent_bits, 0x7f800000; .endif
+  offblas_require_routine
   offblas_begin_product
   .irp size, 0, 1, 2
     .if \size < \sizes
@@ -136,9 +138,9 @@ asm(R"(
 #define OFFBLAS_ELEMENT_c64 "is_double=0, is_complex=1"
 #define OFFBLAS_ELEMENT_c128 "is_double=1, is_complex=1"
 
-// The assembly that an exported routine begins with. Other calls run on past its end.
-#define OFFBLAS_SHORT_CUT(symbol, p, form, flags, sizes)                                   \
-  ".if " #sizes "\n" OFFBLAS_FIND_ROUTINE(symbol, 48)                                      \
+// The assembly that a stub's body begins with. Other calls run on past its end.
+#define OFFBLAS_SHORT_CUT(p, form, flags, sizes)                                           \
+  ".if " #sizes "\n"                                                                       \
   "offblas_jump_if_small " #flags ", " #sizes ", " OFFBLAS_FORM_##form ", "                \
   OFFBLAS_ELEMENT_##p "\n.endif\n2: "
 // clang-format on

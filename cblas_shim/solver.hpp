@@ -16,9 +16,9 @@ struct Solver {
 };
 
 // Runs a valid call as a few problems, each placed like a BLAS call, and counts it. `forward` makes
-// the call as it came. Returns `info`, or nothing if that has been done.
+// the call as it came, and returns its `info`. Returns `info`, or nothing if that has been done.
 std::optional<Index> run_solver(Routine routine, Solver& solver, Handling handling,
                                 const HostBlas& host,
-                                const std::function<void()>& forward) noexcept;
+                                const std::function<Index()>& forward) noexcept;
 
 }  // namespace offblas

@@ -1,63 +1,111 @@
+// The assembly that all stubs share.
+
 #include "cblas_shim/stubs.hpp"
 
-#include "cblas_shim/dispatch.hpp"
+#define TEXT_OF(number) #number
+#define NUMBER(macro) TEXT_OF(macro)
 
-namespace offblas {
-namespace {
+// offblas_find_binding walks a symbol's list, in r11 or x16, for the return address. The stub's own
+// address is in r10 or x17.
+//
+// offblas_trampolines has 16 bytes for each Import, which jump as a stub does.
+//
+// On a miss, and on a trampoline's first call, bind_and_jump saves the argument registers around a
+// C++ function that returns the binding.
 
-// Zero in every register that can carry a result, as far as C++ can say so.
-Scalar nothing() { return 0; }
-
-}  // namespace
-
-extern "C" [[gnu::used]] void* offblas_host_routine(Symbol* symbol, const void* caller) noexcept {
-  if (void* routine = symbol->host_for(caller).routine) return routine;
-  warn_of_lost_call(
-      symbol->name,
-      "no host BLAS has it; install OpenBLAS (libopenblas0) or set OFFBLAS_HOST_BLAS");
-  return reinterpret_cast<void*>(&nothing);
-}
-
-}  // namespace offblas
-
-// A stub's first call from each caller: saves the argument registers around the search.
-asm(".hidden offblas_bind_and_jump");
 // clang-format off
 #if defined(__x86_64__)
-OFFBLAS_FUNCTION(offblas_bind_and_jump, R"(
+asm(R"(
+.pushsection .text
+.globl offblas_find_binding, offblas_trampolines, offblas_first_call
+.hidden offblas_find_binding, offblas_trampolines, offblas_first_call
+.macro bind_and_jump function, argument
   sub $184, %rsp
   .cfi_adjust_cfa_offset 184
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   movups %xmm\n, 16 * \n(%rsp)
   .endr
   mov %rdi, 128(%rsp); mov %rsi, 136(%rsp); mov %rdx, 144(%rsp); mov %rcx, 152(%rsp)
-  mov %r8, 160(%rsp); mov %r9, 168(%rsp); mov %rax, 176(%rsp)
-  mov %r11, %rdi; mov 184(%rsp), %rsi
-  call offblas_host_routine
+  mov %r8, 160(%rsp); mov %r9, 168(%rsp)
+  mov \argument, %rdi; mov 184(%rsp), %rsi
+  call \function
   mov %rax, %r11
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   movups 16 * \n(%rsp), %xmm\n
   .endr
   mov 128(%rsp), %rdi; mov 136(%rsp), %rsi; mov 144(%rsp), %rdx; mov 152(%rsp), %rcx
-  mov 160(%rsp), %r8; mov 168(%rsp), %r9; mov 176(%rsp), %rax
+  mov 160(%rsp), %r8; mov 168(%rsp), %r9
   add $184, %rsp
   .cfi_adjust_cfa_offset -184
-  jmp *%r11)")
+  mov $8, %eax
+  jmp *(%r11)
+.endm
+
+.p2align 5
+.cfi_startproc
+1: mov 16(%r11), %r11
+offblas_find_binding:
+  test %r11, %r11; jz 2f
+  mov (%rsp), %rax; sub 24(%r11), %rax; cmp 32(%r11), %rax; jae 1b
+  mov $8, %eax  # What a variadic routine, such as cblas_xerbla, takes for its count of reals.
+  jmp *(%r11)
+2: bind_and_jump offblas_bind_caller, %r10
+offblas_first_call:
+  endbr64
+  bind_and_jump offblas_bind_import, %r11
+.p2align 4
+offblas_trampolines:
+  .set .Limport, 0
+  .rept )" NUMBER(OFFBLAS_MAX_IMPORTS) R"(
+  endbr64; mov offblas_imports + .Limport(%rip), %r11; jmp *(%r11); .p2align 4
+  .set .Limport, .Limport + )" NUMBER(OFFBLAS_IMPORT_BYTES) R"(
+  .endr
+.cfi_endproc
+.popsection
+)");
 #else
-OFFBLAS_FUNCTION(offblas_bind_and_jump, R"(
+asm(R"(
+.pushsection .text
+.globl offblas_find_binding, offblas_trampolines, offblas_first_call
+.hidden offblas_find_binding, offblas_trampolines, offblas_first_call
+.macro bind_and_jump function, argument
   stp x8, x30, [sp, -144]!
   .cfi_adjust_cfa_offset 144
   .cfi_rel_offset x30, 8
   stp x0, x1, [sp, 16]; stp x2, x3, [sp, 32]; stp x4, x5, [sp, 48]; stp x6, x7, [sp, 64]
   stp d0, d1, [sp, 80]; stp d2, d3, [sp, 96]; stp d4, d5, [sp, 112]; stp d6, d7, [sp, 128]
-  mov x0, x9; mov x1, x30
-  bl offblas_host_routine
+  mov x0, \argument; mov x1, x30
+  bl \function
   mov x16, x0
   ldp x0, x1, [sp, 16]; ldp x2, x3, [sp, 32]; ldp x4, x5, [sp, 48]; ldp x6, x7, [sp, 64]
   ldp d0, d1, [sp, 80]; ldp d2, d3, [sp, 96]; ldp d4, d5, [sp, 112]; ldp d6, d7, [sp, 128]
   ldp x8, x30, [sp], 144
   .cfi_adjust_cfa_offset -144
   .cfi_restore x30
-  br x16)")
+  ldr x17, [x16]; br x17
+.endm
+
+.p2align 5
+.cfi_startproc
+1: ldr x16, [x16, 16]
+offblas_find_binding:
+  cbz x16, 2f
+  ldp x9, x10, [x16, 24]; sub x9, x30, x9; cmp x9, x10; b.hs 1b
+  ldr x17, [x16]; br x17
+2: bind_and_jump offblas_bind_caller, x17
+offblas_first_call:
+  hint 34
+  bind_and_jump offblas_bind_import, x16
+3: ldar x16, [x16]; ldr x17, [x16]; br x17
+.p2align 4
+offblas_trampolines:
+  .set .Limport, 0
+  .rept )" NUMBER(OFFBLAS_MAX_IMPORTS) R"(
+  hint 34; adrp x16, offblas_imports + .Limport; add x16, x16, :lo12:offblas_imports + .Limport; b 3b
+  .set .Limport, .Limport + )" NUMBER(OFFBLAS_IMPORT_BYTES) R"(
+  .endr
+.cfi_endproc
+.popsection
+)");
 #endif
 // clang-format on

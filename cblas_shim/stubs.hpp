@@ -1,52 +1,69 @@
 #pragma once
 
+#include <cstring>
+
 #include "cblas_shim/binding.hpp"
 
-// Exported functions that have no signature: they leave every argument where it is, and jump.
+// An exported function is a stub without a signature: it leaves every argument where it is, finds
+// the caller's Binding, and jumps to its entry with the binding in r11 or x16. That is the host's
+// routine, or the body that follows the stub.
+
+// Stubs lie in a section of their own, and the word before each leads to its Symbol.
+extern "C" [[gnu::visibility("hidden")]] const char __start_offblas_stubs[], __stop_offblas_stubs[];
 
 namespace offblas {
 
-// The assembly below walks these structures as Symbol::host_for does.
-static_assert(offsetof(Symbol, bindings) == 8 && offsetof(Binding, next) == 0 &&
-              offsetof(Binding, host.callers.begin) == 8 &&
-              offsetof(Binding, host.callers.size) == 16 && offsetof(Binding, host.routine) == 24);
+// The assembly has these as numbers.
+static_assert(offsetof(Symbol, bindings) == 16 && offsetof(Binding, entry) == 0 &&
+              offsetof(Binding, short_cut) == 8 && offsetof(Binding, next) == 16 &&
+              offsetof(Binding, callers_begin) == 24 && offsetof(Binding, callers_size) == 32);
+
+inline bool is_stub(const void* address) {
+  return std::less_equal<>()(static_cast<const void*>(__start_offblas_stubs), address) &&
+         std::less<>()(address, static_cast<const void*>(__stop_offblas_stubs));
+}
+
+inline Symbol& symbol_of(const void* stub) {
+  const char* word = static_cast<const char*>(stub) - sizeof(std::int32_t);
+  std::int32_t distance = 0;
+  std::memcpy(&distance, word, sizeof distance);
+  return *reinterpret_cast<Symbol*>(const_cast<char*>(word + distance));
+}
+
+inline const void* body_of(const void* stub) { return static_cast<const char*>(stub) + 32; }
 
 }  // namespace offblas
 
-// clang-format off
-#define OFFBLAS_FUNCTION(name, body)                                                       \
-  asm(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n.p2align 4\n"     \
-      #name ":\n.cfi_startproc\n" OFFBLAS_LANDING_PAD body "\n.cfi_endproc\n"              \
-      ".size " #name ", . - " #name "\n.popsection");
+// SciPy and the libraries under it have about a thousand.
+#define OFFBLAS_MAX_IMPORTS 8192
+#define OFFBLAS_IMPORT_BYTES 48
 
-// OFFBLAS_FIND_ROUTINE loads the pointer at `offset` in the caller's binding into r11 or x16. If
-// there is none, it goes to label 2.
+// clang-format off
 #if defined(__x86_64__)
 #define OFFBLAS_LANDING_PAD "endbr64\n"
-#define OFFBLAS_JUMP_THROUGH(pointer) "jmp *" #pointer "(%rip)"
-#define OFFBLAS_FIND_ROUTINE(symbol, offset)                                               \
-  "lea " #symbol "+8(%rip), %r11\n"                                                        \
-  "1: mov (%r11), %r11; test %r11, %r11; jz 2f\n"                                          \
-  "mov (%rsp), %r10; sub 8(%r11), %r10; cmp 16(%r11), %r10; jae 1b\n"                      \
-  "mov " #offset "(%r11), %r11; test %r11, %r11; jz 2f\n"
-#define OFFBLAS_JUMP_TO_HOST(symbol)                                                       \
-  OFFBLAS_FIND_ROUTINE(symbol, 24) "jmp *%r11\n"                                           \
-  "2: lea " #symbol "(%rip), %r11; jmp offblas_bind_and_jump"
+#define OFFBLAS_FIND_BINDING(symbol)                                                       \
+  "lea 0b(%rip), %r10; mov " #symbol "+16(%rip), %r11; jmp offblas_find_binding\n"
+#define OFFBLAS_ENTER_CXX(pointer)                                                         \
+  "mov offblas_binding@gottpoff(%rip), %r10; mov %r11, %fs:(%r10); jmp *" #pointer "(%rip)\n"
 #elif defined(__aarch64__)
 #define OFFBLAS_LANDING_PAD "hint 34\n"
-#define OFFBLAS_JUMP_THROUGH(pointer)                                                      \
-  "adrp x16, " #pointer "; ldr x16, [x16, :lo12:" #pointer "]; br x16"
-#define OFFBLAS_FIND_ROUTINE(symbol, offset)                                               \
-  "adrp x9, " #symbol "; add x9, x9, :lo12:" #symbol "; add x16, x9, 8\n"                  \
-  "1: ldar x16, [x16]; cbz x16, 2f\n"                                                      \
-  "ldp x10, x11, [x16, 8]; sub x10, x30, x10; cmp x10, x11; b.hs 1b\n"                     \
-  "ldr x16, [x16, " #offset "]; cbz x16, 2f\n"
-#define OFFBLAS_JUMP_TO_HOST(symbol)                                                       \
-  OFFBLAS_FIND_ROUTINE(symbol, 24) "br x16\n"                                              \
-  "2: b offblas_bind_and_jump"
+#define OFFBLAS_FIND_BINDING(symbol)                                                       \
+  "adr x17, 0b; adrp x16, " #symbol "+16; add x16, x16, :lo12:" #symbol "+16\n"            \
+  "ldar x16, [x16]; b offblas_find_binding\n"
+#define OFFBLAS_ENTER_CXX(pointer)                                                         \
+  "mrs x9, tpidr_el0; adrp x10, :gottprel:offblas_binding\n"                               \
+  "ldr x10, [x10, :gottprel_lo12:offblas_binding]; str x16, [x9, x10]\n"                   \
+  "adrp x17, " #pointer "; ldr x17, [x17, :lo12:" #pointer "]; br x17\n"
 #else
 #error "offblas runs on x86-64 and AArch64"
 #endif
+
+#define OFFBLAS_STUB(name, symbol, body)                                                   \
+  asm(".pushsection offblas_stubs, \"ax\", %progbits\n"                                    \
+      ".p2align 4; .skip 12; .long " #symbol " - .\n"                                      \
+      ".globl " #name "\n.type " #name ", %function\n" #name ": 0:\n.cfi_startproc\n"      \
+      OFFBLAS_LANDING_PAD OFFBLAS_FIND_BINDING(symbol) ".org 0b + 32\n" body               \
+      "\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection");
 
 // Plain names, 64-bit names, and both again as the NumPy and SciPy wheels have them.
 #define CBLAS_NAMES(X, name, ...)                                                           \
@@ -57,13 +74,19 @@ static_assert(offsetof(Symbol, bindings) == 8 && offsetof(Binding, next) == 0 &&
   X(name##_, __VA_ARGS__) X(name##_64_, __VA_ARGS__)                                        \
   X(scipy_##name##_, __VA_ARGS__) X(scipy_##name##_64_, __VA_ARGS__)
 
-// Exports `name` as some assembly, and then the C++ function that follows, whatever its signature.
-#define OFFBLAS_EXPORT_AS(name, prologue, ...)                                             \
+#define OFFBLAS_SYMBOL(name, service)                                                      \
+  extern "C" {                                                                             \
+  [[gnu::used]] constinit offblas::Symbol offblas_symbol_##name{#name, offblas::Service::service}; }
+
+// Exports `name` with a body of some assembly, and then the C++ function that follows, whatever its
+// signature.
+#define OFFBLAS_EXPORT_AS(name, service, prologue, ...)                                    \
+  OFFBLAS_SYMBOL(name, service)                                                            \
   extern "C" { [[gnu::used]] constinit auto* offblas_target_##name = &__VA_ARGS__; }       \
-  OFFBLAS_FUNCTION(name, prologue OFFBLAS_JUMP_THROUGH(offblas_target_##name))
+  OFFBLAS_STUB(name, offblas_symbol_##name,                                                \
+               OFFBLAS_LANDING_PAD prologue OFFBLAS_ENTER_CXX(offblas_target_##name))
 
 // Exports `name` as the host's routine of that name.
 #define OFFBLAS_FORWARD(name)                                                              \
-  extern "C" { [[gnu::used]] constinit offblas::Symbol offblas_symbol_##name{#name}; }     \
-  OFFBLAS_FUNCTION(name, OFFBLAS_JUMP_TO_HOST(offblas_symbol_##name))
+  OFFBLAS_SYMBOL(name, forwards) OFFBLAS_STUB(name, offblas_symbol_##name, "")
 // clang-format on

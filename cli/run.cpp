@@ -30,6 +30,8 @@ void preload(const std::filesystem::path& library) {
   const bool has_space = library.string().find(' ') != std::string::npos;
   if (has_space) add_to_list("LD_LIBRARY_PATH", library.parent_path());
   add_to_list("LD_PRELOAD", has_space ? library.filename() : library);
+  // The library asks for this too, but a program may have default options of its own.
+  add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 std::string file_text(const std::string& path) { return read_file(path, 1 << 30).value_or(""); }

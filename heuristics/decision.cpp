@@ -146,7 +146,7 @@ const char* describe(Reason reason) {
   switch (reason) {
     case Reason::host_mode: return "OFFBLAS_MODE is host";
     case Reason::nothing_to_multiply: return "there is nothing to multiply";
-    case Reason::order_matters: return "its results overlap";
+    case Reason::order_matters: return "its results overlap, or it is of level 1";
     case Reason::too_small: return "too small for any device";
     case Reason::was_quick: return "the host has just been quick on a call as large";
     case Reason::no_device: return "no usable device";
@@ -159,9 +159,10 @@ const char* describe(Reason reason) {
     case Reason::too_little_memory: return "not even one tile fits in the device memory allowed";
     case Reason::matrix_too_large: return "the matrix does not fit in the device memory allowed";
     case Reason::unusual_matrix:
-      return "the matrix is not positive definite, or its factors are not finite";
+      return "the matrix is singular to rounding, not positive definite, or not finite";
     case Reason::incomplete_lapack: return "the host's LAPACK lacks a routine that recovery needs";
-    case Reason::extreme_scale: return "alpha is so extreme that it must be applied first";
+    case Reason::extreme_values: return "its values could overflow or underflow";
+    case Reason::host_arithmetic: return "the program has set a rounding mode or a trap";
     case Reason::host_faster: return "the host is faster";
     case Reason::device_faster: return "the device is faster";
     case Reason::too_close: return "too close to leave the host";
@@ -170,12 +171,6 @@ const char* describe(Reason reason) {
     case Reason::device_mode: return "OFFBLAS_MODE is device";
   }
   return "";
-}
-
-bool has_extreme_alpha(const Problem& problem) {
-  const double size = std::max(std::abs(problem.alpha.real()), std::abs(problem.alpha.imag()));
-  const double most = is_double(problem.precision()) ? 0x1p256 : 0x1p32;
-  return std::isgreater(size, most) || std::isless(size, 1 / most);
 }
 
 std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem) {

@@ -33,7 +33,8 @@ enum class Reason {
   matrix_too_large,
   unusual_matrix,
   incomplete_lapack,
-  extreme_scale,
+  extreme_values,
+  host_arithmetic,
   host_faster,
   too_close,
   device_faster,
@@ -120,10 +121,6 @@ inline std::optional<Reason> plainly_for_host(Job job, Mode mode) {
   if (mode == Mode::automatic && flops < kSmallestUsefulFlops) return Reason::too_small;
   return std::nullopt;
 }
-
-// LAPACK passes ger and syr the inverse of a pivot near overflow or underflow, and relies on their
-// applying it first.
-bool has_extreme_alpha(const Problem& problem);
 
 // With the kernel that is built, or else the profile's first.
 std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem);

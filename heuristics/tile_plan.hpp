@@ -24,10 +24,13 @@ inline constexpr Index kAlignment = 256;
 // A line of a download up to this long is written whole or not at all, which work in place needs.
 inline constexpr Index kLongestWholeLineBytes = 8192;
 
-// The room ahead of each tile of the result, for the sample by which it is checked.
+// The room ahead of each tile of the result, for the sample by which it is checked. It ends with
+// the alarm of gather.cl.
+inline constexpr Index kAlarmBytes = 16;
 inline Index sample_bytes(const Problem& problem, Index tile_rows) {
-  return round_up((problem.is_in_place() ? tile_rows : 4) * element_bytes(problem.precision()),
-                  kAlignment);
+  return round_up(
+      (problem.is_in_place() ? tile_rows : 4) * element_bytes(problem.precision()) + kAlarmBytes,
+      kAlignment);
 }
 
 struct DeviceLimits {

@@ -36,14 +36,11 @@ void finish_lu(const MatrixView& a, const Cut& cut, Factors& factors, const Host
         a.block({cut.before, cut.before}).as_triangle(Structure::unit_triangular, true), top));
     host.run({-1, 1, a.block({cut.below, cut.before}), top, rest});
   }
-  if (rest.size() > 0) lapack.getrf(rest, pivots.from(cut.before.end));
+  // The device writes no factors with a zero pivot.
+  if (const Index info = rest.size() > 0 ? lapack.getrf(rest, pivots.from(cut.before.end)) : 0)
+    factors.info = cut.before.end + info;
   for (Index i = cut.before.end; i < cut.length; ++i) pivots.set(i, pivots[i] + cut.before.end);
   lapack.swap_rows(finished, pivots, cut.later());
-  with_element_type(a.precision, [&]<class Element>(Element) {
-    for (Index i = 0; i < cut.length && factors.info == 0; ++i) {
-      if (load<Element>(a, i, i) == Element{}) factors.info = i + 1;
-    }
-  });
 }
 
 void finish_cholesky(const MatrixView& a, const Cut& cut, Factors& factors, const HostBlas& host) {

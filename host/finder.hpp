@@ -1,30 +1,31 @@
 #pragma once
 
+#include "host/abi_probe.hpp"
 #include "host/host_blas.hpp"
 #include "settings/settings.hpp"
 
 namespace offblas {
 
-// What differs between builds of the same routine under the same name.
-struct Abi {
-  bool wide_integers = false;
-  bool returns_by_pointer = false;  // As f2c and Intel Fortran do with a complex dot product.
-
-  bool operator==(const Abi&) const = default;
+// What offblas does with the calls of a name.
+enum class Service : std::uint8_t {
+  forwards,  // Nothing but a jump.
+  supplies,  // A jump, if any library has the routine.
+  blas,      // These two have a device path.
+  lapack,
 };
 
 // Where the calls of one exported name go when they stay on the host.
 struct Resolution {
-  AddressRange callers;     // The calling code for which this holds.
   void* routine = nullptr;  // Takes the very same arguments. Null when no library has one.
-  Abi abi;
-  const HostBlas* blas = nullptr;  // For the parts of a call. Never null, never freed.
+  Abi abi{};
+  bool is_callers_own = false;     // Without offblas, the caller would have reached it.
+  const HostBlas* blas = nullptr;  // For the parts of a call. Null if all must jump to `routine`.
 };
 
-// Tries OFFBLAS_HOST_BLAS, then the library that `caller` would have reached without us, then
-// OpenBLAS, then the system's BLAS. The settings must outlive the result.
-Resolution resolve(const std::string& symbol, const void* caller, const Settings& settings,
-                   bool is_lapack = false);
+// Tries OFFBLAS_HOST_BLAS, then `own`, which the caller would have reached without us, then
+// OpenBLAS, then the system's BLAS. The settings must outlive the result, whose `blas` is new.
+Resolution resolve(const std::string& symbol, void* own, const Settings& settings,
+                   Service service = Service::blas);
 
 // Why OFFBLAS_HOST_BLAS cannot serve a program with 32-bit integers; empty if it can or is unset.
 std::string configured_blas_unfitness(const Settings& settings);

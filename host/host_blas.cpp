@@ -117,6 +117,7 @@ const HostRoutines& HostBlas::routines() const noexcept {
   static constexpr HostRoutines kNone{};
   const HostRoutines* known = found_;
   if (known != nullptr) return *known;
+  const ThreadStateGuard guard;
   try {
     auto fresh = std::make_unique<HostRoutines>(find_ ? find_() : kNone);
     return found_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
@@ -128,6 +129,7 @@ const HostRoutines& HostBlas::routines() const noexcept {
 void HostBlas::run(const Problem& problem) const noexcept {
   const InsideHostBlas inside;
   const Reduction reduction(routines().level3);
+  const HostArithmetic arithmetic;
   for (Index i = 0; i < problem.count; ++i) reduction.run(problem.item(i));
 }
 

@@ -5,7 +5,7 @@
 
 #include "host/lapack.hpp"
 #include "host/level3_call.hpp"
-#include "host/library.hpp"
+#include "settings/thread_state.hpp"
 
 namespace offblas {
 
@@ -55,12 +55,12 @@ class InsideHostBlas {
   InsideHostBlas() { ++depth_; }
   InsideHostBlas(const InsideHostBlas&) = delete;
   InsideHostBlas& operator=(const InsideHostBlas&) = delete;
-  ~InsideHostBlas() { --depth_; }
 
   static bool now() { return depth_ != 0; }
 
  private:
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local int depth_ = 0;
+  ScopeExit leave_{[](void*) { --depth_; }, nullptr};
 };
 
 }  // namespace offblas

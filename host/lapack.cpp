@@ -1,5 +1,7 @@
 #include "host/lapack.hpp"
 
+#include "settings/thread_state.hpp"
+
 namespace offblas {
 namespace {
 
@@ -20,6 +22,7 @@ using Address = const void*;
 template <class... Arguments>
 Index call(const Lapack& library, Lapack::Name name, Precision precision, Arguments... arguments) {
   using Routine = void(Address<Arguments>..., Index*, std::size_t, std::size_t);
+  const HostArithmetic arithmetic;
   Index info = 0;
   reinterpret_cast<Routine*>(
       library.addresses[static_cast<std::size_t>(name)][index_of(precision)])(
@@ -42,8 +45,9 @@ bool Lapack::is_complete(Precision precision) const {
                      [&](const auto& each) { return each[index_of(precision)] != nullptr; });
 }
 
-void Lapack::getrf(const MatrixView& a, Pivots pivots) const {
-  call(*this, Lapack::Name::getrf, a.precision, a.rows, a.cols, a.data, a.col_stride, pivots.data);
+Index Lapack::getrf(const MatrixView& a, Pivots pivots) const {
+  return call(*this, Lapack::Name::getrf, a.precision, a.rows, a.cols, a.data, a.col_stride,
+              pivots.data);
 }
 
 void Lapack::getrs(char op, const MatrixView& lu, Pivots pivots, const MatrixView& b) const {

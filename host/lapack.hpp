@@ -22,7 +22,7 @@ struct Lapack {
   // None of the others may be called unless this holds.
   bool is_complete(Precision precision) const;
 
-  void getrf(const MatrixView& a, Pivots pivots) const;
+  Index getrf(const MatrixView& a, Pivots pivots) const;
   void getrs(char op, const MatrixView& lu, Pivots pivots, const MatrixView& b) const;
   Index potrf(const MatrixView& triangle) const;
   void potrs(const MatrixView& triangle, const MatrixView& b) const;

@@ -17,8 +17,8 @@ offblas_component(offblas_client
           client/factor_block.cpp client/factor_check.cpp client/factorisation.cpp
           client/factorisation_schedule.cpp client/fault_history.cpp client/first_touch.cpp
           client/in_place_schedule.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
-          client/pipeline.cpp client/product_schedule.cpp client/quiet_thread.cpp
-          client/recovery.cpp client/resident_product.cpp client/schedule.cpp client/spawn.cpp
+          client/pipeline.cpp client/pivot_check.cpp client/product_schedule.cpp client/quiet_thread.cpp
+          client/reaper.cpp client/recovery.cpp client/resident_product.cpp client/schedule.cpp client/spawn.cpp
           client/stream_copy.cpp client/tile_check.cpp client/trace.cpp client/transfer.cpp
           client/worker_process.cpp client/workspace.cpp
   USES offblas_protocol offblas_host)

@@ -27,6 +27,13 @@ struct MatrixView {
     return data + (row * row_stride + col * col_stride) * element_bytes(precision);
   }
 
+  // Whether the address lies between the first element and the last, gaps included.
+  bool spans(const std::byte* address) const {
+    const auto [first, last] =
+        std::minmax({at(0, 0), at(rows - 1, 0), at(0, cols - 1), at(rows - 1, cols - 1)});
+    return first <= address && address <= last;
+  }
+
   MatrixView transposed() const {
     MatrixView view = *this;
     std::swap(view.rows, view.cols);

@@ -54,6 +54,11 @@ struct Problem {
     return is_in_place() && a.shape.lower == (operation == Operation::triangular_multiply);
   }
 
+  // Libraries apply alpha first in trmm, but last in the gemm that its parts would become.
+  bool needs_alpha_first() const {
+    return operation == Operation::triangular_multiply && alpha != 1.0 && alpha != -1.0;
+  }
+
   // Whether there is no product to form, so that a and b must stay unread.
   bool is_degenerate() const {
     return m() == 0 || n() == 0 || k() == 0 || count == 0 || alpha == 0.0;
@@ -85,6 +90,9 @@ struct Problem {
 inline Problem factorisation(Operation operation, const MatrixView& matrix, Factors* factors) {
   return {1, 0, matrix, matrix, matrix, operation, 1, nullptr, factors};
 }
+
+// c = factor * c
+inline Problem scaling(Scalar factor, const MatrixView& c) { return {0, factor, c, c, c}; }
 
 // c = alpha * triangle * c, or the same with its inverse.
 inline Problem in_place(Operation operation, Scalar alpha, const MatrixView& triangle,

@@ -75,7 +75,7 @@ bool replace_file(const std::string& path, std::string_view content, mode_t mode
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  std::string draft = folder / ".draft-XXXXXX";
+  std::string draft = folder / (std::string(kDraftPrefix) + "XXXXXX");
   const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
   if (!file) return false;
   fchmod(file.get(), mode);

@@ -66,7 +66,9 @@ std::optional<std::string> read_input(const std::string& path, std::size_t limit
 // even on a closed pipe or past the file size limit. False, with errno set, when it fell short.
 bool write_whole(int descriptor, std::string_view text);
 
-// Puts the content in the file's place in one step, through a draft whose name begins with a dot.
+inline constexpr std::string_view kDraftPrefix = ".offblas-draft-";
+
+// Puts the content in the file's place in one step, through a draft in the same folder.
 // With `is_durable` it also survives a power cut. False, with errno set, if the file is unchanged.
 bool replace_file(const std::string& path, std::string_view content, mode_t mode,
                   bool is_durable = false);

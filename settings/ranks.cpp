@@ -37,6 +37,7 @@ Ranks find_ranks(const VariableLookup& lookup) {
   for (const auto& [local, on_node, global] :
        {std::array{number("OMPI_COMM_WORLD_LOCAL_RANK"), number("OMPI_COMM_WORLD_LOCAL_SIZE"),
                    number("OMPI_COMM_WORLD_RANK")},
+        std::array{number("PALS_LOCAL_RANKID"), number("PALS_LOCAL_SIZE"), number("PALS_RANKID")},
         std::array{number("MPI_LOCALRANKID"), number("MPI_LOCALNRANKS"), number("PMI_RANK")},
         std::array{number("SLURM_LOCALID"),
                    tasks_on_node(lookup("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID")),

@@ -17,7 +17,7 @@ struct Ranks {
   int sharing(int count) const { return (on_node - local % count + count - 1) / count; }
 };
 
-// As Open MPI, MPICH or Slurm's srun announce it.
+// As Open MPI, Cray's PALS, MPICH or Slurm's srun announce it.
 Ranks find_ranks(const VariableLookup& lookup);
 
 }  // namespace offblas

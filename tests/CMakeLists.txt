@@ -5,14 +5,18 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(offblas_tests ${sources})
 target_link_libraries(offblas_tests PRIVATE offblas_tuner offblas_worker GTest::gmock GTest::gtest_main)
 file(COPY tuning_db/format-1 DESTINATION .)
-add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul fault_layer)
+add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul fault_layer
+                               icd2_driver)
 
 add_library(fault_layer MODULE faults/layer/fault_layer.cpp)
 target_include_directories(fault_layer PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
+add_library(icd2_driver MODULE faults/layer/icd2_driver.cpp)
+target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
-set_source_files_properties(support/matrix.cpp support/solver_trial.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(support/matrix.cpp support/solver_trial.cpp
+                            cblas_shim/numerics_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # Most of the remaining time goes to the headers that all tests share. In a batch, a helper would hide
 # a name of the product from other tests, so helpers take names of their own.
 set_target_properties(offblas_tests PROPERTIES UNITY_BUILD ON)
@@ -45,6 +49,7 @@ foreach(precision s d c z)
   outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR")
 endforeach()
 outside_test(Linking.InPlaceOfCblas linking.sh)
+outside_test(Configuring.BesideHalfAnMpi configure.sh)
 outside_test(Client.R clients.sh r)
 outside_test(Client.Octave clients.sh octave)
 outside_test(Client.Gsl clients.sh gsl)

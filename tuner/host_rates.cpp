@@ -51,6 +51,7 @@ double gemm_rate(Precision precision, const DefaultHost& host, const Budget& bud
 
 DefaultHost default_host(const Settings& settings) {
   const Resolution resolution = resolve("dgemm_", nullptr, settings);
+  if (resolution.blas == nullptr) return {nullptr, "other", 1};  // It fails the probe.
   Dl_info object{};
   const bool is_found = resolution.routine != nullptr && dladdr(resolution.routine, &object) != 0;
   return {is_found ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr,

@@ -37,7 +37,8 @@ bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
   }
   if (kernel.form == KernelForm::portable) {
     constexpr Index kLongestUnrolledStep = 2048;  // Longer ones take the compiler minutes.
-    return staged_bytes <= device.local_memory_bytes &&
+    // The driver may add a few bytes of its own.
+    return staged_bytes < device.local_memory_bytes &&
            item_terms * kernel.tile_k / kernel.vector_width <= kLongestUnrolledStep;
   }
   // How the bfloat16 units round differs between generations, and only Hopper's was measured.

@@ -30,22 +30,54 @@ std::string slug_of(const std::string& text) {
   return slug.substr(0, slug.find_last_not_of('-') + 1);
 }
 
-Descriptor lock_folder(const std::string& folder) {
-  require_folder(folder);
-  std::error_code error;
-  fs::create_directories(folder, error);
-  Descriptor file(
-      open((folder + "/.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
-  if (!file)
-    throw std::runtime_error("cannot write to " + folder + ": " +
-                             (error ? error.message() : error_text(errno)));
-  if (!wait_for_lock(file.get(), LockOwner::process, 30))
-    throw std::runtime_error("another process has locked " + folder + " for 30 s");
-  // Any draft is that of a writer that was killed.
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (entry.path().filename().string().starts_with(".draft-")) fs::remove(entry, error);
+// Keeps out other processes, and this one's other threads.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::string& folder) {
+    require_folder(folder);
+    std::error_code error;
+    fs::create_directories(folder, error);
+    file_ = Descriptor(
+        open((folder + "/.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+    if (!file_)
+      throw std::runtime_error("cannot write to " + folder + ": " +
+                               (error ? error.message() : error_text(errno)));
+    if (!wait_for_lock(file_.get(), LockOwner::descriptor, 30))
+      throw std::runtime_error("another process has locked " + folder + " for 30 s");
+    // Any draft is that of a writer that was killed.
+    for (const auto& entry : fs::directory_iterator(folder, error)) {
+      if (entry.path().filename().string().starts_with(kDraftPrefix)) fs::remove(entry, error);
+    }
   }
-  return file;
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock() { unlock_descriptor(file_.get()); }  // A fork may have kept the descriptor.
+
+ private:
+  Descriptor file_;
+};
+
+// The folder may be shared with other programs. A profile is known by its two required fields, also
+// when it is damaged; one that has lost even those, by a name that offblas gives.
+bool is_our_file(const fs::path& path) {
+  const std::string text = read_file(path, 16 * kLargestFileBytes).value_or("");
+  const json document = json::parse(text, nullptr, false, /*ignore_comments=*/true);
+  if (!document.is_discarded())
+    return document.contains("format_version") && document.contains("match");
+  std::string letters = text;
+  std::erase(letters, '\0');  // Which makes UTF-16 readable.
+  const std::string name = path.filename();
+  return (letters.find("format_version") != std::string::npos &&
+          letters.find("match") != std::string::npos) ||
+         name.starts_with("tuned-") || name.starts_with("calibrated-");
+}
+
+std::vector<fs::path> our_files_in(const std::string& folder) {
+  std::vector<fs::path> paths;
+  for (const DatabaseFile& file : database_files({folder})) {
+    if (file.rank != Rank::shipped && is_our_file(file.name)) paths.emplace_back(file.name);
+  }
+  return paths;
 }
 
 // The last usable file of this name, since it overrides the others; or else the first free name.
@@ -95,7 +127,7 @@ json stored(const std::string& folder, const DatabaseEntry& entry) {
 }
 
 std::string store(const std::string& folder, const DatabaseEntry& entry, const json& fields) {
-  const Descriptor lock = lock_folder(folder);
+  const FolderLock lock(folder);
   auto [path, content] = locate(folder, entry);
   content.merge_patch(fields);
   const std::string text = readable_text(content);
@@ -111,19 +143,18 @@ std::string store(const std::string& folder, const DatabaseEntry& entry, const j
 }
 
 std::string set_aside(const std::string& folder) {
-  const Descriptor lock = lock_folder(folder);
-  std::vector<fs::path> paths;
-  for (const DatabaseFile& file : database_files({folder})) {
-    if (file.rank != Rank::shipped) paths.emplace_back(file.name);
-  }
-  if (fs::exists(journal_folder(folder))) paths.emplace_back(journal_folder(folder));
-  if (paths.empty()) return "";
+  const FolderLock lock(folder);
+  const std::vector<fs::path> paths = our_files_in(folder);
+  const std::vector<fs::path> journals = our_files_in(journal_folder(folder));
+  if (paths.empty() && journals.empty()) return "";
   fs::path backup;
   for (int number = 1; backup.empty() || fs::exists(backup); ++number) {
     backup = fs::path(folder) / ("backup-" + std::to_string(number));
   }
   fs::create_directory(backup);
   for (const fs::path& path : paths) fs::rename(path, backup / path.filename());
+  if (!journals.empty()) fs::create_directory(journal_folder(backup));
+  for (const fs::path& path : journals) fs::rename(path, journal_folder(backup) / path.filename());
   return backup;
 }
 

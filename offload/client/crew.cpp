@@ -117,15 +117,25 @@ Placement Crew::run_together(Plan plan, const HostBlas& host) {
       if (run_share(shares[i], host)) device_delivered = true;
     });
   };
+  std::atomic<int> raised_flags = 0;
+  const auto run_beside = [&](std::size_t i) {
+    {
+      const ThreadStateGuard guard;
+      run(i);
+    }
+    raised_flags |= std::fetestexcept(kReportedFlags);
+  };
+  ThreadStateGuard::keep_handlers_out();
   for (std::size_t i = 0; i + 1 < shares.size(); ++i) {
     try {
-      threads.push_back(quiet_thread("offblas-share", [&run, i] { run(i); }));
+      threads.push_back(quiet_thread("offblas-share", [&run_beside, i] { run_beside(i); }));
     } catch (const std::exception&) {
       run(i);  // There is no thread to be had.
     }
   }
   run(shares.size() - 1);
   for (std::thread& thread : threads) thread.join();
+  ThreadStateGuard::raise_in_caller(raised_flags);
 
   Placement placement{std::move(plan.decision), true, device_delivered};
   try {

@@ -17,7 +17,7 @@ class Crew {
   Placement run(Job job, const HostBlas& host);
 
   // What the first device would decide, for a call that must be taken apart before it can be run.
-  Decision foresee(const Problem& problem, const HostBlas& host) {
+  Placement foresee(const Problem& problem, const HostBlas& host) {
     return members_.front().offloader.foresee(problem, host);
   }
 

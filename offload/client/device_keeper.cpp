@@ -45,7 +45,9 @@ void DeviceKeeper::publish(DeviceState device) {
 
 bool DeviceKeeper::spawn() noexcept try {
   if (session_ && wake()) rest();  // It may have retired.
-  if (!session_ && !spawned_) spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder);
+  environment_ = worker_environment();
+  if (!session_ && !spawned_)
+    spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder, environment_);
   return true;
 } catch (const std::exception& error) {
   note_fault(error.what(), kind_of(error), {});
@@ -74,6 +76,8 @@ void DeviceKeeper::start() {
   std::vector<DeviceInfo> devices;
   bool is_whole_list = true;
   try {
+    // The last worker may have ended since `spawn`.
+    if (!spawned_) spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder, environment_);
     auto worker = start_worker(settings_, std::move(spawned_));
     devices = worker->devices();
     is_whole_list = worker->channel().has_setback == 0;

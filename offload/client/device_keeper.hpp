@@ -33,8 +33,8 @@ class DeviceKeeper {
 
   const DeviceStatus& status() const { return status_; }
 
-  // The part of `prepare` that reads the environment and makes a child, for a thread of the
-  // program's to do beforehand. False after a fault.
+  // Reads the environment and makes a child, so a thread of the program's must do it before each
+  // `prepare`. False after a fault.
   bool spawn() noexcept;
 
   // Brings the worker up, with the best kernel that works, and calibrates it if nobody has. False
@@ -68,6 +68,7 @@ class DeviceKeeper {
   const MachineRecord machine_;
   FaultHistory history_;
   DeviceStatus status_;
+  std::vector<std::string> environment_;
   std::unique_ptr<WorkerProcess> spawned_;
   std::unique_ptr<DeviceSession> session_;
 };

@@ -4,10 +4,25 @@
 #include "offload/client/factorisation.hpp"
 #include "offload/client/schedule.hpp"
 #include "offload/client/trace.hpp"
+#include "settings/thread_state.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/machine_record.hpp"
 
 namespace offblas {
+namespace {
+
+// As from Inf - Inf or 0 * Inf, for which the host would raise a flag.
+bool has_made_nan(Job job, const OperandMagnitudes& inputs) {
+  if (inputs.is_finite() || inputs.a.has_nan || inputs.b.has_nan) return false;
+  for (const Problem& problem : job) {
+    for (Index i = 0; !problem.is_degenerate() && i < problem.count; ++i) {
+      if (magnitudes_of(problem.item(i).c).has_nan) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int ranks) {
   Lookup lookup = find_profile(info, settings.database);
@@ -61,11 +76,16 @@ DeviceSession::Outcome DeviceSession::run(Job job, std::span<const TilePlan> pla
       schedule(job, plans, state_.limits, pipeline_);
     }
     pipeline_.finish();
+    outcome.has_extreme_values = pipeline_.has_left_tiles_to_host();
+    if (!factorisation && !outcome.has_extreme_values &&
+        has_made_nan(job, pipeline_.inputs(job.back())))
+      ThreadStateGuard::raise_in_caller(FE_INVALID);
   } catch (const std::exception& error) {
     pipeline_.abandon();
     outcome.fault.emplace() = error.what();
     outcome.kind = kind_of(error);
   }
+  ThreadStateGuard::raise_in_caller(pipeline_.raised_flags());
   outcome.elements_delivered =
       factorisation ? factorisation->columns_written() : pipeline_.elements_delivered() - before;
   return outcome;
@@ -76,6 +96,7 @@ void DeviceSession::solve(const Problem& problem) {
   if (!plan) throw DeviceFault(describe(Reason::too_little_memory));
   const Outcome outcome = run({&problem, 1}, {&*plan, 1});
   if (outcome.fault) throw DeviceFault(outcome.fault->str(), outcome.kind);
+  if (outcome.has_extreme_values) throw DeviceFault(describe(Reason::extreme_values));
 }
 
 ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings& settings) {

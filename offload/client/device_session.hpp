@@ -31,6 +31,7 @@ class DeviceSession {
     Index elements_delivered = 0;           // Of a factorisation, the columns.
     std::optional<FixedText<512>> fault{};  // If so, the rest is the host's to finish.
     FaultKind kind = FaultKind::failure;
+    bool has_extreme_values = false;  // Then too.
   };
   Outcome run(Job job, std::span<const TilePlan> plans);
 

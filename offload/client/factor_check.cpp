@@ -5,6 +5,7 @@
 
 #include "kernels/panel_notes.hpp"
 #include "offload/client/bounded_sum.hpp"
+#include "problem/magnitudes.hpp"
 
 namespace offblas {
 namespace {
@@ -14,24 +15,6 @@ template <class Element>
 Element get(const MatrixView& view, Index row, Index col) {
   return reinterpret_cast<const Element*>(view.data)[row * view.row_stride + col * view.col_stride];
 }
-
-struct Extremes {
-  bool is_finite = true;
-  double largest = 0;  // Of the finite elements.
-
-  template <class Element>
-  void add(const MatrixView& view) {
-    const MatrixView lines = view.by_columns();
-    for (Index col = 0; col < lines.cols; ++col) {
-      const Range rows = lines.shape.stored_rows({0, lines.rows}, col);
-      for (Index row = rows.begin; row < rows.end; ++row) {
-        const double size = size_of(get<Element>(lines, row, col));
-        is_finite &= std::isfinite(size);
-        if (std::isfinite(size)) largest = std::max(largest, size);
-      }
-    }
-  }
-};
 
 template <class Element>
 class Judge {
@@ -45,21 +28,20 @@ class Judge {
   Verdict verdict() const {
     const bool is_cholesky = operation_ == Operation::cholesky;
     const Index definite = is_cholesky ? definite_columns(sample_.diagonal) : length_;
-    Extremes seen;
-    seen.add<Element>(sample_.diagonal.block({{0, std::min(definite + 1, length_)}, {0, 1}}));
-    seen.add<Element>(sample_.cols);
+    Magnitudes seen =
+        magnitudes_of(sample_.diagonal.block({{0, std::min(definite + 1, length_)}, {0, 1}}));
+    seen.merge(magnitudes_of(sample_.cols));
+    seen.merge(magnitudes_of(sample_.last_row));
     for (Index i = 0; i < sample_.rows.rows; ++i) {
       const Index stored = is_cholesky ? sample_.row_lines[i] : sample_.rows.cols;
-      seen.add<Element>(sample_.rows.block({{i, i + 1}, {0, stored}}));
+      seen.merge(magnitudes_of(sample_.rows.block({{i, i + 1}, {0, stored}})));
     }
-    if (!seen.is_finite) {
+    if (!seen.is_finite()) {
       // Growth can overflow an LU of any matrix, unseen by the sample.
       if (operation_ == Operation::lu) return Verdict::unusual;
-      Extremes input{true, seen.largest};
-      input.add<Element>(original_);
-      const bool has_no_reason =
-          input.is_finite && input.largest < std::pow(Limits<Element>::max(), 0.25);
-      return has_no_reason ? Verdict::wrong : Verdict::unusual;
+      seen.merge(magnitudes_of(original_));
+      return seen.largest < std::pow(Limits<Element>::max(), 0.25) ? Verdict::wrong
+                                                                   : Verdict::unusual;
     }
     const bool agrees = is_cholesky                   ? is_cholesky_right(definite)
                         : operation_ == Operation::lu ? is_lu_right()

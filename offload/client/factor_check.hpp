@@ -1,5 +1,6 @@
 #pragma once
 
+#include "offload/client/verdict.hpp"
 #include "problem/problem.hpp"
 
 namespace offblas {
@@ -19,6 +20,7 @@ struct FactorSample {
   MatrixView diagonal, notes;
   Lines row_lines{}, col_lines{};
   MatrixView rows{}, cols{};
+  MatrixView last_row{};  // Of a wide LU: any overflow beyond the diagonal spreads to it.
 };
 
 // The first column of a Cholesky factor whose pivot was not positive, or else its order.
@@ -26,15 +28,9 @@ Index definite_columns(const MatrixView& diagonal);
 
 bool has_valid_pivots(const MatrixView& notes, Index rows);
 
-enum class Verdict {
-  right,
-  wrong,
-  unusual,  // Not definite, or not finite for a reason in the data. The host knows what to return.
-};
-
 // Compares the sample with `original`, which is turned as on the device. An LU or a Cholesky factor
 // is judged by the residuals where its rows and columns cross; a QR by the angles and lengths of
-// columns, which it must keep, and by its reflectors being unitary.
+// columns, which it must keep, and by its reflectors being unitary. `original` must be finite.
 Verdict judge_factors(Operation operation, const MatrixView& original, const FactorSample& sample);
 
 }  // namespace offblas

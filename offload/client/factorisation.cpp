@@ -2,6 +2,7 @@
 
 #include "kernels/panel_notes.hpp"
 #include "offload/client/device_fault.hpp"
+#include "offload/client/pivot_check.hpp"
 
 namespace offblas {
 namespace {
@@ -22,12 +23,19 @@ void Factorisation::run() {
   workspace_.reserve(plan_.pool_bytes);
   const DeviceFactors factors = schedule_factorisation(problem_, plan_, workspace_);
   const FactorSample sample = sample_of(factors);
-  const Verdict verdict = judge_factors(problem_.operation, as_on_device(problem_), sample);
+  const OperandMagnitudes inputs = pipeline_.inputs(problem_);
+  if (!inputs.is_finite() ||
+      !suits_device(problem_, inputs, pipeline_.flushes_subnormals(problem_.precision())))
+    return;
+  const MatrixView original = as_on_device(problem_);
+  const Verdict verdict = judge_factors(problem_.operation, original, sample);
   if (verdict == Verdict::wrong) reject();
-  if (verdict == Verdict::unusual) return;
+  if (verdict == Verdict::unusual ||
+      has_doubtful_pivot(problem_.operation, original, inputs.a.largest, sample))
+    return;
 
   write_notes(sample.notes);
-  const bool is_turned = as_on_device(problem_) != problem_.c;
+  const bool is_turned = original != problem_.c;
   const DeviceView matrix = is_turned ? factors.matrix.transposed() : factors.matrix;
   elements_before_writing_ = pipeline_.elements_delivered();
   for_each_part({0, problem_.n()}, plan_.panel_m, [&](Range cols) {
@@ -88,6 +96,13 @@ FactorSample Factorisation::sample_of(const DeviceFactors& factors) {
     sample.cols =
         fetched(columns_at(factors.matrix.block({{0, rows}, {0, problem_.n()}}), sample.col_lines));
     if (operation == Operation::lu) take_rows(sample, problem_.m());
+    if (operation == Operation::lu && problem_.n() > length) {
+      const DeviceView last = factors.matrix.block({{length - 1, length}, {length, problem_.n()}});
+      sample.last_row = scratch(1, last.cols);
+      for_each_part({0, last.cols}, length * count, [&](Range part) {
+        fetch(last.block({{0, 1}, part}), sample.last_row.block({{0, 1}, part}));
+      });
+    }
   }
   pipeline_.finish();
   if (operation == Operation::lu && !has_valid_pivots(sample.notes, problem_.m())) reject();

@@ -66,11 +66,20 @@ std::optional<Offer> Offloader::offer(const Problem& problem, const HostBlas& ho
   return is_ready && offer.state.wait == 0 ? std::optional(std::move(offer)) : std::nullopt;
 }
 
-Decision Offloader::foresee(const Problem& problem, const HostBlas& host) {
+Placement Offloader::foresee(const Problem& problem, const HostBlas& host) {
   Lock lock(mutex_);
-  Decision decision = consult({&problem, 1}, host, settings_.mode, false).decision;
-  if (decision.target == Target::host) work_towards_start(need_of(problem), decision, lock);
-  return decision;
+  Offer offer = consult({&problem, 1}, host, settings_.mode, false);
+  if (offer.decision.target == Target::host)
+    work_towards_start(need_of(problem), offer.decision, lock);
+  return left_unsolved(std::move(offer));
+}
+
+Placement Offloader::left_unsolved(Offer offer) const {
+  // A worker that is starting slows the host down.
+  const bool is_typical = offer.decision.on_host > 0 && turn_ != WorkerState::preparing;
+  const HostForecast forecast{offer.calls, offer.decision.modelled[index_of(Side::host)]};
+  return {std::move(offer.decision), false, false,
+          is_typical ? std::optional(forecast) : std::nullopt};
 }
 
 void Offloader::work_towards_start(Need need, const Decision& decision, Lock& lock) {
@@ -103,6 +112,10 @@ bool Offloader::run_in_parts(Problem rest, Decision decision, const HostBlas& ho
     return false;
   }
   bool device_delivered = false;
+  if (rest.needs_alpha_first()) {
+    host.run(scaling(rest.alpha, rest.c));
+    rest.alpha = 1;
+  }
   for (const Problem& part : halves_of(rest)) {
     if (part.c.size() == 0) continue;
     Placement placed = place_part(part);
@@ -118,13 +131,8 @@ Placement Offloader::place(Job job, const HostBlas& host, Mode mode) {
     Offer verdict = consult(job, host, mode, has_queued);
     Decision& decision = verdict.decision;
     work_towards_start(need_of(job.front()), decision, lock);
-    if (decision.target != Target::device && decision.target != Target::prepare) {
-      // A worker that is starting slows the host down.
-      const bool is_typical = decision.on_host > 0 && turn_ != WorkerState::preparing;
-      const HostForecast forecast{verdict.calls, decision.modelled[index_of(Side::host)]};
-      return {std::move(decision), false, false,
-              is_typical ? std::optional(forecast) : std::nullopt};
-    }
+    if (decision.target != Target::device && decision.target != Target::prepare)
+      return left_unsolved(std::move(verdict));
     // A share was counted on to begin at once.
     if (mode != settings_.mode && (turn_ || !queue_.empty() || decision.target == Target::prepare))
       return {{Target::host, Reason::device_busy}};
@@ -185,14 +193,14 @@ std::optional<Placement> Offloader::run_on_device(Job job, Offer& verdict, const
   // A share of a call is slowed down by the others. An unusual matrix costs the host's time too.
   if (!outcome->fault && verdict.state.mode == settings_.mode)
     learn(verdict.calls, Side::device, decision.modelled[index_of(Side::device)],
-          observed + (is_whole_call_left ? decision.on_host : 0));
+          observed + (is_whole_call_left || outcome->has_extreme_values ? decision.on_host : 0));
   if (is_whole_call_left)
-    return Placement{
-        {Target::host, outcome->fault ? Reason::device_fault : Reason::unusual_matrix}};
+    return Placement{{Target::host, outcome->fault                ? Reason::device_fault
+                                    : outcome->has_extreme_values ? Reason::extreme_values
+                                                                  : Reason::unusual_matrix}};
   lock.unlock();
 
-  // The host also finds the `info` of a factorisation that is whole.
-  if (outcome->fault || job.front().is_factorisation())
+  if (outcome->fault || outcome->has_extreme_values)
     finish_on_host(job, decision.plans, outcome->elements_delivered, host);
   for (const Problem& problem : job) {
     if (problem.is_degenerate()) host.run(problem);
@@ -203,7 +211,7 @@ std::optional<Placement> Offloader::run_on_device(Job job, Offer& verdict, const
 bool Offloader::prepare(Need need, Lock& lock) {
   take_turn(WorkerState::preparing, 0);
   lock.unlock();
-  const bool has_succeeded = keeper_.prepare(need);
+  const bool has_succeeded = keeper_.spawn() && keeper_.prepare(need);
   lock.lock();
   end_turn();
   return has_succeeded;
@@ -231,6 +239,7 @@ void Offloader::prepare_in_background(Need need, Lock& lock) {
 }
 
 void Offloader::wait_for_start(Seconds longest) {
+  ThreadStateGuard::admit_unhandled_signals();
   Lock lock(mutex_);
   turn_ended_.wait_for(lock, std::chrono::duration<Seconds>(longest),
                        [&] { return turn_ != WorkerState::preparing; });
@@ -241,6 +250,7 @@ bool Offloader::wait_for_turn(const Decision& decision, Mode mode, Lock& lock) {
   const auto own_place = queue_.insert(queue_.end(), decision.on_device);
   const auto is_free = [&] { return !turn_ && own_place == queue_.begin(); };
   bool has_turn = true;
+  ThreadStateGuard::admit_unhandled_signals();
   if (mode == Mode::device || settings_.reproducible) {
     turn_ended_.wait(lock, is_free);
   } else {

@@ -51,7 +51,7 @@ class Offloader {
   std::optional<Offer> offer(const Problem& problem, const HostBlas& host, bool may_start);
 
   // Decides without running. A call that stays on the host counts towards starting the worker.
-  Decision foresee(const Problem& problem, const HostBlas& host);
+  Placement foresee(const Problem& problem, const HostBlas& host);
 
   void note_host_time(const HostForecast& forecast, Seconds observed) noexcept;
   void note_shared_time(const CallClass& calls, Seconds observed);
@@ -64,6 +64,7 @@ class Offloader {
 
   bool would_need_device(Job job, const HostBlas& host, Mode mode);
   Placement place(Job job, const HostBlas& host, Mode mode);
+  Placement left_unsolved(Offer offer) const;
   Offer consult(Job job, const HostBlas& host, Mode mode, bool has_queued);
   void work_towards_start(Need need, const Decision& decision, Lock& lock);
   std::optional<Placement> run_on_device(Job job, Offer& verdict, const HostBlas& host, Lock& lock);

@@ -13,23 +13,33 @@ constexpr Index kSmallestSharedPiece = 64 << 10;
 
 }  // namespace
 
-Pipe::Pipe(Direction direction, Channel& channel, int shared_memory,
-           const PipelineParameters& pipeline, int lanes)
-    : direction_(direction),
-      told_to_worker_(direction == Direction::up ? channel.uploads.produced
-                                                 : channel.downloads.consumed),
-      moved_by_worker_(direction == Direction::up ? channel.uploads.consumed
-                                                  : channel.downloads.produced),
+Pipe::Pipe(Channel& channel, int shared_memory, const PipelineParameters& pipeline, int lanes,
+           Pipe* uploads)
+    : uploads_(uploads),
+      direction_(uploads == nullptr ? Direction::up : Direction::down),
+      told_to_worker_(direction_ == Direction::up ? channel.uploads.produced
+                                                  : channel.downloads.consumed),
+      moved_by_worker_(direction_ == Direction::up ? channel.uploads.consumed
+                                                   : channel.downloads.produced),
       worker_bell_(channel.worker_bell),
       client_bell_(channel.client_bell),
       timeline_(channel.timeline),
       ring_bytes_(pipeline.is_direct ? 0 : pipeline.ring_bytes),
-      memory_(shared_memory, kRingsOffset + (direction == Direction::up ? 0 : ring_bytes_),
+      memory_(shared_memory, kRingsOffset + (direction_ == Direction::up ? 0 : ring_bytes_),
               pipeline.is_direct ? mapped_bytes(pipeline) : ring_bytes_,
               pipeline.is_direct ? 1 : 2),
       piece_bytes_(pipeline.piece_bytes),
       lanes_(lanes) {
   being_copied_.reserve(64);  // Lanes must not allocate: they have nobody to report a failure to.
+}
+
+void Pipe::begin_job(bool flushes_subnormals) {
+  const auto held = lock();
+  flushes_subnormals_ = flushes_subnormals;
+  is_dropping_ = false;
+  raised_flags_ = 0;
+  recent_uploads_.clear();
+  earlier_uploads_ = {};
 }
 
 // `populate` is not enough: some kernels and sandboxes ignore it.
@@ -44,8 +54,11 @@ void Pipe::push(const Transfer& transfer, const Region& region, std::unique_ptr<
     throw DeviceFault("a pool outgrew the shared memory");
   const auto held = lock();
   waiting_.push_back({transfer, std::move(check), sample_bytes,
-                      shared_offset(region.pool) + region.offset - pushed_});
-  pushed_ += sample_bytes + round_up(transfer.lines.bytes(), kAlignment);
+                      shared_offset(region.pool) + region.offset - pushed_,
+                      uploads_ != nullptr ? uploads_->pushed_.load() : 0});
+  const Index end = pushed_ + sample_bytes + round_up(transfer.lines.bytes(), kAlignment);
+  if (direction_ == Direction::up) recent_uploads_.push_back({transfer.lines.data, end});
+  pushed_ = end;
   if (waiting_.back().check) {
     unprepared_.push_back(waiting_.back().check.get());
     ++checks_to_prepare_;
@@ -77,14 +90,16 @@ std::byte* Pipe::next_memory() const {
 std::optional<Pipe::Piece> Pipe::claim_sample(Index limit) {
   Waiting& next = waiting_.front();
   if (position_ + std::max(next.sample_bytes, next.check->bytes_needed()) > limit ||
-      !next.check->is_prepared() || (next.check->needs_earlier_tiles() && !being_copied_.empty())) {
+      uploads_->copied_ < next.uploads_before || !next.check->is_prepared() ||
+      (next.check->needs_earlier_tiles() && !being_copied_.empty())) {
     return std::nullopt;
   }
   is_checking_ = true;
   being_copied_.push_back(position_);
   std::byte* memory = next_memory();
   return Piece{
-      next.transfer, {}, position_.fetch_add(next.sample_bytes), memory, std::move(next.check)};
+      next.transfer,      {}, position_.fetch_add(next.sample_bytes), memory, std::move(next.check),
+      next.uploads_before};
 }
 
 std::optional<Pipe::Piece> Pipe::claim() {
@@ -110,14 +125,45 @@ std::optional<Pipe::Piece> Pipe::claim() {
   Piece piece{waiting_.front().transfer, elements, position_, next_memory()};
   being_copied_.push_back(position_);
   position_ = end;
-  elements_handed_out_ += elements.size();
+  if (is_dropping_) piece.elements = {};
+  elements_handed_out_ += piece.elements.size();
   next_element_ = elements.end % lines.size();
   if (next_element_ == 0) waiting_.pop_front();
   return piece;
 }
 
-void Pipe::release(Index position) {
+// Later uploads stay out of it, so that the outcome does not depend on timing.
+OperandMagnitudes Pipe::magnitudes_before(Index position, const Problem& problem) {
+  const auto held = lock();
+  for (; !recent_uploads_.empty() && recent_uploads_.front().end <= position;
+       recent_uploads_.pop_front()) {
+    const Upload& upload = recent_uploads_.front();
+    const bool is_in_a = problem.a.spans(upload.address), is_in_b = problem.b.spans(upload.address);
+    if (is_in_a || !is_in_b) earlier_uploads_.a.merge(upload.magnitudes);
+    if (is_in_b || !is_in_a) earlier_uploads_.b.merge(upload.magnitudes);
+  }
+  return earlier_uploads_;
+}
+
+void Pipe::judge(const Piece& sample) {
+  const Traced traced(timeline_, Activity::check);
+  const TileCheck& check = *sample.check;
+  const Verdict verdict =
+      is_dropping_
+          ? Verdict::unusual
+          : check.judge(sample.memory,
+                        uploads_->magnitudes_before(sample.uploads_before, check.problem()),
+                        flushes_subnormals_);
+  is_dropping_ = verdict == Verdict::unusual;
+  rejected_ = verdict == Verdict::wrong;
+  is_checking_ = verdict == Verdict::wrong;
+  client_bell_.ring();
+}
+
+void Pipe::release(Index position, const Magnitudes& seen) {
   auto held = lock();
+  if (direction_ == Direction::up)
+    std::ranges::upper_bound(recent_uploads_, position, {}, &Upload::end)->magnitudes.merge(seen);
   const bool was_oldest = being_copied_.front() == position;
   std::erase(being_copied_, position);
   if (!was_oldest) return;
@@ -129,20 +175,20 @@ void Pipe::release(Index position) {
 bool Pipe::copy_piece() {
   const std::optional<Piece> piece = claim();
   if (!piece) return false;
+  Magnitudes seen;
   if (piece->check) {
-    const Traced traced(timeline_, Activity::check);
-    const bool passed = piece->check->accepts(piece->memory);
-    rejected_ = !passed;
-    is_checking_ = !passed;
-    client_bell_.ring();
+    judge(*piece);
   } else {
     const bool is_up = direction_ == Direction::up;
     const Traced traced(timeline_, is_up ? Activity::copy_in : Activity::copy_out,
                         piece->elements.size() * element_bytes(piece->transfer.lines.precision));
-    is_up ? copy_to_ring(piece->transfer, piece->elements, piece->memory)
-          : copy_from_ring(piece->transfer, piece->elements, piece->memory);
+    if (is_up) {
+      seen = copy_to_ring(piece->transfer, piece->elements, piece->memory);
+    } else if (const int flags = copy_from_ring(piece->transfer, piece->elements, piece->memory)) {
+      raised_flags_ |= flags;
+    }
   }
-  release(piece->position);
+  release(piece->position, seen);
   return true;
 }
 

@@ -18,8 +18,12 @@ namespace offblas {
 // the worker how far all of them have come. A piece that was handed out is always copied whole.
 class Pipe {
  public:
-  Pipe(Direction direction, Channel& channel, int shared_memory, const PipelineParameters& pipeline,
-       int lanes);
+  // A pipe that is given the uploads carries the downloads.
+  Pipe(Channel& channel, int shared_memory, const PipelineParameters& pipeline, int lanes,
+       Pipe* uploads = nullptr);
+
+  // Forgets the last job, which must have finished.
+  void begin_job(bool flushes_subnormals);
 
   // Takes the ring's page faults now, which would double the time of the first calls. Only before
   // the first push.
@@ -33,6 +37,15 @@ class Pipe {
   bool prepare_check();
   bool is_preparing_a_check() const { return checks_in_preparation_ != 0; }
   bool has_rejected_a_tile() const { return rejected_; }
+
+  // From an unusual tile on, the rest of the job is dropped, and left to the host.
+  bool is_dropping() const { return is_dropping_; }
+
+  // Of this job's uploads up to a position, all of which must have been copied.
+  OperandMagnitudes magnitudes_before(Index position, const Problem& problem);
+
+  // The floating-point flags that this job's downloads have raised.
+  int raised_flags() const { return raised_flags_; }
 
   // Copies one piece, if the worker has made room or data for one.
   bool copy_piece();
@@ -57,7 +70,13 @@ class Pipe {
     Transfer transfer;
     std::unique_ptr<TileCheck> check;  // Until a lane takes it.
     Index sample_bytes;
-    Index shift;  // Without a ring: from a position in the stream to the place in memory.
+    Index shift;           // Without a ring: from a position in the stream to the place in memory.
+    Index uploads_before;  // The position that the uploads had when a download was pushed.
+  };
+  struct Upload {
+    const std::byte* address;
+    Index end;  // In the stream.
+    Magnitudes magnitudes{};
   };
   struct Piece {
     Transfer transfer;
@@ -65,14 +84,17 @@ class Pipe {
     Index position;  // In the stream.
     std::byte* memory;
     std::unique_ptr<TileCheck> check{};  // If so, the piece is a sample.
+    Index uploads_before = 0;
   };
 
   std::optional<Piece> claim();
   std::optional<Piece> claim_sample(Index limit);
   std::byte* next_memory() const;
-  void release(Index position);
+  void judge(const Piece& sample);
+  void release(Index position, const Magnitudes& seen);
   std::unique_lock<SpinLock> lock() { return std::unique_lock(lock_); }
 
+  Pipe* uploads_;
   Direction direction_;
   Counter& told_to_worker_;
   const Counter& moved_by_worker_;
@@ -85,11 +107,15 @@ class Pipe {
   int lanes_;
   std::atomic<Index> pushed_ = 0, copied_ = 0;
   std::atomic<int> checks_to_prepare_ = 0, checks_in_preparation_ = 0;
-  std::atomic<bool> is_checking_ = false, rejected_ = false;
+  std::atomic<bool> is_checking_ = false, rejected_ = false, is_dropping_ = false;
+  std::atomic<int> raised_flags_ = 0;
+  bool flushes_subnormals_ = false;
 
   SpinLock lock_;
   std::deque<Waiting> waiting_;
   std::deque<TileCheck*> unprepared_;
+  std::deque<Upload> recent_uploads_;
+  OperandMagnitudes earlier_uploads_;
   bool is_closed_ = false;
   Index next_element_ = 0;           // Of the first waiting transfer.
   std::atomic<Index> position_ = 0;  // Of that element in the stream.

@@ -14,8 +14,8 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
       channel_(worker.channel()),
       parameters_(device.pipeline),
       lane_count_(std::min(lanes, parameters_.most_lanes)),
-      uploads_(Direction::up, channel_, memory.get(), device.pipeline, lane_count_),
-      downloads_(Direction::down, channel_, memory.get(), device.pipeline, lane_count_),
+      uploads_(channel_, memory.get(), device.pipeline, lane_count_),
+      downloads_(channel_, memory.get(), device.pipeline, lane_count_, &uploads_),
       lanes_(lane_count_ - 1, channel_.client_bell, spin(), [this] { return copy_piece(); }) {
   run(device);
   // Meanwhile the driver makes its context.
@@ -24,6 +24,8 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int lanes
 }
 
 void Pipeline::begin(Job job) {
+  for (Pipe* pipe : {&uploads_, &downloads_})
+    pipe->begin_job(flushes_subnormals(job.front().precision()));
   constexpr double kBytesWorthALane = 768 << 10;
   double bytes = 0;
   for (const Problem& problem : job) bytes += operand_bytes(problem);
@@ -98,6 +100,8 @@ void Pipeline::finish() {
 void Pipeline::prepare(const command::Prepare& variant) {
   run(variant);
   copy_until([&] { return completed() == submitted_; }, parameters_.build_deadline_seconds);
+  if (!variant.is_for_panels)
+    flushes_subnormals_[index_of(variant.precision)] = channel_.flushes_subnormals != 0;
 }
 
 void Pipeline::abandon() {

@@ -34,6 +34,17 @@ class Pipeline final : public Steps {
   // Builds and qualifies a variant, under a deadline of its own.
   void prepare(const command::Prepare& variant);
 
+  bool flushes_subnormals(Precision precision) const {
+    return flushes_subnormals_[index_of(precision)];
+  }
+
+  // These describe the job, once it has finished.
+  OperandMagnitudes inputs(const Problem& problem) {
+    return uploads_.magnitudes_before(INT64_MAX, problem);
+  }
+  bool has_left_tiles_to_host() const { return downloads_.is_dropping(); }
+  int raised_flags() const { return downloads_.raised_flags(); }
+
   // After a fault: returns once no lane touches the caller's memory.
   void abandon();
 
@@ -57,6 +68,7 @@ class Pipeline final : public Steps {
   PipelineParameters parameters_;
   int lane_count_;  // The calling thread is one.
   Index submitted_ = 0;
+  PerPrecision<bool> flushes_subnormals_{};
   FirstTouch first_touch_;
   Pipe uploads_, downloads_;
   Lanes lanes_;

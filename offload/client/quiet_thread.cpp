@@ -5,6 +5,8 @@
 #include <cfenv>
 #include <csignal>
 
+#include "settings/thread_state.hpp"
+
 namespace offblas {
 namespace {
 
@@ -12,10 +14,7 @@ namespace {
 class BlockedSignals {
  public:
   BlockedSignals() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
+    const sigset_t blocked = asynchronous_signals();
     pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
   }
   BlockedSignals(const BlockedSignals&) = delete;

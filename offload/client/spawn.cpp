@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "offload/client/reaper.hpp"
 #include "offload/protocol/channel.hpp"
 
 namespace offblas {
@@ -27,6 +28,8 @@ std::string without_offblas(std::string_view preloads) {
   return kept;
 }
 
+}  // namespace
+
 std::vector<std::string> worker_environment() {
   constexpr std::string_view kPreload = "LD_PRELOAD=";
   std::vector<std::string> variables;
@@ -42,12 +45,10 @@ std::vector<std::string> worker_environment() {
   return variables;
 }
 
-}  // namespace
-
-int spawn_worker(const std::string& executable, int socket, int memory) {
+int spawn_worker(const std::string& executable, std::vector<std::string> variables, int socket,
+                 int memory) {
   // The worker takes its drivers from the environment, which a set-user-ID program cannot trust.
   if (getuid() != geteuid() || getgid() != getegid()) return EPERM;
-  std::vector<std::string> variables = worker_environment();
   std::vector<char*> environment;
   environment.reserve(variables.size() + 1);
   for (std::string& variable : variables) environment.push_back(variable.data());
@@ -75,13 +76,17 @@ int spawn_worker(const std::string& executable, int socket, int memory) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
-  pid_t child = 0;
-  const int error = posix_spawn(&child, program.c_str(), &files, &attributes, arguments.data(),
-                                environment.data());
+  const std::function<int()> spawn = [&] {
+    pid_t child = 0;
+    const int error = posix_spawn(&child, program.c_str(), &files, &attributes, arguments.data(),
+                                  environment.data());
+    // The child forks the real worker and exits at once.
+    if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+    return error;
+  };
+  const int error = adopts_orphans() ? spawn_under_reaper(spawn) : spawn();
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  // The child forks the real worker and exits at once.
-  if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
   return error;
 }
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 
+#include "problem/magnitudes.hpp"
+
 namespace offblas {
 
 // Copies many runs of memory that nobody will read soon. One core's speed is bound by how many
@@ -11,6 +13,10 @@ namespace offblas {
 class StreamCopy {
  public:
   StreamCopy() = default;
+
+  // Also merges the magnitudes of what it copies into `seen`, while that is in registers.
+  StreamCopy(Precision precision, Magnitudes& seen) : precision_(precision), seen_(&seen) {}
+
   StreamCopy(const StreamCopy&) = delete;
   StreamCopy& operator=(const StreamCopy&) = delete;
   ~StreamCopy();
@@ -27,7 +33,10 @@ class StreamCopy {
 
  private:
   void advance();
+  void copy_plainly(std::byte* to, const std::byte* from, std::size_t bytes);
 
+  Precision precision_{};
+  Magnitudes* seen_ = nullptr;
   Group current_{}, next_{};
   std::size_t next_count_ = 0;
 };

@@ -231,4 +231,15 @@ bool TileCheck::accepts(std::byte* download) const {
   });
 }
 
+Verdict TileCheck::judge(std::byte* download, const OperandMagnitudes& inputs,
+                         bool flushes_subnormals) const {
+  if (!suits_device(problem_, inputs, flushes_subnormals)) return Verdict::unusual;
+  if (!accepts(download)) return Verdict::wrong;
+  const bool has_overflowed =
+      alarm_ != 0 && inputs.is_finite() &&
+      std::memcmp(download + sample_bytes(problem_, sample_.rows.size()) - kAlarmBytes, &alarm_,
+                  sizeof alarm_) == 0;
+  return has_overflowed ? Verdict::unusual : Verdict::right;
+}
+
 }  // namespace offblas

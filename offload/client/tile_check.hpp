@@ -3,7 +3,9 @@
 #include <atomic>
 #include <memory>
 
+#include "heuristics/value_limits.hpp"
 #include "offload/client/steps.hpp"
+#include "offload/client/verdict.hpp"
 
 namespace offblas {
 
@@ -16,7 +18,9 @@ Block choose_sample(const Problem& problem, const Block& tile);
 class TileCheck {
  public:
   TileCheck(const Problem& problem, const Delivery& tile)
-      : problem_(problem), sample_(tile.sample), values_(tile.sample_values) {}
+      : problem_(problem), sample_(tile.sample), values_(tile.sample_values), alarm_(tile.alarm) {}
+
+  const Problem& problem() const { return problem_; }
 
   // The costly part, which needs the inputs alone. It must end before the tile is written.
   void prepare();
@@ -28,6 +32,10 @@ class TileCheck {
   // How much of the download must have arrived.
   Index bytes_needed() const { return values_.extent().offset + values_.extent().bytes; }
   bool accepts(std::byte* download) const;
+
+  // `inputs` are those that the device had by the time of this tile.
+  Verdict judge(std::byte* download, const OperandMagnitudes& inputs,
+                bool flushes_subnormals) const;
 
   struct Expectation {
     Index row = 0, col = 0;  // In the sample.
@@ -49,6 +57,7 @@ class TileCheck {
   Problem problem_;
   Block sample_;
   DeviceView values_;
+  std::int64_t alarm_;
   std::array<Expectation, 4> expectations_{};
   std::array<MatrixView, 3>
       factors_{};  // In a solve: what each checked row takes from earlier tiles.

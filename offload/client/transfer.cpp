@@ -2,6 +2,7 @@
 
 #include "offload/client/stream_copy.hpp"
 #include "problem/elements.hpp"
+#include "settings/thread_state.hpp"
 
 namespace offblas {
 namespace {
@@ -82,27 +83,32 @@ void make_diagonal_real(const MatrixView& lines, Range elements) {
 
 }  // namespace
 
-void copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring) {
+Magnitudes copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring) {
   const MatrixView& lines = transfer.lines;
+  Magnitudes seen;
   if (lines.row_stride == 1) {
-    StreamCopy copy;
+    StreamCopy copy(lines.precision, seen);
     for_each_run(lines, elements, [&](const Run& run) {
       copy.add(ring + run.ring_offset, run.host, bytes_of(run, lines));
     });
-    return;
-  }
-  with_element_type(lines.precision, [&]<class Element>(Element) {
-    for_each_run(lines, elements, [&](const Run& run) {
-      gather(reinterpret_cast<const Element*>(run.host), lines.row_stride, run.count,
-             reinterpret_cast<Element*>(ring + run.ring_offset));
+  } else {
+    with_element_type(lines.precision, [&]<class Element>(Element) {
+      for_each_run(lines, elements, [&](const Run& run) {
+        gather(reinterpret_cast<const Element*>(run.host), lines.row_stride, run.count,
+               reinterpret_cast<Element*>(ring + run.ring_offset));
+        seen.merge(magnitudes_of(ring + run.ring_offset, bytes_of(run, lines), lines.precision));
+      });
     });
-  });
+  }
+  return seen;
 }
 
-void copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring) {
+int copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring) {
+  std::feclearexcept(kReportedFlags);
   write_runs(transfer, elements, ring);
   if (transfer.lines.shape.structure == Structure::hermitian)
     make_diagonal_real(transfer.lines, elements);
+  return std::fetestexcept(kReportedFlags);
 }
 
 }  // namespace offblas

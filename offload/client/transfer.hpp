@@ -1,6 +1,6 @@
 #pragma once
 
-#include "problem/matrix_view.hpp"
+#include "problem/magnitudes.hpp"
 
 namespace offblas {
 
@@ -13,7 +13,9 @@ struct Transfer {
 };
 
 // `elements` counts along the stream, and `ring` is where the first of them lies.
-void copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring);
-void copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring);
+Magnitudes copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring);
+
+// Returns the floating-point flags that adding has raised.
+int copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring);
 
 }  // namespace offblas

@@ -7,8 +7,8 @@
 
 #include <csignal>
 
-#include "offload/client/spawn.hpp"
 #include "settings/machine.hpp"
+#include "settings/thread_state.hpp"
 
 namespace offblas {
 namespace {
@@ -65,8 +65,11 @@ DeviceInfo made_safe(DeviceInfo device) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const std::string& cache_folder, bool isolates_drivers)
-    : memory_(create_shared_memory()), mapping_(memory_.get(), 0, sizeof(Channel)) {
+WorkerProcess::WorkerProcess(const std::string& cache_folder, std::vector<std::string> environment,
+                             bool isolates_drivers)
+    : environment_(std::move(environment)),
+      memory_(create_shared_memory()),
+      mapping_(memory_.get(), 0, sizeof(Channel)) {
   Channel& shared = *new (mapping_.data()) Channel{};
   shared.protocol = Channel::kProtocol;
   shared.cache_folder = cache_folder;
@@ -85,7 +88,8 @@ WorkerProcess::WorkerProcess(const std::string& cache_folder, bool isolates_driv
   const int on = 1;
   setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
   const std::string executable = locate_installation().worker;
-  if (const int cause = spawn_worker(executable, far_end.get(), memory_.get()); cause != 0) {
+  if (const int cause = spawn_worker(executable, environment_, far_end.get(), memory_.get());
+      cause != 0) {
     fail("start " + executable, cause);
   }
 }
@@ -162,6 +166,7 @@ void WorkerProcess::check_alive() {
 void WorkerProcess::wait(std::uint32_t seen, std::chrono::microseconds spin,
                          std::chrono::seconds deadline) {
   for (auto stalled = 0ms; stalled < deadline; spin = 0us) {
+    ThreadStateGuard::admit_unhandled_signals(0.02);
     const auto before = std::chrono::steady_clock::now();
     if (channel().client_bell.wait(seen, spin, kLivenessInterval)) return;
     check_alive();
@@ -180,8 +185,9 @@ std::unique_ptr<WorkerProcess> start_worker(const Settings& settings,
     worker->await_devices();
   } catch (const DeviceFault& fault) {
     auto supervisor = std::move(worker->supervisor);
+    std::vector<std::string> environment = worker->environment();
     worker.reset();
-    worker = std::make_unique<WorkerProcess>(settings.cache_folder, true);
+    worker = std::make_unique<WorkerProcess>(settings.cache_folder, std::move(environment), true);
     worker->supervisor = std::move(supervisor);
     worker->await_devices();
     if (worker->devices().empty()) throw;

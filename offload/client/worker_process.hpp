@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "offload/client/device_fault.hpp"
+#include "offload/client/spawn.hpp"
 #include "offload/protocol/channel.hpp"
 #include "offload/protocol/mapping.hpp"
 #include "settings/files.hpp"
@@ -17,7 +18,9 @@ namespace offblas {
 class WorkerProcess {
  public:
   // Returns at once, while the worker loads the drivers. Throws DeviceFault.
-  explicit WorkerProcess(const std::string& cache_folder, bool isolates_drivers = false);
+  explicit WorkerProcess(const std::string& cache_folder,
+                         std::vector<std::string> environment = worker_environment(),
+                         bool isolates_drivers = false);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
@@ -26,6 +29,7 @@ class WorkerProcess {
   void await_devices();
   const std::vector<DeviceInfo>& devices() const { return devices_; }
 
+  const std::vector<std::string>& environment() const { return environment_; }
   Channel& channel() const { return *reinterpret_cast<Channel*>(mapping_.data()); }
 
   // For mapping the rings, once.
@@ -49,6 +53,7 @@ class WorkerProcess {
  private:
   bool read_output();
 
+  std::vector<std::string> environment_;
   GuardedDescriptor memory_;
   Mapping mapping_;
   GuardedDescriptor socket_;

@@ -1,6 +1,6 @@
 #include "offload/client/workspace.hpp"
 
-#include <stdexcept>
+#include <atomic>
 
 #include "offload/client/tile_check.hpp"
 
@@ -18,7 +18,7 @@ void Workspace::reserve(const PoolBytes& bytes) {
 Region Workspace::allocate(Pool pool, Index bytes) {
   const Index size = round_up(bytes, kAlignment);
   const Index capacity = capacity_[index_of(pool)];
-  if (size > capacity) throw std::logic_error("a tile is larger than its plan allows");
+  if (size > capacity) steps_.exceed_plan();
   Index& used = used_[index_of(pool)];
   if (used + size > capacity) used = 0;
   used += size;
@@ -66,16 +66,20 @@ void Workspace::deliver(const Problem& problem, const Block& block, const Region
   const Block sample = choose_sample(problem, block);
   const Block local{sample.rows.shifted(-block.rows.begin), sample.cols.shifted(-block.cols.begin)};
   DeviceView sampled = values.block(local);
-  if (region.bytes - sample_bytes(problem, block.rows.size()) > steps_.whole_download_bytes()) {
-    const Region ahead{region.pool, region.offset, sample_bytes(problem, block.rows.size())};
-    steps_.run(command::Gather{sampled, ahead});
+  // The inputs of a solve do not tell whether it will overflow, so the device looks.
+  const bool scans = problem.operation == Operation::triangular_solve;
+  static std::atomic<std::uint64_t> alarms_set = 0;
+  const auto alarm = static_cast<std::int64_t>(scans ? ++alarms_set * 0x9e3779b97f4a7c15 : 0);
+  const Region ahead{region.pool, region.offset, sample_bytes(problem, block.rows.size())};
+  if (scans || region.bytes - ahead.bytes > steps_.whole_download_bytes()) {
+    steps_.run(command::Gather{sampled, ahead, scans ? values.extent() : Region{}, alarm});
     sampled.offset = 0;
     sampled.row_stride = 1;
     sampled.col_stride = sampled.rows;
   } else {
     sampled.offset -= region.offset / element_bytes(problem.precision());
   }
-  steps_.download(region, problem, {block, sample, sampled});
+  steps_.download(region, problem, {block, sample, sampled, alarm});
 }
 
 Index delivery_bytes(const Problem& problem, const Block& block) {

@@ -49,6 +49,7 @@ struct Channel {
   std::atomic<Phase> phase;
   std::atomic<int> ran_out_of_memory;  // Set before the worker ends for that reason.
   FixedText<512> refusal;              // Why the last Prepare failed; empty if it did not.
+  int flushes_subnormals;              // Whether its kernels do so.
 
   // The last failure that the worker got round by itself.
   FixedText<512> setback;

@@ -137,6 +137,8 @@ struct Triangle {  // `left` is a block on a diagonal; kernels/triangle.cl has t
 struct Gather {  // Dense and by columns, within one pool.
   DeviceView from;
   Region to;
+  Region scanned{};  // If any of it is not finite, `to` ends with the tag.
+  std::int64_t tag = 0;
 };
 
 // These three need the kernels of the factorisations.

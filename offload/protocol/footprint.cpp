@@ -37,7 +37,7 @@ Footprint footprint_of(const Command& command) {
     return footprint;
   }
   if (const auto* gather = std::get_if<command::Gather>(&command))
-    return {{gather->to}, {gather->from.extent()}};
+    return {{gather->to}, {gather->from.extent(), gather->scanned}};
   if (const auto* copy = std::get_if<command::Copy>(&command))
     return {{copy->to.extent()}, {copy->from.extent()}};
   if (const auto* panel = std::get_if<command::Panel>(&command))

@@ -43,6 +43,7 @@ bool ComputeEngine::collect() {
   for (Queue& queue : queues_) {
     while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().events.last)) {
       device_.trace(queue.in_flight.front().span, queue.in_flight.front().events);
+      device_.count_launch(scoreboard_.footprint(queue.in_flight.front().id), -1);
       scoreboard_.finish(queue.in_flight.front().id);
       queue.in_flight.pop_front();
       collected = true;
@@ -56,8 +57,10 @@ bool ComputeEngine::issue() {
     const std::vector<Index>& blockers = scoreboard_.blockers(*id);
     for (Queue& queue : queues_) {
       if (!queue.can_take(blockers)) continue;
+      if (!device_.may_launch(scoreboard_.footprint(*id))) break;
       if (keeps_kernel_on_one_queue_ && is_running_elsewhere(*id, queue)) continue;
       queue.in_flight.push_back(launch(*id, queue));
+      device_.count_launch(scoreboard_.footprint(*id), 1);
       waiting_.erase(id);
       return true;
     }

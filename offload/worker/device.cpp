@@ -66,12 +66,15 @@ void Device::prepare(const command::Prepare& variant) {
     place.reset();
     build(variant, program_source(kernel), build_options(kernel, variant.precision),
           [&](const cl::Program& program) { keep_if_right(place, KernelSet(program, device_)); });
+    flushes_subnormals_ = offblas::flushes_subnormals(*place, variant, context_, setup_queue_);
   }
 }
 
-void Device::build(const command::Prepare& variant, const std::string& source,
-                   const std::string& options,
+void Device::build(const command::Prepare& variant, const std::string& source, std::string options,
                    const std::function<void(const cl::Program&)>& test) {
+  // Otherwise a quotient or a root may be some roundings out.
+  if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
   const auto build_and_test = [&](const cl::Program& program) {
     program.build({device_}, options.c_str());
     test(program);
@@ -105,6 +108,18 @@ void Device::build(const command::Prepare& variant, const std::string& source,
   }
   const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
   cache.store(recipe, {binary.begin(), binary.end()});
+}
+
+bool Device::may_map(Pool pool) const { return launches_[index_of(pool)] == 0; }
+
+bool Device::may_launch(const Footprint& footprint) const {
+  bool is_free = true;
+  footprint.for_each_pool([&](Pool pool) { is_free &= mappings_[index_of(pool)] == 0; });
+  return is_free;
+}
+
+void Device::count_launch(const Footprint& footprint, int change) {
+  footprint.for_each_pool([&](Pool pool) { launches_[index_of(pool)] += change; });
 }
 
 cl::Buffer Device::make_pool(Pool pool, Index bytes) const {

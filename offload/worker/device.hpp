@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "offload/protocol/channel.hpp"
+#include "offload/protocol/footprint.hpp"
 #include "offload/worker/discovery.hpp"
 #include "offload/worker/kernel_set.hpp"
 #include "offload/worker/panel_kernels.hpp"
@@ -31,6 +32,12 @@ class Device {
     return shared_ + shared_offset(region.pool) + region.offset;
   }
 
+  // OpenCL forbids a kernel to use a buffer of which any part is mapped, so the two take turns.
+  bool may_map(Pool pool) const;
+  bool may_launch(const Footprint& footprint) const;
+  void count_mapping(Pool pool, int change) { mappings_[index_of(pool)] += change; }
+  void count_launch(const Footprint& footprint, int change);
+
   // For the timeline: just before a command is enqueued, and when it has finished.
   Span begin_span(Activity activity, int queue, Index bytes) const;
   void trace(Span span, const Events& events) const;
@@ -38,11 +45,13 @@ class Device {
   // Throws if the variant does not build or fails qualification.
   void prepare(const command::Prepare& variant);
 
+  bool flushes_subnormals() const { return flushes_subnormals_; }  // The last one prepared.
+
   void reserve(const command::Reserve& request);
 
  private:
   // Builds a program, or loads it from the cache, and hands it to `test`.
-  void build(const command::Prepare& variant, const std::string& source, const std::string& options,
+  void build(const command::Prepare& variant, const std::string& source, std::string options,
              const std::function<void(const cl::Program&)>& test);
 
   cl::Buffer make_pool(Pool pool, Index bytes) const;
@@ -57,6 +66,8 @@ class Device {
   cl::Buffer pinned_;
   PoolBuffers pools_;
   PoolBytes pool_bytes_{};
+  std::array<int, kPoolCount> mappings_{}, launches_{};
+  bool flushes_subnormals_ = false;
   PerPrecision<std::optional<KernelSet>> kernels_;
   PerPrecision<std::optional<PanelKernels>> panel_kernels_;
 };

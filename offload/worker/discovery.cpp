@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 
 #include "settings/files.hpp"
@@ -25,6 +26,17 @@ constexpr std::array kVendorDrivers{"libnvidia-opencl.so.1",
 
 using ListPlatforms = cl_int(cl_uint, cl_platform_id*, cl_uint*);
 
+std::string variable(const char* name, const char* otherwise = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+void add_unless_known(const std::vector<cl_platform_id>& more, std::vector<cl_platform_id>& known) {
+  for (cl_platform_id platform : more) {
+    if (std::ranges::count(known, platform) == 0) known.push_back(platform);
+  }
+}
+
 cl_int add_platforms(ListPlatforms* list, std::vector<cl_platform_id>& known) {
   cl_uint count = 0;
   if (const cl_int status = list(0, nullptr, &count); status != CL_SUCCESS || count == 0)
@@ -32,26 +44,58 @@ cl_int add_platforms(ListPlatforms* list, std::vector<cl_platform_id>& known) {
   std::vector<cl_platform_id> platforms(count);
   if (const cl_int status = list(count, platforms.data(), nullptr); status != CL_SUCCESS)
     return status;
-  for (cl_platform_id platform : platforms) {
-    if (std::find(known.begin(), known.end(), platform) == known.end()) known.push_back(platform);
-  }
+  add_unless_known(platforms, known);
   return CL_SUCCESS;
 }
 
-// Every OpenCL object carries its driver's dispatch table, so any loader can use a platform that
-// came straight from the driver. The loaders' variables, which differ, are not needed.
-void add_unregistered(const char* file, std::vector<cl_platform_id>& known) {
-  void* driver = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+std::vector<cl_platform_id> platforms_of(const std::string& file) {
+  std::vector<cl_platform_id> platforms;
+  void* driver = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* lookup = driver != nullptr ? dlsym(driver, "clGetExtensionFunctionAddress") : nullptr;
-  if (lookup == nullptr) return;
-  if (void* list = reinterpret_cast<void* (*)(const char*)>(lookup)("clIcdGetPlatformIDsKHR")) {
-    add_platforms(reinterpret_cast<ListPlatforms*>(list), known);
-  }
+  if (lookup == nullptr) return platforms;
+  if (void* list = reinterpret_cast<void* (*)(const char*)>(lookup)("clIcdGetPlatformIDsKHR"))
+    add_platforms(reinterpret_cast<ListPlatforms*>(list), platforms);
+  return platforms;
 }
 
-std::string variable(const char* name, const char* otherwise = "") {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
+// An OpenCL object begins with its driver's dispatch table, so any loader can use a platform that
+// came straight from the driver. From cl_khr_icd 2.0 on, the table's first entry is this tag, and
+// a loader follows data of its own, which it has only for the drivers that it loaded itself.
+bool needs_the_loader(cl_platform_id platform) {
+  constexpr std::uint64_t kIcd2Tag = 0x4F50454E434C3331;
+  return **reinterpret_cast<const std::uint64_t* const*>(platform) == kIcd2Tag;
+}
+
+// While it exists, the loader would find these drivers alone. Loaders differ in their variables,
+// but all read a folder.
+class VendorsFolder {
+ public:
+  explicit VendorsFolder(const std::vector<std::string>& files) {
+    for (const std::string& parent : {variable("TMPDIR", "/tmp"), std::string("/dev/shm")}) {
+      std::string path = parent + "/offblas-vendors-XXXXXX";
+      if (!files.empty() && path_.empty() && mkdtemp(path.data()) != nullptr) path_ = path;
+    }
+    for (std::size_t i = 0; i < files.size() && !path_.empty(); ++i)
+      std::ofstream(path_ + "/" + std::to_string(i) + ".icd") << files[i] << '\n';
+    if (path_.empty() && !files.empty())
+      note_setback("leaving out an OpenCL driver: there is no temporary folder to register it in");
+    setenv("OCL_ICD_VENDORS", path_.empty() ? "/dev/null/none.icd" : (path_ + "/").c_str(), 1);
+    unsetenv("OCL_ICD_FILENAMES");
+  }
+  VendorsFolder(const VendorsFolder&) = delete;
+  VendorsFolder& operator=(const VendorsFolder&) = delete;
+  ~VendorsFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+ private:
+  std::string path_;
+};
+
+void add_loaders_platforms(std::vector<cl_platform_id>& platforms) {
+  const cl_int status = add_platforms(clGetPlatformIDs, platforms);
+  if (status != CL_PLATFORM_NOT_FOUND_KHR) noting_failure("clGetPlatformIDs", status);
 }
 
 // With ocl-icd, OCL_ICD_VENDORS may name one file, and then the user wants no other driver.
@@ -119,12 +163,13 @@ std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms
 }  // namespace
 
 std::vector<FoundDevice> discover_devices() {
-  std::vector<cl_platform_id> platforms;
-  const cl_int status = add_platforms(clGetPlatformIDs, platforms);
-  if (status != CL_PLATFORM_NOT_FOUND_KHR) noting_failure("clGetPlatformIDs", status);
-  if (!one_driver_was_chosen()) {
-    for (const char* file : kVendorDrivers) add_unregistered(file, platforms);
+  std::vector<cl_platform_id> platforms, unregistered;
+  for (const char* file : kVendorDrivers) {
+    if (!one_driver_was_chosen()) add_unless_known(platforms_of(file), unregistered);
   }
+  if (std::ranges::any_of(unregistered, needs_the_loader)) return devices_of(driver_files());
+  add_loaders_platforms(platforms);
+  add_unless_known(unregistered, platforms);
   return devices_on(platforms);
 }
 
@@ -147,11 +192,21 @@ std::vector<std::string> driver_files() {
 }
 
 std::vector<FoundDevice> devices_of(const std::vector<std::string>& files) {
+  std::vector<cl_platform_id> platforms, loaded;
+  std::vector<std::string> for_the_loader;
+  for (const std::string& file : files) {
+    const std::vector<cl_platform_id> own = platforms_of(file);
+    const std::size_t known = platforms.size();
+    add_unless_known(own, platforms);
+    if (platforms.size() > known && std::ranges::any_of(own, needs_the_loader))
+      for_the_loader.push_back(file);
+  }
   // Left to itself, the loader would load every registered driver on its first use.
-  setenv("OCL_ICD_VENDORS", "/dev/null/none.icd", 1);
-  unsetenv("OCL_ICD_FILENAMES");
-  std::vector<cl_platform_id> platforms;
-  for (const std::string& file : files) add_unregistered(file.c_str(), platforms);
+  const VendorsFolder folder(for_the_loader);
+  add_loaders_platforms(loaded);
+  std::erase_if(platforms, [&](cl_platform_id platform) {
+    return needs_the_loader(platform) && std::ranges::count(loaded, platform) == 0;
+  });
   return devices_on(platforms);
 }
 

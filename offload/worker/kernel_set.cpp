@@ -11,6 +11,8 @@ constexpr Index kPackGroupRows = 32;
 constexpr Index kTriangleLanes = 16;
 constexpr Index kMostTriangleItems = 128;
 
+constexpr Index kScannedRealsPerItem = 16;
+
 Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_t wanted) {
   const std::size_t most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
   return static_cast<Index>(std::bit_floor(std::min(wanted, most)));
@@ -30,7 +32,7 @@ KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
       triangle_group_columns_(ceil_div(std::min(group_items(triangle_, device, kMostTriangleItems),
                                                 group_items(solve_, device, kMostTriangleItems)),
                                        kTriangleLanes)),
-      gather_group_items_(group_items(gather_, device, 32)) {}
+      gather_group_items_(group_items(gather_, device, 128)) {}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
@@ -87,8 +89,17 @@ cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers
 cl::Event KernelSet::launch(const command::Gather& gather, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
   const DeviceView& from = gather.from;
-  Arguments(gather_, pools).matrix(from).offset(gather.to.offset / element_bytes(from.precision));
-  return enqueue(queue, gather_, {items(round_up(from.rows * from.cols, gather_group_items_))},
+  const Index element = element_bytes(from.precision);
+  const Index scanned_reals = gather.scanned.bytes / element * parts(from.precision);
+  Arguments(gather_, pools)
+      .matrix(from)
+      .offset(gather.to.offset / element)
+      .offset(gather.scanned.offset / element)
+      .offset(scanned_reals)
+      .offset((gather.to.offset + gather.to.bytes - kAlarmBytes) / element)
+      .offset(gather.tag);
+  const Index all = std::max(from.rows * from.cols, scanned_reals / kScannedRealsPerItem);
+  return enqueue(queue, gather_, {items(round_up(all, gather_group_items_))},
                  {items(gather_group_items_)});
 }
 

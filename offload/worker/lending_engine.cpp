@@ -31,6 +31,7 @@ bool LendingEngine::collect() {
     return true;
   }
   if (returning_.empty() || !has_finished(returning_.front().event)) return false;
+  device_.count_mapping(returning_.front().region.pool, -1);
   scoreboard_.finish(returning_.front().id);
   returning_.pop_front();
   return true;
@@ -41,8 +42,10 @@ bool LendingEngine::issue() {
     Loan& loan = pass_on(lent_, returning_);
     queue_.enqueueUnmapMemObject(device_.pools()[index_of(loan.region.pool)],
                                  device_.shared_address(loan.region), nullptr, &loan.event);
-  } else if (!waiting_.empty() && scoreboard_.blockers(waiting_.front().id).empty()) {
+  } else if (!waiting_.empty() && scoreboard_.blockers(waiting_.front().id).empty() &&
+             device_.may_map(waiting_.front().region.pool)) {
     Loan& loan = pass_on(waiting_, mapping_);
+    device_.count_mapping(loan.region.pool, 1);
     const void* address =
         queue_.enqueueMapBuffer(device_.pools()[index_of(loan.region.pool)], CL_FALSE, access_,
                                 static_cast<std::size_t>(loan.region.offset),

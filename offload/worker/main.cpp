@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -39,7 +40,11 @@ void run() {
   if (fstat(kChannelDescriptor, &memory) != 0 || memory.st_size != kSharedBytes) {
     throw std::runtime_error("offblas-worker is started by liboffblas.so, not by hand");
   }
-  const auto client = static_cast<int>(syscall(SYS_pidfd_open, getppid(), 0));
+  // The parent may be a helper, but the socket is the client's own.
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(STDIN_FILENO, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  const auto client = static_cast<int>(syscall(SYS_pidfd_open, peer.pid, 0));
   leave_parent();
   write_whole(STDOUT_FILENO, {&kGreeting, 1});
   // When memory runs out, the worker is the one to lose: the host can finish its work.

@@ -30,6 +30,12 @@ bool is_out_of_memory(const std::exception& error) {
                                 failure->err() == CL_OUT_OF_HOST_MEMORY);
 }
 
+bool is_out_of_memory(const std::exception& error, const DeviceInfo& device) {
+  const auto* failure = dynamic_cast<const cl::Error*>(&error);
+  return is_out_of_memory(error) || (failure != nullptr && failure->err() == CL_OUT_OF_RESOURCES &&
+                                     device.vendor.view() == "intel");
+}
+
 std::string describe(const std::exception& error) {
   std::string text = error.what();
   if (const auto* failure = dynamic_cast<const cl::Error*>(&error)) {
@@ -45,7 +51,10 @@ std::string describe(const std::exception& error) {
 bool has_finished(const cl::Event& event) {
   const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
   if (status < 0) throw cl::Error(status, "a device command");
-  return status == CL_COMPLETE;
+  if (status != CL_COMPLETE) return false;
+  // Only a wait makes its writes visible to the host and to other queues. This one returns at once.
+  event.wait();
+  return true;
 }
 
 }  // namespace offblas

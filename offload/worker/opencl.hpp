@@ -6,6 +6,8 @@
 #include <functional>
 #include <string>
 
+#include "tuning_db/device_info.hpp"
+
 namespace offblas {
 
 // A setback is a failure that the worker gets round. The report must still hear of it.
@@ -38,6 +40,9 @@ namespace offblas {
 std::string describe(const std::exception& error);
 
 bool is_out_of_memory(const std::exception& error);
+
+// During a call. Intel's drivers then say CL_OUT_OF_RESOURCES, by which NVIDIA's means a crash.
+bool is_out_of_memory(const std::exception& error, const DeviceInfo& device);
 
 // Of a command that may take several launches. With one, `first` is empty.
 struct Events {

@@ -97,6 +97,18 @@ class Examination {
     expect_result(c, "multiply in pieces");
   }
 
+  // A driver's claims do not tell: its options may override them.
+  bool flushes_subnormals() {
+    const WholeNumbers tiny(precision_, 1, 1, random_), one(precision_, 1, 1, random_);
+    tiny.fill_column(0, is_double(precision_) ? 0x1p-1030 : 0x1p-130);
+    one.fill_column(0, 1);
+    kernels_.launch(
+        command::Multiply{pack(Factor::left, tiny.view()), pack(Factor::right, one.view()),
+                          upload(Pool::result, one.view()), 1, 0},
+        pools_, queue_);
+    return !has_result(tiny);
+  }
+
   // Multiplies by a unit triangle, and solves with it to get the input back.
   void multiply_and_solve(bool lower) {
     constexpr Index kColumns = 3;
@@ -144,11 +156,15 @@ class Examination {
     return packed;
   }
 
-  void expect_result(const WholeNumbers& expected, const std::string& kernel) {
+  bool has_result(const WholeNumbers& expected) {
     const WholeNumbers actual(precision_, expected.view().rows, expected.view().cols, random_);
     queue_.enqueueReadBuffer(pools_[index_of(Pool::result)], CL_TRUE, 0, actual.bytes(),
                              actual.view().data);
-    if (!actual.equals(expected))
+    return actual.equals(expected);
+  }
+
+  void expect_result(const WholeNumbers& expected, const std::string& kernel) {
+    if (!has_result(expected))
       throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
   }
 
@@ -169,6 +185,11 @@ void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Cont
   for (const Index excess : {-1, 1}) examination.multiply(excess);
   if (variant.kernel.pieces > 1) examination.multiply_in_pieces();
   for (const bool lower : {false, true}) examination.multiply_and_solve(lower);
+}
+
+bool flushes_subnormals(KernelSet& kernels, const command::Prepare& variant,
+                        const cl::Context& context, const cl::CommandQueue& queue) {
+  return Examination(kernels, variant, context, queue).flushes_subnormals();
 }
 
 }  // namespace offblas

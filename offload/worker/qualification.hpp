@@ -15,6 +15,10 @@ struct WrongAnswer : std::runtime_error {
 void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
              const cl::CommandQueue& queue);
 
+// Whether the kernels take subnormal numbers for zero, as OpenCL allows in single precision.
+bool flushes_subnormals(KernelSet& kernels, const command::Prepare& variant,
+                        const cl::Context& context, const cl::CommandQueue& queue);
+
 // Factorises a panel of several leaves, with more rows than work-items, in each of the three ways,
 // and by a team.
 void qualify(PanelKernels& kernels, const command::Prepare& variant, const cl::Context& context,

@@ -15,6 +15,7 @@ class Scoreboard {
   void finish(Index id);
 
   const Command& command(Index id) const { return entry(id).command; }
+  const Footprint& footprint(Index id) const { return entry(id).footprint; }
 
   // The unfinished earlier commands that this one must follow, but for those that they follow.
   const std::vector<Index>& blockers(Index id) const { return entry(id).blockers; }

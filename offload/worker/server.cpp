@@ -117,6 +117,7 @@ class Server {
       try {
         device_.prepare(variant);
         channel_.refusal = "";
+        channel_.flushes_subnormals = device_.flushes_subnormals() ? 1 : 0;
       } catch (const std::exception& error) {
         if (is_out_of_memory(error)) throw;  // That may pass, so the variant is not to blame.
         channel_.refusal = describe(error);
@@ -174,7 +175,7 @@ void serve(Channel& channel) {
   try {
     server->run();
   } catch (const std::exception& error) {
-    channel.ran_out_of_memory = is_out_of_memory(error) ? 1 : 0;
+    channel.ran_out_of_memory = is_out_of_memory(error, devices[open.device].info) ? 1 : 0;
     throw;
   }
 }

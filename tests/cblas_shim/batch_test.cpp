@@ -85,6 +85,9 @@ TEST(GroupedBatch, WithAZeroAlphaIsNotForwarded) {
   Sandbox sandbox;
   use_openblas_with(sandbox, R"(
     typedef void* P;
+    void dgemm_(P p, P q, P m, P n, P k, double* x, double* a, P la, double* b, P lb, double* y, double* c) {
+      *c = *x * *a * *b + *y * *c;
+    }
     void dgemm_batch_(P p, P q, P m, P n, P k, P x, P a, P la, P b, P lb, P y, double** c) { **c = -1; })");
   sandbox.run({}, [] {
     const auto result_with = [](double alpha) {

@@ -58,10 +58,11 @@ TEST_F(Preload, ProgramsWithoutBlasNoticeNothing) {
   EXPECT_EQ(outcome.report_lines, 0);
 }
 
-TEST_F(Preload, ExportsBlasNamesAlone) {
+TEST_F(Preload, ExportsBlasNamesAndTwoHooksAlone) {
   std::istringstream names(sandbox.shell({}, "nm -D --defined-only -j " + library_path()).out);
   int count = 0;
   for (std::string name; names >> name; ++count) {
+    if (name == "__gmon_start__" || name == "__asan_default_options") continue;
     EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)"));
     EXPECT_THAT(name, Not(HasSubstr("xerbla")));
   }

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "tests/support/other_blas.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/trial.hpp"
 
@@ -55,9 +56,15 @@ TEST_P(Routines, AcrossSeveralPanels) {
       for (const char* routine : {"symm", "trmm", "trsm"})
         Trial(routine, precision, {i == 0 ? 1200 : 20, i == 0 ? 20 : 1200, 0}, random).check();
     }
-    Trial("axpy", precision, {100'000, 0, 0}, random).check();
-    Trial(is_complex(precision) ? "dotc" : "dot", precision, {100'000, 0, 0}, random).check();
   });
+}
+
+TEST_P(Routines, Level1NeverReachesADevice) {
+  use_reference_blas(sandbox);
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "off"}}, [&] {
+    check_random(supplied_routines(precision), precision, 30, 100'000, 2);
+  });
+  EXPECT_EQ(outcome.device, "");
 }
 
 // With no host BLAS at all, offblas supplies every routine as it does the parts of a failed call.
@@ -78,6 +85,7 @@ TEST_P(Routines, WithoutTheHostsOwnRoutines) {
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "host"}}, [&] {
     check_random(level3_routines(precision), precision, 12, 100, 5);
     check_random(vector_routines(precision), precision, 12, 100, 5);
+    check_random(supplied_routines(precision), precision, 12, 100, 5);
   });
   EXPECT_EQ(count_of("found no host BLAS", outcome.err), 1);
 }

@@ -13,7 +13,6 @@ namespace {
 struct ListedRoutine {
   std::string name;
   Precision precision;
-  std::string kind;
   int flags, sizes;
 
   bool is_gemm_like() const { return name.substr(1, 4) == "gemm"; }
@@ -21,13 +20,11 @@ struct ListedRoutine {
     const std::string start = name.substr(1, 2);
     return start == "sy" || start == "he" || start == "tr" || name.substr(1, 5) == "gemmt";
   }
-  std::string symbol(bool is_cblas) const {
-    return is_cblas ? "cblas_" + name + (kind == "COMPLEX_DOT" ? "_sub" : "") : name + "_";
-  }
+  std::string symbol(bool is_cblas) const { return is_cblas ? "cblas_" + name : name + "_"; }
 };
 
 std::vector<ListedRoutine> listed_routines() {
-#define LISTED(name, p, kind, flags, sizes, ...) {#name, Precision::p, #kind, flags, sizes},
+#define LISTED(name, p, kind, flags, sizes, ...) {#name, Precision::p, flags, sizes},
   std::vector<ListedRoutine> all{OFFBLAS_ROUTINES(LISTED)};
 #undef LISTED
   std::erase_if(all, [](const ListedRoutine& routine) { return routine.sizes == 0; });
@@ -37,6 +34,8 @@ std::vector<ListedRoutine> listed_routines() {
 // Its routines only note where they were called from, and what they were given.
 constexpr const char* kWatchfulBlas = R"(
   #include <complex.h>
+  #include <dlfcn.h>
+  #include <string.h>
   void* caller;
   long words[14];
   double reals[2];
@@ -46,10 +45,14 @@ constexpr const char* kWatchfulBlas = R"(
     for (int i = 0; i < 14; ++i) words[i] = given[i];
     return 1;
   }
+  // A gemm that is given valid flags is offblas's probe, and needs the right answer.
   #define ROUTINE(name)                                                                        \
     double complex name(long a, long b, long c, long d, long e, long f, long g, long h, long i,\
                         long j, long k, long l, long m, long n, double alpha, double beta) {   \
       long given[] = {a, b, c, d, e, f, g, h, i, j, k, l, m, n};                               \
+      if (strstr(#name, "gemm") && (strstr(#name, "cblas") ? a == 102 : *(char*)a == 'N'))     \
+        return ((double complex (*)())dlsym(dlopen("libopenblas.so.0", RTLD_NOW), #name))(     \
+            a, b, c, d, e, f, g, h, i, j, k, l, m, n, alpha, beta);                            \
       return note(__builtin_return_address(0), given, alpha, beta);                            \
     }
 )";
@@ -71,7 +74,7 @@ class JumpProbe {
     std::array<std::int64_t, 14> words{};
     words.fill(
         word(&huge[static_cast<std::uint32_t>(word(huge.data())) < (1 << 20) ? 1 << 17 : 0]));
-    int position = routine_.flags + (is_cblas_ && routine_.kind == "MATRIX" ? 1 : 0);
+    int position = routine_.flags + (is_cblas_ ? 1 : 0);
     for (int i = 0; i < routine_.sizes; ++i)
       words[position++] = is_cblas_ ? sizes[i] : word(&sizes[i]);
     // A float is the low half of its register. The rest must not count.
@@ -115,7 +118,7 @@ struct ShortCut : testing::Test {
     for (const ListedRoutine& routine : listed_routines())
       source += "ROUTINE(" + routine.symbol(false) + ") ROUTINE(" + routine.symbol(true) + ")\n";
     sandbox.write("blas.c", source);
-    const Outcome build = sandbox.shell({}, "cc -shared -fPIC blas.c -o watchful.so");
+    const Outcome build = sandbox.shell({}, "cc -std=gnu11 -shared -fPIC blas.c -o watchful.so");
     ASSERT_EQ(build.status, 0) << build.err;
   }
 

@@ -48,7 +48,7 @@ TEST_P(Solver, ManyBlocksStripsAndLongSidesAreRight) {
 }
 
 TEST_P(Solver, TheFirstZeroPivotIsReportedAndTheFactorsAreStillRight) {
-  sandbox.run_on_device({}, [&] {
+  const Outcome outcome = sandbox.run(kDevice, [&] {
     Random random(4);
     for (const Index zero : {0, 7, 8, 50, 89}) {
       for (const std::string routine : {"getrf", "gesv", "geqrf"}) {
@@ -60,6 +60,10 @@ TEST_P(Solver, TheFirstZeroPivotIsReportedAndTheFactorsAreStillRight) {
       }
     }
   });
+  // A zero pivot is for the host to confirm. A QR has none.
+  EXPECT_EQ(outcome.all_device_calls(), 5);
+  EXPECT_EQ(outcome.all_host_calls(), 10);
+  EXPECT_EQ(outcome.faults, 0);
 }
 
 TEST_P(Solver, OfEqualPivotsTheFirstIsTaken) {

@@ -42,6 +42,26 @@ TEST_F(Cli, RunPassesArgumentsAndStatusThrough) {
   EXPECT_EQ(offblas("frobnicate").status, 2);
 }
 
+TEST_F(Cli, AProgramWithTheAddressSanitizerRuns) {
+  if (is_sanitized()) GTEST_SKIP() << "it would have two runtimes";
+  sandbox.write("main.c", R"(
+    #ifdef OWN_OPTIONS
+    const char* __asan_default_options(void) { return "detect_leaks=0"; }
+    #endif
+    double cblas_ddot(int, double*, int, double*, int);
+    int main(void) { double x = 3; return (int)cblas_ddot(1, &x, 1, &x, 1); })");
+  // Older runtimes cannot start under a recent kernel's address randomisation.
+  const auto status_of = [&](const std::string& flags, const std::string& launcher) {
+    return sandbox
+        .shell({{"ASAN_OPTIONS", "detect_leaks=0"}}, "cc -fsanitize=address main.c -lopenblas " +
+                                                         flags + " && setarch -R " + launcher +
+                                                         " ./a.out")
+        .status;
+  };
+  EXPECT_EQ(status_of("-DOWN_OPTIONS", cli_path() + " run"), 9);
+  EXPECT_EQ(status_of("", "env LD_PRELOAD=" + library_path()), 9);
+}
+
 TEST_F(Cli, RunPassesSignalsOn) {
   for (const std::string name : {"TERM", "INT", "USR1"}) {
     sandbox.write("script",

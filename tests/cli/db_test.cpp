@@ -33,6 +33,25 @@ TEST_F(Db, ExportResetAndImportBringEverythingBack) {
   EXPECT_EQ(shown(), before);
 }
 
+TEST_F(Db, OtherProgramsFilesAreLeftAlone) {
+  const Environment strangers{{"package.json", R"({"name": "site"})"},
+                              {"pack.json", R"({"format_version": 2})"},
+                              {"notes.json", "not even JSON"},
+                              {".draft-letter", "Dear"},
+                              {"journal/monday.json", "{}"}};
+  for (const auto& [name, text] : strangers) sandbox.write("data/offblas/" + name, text);
+  const std::string profile = R"({"format_version": 1, "match": {}})";
+  const Environment ours{
+      {"cut.json", profile.substr(0, 30)}, {"tuned-x.json", "{"}, {"journal/a.json", profile}};
+  for (const auto& [name, text] : ours) sandbox.write("data/offblas/" + name, text);
+  sandbox.write("mine.json", profile);
+  EXPECT_EQ(db("import mine.json").status, 0);
+  EXPECT_EQ(db("reset").status, 0);
+  for (const auto& [name, text] : strangers) EXPECT_EQ(sandbox.read("data/offblas/" + name), text);
+  for (const auto& [name, text] : ours)
+    EXPECT_EQ(sandbox.read("data/offblas/backup-1/" + name), text);
+}
+
 TEST_F(Db, ABadImportChangesNothing) {
   sandbox.write("bad.json",
                 R"({"format_version": 1, "files": {"a.json": {"format_version": 1, "match": {}},

@@ -9,10 +9,9 @@ namespace {
 
 TEST_EACH_PRECISION(Check);
 
-// `run_on_device` expects no fault.
 TEST_P(Check, RaisesNoFalseAlarm) {
   const int widest = is_double(precision) ? DBL_MAX_EXP : FLT_MAX_EXP;
-  sandbox.run_on_device({}, [&] {
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
     Random random(1);
     for (int round = 0; round < 400; ++round) {
       const Index n = random.between(1, 40);
@@ -48,6 +47,10 @@ TEST_P(Check, RaisesNoFalseAlarm) {
       }
     }
   });
+  // The others could overflow or underflow, and are the host's.
+  EXPECT_GT(outcome.all_device_calls(), 200);
+  EXPECT_EQ(outcome.faults, 0);
+  EXPECT_EQ(outcome.err, "");
 }
 
 TEST(FaultHistory, RestsLongerEachTimeAndForgivesASuccess) {

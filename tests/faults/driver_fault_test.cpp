@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "offload/client/worker_process.hpp"
 #include "tests/faults/layer/opencl_calls.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/solver_trial.hpp"
@@ -22,10 +23,9 @@ const std::vector<std::string> kFamilies{"gemm",  "gemm_batch_strided",
                                          "gemv",  "ger",
                                          "symv",  "syr",
                                          "syr2",  "trmv",
-                                         "trsv",  "axpy",
-                                         "dot"};
+                                         "trsv"};
 
-// One run meets each fault in one family. With --gtest_repeat=17, each meets them all.
+// One run meets each fault in one family. With --gtest_repeat=15, each meets them all.
 const std::string& family_for(std::size_t fault, std::size_t repetition) {
   return kFamilies[(fault + repetition) % kFamilies.size()];
 }
@@ -131,8 +131,6 @@ TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
   // Larger tiles send their sample ahead, and smaller ones are checked as they arrive.
   sandbox.set_profile({{"pipeline", {{"transfer_kib", 16}}}});
   for (const std::string& routine : kFamilies) {
-    // Only a long vector fills a buffer that is larger than those of the qualification.
-    const Index size = routine == "axpy" || routine == "dot" ? 5000 : 150;
     int caught = 0;
     for (const std::string kernel : {"pack", "multiply", "triangle", "solve", "gather"}) {
       if (kernel == "triangle" && !routine.starts_with("trm")) continue;
@@ -140,7 +138,7 @@ TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
       for (const char* action : {"zeros", "stale", "garbage"}) {
         SCOPED_TRACE(testing::Message() << kernel << " " << action << " in " << routine);
         const Outcome outcome =
-            run((kernel + " 16000 ").append(action), [&] { one_call(routine, 1, size); });
+            run((kernel + " 16000 ").append(action), [&] { one_call(routine); });
         EXPECT_EQ(outcome.faults, fired() ? 1 : 0);
         caught += count_of("a result failed its check", outcome.err);
       }
@@ -239,11 +237,29 @@ TEST_F(DriverFault, AVariantThatKeepsFailingIsSetAside) {
 }
 
 TEST_F(DriverFault, MemoryTakenByOthersMeansSmallerTiles) {
-  const Outcome outcome = run("memory 900000 -", [] {
-    for (unsigned i = 0; i < 6; ++i) one_call("gemm", 1, 700);
-  });
-  EXPECT_THAT(outcome.err, HasSubstr("smaller tiles"));
-  EXPECT_GE(outcome.all_device_calls(), 3);
+  for (const char* fault : {"memory 900000 -", "memory 900000 intel"}) {
+    const Outcome outcome = run(fault, [] {
+      for (unsigned i = 0; i < 6; ++i) one_call("gemm", 1, 700);
+    });
+    EXPECT_THAT(outcome.err, HasSubstr("smaller tiles"));
+    EXPECT_EQ(count_of("aside", outcome.err), 0);
+    EXPECT_GE(outcome.all_device_calls(), 3);
+  }
+}
+
+// The layer enforces them.
+TEST_F(DriverFault, TheWorkerKeepsTheRulesOnMappingAndSynchronising) {
+  for (const bool is_direct : {false, true}) {
+    sandbox.set_profile({{"pipeline", {{"direct", is_direct}}}});
+    sandbox.run_on_device({{"OFFBLAS_DEVICE_MEMORY", "2M"}}, [] {
+      for (const std::string& routine : kFamilies) one_call(routine, 1, 330);
+      Random random(1);
+      for (const std::string& routine : kFactorisations)
+        SolverTrial(routine, Precision::f32, 200, 200, random).check();
+    });
+  }
+  const std::string builds = sandbox.read("fired.options");
+  EXPECT_EQ(count_of("-cl-fp32-correctly-rounded-divide-sqrt\n", builds), count_of("\n", builds));
 }
 
 TEST_F(DriverFault, ADeviceThatIsFullAtFirstLosesNoVariant) {
@@ -269,6 +285,29 @@ TEST_F(DriverFault, ADriverThatDiesOnLoadingHidesNoOther) {
   EXPECT_EQ(count_of("libbad.so", outcome.err), 1);
   EXPECT_THAT(sandbox.shell({}, cli_path() + " doctor --json").out,
               HasSubstr("crashes or hangs on loading"));
+
+  // The second try may come on a thread of ours, while the program changes its variables.
+  run("", [&] {
+    const Settings settings = settings_from_environment();
+    auto first = std::make_unique<WorkerProcess>(settings.cache_folder);
+    clearenv();
+    const auto second = start_worker(settings, std::move(first));
+    EXPECT_THAT(second->take_setback().value_or(""), HasSubstr("libbad.so"));
+  });
+
+  sandbox.write("vendors/new.icd", build_folder() / "tests/libicd2_driver.so");
+  EXPECT_EQ(run("", [] { one_call("gemm"); }).all_device_calls(), 1);
+  EXPECT_TRUE(fired());
+}
+
+TEST_F(DriverFault, AnUnregisteredDriverOfTheSecondIcdVersionGoesThroughTheLoader) {
+  std::filesystem::create_symlink(build_folder() / "tests/libicd2_driver.so",
+                                  sandbox.path("libamdocl64.so"));
+  sandbox.environment["LD_LIBRARY_PATH"] = sandbox.path();
+  const Outcome outcome = run("", [] { one_call("gemm"); });
+  EXPECT_EQ(outcome.all_device_calls(), 1);
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_TRUE(fired());
 }
 
 }  // namespace

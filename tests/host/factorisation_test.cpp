@@ -14,7 +14,7 @@ TEST_EACH_PRECISION(Finishing);
 TEST_P(Finishing, AFactorisationGoesOnFromAnyColumn) {
   sandbox.run({}, [&] {
     static const Settings settings;
-    const HostBlas& host = *resolve("dgetrf_", nullptr, settings, /*is_lapack=*/true).blas;
+    const HostBlas& host = *resolve("dgetrf_", nullptr, settings, Service::lapack).blas;
     for (const char* text :
          {"getrf:40x23", "getrf:23x40", "geqrf:40x23", "geqrf:23x40", "potrf:33:L", "potrf:33:U"}) {
       Operands operands(parse_case(letter_of(precision) + std::string(text)));

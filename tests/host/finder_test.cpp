@@ -7,15 +7,22 @@ namespace {
 
 using testing::HasSubstr;
 
-// A BLAS whose results say which one it is, and what it read. INT is its integer.
+// A BLAS whose results say which one it is, and what it read, unless it is probed. INT is its
+// integer.
 constexpr const char* kMarkedBlas = R"(
   #include <complex.h>
   INT idamax_(INT* n) { return *n > 0 ? 2 : 0; }
   double dasum_(INT* n) { return MARK + *n; }
-  void dgemm_(char* ta, char* tb, INT* m, INT* n, INT* k, void* alpha, void* a, INT* lda, void* b,
-              INT* ldb, void* beta, double* c, INT* ldc) { *c = MARK + *m; }
+  void dgemm_(char* ta, char* tb, INT* m, INT* n, INT* k, double* alpha, double* a, INT* lda,
+              double* b, INT* ldb, double* beta, double* c, INT* ldc) {
+    *c = *alpha == 1 ? MARK + *m : *alpha * *a * *b + *beta * *c;
+  }
+  void zgemm_(char* ta, char* tb, INT* m, INT* n, INT* k, double complex* alpha, double complex* a,
+              INT* lda, double complex* b, INT* ldb, double complex* beta, double complex* c) {
+    *c = *alpha * *a * *b + *beta * *c;
+  }
   #ifdef BY_POINTER
-  void zdotu_(double complex* result, INT* n) { *result = MARK + *n * I; }
+  void zdotu_(double complex* result, INT* n) { *result = *n * (MARK + I); }
   #else
   double complex zdotu_(INT* n) { return MARK + *n * I; }
   #endif
@@ -93,8 +100,8 @@ TEST_F(Finder, EachExtensionKeepsItsOwnBlasWidthAndConvention) {
 
 TEST_F(Finder, BothWidthsOfThePlainNamesReachTheDevice) {
   const Outcome outcome = interpret("./wide.so ./narrow.so", {{"OFFBLAS_MODE", "device"}});
-  EXPECT_EQ(outcome.out, twice("1 301 1+0;1 101 1+0;"));
-  EXPECT_EQ(outcome.all_device_calls(), 8);
+  EXPECT_EQ(outcome.out, twice("1 301 300+1;1 101 100+1;"));
+  EXPECT_EQ(outcome.all_device_calls(), 4);
 }
 
 TEST_F(Finder, TheConfiguredLibraryComesFirst) {

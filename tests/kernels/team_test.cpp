@@ -17,16 +17,13 @@ void set_element(const MatrixView& matrix, Index row, Index col, double value) {
   });
 }
 
-// The last row leads. In a later leaf, rows of both groups tie, and a column of zeros follows.
+// The last row leads. In a later leaf, rows of both groups tie.
 void check_pivots(DeviceSession& session, Precision precision) {
   constexpr Index kRows = kTeamItems + 50, kColumns = 70, kTie = 20;
   Operands operands(make_case(precision, "getrf", {kRows, kColumns, 0}));
   operands.refresh();
   const Problem problem = operands.problem();
-  for (Index row = 0; row < kRows; ++row) {
-    set_element(problem.c, row, kTie, 0);
-    set_element(problem.c, row, kTie + 1, 0);
-  }
+  for (Index row = 0; row < kRows; ++row) set_element(problem.c, row, kTie, 0);
   for (const Index row : {Index{100}, Index{200}, kTeamItems + 9}) {
     for (Index col = 0; col < kTie; ++col) set_element(problem.c, row, col, 0);
     set_element(problem.c, row, kTie, row == 100 ? -2 : 2);
@@ -37,7 +34,14 @@ void check_pivots(DeviceSession& session, Precision precision) {
   EXPECT_LT(residual.of(problem), 50);
   EXPECT_EQ(problem.factors->pivots[0], kRows - 1);
   EXPECT_EQ(problem.factors->pivots[kTie], 100);
-  EXPECT_EQ(problem.factors->pivots[kTie + 1], kTie + 1);
+
+  // A column of zeros is for the host, but the device's factors must first pass their check.
+  operands.refresh();
+  for (Index row = 0; row < kRows; ++row) set_element(problem.c, row, kTie + 1, 0);
+  const TilePlan plan = plan_on(session.state(), problem).value();
+  const DeviceSession::Outcome outcome = session.run({&problem, 1}, {&plan, 1});
+  EXPECT_FALSE(outcome.fault);
+  EXPECT_EQ(outcome.elements_delivered, 0);
 }
 
 TEST_EACH_PRECISION(Team);

@@ -202,7 +202,10 @@ TEST(Recovery, FinishesEveryKindOfProblemFromAnyPoint) {
           }
         }
       }
-      finish_on_host({&problem, 1}, {&audit.plan, 1}, done, HostBlas());
+      // The fault may have been that the plan's pools were too small.
+      TilePlan plan = audit.plan;
+      if (round % 3 == 0) plan.pool_bytes = {};
+      finish_on_host({&problem, 1}, {&plan, 1}, done, HostBlas());
       ASSERT_TRUE(values[2] == expected) << round << " " << static_cast<int>(problem.operation);
     }
   }

@@ -29,5 +29,31 @@ TEST(StreamCopy, CopiesRunsOfAnyLengthAndAlignmentAndNothingElse) {
   }
 }
 
+TEST(StreamCopy, FindsTheMagnitudesOfWhatItCopies) {
+  Random random(2);
+  const auto check = [&]<class Real>(Real, Precision precision) {
+    using Range = std::numeric_limits<Real>;
+    for (int round = 0; round < 300; ++round) {
+      std::vector<Real> from(random.between(5, 5000)), to(from.size() + 16);
+      for (Real& each : from) each = random.pick(std::array<Real, 4>{0, -0.0F, 1, -3});
+      const Real small = random.pick(std::array{Range::denorm_min(), -Range::min(), Real{0.5}});
+      const Real large = random.pick(std::array{-Range::max(), Real{7}});
+      const Real special = random.pick(std::array{Real{1}, -Range::infinity(), Range::quiet_NaN()});
+      const Index first = random.between(0, std::ssize(from) - 3);
+      std::ranges::copy(std::array{small, large, special}, from.begin() + first);
+      Magnitudes seen;
+      StreamCopy(precision, seen)
+          .add(reinterpret_cast<std::byte*>(&to[random.between(0, 15)]),
+               reinterpret_cast<const std::byte*>(from.data()), from.size() * sizeof(Real));
+      ASSERT_NEAR(seen.largest / std::abs(large), 1, 1e-5);
+      ASSERT_NEAR(seen.smallest, std::abs(small), 1e-5 * std::max(Range::min(), std::abs(small)));
+      ASSERT_EQ(seen.has_infinity, std::isinf(special));
+      ASSERT_EQ(seen.has_nan, std::isnan(special));
+    }
+  };
+  check(float{}, Precision::f32);
+  check(double{}, Precision::f64);
+}
+
 }  // namespace
 }  // namespace offblas::test

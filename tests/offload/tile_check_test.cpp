@@ -1,5 +1,6 @@
 #include "offload/client/tile_check.hpp"
 
+#include "offload/client/workspace.hpp"
 #include "problem/elements.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/per_precision.hpp"

@@ -130,13 +130,15 @@ TEST_F(WorkerLifetime, ErrnoAndFloatingPointStateAreKept) {
     Random random(1);
     const GemmTrial trial({.m = 40, .n = 40, .k = 40, .beta = 0.3}, random);
     offblas_library();
-    std::fesetround(FE_UPWARD);
     std::feclearexcept(FE_ALL_EXCEPT);
+    std::feraiseexcept(FE_INVALID);
+    feenableexcept(FE_DIVBYZERO | FE_OVERFLOW);
+    const int traps = fegetexcept();
     errno = EDOM;
     trial.call();
     EXPECT_EQ(errno, EDOM);
-    EXPECT_EQ(std::fegetround(), FE_UPWARD);
-    EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+    EXPECT_EQ(fegetexcept(), traps);
+    EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), FE_INVALID);
   });
 }
 

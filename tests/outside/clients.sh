@@ -26,7 +26,7 @@ lapacke)
   ;;
 *)
   "$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
-  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv ddot zdotc dtrsm zhemm z{gesv,geqrf} {s,z}{getrf,getrs,potrf,potrs})
+  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv dtrsm zhemm z{gesv,geqrf} {s,z}{getrf,getrs,potrf,potrs})
   ;;
 esac
 

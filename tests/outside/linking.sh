@@ -18,10 +18,12 @@ for link in "lib -loffblas" "lib/offblas -lcblas" "lib/offblas -lblas"; do
   c++ "${strict[@]}" "$include" -x c++ "$here/linked.c" -o from_cxx "${flags[@]}"
   gfortran "$here/linked.f90" -o from_fortran "${flags[@]}"
   for program in from_c from_cxx from_fortran; do
-    if ldd "$program" | grep -v "$work" | grep blas; then fail "$program has another BLAS"; fi
+    if readelf -d "$program" | grep openblas || ldd "$program" | grep -v -e "$work" -e openblas | grep blas; then
+      fail "$program is linked with another BLAS"
+    fi
     LD_PRELOAD=$runtime "./$program" || fail "$program with $link on the host"
     LD_PRELOAD=$runtime OFFBLAS_MODE=device "./$program" || fail "$program with $link on the device"
-    expect_device_calls dgemm dtrsm zdotc
+    expect_device_calls dgemm dtrsm
   done
 done
 

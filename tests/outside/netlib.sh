@@ -34,6 +34,7 @@ run() {
   if grep -E -m 20 -A 3 'FAIL|FATAL|SUSPECT|ABANDON|\*\*\*\*\*|offblas' log; then fail "$tester"; fi
   grep -qE 'END OF TESTS|-- PASS --' log || fail "$tester did not finish: $(tail log)"
   passed=$((passed + $(grep -c PASS log)))
+  [[ -n $routines ]] || return 0 # Level 1 is only forwarded, and so not counted.
   [[ -s $OFFBLAS_REPORT ]] || fail "$tester did not call offblas"
   # shellcheck disable=SC2086 # A list of words.
   if [[ $way == device ]]; then expect_device_calls $routines; else rm "$OFFBLAS_REPORT"; fi
@@ -44,14 +45,12 @@ for p in $precisions; do
   level2=("$p"{gemv,trmv,trsv})
   if [[ $p == [sd] ]]; then
     level2+=("$p"{ger,symv,syr,syr2})
-    level1=("$p"{axpy,dot})
   else
     level3+=("$p"{hemm,herk,her2k})
     level2+=("$p"{geru,gerc,hemv,her,her2})
-    level1=("$p"{axpy,dotu,dotc})
   fi
-  run "xblat1$p" "${level1[*]}" </dev/null
-  run "x${p}cblat1" "${level1[*]}" </dev/null
+  run "xblat1$p" "" </dev/null
+  run "x${p}cblat1" "" </dev/null
   run "xblat2$p" "${level2[*]}" < <(input "${p}blat2.in")
   run "x${p}cblat2" "${level2[*]}" < <(input "${p}in2")
   run "xblat3$p" "${level3[*]}" < <(input "${p}blat3.in")

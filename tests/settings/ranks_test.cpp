@@ -27,6 +27,8 @@ TEST(Ranks, ComeFromEachLauncher) {
   }
   job.insert({{"MPI_LOCALRANKID", "1"}, {"MPI_LOCALNRANKS", "6"}, {"PMI_RANK", "7"}});
   EXPECT_EQ(place_in(job), (std::array{1, 6, 7}));
+  job.insert({{"PALS_LOCAL_RANKID", "2"}, {"PALS_LOCAL_SIZE", "4"}, {"PALS_RANKID", "14"}});
+  EXPECT_EQ(place_in(job), (std::array{2, 4, 14}));
   job.insert({{"OMPI_COMM_WORLD_LOCAL_RANK", "3"},
               {"OMPI_COMM_WORLD_LOCAL_SIZE", "4"},
               {"OMPI_COMM_WORLD_RANK", "11"}});

@@ -12,9 +12,13 @@ std::vector<std::string> level3_routines(Precision precision) {
 }
 
 std::vector<std::string> vector_routines(Precision precision) {
-  if (!is_complex(precision))
-    return {"gemv", "ger", "symv", "syr", "syr2", "trmv", "trsv", "axpy", "dot"};
-  return {"gemv", "geru", "gerc", "hemv", "her", "her2", "trmv", "trsv", "axpy", "dotu", "dotc"};
+  if (!is_complex(precision)) return {"gemv", "ger", "symv", "syr", "syr2", "trmv", "trsv"};
+  return {"gemv", "geru", "gerc", "hemv", "her", "her2", "trmv", "trsv"};
+}
+
+std::vector<std::string> supplied_routines(Precision precision) {
+  if (!is_complex(precision)) return {"axpy", "dot"};
+  return {"axpy", "dotu", "dotc"};
 }
 
 bool Trial::Operand::stores(Index row, Index col) const {

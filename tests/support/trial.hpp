@@ -12,6 +12,9 @@ namespace offblas::test {
 std::vector<std::string> level3_routines(Precision precision);
 std::vector<std::string> vector_routines(Precision precision);
 
+// Those that offblas computes only if no library has them.
+std::vector<std::string> supplied_routines(Precision precision);
+
 // One call of such a routine with a random spelling, flags, scalars and strides. What the routine
 // must not read holds NaN, and lies on inaccessible pages where it fills any.
 class Trial {

@@ -28,9 +28,21 @@ TEST(KernelSpace, TheDevicesLimitsRuleCandidatesOut) {
       fits(in_pieces, Precision::f32, made_up_device(DeviceType::gpu, "nvidia", "sm_100")));
   device.local_memory_bytes = 16 << 10;
   EXPECT_FALSE(fits(staged, Precision::f64, device));
+  EXPECT_FALSE(fits(staged, Precision::f32, device)) << "the driver may add a few bytes";
+  device.local_memory_bytes = 17 << 10;
   EXPECT_TRUE(fits(staged, Precision::f32, device));
   device.largest_group = 128;
   EXPECT_FALSE(fits(staged, Precision::f32, device));
+}
+
+TEST(KernelSpace, EveryShippedKernelFitsItsDevice) {
+  for (const DeviceInfo& device : devices_with_profiles()) {
+    const Profile profile = find_profile(device, {}).profile;
+    for (const Precision precision : kPrecisions) {
+      for (const KernelParameters& kernel : profile.precisions[index_of(precision)].kernels)
+        EXPECT_TRUE(fits(kernel, precision, device)) << profile.name() << ": " << describe(kernel);
+    }
+  }
 }
 
 TEST(KernelSpace, EveryShippedFavouriteIsAFewStepsFromAnArchetype) {

@@ -97,6 +97,18 @@ TEST_F(Store, EightWritersAtOnceLoseNothing) {
   EXPECT_EQ(content()["notes"].size(), 80);
 }
 
+TEST_F(Store, NorDoEightThreads) {
+  std::vector<std::jthread> writers(8);
+  for (int writer = 0; writer < 8; ++writer) {
+    writers[writer] = std::jthread([this, writer] {
+      for (int i = 0; i < 10; ++i)
+        EXPECT_NO_THROW(add({{"notes", {{std::to_string(10 * writer + i), i}}}}));
+    });
+  }
+  writers.clear();
+  EXPECT_EQ(content()["notes"].size(), 80);
+}
+
 TEST_F(Store, AWriterKilledAtAnyMomentLosesNothing) {
   Random random(1);
   add({{"count", 0}, {"earlier", std::string(20'000, 'x')}});

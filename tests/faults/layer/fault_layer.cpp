@@ -1,9 +1,10 @@
 // An OpenCL layer that misbehaves on request. FAULT is one of
 //   "CALL N fail|abort|hang"           at the N-th call of that OpenCL function
 //   "KERNEL BYTES zeros|stale|garbage" in each launch whose output buffer is at least that large
-//   "memory BYTES -"                   in allocating more than that
+//   "memory BYTES -|intel"             in allocating more than that, perhaps as Intel's driver does
 //   "candidates N -"                   in every N-th variant built, each in the next of five ways
-// and the layer creates the file FAULT_FIRED when it does.
+// and the layer creates the file FAULT_FIRED when it does. It always aborts a worker that breaks a
+// rule which drivers seldom enforce, and lists the options of each build beside that file.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
@@ -92,7 +93,51 @@ std::string name_of(cl_kernel kernel) {
   return name.data();
 }
 
+std::map<cl_mem, int> mappings;
+std::map<cl_kernel, std::map<cl_uint, cl_mem>> possible_buffers;
+bool has_only_polled = false;
+
+void require(bool holds, const char* rule) {
+  if (holds) return;
+  std::fputs(rule, stderr);
+  std::abort();
+}
+
+template <class... Arguments>
+void* map(cl_command_queue queue, cl_mem buffer, Arguments... arguments) {
+  ++mappings[buffer];
+  return driver.clEnqueueMapBuffer(queue, buffer, arguments...);
+}
+
+template <class... Arguments>
+cl_int unmap(cl_command_queue queue, cl_mem buffer, Arguments... arguments) {
+  --mappings[buffer];
+  return driver.clEnqueueUnmapMemObject(queue, buffer, arguments...);
+}
+
+cl_int poll(cl_event event, cl_event_info what, std::size_t room, void* to, std::size_t* size) {
+  const cl_int status = driver.clGetEventInfo(event, what, room, to, size);
+  has_only_polled |=
+      what == CL_EVENT_COMMAND_EXECUTION_STATUS && *static_cast<cl_int*>(to) == CL_COMPLETE;
+  return status;
+}
+
+cl_int wait_for(cl_uint count, const cl_event* events) {
+  has_only_polled = false;
+  return driver.clWaitForEvents(count, events);
+}
+
+cl_int describe(cl_device_id device, cl_device_info what, std::size_t room, void* to,
+                std::size_t* size) {
+  const cl_int status = driver.clGetDeviceInfo(device, what, room, to, size);
+  if (what == CL_DEVICE_VENDOR_ID && to != nullptr && fault().target == "memory")
+    *static_cast<cl_uint*>(to) = fault().action == "intel" ? 0x8086 : 0x10de;
+  return status;
+}
+
 cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
+  possible_buffers[kernel][index] =
+      size == sizeof(cl_mem) ? *static_cast<const cl_mem*>(value) : nullptr;
   if (kOutputs.at(name_of(kernel)) == index) outputs[kernel] = *static_cast<const cl_mem*>(value);
   return driver.clSetKernelArg(kernel, index, size, value);
 }
@@ -102,6 +147,8 @@ std::string curse;
 
 cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
              void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
+  if (const char* fired = std::getenv("FAULT_FIRED"))
+    std::ofstream(fired + std::string(".options"), std::ios::app) << options << std::endl;
   if (fault().target == "candidates") {
     const std::string path = std::getenv("FAULT_FIRED") + std::string(".variants");
     std::ofstream(path, std::ios::app) << options << std::endl;
@@ -127,6 +174,9 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std::size_t* offset,
               const std::size_t* all, const std::size_t* group, cl_uint waits,
               const cl_event* waited, cl_event* event) {
+  require(!has_only_polled, "a polled status is no synchronisation point");
+  for (const auto& [index, buffer] : possible_buffers[kernel])
+    require(!mappings.contains(buffer) || mappings[buffer] == 0, "a kernel's buffer is mapped");
   std::size_t bytes = 0;
   driver.clGetMemObjectInfo(outputs.at(kernel), CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
   // These pass qualification, and the wrong one looks fast.
@@ -151,7 +201,8 @@ cl_mem allocate(cl_context context, cl_mem_flags flags, std::size_t bytes, void*
                 cl_int* error) {
   if (fault().target == "memory" && host == nullptr && bytes > fault().number) {
     fire();
-    return failure<cl_mem>(CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
+    return failure<cl_mem>(
+        fault().action == "intel" ? CL_OUT_OF_RESOURCES : CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
   }
   return driver.clCreateBuffer(context, flags, bytes, host, error);
 }
@@ -180,6 +231,11 @@ extern "C" [[gnu::visibility("default")]] cl_int clInitLayer(
   ours.clEnqueueNDRangeKernel = launch;
   ours.clCreateBuffer = allocate;
   ours.clBuildProgram = build;
+  ours.clEnqueueMapBuffer = map;
+  ours.clEnqueueUnmapMemObject = unmap;
+  ours.clGetEventInfo = poll;
+  ours.clWaitForEvents = wait_for;
+  ours.clGetDeviceInfo = describe;
 #define INTERCEPT(name) intercept<&cl_icd_dispatch::name>(#name, ours.name);
   OPENCL_CALLS(INTERCEPT)
   *layer_dispatch_ret = &ours;

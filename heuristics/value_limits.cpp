@@ -1,0 +1,48 @@
+#include "heuristics/value_limits.hpp"
+
+#include <cfloat>
+
+namespace offblas {
+namespace {
+
+// Holds a product of any three doubles.
+using Wide = long double;
+
+// An alpha up to this magnifies an underflow by a few bits of the subnormal range at most.
+constexpr Wide kLargestHarmlessAlpha = 16;
+
+}  // namespace
+
+double safe_minimum(Precision precision) {
+  return is_double(precision) ? DBL_MIN / DBL_EPSILON : FLT_MIN / FLT_EPSILON;
+}
+
+bool suits_device(const Problem& problem, const OperandMagnitudes& inputs,
+                  bool flushes_subnormals) {
+  const Precision precision = problem.precision();
+  const Wide largest = is_double(precision) ? DBL_MAX : FLT_MAX;
+  const Wide smallest = is_double(precision) ? DBL_MIN : FLT_MIN;
+  const Wide alpha = Wide{std::abs(problem.alpha.real())} + std::abs(problem.alpha.imag());
+  const Wide at_most_one = std::min<Wide>(alpha, 1), at_least_one = std::max<Wide>(alpha, 1);
+  Magnitudes a = inputs.a;
+  const Magnitudes& b = inputs.b;
+  if (problem.a.shape.structure == Structure::unit_triangular) a.merge({1, 1});
+  if (flushes_subnormals && std::min<Wide>({a.smallest, b.smallest, alpha}) < smallest)
+    return false;
+
+  if (problem.is_factorisation() || problem.operation == Operation::triangular_solve) {
+    // A quotient that is flushed must be negligible beside every input.
+    const Wide least_quotient =
+        at_most_one * std::min(a.smallest, b.smallest) / std::max<Wide>({1, a.largest, b.largest});
+    if (flushes_subnormals && least_quotient < safe_minimum(precision)) return false;
+    // A column's norm must fit.
+    return !problem.is_factorisation() || Wide{a.largest} * 8 * problem.m() < largest;
+  }
+  const Wide terms = problem.k() * problem.terms() * parts(precision);
+  if (at_least_one * a.largest * b.largest * terms > largest / 2) return false;
+  const Wide least_term = Wide{a.smallest} * b.smallest;
+  return flushes_subnormals ? at_most_one * least_term >= safe_minimum(precision)
+                            : alpha <= kLargestHarmlessAlpha || least_term >= smallest;
+}
+
+}  // namespace offblas
