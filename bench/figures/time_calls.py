@@ -1,0 +1,86 @@
+"""Times calls of the suite in this process, and prints a line of JSON for each."""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from .calls import CALLS, Work
+from .results import Json
+
+MAX_CALLS = 12
+# Far above the rounding of double precision, and far below that of single.
+TOLERANCE = 1e-9
+
+
+def as_tuple(result: Any) -> tuple[Any, ...]:
+    return tuple(result) if isinstance(result, tuple) else (result,)
+
+
+def ported(work: Work, quick: bool) -> Callable[..., Any]:
+    torch, port = import_module("torch"), work.port
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if port is None or (device == "cpu" and not quick):
+        raise ModuleNotFoundError("no port, or no CUDA in PyTorch")
+
+    def run(*inputs: Any) -> Any:
+        tensors = (torch.from_numpy(array).to(device) for array in inputs)
+        return tuple(each.cpu().numpy() for each in as_tuple(port(torch, *tensors)))
+
+    return run
+
+
+def time_work(
+    work: Work, run: Callable[..., Any], seconds: float, min_calls: int
+) -> Json:
+    times: list[float] = []
+    first_and_last: list[Any] = []
+    while len(times) < min_calls or (sum(times) < seconds and len(times) < MAX_CALLS):
+        del first_and_last[1:]
+        start = time.perf_counter()
+        first_and_last.append(run(*work.inputs))
+        times.append(time.perf_counter() - start)
+    for result in first_and_last:
+        for actual, expected in work.check(*as_tuple(result)):
+            error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+            if not error < TOLERANCE:
+                raise ArithmeticError(f"WRONG RESULT: off by {error:.1e}")
+    return {"first": times[0], "best": min(times), "times": times}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="CALL", help="by default, all")
+    parser.add_argument("--list", action="store_true", help="only name the calls")
+    parser.add_argument("--port", action="store_true", help="time the PyTorch ports")
+    parser.add_argument("--quick", action="store_true", help="use tiny sizes")
+    parser.add_argument("--seconds", type=float, default=3, help="repeat for this long")
+    parser.add_argument("--min-calls", type=int, default=2)
+    options = parser.parse_args()
+    for name in options.names or CALLS:
+        call = CALLS[name]
+        sizes = [size // 100 if options.quick else size for size in call.sizes]
+        line: Json = {
+            "name": name,
+            "label": f"{call.label} {' × '.join(map(str, sizes))}",
+        }
+        try:
+            if not options.list:
+                if options.port:
+                    import_module("torch")  # Without it, making the inputs is a waste.
+                work = call.prepare(*sizes)
+                run = ported(work, options.quick) if options.port else work.run
+                line |= time_work(work, run, options.seconds, options.min_calls)
+        except ModuleNotFoundError as error:
+            line["absent"] = str(error)
+        except Exception as error:  # noqa: BLE001 - the other calls must go on
+            line["error"] = repr(error)
+        print(json.dumps(line), flush=True)
+
+
+if __name__ == "__main__":
+    main()
