@@ -35,8 +35,8 @@ find_package(CLI11 REQUIRED)
 include(cmake/components.cmake)
 include(cmake/embed.cmake)
 
-foreach(folder problem settings kernels tuning_db heuristics host offload cblas_shim workload tuner
-               cli bench)
+foreach(folder problem system kernels tuning_db heuristics host offload routines cblas_shim workload
+               tuner cli bench)
   add_subdirectory(${folder})
 endforeach()
 

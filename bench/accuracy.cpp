@@ -4,7 +4,7 @@
 
 #include "bench/on_device.hpp"
 #include "bench/peers.hpp"
-#include "settings/machine.hpp"
+#include "system/machine.hpp"
 #include "workload/accuracy.hpp"
 #include "workload/operands.hpp"
 
@@ -23,7 +23,7 @@ constexpr std::array kInputs{Input{"", {1024, 1024, 1024}, 0},
                              Input{"", {64, 64, 131072}, 0}};
 
 Json measure(const Settings& settings) {
-  const auto session = open_session(start_worker(settings), settings, lane_count(settings));
+  const auto session = open_session(start_worker(settings), settings, copy_thread_count(settings));
   Json results;
   for (const Precision precision : kPrecisions) {
     if (!session->state().info.supports(precision)) continue;

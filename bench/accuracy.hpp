@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bench/measure.hpp"
-#include "settings/settings.hpp"
+#include "system/settings.hpp"
 
 namespace offblas::bench {
 

@@ -6,7 +6,7 @@
 
 #include "bench/peers.hpp"
 #include "bench/warm_up.hpp"
-#include "settings/machine.hpp"
+#include "system/machine.hpp"
 #include "workload/operands.hpp"
 
 namespace offblas::bench {
@@ -50,7 +50,7 @@ std::vector<Case> grid_cases(Precision precision) {
 
 Seconds warm_time(Operands& operands, void* library, bool checks) {
   const auto call = operands.prepared_call(library);
-  const bool is_in_place = operands.problem().overwrites_its_input();
+  const bool is_in_place = operands.shape().overwrites_its_input();
   checks ? operands.refresh() : operands.refresh_result();
   const Seconds first = seconds_of(call);
   if (checks) operands.check();
@@ -80,25 +80,25 @@ struct Times {
   bool is_slower() const { return host > kShortestJudged && automatic > kTolerated * host; }
 };
 
-// A miss is timed again on every side that is in the running, lest it be the machine's noise. Each
-// contender leaves threads spinning for the next, so their order changes.
-Times time_sides(Operands& operands, const std::array<void*, 3>& device_automatic_host) {
+// A miss is timed again on every contender that is in the running, lest it be the machine's noise.
+// Each contender leaves threads spinning for the next, so their order changes.
+Times time_contenders(Operands& operands, const std::array<void*, 3>& device_automatic_host) {
   Times times;
   const std::array best{&times.device, &times.automatic, &times.host};
   const Seconds end = now() + 0.5;
   const auto goes_on = [&](int attempt) {
     return !times.is_near_best(kForwarding) && (attempt < 6 || (attempt < 24 && now() < end));
   };
-  // Each attempt begins with the side that ended the last, and every third turns the circle round,
-  // so every side follows every side equally often.
-  std::size_t side = 0;
+  // Each attempt begins with the contender that ended the last, and every third turns the circle
+  // round, so every contender follows every contender equally often.
+  std::size_t contender = 0;
   for (int attempt = 0; attempt == 0 || goes_on(attempt); ++attempt) {
     for (std::size_t turn = 0; turn < best.size(); ++turn) {
-      if (turn > 0) side = (side + (attempt % 6 < 3 ? 1 : 2)) % best.size();
-      if (device_automatic_host[side] == nullptr) continue;
-      if (attempt > 0 && *best[side] > 1.5 * times.automatic) continue;
-      *best[side] =
-          std::min(*best[side], warm_time(operands, device_automatic_host[side], attempt == 0));
+      if (turn > 0) contender = (contender + (attempt % 6 < 3 ? 1 : 2)) % best.size();
+      if (device_automatic_host[contender] == nullptr) continue;
+      if (attempt > 0 && *best[contender] > 1.5 * times.automatic) continue;
+      *best[contender] = std::min(
+          *best[contender], warm_time(operands, device_automatic_host[contender], attempt == 0));
     }
   }
   return times;
@@ -149,7 +149,7 @@ Json measure(const std::vector<std::string>& chosen, double most_flops) {
       Operands operands(shape);
       // The forced copy has no LAPACK names.
       const Times times =
-          time_sides(operands, {shape.is_factorisation() ? nullptr : device, automatic, host});
+          time_contenders(operands, {shape.is_factorisation() ? nullptr : device, automatic, host});
       fmt::print(stderr, "{:<26} automatic {:11.5f}, OpenBLAS {:11.5f}, device {:11.5f} ms\n",
                  shape.text, 1e3 * times.automatic, 1e3 * times.host, 1e3 * times.device);
       counts[0] += times.is_near_best(0) ? 1 : 0;

@@ -12,7 +12,7 @@
 #include "bench/plot.hpp"
 #include "bench/tables.hpp"
 #include "bench/whole_call.hpp"
-#include "settings/files.hpp"
+#include "system/files.hpp"
 
 namespace offblas::bench {
 namespace {

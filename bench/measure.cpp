@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "offload/worker/opencl.hpp"
-#include "settings/files.hpp"
-#include "settings/log.hpp"
+#include "system/files.hpp"
+#include "system/log.hpp"
 #include "workload/peer_library.hpp"
 
 namespace offblas::bench {

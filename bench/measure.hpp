@@ -3,7 +3,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "settings/clock.hpp"
+#include "system/clock.hpp"
 
 namespace offblas::bench {
 

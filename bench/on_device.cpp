@@ -4,8 +4,8 @@
 
 #include "bench/peers.hpp"
 #include "heuristics/device_choice.hpp"
-#include "offload/client/device_session.hpp"
-#include "offload/client/resident_product.hpp"
+#include "offload/device_blas/device_session.hpp"
+#include "offload/device_blas/resident_product.hpp"
 #include "offload/worker/discovery.hpp"
 #include "workload/operands.hpp"
 #include "workload/parallel.hpp"
@@ -55,7 +55,7 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
     auto [index, state] = required_device(worker->devices(), settings);
     state.profile.pipeline.is_direct = false;  // The operands may outgrow the shared memory.
     const auto session = std::make_unique<DeviceSession>(std::move(worker), index, std::move(state),
-                                                         lane_count(settings));
+                                                         copy_thread_count(settings));
     Operands operands(shape);
     operands.refresh();
     const KernelParameters kernel = choose_kernel(*session, shape.precision, portable_only);

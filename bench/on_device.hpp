@@ -1,8 +1,8 @@
 #pragma once
 
 #include "bench/measure.hpp"
-#include "offload/client/device_session.hpp"
-#include "settings/settings.hpp"
+#include "offload/device_blas/device_session.hpp"
+#include "system/settings.hpp"
 #include "workload/case.hpp"
 
 namespace offblas::bench {

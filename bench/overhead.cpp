@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "bench/peers.hpp"
-#include "settings/machine.hpp"
+#include "system/machine.hpp"
 #include "workload/operands.hpp"
 
 namespace offblas::bench {

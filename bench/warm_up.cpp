@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "settings/files.hpp"
+#include "system/files.hpp"
 
 namespace offblas::bench {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "bench/peers.hpp"
 #include "bench/warm_up.hpp"
-#include "settings/files.hpp"
-#include "settings/machine.hpp"
+#include "system/files.hpp"
+#include "system/machine.hpp"
 #include "workload/operands.hpp"
 
 namespace offblas::bench {

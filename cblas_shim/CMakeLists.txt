@@ -1,6 +1,5 @@
-add_library(offblas_shim OBJECT batch.cpp binding.cpp dispatch.cpp exports.cpp imports.cpp
-                                process.cpp report.cpp shape_histogram.cpp stubs.cpp)
-target_link_libraries(offblas_shim PUBLIC offblas_client)
+add_library(offblas_shim OBJECT binding.cpp dispatch.cpp exports.cpp imports.cpp process.cpp stubs.cpp)
+target_link_libraries(offblas_shim PUBLIC offblas_dispatch offblas_routines)
 
 function(offblas_blas_library target folder)
   add_library(${target} SHARED ${ARGN})
@@ -16,7 +15,7 @@ function(offblas_blas_library target folder)
   offblas_product(${target} ${folder})
 endfunction()
 
-offblas_blas_library(offblas lib lapack_exports.cpp solver.cpp)
+offblas_blas_library(offblas lib lapack_exports.cpp)
 add_library(offblas::offblas ALIAS offblas)
 target_include_directories(offblas INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/offblas>
                                              $<INSTALL_INTERFACE:include/offblas>)

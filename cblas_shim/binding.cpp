@@ -8,9 +8,9 @@
 #include "cblas_shim/imports.hpp"
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
-#include "host/fork_barrier.hpp"
-#include "host/linker_scope.hpp"
-#include "settings/files.hpp"
+#include "host/binding/fork_barrier.hpp"
+#include "host/binding/linker_scope.hpp"
+#include "system/files.hpp"
 
 namespace offblas {
 
@@ -108,7 +108,8 @@ std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, vo
     const InsideHostBlas inside;
     ++bindings_under_way;
     const ScopeExit done([](void*) { --bindings_under_way; }, nullptr);
-    binding->host = resolve(symbol.name, own, process.settings(), symbol.service);
+    binding->host =
+        resolve(symbol.name, own, process.settings(), symbol.service, symbol.lapack_routines);
   }
   const Resolution& host = binding->host;
   if (host.routine == nullptr && host.blas == nullptr) {

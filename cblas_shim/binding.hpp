@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "host/finder.hpp"
-#include "host/loaded_object.hpp"
+#include "host/binding/finder.hpp"
+#include "host/binding/loaded_object.hpp"
 
 // Which library a call belongs to depends on who makes it: NumPy and SciPy may each have their own.
 //
@@ -28,6 +28,7 @@ struct Symbol {
   const char* name;
   Service service = Service::forwards;
   std::atomic<Binding*> bindings = nullptr;  // By return address. Never freed.
+  const char* lapack_routines = "";          // Those of the host that its recovery calls.
 };
 
 // The assembly leaves the binding of a call here for the body's C++.

@@ -2,9 +2,11 @@
 
 #include <tuple>
 
-#include "cblas_shim/batch.hpp"
 #include "cblas_shim/binding.hpp"
 #include "cblas_shim/dispatch.hpp"
+#include "cblas_shim/routine_list.hpp"
+#include "offload/device_blas/blas_routine.hpp"
+#include "routines/batch.hpp"
 
 namespace offblas {
 
@@ -33,7 +35,7 @@ struct Signature;
 
 template <auto decode, class Decoded, class... Parameters>
 struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
-  template <Routine routine, Precision P>
+  template <Listed routine, Precision P>
   static void cblas_matrix(int layout, CblasParameter<Parameters, P>... raw) {
     const Resolution& host = offblas_binding->host;
     const Convention convention{P, true, host.abi.wide_integers};
@@ -41,7 +43,7 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
         routine, host, convention, layout, [=, &host] { call_host(host, layout, raw...); }, raw...);
   }
 
-  template <Routine routine, Precision P>
+  template <Listed routine, Precision P>
   static void cblas_vector(CblasParameter<Parameters, P>... raw) {
     const Resolution& host = offblas_binding->host;
     const Convention convention{P, true, host.abi.wide_integers};
@@ -50,7 +52,7 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
         raw...);
   }
 
-  template <Routine routine, Precision P>
+  template <Listed routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw) {
     const Resolution& host = offblas_binding->host;
     const Convention convention{P, false, host.abi.wide_integers};
@@ -62,40 +64,32 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   }
 
   template <class Forward, class... Raw>
-  static void enter(Routine routine, const Resolution& host, Convention convention, int layout,
+  static void enter(Listed routine, const Resolution& host, Convention convention, int layout,
                     Forward forward, Raw... raw) {
-    std::optional<HostCall> timed;
-    const Next next = serve(routine, host, convention, layout, timed, raw...);
-    if (next == Next::forward) {
-      const InsideHostBlas inside;
-      forward();
-    } else if (next == Next::forward_invalid) {
-      forward();  // The program's xerbla may leave by longjmp, so nothing here may need undoing.
-    }
-    if (timed) timed->finish();
+    const auto without_info = [&]() -> Index { return forward(), 0; };
+    // The program's xerbla may leave by longjmp, so nothing here may need undoing.
+    if (!serve(id_of(routine), host, convention, layout, std::ref(without_info), raw...)) forward();
   }
 
  private:
-  enum class Next { nothing, forward, forward_invalid };
-
-  // One copy serves every spelling.
+  // One copy serves every spelling. False leaves the call to be forwarded.
   template <class... Raw>
-  [[gnu::noinline]] static Next serve(Routine routine, const Resolution& host,
-                                      Convention convention, int layout,
-                                      std::optional<HostCall>& timed, Raw... raw) {
-    Decoding call(convention.precision, layout);
+  [[gnu::noinline]] static bool serve(RoutineId id, const Resolution& host, Convention convention,
+                                      int layout, const std::function<Index()>& forward,
+                                      Raw... raw) {
+    Decoding call(convention, layout);
     try {
       const Decoded problems = decoded<decode, Parameters...>(call, convention, raw...);
       if (!call.invalid_position()) {
-        return dispatch(routine, as_job(problems), call.handling, host, timed) ? Next::nothing
-                                                                               : Next::forward;
+        dispatch(BlasRoutine(as_job(problems)), id, call.handling, host, forward);
+        return true;
       }
-    } catch (const std::exception&) {  // Only a batch allocates.
-      if (host.routine != nullptr) return Next::forward;
-      end_program(name_of(routine), "there is no memory for its groups");
+    } catch (const std::bad_alloc&) {  // Only a batch allocates, and before it has begun.
+      if (host.routine != nullptr) return false;
+      end_program(id.name, "there is no memory for its groups");
     }
-    note_invalid(routine, *call.invalid_position(), host);
-    return host.routine != nullptr ? Next::forward_invalid : Next::nothing;
+    note_invalid(id, *call.invalid_position(), host);
+    return host.routine == nullptr;
   }
 };
 
@@ -106,7 +100,7 @@ using ElementOf =
 
 // A dot product that returns its result, where no library has one. Its decoder takes the place for
 // the result last.
-template <auto decode, Routine routine, Precision P, bool IsCblas>
+template <auto decode, Listed routine, Precision P, bool IsCblas>
 struct ReturningDot {
   using Int = std::conditional_t<IsCblas, std::int64_t, In>;
 

@@ -1,10 +1,10 @@
 // Expands the routine list into every exported name.
 
 #include "cblas_shim/entry.hpp"
-#include "cblas_shim/level2.hpp"
-#include "cblas_shim/level3.hpp"
 #include "cblas_shim/short_cut.hpp"
 #include "cblas_shim/stubs.hpp"
+#include "routines/level2.hpp"
+#include "routines/level3.hpp"
 
 namespace offblas {
 
@@ -14,10 +14,10 @@ namespace offblas {
   OFFBLAS_EXPORT_AS(symbol, service, OFFBLAS_SHORT_CUT(p, form, flags, sizes), __VA_ARGS__)
 #define PROCEDURE(symbol, name, p, flags, sizes, decoder, service, form)                          \
   ENTRY(symbol, service, p, form, flags, sizes,                                                   \
-        Signature<decoder>::form<Routine::name, Precision::p>)
+        Signature<decoder>::form<Listed::name, Precision::p>)
 #define FUNCTION(symbol, name, p, flags, sizes, decoder, is_cblas)                                \
   OFFBLAS_EXPORT_AS(symbol, supplies, "",                                                         \
-                    ReturningDot<decoder, Routine::name, Precision::p, is_cblas>::call)
+                    ReturningDot<decoder, Listed::name, Precision::p, is_cblas>::call)
 
 // The kinds of signature. In CBLAS a matrix routine takes a layout first, and a complex dot product
 // is a procedure under another name.

@@ -4,8 +4,8 @@
 
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
-#include "host/fork_barrier.hpp"
-#include "host/linker_scope.hpp"
+#include "host/binding/fork_barrier.hpp"
+#include "host/binding/linker_scope.hpp"
 
 namespace offblas {
 
@@ -95,7 +95,8 @@ const Binding* bind(Import& import) {
 
 // It runs inside dlopen, where opening another object could start that one's constructors early.
 // The part that can wait is left to the first call.
-[[gnu::noinline]] void bind_eager_imports(const void* address) noexcept try {
+[[gnu::noinline]] void bind_eager_imports(const void* address, bool is_dispatcher = false) noexcept
+    try {
   const auto object = LoadedObject::containing(address);
   if (!object) return;
   forget_callers(object->range());
@@ -109,7 +110,7 @@ const Binding* bind(Import& import) {
   for (void** slot : slots) {
     void* global = find_after_offblas(symbol_of(*slot).name);
     const auto definer = LoadedObject::containing(global);
-    if (definer && definer->is_initial()) continue;
+    if (definer && definer->is_initial() && !is_dispatcher) continue;
     Library::pin(global);  // As the linker would have. It has been initialised, being global.
     redirect(*object, slot, *slot, global);
   }
@@ -143,6 +144,9 @@ __gmon_start__() {
 void watch_loads() {
   LoadedObject::note_initial_objects();
   is_watching_loads = true;
+  // A dispatcher may hold the addresses of its own names. Left to the first call, those slots would
+  // be taken for the way by which a call to its back end has come.
+  if (void* dispatcher = find_dispatcher()) bind_eager_imports(dispatcher, /*is_dispatcher=*/true);
 }
 
 // A slot that is bound lazily holds the stub only from its first call on, so it is nearly always

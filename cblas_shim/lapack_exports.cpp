@@ -1,81 +1,59 @@
 // Expands the list of LAPACK routines into every exported name.
 
-#include "cblas_shim/entry.hpp"
-#include "cblas_shim/lapack.hpp"
-#include "cblas_shim/process.hpp"
-#include "cblas_shim/stubs.hpp"
+#include "all_routines.inc"
+#include "cblas_shim/short_cut.hpp"
 
 namespace offblas {
 
-template <auto decode, class = decltype(decode)>
-struct SolverSignature;
+// The entry point that an algorithm's `decode` implies. That leaves out the last parameter, `info`.
+template <LapackAlgorithm Algorithm, class = decltype(&Algorithm::decode)>
+struct LapackSignature;
 
-template <auto decode, class... Parameters>
-struct SolverSignature<decode, Solver (*)(Decoding&, Parameters...)> {
-  template <Routine routine, Precision P>
+template <LapackAlgorithm Algorithm, class... Parameters>
+struct LapackSignature<Algorithm, Algorithm (*)(Decoding&, Parameters...)> {
+  template <Listed routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw, void* info) {
-    const Resolution& host = offblas_binding->host;
-    const Convention convention{P, false, host.abi.wide_integers};
-    // The program's xerbla may leave by longjmp, so nothing here may need undoing.
-    if ((Process::get().ignores_small_calls() && is_small(convention, raw...)) ||
-        !serve(routine, host, convention, raw..., info)) {
-      call_host(host, raw..., info, std::size_t{1});
-    }
+    serve(id_of(routine), offblas_binding->host, P, raw..., info);
   }
 
  private:
-  // Sizes come before the first array.
-  static bool is_small(const Convention& convention, FortranParameter<Parameters>... raw) {
-    bool is_size = true;
-    return (... && [&] {
-      is_size &= !std::is_same_v<Parameters, In>;
-      return !is_size || !std::is_same_v<Parameters, Number> ||
-             convention.read<Number>(raw, 0, 0) < kSmallestUsefulOrder;
-    }());
-  }
-
-  // False leaves the call to be forwarded.
-  [[gnu::noinline]] static bool serve(Routine routine, const Resolution& host,
-                                      Convention convention, FortranParameter<Parameters>... raw,
-                                      void* info) {
-    const auto set_info = [&](Index value) {
-      std::memcpy(info, &value, convention.wide_integers ? 8 : 4);
-    };
-    if (InsideHostBlas::now()) return false;
-    Decoding call(convention.precision, Decoding::kColMajor);
-    Solver solver = decoded<decode, Parameters...>(call, convention, raw...);
-    solver.factors.pivots.is_wide = convention.wide_integers;
-    if (call.invalid_position()) {
-      note_invalid(routine, *call.invalid_position(), host);
-      return false;
-    }
-    const auto forward = [&](auto... arguments) {
-      call_host(host, arguments..., info, std::size_t{1});
-    };
-    const auto forward_as_is = [&] {
-      forward(raw...);
+  [[gnu::noinline]] static void serve(RoutineId id, const Resolution& host, Precision precision,
+                                      FortranParameter<Parameters>... raw, void* info) {
+    const Convention convention{precision, false, host.abi.wide_integers};
+    std::array arguments{raw...};
+    const auto forward = [&] {
+      std::apply([&](auto... each) { call_fortran(host.routine, each..., info); }, arguments);
       return convention.read<Number>(info, 0, 0).value;
     };
-    const auto result =
-        run_solver(routine, solver, call.handling, *host.blas, std::ref(forward_as_is));
-    if (!result) return true;
-    if (solver.factors.work.data != nullptr) {
-      // The workspace must begin with its best size. Its own size is the last parameter.
-      static constexpr Index kQuery = -1;
-      std::array arguments{raw...};
-      arguments.back() = &kQuery;
-      std::apply(forward, arguments);
+    Decoding call(convention, Decoding::kColMajor);
+    Algorithm algorithm = decoded<&Algorithm::decode, Parameters...>(call, convention, raw...);
+    if (call.invalid_position()) {
+      // The program's xerbla may leave by longjmp, so nothing here may need undoing.
+      note_invalid(id, *call.invalid_position(), host);
+      forward();
+      return;
     }
-    set_info(*result);
-    return true;
+    const std::optional<Index> result =
+        dispatch(LapackRoutine(std::move(algorithm)), id, call.handling, host, std::ref(forward));
+    if (!result) return;
+    if (call.lwork_position) {  // The workspace must begin with its best size.
+      static constexpr Index kQuery = -1;
+      arguments[*call.lwork_position - 1] = &kQuery;
+      forward();
+    }
+    std::memcpy(info, &*result, convention.wide_integers ? 8 : 4);
   }
 };
 
 // clang-format off
-#define SOLVER(symbol, name, p, decoder)                                                    \
-  OFFBLAS_EXPORT_AS(symbol, lapack, "", SolverSignature<decoder>::fortran<Routine::name, Precision::p>)
-#define EXPORT(name, p, decoder) FORTRAN_NAMES(SOLVER, name, name, p, decoder)
-OFFBLAS_SOLVERS(EXPORT)
+#define SPELLING(symbol, name, p, flags, sizes, Algorithm)                                  \
+  OFFBLAS_EXPORT_WITH(symbol, lapack, Algorithm::kHostRoutines,                             \
+                      OFFBLAS_LAPACK_SHORT_CUT(flags, sizes),                               \
+                      LapackSignature<Algorithm>::fortran<Listed::name, Precision::p>)
+#define EXPORT(name, p, flags, sizes, Algorithm)                                            \
+  static_assert(begins_with(Algorithm::decode, flags, sizes), #name " has other flags or sizes"); \
+  FORTRAN_NAMES(SPELLING, name, name, p, flags, sizes, Algorithm)
+OFFBLAS_LAPACK(EXPORT)
 // clang-format on
 
 }  // namespace offblas

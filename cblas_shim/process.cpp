@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include "cblas_shim/imports.hpp"
-#include "host/fork_barrier.hpp"
-#include "host/identity.hpp"
+#include "host/binding/fork_barrier.hpp"
+#include "host/binding/identity.hpp"
 
 namespace offblas {
 namespace {
@@ -45,27 +45,17 @@ void Process::watch_forks() {
   pthread_atfork(ForkBarrier::before_fork, ForkBarrier::after_fork_in_parent, reset_in_child);
 }
 
-Crew& Process::crew() {
-  Crew* current = crew_;
-  if (current != nullptr) return *current;
-  auto fresh = std::make_unique<Crew>(settings_, report_);
-  return crew_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
-}
-
-// The parent's threads are gone and its locks may be held, so the child starts over.
 void Process::reset_in_child() {
   ForkBarrier::after_fork_in_child();
-  if (instance_ == nullptr) return;
-  Process& process = *instance_;
-  if (Crew* inherited = process.crew_.exchange(nullptr)) inherited->disown();
-  std::construct_at(&process.report_);
+  if (Process* process = instance_) process->dispatcher_.reset_in_child();
 }
 
 void Process::write_report() noexcept {
   Process* process = instance_;
   if (process == nullptr || process->settings_.report_file.empty()) return;
   try {
-    process->report_.append_to(process->settings_.report_file, process->settings_.ranks.global);
+    process->dispatcher_.report().append_to(process->settings_.report_file,
+                                            process->settings_.ranks.global);
   } catch (const std::exception& error) {
     process->settings_.log.warn(error.what());
   }

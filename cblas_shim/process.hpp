@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cblas_shim/report.hpp"
-#include "offload/client/crew.hpp"
+#include "offload/dispatch/dispatcher.hpp"
 
 namespace offblas {
 
@@ -25,8 +24,7 @@ class Process {
   bool ignores_small_calls() const { return ignores_small_calls_; }
 
   const Settings& settings() const { return settings_; }
-  Report& report() { return report_; }
-  Crew& crew();
+  Dispatcher& dispatcher() { return dispatcher_; }
 
   static void watch_forks();
   static void write_report() noexcept;
@@ -41,8 +39,7 @@ class Process {
   const Settings settings_ = settings_from_environment();
   const bool ignores_small_calls_ = settings_.mode != Mode::device &&
                                     settings_.report_file.empty() && !settings_.log.shows_calls();
-  Report report_;
-  std::atomic<Crew*> crew_ = nullptr;
+  Dispatcher dispatcher_{settings_};
 };
 
 }  // namespace offblas

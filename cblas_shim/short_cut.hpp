@@ -14,12 +14,13 @@
 namespace offblas {
 
 static_assert(kSmallestUsefulFlops / 8 == 500'000, "a complex term takes eight flops");
+static_assert(kSmallestUsefulOrder == 64, "the limit on each size of a LAPACK routine");
 
 // Whether a routine begins with exactly so many flags and then sizes. A batch counts none, since
 // its sizes do not bound its work.
 template <class Decoded, class... Parameters>
 constexpr bool begins_with(Decoded (*)(Decoding&, Parameters...), int flags, int sizes) {
-  if (!std::is_same_v<Decoded, Problem>) return flags == 0 && sizes == 0;
+  if (std::is_same_v<Decoded, Batch>) return flags == 0 && sizes == 0;
   const std::array is_flag{std::is_same_v<Parameters, Flag>...};
   const std::array is_size{std::is_same_v<Parameters, Number>...};
   const auto run_length = [](auto begin, auto end) { return std::find(begin, end, false) - begin; };
@@ -47,8 +48,8 @@ asm(R"(
 .endm
 .macro offblas_begin_product; mov $1, %r10d; .endm
 .macro offblas_multiply_by_size; imul %rax, %r10; .endm
-.macro offblas_limit_size; cmp $.Lmost_terms, %rax; jae 2f; .endm
-.macro offblas_limit_product; cmp $.Lmost_terms, %r10; jae 2f; .endm
+.macro offblas_limit_size; cmp $.Llimit, %rax; jae 2f; .endm
+.macro offblas_limit_product; cmp $.Llimit, %r10; jae 2f; .endm
 .macro offblas_limit_product_times_size; imul %r10, %rax; offblas_limit_size; .endm
 .macro offblas_refuse_zero position
   .if .Lby_address | .Lis_complex
@@ -76,7 +77,7 @@ asm(R"(
   .if .Lby_address; ldr w9, [x9]; .else; mov w9, w9; .endif
 .endm
 .macro offblas_begin_product
-  mov x10, 1; mov x11, .Lmost_terms & 0xffff; movk x11, .Lmost_terms >> 16, lsl 16
+  mov x10, 1; mov x11, .Llimit & 0xffff; movk x11, .Llimit >> 16, lsl 16
 .endm
 .macro offblas_multiply_by_size; mul x10, x10, x9; .endm
 .macro offblas_limit_size; cmp x9, x11; b.hs 2f; .endm
@@ -102,8 +103,8 @@ asm(R"(
 // with five flags and sizes are GEMM's kind, which must see a zero alpha: see decode_gemm. The
 // real part's exponent stands for it.
 asm(R"(
-.set .Lmost_terms, 500000
 .macro offblas_jump_if_small flags, sizes, has_layout, by_address, is_double, is_complex
+  .set .Llimit, 500000
   .set .Lby_address, \by_address; .set .Lis_double, \is_double; .set .Lis_complex, \is_complex
   .if \is_double; .set .Lexponent_bits, 0x7ff00000; .else; .set .Lexponent_bits, 0x7f800000; .endif
   offblas_require_routine
@@ -128,6 +129,15 @@ asm(R"(
   .if (\flags + \sizes) == 5; offblas_refuse_zero \has_layout+5; .endif
   offblas_jump_to_routine
 .endm
+.macro offblas_jump_if_each_is_small flags, sizes
+  .set .Llimit, 64; .set .Lby_address, 1
+  offblas_require_routine
+  offblas_begin_product
+  .irp size, 0, 1, 2
+    .if \size < \sizes; offblas_load_size \flags+\size; offblas_limit_size; .endif
+  .endr
+  offblas_jump_to_routine
+.endm
 )");
 
 #define OFFBLAS_FORM_fortran "has_layout=0, by_address=1"
@@ -143,4 +153,5 @@ asm(R"(
   ".if " #sizes "\n"                                                                       \
   "offblas_jump_if_small " #flags ", " #sizes ", " OFFBLAS_FORM_##form ", "                \
   OFFBLAS_ELEMENT_##p "\n.endif\n2: "
+#define OFFBLAS_LAPACK_SHORT_CUT(flags, sizes) "offblas_jump_if_each_is_small " #flags ", " #sizes "\n2: "
 // clang-format on

@@ -74,19 +74,20 @@ inline const void* body_of(const void* stub) { return static_cast<const char*>(s
   X(name##_, __VA_ARGS__) X(name##_64_, __VA_ARGS__)                                        \
   X(scipy_##name##_, __VA_ARGS__) X(scipy_##name##_64_, __VA_ARGS__)
 
-#define OFFBLAS_SYMBOL(name, service)                                                      \
+#define OFFBLAS_SYMBOL(name, service, lapack_routines)                                      \
   extern "C" {                                                                             \
-  [[gnu::used]] constinit offblas::Symbol offblas_symbol_##name{#name, offblas::Service::service}; }
+  [[gnu::used]] constinit offblas::Symbol offblas_symbol_##name{#name, offblas::Service::service, nullptr, lapack_routines}; }
 
 // Exports `name` with a body of some assembly, and then the C++ function that follows, whatever its
 // signature.
-#define OFFBLAS_EXPORT_AS(name, service, prologue, ...)                                    \
-  OFFBLAS_SYMBOL(name, service)                                                            \
+#define OFFBLAS_EXPORT_AS(name, service, ...) OFFBLAS_EXPORT_WITH(name, service, "", __VA_ARGS__)
+#define OFFBLAS_EXPORT_WITH(name, service, lapack_routines, prologue, ...)                 \
+  OFFBLAS_SYMBOL(name, service, lapack_routines)                                           \
   extern "C" { [[gnu::used]] constinit auto* offblas_target_##name = &__VA_ARGS__; }       \
   OFFBLAS_STUB(name, offblas_symbol_##name,                                                \
                OFFBLAS_LANDING_PAD prologue OFFBLAS_ENTER_CXX(offblas_target_##name))
 
 // Exports `name` as the host's routine of that name.
 #define OFFBLAS_FORWARD(name)                                                              \
-  OFFBLAS_SYMBOL(name, forwards) OFFBLAS_STUB(name, offblas_symbol_##name, "")
+  OFFBLAS_SYMBOL(name, forwards, "") OFFBLAS_STUB(name, offblas_symbol_##name, "")
 // clang-format on

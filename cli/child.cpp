@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include "settings/files.hpp"
+#include "system/files.hpp"
 
 namespace offblas::cli {
 

@@ -4,8 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "offload/client/device_session.hpp"
-#include "settings/files.hpp"
+#include "offload/device_blas/device_session.hpp"
+#include "system/files.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"
@@ -113,7 +113,7 @@ int import_database(const std::string& file) {
 }
 
 int reset_database() {
-  const std::string backup = set_aside(settings_from_environment().database.user);
+  const std::string backup = back_up(settings_from_environment().database.user);
   fmt::print("{}\n", backup.empty() ? "There was nothing to reset."
                                     : "Reset. Your files are now in " + backup);
   return 0;

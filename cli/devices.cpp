@@ -5,7 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
-#include "offload/client/worker_process.hpp"
+#include "offload/transport/worker_process.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::cli {
@@ -14,7 +14,7 @@ namespace {
 std::vector<DeviceInfo> find_devices(const Settings& settings) {
   try {
     const auto worker = start_worker(settings);
-    if (const auto setback = worker->take_setback()) settings.log.warn(*setback);
+    if (const auto warning = worker->take_warning()) settings.log.warn(*warning);
     return worker->devices();
   } catch (const NoDevice& absence) {
     settings.log.warn(absence.what());

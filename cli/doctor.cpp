@@ -9,9 +9,9 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
-#include "host/finder.hpp"
-#include "offload/client/device_session.hpp"
-#include "settings/machine.hpp"
+#include "host/binding/finder.hpp"
+#include "offload/device_blas/device_session.hpp"
+#include "system/machine.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/machine_record.hpp"
 
@@ -115,9 +115,9 @@ class Doctor {
       const auto worker = start_worker(settings_);
       devices = worker->devices();
       note("OpenCL loader", "found");
-      if (worker->channel().has_setback == 0) MachineRecord(settings_.cache_folder).write(devices);
-      if (const auto setback = worker->take_setback()) {
-        note("driver", *setback, "reinstall it, or remove its file from /etc/OpenCL/vendors");
+      if (worker->channel().has_warning == 0) MachineRecord(settings_.cache_folder).write(devices);
+      if (const auto warning = worker->take_warning()) {
+        note("driver", *warning, "reinstall it, or remove its file from /etc/OpenCL/vendors");
       }
     } catch (const NoDevice& absence) {
       return note("OpenCL loader", absence.what(), "install an OpenCL loader");
@@ -168,7 +168,7 @@ class Doctor {
       for (const KernelParameters& kernel :
            lookup.profile.precisions[index_of(precision)].kernels) {
         if (!passes({precision, kernel, /*ignores_verdict=*/true})) continue;
-        passes({precision, kernel, /*ignores_verdict=*/true, /*is_for_panels=*/true});
+        passes({precision, kernel, /*ignores_verdict=*/true, /*is_lapack=*/true});
         break;
       }
     }

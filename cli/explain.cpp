@@ -1,9 +1,9 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
-#include "offload/client/device_session.hpp"
-#include "settings/machine.hpp"
-#include "settings/text.hpp"
+#include "offload/device_blas/device_session.hpp"
+#include "system/machine.hpp"
+#include "system/text.hpp"
 #include "tuner/host_rates.hpp"
 #include "workload/case.hpp"
 
@@ -19,22 +19,24 @@ Case case_from(const std::vector<std::string>& words) {
   return parse_case(text);
 }
 
-Json host_figures(const Problem& problem, const HostSpeed& host) {
-  const HostTime time = host_time({&problem, 1}, host);
+Json host_figures(const Task& task, const HostSpeed& host) {
+  const HostTime time = host_time(task.work(), host);
   return {{"seconds", time.total},         {"computing_seconds", time.computing},
           {"memory_seconds", time.memory}, {"library", host.library},
           {"threads", host.threads},       {"measured", host.is_measured}};
 }
 
-// Null if the device cannot take the call in one piece.
-Json device_figures(const Problem& problem, const DeviceState& device, int lanes) {
-  const Precision precision = problem.precision();
+// Null if the device cannot take the call whole.
+Json device_figures(const Task& task, const DeviceState& device, int copy_threads) {
+  const Precision precision = task.kernels().precision;
   const auto plan = device.info.supports(precision) && device.kernels[index_of(precision)]
-                        ? plan_on(device, problem)
+                        ? task.plan(device, copy_threads)
                         : std::nullopt;
   if (!plan) return nullptr;
-  const DeviceTime time =
-      device_time({&problem, 1}, {&*plan, 1}, device.profile, device.info, lanes);
+  const DeviceTime& time = plan->time;
+  const Index rows = task.work().front().m;
+  const TilePlan tiles =
+      plan->tiles.empty() ? TilePlan{{}, rows, plan->blocking.block, rows} : plan->tiles.front();
   return {{"seconds", time.total},
           {"fixed_seconds", device.profile.call_seconds},
           {"copying_seconds", time.copying},
@@ -42,9 +44,9 @@ Json device_figures(const Problem& problem, const DeviceState& device, int lanes
           {"bytes_up", time.bytes_up},
           {"bytes_down", time.bytes_down},
           {"start_seconds", device.profile.start_seconds},
-          {"lanes", std::min(lanes, device.profile.pipeline.most_lanes)},
+          {"lanes", std::min(copy_threads, device.profile.pipeline.max_copy_threads)},
           {"kernel", describe(plan->kernel)},
-          {"block", {plan->block_m, plan->block_n, plan->block_k}},
+          {"block", {tiles.block_m, tiles.block_n, tiles.block_k}},
           {"measured", device.profile.precisions[index_of(precision)].is_measured}};
 }
 
@@ -59,25 +61,25 @@ Json explanation(const Case& shape, const Settings& settings) {
   const DefaultHost host = default_host(settings);
   State state =
       ready_state(device, host_speed(stored_host_speeds(settings), host.name, host.threads),
-                  lane_count(settings));
+                  copy_thread_count(settings));
   state.mode = settings.mode;
   state.reproducible = settings.reproducible;
-  state.device_ruled_out =
-      !info || (settings.device.empty() && !choose_device({&*info, 1}, settings));
+  if (!info || (settings.device.empty() && !choose_device({&*info, 1}, settings)))
+    state.unavailable = Reason::no_device;
 
-  const Problem problem = shape.outline();
-  const Decision decision = decide({&problem, 1}, state);
+  const auto task = shape.task();
+  const Decision decision = decide_for_device(*task, state);
   const auto smallest = crossover(state, 16384, [&](Index size) {
     Case square = shape;
     square.sizes = {size, size, size};
-    return square.outline();
+    return square.task();
   });
   return {{"case", shape.text},
           {"device_name", info ? Json(info->name.str()) : Json()},
           {"decision", decision.target == Target::host ? "host" : "device"},
           {"reason", describe(decision.reason)},
-          {"host", host_figures(problem, state.host)},
-          {"device", info ? device_figures(problem, device, state.lanes) : Json()},
+          {"host", host_figures(*task, state.host)},
+          {"device", info ? device_figures(*task, device, state.copy_threads) : Json()},
           {"profile", device.profile.layers},
           {"crossover", or_null(smallest)}};
 }
@@ -90,8 +92,8 @@ void print_text(const Json& all, const Case& shape) {
   const auto row = [](const char* label, const std::string& time, const std::string& note = "") {
     fmt::print("{:<13}{}{}{}\n", label, time, note.empty() ? "" : "  ", note);
   };
-  const auto trust = [](const Json& side) {
-    return side["measured"] ? "measured here" : "not measured here; run `offblas tune`";
+  const auto trust = [](const Json& backend) {
+    return backend["measured"] ? "measured here" : "not measured here; run `offblas tune`";
   };
   fmt::print("{}: {}, because {}\n\n", shape.text, text(all["decision"]), text(all["reason"]));
   const Json& host = all["host"];
@@ -105,7 +107,7 @@ void print_text(const Json& all, const Case& shape) {
         fmt::format("{}, {}", text(all["device_name"]), trust(device)));
     row("  fixed", ms(device["fixed_seconds"]));
     row("  copying", ms(device["copying_seconds"]),
-        fmt::format("{:.1f} MB up and {:.1f} MB down, on {} lanes",
+        fmt::format("{:.1f} MB up and {:.1f} MB down, on {} copy threads",
                     device["bytes_up"].get<double>() / 1e6,
                     device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
     row("  computing", ms(device["computing_seconds"]),

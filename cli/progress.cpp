@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "settings/files.hpp"
+#include "system/files.hpp"
 
 namespace offblas::cli {
 namespace {

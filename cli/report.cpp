@@ -1,7 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/summary.hpp"
-#include "settings/report_file.hpp"
-#include "settings/settings.hpp"
+#include "system/report_file.hpp"
+#include "system/settings.hpp"
 
 namespace offblas::cli {
 

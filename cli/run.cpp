@@ -6,9 +6,9 @@
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/summary.hpp"
-#include "settings/files.hpp"
-#include "settings/machine.hpp"
-#include "settings/text.hpp"
+#include "system/files.hpp"
+#include "system/machine.hpp"
+#include "system/text.hpp"
 
 namespace offblas::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
-#include "settings/text.hpp"
+#include "system/text.hpp"
 #include "tuner/tuner.hpp"
 #include "tuning_db/fields.hpp"
 

@@ -1,5 +1,5 @@
 offblas_component(offblas_heuristics
-  SOURCES cost_model.cpp decision.cpp depth_split.cpp device_choice.cpp experience.cpp
-          factorisation_plan.cpp in_place_plan.cpp product_plan.cpp quick_calls.cpp sharing.cpp
-          tile_plan.cpp value_limits.cpp
-  USES offblas_kernels offblas_problem offblas_settings offblas_tuning_db)
+  SOURCES blocking.cpp cost_model.cpp decision.cpp decision_cache.cpp device_choice.cpp
+          in_place_plan.cpp online_correction.cpp pool_decision.cpp product_plan.cpp sharing.cpp
+          split_k.cpp task.cpp tile_plan.cpp value_limits.cpp
+  USES offblas_kernels offblas_problem offblas_system offblas_tuning_db)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "heuristics/tile_plan.hpp"
+#include "problem/factorisation.hpp"
 #include "tuning_db/profile.hpp"
 
 namespace offblas {
@@ -15,7 +16,7 @@ struct HostTime {
   Seconds total = 0;
 };
 
-HostTime host_time(Job job, const HostSpeed& host);
+HostTime host_time(std::span<const Work> work, const HostSpeed& host);
 
 struct DeviceTime {
   double bytes_up = 0, bytes_down = 0;
@@ -23,16 +24,29 @@ struct DeviceTime {
   Seconds total = 0;
 };
 
-DeviceTime device_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
-                       const DeviceInfo& device, int lanes);
+// Of problems whose operands stream through the device.
+DeviceTime streamed_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
+                         const DeviceInfo& device, int copy_threads);
 
-// The work in a factorisation's panels, counted in short columns that one work-group takes.
-double panel_work(const Problem& problem, Index team_rows);
+// What the steps of a routine add up to, if its matrices stay on the device.
+struct StreamCost {
+  double bytes_up = 0, bytes_down = 0;
+  double flops = 0;
+  double launches = 0;  // That wait for each other.
+  double panel_work = 0;
+};
+
+DeviceTime resident_time(const StreamCost& cost, Precision precision, const Profile& profile,
+                         const DeviceInfo& device, int copy_threads);
+
+// The work in factorising panels, counted in short columns that one work-group takes.
+double panel_work(Factorisation kind, Precision precision, Index rows, Index cols,
+                  Index cooperative_rows);
 
 // What a good device takes for the least call that is worth a decision.
 inline constexpr Seconds kHopedCallSeconds = 150e-6;
 
 // What a good device would take, for use while this one has not been measured.
-Seconds hoped_device_time(Job job, int lanes);
+Seconds hoped_device_time(std::span<const Work> work, int copy_threads);
 
 }  // namespace offblas

@@ -10,11 +10,8 @@ constexpr double kMarginOverSeenHost = 1.05;
 constexpr double kMarginOverMeasuredHost = 1.2;
 constexpr double kMarginOverGuessedHost = 1.5;
 
-// Trying the side that is thought slower may cost about this share of the time.
-constexpr double kShareForSecondOpinions = 0.03;
-
-// Display watchdogs allow two seconds or more, and the rate is only an estimate.
-constexpr Seconds kLongestLaunch = 0.2;
+// Trying the back end that is thought slower may cost about this share of the time.
+constexpr double kExplorationShare = 0.03;
 
 // For a device that has not been found yet.
 constexpr Seconds kUsualStartSeconds = 0.4;
@@ -27,15 +24,15 @@ Decision concluded(Decision decision, Target target, Reason reason) {
 }
 
 double margin(const State& state) {
-  if (!state.reproducible && state.corrections[index_of(Side::host)].was_seen)
+  if (!state.reproducible && state.corrections[index_of(Backend::host)].was_seen)
     return kMarginOverSeenHost;
   return state.host.is_measured ? kMarginOverMeasuredHost : kMarginOverGuessedHost;
 }
 
-void predict(Decision& decision, Side side, Seconds modelled, const State& state) {
-  decision.modelled[index_of(side)] = modelled;
-  (side == Side::host ? decision.on_host : decision.on_device) =
-      modelled * (state.reproducible ? 1 : state.corrections[index_of(side)].factor);
+void predict(Decision& decision, Backend backend, Seconds modelled, const State& state) {
+  decision.modelled[index_of(backend)] = modelled;
+  (backend == Backend::host ? decision.on_host : decision.on_device) =
+      modelled * (state.reproducible ? 1 : state.corrections[index_of(backend)].factor);
 }
 
 // What it would take to make the device ready for a job.
@@ -43,48 +40,48 @@ struct StartCost {
   Seconds start, build;
 };
 
-StartCost start_cost(Job job, const State& state) {
+StartCost start_cost(const Task& task, const State& state) {
   const DeviceState* device = state.device;
   const Seconds start = device != nullptr ? device->profile.start_seconds : kUsualStartSeconds;
   const Seconds build = device != nullptr ? device->profile.build_seconds : kUsualBuildSeconds;
-  const Need need = need_of(job.front());
-  const std::size_t precision = index_of(need.precision);
+  const KernelKey kernels = task.kernels();
+  const std::size_t precision = index_of(kernels.precision);
   return {state.worker == WorkerState::running ? start / 4 : start,
           (state.has_cached_kernel[precision] ? 0 : build) +
-              (need.has_panels && !state.has_cached_panels[precision] ? build / 2 : 0)};
+              (kernels.needs_lapack && !state.has_cached_lapack[precision] ? build / 2 : 0)};
 }
 
-// A side that gets no calls could never show that it has become the faster.
-bool deserves_second_opinion(Side side, Job job, const Decision& decision, const State& state,
-                             Seconds to_get_ready = 0) {
+// A back end that gets no calls could never show that it has become the faster.
+bool deserves_exploration(Backend backend, const Task& task, const Decision& decision,
+                          const State& state, Seconds to_get_ready = 0) {
   if (state.reproducible) return false;
-  const bool is_host = side == Side::host;
+  const bool is_host = backend == Backend::host;
   const Seconds there = is_host ? decision.on_host : decision.on_device;
   const Seconds here = is_host ? decision.on_device : decision.on_host;
-  const Seconds at_best = is_host ? std::min(there, decision.modelled[index_of(side)]) / 2
-                                  : hoped_device_time(job, state.lanes);
-  // Changing sides has a cost of its own: the threads of the one left behind go on spinning.
-  const Correction& correction = state.corrections[index_of(side)];
+  const Seconds at_best = is_host ? std::min(there, decision.modelled[index_of(backend)]) / 2
+                                  : hoped_device_time(task.work(), state.copy_threads);
+  // Changing back ends has a cost of its own: the threads of the one left behind go on spinning.
+  const Correction& correction = state.corrections[index_of(backend)];
   const Seconds loss =
       to_get_ready + std::max(0.0, there - here) + here * (correction.was_seen ? 0.5 : 0.1);
-  return at_best < here && loss < kShareForSecondOpinions * correction.time_since;
+  return at_best < here && loss < kExplorationShare * correction.time_since;
 }
 
 // Going by its profile, measured or not.
-bool looks_weak(Job job, const State& state) {
+bool looks_weak(const Task& task, const State& state) {
   if (state.device == nullptr) return false;
-  const Precision precision = job.front().precision();
+  const Precision precision = task.kernels().precision;
   const auto [count, flops_rate] = state.device->units(precision);
   return static_cast<double>(count) * flops_rate < state.host.flops_rate[index_of(precision)];
 }
 
 // The device would be faster, but is not ready.
-Decision weigh_start(Job job, Decision decision, const State& state) {
-  const auto [start, build] = start_cost(job, state);
+Decision weigh_start(const Task& task, Decision decision, const State& state) {
+  const auto [start, build] = start_cost(task, state);
   const Seconds saving = decision.on_host - decision.on_device;
   const bool is_starting = state.worker == WorkerState::preparing;
-  const bool can_slice =
-      job.size() == 1 && saving > 3 * kSliceSeconds && slice_and_rest(job.front(), 0);
+  const bool can_slice = task.divisible() != nullptr && saving > 3 * kSliceSeconds &&
+                         slice_and_rest(*task.divisible(), 0);
   if (!can_slice && saving > 1.5 * (start + build))
     return concluded(decision, Target::prepare, Reason::device_faster);
   // With a core to spare a start costs the host nothing, and its build also serves later programs.
@@ -95,49 +92,83 @@ Decision weigh_start(Job job, Decision decision, const State& state) {
     return concluded(decision, Target::host, Reason::start_not_repaid);
   decision.prepares_in_background = !is_starting;
   // Without one, all the host's threads wait for the one that shares with the worker: both crawl.
-  if (!has_spare_core && !is_starting && saving > 1.5 * start + build && !looks_weak(job, state))
+  if (!has_spare_core && !is_starting && saving > 1.5 * start + build && !looks_weak(task, state))
     decision.pause = 1.5 * (start + build);
   return concluded(decision, can_slice ? Target::slice : Target::host, Reason::device_starting);
 }
 
-Decision choose_side(Job job, Decision decision, bool is_ready, const State& state) {
+Decision choose_backend(const Task& task, Decision decision, bool is_ready, const State& state) {
   const Target device = is_ready ? Target::device : Target::prepare;
   if (state.mode == Mode::device)
     return concluded(std::move(decision), device, Reason::device_mode);
   const bool device_wins = decision.on_device * margin(state) < decision.on_host;
   if (is_ready && state.wait == 0 &&
-      deserves_second_opinion(device_wins ? Side::host : Side::device, job, decision, state)) {
-    return concluded(std::move(decision), device_wins ? Target::host : device,
-                     Reason::second_opinion);
+      deserves_exploration(device_wins ? Backend::host : Backend::device, task, decision, state)) {
+    return concluded(std::move(decision), device_wins ? Target::host : device, Reason::exploration);
   }
   if (!device_wins) {
-    const auto [start, build] = start_cost(job, state);
+    const auto [start, build] = start_cost(task, state);
     decision.prepares_in_background =
         !is_ready && state.worker != WorkerState::preparing &&
-        deserves_second_opinion(Side::device, job, decision, state, start + build);
+        deserves_exploration(Backend::device, task, decision, state, start + build);
     const Reason reason =
         decision.on_device < decision.on_host ? Reason::too_close : Reason::host_faster;
     return concluded(std::move(decision), Target::host, reason);
   }
-  if (!state.reproducible && !is_ready) return weigh_start(job, std::move(decision), state);
+  if (!state.reproducible && !is_ready) return weigh_start(task, std::move(decision), state);
   if (!state.reproducible && decision.on_device + state.wait >= decision.on_host) {
     return concluded(std::move(decision), Target::host, Reason::device_busy);
   }
   return concluded(std::move(decision), device, Reason::device_faster);
 }
 
-// A triangle whose panels are too long for the device has halves whose panels are not.
-Decision decide_without_plan(const Problem& problem, const State& state) {
+// A triangle whose subblocks are too long for the device has halves whose subblocks are not.
+Decision decide_without_plan(const Task& task, const State& state) {
   constexpr Index kSmallestHalved = 32;
-  if (problem.is_factorisation()) return {Target::host, Reason::matrix_too_large};
-  if (problem.is_in_place() && problem.m() >= kSmallestHalved) {
-    const Problem half = halves_of(problem).front();
-    const Decision first = decide({&half, 1}, state);
+  if (task.kernels().needs_lapack) return {Target::host, Reason::matrix_too_large};
+  const Problem* problem = task.divisible();
+  if (problem != nullptr && problem->is_in_place() && problem->m() >= kSmallestHalved) {
+    const Decision first = decide_for_device(StreamedTask<>(halves_of(*problem).front()), state);
     const bool stays = first.target == Target::host && first.reason != Reason::device_starting &&
                        first.reason != Reason::start_not_repaid;
     return {stays ? Target::host : Target::halves, first.reason};
   }
   return {Target::host, Reason::too_little_memory};
+}
+
+Decision weigh(const Task& task, const State& state) {
+  const KernelKey kernels = task.kernels();
+  const std::size_t precision = index_of(kernels.precision);
+  const DeviceState* device = state.device;
+  const PrecisionProfile* profile =
+      device != nullptr ? &device->profile.precisions[precision] : nullptr;
+  const ProgramState lapack = !kernels.needs_lapack ? ProgramState::built
+                              : device != nullptr   ? device->lapack_programs[precision]
+                                                    : ProgramState::unbuilt;
+  if (device != nullptr && (!device->info.supports(kernels.precision) || profile->kernels.empty() ||
+                            lapack == ProgramState::refused)) {
+    return {Target::host, Reason::unsupported_precision};
+  }
+  const bool is_built = device != nullptr && device->kernels[precision];
+  const bool is_ready =
+      is_built && lapack == ProgramState::built && state.worker == WorkerState::running;
+
+  Decision decision;
+  predict(decision, Backend::host, host_time(task.work(), state.host).total, state);
+  // A shipped rate may be far too cautious, so until it is measured a device is hoped to be good.
+  // Reproducible runs always begin so, lest it matter whether the device is known.
+  const bool is_unknown =
+      device == nullptr || (!is_built && !profile->is_measured && !state.reproducible);
+  if (is_unknown || state.reproducible) {
+    decision.on_device = hoped_device_time(task.work(), state.copy_threads);
+    Decision hopeful = choose_backend(task, decision, false, state);
+    if (is_unknown || hopeful.target == Target::host) return hopeful;
+  }
+
+  decision.plan = task.plan(*device, state.copy_threads);
+  if (!decision.plan) return decide_without_plan(task, state);
+  predict(decision, Backend::device, decision.plan->time.total, state);
+  return choose_backend(task, std::move(decision), is_ready, state);
 }
 
 }  // namespace
@@ -148,11 +179,11 @@ const char* describe(Reason reason) {
     case Reason::nothing_to_multiply: return "there is nothing to multiply";
     case Reason::order_matters: return "its results overlap, or it is of level 1";
     case Reason::too_small: return "too small for any device";
-    case Reason::was_quick: return "the host has just been quick on a call as large";
+    case Reason::cached: return "the host has just been quick on a call as large";
     case Reason::no_device: return "no usable device";
     case Reason::device_busy: return "another thread is using the device";
     case Reason::device_fault: return "the device failed";
-    case Reason::device_resting: return "the device failed a moment ago";
+    case Reason::backing_off: return "the device failed a moment ago";
     case Reason::start_not_repaid: return "starting the device would cost more than it saves";
     case Reason::device_starting: return "the device is starting";
     case Reason::unsupported_precision: return "the device has no kernel for this precision";
@@ -160,92 +191,49 @@ const char* describe(Reason reason) {
     case Reason::matrix_too_large: return "the matrix does not fit in the device memory allowed";
     case Reason::unusual_matrix:
       return "the matrix is singular to rounding, not positive definite, or not finite";
-    case Reason::incomplete_lapack: return "the host's LAPACK lacks a routine that recovery needs";
     case Reason::extreme_values: return "its values could overflow or underflow";
     case Reason::host_arithmetic: return "the program has set a rounding mode or a trap";
     case Reason::host_faster: return "the host is faster";
     case Reason::device_faster: return "the device is faster";
     case Reason::too_close: return "too close to leave the host";
-    case Reason::second_opinion: return "trying the side that was thought slower";
+    case Reason::exploration: return "trying the back end that was thought slower";
     case Reason::shared: return "shared out by speed";
     case Reason::device_mode: return "OFFBLAS_MODE is device";
   }
   return "";
 }
 
-std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem) {
-  const PrecisionProfile& profile = device.profile.precisions[index_of(problem.precision())];
-  const auto& built = device.kernels[index_of(problem.precision())];
-  DeviceLimits limits = device.limits;
-  limits.units = device.units(problem.precision());
-  limits.longest_line_bytes = device.profile.pipeline.ring_bytes / 2;
-  limits.launch_flops =
-      std::min(limits.launch_flops,
-               kLongestLaunch * static_cast<double>(limits.units.count) * limits.units.flops_rate);
-  return plan_tiles(problem, built ? *built : profile.kernels.front(),
-                    device.profile.pipeline.run_bytes, limits);
+Decision decide_for_device(const Task& task, const State& state) {
+  if (const auto reason = plainly_for_host(task.work(), state.mode)) return {Target::host, *reason};
+  if (state.unavailable) return {Target::host, *state.unavailable};
+  Decision decision = weigh(task, state);
+  decision.patience = state.mode == Mode::device || state.reproducible
+                          ? INFINITY
+                          : decision.on_host - decision.on_device;
+  // A worker that is starting slows the host down.
+  decision.shows_host_speed =
+      decision.on_host > 0 && !decision.wants_a_device() && state.worker != WorkerState::preparing;
+  return decision;
 }
 
-Decision decide(Job job, const State& state) {
-  if (const auto reason = plainly_for_host(job, state.mode)) return {Target::host, *reason};
-
-  if (state.device_ruled_out) return {Target::host, Reason::no_device};
-  if (state.device_resting) return {Target::host, Reason::device_resting};
-
-  const Precision precision = job.front().precision();
-  const DeviceState* device = state.device;
-  const PrecisionProfile* profile =
-      device != nullptr ? &device->profile.precisions[index_of(precision)] : nullptr;
-  const Panels panels = !job.front().is_factorisation() ? Panels::built
-                        : device != nullptr             ? device->panels[index_of(precision)]
-                                                        : Panels::unbuilt;
-  if (device != nullptr && (!device->info.supports(precision) || profile->kernels.empty() ||
-                            panels == Panels::refused)) {
-    return {Target::host, Reason::unsupported_precision};
-  }
-  const std::optional<KernelParameters> built =
-      device != nullptr ? device->kernels[index_of(precision)] : std::nullopt;
-  const bool is_ready = built && panels == Panels::built && state.worker == WorkerState::running;
-
-  Decision decision;
-  predict(decision, Side::host, host_time(job, state.host).total, state);
-  // A shipped rate may be far too cautious, so until it is measured a device is hoped to be good.
-  // Reproducible runs always begin so, lest it matter whether the device is known.
-  const bool is_unknown =
-      device == nullptr || (!built && !profile->is_measured && !state.reproducible);
-  if (is_unknown || state.reproducible) {
-    decision.on_device = hoped_device_time(job, state.lanes);
-    Decision hopeful = choose_side(job, decision, false, state);
-    if (is_unknown || hopeful.target == Target::host) return hopeful;
-  }
-
-  for (const Problem& problem : job) {
-    const auto plan = problem.is_degenerate() ? TilePlan{} : plan_on(*device, problem);
-    if (!plan) return decide_without_plan(problem, state);
-    decision.plans.push_back(*plan);
-  }
-  predict(decision, Side::device,
-          device_time(job, decision.plans, device->profile, device->info, state.lanes).total,
-          state);
-  return choose_side(job, std::move(decision), is_ready, state);
-}
-
-State ready_state(DeviceState& device, const HostSpeed& host, int lanes) {
+State ready_state(DeviceState& device, const HostSpeed& host, int copy_threads) {
   for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision) {
     const auto& kernels = device.profile.precisions[precision].kernels;
     if (!kernels.empty()) device.kernels[precision] = kernels.front();
-    device.panels[precision] = Panels::built;
+    device.lapack_programs[precision] = ProgramState::built;
   }
-  return {.lanes = lanes, .host = host, .device = &device, .worker = WorkerState::running};
+  return {.copy_threads = copy_threads,
+          .host = host,
+          .device = &device,
+          .worker = WorkerState::running};
 }
 
 std::optional<Index> crossover(const State& state, Index largest,
-                               const std::function<Problem(Index)>& problem_of) {
+                               const std::function<std::unique_ptr<Task>(Index)>& task_of) {
   std::optional<Index> smallest;
   // Padding makes the times jagged, so this walks down instead of bisecting.
   for (Index size = largest; size > 0; size -= std::max<Index>(1, size / 64)) {
-    const Problem problem = problem_of(size);
-    if (decide({&problem, 1}, state).target == Target::host) break;
+    if (decide_for_device(*task_of(size), state).target == Target::host) break;
     smallest = size;
   }
   return smallest;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
-#include "heuristics/cost_model.hpp"
-#include "heuristics/experience.hpp"
-#include "settings/settings.hpp"
+#include "heuristics/online_correction.hpp"
+#include "heuristics/sharing.hpp"
+#include "system/settings.hpp"
 
 namespace offblas {
 
@@ -14,6 +15,7 @@ enum class Target {
   prepare,  // Start the worker and build the kernels, and then decide again.
   halves,   // Place each of halves_of(problem) in turn.
   slice,    // Run a slice on the host, and decide again on the rest.
+  shares,   // Run its shares side by side.
 };
 
 enum class Reason {
@@ -21,83 +23,77 @@ enum class Reason {
   nothing_to_multiply,
   order_matters,
   too_small,
-  was_quick,
+  cached,
   no_device,
   device_busy,
   device_fault,
-  device_resting,
+  backing_off,
   start_not_repaid,
   device_starting,
   unsupported_precision,
   too_little_memory,
   matrix_too_large,
   unusual_matrix,
-  incomplete_lapack,
   extreme_values,
   host_arithmetic,
   host_faster,
   too_close,
   device_faster,
-  second_opinion,
+  exploration,
   device_mode,
   shared,
 };
 
 const char* describe(Reason reason);
 
-// The kernels that a call needs.
-struct Need {
-  Precision precision;
-  bool has_panels = false;
-};
-
-inline Need need_of(const Problem& problem) {
-  return {problem.precision(), problem.is_factorisation()};
-}
-
-enum class Panels : std::uint8_t { unbuilt, built, refused };
-
-// A device as the decision sees it: that of a running worker, or one that an earlier worker found.
-struct DeviceState {
-  DeviceInfo info;
-  Profile profile;  // A kernel that fails leaves it.
-  DeviceLimits limits;
-  PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
-  PerPrecision<Panels> panels{};
-  int ranks = 1;  // The processes of an MPI job that use it.
-
-  ComputeUnits units(Precision precision) const {
-    return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};
-  }
-};
-
 enum class WorkerState { stopped, preparing, running };
 
 struct State {
   Mode mode = Mode::automatic;
   bool reproducible = false;  // The decision then ignores all that depends on timing.
-  int lanes = 1;
+  int copy_threads = 1;
   int cores = 1;
   HostSpeed host{};
-  bool device_ruled_out = false;
-  bool device_resting = false;  // After a fault.
+  std::optional<Reason> unavailable{};  // Why the device cannot be had, if it cannot.
   const DeviceState* device = nullptr;
   WorkerState worker = WorkerState::stopped;
   PerPrecision<bool> has_cached_kernel{};
-  PerPrecision<bool> has_cached_panels{};
+  PerPrecision<bool> has_cached_lapack{};
   Seconds wait = 0;             // Until other threads are done with the device.
   Seconds forgone_savings = 0;  // What a ready device might have saved on earlier calls.
-  Corrections corrections{};
+  Corrections corrections{}, shared_corrections{};
+};
+
+// What a call that stays on the host does about a device that would have been faster.
+struct StartAdvice {
+  std::size_t device = 0;
+  bool starts = false;  // In the background.
+  Seconds forgone_savings = 0;
 };
 
 struct Decision {
   Target target = Target::host;
   Reason reason = Reason::host_faster;
-  std::array<Seconds, 2> modelled{};   // By side. Zero where no prediction was needed.
+  std::array<Seconds, 2> modelled{};   // By back end. Zero where no prediction was needed.
   Seconds on_host = 0, on_device = 0;  // The same, corrected.
   bool prepares_in_background = false;
-  Seconds pause = 0;  // After its first slice, the host waits up to this long for the worker.
-  std::vector<TilePlan> plans{};  // One for each problem of the job, if the device is known.
+  Seconds pause = 0;     // After its first slice, the host waits up to this long for the worker.
+  Seconds patience = 0;  // How long it is worth waiting for other threads to leave the device.
+  bool shows_host_speed = false;     // Whether its time on the host would be typical.
+  std::size_t device = 0;            // In the process's pool.
+  std::optional<DevicePlan> plan{};  // If the device is known.
+  std::vector<Share> shares{};
+  std::vector<StartAdvice> further_starts{};  // For devices that could have had a share.
+
+  bool wants_a_device() const { return target != Target::host || prepares_in_background; }
+
+  StartAdvice start_advice() const {
+    return {device, prepares_in_background,
+            reason == Reason::start_not_repaid ? on_host - on_device : 0};
+  }
+
+  // The BLAS calls that the host's LAPACK makes may fit where the whole did not.
+  bool offloads_inner_calls() const { return reason == Reason::matrix_too_large; }
 };
 
 // One core does this much before any device could answer.
@@ -113,26 +109,25 @@ inline constexpr Seconds kSliceSeconds = 0.03;
 
 // The part of the decision that needs no state, cheap enough for every call: why it stays on the
 // host, if that is plain already.
-inline std::optional<Reason> plainly_for_host(Job job, Mode mode) {
+inline std::optional<Reason> plainly_for_host(std::span<const Work> work, Mode mode,
+                                              bool needs_host_arithmetic = false) {
   if (mode == Mode::host) return Reason::host_mode;
   double flops = 0;
-  for (const Problem& problem : job) flops += problem.is_degenerate() ? 0 : problem.flops();
+  for (const Work& step : work) flops += step.flops;
   if (flops == 0) return Reason::nothing_to_multiply;
   if (mode == Mode::automatic && flops < kSmallestUsefulFlops) return Reason::too_small;
+  if (needs_host_arithmetic) return Reason::host_arithmetic;
   return std::nullopt;
 }
 
-// With the kernel that is built, or else the profile's first.
-std::optional<TilePlan> plan_on(const DeviceState& device, const Problem& problem);
-
-// Reads no clock, environment or device.
-Decision decide(Job job, const State& state);
+// Between the host and one device. Reads no clock, environment or device.
+Decision decide_for_device(const Task& task, const State& state);
 
 // The state of a process whose worker is ready for every precision, and that has seen no calls.
-State ready_state(DeviceState& device, const HostSpeed& host, int lanes);
+State ready_state(DeviceState& device, const HostSpeed& host, int copy_threads);
 
-// The smallest size, up to `largest`, from which that state sends problem_of(size) to the device.
+// The smallest size, up to `largest`, from which that state sends task_of(size) to the device.
 std::optional<Index> crossover(const State& state, Index largest,
-                               const std::function<Problem(Index)>& problem_of);
+                               const std::function<std::unique_ptr<Task>(Index)>& task_of);
 
 }  // namespace offblas

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <tuple>
 
-#include "settings/text.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
 namespace {
@@ -84,6 +84,7 @@ int ranks_on_device(std::span<const DeviceInfo> devices, const Settings& setting
 std::vector<std::size_t> devices_to_share_calls(const Settings& settings) {
   const std::vector<std::size_t> listed = listed_devices(settings.device);
   std::vector<std::size_t> own;
+  if (settings.reproducible) return own;
   for (std::size_t i = settings.ranks.local; i < listed.size(); i += settings.ranks.on_node)
     own.push_back(listed[i]);
   return own;

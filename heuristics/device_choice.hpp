@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "settings/settings.hpp"
+#include "system/settings.hpp"
 #include "tuning_db/device_info.hpp"
 
 namespace offblas {
@@ -17,7 +17,7 @@ std::optional<std::size_t> choose_device(std::span<const DeviceInfo> devices,
 // How many of this node's ranks choose that device, this one included.
 int ranks_on_device(std::span<const DeviceInfo> devices, const Settings& settings);
 
-// This rank's part of a list such as "1,0".
+// This rank's part of a list such as "1,0". A reproducible run keeps to one device.
 std::vector<std::size_t> devices_to_share_calls(const Settings& settings);
 
 }  // namespace offblas

@@ -6,26 +6,26 @@ namespace {
 constexpr Index kWidestBlock = 16384;
 constexpr Index kLargestTriangle = Index{1} << 20;  // Keeps every index in a kernel within an int.
 
-// With `slack` panels in each circle, copying can run that far ahead of the device.
-TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index panel,
+// With `slack` subblocks in each circle, copying can run that far ahead of the device.
+TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index subblock,
                    Index block_n, Index slack) {
   const Index m = problem.m();
-  const Index panels = ceil_div(m, panel);
+  const Index subblocks = ceil_div(m, subblock);
   const Index blocks = ceil_div(problem.n(), block_n);
   const auto raw = [&](Index cols) {
-    return round_up(panel * cols * element_bytes(problem.precision()), kAlignment);
+    return round_up(subblock * cols * element_bytes(problem.precision()), kAlignment);
   };
-  const auto packed = [&](Factor factor, Index rows) {
-    return round_up(PackedLayout{kernel, problem.precision(), factor}.bytes(rows, m), kAlignment);
+  const auto packed = [&](Operand operand, Index rows) {
+    return round_up(PackedLayout{kernel, problem.precision(), operand}.bytes(rows, m), kAlignment);
   };
-  TilePlan plan{kernel, m, block_n, m, panel, block_n};
+  TilePlan plan{kernel, m, block_n, m, subblock, block_n};
   plan.keeps_triangle = blocks > 1 && slack > 1;
-  const Index in_flight = std::min(slack, panels * blocks);
+  const Index in_flight = std::min(slack, subblocks * blocks);
   plan.pool_bytes = {
-      std::min(slack, 2 * panels * blocks) * raw(std::max(m, block_n)),
-      plan.keeps_triangle ? packed(Factor::left, m) : in_flight * packed(Factor::left, panel),
-      std::min<Index>({2, slack, blocks}) * packed(Factor::right, block_n),
-      in_flight * (raw(block_n) + sample_bytes(problem, panel))};
+      std::min(slack, 2 * subblocks * blocks) * raw(std::max(m, block_n)),
+      plan.keeps_triangle ? packed(Operand::left, m) : in_flight * packed(Operand::left, subblock),
+      std::min<Index>({2, slack, blocks}) * packed(Operand::right, block_n),
+      in_flight * (raw(block_n) + sample_bytes(problem, subblock))};
   const auto triangle_uploads = static_cast<double>(plan.keeps_triangle ? 1 : blocks);
   plan.link_bytes = triangle_uploads * problem.a.stored_bytes() + 2 * problem.c.stored_bytes();
   plan.launches = static_cast<double>(blocks * 2 * ceil_div(m, kernel.granule()));
@@ -40,19 +40,20 @@ std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParame
   const Index granule = kernel.granule();
   const Index run =
       std::min(run_bytes, kLongestWholeLineBytes) / element_bytes(problem.precision());
-  const Index widest_panel = std::max(granule, std::min(run, problem.m() / 4) / granule * granule);
+  const Index widest_subblock =
+      std::max(granule, std::min(run, problem.m() / 4) / granule * granule);
   const auto column_flops =
-      static_cast<double>(flops_per_term(problem.precision()) * widest_panel * problem.m());
+      static_cast<double>(flops_per_term(problem.precision()) * widest_subblock * problem.m());
   const Index widest_block =
       std::clamp(static_cast<Index>(limits.launch_flops / column_flops), granule, kWidestBlock);
   for (Index blocks = ceil_div(problem.n(), widest_block);; blocks *= 2) {
     const Index block_n = ceil_div(problem.n(), blocks);
-    for (const auto& [panel, slack] : {std::pair<Index, Index>{widest_panel, 8},
-                                       {widest_panel, 2},
-                                       {granule, 2},
-                                       {granule, 1}}) {
+    for (const auto& [subblock, slack] : {std::pair<Index, Index>{widest_subblock, 8},
+                                          {widest_subblock, 2},
+                                          {granule, 2},
+                                          {granule, 1}}) {
       const TilePlan plan =
-          plan_with(problem, kernel, std::min(panel, problem.m()), block_n, slack);
+          plan_with(problem, kernel, std::min(subblock, problem.m()), block_n, slack);
       if (limits.allow(plan.pool_bytes)) return plan;
     }
     // Narrower blocks would upload the triangle too often; halving the triangle is better.

@@ -8,13 +8,13 @@ constexpr Index kSmallestBlock = 8;
 constexpr Index kLargestBlock = Index{1} << 20;  // Keeps every index in a kernel within an int.
 constexpr Index kLargestDepth = 32768;
 constexpr Index kLongestStrip = 16384;
-constexpr Index kPanelsPerBlock = 4;       // Fewer leave the device idle at the start and the end.
-constexpr Index kUsefulPanelBytes = kMiB;  // Less is dominated by the cost of its commands.
+constexpr Index kSubblocksPerBlock = 4;  // Fewer leave the device idle at the start and the end.
+constexpr Index kUsefulSubblockBytes = kMiB;  // Less is dominated by the cost of its commands.
 constexpr double kLaunchCostInBytes = 1 << 20;
 
 // How far uploads may run ahead of packing, and results ahead of downloads.
 struct Slack {
-  Index staged_panels;
+  Index staged_subblocks;
   Index result_strips;
   Index batch_items;
   Index blocks;
@@ -52,17 +52,17 @@ class Planner {
 
   TilePlan plan(Index block_m, Index block_n, Index block_k, Slack slack) const {
     TilePlan plan{kernel_, block_m, block_n, block_k};
-    plan.panel_m = panel_size(block_m, block_k + block_n, block_k);
-    plan.panel_n = panel_size(block_n, block_k + block_m, block_k);
-    const Index widest_panel = std::max(plan.panel_m, plan.panel_n);
-    const Index longest = std::min(kLongestStrip, launch_terms_ / (widest_panel * block_k));
-    plan.strip_length = round_up(std::max(longest, widest_panel), kernel_.granule());
+    plan.subblock_m = subblock_size(block_m, block_k + block_n, block_k);
+    plan.subblock_n = subblock_size(block_n, block_k + block_m, block_k);
+    const Index widest_subblock = std::max(plan.subblock_m, plan.subblock_n);
+    const Index longest = std::min(kLongestStrip, launch_terms_ / (widest_subblock * block_k));
+    plan.strip_length = round_up(std::max(longest, widest_subblock), kernel_.granule());
 
     const Index row_blocks = ceil_div(problem_.m(), block_m);
     const Index col_blocks = ceil_div(problem_.n(), block_n);
     const Index slabs = ceil_div(problem_.k(), block_k);
-    const Index panels_m = ceil_div(block_m, plan.panel_m);
-    const Index panels_n = ceil_div(block_n, plan.panel_n);
+    const Index subblocks_m = ceil_div(block_m, plan.subblock_m);
+    const Index subblocks_n = ceil_div(block_n, plan.subblock_n);
     const Index blocks = row_blocks * col_blocks;
     const Index terms = problem_.terms();
     // A block is on the device twice when the next one can arrive during its work.
@@ -71,26 +71,26 @@ class Planner {
       return std::max(items, std::min(slack.blocks, successive));
     };
 
-    const Index largest_panel = aligned(widest_panel * block_k);
-    const Index panels =
-        std::min(slack.staged_panels, terms * blocks * slabs * (panels_m + panels_n));
-    plan.result_block_bytes =
-        aligned(block_m * block_n) + panels_m * panels_n * (kAlignment + sample_bytes(problem_, 0));
+    const Index largest_subblock = aligned(widest_subblock * block_k);
+    const Index subblocks =
+        std::min(slack.staged_subblocks, terms * blocks * slabs * (subblocks_m + subblocks_n));
+    plan.result_block_bytes = aligned(block_m * block_n) +
+                              subblocks_m * subblocks_n * (kAlignment + sample_bytes(problem_, 0));
     const Index largest_strip =
         sample_bytes(problem_, 0) +
-        aligned(std::max(plan.panel_m * std::min(block_n, plan.strip_length),
-                         plan.panel_n * std::min(block_m, plan.strip_length)));
+        aligned(std::max(plan.subblock_m * std::min(block_n, plan.strip_length),
+                         plan.subblock_n * std::min(block_m, plan.strip_length)));
     Index result_bytes = plan.result_block_bytes * copies(blocks);
     if (slabs == 1) result_bytes = std::min(result_bytes, slack.result_strips * largest_strip);
-    plan.pool_bytes = {panels * largest_panel * items,
-                       packed(Factor::left, block_m, block_k) * copies(row_blocks * slabs),
-                       packed(Factor::right, block_n, block_k) * copies(col_blocks * slabs),
+    plan.pool_bytes = {subblocks * largest_subblock * items,
+                       packed(Operand::left, block_m, block_k) * copies(row_blocks * slabs),
+                       packed(Operand::right, block_n, block_k) * copies(col_blocks * slabs),
                        result_bytes};
 
     if (blocks == 1) {
       plan.link_bytes = operand_bytes(problem_);
     } else {
-      // With the whole depth on the device, a factor stays there until its block changes.
+      // With the whole depth on the device, a operand stays there until its block changes.
       const Index a_uploads = slabs == 1 ? 1 : col_blocks;
       const Index b_uploads = slabs == 1 && col_blocks == 1 ? 1 : row_blocks;
       const double inputs =
@@ -98,7 +98,8 @@ class Planner {
       plan.link_bytes = times(problem_.count, terms) * inputs +
                         static_cast<double>(problem_.count) * problem_.c.stored_bytes();
     }
-    plan.launches = times(blocks, slabs) * times(problem_.count, terms * (panels_m + panels_n - 1));
+    plan.launches =
+        times(blocks, slabs) * times(problem_.count, terms * (subblocks_m + subblocks_n - 1));
     return plan;
   }
 
@@ -106,19 +107,20 @@ class Planner {
   static double times(Index a, Index b) { return static_cast<double>(a) * static_cast<double>(b); }
   Index aligned(Index elements) const { return round_up(elements * element_, kAlignment); }
 
-  Index packed(Factor factor, Index rows, Index depth) const {
-    const PackedLayout layout{kernel_, problem_.precision(), factor};
+  Index packed(Operand operand, Index rows, Index depth) const {
+    const PackedLayout layout{kernel_, problem_.precision(), operand};
     return round_up(layout.bytes(rows, layout.depth_of_terms(problem_.terms(), depth)), kAlignment);
   }
 
-  // `traffic` is the number of elements that each row of a panel moves over the link.
-  Index panel_size(Index block, Index traffic, Index depth) const {
+  // `traffic` is the number of elements that each row of a subblock moves over the link.
+  Index subblock_size(Index block, Index traffic, Index depth) const {
     // The items of a batch overlap each other, and so do the slabs of a deep product.
-    const Index panels = ceil_div(kPanelsPerBlock, problem_.count * ceil_div(problem_.k(), depth));
-    const Index for_overlap = std::min(run_length_, ceil_div(block, panels));
-    const Index useful = ceil_div(kUsefulPanelBytes, traffic * element_);
+    const Index subblocks =
+        ceil_div(kSubblocksPerBlock, problem_.count * ceil_div(problem_.k(), depth));
+    const Index for_overlap = std::min(run_length_, ceil_div(block, subblocks));
+    const Index useful = ceil_div(kUsefulSubblockBytes, traffic * element_);
     const Index wanted = round_up(std::max(for_overlap, useful), kernel_.granule());
-    // Equal panels leave no sliver at the end, whose short lines would be slow to copy.
+    // Equal subblocks leave no sliver at the end, whose short lines would be slow to copy.
     const Index count = std::max<Index>(1, (block + wanted / 2) / wanted);
     return std::min(block, round_up(ceil_div(block, count), kernel_.granule()));
   }

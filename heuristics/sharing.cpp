@@ -42,7 +42,7 @@ std::vector<Share> share_out(const Problem& problem, std::span<const Partner> pa
   std::vector<double> speeds;
   for (const Partner& partner : partners) speeds.push_back(problem.flops() / partner(problem));
   std::vector<Share> best;
-  // Every device needs one whole factor, so its speed on a part is less than on the whole.
+  // Every device needs one whole operand, so its speed on a part is less than on the whole.
   for (int round = 0; round < kRefinements; ++round) {
     const std::vector<Share> shares = cut_by(speeds, problem, partners);
     if (shares.size() < 2) break;

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "heuristics/factorisation_plan.hpp"
-
 namespace offblas {
 
 Index total_of(const PoolBytes& bytes) {
@@ -24,20 +22,19 @@ PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_l
 
 DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap, int ranks) {
   const Index usable = device.memory_bytes / 4 * (device.shares_host_memory ? 2 : 3);
-  const Index most = device.shares_host_memory ? std::min(kMostSharedBytes, usable) : usable;
+  const Index most = device.shares_host_memory ? std::min(kMaxSharedBytes, usable) : usable;
   return {std::min(most, user_cap.value_or(usable / ranks)), device.largest_allocation};
 }
 
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
                                    Index run_bytes, const DeviceLimits& limits) {
-  auto plan = problem.is_factorisation() ? plan_factorisation(problem, kernel, limits)
-                                         : (problem.is_in_place() ? plan_in_place : plan_product)(
-                                               problem, kernel, run_bytes, limits);
+  auto plan =
+      (problem.is_in_place() ? plan_in_place : plan_product)(problem, kernel, run_bytes, limits);
   // The items of a batch fill the device together.
   if (!plan || problem.count > 1) return plan;
   PoolBytes pools = plan->pool_bytes;
   pools[index_of(Pool::partials)] =
-      partials_bytes({kernel, problem.precision(), Factor::left}, plan->block_k, limits.units);
+      partials_bytes({kernel, problem.precision(), Operand::left}, plan->block_k, limits.units);
   if (limits.allow(pools)) {
     plan->pool_bytes = pools;
     plan->units = limits.units;

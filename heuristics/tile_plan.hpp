@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "heuristics/depth_split.hpp"
+#include "heuristics/split_k.hpp"
 #include "problem/problem.hpp"
 #include "tuning_db/device_info.hpp"
 
@@ -38,27 +38,28 @@ struct DeviceLimits {
   Index largest_allocation = 0;
   double launch_flops = 1e18;  // A display's watchdog ends a kernel that runs for long.
   ComputeUnits units{};
-  Index longest_line_bytes = INT64_MAX;  // That a lane can write whole or not at all.
+  Index longest_line_bytes = INT64_MAX;  // That a copy thread can write whole or not at all.
 
   bool allow(const PoolBytes& bytes) const;
+  bool operator==(const DeviceLimits&) const = default;
 };
 
 // Pools only grow, which spares later work the allocation, until that would break the limit.
 PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_limit);
 
 // Where device memory is host memory, it counts against what the library may add to a program.
-inline constexpr Index kMostSharedBytes = Index{128} << 20;
+inline constexpr Index kMaxSharedBytes = Index{128} << 20;
 
 // Ranks get equal shares, unless the user says otherwise.
 DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap, int ranks = 1);
 
 // How a problem is cut. The device holds one block of block_m x block_n x block_k at a time, while
-// the next arrives. A block's factors are uploaded in panels, and each new panel is multiplied with
-// all that came before it, in strips of the result no longer than `strip_length`.
+// the next arrives. A block's operands are uploaded in subblocks, and each new subblock is
+// multiplied with all that came before it, in strips of the result no longer than `strip_length`.
 struct TilePlan {
   KernelParameters kernel;
   Index block_m = 0, block_n = 0, block_k = 0;
-  Index panel_m = 0, panel_n = 0;
+  Index subblock_m = 0, subblock_n = 0;
   Index strip_length = 0;
   Index result_block_bytes = 0;  // All the strips of one block.
   bool keeps_triangle = false;   // In place: it stays on the device for every block of columns.
@@ -69,11 +70,11 @@ struct TilePlan {
 };
 
 // The plan with the least traffic that fits. Nothing when not even one tile does or, in place, one
-// panel of the triangle.
+// subblock of the triangle.
 std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
                                    Index run_bytes, const DeviceLimits& limits);
 
-// Two of its cases; factorisation_plan.hpp has the third.
+// Its two cases.
 std::optional<TilePlan> plan_product(const Problem& problem, const KernelParameters& kernel,
                                      Index run_bytes, const DeviceLimits& limits);
 std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParameters& kernel,

@@ -30,19 +30,26 @@ bool suits_device(const Problem& problem, const OperandMagnitudes& inputs,
   if (flushes_subnormals && std::min<Wide>({a.smallest, b.smallest, alpha}) < smallest)
     return false;
 
-  if (problem.is_factorisation() || problem.operation == Operation::triangular_solve) {
+  if (problem.operation == Operation::triangular_solve) {
     // A quotient that is flushed must be negligible beside every input.
     const Wide least_quotient =
         at_most_one * std::min(a.smallest, b.smallest) / std::max<Wide>({1, a.largest, b.largest});
-    if (flushes_subnormals && least_quotient < safe_minimum(precision)) return false;
-    // A column's norm must fit.
-    return !problem.is_factorisation() || Wide{a.largest} * 8 * problem.m() < largest;
+    return !flushes_subnormals || least_quotient >= safe_minimum(precision);
   }
   const Wide terms = problem.k() * problem.terms() * parts(precision);
   if (at_least_one * a.largest * b.largest * terms > largest / 2) return false;
   const Wide least_term = Wide{a.smallest} * b.smallest;
   return flushes_subnormals ? at_most_one * least_term >= safe_minimum(precision)
                             : alpha <= kLargestHarmlessAlpha || least_term >= smallest;
+}
+
+bool suits_elimination(const MatrixView& matrix, const Magnitudes& inputs,
+                       bool flushes_subnormals) {
+  const MatrixView general = matrix.as_general();
+  const Wide largest_norm = Wide{inputs.largest} * 8 * matrix.rows;
+  return inputs.is_finite() && largest_norm < (is_double(matrix.precision) ? DBL_MAX : FLT_MAX) &&
+         suits_device(in_place(Operation::triangular_solve, 1, general, general), {inputs, inputs},
+                      flushes_subnormals);
 }
 
 }  // namespace offblas

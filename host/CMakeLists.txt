@@ -1,5 +1,5 @@
 offblas_component(offblas_host
-  SOURCES abi_probe.cpp factor_residual.cpp factorisation.cpp finder.cpp fork_barrier.cpp host_blas.cpp
-          inversion.cpp lapack.cpp level3_call.cpp library.cpp linker_scope.cpp loaded_object.cpp
-          plain_loops.cpp
-  USES offblas_problem offblas_settings)
+  SOURCES binding/abi_probe.cpp binding/finder.cpp binding/fork_barrier.cpp binding/library.cpp
+          binding/linker_scope.cpp binding/loaded_object.cpp host_blas.cpp level3_call.cpp
+          reference/factor_residual.cpp reference/plain_loops.cpp
+  USES offblas_problem offblas_system)

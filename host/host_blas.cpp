@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "host/plain_loops.hpp"
+#include "host/reference/plain_loops.hpp"
 #include "problem/parts.hpp"
 
 namespace offblas {
@@ -11,10 +11,10 @@ namespace {
 // A small dense matrix on the stack, standing in for a block that straddles a diagonal.
 class DenseCopy {
  public:
-  static constexpr Index kMostRows = 32;
+  static constexpr Index kMaxRows = 32;
 
   static bool can_hold(const MatrixView& view) {
-    return std::max(view.rows, view.cols) <= kMostRows;
+    return std::max(view.rows, view.cols) <= kMaxRows;
   }
 
   explicit DenseCopy(const MatrixView& like)
@@ -28,7 +28,7 @@ class DenseCopy {
   const MatrixView& view() const { return view_; }
 
  private:
-  alignas(Scalar) std::array<std::byte, kMostRows * kMostRows * sizeof(Scalar)> storage_;
+  alignas(Scalar) std::array<std::byte, kMaxRows * kMaxRows * sizeof(Scalar)> storage_;
   MatrixView view_;
 };
 
@@ -73,9 +73,9 @@ class Reduction {
     if (!problem.c.shape.is_general()) {
       split_result(problem);
     } else if (!problem.a.shape.is_general()) {
-      split_left_factor(problem);
+      split_left_operand(problem);
     } else if (!problem.b.shape.is_general()) {
-      split_left_factor(problem.transposed());
+      split_left_operand(problem.transposed());
     } else if (!call_level3(library_, problem)) {
       run_in_loops(problem);
     }
@@ -86,7 +86,7 @@ class Reduction {
     for (const Block& half : halves(problem.c)) multiply(parts_for(problem, half)[0]);
   }
 
-  void split_left_factor(const Problem& problem) const {
+  void split_left_operand(const Problem& problem) const {
     if (DenseCopy::can_hold(problem.a)) return multiply_from_copy(problem);
     const Range cols{0, problem.n()};
     for (const auto& [rows, depth] : halves(problem.a)) {
@@ -103,9 +103,9 @@ class Reduction {
   }
 
   [[gnu::noinline]] void multiply_from_copy(const Problem& problem) const {
-    const DenseCopy factor(problem.a);
-    add_in_loops(problem.a, 0, factor.view());
-    multiply({problem.alpha, problem.beta, factor.view(), problem.b, problem.c});
+    const DenseCopy operand(problem.a);
+    add_in_loops(problem.a, 0, operand.view());
+    multiply({problem.alpha, problem.beta, operand.view(), problem.b, problem.c});
   }
 
   Level3Routines library_;
@@ -113,13 +113,13 @@ class Reduction {
 
 }  // namespace
 
-const HostRoutines& HostBlas::routines() const noexcept {
-  static constexpr HostRoutines kNone{};
-  const HostRoutines* known = found_;
+const Level3Routines& HostBlas::routines() const noexcept {
+  static constexpr Level3Routines kNone{};
+  const Level3Routines* known = found_;
   if (known != nullptr) return *known;
   const ThreadStateGuard guard;
   try {
-    auto fresh = std::make_unique<HostRoutines>(find_ ? find_() : kNone);
+    auto fresh = std::make_unique<Level3Routines>(find_ ? find_() : kNone);
     return found_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
   } catch (const std::bad_alloc&) {
     return kNone;
@@ -128,8 +128,7 @@ const HostRoutines& HostBlas::routines() const noexcept {
 
 void HostBlas::run(const Problem& problem) const noexcept {
   const InsideHostBlas inside;
-  const Reduction reduction(routines().level3);
-  const HostArithmetic arithmetic;
+  const Reduction reduction(routines());
   for (Index i = 0; i < problem.count; ++i) reduction.run(problem.item(i));
 }
 

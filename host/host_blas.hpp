@@ -5,7 +5,7 @@
 
 #include "host/lapack.hpp"
 #include "host/level3_call.hpp"
-#include "settings/thread_state.hpp"
+#include "system/thread_state.hpp"
 
 namespace offblas {
 
@@ -20,33 +20,28 @@ struct HostKind {
   }
 };
 
-struct HostRoutines {
-  Level3Routines level3;
-  Lapack lapack;  // Looked for only on behalf of a LAPACK name.
-};
-
 // Runs any BLAS problem on the host: in one level 3 call, or else as plain products and a few small
 // loops on the diagonal. It serves the parts of a call, and the routines that the library lacks.
 class HostBlas {
  public:
   // `find` waits until there is work, since it may load a library. Without it all runs in loops.
-  explicit HostBlas(std::function<HostRoutines()> find = nullptr, HostKind host_kind = {"other"})
-      : kind(std::move(host_kind)), find_(std::move(find)) {}
+  explicit HostBlas(std::function<Level3Routines()> find = nullptr, HostKind host_kind = {"other"},
+                    Lapack host_lapack = {})
+      : kind(std::move(host_kind)), lapack(std::move(host_lapack)), find_(std::move(find)) {}
   HostBlas(const HostBlas&) = delete;
   HostBlas& operator=(const HostBlas&) = delete;
   virtual ~HostBlas() { delete found_; }
 
   virtual void run(const Problem& problem) const noexcept;
 
-  const Lapack& lapack() const noexcept { return routines().lapack; }
-
   const HostKind kind;
+  const Lapack lapack;  // Empty unless it serves a LAPACK name.
 
  private:
-  const HostRoutines& routines() const noexcept;
+  const Level3Routines& routines() const noexcept;
 
-  std::function<HostRoutines()> find_;
-  mutable std::atomic<const HostRoutines*> found_ = nullptr;
+  std::function<Level3Routines()> find_;
+  mutable std::atomic<const Level3Routines*> found_ = nullptr;
 };
 
 // Marks this thread as inside the host BLAS, whose routines call each other through our names.

@@ -1,15 +1,12 @@
 #include "host/level3_call.hpp"
 
 #include <algorithm>
-#include <bit>
 
+#include "host/fortran_call.hpp"
 #include "problem/elements.hpp"
 
 namespace offblas {
 namespace {
-
-// A pointer to a 64-bit integer then serves a 32-bit library too.
-static_assert(std::endian::native == std::endian::little);
 
 // A view as Fortran takes it.
 struct FortranMatrix {
@@ -52,8 +49,8 @@ class Call {
 
   bool product() const {
     if (!problem_.c.shape.is_general()) return rank_update();
-    if (!problem_.a.shape.is_general()) return mirrored_factor('L', problem_.a, problem_.b);
-    if (!problem_.b.shape.is_general()) return mirrored_factor('R', problem_.b, problem_.a);
+    if (!problem_.a.shape.is_general()) return mirrored_operand('L', problem_.a, problem_.b);
+    if (!problem_.b.shape.is_general()) return mirrored_operand('R', problem_.b, problem_.a);
     const auto a = as_fortran(problem_.a);
     const auto b = as_fortran(problem_.b);
     return a && b &&
@@ -79,7 +76,7 @@ class Call {
     return view.shape.structure == Structure::hermitian;
   }
 
-  bool mirrored_factor(char side, const MatrixView& mirrored, const MatrixView& other) const {
+  bool mirrored_operand(char side, const MatrixView& mirrored, const MatrixView& other) const {
     const auto a = as_fortran(mirrored);
     const auto b = as_fortran(other);
     if (!mirrored.shape.is_mirrored() || !is_whole_square(mirrored) || !other.shape.is_general())
@@ -110,16 +107,13 @@ class Call {
                   a->data, &a->ld, &beta_, c.data, &ldc_);
   }
 
-  // The lengths of up to four flags follow the arguments.
   template <class... Pointers>
   bool invoke(Name name, Index largest_ld, const Pointers*... arguments) const {
     void* routine = library_.addresses[name][index_of(problem_.precision())];
     const bool fits =
         library_.wide_integers || std::max({m_, n_, k_, ldc_, largest_ld}) <= INT32_MAX;
     if (routine == nullptr || !fits) return false;
-    using Length = std::size_t;
-    reinterpret_cast<void (*)(const Pointers*..., Length, Length, Length, Length)>(routine)(
-        arguments..., 1, 1, 1, 1);
+    call_fortran(routine, arguments...);
     return true;
   }
 

@@ -29,8 +29,8 @@ std::optional<std::string> broken_matrix_unit_rule(const KernelParameters& kerne
     return "matrix units need item_m and tile_k of at least 16, and item_n of at least 8";
   }
   if (kernel.stages == 1 || kernel.stages > 8) return "matrix units take 0 or 2 to 8 stages";
-  if (kernel.pieces == 1) return std::nullopt;
-  if (kernel.pieces != 3 || is_double(precision))
+  if (kernel.cells == 1) return std::nullopt;
+  if (kernel.cells != 3 || is_double(precision))
     return "pieces must be 1, or 3 in single precision";
   if (kernel.tile_k > 64 || kernel.item_n < 16 || kernel.stages == 0) {
     return "3 pieces need a tile_k of at most 64, an item_n of at least 16, and stages";
@@ -60,26 +60,27 @@ std::string build_options(const KernelParameters& kernel, Precision precision) {
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={} -DSTORED_BITS={} -DCOMPUTE_BITS={} -DTILE_M={} -DTILE_N={} "
       "-DTILE_K={} -DITEM_M={} -DITEM_N={} -DSTAGES={} -DVECTOR_WIDTH={} -DFRAGMENT_ROWS={} "
-      "-DGRANULE={} -DPIECES={} -DLEAST_DEPTH_IN_PIECES={}",
+      "-DGRANULE={} -DCELLS={} -DMIN_BF16X3_DEPTH={}",
       parts(precision), is_double(precision) ? 64 : 32,
       computes_in_double(kernel, precision) ? 64 : 32, kernel.tile_m, kernel.tile_n, kernel.tile_k,
       kernel.item_m, kernel.item_n, kernel.stages, kernel.vector_width, kernel.fragment_rows,
-      kernel.granule(), kernel.pieces, kLeastDepthInPieces);
+      kernel.granule(), kernel.cells, kMinBf16x3Depth);
 }
 
-int panel_group_items(const KernelParameters& kernel) {
+int lapack_group_items(const KernelParameters& kernel) {
   // One work-group walks down a whole column, so it needs all the loads in flight that it can have.
   return kernel.form == KernelForm::matrix_unit ? 1024 : std::clamp(kernel.group_items(), 16, 256);
 }
 
-std::string panel_build_options(const KernelParameters& kernel, Precision precision) {
-  const std::string team = fmt::format(" -DTEAM_ITEMS={} -DTEAM_LEAF={} -DMOST_TEAM={}", kTeamItems,
-                                       kTeamLeafColumns, kLargestTeam);
+std::string lapack_build_options(const KernelParameters& kernel, Precision precision) {
+  const std::string cooperative =
+      fmt::format(" -DCOOP_ITEMS={} -DCOOP_LEAF={} -DMAX_GROUPS={}", kCooperativeItems,
+                  kCooperativeLeafColumns, kMaxCooperativeGroups);
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={0} -DSTORED_BITS={1} -DCOMPUTE_BITS={1} -DITEMS={2} -DLEAF={3} "
       "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5}{6}",
-      parts(precision), is_double(precision) ? 64 : 32, panel_group_items(kernel), kLeafColumns,
-      kWidestPanel, kSwappedColumns, has_teams(kernel) ? team : "");
+      parts(precision), is_double(precision) ? 64 : 32, lapack_group_items(kernel), kLeafColumns,
+      kWidestPanel, kSwappedColumns, has_cooperative_kernel(kernel) ? cooperative : "");
 }
 
 std::string describe(const KernelParameters& kernel) {
@@ -88,7 +89,7 @@ std::string describe(const KernelParameters& kernel) {
       "{} {}x{}x{}, item {}x{}, {} {}, {} stages{}", is_portable ? "portable" : "matrix-unit",
       kernel.tile_m, kernel.tile_n, kernel.tile_k, kernel.item_m, kernel.item_n,
       is_portable ? "vector" : "fragment", is_portable ? kernel.vector_width : kernel.fragment_rows,
-      kernel.stages, kernel.pieces > 1 ? ", in pieces" : "");
+      kernel.stages, kernel.cells > 1 ? ", bf16x3" : "");
 }
 
 }  // namespace offblas

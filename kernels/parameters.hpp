@@ -19,7 +19,7 @@ struct KernelParameters {
   int stages = 0;              // Steps held in local memory; 0 reads through the cache instead.
   int vector_width = 2;        // Portable form only.
   int fragment_rows = 16;      // Matrix units only: 16 from Hopper on, 8 on Ampere.
-  int pieces = 1;  // Matrix units only: 3 packs each float as that many bfloat16 numbers.
+  int cells = 1;  // Matrix units only: 3 packs each float as that many bfloat16 numbers.
 
   int group_items() const {
     return tile_m / item_m * (tile_n / item_n) * (form == KernelForm::matrix_unit ? 32 : 1);
@@ -36,8 +36,8 @@ inline bool computes_in_double(const KernelParameters& kernel, Precision precisi
   return is_double(precision) || kernel.form == KernelForm::matrix_unit;
 }
 
-// In reals. Shallower sums of pieces can be less accurate than fp32's, so they are made in fp64.
-inline constexpr Index kLeastDepthInPieces = 1024;
+// In reals. Shallower sums of terms can be less accurate than fp32's, so they are made in fp64.
+inline constexpr Index kMinBf16x3Depth = 1024;
 
 // The rule that these parameters break, if any.
 std::optional<std::string> broken_rule(const KernelParameters& kernel, Precision precision);
@@ -50,20 +50,23 @@ std::string describe(const KernelParameters& kernel);
 inline constexpr Index kLeafColumns = 8;
 inline constexpr Index kWidestPanel = 128;
 inline constexpr Index kSwappedColumns = 16;  // By one work-group.
-int panel_group_items(const KernelParameters& kernel);
+int lapack_group_items(const KernelParameters& kernel);
 
-// On the GPUs that have matrix units, a team of work-groups takes the panels of an LU, if it can
+// On the GPUs that have matrix units, a cooperative kernel takes the panels of an LU, if it can
 // have a work-item for each row and a compute unit for each group.
-inline constexpr Index kTeamItems = 256, kTeamLeafColumns = 16, kLargestTeam = 128;
-static_assert(kLargestTeam <= kTeamItems && kTeamItems % kWidestPanel == 0 &&
-              kTeamLeafColumns % (kTeamItems / kWidestPanel) == 0);
-inline bool has_teams(const KernelParameters& kernel) {
+inline constexpr Index kCooperativeItems = 256, kCooperativeLeafColumns = 16,
+                       kMaxCooperativeGroups = 128;
+static_assert(kMaxCooperativeGroups <= kCooperativeItems && kCooperativeItems % kWidestPanel == 0 &&
+              kCooperativeLeafColumns % (kCooperativeItems / kWidestPanel) == 0);
+inline bool has_cooperative_kernel(const KernelParameters& kernel) {
   return kernel.form == KernelForm::matrix_unit;
 }
-inline Index most_team_rows(const KernelParameters& kernel, Index compute_units) {
-  return has_teams(kernel) ? kTeamItems * std::min(kLargestTeam, compute_units) : 0;
+inline Index max_cooperative_rows(const KernelParameters& kernel, Index compute_units) {
+  return has_cooperative_kernel(kernel)
+             ? kCooperativeItems * std::min(kMaxCooperativeGroups, compute_units)
+             : 0;
 }
 
-std::string panel_build_options(const KernelParameters& kernel, Precision precision);
+std::string lapack_build_options(const KernelParameters& kernel, Precision precision);
 
 }  // namespace offblas

@@ -8,23 +8,23 @@ constexpr const char* kNumbers =
     ;
 
 constexpr const char* kPortableMultiply =
-#include "multiply_portable.cl.inc"
+#include "gemm/portable.cl.inc"
     ;
 
-// Each multiply defines the order of its panels, which packing then follows.
+// Each multiply defines the order of its micro-panels, which packing then follows.
 std::string multiply_source(const KernelParameters& kernel) {
   if (kernel.form == KernelForm::portable) return kPortableMultiply;
   const std::string shared =
-#include "matrix_unit.cl.inc"
-#include "stage_ring.cl.inc"
+#include "gemm/nvidia_mma.cl.inc"
+#include "gemm/nvidia_stage_ring.cl.inc"
       ;
-  if (kernel.pieces > 1) {
+  if (kernel.cells > 1) {
     return shared +
-#include "multiply_pieces.cl.inc"
+#include "gemm/nvidia_bf16x3.cl.inc"
         ;
   }
   return shared +
-#include "multiply_matrix_unit.cl.inc"
+#include "gemm/nvidia_fp64.cl.inc"
       ;
 }
 
@@ -32,31 +32,34 @@ std::string multiply_source(const KernelParameters& kernel) {
 
 std::string cell_source() {
   return std::string(kNumbers) +
-#include "cells.cl.inc"
+#include "pack/cells.cl.inc"
       ;
 }
 
 std::string program_source(const KernelParameters& kernel) {
-  return cell_source() +
-#include "common.cl.inc"
-         +multiply_source(kernel) +
-#include "combine.cl.inc"
-#include "gather.cl.inc"
-#include "pack.cl.inc"
-#include "triangle.cl.inc"
+  const std::string common =
+#include "gemm/common.cl.inc"
+      ;
+  const std::string pack =
+#include "pack/pack.cl.inc"
+      ;
+  return cell_source() + common + multiply_source(kernel) + pack +
+#include "gemm/gather.cl.inc"
+#include "gemm/reduce.cl.inc"
+#include "gemm/triangle.cl.inc"
       ;
 }
 
-std::string panel_program_source() {
+std::string lapack_program_source() {
   std::string source = kNumbers;
   source +=
-#include "columns.cl.inc"
+#include "lapack/common.cl.inc"
       ;
   return source +
-#include "cholesky.cl.inc"
-#include "lu.cl.inc"
-#include "lu_team.cl.inc"
-#include "qr.cl.inc"
+#include "lapack/geqrf.cl.inc"
+#include "lapack/getrf.cl.inc"
+#include "lapack/getrf_cooperative.cl.inc"
+#include "lapack/potrf.cl.inc"
       ;
 }
 

@@ -13,6 +13,6 @@ std::string cell_source();
 std::string program_source(const KernelParameters& kernel);
 
 // The kernels of the factorisations. They are a program of their own, which only those build.
-std::string panel_program_source();
+std::string lapack_program_source();
 
 }  // namespace offblas

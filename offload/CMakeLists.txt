@@ -5,28 +5,44 @@ offblas_component(offblas_protocol
 # Any change to the shared structures changes the protocol's name.
 set(protocol ${PROJECT_VERSION})
 foreach(header protocol/channel protocol/commands protocol/doorbell protocol/timeline
-               ../heuristics/depth_split ../heuristics/tile_plan ../kernels/packed_layout
-               ../kernels/parameters ../problem/shape ../tuning_db/device_info ../tuning_db/profile)
+               ../heuristics/split_k ../heuristics/tile_plan ../kernels/pack/packed_layout
+               ../kernels/parameters ../problem/factorisation ../problem/shape
+               ../tuning_db/device_info ../tuning_db/profile)
   offblas_read(text ${header}.hpp)
   string(SHA1 protocol "${protocol}${text}")
 endforeach()
 target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
 
-offblas_component(offblas_client
-  SOURCES client/calibration.cpp client/crew.cpp client/device_keeper.cpp client/device_session.cpp
-          client/factor_block.cpp client/factor_check.cpp client/factorisation.cpp
-          client/factorisation_schedule.cpp client/fault_history.cpp client/first_touch.cpp
-          client/in_place_schedule.cpp client/lanes.cpp client/offloader.cpp client/pipe.cpp
-          client/pipeline.cpp client/pivot_check.cpp client/product_schedule.cpp client/quiet_thread.cpp
-          client/reaper.cpp client/recovery.cpp client/resident_product.cpp client/schedule.cpp client/spawn.cpp
-          client/stream_copy.cpp client/tile_check.cpp client/trace.cpp client/transfer.cpp
-          client/worker_process.cpp client/workspace.cpp
-  USES offblas_protocol offblas_host)
+offblas_component(offblas_verify
+  SOURCES verify/solve_check.cpp verify/tile_check.cpp verify/verifier.cpp
+  USES offblas_protocol)
+
+offblas_component(offblas_transport
+  SOURCES transport/copy_threads.cpp transport/first_touch.cpp transport/pipe.cpp
+          transport/pipeline.cpp transport/quiet_thread.cpp transport/reaper.cpp transport/spawn.cpp
+          transport/stream_copy.cpp transport/trace.cpp transport/transfer.cpp
+          transport/worker_process.cpp
+  USES offblas_verify)
+
+offblas_component(offblas_device_blas
+  SOURCES device_blas/blas_routine.cpp device_blas/commit.cpp device_blas/device_session.cpp
+          device_blas/in_place_schedule.cpp device_blas/lapack_routine.cpp
+          device_blas/operand_block.cpp device_blas/product_schedule.cpp
+          device_blas/resident_product.cpp device_blas/schedule.cpp device_blas/stream.cpp
+          device_blas/workspace.cpp
+  USES offblas_transport offblas_host)
+
+offblas_component(offblas_dispatch
+  SOURCES dispatch/calibration.cpp dispatch/device_pool.cpp dispatch/device_queue.cpp
+          dispatch/dispatcher.cpp dispatch/fault_history.cpp dispatch/report.cpp
+          dispatch/shape_histogram.cpp dispatch/worker_supervisor.cpp
+  USES offblas_device_blas)
 
 offblas_component(offblas_worker
   SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/driver_probe.cpp
-          worker/kernel_set.cpp worker/lending_engine.cpp worker/opencl.cpp worker/panel_kernels.cpp
-          worker/panel_qualification.cpp worker/program_cache.cpp worker/qualification.cpp worker/ring_engine.cpp worker/scoreboard.cpp worker/server.cpp
+          worker/kernel_set.cpp worker/lapack_kernels.cpp worker/lapack_qualification.cpp
+          worker/lending_engine.cpp worker/opencl.cpp worker/program_cache.cpp
+          worker/qualification.cpp worker/ring_engine.cpp worker/scoreboard.cpp worker/server.cpp
   USES offblas_protocol offblas_host OpenCL::OpenCL)
 
 add_executable(offblas-worker worker/main.cpp)

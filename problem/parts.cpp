@@ -10,7 +10,7 @@ constexpr Index kPartStep = 64;
 template <class Narrow>
 std::optional<std::array<Problem, 2>> cut(const Problem& problem, Index length, double share,
                                           Index step, Narrow narrow) {
-  if (length < 2 * step || problem.count != 1 || problem.is_factorisation()) return std::nullopt;
+  if (length < 2 * step || problem.count != 1) return std::nullopt;
   const auto wanted = static_cast<Index>(share * static_cast<double>(length));
   const Index middle = std::clamp(wanted + step / 2, step, length - step) / step * step;
   std::array parts{problem, problem};

@@ -22,13 +22,6 @@ Problem Problem::term(Index index) const {
   return {std::conj(alpha), 1, b.transposed().conjugate(), a.transposed().conjugate(), c};
 }
 
-double Problem::factorisation_flops() const {
-  const auto least = static_cast<double>(diagonal_length());
-  const auto most = static_cast<double>(std::max(m(), n()));
-  const double of_lu = (is_complex(precision()) ? 4 : 1) * least * least * (most - least / 3);
-  return operation == Operation::lu ? of_lu : operation == Operation::qr ? 2 * of_lu : of_lu / 2;
-}
-
 double operand_bytes(const Problem& problem) {
   const double b_bytes = problem.b.is_same_memory(problem.a) ? 0 : problem.b.stored_bytes();
   return static_cast<double>(problem.count) *

@@ -3,7 +3,7 @@
 #include <array>
 #include <span>
 
-#include "problem/factors.hpp"
+#include "problem/matrix_view.hpp"
 
 namespace offblas {
 
@@ -12,10 +12,6 @@ enum class Operation : std::uint8_t {
   product_and_mirror,   // The same, plus the (conjugate) transpose of alpha * a * b.
   triangular_multiply,  // c = alpha * a * c
   triangular_solve,     // c = alpha * inverse(a) * c
-  // These overwrite c with its factors. A Cholesky factor has the triangle of c's shape.
-  lu,
-  cholesky,
-  qr,
 };
 
 // Where one operand of each item of a batch lies: in a list, or at a stride from the first.
@@ -24,16 +20,14 @@ struct Repetition {
   Index stride = 0;  // In elements.
 };
 
-// Any routine with a device path. Only the stored part of c is written, and with beta zero it may
-// hold anything. In the triangular operations b is c, and beta is zero; in a factorisation, a is
-// too.
+// Any BLAS routine with a device path. Only the stored part of c is written, and with beta zero it
+// may hold anything. In the triangular operations b is c, and beta is zero.
 struct Problem {
   Scalar alpha, beta;
   MatrixView a, b, c;
   Operation operation = Operation::product;
   Index count = 1;  // The items of a batch, which differ in their addresses alone.
   const std::array<Repetition, 3>* repetitions = nullptr;
-  Factors* factors = nullptr;
 
   Precision precision() const { return c.precision; }
   Index m() const { return c.rows; }
@@ -43,10 +37,6 @@ struct Problem {
   bool is_in_place() const {
     return operation == Operation::triangular_multiply || operation == Operation::triangular_solve;
   }
-
-  bool is_factorisation() const { return operation >= Operation::lu; }
-  bool overwrites_its_input() const { return is_in_place() || is_factorisation(); }
-  Index diagonal_length() const { return std::min(m(), n()); }
 
   // Whether rows must be finished from the last to the first, lest one overwrite what another
   // needs.
@@ -67,7 +57,6 @@ struct Problem {
   Index terms() const { return operation == Operation::product_and_mirror ? 2 : 1; }
 
   double flops() const {
-    if (is_factorisation()) return factorisation_flops();
     const double share = is_in_place() || !c.shape.is_general() ? 0.5 : 1;
     return share * static_cast<double>(flops_per_term(precision()) * terms() * count) *
            static_cast<double>(m()) * static_cast<double>(n()) * static_cast<double>(k());
@@ -82,14 +71,7 @@ struct Problem {
 
   // One of the plain products whose sum, in order, is this problem.
   Problem term(Index index) const;
-
- private:
-  double factorisation_flops() const;
 };
-
-inline Problem factorisation(Operation operation, const MatrixView& matrix, Factors* factors) {
-  return {1, 0, matrix, matrix, matrix, operation, 1, nullptr, factors};
-}
 
 // c = factor * c
 inline Problem scaling(Scalar factor, const MatrixView& c) { return {0, factor, c, c, c}; }

@@ -16,7 +16,7 @@ target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
 set_source_files_properties(support/matrix.cpp support/solver_trial.cpp
-                            cblas_shim/numerics_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+                            routines/numerics_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # Most of the remaining time goes to the headers that all tests share. In a batch, a helper would hide
 # a name of the product from other tests, so helpers take names of their own.
 set_target_properties(offblas_tests PROPERTIES UNITY_BUILD ON)
@@ -46,7 +46,7 @@ foreach(precision s d c z)
   outside_test(Netlib.OnDevice/${precision} netlib.sh device ${precision} "0 3 65")
 endforeach()
 foreach(precision s d c z)
-  outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR")
+  outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR|TR")
 endforeach()
 outside_test(Linking.InPlaceOfCblas linking.sh)
 outside_test(Configuring.BesideHalfAnMpi configure.sh)

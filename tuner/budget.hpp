@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "settings/clock.hpp"
+#include "system/clock.hpp"
 
 namespace offblas {
 

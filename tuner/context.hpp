@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tuner/benchmark.hpp"
 #include "tuner/journal.hpp"
-#include "tuner/rig.hpp"
 
 namespace offblas {
 
@@ -20,7 +20,7 @@ struct Failure {
 
 // What the searches of one run share.
 struct TuningContext {
-  Workshop workshop;
+  TuningTarget target;
   Journal journal;
   TuningListener& listener;
   std::vector<Failure> failures{};
@@ -29,7 +29,7 @@ struct TuningContext {
 
   // Adds to the device's file at once, so that a run that is cut short keeps what it found.
   void keep(const nlohmann::json& fields) {
-    file = store(workshop.settings.database.user, entry_for("tuned", workshop.device.info), fields);
+    file = store(target.settings.database.user, entry_for("tuned", target.device.info), fields);
   }
 
   // Returns the reason if the action fails, and lists it.

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include "heuristics/cost_model.hpp"
-#include "host/finder.hpp"
-#include "offload/client/stream_copy.hpp"
+#include "host/binding/finder.hpp"
+#include "offload/transport/stream_copy.hpp"
 #include "tuning_db/fields.hpp"
 #include "workload/operands.hpp"
 #include "workload/parallel.hpp"
@@ -21,7 +21,7 @@ Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget
   const auto call = [&] { operands.call(host.library, false); };
   Seconds best = INFINITY;
   operands.refresh();
-  if (shape.outline().overwrites_its_input()) {
+  if (shape.overwrites_its_input()) {
     // Repeated on its own result, it would drift towards overflow or subnormal numbers.
     for (int run = 0; run < 8; ++run) {
       operands.refresh_result();
@@ -73,10 +73,10 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
   const Index n =
       std::clamp<Index>(static_cast<Index>(std::cbrt(rate * kTypicalSeconds / 2)), 96, 1500);
   const auto measure_slowdown = [&](const Case& shape) {
-    const Problem problem = shape.outline();
-    double& slowdown = speed.slowdown[index_of(family_of(problem))][index_of(aspect_of(problem))];
+    const Work work = shape.task()->work().front();
+    double& slowdown = speed.slowdown[index_of(work.family)][index_of(work.aspect())];
     if (slowdown > 0) return;
-    const HostTime parts = host_time({&problem, 1}, speed);
+    const HostTime parts = host_time({&work, 1}, speed);
     slowdown = std::max(0.5, (time_of(shape, host, budget) - speed.call_seconds) /
                                  std::hypot(parts.computing, parts.memory));
   };
@@ -93,7 +93,7 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
     measure_slowdown(make_case(kUsual, family, {n, n, n}));
 }
 
-nlohmann::json measure_lanes() {
+nlohmann::json measure_copying() {
   constexpr Index kBytes = Index{128} << 20;
   const std::vector<std::byte> from(kBytes, std::byte{1});
   std::vector<std::byte> to(kBytes);

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "settings/settings.hpp"
+#include "system/settings.hpp"
 #include "tuner/budget.hpp"
 #include "tuning_db/profile.hpp"
 
@@ -20,7 +20,7 @@ DefaultHost default_host(const Settings& settings);
 // Fills in `speed` as it goes, and marks it as measured once the main rates are there.
 void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed& speed);
 
-// How fast one lane copies, and all together, as the fields of a file.
-nlohmann::json measure_lanes();
+// How fast one copy thread copies, and all together, as the fields of a file.
+nlohmann::json measure_copying();
 
 }  // namespace offblas

@@ -1,9 +1,9 @@
 #include "tuner/journal.hpp"
 
 #include "kernels/source.hpp"
-#include "offload/client/device_fault.hpp"
-#include "settings/files.hpp"
-#include "settings/text.hpp"
+#include "offload/transport/device_fault.hpp"
+#include "system/files.hpp"
+#include "system/text.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"
 
@@ -16,7 +16,7 @@ using nlohmann::json;
 DatabaseEntry journal_entry(const DeviceInfo& device) {
   const std::string sources = program_source({.form = KernelForm::portable}) +
                               program_source({.form = KernelForm::matrix_unit}) +
-                              program_source({.form = KernelForm::matrix_unit, .pieces = 3});
+                              program_source({.form = KernelForm::matrix_unit, .cells = 3});
   return entry_for(fingerprint(sources).substr(0, 8), device);
 }
 

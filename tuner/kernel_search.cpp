@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "offload/client/calibration.hpp"
+#include "offload/dispatch/calibration.hpp"
 #include "tuner/kernel_space.hpp"
 #include "tuning_db/fields.hpp"
 
@@ -12,7 +12,7 @@ namespace offblas {
 namespace {
 
 // Less than this is noise.
-constexpr double kLeastGain = 1.02;
+constexpr double kMinGain = 1.02;
 constexpr std::size_t kLeadersClimbed = 3;
 constexpr std::size_t kLongestKernelList = 4;
 
@@ -28,15 +28,15 @@ KernelSearch::KernelSearch(TuningContext& context, Precision precision, Shapes s
 }
 
 Setup KernelSearch::setup_with(const KernelParameters& kernel) const {
-  return {precision_, kernel, context_.workshop.device.profile.pipeline};
+  return {precision_, kernel, context_.target.device.profile.pipeline};
 }
 
 std::string KernelSearch::label(const KernelParameters& kernel) const {
   return fmt::format("{}: {}", letter_of(precision_), describe(kernel));
 }
 
-std::optional<Setup> KernelSearch::champion() const {
-  return champion_ ? std::optional(setup_with(*champion_)) : std::nullopt;
+std::optional<Setup> KernelSearch::best() const {
+  return best_ ? std::optional(setup_with(*best_)) : std::nullopt;
 }
 
 double KernelSearch::promise() const {
@@ -45,14 +45,14 @@ double KernelSearch::promise() const {
 }
 
 void KernelSearch::fill_cache() const try {
-  const auto& listed = context_.workshop.device.profile.precisions[index_of(precision_)].kernels;
-  if (!listed.empty()) const Rig builder(context_.workshop, setup_with(listed.front()), false);
+  const auto& listed = context_.target.device.profile.precisions[index_of(precision_)].kernels;
+  if (!listed.empty()) const Benchmark builder(context_.target, setup_with(listed.front()), false);
 } catch (const std::exception&) {
   // `begin` will meet it again.
 }
 
 void KernelSearch::begin() {
-  DeviceState& device = context_.workshop.device;
+  DeviceState& device = context_.target.device;
   const std::vector<KernelParameters> listed =
       device.profile.precisions[index_of(precision_)].kernels;
   const auto size_cases = [&](const DeviceState& known) {
@@ -65,28 +65,28 @@ void KernelSearch::begin() {
     nlohmann::json rates;
     double rate = 0;
     const std::string failure = context_.attempt_twice(label(kernel), [&] {
-      Rig rig(context_.workshop, setup_with(kernel), false);
-      rig.check_awkward_sizes();
-      rates = calibrate(rig.session(), precision_, Host::idle);
-      size_cases(rig.session().state());
-      rate = rig.kernel_rate(cases_);
+      Benchmark benchmark(context_.target, setup_with(kernel), false);
+      benchmark.check_awkward_sizes();
+      rates = calibrate(benchmark.session(), precision_, Host::idle);
+      size_cases(benchmark.session().state());
+      rate = benchmark.kernel_rate(cases_);
     });
     if (!failure.empty()) continue;  // The cause may pass, so the search can try it again.
     context_.journal.record(chapter_, describe(kernel), {kernel, rate});
     context_.keep(rates);
-    crown(kernel, rate);
+    promote(kernel, rate);
     return;
   }
 }
 
-void KernelSearch::crown(const KernelParameters& kernel, double rate) {
-  DeviceState& device = context_.workshop.device;
+void KernelSearch::promote(const KernelParameters& kernel, double rate) {
+  DeviceState& device = context_.target.device;
   PrecisionProfile& profile = device.profile.precisions[index_of(precision_)];
   // Another tuner may have stored a winner meanwhile. Only a winner of ours may displace it.
-  const auto latest = stored_state(device.info, context_.workshop.settings)
+  const auto latest = stored_state(device.info, context_.target.settings)
                           .profile.precisions[index_of(precision_)]
                           .kernels;
-  const bool is_outdated = !champion_ && latest != profile.kernels;
+  const bool is_outdated = !best_ && latest != profile.kernels;
   profile.kernels = latest;
   // The others stay as stand-ins, above all the last, which is the simplest.
   std::erase(profile.kernels, kernel);
@@ -102,8 +102,8 @@ void KernelSearch::crown(const KernelParameters& kernel, double rate) {
   }
   if (!is_outdated) context_.keep({{"precisions", {{std::string{letter_of(precision_)}, fields}}}});
   context_.listener.said(fmt::format("{} leads with {:.1f} GFLOP/s", label(kernel), rate / 1e9));
-  champion_ = kernel;
-  champion_rate_ = rate;
+  best_ = kernel;
+  best_rate_ = rate;
   challenged_.insert(describe(kernel));
 }
 
@@ -118,7 +118,7 @@ std::vector<KernelParameters> KernelSearch::ranking() const {
 }
 
 std::vector<KernelParameters> KernelSearch::next_candidates(std::size_t width) const {
-  const DeviceState& device = context_.workshop.device;
+  const DeviceState& device = context_.target.device;
   std::vector<KernelParameters> chosen;
   const auto consider = [&](const std::vector<KernelParameters>& kernels) {
     for (const KernelParameters& kernel : kernels) {
@@ -144,23 +144,23 @@ std::vector<KernelParameters> KernelSearch::next_candidates(std::size_t width) c
 
 bool KernelSearch::play_round(std::size_t width) {
   const std::vector<KernelParameters> candidates = next_candidates(width);
-  std::vector<std::future<std::unique_ptr<Rig>>> builds;
+  std::vector<std::future<std::unique_ptr<Benchmark>>> builds;
   builds.reserve(candidates.size());
   for (const KernelParameters& kernel : candidates) {
     builds.push_back(std::async(std::launch::async, [this, setup = setup_with(kernel)] {
-      return std::make_unique<Rig>(context_.workshop, setup, true);
+      return std::make_unique<Benchmark>(context_.target, setup, true);
     }));
   }
   for (const auto& build : builds) build.wait();  // A compiler at work would disturb the timing.
 
-  std::map<std::string, std::unique_ptr<Rig>> promising;
+  std::map<std::string, std::unique_ptr<Benchmark>> promising;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     const KernelParameters& kernel = candidates[i];
     double rate = 0;
     const std::string failure = context_.attempt(label(kernel), [&] {
-      auto rig = builds[i].get();
-      rate = rig->kernel_rate(cases_);
-      if (rate > kLeastGain * champion_rate_) promising[describe(kernel)] = std::move(rig);
+      auto benchmark = builds[i].get();
+      rate = benchmark->kernel_rate(cases_);
+      if (rate > kMinGain * best_rate_) promising[describe(kernel)] = std::move(benchmark);
     });
     ++context_.candidates_tried;
     context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
@@ -170,50 +170,50 @@ bool KernelSearch::play_round(std::size_t width) {
   ++barren_rounds_;
   for (const KernelParameters& kernel : ranking()) {
     const std::string name = describe(kernel);
-    if (context_.journal[chapter_].at(name).score <= kLeastGain * champion_rate_) break;
+    if (context_.journal[chapter_].at(name).score <= kMinGain * best_rate_) break;
     if (!challenged_.insert(name).second) continue;
     if (challenge(kernel, std::move(promising[name]))) barren_rounds_ = 0;
   }
   return !candidates.empty();
 }
 
-bool KernelSearch::challenge(const KernelParameters& kernel, std::unique_ptr<Rig> rig) {
-  const Workshop& workshop = context_.workshop;
-  std::optional<Rig> incumbent;
+bool KernelSearch::challenge(const KernelParameters& kernel, std::unique_ptr<Benchmark> benchmark) {
+  const TuningTarget& target = context_.target;
+  std::optional<Benchmark> incumbent;
   double to_beat = 0;
-  if (champion_) {
-    const std::string failure = context_.attempt_twice(label(*champion_), [&] {
-      to_beat = incumbent.emplace(workshop, setup_with(*champion_), false).kernel_rate(cases_);
+  if (best_) {
+    const std::string failure = context_.attempt_twice(label(*best_), [&] {
+      to_beat = incumbent.emplace(target, setup_with(*best_), false).kernel_rate(cases_);
     });
     if (!failure.empty()) return false;  // Without a fair race, nothing changes.
-    champion_rate_ = to_beat;
+    best_rate_ = to_beat;
   }
   double rate = 0;
   bool wins = false;
   const std::string failure = context_.attempt(label(kernel), [&] {
-    if (!rig) rig = std::make_unique<Rig>(workshop, setup_with(kernel), true);
-    rate = rig->kernel_rate(cases_);
+    if (!benchmark) benchmark = std::make_unique<Benchmark>(target, setup_with(kernel), true);
+    rate = benchmark->kernel_rate(cases_);
     if (incumbent) to_beat = std::max(to_beat, incumbent->kernel_rate(cases_));
-    if (rate <= kLeastGain * to_beat) return;
-    rig->check_awkward_sizes();
+    if (rate <= kMinGain * to_beat) return;
+    benchmark->check_awkward_sizes();
     const auto keeps_up = [&] {
-      return time_whole_calls(*incumbent, *rig, with_smaller(cases_), 1).ratio() < kLeastGain;
+      return time_whole_calls(*incumbent, *benchmark, with_smaller(cases_), 1).ratio() < kMinGain;
     };
     wins = !incumbent || keeps_up();
     if (wins) return;
     // Each worker has its own luck with memory and cores.
-    rig = std::make_unique<Rig>(workshop, setup_with(kernel), true);
+    benchmark = std::make_unique<Benchmark>(target, setup_with(kernel), true);
     wins = keeps_up();
   });
   context_.journal.record(chapter_, describe(kernel), {kernel, rate, failure});
   if (!wins) return false;
-  crown(kernel, rate);
+  promote(kernel, rate);
   // Cases that suited a slow kernel are too small to tell fast ones apart.
   if (rate > 2 * sized_for_rate_) {
     sized_for_rate_ = rate;
-    cases_ = timing_cases(shapes_, precision_, rate, workshop.device.limits);
-    context_.attempt(label(kernel), [&] { champion_rate_ = rig->kernel_rate(cases_); });
-    context_.journal.record(chapter_, describe(kernel), {kernel, champion_rate_});
+    cases_ = timing_cases(shapes_, precision_, rate, target.device.limits);
+    context_.attempt(label(kernel), [&] { best_rate_ = benchmark->kernel_rate(cases_); });
+    context_.journal.record(chapter_, describe(kernel), {kernel, best_rate_});
   }
   return true;
 }

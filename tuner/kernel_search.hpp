@@ -18,8 +18,8 @@ class KernelSearch {
   const WeightedCase& first_case() const { return first_cases_.front(); }
 
   // Nothing while no variant has worked.
-  std::optional<Setup> champion() const;
-  double champion_rate() const { return champion_rate_; }
+  std::optional<Setup> best() const;
+  double best_rate() const { return best_rate_; }
 
   // Builds the variant that `begin` needs. Several searches may do this at once.
   void fill_cache() const;
@@ -31,7 +31,7 @@ class KernelSearch {
   bool play_round(std::size_t width);
 
   // Stores the kernel as the first of its precision.
-  void crown(const KernelParameters& kernel, double rate);
+  void promote(const KernelParameters& kernel, double rate);
 
   // What another round is worth beside other searches'.
   double promise() const;
@@ -41,7 +41,7 @@ class KernelSearch {
   std::string label(const KernelParameters& kernel) const;
   std::vector<KernelParameters> ranking() const;
   std::vector<KernelParameters> next_candidates(std::size_t width) const;
-  bool challenge(const KernelParameters& kernel, std::unique_ptr<Rig> rig);
+  bool challenge(const KernelParameters& kernel, std::unique_ptr<Benchmark> benchmark);
 
   TuningContext& context_;
   Precision precision_;
@@ -49,8 +49,8 @@ class KernelSearch {
   std::string chapter_;
   std::vector<WeightedCase> cases_, first_cases_;
   double sized_for_rate_ = 0;
-  std::optional<KernelParameters> champion_;
-  double champion_rate_ = 0;
+  std::optional<KernelParameters> best_;
+  double best_rate_ = 0;
   std::set<std::string> challenged_;
   int barren_rounds_ = 0;  // In a row.
 };

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "kernels/packed_layout.hpp"
+#include "kernels/pack/packed_layout.hpp"
 
 namespace offblas {
 namespace {
@@ -25,7 +25,7 @@ int compute_capability(const DeviceInfo& device) {
 
 bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
   if (broken_rule(kernel, precision) || kernel.group_items() > device.largest_group) return false;
-  const PackedLayout layout{kernel, precision, Factor::left};
+  const PackedLayout layout{kernel, precision, Operand::left};
   const Index staged_bytes =
       layout.real_bytes() * kernel.stages * kernel.tile_k * (kernel.tile_m + kernel.tile_n);
   const Index item_terms = Index{kernel.item_m} * kernel.item_n;
@@ -42,7 +42,7 @@ bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
            item_terms * kernel.tile_k / kernel.vector_width <= kLongestUnrolledStep;
   }
   // How the bfloat16 units round differs between generations, and only Hopper's was measured.
-  if (kernel.pieces > 1 && compute_capability(device) != kHopper) return false;
+  if (kernel.cells > 1 && compute_capability(device) != kHopper) return false;
   const bool needs_hopper = kernel.fragment_rows == 16 || kernel.stages > 0;
   return compute_capability(device) >= (needs_hopper ? kHopper : kAmpere) && kernel.tile_k <= 64 &&
          staged_bytes < (compute_capability(device) == kHopper ? kHopperLocalBytes
@@ -77,7 +77,7 @@ std::vector<Kernel> neighbours(const Kernel& kernel) {
   }
   std::vector<Kernel> found;
   if (kernel.form == KernelForm::matrix_unit)
-    found.emplace_back(kernel).pieces = kernel.pieces == 1 ? 3 : 1;
+    found.emplace_back(kernel).cells = kernel.cells == 1 ? 3 : 1;
   for (const bool grows : {true, false}) {
     for (const Sizes& sizes : steps) {
       Kernel& next = found.emplace_back(kernel);

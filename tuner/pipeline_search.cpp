@@ -18,10 +18,10 @@ struct Step {
   PipelineParameters to;
 };
 
-std::vector<Step> steps_from(const PipelineParameters& from, const Workshop& workshop) {
-  const int lanes = workshop.lanes;
+std::vector<Step> steps_from(const PipelineParameters& from, const TuningTarget& target) {
+  const int copy_threads = target.copy_threads;
   std::vector<Step> steps;
-  if (workshop.device.info.shares_host_memory) {
+  if (target.device.info.shares_host_memory) {
     steps.push_back({fmt::format("pipeline: direct {}", !from.is_direct), from});
     steps.back().to.is_direct = !from.is_direct;
   }
@@ -31,7 +31,7 @@ std::vector<Step> steps_from(const PipelineParameters& from, const Workshop& wor
       PipelineParameters to = from;
       to.*field = grows ? from.*field * factor : from.*field / factor;
       if (to.*field < least || to.*field > most ||
-          2 * std::max(to.piece_bytes, to.transfer_bytes) > to.ring_bytes)
+          2 * std::max(to.chunk_bytes, to.transfer_bytes) > to.ring_bytes)
         return;
       steps.push_back({fmt::format("pipeline: {} {}", name, speed_fields_of(to)[name].dump()), to});
     };
@@ -39,38 +39,39 @@ std::vector<Step> steps_from(const PipelineParameters& from, const Workshop& wor
     add("compute_queues", &PipelineParameters::compute_queues, 1, 8,
         grows && from.compute_queues == 1 ? 4 : 2);
     add("spin_microseconds", &PipelineParameters::spin_microseconds, 10, 2000, 5);
-    add("piece_kib", &PipelineParameters::piece_bytes, 32 * kKiB, 4096 * kKiB, Index{2});
+    add("piece_kib", &PipelineParameters::chunk_bytes, 32 * kKiB, 4096 * kKiB, Index{2});
     add("transfer_kib", &PipelineParameters::transfer_bytes, 256 * kKiB, 16384 * kKiB, Index{2});
     add("run_bytes", &PipelineParameters::run_bytes, kKiB, 16 * kKiB, Index{2});
     add("ring_mib", &PipelineParameters::ring_bytes, 4096 * kKiB, kLargestTunedRing, Index{2});
-    const int used = std::min(lanes, from.most_lanes);
+    const int used = std::min(copy_threads, from.max_copy_threads);
     PipelineParameters to = from;
-    to.most_lanes = grows ? std::min({lanes, 64, used * 3 / 2 + 1}) : used * 2 / 3;
-    if (to.most_lanes != used && to.most_lanes > 0)
-      steps.push_back({fmt::format("pipeline: most_lanes {}", to.most_lanes), to});
+    to.max_copy_threads = grows ? std::min({copy_threads, 64, used * 3 / 2 + 1}) : used * 2 / 3;
+    if (to.max_copy_threads != used && to.max_copy_threads > 0)
+      steps.push_back({fmt::format("pipeline: most_lanes {}", to.max_copy_threads), to});
   }
   return steps;
 }
 
 // Above one if the step is slower.
-double race(const Workshop& workshop, const KernelSearch& search, const Step& step, double hoped) {
-  Setup setup = search.champion().value();
-  Rig incumbent(workshop, setup, false);
+double race(const TuningTarget& target, const KernelSearch& search, const Step& step,
+            double hoped) {
+  Setup setup = search.best().value();
+  Benchmark incumbent(target, setup, false);
   setup.pipeline = step.to;
-  Rig challenger(workshop, setup, false);
+  Benchmark challenger(target, setup, false);
   return time_whole_calls(incumbent, challenger, with_smaller(search.cases()), hoped).ratio();
 }
 
 }  // namespace
 
 void search_pipeline(TuningContext& context, std::span<KernelSearch* const> searches) {
-  const Workshop& workshop = context.workshop;
-  PipelineParameters& current = context.workshop.device.profile.pipeline;
+  const TuningTarget& target = context.target;
+  PipelineParameters& current = context.target.device.profile.pipeline;
   const std::string chapter =
-      fmt::format("pipeline, {} lanes, {}", workshop.lanes, searches[0]->chapter());
+      fmt::format("pipeline, {} lanes, {}", target.copy_threads, searches[0]->chapter());
   const auto key_of = [](const Step& step) { return speed_fields_of(step.to).dump(); };
   for (;;) {
-    const std::vector<Step> steps = steps_from(current, workshop);
+    const std::vector<Step> steps = steps_from(current, target);
     const auto step = std::find_if(steps.begin(), steps.end(), [&](const Step& each) {
       return !context.journal[chapter].contains(key_of(each));
     });
@@ -79,11 +80,11 @@ void search_pipeline(TuningContext& context, std::span<KernelSearch* const> sear
     bool wins = false;
     const std::string failure = context.attempt(step->name, [&] {
       // With fresh workers the second time, since each has its own luck with memory and cores.
-      ratio = race(workshop, *searches[0], *step, INFINITY);
-      if (ratio < kWinningRatio) ratio = race(workshop, *searches[0], *step, INFINITY);
+      ratio = race(target, *searches[0], *step, INFINITY);
+      if (ratio < kWinningRatio) ratio = race(target, *searches[0], *step, INFINITY);
       wins = ratio < kWinningRatio &&
              std::all_of(searches.begin() + 1, searches.end(), [&](const KernelSearch* other) {
-               return race(workshop, *other, *step, 1) < kTolerableRatio;
+               return race(target, *other, *step, 1) < kTolerableRatio;
              });
     });
     ++context.candidates_tried;

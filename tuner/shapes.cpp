@@ -3,18 +3,18 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "heuristics/factorisation_plan.hpp"
-#include "settings/report_file.hpp"
-#include "settings/text.hpp"
+#include "heuristics/blocking.hpp"
+#include "system/report_file.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
 namespace {
 
 using Sizes = std::array<Index, 3>;
 
-constexpr std::size_t kMostShapes = 3;
+constexpr std::size_t kMaxShapes = 3;
 constexpr Seconds kTimedSeconds = 0.02;
-constexpr Index kMostOperandBytes = Index{768} << 20;
+constexpr Index kMaxOperandBytes = Index{768} << 20;
 
 double terms_of(const Sizes& sizes) {
   return static_cast<double>(sizes[0]) * static_cast<double>(sizes[1]) *
@@ -33,7 +33,7 @@ void add_line(const nlohmann::json& line, PerPrecision<std::map<Sizes, double>>&
       const double weight = terms_of(sizes) * calls * (is_complex(*precision) ? 4 : 1);
       // The products within a factorisation are no deeper than its blocks.
       if (routine.ends_with("rf") || routine.ends_with("sv"))
-        sizes[2] = std::min(sizes[2], kMostBlockColumns);
+        sizes[2] = std::min(sizes[2], kMaxBlockColumns);
       work[index_of(*precision)][sizes] += weight;
     }
   }
@@ -59,7 +59,7 @@ PerPrecision<Shapes> shapes_in_report(const std::string& path, const Log& log) {
     for (const auto& [sizes, weight] : work[precision]) shapes.push_back({sizes, weight});
     std::sort(shapes.begin(), shapes.end(),
               [](const auto& a, const auto& b) { return a.weight > b.weight; });
-    shapes.resize(std::min(shapes.size(), kMostShapes));
+    shapes.resize(std::min(shapes.size(), kMaxShapes));
   }
   if (std::all_of(all.begin(), all.end(), [](const Shapes& shapes) { return shapes.empty(); })) {
     throw std::runtime_error(
@@ -73,7 +73,7 @@ std::vector<WeightedCase> timing_cases(const Shapes& shapes, Precision precision
                                        const DeviceLimits& limits) {
   // Packed factors may be four times as large as their sources.
   const auto most_bytes = static_cast<double>(
-      std::min({kMostOperandBytes, limits.total / 5, limits.largest_allocation / 2}));
+      std::min({kMaxOperandBytes, limits.total / 5, limits.largest_allocation / 2}));
   std::vector<WeightedCase> cases;
   for (auto [sizes, weight] : shapes.empty() ? Shapes{{{8192, 8192, 8192}}} : shapes) {
     for (Index& size : sizes) size = std::min<Index>(size, 1 << 17);

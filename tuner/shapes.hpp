@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "heuristics/tile_plan.hpp"
-#include "settings/log.hpp"
+#include "system/log.hpp"
 #include "workload/case.hpp"
 
 namespace offblas {

@@ -7,8 +7,8 @@
 #include <future>
 #include <list>
 
-#include "offload/client/calibration.hpp"
-#include "settings/machine.hpp"
+#include "offload/dispatch/calibration.hpp"
+#include "system/machine.hpp"
 #include "tuner/host_rates.hpp"
 #include "tuner/pipeline_search.hpp"
 #include "tuning_db/fields.hpp"
@@ -21,24 +21,23 @@ using nlohmann::json;
 // Each stage ends by the time that this share of the budget is spent.
 constexpr double kRatesEnd = 0.6, kHostEnd = 0.75, kSearchesEnd = 0.92;
 constexpr double kKernelsShareOfSearches = 0.75;
-constexpr double kMostLoss = 1.05;
+constexpr double kMaxLoss = 1.05;
 constexpr Seconds kGrace = 6;  // For the last measurements.
 
-Workshop open_workshop(const Settings& settings, Budget& budget) {
+TuningTarget open_target(const Settings& settings, Budget& budget) {
   auto [index, device] = look_for_device(settings);
-  return {settings, index, std::move(device), lane_count(settings), budget};
+  return {settings, index, std::move(device), copy_thread_count(settings), budget};
 }
 
 class Tuner {
  public:
-  Tuner(const TuningRequest& request, const Workshop& workshop, TuningListener& listener)
+  Tuner(const TuningRequest& request, const TuningTarget& target, TuningListener& listener)
       : request_(request),
-        context_{workshop,
-                 {workshop.settings.database.user, workshop.device.info, request.resumes},
-                 listener},
-        original_(workshop.device),
+        context_{
+            target, {target.settings.database.user, target.device.info, request.resumes}, listener},
+        original_(target.device),
         host_(default_host(request.settings)),
-        result_{workshop.device.info} {
+        result_{target.device.info} {
     for (const Precision precision : request.precisions) {
       if (original_.info.supports(precision)) {
         searches_.emplace_back(context_, precision, request.shapes[index_of(precision)]);
@@ -50,7 +49,7 @@ class Tuner {
   }
 
   TuningResult run() {
-    Budget& budget = context_.workshop.budget;
+    Budget& budget = context_.target.budget;
     const auto stage = [&](const char* name, Seconds limit, void (Tuner::*work)()) {
       budget.until(limit, [&] {
         context_.listener.stage_began(name);
@@ -70,7 +69,7 @@ class Tuner {
     stage("timing before and after", total + kGrace, &Tuner::measure_gains);
     std::error_code ignored;
     if (!budget.is_interrupted())
-      std::filesystem::remove_all(context_.workshop.scratch_cache(), ignored);
+      std::filesystem::remove_all(context_.target.scratch_cache(), ignored);
     return summary();
   }
 
@@ -89,20 +88,20 @@ class Tuner {
     }
     for (KernelSearch& search : searches_) {
       search.begin();
-      const auto first = search.champion();
+      const auto first = search.best();
       result_.rows.push_back({search.precision(), search.first_case().product.text});
-      if (first) result_.rows.back().before = {first->kernel, search.champion_rate()};
+      if (first) result_.rows.back().before = {first->kernel, search.best_rate()};
     }
   }
 
   void measure_host() {
     const std::string& folder = request_.settings.database.user;
-    result_.files.push_back(store(folder, entry_for_this_host(), measure_lanes()));
+    result_.files.push_back(store(folder, entry_for_this_host(), measure_copying()));
     if (host_.library == nullptr) return context_.listener.said("there is no host BLAS to measure");
     HostSpeed speed;
     try {
       context_.attempt("the host BLAS",
-                       [&] { measure_host_blas(host_, context_.workshop.budget, speed); });
+                       [&] { measure_host_blas(host_, context_.target.budget, speed); });
     } catch (const OutOfTime&) {
       // The main rates come first, and are worth keeping.
     }
@@ -118,8 +117,7 @@ class Tuner {
   // A precision that the device could never win is hardly worth the time.
   double worth_of(const KernelSearch& search, const HostSpeed& host) const {
     const bool is_hopeless =
-        search.champion() &&
-        search.champion_rate() < host.flops_rate[index_of(search.precision())] / 8;
+        search.best() && search.best_rate() < host.flops_rate[index_of(search.precision())] / 8;
     return search.promise() * (is_hopeless ? 0.1 : 1);
   }
 
@@ -149,7 +147,7 @@ class Tuner {
   void search_copying() {
     std::vector<KernelSearch*> working;
     for (KernelSearch& search : searches_) {
-      if (search.champion()) working.push_back(&search);
+      if (search.best()) working.push_back(&search);
     }
     if (!working.empty()) search_pipeline(context_, working);
   }
@@ -164,31 +162,28 @@ class Tuner {
   void measure_panels() {
     std::optional<Setup> setup;
     for (const KernelSearch& search : searches_) {
-      if (search.champion() && (!setup || search.precision() == Precision::f64))
-        setup = search.champion();
+      if (search.best() && (!setup || search.precision() == Precision::f64)) setup = search.best();
     }
     if (!setup) return;
     std::optional<Seconds> seconds;
-    const Workshop& workshop = context_.workshop;
+    const TuningTarget& target = context_.target;
     context_.attempt("the factorisations", [&] {
-      seconds = Rig(workshop, *setup, false)
-                    .column_seconds(stored_state(original_.info, workshop.settings).profile,
-                                    workshop.lanes);
+      seconds = Benchmark(target, *setup, false)
+                    .column_seconds(stored_state(original_.info, target.settings).profile,
+                                    target.copy_threads);
     });
     if (seconds) context_.keep({{"column_microseconds", rounded(*seconds * 1e6)}});
   }
 
   void measure_gain(KernelSearch& search, TuningResult::Row& row) {
-    const std::optional<Setup> setup = search.champion();
+    const std::optional<Setup> setup = search.best();
     if (!setup) return;
-    const Workshop& workshop = context_.workshop;
+    const TuningTarget& target = context_.target;
     json fields;
     const std::string name = fmt::format("{}: the last measurement", letter_of(row.precision));
     const std::string failure = context_.attempt_twice(name, [&] {
-      std::optional<Rig> tuned;
-      const auto start = [&] {
-        return seconds_of([&] { tuned.emplace(workshop, *setup, false); });
-      };
+      std::optional<Benchmark> tuned;
+      const auto start = [&] { return seconds_of([&] { tuned.emplace(target, *setup, false); }); };
       // The first start may have to build the kernel.
       start();
       if (&row == &result_.rows.front()) {
@@ -198,19 +193,21 @@ class Tuner {
       fields.update(calibrate(tuned->session(), row.precision, Host::idle));
       const bool has_changed = row.before.kernel && (row.before.kernel != setup->kernel ||
                                                      original_.profile.pipeline != setup->pipeline);
-      std::optional<Rig> untuned;
+      std::optional<Benchmark> untuned;
       if (has_changed)
         untuned.emplace(
-            workshop, Setup{row.precision, *row.before.kernel, original_.profile.pipeline}, false);
-      const Duel duel = time_whole_calls(has_changed ? *untuned : *tuned, *tuned,
-                                         {&search.first_case(), 1}, has_changed ? 1 : INFINITY);
-      row.after.whole_call = duel.challenger;
-      if (row.before.kernel) row.before.whole_call = has_changed ? duel.incumbent : duel.challenger;
+            target, Setup{row.precision, *row.before.kernel, original_.profile.pipeline}, false);
+      const Comparison comparison =
+          time_whole_calls(has_changed ? *untuned : *tuned, *tuned, {&search.first_case(), 1},
+                           has_changed ? 1 : INFINITY);
+      row.after.whole_call = comparison.challenger;
+      if (row.before.kernel)
+        row.before.whole_call = has_changed ? comparison.incumbent : comparison.challenger;
     });
     // Each winner may lose a little on whole calls, but together they must not.
     if (row.before.kernel && row.before.kernel != setup->kernel &&
-        (!failure.empty() || row.after.whole_call > kMostLoss * row.before.whole_call)) {
-      search.crown(*row.before.kernel, row.before.flops_rate);
+        (!failure.empty() || row.after.whole_call > kMaxLoss * row.before.whole_call)) {
+      search.promote(*row.before.kernel, row.before.flops_rate);
       return measure_gain(search, row);
     }
     if (!fields.is_null()) context_.keep(fields);
@@ -218,10 +215,10 @@ class Tuner {
 
   std::optional<Index> crossover_of(DeviceState device, std::span<const HostSpeed> hosts,
                                     Precision precision) const {
-    const State state =
-        ready_state(device, host_speed(hosts, host_.name, host_.threads), context_.workshop.lanes);
+    const State state = ready_state(device, host_speed(hosts, host_.name, host_.threads),
+                                    context_.target.copy_threads);
     return crossover(state, 16384, [&](Index n) {
-      return make_case(precision, "gemm", {n, n, n}).outline();
+      return make_case(precision, "gemm", {n, n, n}).task();
     });
   }
 
@@ -229,10 +226,10 @@ class Tuner {
     const DeviceState tuned = stored_state(original_.info, request_.settings);
     auto search = searches_.begin();
     for (TuningResult::Row& row : result_.rows) {
-      if (const auto setup = search->champion()) {
+      if (const auto setup = search->best()) {
         row.after.kernel = setup->kernel;
         row.after.flops_rate =
-            row.before.kernel == setup->kernel ? row.before.flops_rate : search->champion_rate();
+            row.before.kernel == setup->kernel ? row.before.flops_rate : search->best_rate();
         row.before.crossover = crossover_of(original_, original_hosts_, row.precision);
         row.after.crossover =
             crossover_of(tuned, stored_host_speeds(request_.settings), row.precision);
@@ -258,9 +255,9 @@ class Tuner {
 
 TuningResult tune(const TuningRequest& request, Budget& budget, TuningListener& listener) {
   require_folder(request.settings.database.user);
-  const Workshop workshop = open_workshop(request.settings, budget);
-  listener.device_chosen(workshop.device_index, workshop.device);
-  return Tuner(request, workshop, listener).run();
+  const TuningTarget target = open_target(request.settings, budget);
+  listener.device_chosen(target.device_index, target.device);
+  return Tuner(request, target, listener).run();
 }
 
 }  // namespace offblas

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "settings/machine.hpp"
+#include "system/machine.hpp"
 #include "tuning_db/format.hpp"
 
 namespace offblas {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "settings/settings.hpp"
+#include "system/settings.hpp"
 #include "tuning_db/device_info.hpp"
 #include "tuning_db/profile.hpp"
 

@@ -41,7 +41,7 @@ json fields_of(const KernelParameters& kernel) {
               {"stages", kernel.stages},
               {is_portable ? "vector_width" : "fragment_rows",
                is_portable ? kernel.vector_width : kernel.fragment_rows}};
-  if (kernel.pieces > 1) fields["pieces"] = kernel.pieces;
+  if (kernel.cells > 1) fields["pieces"] = kernel.cells;
   return fields;
 }
 
@@ -64,11 +64,11 @@ json fields_of(const HostSpeed& host) {
 
 json speed_fields_of(const PipelineParameters& pipeline) {
   return {{"ring_mib", pipeline.ring_bytes >> 20},
-          {"piece_kib", pipeline.piece_bytes >> 10},
+          {"piece_kib", pipeline.chunk_bytes >> 10},
           {"transfer_kib", pipeline.transfer_bytes >> 10},
           {"run_bytes", pipeline.run_bytes},
           {"direct", pipeline.is_direct},
-          {"most_lanes", pipeline.most_lanes},
+          {"most_lanes", pipeline.max_copy_threads},
           {"compute_queues", pipeline.compute_queues},
           {"spin_microseconds", pipeline.spin_microseconds}};
 }

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "settings/files.hpp"
-#include "settings/settings.hpp"
-#include "settings/text.hpp"
+#include "system/files.hpp"
+#include "system/settings.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
 namespace {
@@ -98,7 +98,7 @@ KernelParameters kernel_at(const Field& field, Precision precision) {
     kernel.vector_width = size("vector_width");
   } else {
     kernel.fragment_rows = size("fragment_rows");
-    if (field.has("pieces")) kernel.pieces = size("pieces");
+    if (field.has("pieces")) kernel.cells = size("pieces");
   }
   if (const auto rule = broken_rule(kernel, precision)) field.reject(*rule);
   return kernel;
@@ -110,11 +110,11 @@ PipelineParameters read_pipeline(const Field& field) {
   PipelineParameters pipeline;
   pipeline.ring_bytes = field["ring_mib"].whole(1, kLargestRingBytes / kMiB) * kMiB;
   const Index half_ring_kib = pipeline.ring_bytes / kKiB / 2;
-  pipeline.piece_bytes = field["piece_kib"].whole(1, half_ring_kib) * kKiB;
+  pipeline.chunk_bytes = field["piece_kib"].whole(1, half_ring_kib) * kKiB;
   pipeline.transfer_bytes = field["transfer_kib"].whole(1, half_ring_kib) * kKiB;
   pipeline.run_bytes = field["run_bytes"].whole(64, kMiB);
   pipeline.is_direct = field["direct"].flag();
-  pipeline.most_lanes = field["most_lanes"].whole(1, 64);
+  pipeline.max_copy_threads = field["most_lanes"].whole(1, 64);
   pipeline.compute_queues = field["compute_queues"].whole(1, 16);
   pipeline.spin_microseconds = field["spin_microseconds"].whole(0, 100'000);
   pipeline.deadline_seconds = field["deadline_seconds"].whole(1, 86'400);
@@ -231,7 +231,7 @@ Profile read_profile(const json& merged_layers) {
   const Field root(merged_layers, "");
   Profile profile;
   profile.link_bytes_rate = root["link_gb_per_s"].positive() * 1e9;
-  profile.lane_bytes_rate = root["lane_gb_per_s"].positive() * 1e9;
+  profile.thread_bytes_rate = root["lane_gb_per_s"].positive() * 1e9;
   profile.call_seconds = root["call_microseconds"].positive() * 1e-6;
   profile.column_seconds = root["column_microseconds"].positive() * 1e-6;
   profile.memory_bytes_rate = root["memory_gb_per_s"].positive() * 1e9;

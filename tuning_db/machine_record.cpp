@@ -6,8 +6,8 @@
 #include <ctime>
 #include <filesystem>
 
-#include "settings/files.hpp"
-#include "settings/text.hpp"
+#include "system/files.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
 namespace {

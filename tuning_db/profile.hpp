@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernels/parameters.hpp"
-#include "problem/kind.hpp"
+#include "problem/work.hpp"
 
 namespace offblas {
 
@@ -13,11 +13,12 @@ inline constexpr Index kLargestRingBytes = Index{64} << 20;
 
 struct PipelineParameters {
   Index ring_bytes = 0;      // Each of the two pinned rings.
-  Index piece_bytes = 0;     // What a lane copies at a time.
+  Index chunk_bytes = 0;     // What a copy thread copies at a time.
   Index transfer_bytes = 0;  // The largest single transfer over the link.
-  Index run_bytes = 0;       // The contiguous length that a panel's lines should have.
-  bool is_direct = false;    // No rings: the lanes reach the memory of a device that shares it.
-  int most_lanes = 0;
+  Index run_bytes = 0;       // The contiguous length that a subblock's lines should have.
+  bool is_direct =
+      false;  // No rings: the copy threads reach the memory of a device that shares it.
+  int max_copy_threads = 0;
   int compute_queues = 0;
   int spin_microseconds = 0;  // How long a waiting thread polls before it sleeps.
   int deadline_seconds = 0;   // How long the device may make no progress in a call.
@@ -49,8 +50,8 @@ struct HostSpeed {
 struct Profile {
   std::vector<std::string> layers;  // The files that it came from, the one with the last word last.
   double link_bytes_rate = 0;
-  double lane_bytes_rate = 0;
-  double memory_bytes_rate = 0;  // Of all lanes together.
+  double thread_bytes_rate = 0;
+  double memory_bytes_rate = 0;  // Of all copy threads together.
   Seconds call_seconds = 0;      // Of the smallest call.
   Seconds column_seconds = 0;    // Of one short column in a factorisation's panel.
   Seconds start_seconds = 0;     // Of the worker, the driver and a cached kernel.

@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
-#include "settings/files.hpp"
-#include "settings/machine.hpp"
-#include "settings/text.hpp"
+#include "system/files.hpp"
+#include "system/machine.hpp"
+#include "system/text.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/format.hpp"
@@ -142,7 +142,7 @@ std::string store(const std::string& folder, const DatabaseEntry& entry, const j
   return path;
 }
 
-std::string set_aside(const std::string& folder) {
+std::string back_up(const std::string& folder) {
   const FolderLock lock(folder);
   const std::vector<fs::path> paths = our_files_in(folder);
   const std::vector<fs::path> journals = our_files_in(journal_folder(folder));

@@ -27,7 +27,7 @@ nlohmann::json stored(const std::string& folder, const DatabaseEntry& entry);
 
 // Moves the folder's profiles and the tuner's journals, and nothing else, into a new folder in it,
 // and returns that. Empty if there were none.
-std::string set_aside(const std::string& folder);
+std::string back_up(const std::string& folder);
 
 inline std::string journal_folder(const std::string& folder) { return folder + "/journal"; }
 

@@ -1,3 +1,3 @@
 offblas_component(offblas_workload
   SOURCES accuracy.cpp case.cpp operands.cpp
-  USES offblas_host fmt::fmt-header-only)
+  USES offblas_routines fmt::fmt-header-only)

@@ -11,9 +11,9 @@ void spread_exponents(const Problem& problem, int range) {
   std::minstd_rand random;
   std::uniform_int_distribution<int> exponent(-range, range);
   with_element_type(problem.precision(), [&]<class Element>(Element) {
-    for (const MatrixView& factor : {problem.a, problem.b}) {
-      auto* values = reinterpret_cast<Element*>(factor.data);
-      for (Index i = 0; i < factor.size(); ++i)
+    for (const MatrixView& operand : {problem.a, problem.b}) {
+      auto* values = reinterpret_cast<Element*>(operand.data);
+      for (Index i = 0; i < operand.size(); ++i)
         values[i] = scaled(narrow_to<Element>(std::ldexp(1, exponent(random))), values[i]);
     }
   });

@@ -6,7 +6,7 @@ namespace offblas {
 
 // For plain column-major products.
 
-// Scales each element of both factors by its own power of two, from 2^-range to 2^range.
+// Scales each element of both operands by its own power of two, from 2^-range to 2^range.
 void spread_exponents(const Problem& problem, int range);
 
 // In unit roundoffs, relative to the sum of the magnitudes of an element's terms.

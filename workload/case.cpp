@@ -4,17 +4,22 @@
 #include <regex>
 #include <stdexcept>
 
+#include "offload/device_blas/blas_routine.hpp"
+#include "routines/geqrf.hpp"
+#include "routines/getrf.hpp"
+#include "routines/potrf.hpp"
+
 namespace offblas {
 namespace {
 
-struct Family {
+struct Syntax {
   const char* signature;
   const char* default_flags;
   const char* allowed_flags;
 };
 
-const std::map<std::string, Family>& families() {
-  static const std::map<std::string, Family> table{{"gemm", {"01mnk@AB#C", "NN", "[NTC][NTC]"}},
+const std::map<std::string, Syntax>& families() {
+  static const std::map<std::string, Syntax> table{{"gemm", {"01mnk@AB#C", "NN", "[NTC][NTC]"}},
                                                    {"gemv", {"0mn@Ax#y", "N", "[NTC]"}},
                                                    {"symm", {"01mn@AB#C", "LL", "[LR][LU]"}},
                                                    {"hemm", {"01mn@AB#C", "LL", "[LR][LU]"}},
@@ -52,8 +57,8 @@ std::array<std::array<Index, 2>, 3> Case::dimensions() const {
     return {Size{m, n}, Size{cols, 1}, Size{rows, 1}};
   }
   if (family.ends_with('k')) {
-    const Size factor = before(flags[1], m, n);
-    return {factor, family.ends_with("2k") ? factor : Size{}, Size{m, m}};
+    const Size operand = before(flags[1], m, n);
+    return {operand, family.ends_with("2k") ? operand : Size{}, Size{m, m}};
   }
   const Index order = flags[0] == 'L' ? m : n;
   return {Size{order, order}, family.starts_with("tr") ? Size{} : Size{m, n}, Size{m, n}};
@@ -67,11 +72,6 @@ Problem Case::problem(const std::array<void*, 3>& addresses) const {
                          : col_major(precision, addresses[i], rows, cols, rows);
   }
   auto& [a, b, c] = views;
-  if (family == "potrf")
-    return factorisation(Operation::cholesky, c.as_triangle(Structure::triangular, flags == "L"),
-                         nullptr);
-  if (is_factorisation())
-    return factorisation(family == "getrf" ? Operation::lu : Operation::qr, c, nullptr);
   if (family == "gemm") return {1, beta, apply(flags[0], a), apply(flags[1], b), c};
   if (family == "gemv") return {1, beta, apply(flags[0], a), b, c};
   const Structure mirrored = family.starts_with("he") ? Structure::hermitian : Structure::symmetric;
@@ -105,16 +105,34 @@ Problem Case::outline() const {
   return whole;
 }
 
-double Case::flops() const { return outline().flops(); }
+Factors Case::factors(void* address) const {
+  const MatrixView matrix = col_major(precision, address, sizes[0], sizes[1], sizes[0]);
+  if (family == "potrf")
+    return {Factorisation::cholesky, matrix.as_triangle(Structure::triangular, flags == "L")};
+  return {family == "getrf" ? Factorisation::lu : Factorisation::qr, matrix};
+}
+
+std::unique_ptr<Routine> Case::task(const Factors* operands) const {
+  if (!is_factorisation()) return std::make_unique<BlasRoutine>(outline());
+  const auto [kind, a, pivots, tau] = operands != nullptr ? *operands : factors(nullptr);
+  if (kind == Factorisation::lu) return std::make_unique<LapackRoutine<Getrf>>(Getrf{a, pivots});
+  if (kind == Factorisation::cholesky) return std::make_unique<LapackRoutine<Potrf>>(Potrf{a});
+  return std::make_unique<LapackRoutine<Geqrf>>(
+      Geqrf{a, tau, col_major(precision, nullptr, 0, 1, 1)});
+}
+
+double Case::flops() const { return task()->work().front().flops; }
 
 double Case::upload_bytes() const {
+  if (is_factorisation()) return download_bytes();
   const Problem item = outline();
-  const double b_bytes = family.ends_with("rk") || is_factorisation() ? 0 : item.b.stored_bytes();
+  const double b_bytes = family.ends_with("rk") ? 0 : item.b.stored_bytes();
   return static_cast<double>(count) * (item.a.stored_bytes() + b_bytes) +
          (beta != 0 ? download_bytes() : 0);
 }
 
 double Case::download_bytes() const {
+  if (is_factorisation()) return factors(nullptr).matrix.stored_bytes();
   return static_cast<double>(count) * outline().c.stored_bytes();
 }
 
@@ -135,7 +153,7 @@ Case parse_case(const std::string& text) {
   require(families().contains(parsed.family) &&
               (is_complex(parsed.precision) || !parsed.family.starts_with("he")),
           "the routine must be of level 3, or gemv, getrf, potrf or geqrf");
-  const Family& family = families().at(parsed.family);
+  const Syntax& family = families().at(parsed.family);
   if (parsed.flags.empty()) parsed.flags = family.default_flags;
   require(std::regex_match(parsed.flags, std::regex(family.allowed_flags)),
           *family.allowed_flags != 0 ? std::string("its flags are ") + family.allowed_flags

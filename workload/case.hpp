@@ -1,8 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
-#include "problem/problem.hpp"
+#include "offload/device_blas/routine.hpp"
 
 namespace offblas {
 
@@ -19,17 +20,25 @@ struct Case {
 
   std::string routine() const { return letter_of(precision) + family; }
   bool is_factorisation() const { return family.ends_with("rf"); }
+  bool overwrites_its_input() const { return is_factorisation() || family.starts_with("tr"); }
 
   // The Fortran arguments: a digit for a flag; m, n and k for the sizes in their order; @ for alpha
   // and # for beta; a capital for a matrix and its leading dimension; x and y for vectors; p for
   // the pivots, t for tau, w for the workspace and its size, and i for info.
   std::string_view signature() const;
 
-  // The first item. Its operands A, B and C, as the routine names them, are dense at `addresses`.
+  // A BLAS routine's first item. Its operands A, B and C, as the routine names them, are dense at
+  // `addresses`.
   Problem problem(const std::array<void*, 3>& addresses) const;
 
   // The whole batch, without memory, for planning.
   Problem outline() const;
+
+  // A factorisation's dense matrix.
+  Factors factors(void* address) const;
+
+  // Any case as a call. Without operands it can be planned, but not run.
+  std::unique_ptr<Routine> task(const Factors* operands = nullptr) const;
 
   // Their rows and columns in memory.
   std::array<std::array<Index, 2>, 3> dimensions() const;

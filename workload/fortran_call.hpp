@@ -12,7 +12,8 @@ namespace offblas {
 // timed.
 class FortranCall {
  public:
-  FortranCall(void* library, const Case& shape, const std::array<void*, 3>& data, Factors& factors)
+  FortranCall(void* library, const Case& shape, const std::array<void*, 3>& data,
+              const Factors& factors, const MatrixView& work)
       : shape_(shape),
         alpha_(encode(1, shape.precision)),
         beta_(encode(shape.beta, shape.precision)),
@@ -31,23 +32,23 @@ class FortranCall {
       } else if (const std::size_t vector = place("xy"); vector != std::string_view::npos) {
         arguments_.insert(arguments_.end(), {data[1 + vector], &kOne});
       } else if (letter == 'w') {
-        arguments_.insert(arguments_.end(), {factors.work.data, &factors.work.rows});
+        arguments_.insert(arguments_.end(), {work.data, &work.rows});
       } else if (const std::size_t output = place("pti"); output != std::string_view::npos) {
-        arguments_.push_back(std::array<const void*, 3>{factors.pivots.data, factors.tau.data,
-                                                        &factors.info}[output]);
+        arguments_.push_back(
+            std::array<const void*, 3>{factors.pivots.data, factors.tau.data, &info_}[output]);
       } else {
         arguments_.push_back(letter == '@' ? &alpha_ : &beta_);
       }
     }
-    arguments_.resize(kMostArguments);
+    arguments_.resize(kMaxArguments);
   }
   FortranCall(const FortranCall&) = delete;
   FortranCall& operator=(const FortranCall&) = delete;
 
-  void operator()() const { call(std::make_index_sequence<kMostArguments>()); }
+  void operator()() const { call(std::make_index_sequence<kMaxArguments>()); }
 
  private:
-  static constexpr std::size_t kMostArguments = 13;
+  static constexpr std::size_t kMaxArguments = 13;
 
   template <std::size_t... I>
   void call(std::index_sequence<I...>) const {
@@ -58,6 +59,7 @@ class FortranCall {
   alignas(16) Scalar alpha_, beta_;  // As CUDA's complex type is.
   std::array<std::array<Index, 2>, 3> dimensions_;
   void* routine_;
+  mutable Index info_ = 0;
   std::vector<const void*> arguments_;
 };
 

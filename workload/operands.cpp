@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "offload/device_blas/blas_routine.hpp"
 #include "problem/elements.hpp"
 #include "workload/fortran_call.hpp"
 #include "workload/parallel.hpp"
@@ -31,16 +32,6 @@ void randomize(const MatrixView& matrix, std::uint64_t seed) {
   } else {
     fill(reinterpret_cast<float*>(matrix.data));
   }
-}
-
-// A random triangle is so ill-conditioned that its solutions overflow, and far from definite.
-void strengthen_diagonal(const Problem& problem) {
-  if (problem.operation != Operation::triangular_solve && problem.operation != Operation::cholesky)
-    return;
-  with_element_type(problem.precision(), [&]<class Element>(Element) {
-    for (Index i = 0; i < problem.m(); ++i)
-      store(problem.a, i, i, narrow_to<Element>(2 * std::sqrt(problem.m())));
-  });
 }
 
 Vector times(const MatrixView& matrix, const Vector& vector) {
@@ -90,7 +81,9 @@ void call_cblas(void* library, const Case& shape, const std::string& routine, in
 }  // namespace
 
 Operands::Operands(Case shape)
-    : case_(std::move(shape)), probe_(case_.outline().n()), before_(case_.count) {
+    : case_(std::move(shape)),
+      probe_(case_.is_factorisation() ? 0 : case_.outline().n()),
+      before_(case_.count) {
   const Index element = element_bytes(case_.precision);
   for (std::size_t operand = 0; operand < 3; ++operand)
     allocate(case_.count * elements(operand) * element);
@@ -99,7 +92,10 @@ Operands::Operands(Case shape)
   const auto vector = [&](Index size) {
     return col_major(case_.precision, allocate(size * element), size, 1, size);
   };
-  *factors_ = {{allocate(4 * n)}, vector(n), vector(128 * n)};
+  factors_ = case_.factors(addresses(0)[2]);
+  factors_.pivots = {allocate(4 * n)};
+  factors_.tau = vector(n);
+  work_ = vector(128 * n);
 }
 
 void* Operands::allocate(Index bytes) {
@@ -108,10 +104,20 @@ void* Operands::allocate(Index bytes) {
   return storage_.back().get();
 }
 
-Problem Operands::problem(Index item) const {
-  Problem one = case_.problem(addresses(item));
-  one.factors = factors_.get();
-  return one;
+Problem Operands::problem(Index item) const { return case_.problem(addresses(item)); }
+
+std::unique_ptr<Routine> Operands::routine() const {
+  return case_.is_factorisation() ? case_.task(&factors_)
+                                  : std::make_unique<BlasRoutine>(problem());
+}
+
+// A random triangle is so ill-conditioned that its solutions overflow, and far from definite.
+void Operands::strengthen_diagonal() const {
+  if (case_.family != "trsm" && case_.family != "potrf") return;
+  const MatrixView a = case_.is_factorisation() ? factors_.matrix : problem().a;
+  with_element_type(a.precision, [&]<class Element>(Element) {
+    for (Index i = 0; i < a.rows; ++i) store(a, i, i, narrow_to<Element>(2 * std::sqrt(a.rows)));
+  });
 }
 
 Index Operands::elements(std::size_t operand) const {
@@ -135,12 +141,12 @@ void Operands::refresh() {
   }
   std::uint64_t counter = ++seed_ << 40;
   for (Scalar& sign : probe_) sign = uniform(++counter) < 0 ? -1 : 1;
-  const Problem first = problem();
-  strengthen_diagonal(first);
-  if (first.is_factorisation()) {
-    residual_.emplace(first, static_cast<std::uint32_t>(seed_));
+  strengthen_diagonal();
+  if (case_.is_factorisation()) {
+    residual_.emplace(factors_, static_cast<std::uint32_t>(seed_));
     return;
   }
+  const Problem first = problem();
   const bool reads_c = first.beta != 0.0 || first.is_in_place();
   for (Index item = 0; item < case_.count; ++item) {
     before_[item] = reads_c ? times(problem(item).c, probe_) : Vector(first.m());
@@ -148,12 +154,12 @@ void Operands::refresh() {
 }
 
 void Operands::refresh_result() {
-  randomize(problem().c, ++seed_);
-  if (case_.is_factorisation()) strengthen_diagonal(problem());
+  randomize(case_.is_factorisation() ? factors_.matrix : problem().c, ++seed_);
+  if (case_.is_factorisation()) strengthen_diagonal();
 }
 
 std::function<void()> Operands::prepared_call(void* library) const {
-  return [call = std::make_shared<FortranCall>(library, case_, addresses(0), *factors_)] {
+  return [call = std::make_shared<FortranCall>(library, case_, addresses(0), factors_, work_)] {
     (*call)();
   };
 }
@@ -171,7 +177,7 @@ void Operands::call(void* library, bool takes_batches) const {
                });
   } else if (!case_.row_major) {
     for (Index item = 0; item < case_.count; ++item)
-      FortranCall(library, case_, addresses(item), *factors_)();
+      FortranCall(library, case_, addresses(item), factors_, work_)();
   } else if (dlsym(library, ("cblas_" + case_.routine()).c_str()) != nullptr) {
     call_cblas(library, case_, case_.routine(), 101,
                [&, a = a, b = b, c = c](auto call, auto alpha, auto beta) {
@@ -181,7 +187,7 @@ void Operands::call(void* library, bool takes_batches) const {
     Case transposed = case_;
     std::swap(transposed.flags[0], transposed.flags[1]);
     std::swap(transposed.sizes[0], transposed.sizes[1]);
-    FortranCall(library, transposed, {b, a, c}, *factors_)();
+    FortranCall(library, transposed, {b, a, c}, factors_, work_)();
   }
 }
 
@@ -219,8 +225,8 @@ void Operands::check_item(Index item) const {
 
 std::optional<double> Operands::check() const {
   if (residual_) {
-    const double residual = residual_->of(problem());
-    if (!(residual < static_cast<double>(50 + 4 * problem().diagonal_length())))
+    const double residual = residual_->of(factors_);
+    if (!(residual < static_cast<double>(50 + 4 * std::min(case_.sizes[0], case_.sizes[1]))))
       throw std::runtime_error(
           fmt::format("WRONG RESULT: a residual of {:.1e} roundings", residual));
     return residual;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "host/factor_residual.hpp"
+#include "host/reference/factor_residual.hpp"
 #include "workload/case.hpp"
 
 namespace offblas {
@@ -16,7 +16,12 @@ class Operands {
  public:
   explicit Operands(Case shape);
 
-  Problem problem(Index item = 0) const;
+  const Case& shape() const { return case_; }
+  Problem problem(Index item = 0) const;  // Of a BLAS routine.
+  const Factors& factors() const { return factors_; }
+
+  // The first item, for a device session to solve.
+  std::unique_ptr<Routine> routine() const;
 
   // Gives every matrix new random values, so that nothing can be reused from the last call.
   void refresh();
@@ -39,6 +44,7 @@ class Operands {
  private:
   std::array<void*, 3> addresses(Index item) const;
   Index elements(std::size_t operand) const;
+  void strengthen_diagonal() const;
   void check_item(Index item) const;
   void* allocate(Index bytes);
 
@@ -47,7 +53,8 @@ class Operands {
   std::uint64_t seed_ = 0;
   Vector probe_;
   std::vector<Vector> before_;  // Each item's C times the probe, before the call.
-  std::unique_ptr<Factors> factors_ = std::make_unique<Factors>();
+  Factors factors_;
+  MatrixView work_;
   std::optional<FactorResidual> residual_;
 };
 

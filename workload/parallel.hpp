@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "problem/matrix_view.hpp"
-#include "settings/machine.hpp"
+#include "system/machine.hpp"
 
 namespace offblas {
 

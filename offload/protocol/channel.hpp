@@ -22,19 +22,20 @@ struct alignas(64) Counter : std::atomic<Index> {
 
 enum class Direction { up, down };
 
-// Bytes flowing one way through a ring. Without rings the lanes copy straight to and from the
-// pools, and the worker's counter says how far they may.
-struct Stream {
+// Bytes flowing one way through a ring. Without rings the copy threads copy straight to and from
+// the pools, and the worker's counter says how far they may.
+struct RingCounters {
   Counter produced, consumed;
 };
 
 // An idle worker may retire, but never under a client that has just begun a call.
 enum class Phase : std::uint32_t { starting, busy, idle, retired };
 
-// The start of the shared memory. The two rings follow, or else the two pools that lanes reach.
+// The start of the shared memory. The two rings follow, or else the two pools that copy threads
+// reach.
 struct Channel {
   static constexpr Index kQueueLength = 512;
-  static constexpr std::size_t kMostDevices = 64;
+  static constexpr std::size_t kMaxDevices = 64;
 
   // A library and a worker from different builds must not talk.
   static constexpr std::string_view kProtocol = OFFBLAS_PROTOCOL;
@@ -44,7 +45,7 @@ struct Channel {
 
   // Written by the worker before it leaves Phase::starting.
   std::size_t device_count;
-  std::array<DeviceInfo, kMostDevices> devices;
+  std::array<DeviceInfo, kMaxDevices> devices;
 
   std::atomic<Phase> phase;
   std::atomic<int> ran_out_of_memory;  // Set before the worker ends for that reason.
@@ -52,15 +53,15 @@ struct Channel {
   int flushes_subnormals;              // Whether its kernels do so.
 
   // The last failure that the worker got round by itself.
-  FixedText<512> setback;
-  std::atomic<int> has_setback;
-  void note_setback(std::string_view words) {
-    setback = words;
-    has_setback = 1;
+  FixedText<512> warning;
+  std::atomic<int> has_warning;
+  void note_warning(std::string_view words) {
+    warning = words;
+    has_warning = 1;
   }
 
   Doorbell client_bell, worker_bell;
-  Stream uploads, downloads;
+  RingCounters uploads, downloads;
   Counter submitted, completed;
   std::array<Command, kQueueLength> queue;
   Timeline timeline;
@@ -68,20 +69,20 @@ struct Channel {
 
 // Offsets in the shared memory. Only the pages in use take up any.
 inline constexpr Index kRingsOffset = Index{2} << 20;
-inline constexpr Index kSharedBytes = kRingsOffset + 2 * kMostSharedBytes;
+inline constexpr Index kSharedBytes = kRingsOffset + 2 * kMaxSharedBytes;
 
-constexpr bool is_reached_by_lanes(Pool pool) {
+constexpr bool is_reached_by_host(Pool pool) {
   return pool == Pool::staging || pool == Pool::result;
 }
 
 // Counts from kRingsOffset.
-constexpr Index shared_offset(Pool pool) { return pool == Pool::result ? kMostSharedBytes : 0; }
+constexpr Index shared_offset(Pool pool) { return pool == Pool::result ? kMaxSharedBytes : 0; }
 
 inline Index mapped_bytes(const PipelineParameters& pipeline) {
-  return 2 * (pipeline.is_direct ? kMostSharedBytes : pipeline.ring_bytes);
+  return 2 * (pipeline.is_direct ? kMaxSharedBytes : pipeline.ring_bytes);
 }
 
-static_assert(kLargestRingBytes <= kMostSharedBytes);
+static_assert(kLargestRingBytes <= kMaxSharedBytes);
 static_assert(sizeof(Channel) <= kRingsOffset);
 static_assert(std::atomic<Index>::is_always_lock_free);
 

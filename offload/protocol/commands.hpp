@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "heuristics/tile_plan.hpp"
+#include "problem/factorisation.hpp"
 #include "tuning_db/profile.hpp"
 
 namespace offblas {
@@ -23,7 +24,7 @@ struct Region {
 };
 
 // A strided matrix in device memory, as a MatrixView is in the host's.
-struct DeviceView {
+struct DeviceMatrix {
   Pool pool = Pool::staging;
   Precision precision = Precision::f32;
   bool conjugated = false;
@@ -32,23 +33,35 @@ struct DeviceView {
   Index row_stride = 0, col_stride = 0;
   Shape shape{};
 
-  DeviceView transposed() const {
+  DeviceMatrix transposed() const {
     return {pool,       precision,  conjugated,        offset, cols, rows,
             col_stride, row_stride, shape.transposed()};
   }
 
-  // These are for general matrices.
-  DeviceView block(const Block& part) const {
+  DeviceMatrix conjugate() const {
+    DeviceMatrix view = *this;
+    view.conjugated = is_complex(precision) && !conjugated;
+    return view;
+  }
+
+  DeviceMatrix as_triangle(Structure structure, bool lower) const {
+    DeviceMatrix view = *this;
+    view.shape = {structure, lower};
+    return view;
+  }
+
+  // These give general matrices.
+  DeviceMatrix block(const Block& part) const {
     const Index start = offset + part.rows.begin * row_stride + part.cols.begin * col_stride;
     return {pool,       precision, conjugated, start, part.rows.size(), part.cols.size(),
             row_stride, col_stride};
   }
-  DeviceView rows_reversed() const {
+  DeviceMatrix rows_reversed() const {
     return {pool, precision, conjugated,  offset + (rows - 1) * row_stride,
             rows, cols,      -row_stride, col_stride};
   }
 
-  DeviceView diagonal() const {
+  DeviceMatrix diagonal() const {
     return {pool,
             precision,
             conjugated,
@@ -66,25 +79,31 @@ struct DeviceView {
     const Index elements = std::abs(down) + std::abs(across) + 1;
     return {pool, first * element_bytes(precision), elements * element_bytes(precision)};
   }
+
+  // As a transfer takes it.
+  Region aligned_extent() const {
+    return {pool, extent().offset, round_up(extent().bytes, kAlignment)};
+  }
 };
 
-// Some panels of a packed factor, and some of their depth.
+// Some micro-panels of a packed operand, and some of their depth.
 struct PackedView {
   PackedLayout layout;
   Pool pool = Pool::left;
   Index offset = 0;  // In bytes, like the stride.
-  Index panel_stride = 0;
+  Index micro_panel_stride = 0;
   Index rows = 0, depth = 0;
 
-  // The rows must begin with a panel, and the depth with a step.
+  // The rows must begin with a micro-panel, and the depth with a step.
   PackedView block(Range part_rows, Range part_depth) const {
-    const Index start = offset + layout.panels(part_rows.begin) * panel_stride +
-                        layout.panel_bytes(part_depth.begin);
-    return {layout, pool, start, panel_stride, part_rows.size(), part_depth.size()};
+    const Index start = offset + layout.micro_panels(part_rows.begin) * micro_panel_stride +
+                        layout.micro_panel_bytes(part_depth.begin);
+    return {layout, pool, start, micro_panel_stride, part_rows.size(), part_depth.size()};
   }
 
   Region extent() const {
-    return {pool, offset, (layout.panels(rows) - 1) * panel_stride + layout.panel_bytes(depth)};
+    return {pool, offset,
+            (layout.micro_panels(rows) - 1) * micro_panel_stride + layout.micro_panel_bytes(depth)};
   }
 };
 
@@ -99,7 +118,7 @@ struct Prepare {  // Builds and tests a variant. Channel::refusal has the outcom
   Precision precision;
   KernelParameters kernel;
   bool ignores_verdict = false;  // Tries again even if it failed in an earlier process.
-  bool is_for_panels = false;    // The kernels of the factorisations, which go with that variant.
+  bool is_lapack = false;        // The kernels of the factorisations, which go with that variant.
 
   bool operator==(const Prepare&) const = default;
 };
@@ -115,27 +134,27 @@ struct Download {
   Region from;
 };
 struct Pack {
-  DeviceView from;
+  DeviceMatrix from;
   PackedView to;
   Index first_depth = 0;  // Where in the depth of `to` it goes.
   bool merges = false;    // Writes only the elements strictly inside its triangle.
 };
 struct Multiply {  // result = alpha * left * right + beta * result
   PackedView left, right;
-  DeviceView result;
+  DeviceMatrix result;
   Scalar alpha, beta;
-  DepthSplit split{};  // Those tiles are left in `partials`, for a Combine to finish.
+  SplitK split{};  // Those tiles are left in `partials`, for a Reduce to finish.
   Region partials{};
 };
-struct Combine {
+struct Reduce {
   Multiply operands;
 };
-struct Triangle {  // `left` is a block on a diagonal; kernels/triangle.cl has the formulas.
+struct Triangle {  // `left` is a block on a diagonal; kernels/gemm/triangle.cl has the formulas.
   Multiply operands;
   bool lower, solves;
 };
 struct Gather {  // Dense and by columns, within one pool.
-  DeviceView from;
+  DeviceMatrix from;
   Region to;
   Region scanned{};  // If any of it is not finite, `to` ends with the tag.
   std::int64_t tag = 0;
@@ -143,29 +162,29 @@ struct Gather {  // Dense and by columns, within one pool.
 
 // These three need the kernels of the factorisations.
 struct Copy {  // For general matrices.
-  DeviceView from, to;
+  DeviceMatrix from, to;
 };
 struct Panel {  // Factorises `columns`, which begin at element `base` of the diagonal.
-  Operation operation;
-  DeviceView columns, notes;
+  Factorisation kind;
+  DeviceMatrix columns, aux;
   Index base;
 };
-struct SwapRows {  // As the pivots in `notes` say. `columns` begin at row `base`.
-  DeviceView columns, notes;
+struct Laswp {  // As the pivots in `aux` say. `columns` begin at row `base`.
+  DeviceMatrix columns, aux;
   Index base;
 };
 
 }  // namespace command
 
 inline std::string describe(const command::Prepare& variant) {
-  return variant.is_for_panels ? "the program for factorisations"
-                               : "the kernel " + describe(variant.kernel);
+  return variant.is_lapack ? "the program for factorisations"
+                           : "the kernel " + describe(variant.kernel);
 }
 
-using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                             command::Combine, command::Triangle, command::Gather, command::Copy,
-                             command::Panel, command::SwapRows, command::Open, command::Prepare,
-                             command::Reserve>;
+using Command =
+    std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
+                 command::Reduce, command::Triangle, command::Gather, command::Copy, command::Panel,
+                 command::Laswp, command::Open, command::Prepare, command::Reserve>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

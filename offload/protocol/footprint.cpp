@@ -3,16 +3,41 @@
 namespace offblas {
 namespace {
 
+using namespace command;
+
 bool overlap(const std::array<Region, 2>& some, const std::array<Region, 2>& others) {
   return std::any_of(some.begin(), some.end(), [&](const Region& region) {
     return region.overlaps(others[0]) || region.overlaps(others[1]);
   });
 }
 
-Footprint footprint_of(const command::Multiply& multiply) {
+// There is no default: a command without a footprint would race with all others.
+Footprint touched_by(const Upload& upload) { return {{upload.to}}; }
+Footprint touched_by(const Download& download) { return {{}, {download.from}}; }
+Footprint touched_by(const Pack& pack) { return {{pack.to.extent()}, {pack.from.extent()}}; }
+Footprint touched_by(const Multiply& multiply) {
   return {{multiply.result.extent(), multiply.partials},
           {multiply.left.extent(), multiply.right.extent()}};
 }
+Footprint touched_by(const Reduce& reduce) {
+  return {{reduce.operands.result.extent()}, {reduce.operands.partials}};
+}
+Footprint touched_by(const Triangle& triangle) {
+  Footprint footprint = touched_by(triangle.operands);
+  if (triangle.solves) footprint.written[1] = triangle.operands.right.extent();
+  return footprint;
+}
+Footprint touched_by(const Gather& gather) {
+  return {{gather.to}, {gather.from.extent(), gather.scanned}};
+}
+Footprint touched_by(const Copy& copy) { return {{copy.to.extent()}, {copy.from.extent()}}; }
+Footprint touched_by(const Panel& panel) { return {{panel.columns.extent(), panel.aux.extent()}}; }
+Footprint touched_by(const Laswp& swap) { return {{swap.columns.extent()}, {swap.aux.extent()}}; }
+
+// These run alone.
+Footprint touched_by(const Open&) { return {}; }
+Footprint touched_by(const Prepare&) { return {}; }
+Footprint touched_by(const Reserve&) { return {}; }
 
 }  // namespace
 
@@ -22,29 +47,7 @@ bool Footprint::conflicts_with(const Footprint& other) const {
 }
 
 Footprint footprint_of(const Command& command) {
-  if (const auto* upload = std::get_if<command::Upload>(&command)) return {{upload->to}};
-  if (const auto* download = std::get_if<command::Download>(&command))
-    return {{}, {download->from}};
-  if (const auto* pack = std::get_if<command::Pack>(&command))
-    return {{pack->to.extent()}, {pack->from.extent()}};
-  if (const auto* multiply = std::get_if<command::Multiply>(&command))
-    return footprint_of(*multiply);
-  if (const auto* combine = std::get_if<command::Combine>(&command))
-    return {{combine->operands.result.extent()}, {combine->operands.partials}};
-  if (const auto* triangle = std::get_if<command::Triangle>(&command)) {
-    Footprint footprint = footprint_of(triangle->operands);
-    if (triangle->solves) footprint.written[1] = triangle->operands.right.extent();
-    return footprint;
-  }
-  if (const auto* gather = std::get_if<command::Gather>(&command))
-    return {{gather->to}, {gather->from.extent(), gather->scanned}};
-  if (const auto* copy = std::get_if<command::Copy>(&command))
-    return {{copy->to.extent()}, {copy->from.extent()}};
-  if (const auto* panel = std::get_if<command::Panel>(&command))
-    return {{panel->columns.extent(), panel->notes.extent()}};
-  if (const auto* swap = std::get_if<command::SwapRows>(&command))
-    return {{swap->columns.extent()}, {swap->notes.extent()}};
-  return {};
+  return std::visit([](const auto& each) { return touched_by(each); }, command);
 }
 
 }  // namespace offblas

@@ -20,12 +20,12 @@ enum class Activity : std::uint8_t {
   // On the device.
   pack,
   multiply,
-  combine,
+  reduce,
   triangle,
   gather,
   copy,
   panel,
-  swap_rows,
+  laswp,
 };
 
 struct Span {
@@ -37,18 +37,18 @@ struct Span {
 
 // What both processes did during one call, if OFFBLAS_TRACE asks for that.
 struct Timeline {
-  static constexpr std::size_t kMostSpans = 49'152;
+  static constexpr std::size_t kMaxSpans = 49'152;
 
   // NOLINTNEXTLINE(modernize-use-equals-default): that would touch the pages of `spans`.
   Timeline() {}
 
   void add(const Span& span) {
-    if (const std::size_t at = count++; at < kMostSpans) spans[at] = span;
+    if (const std::size_t at = count++; at < kMaxSpans) spans[at] = span;
   }
 
   int is_on = 0;  // No bool, which the worker could leave invalid.
   std::atomic<std::size_t> count = 0;
-  std::array<Span, kMostSpans> spans;
+  std::array<Span, kMaxSpans> spans;
 };
 
 }  // namespace offblas

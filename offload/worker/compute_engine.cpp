@@ -12,7 +12,7 @@ bool mistakes_launches(const DeviceInfo& device) {
 bool may_share_a_kernel(const Command& one, const Command& other) {
   const auto may_swap_rows = [](const Command& command) {
     return std::holds_alternative<command::Panel>(command) ||
-           std::holds_alternative<command::SwapRows>(command);
+           std::holds_alternative<command::Laswp>(command);
   };
   return one.index() == other.index() || (may_swap_rows(one) && may_swap_rows(other));
 }
@@ -85,32 +85,32 @@ bool ComputeEngine::is_running_elsewhere(Index id, const Queue& queue) const {
 
 ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
   const auto with = [&](auto& kernels, Activity activity, const auto& kernel,
-                        const DeviceView& matrix) -> Launch {
+                        const DeviceMatrix& matrix) -> Launch {
     const Index bytes = matrix.rows * matrix.cols * element_bytes(matrix.precision);
     return {id, device_.begin_span(activity, static_cast<int>(&queue - queues_.data()), bytes),
             Events{kernels.launch(kernel, device_.pools(), queue.handle)}};
   };
-  const auto as = [&](Activity activity, const auto& kernel, const DeviceView& matrix) {
+  const auto as = [&](Activity activity, const auto& kernel, const DeviceMatrix& matrix) {
     return with(device_.kernels(matrix.precision), activity, kernel, matrix);
   };
-  const auto as_panel = [&](Activity activity, const auto& kernel, const DeviceView& matrix) {
-    return with(device_.panel_kernels(matrix.precision), activity, kernel, matrix);
+  const auto as_lapack = [&](Activity activity, const auto& kernel, const DeviceMatrix& matrix) {
+    return with(device_.lapack_kernels(matrix.precision), activity, kernel, matrix);
   };
   const Command& command = scoreboard_.command(id);
   if (const auto* pack = std::get_if<command::Pack>(&command))
     return as(Activity::pack, *pack, pack->from);
-  if (const auto* combine = std::get_if<command::Combine>(&command))
-    return as(Activity::combine, *combine, combine->operands.result);
+  if (const auto* reduce = std::get_if<command::Reduce>(&command))
+    return as(Activity::reduce, *reduce, reduce->operands.result);
   if (const auto* triangle = std::get_if<command::Triangle>(&command))
     return as(Activity::triangle, *triangle, triangle->operands.result);
   if (const auto* gather = std::get_if<command::Gather>(&command))
     return as(Activity::gather, *gather, gather->from);
   if (const auto* copy = std::get_if<command::Copy>(&command))
-    return as_panel(Activity::copy, *copy, copy->to);
+    return as_lapack(Activity::copy, *copy, copy->to);
   if (const auto* panel = std::get_if<command::Panel>(&command))
-    return as_panel(Activity::panel, *panel, panel->columns);
-  if (const auto* swap = std::get_if<command::SwapRows>(&command))
-    return as_panel(Activity::swap_rows, *swap, swap->columns);
+    return as_lapack(Activity::panel, *panel, panel->columns);
+  if (const auto* swap = std::get_if<command::Laswp>(&command))
+    return as_lapack(Activity::laswp, *swap, swap->columns);
   const auto& multiply = std::get<command::Multiply>(command);
   return as(Activity::multiply, multiply, multiply.result);
 }

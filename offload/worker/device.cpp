@@ -5,7 +5,7 @@
 #include "kernels/source.hpp"
 #include "offload/worker/program_cache.hpp"
 #include "offload/worker/qualification.hpp"
-#include "settings/clock.hpp"
+#include "system/clock.hpp"
 #include "tuning_db/kernel_cache.hpp"
 
 namespace offblas {
@@ -54,12 +54,12 @@ void Device::prepare(const command::Prepare& variant) {
     qualify(kernels, variant, context_, setup_queue_);
     place.emplace(std::move(kernels));
   };
-  if (variant.is_for_panels) {
-    auto& place = panel_kernels_[index_of(variant.precision)];
+  if (variant.is_lapack) {
+    auto& place = lapack_kernels_[index_of(variant.precision)];
     place.reset();
-    build(variant, panel_program_source(), panel_build_options(kernel, variant.precision),
+    build(variant, lapack_program_source(), lapack_build_options(kernel, variant.precision),
           [&](const cl::Program& program) {
-            keep_if_right(place, PanelKernels(context_, program, kernel, info_.compute_units));
+            keep_if_right(place, LapackKernels(context_, program, kernel, info_.compute_units));
           });
   } else {
     auto& place = kernels_[index_of(variant.precision)];
@@ -82,8 +82,7 @@ void Device::build(const command::Prepare& variant, const std::string& source, s
   const std::string recipe =
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
 
-  const ProgramCache cache(
-      binaries_folder(cache_folder_, variant.precision, variant.is_for_panels));
+  const ProgramCache cache(binaries_folder(cache_folder_, variant.precision, variant.is_lapack));
   // A stored binary is the verdict that it passed. This entry is the verdict that it did not.
   const std::string failure = recipe + "failure";
   if (const auto cause = cache.load(failure); cause && !variant.ignores_verdict) {
@@ -96,7 +95,7 @@ void Device::build(const command::Prepare& variant, const std::string& source, s
       build_and_test(cl::Program(context_, {device_}, binaries));
       return;
     } catch (const std::exception& error) {  // The source has the last word.
-      note_setback("a cached kernel was built again, since " + describe(error));
+      note_warning("a cached kernel was built again, since " + describe(error));
     }
   }
   const cl::Program program(context_, source);
@@ -123,11 +122,11 @@ void Device::count_launch(const Footprint& footprint, int change) {
 }
 
 cl::Buffer Device::make_pool(Pool pool, Index bytes) const {
-  const bool is_shared = shared_ != nullptr && is_reached_by_lanes(pool);
+  const bool is_shared = shared_ != nullptr && is_reached_by_host(pool);
   std::byte* memory = is_shared ? shared_address({pool}) : nullptr;
   if (is_shared) {
-    if (bytes > kMostSharedBytes) throw std::length_error("a pool outgrew the shared memory");
-    if (bytes < pool_bytes_[index_of(pool)]) madvise(memory, kMostSharedBytes, MADV_REMOVE);
+    if (bytes > kMaxSharedBytes) throw std::length_error("a pool outgrew the shared memory");
+    if (bytes < pool_bytes_[index_of(pool)]) madvise(memory, kMaxSharedBytes, MADV_REMOVE);
   }
   if (bytes == 0) return {};
   const cl_mem_flags flags = is_shared ? CL_MEM_USE_HOST_PTR : 0;

@@ -6,7 +6,7 @@
 #include "offload/protocol/footprint.hpp"
 #include "offload/worker/discovery.hpp"
 #include "offload/worker/kernel_set.hpp"
-#include "offload/worker/panel_kernels.hpp"
+#include "offload/worker/lapack_kernels.hpp"
 
 namespace offblas {
 
@@ -19,14 +19,14 @@ class Device {
   cl::CommandQueue make_queue() const;
   const PoolBuffers& pools() const { return pools_; }
   KernelSet& kernels(Precision precision) { return kernels_[index_of(precision)].value(); }
-  PanelKernels& panel_kernels(Precision precision) {
-    return panel_kernels_[index_of(precision)].value();
+  LapackKernels& lapack_kernels(Precision precision) {
+    return lapack_kernels_[index_of(precision)].value();
   }
 
   // Lets the driver move this memory over the link directly.
   void pin(std::byte* memory, Index bytes);
 
-  // Keeps the pools that lanes reach in this memory, which begins at kRingsOffset.
+  // Keeps the pools that copy threads reach in this memory, which begins at kRingsOffset.
   void share_pools(std::byte* memory) { shared_ = memory; }
   std::byte* shared_address(const Region& region) const {
     return shared_ + shared_offset(region.pool) + region.offset;
@@ -69,7 +69,7 @@ class Device {
   std::array<int, kPoolCount> mappings_{}, launches_{};
   bool flushes_subnormals_ = false;
   PerPrecision<std::optional<KernelSet>> kernels_;
-  PerPrecision<std::optional<PanelKernels>> panel_kernels_;
+  PerPrecision<std::optional<LapackKernels>> lapack_kernels_;
 };
 
 }  // namespace offblas

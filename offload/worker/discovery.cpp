@@ -8,9 +8,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "settings/files.hpp"
-#include "settings/settings.hpp"
-#include "settings/text.hpp"
+#include "system/files.hpp"
+#include "system/settings.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
 namespace {
@@ -78,7 +78,7 @@ class VendorsFolder {
     for (std::size_t i = 0; i < files.size() && !path_.empty(); ++i)
       std::ofstream(path_ + "/" + std::to_string(i) + ".icd") << files[i] << '\n';
     if (path_.empty() && !files.empty())
-      note_setback("leaving out an OpenCL driver: there is no temporary folder to register it in");
+      note_warning("leaving out an OpenCL driver: there is no temporary folder to register it in");
     setenv("OCL_ICD_VENDORS", path_.empty() ? "/dev/null/none.icd" : (path_ + "/").c_str(), 1);
     unsetenv("OCL_ICD_FILENAMES");
   }
@@ -152,7 +152,7 @@ std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms
     } catch (const cl::Error& error) {
       // One driver must not hide the others, and one without its hardware has done no wrong.
       if (error.err() != CL_DEVICE_NOT_FOUND)
-        note_setback("leaving out an OpenCL driver: " + describe(error));
+        note_warning("leaving out an OpenCL driver: " + describe(error));
     }
   }
   std::stable_partition(found.begin(), found.end(),

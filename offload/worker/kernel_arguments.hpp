@@ -25,14 +25,14 @@ class Arguments {
 
   Arguments& product(const command::Multiply& operands, Index depth) {
     const Index real_bytes = operands.left.layout.computed_bytes();
-    panels(operands.left).panels(operands.right).count(depth).matrix(operands.result);
+    micro_panels(operands.left).micro_panels(operands.right).count(depth).matrix(operands.result);
     return scalar(operands.alpha, real_bytes).scalar(operands.beta, real_bytes);
   }
 
   // Returns the number of work-groups.
   Index split_product(const command::Multiply& operands) {
     const PackedLayout& layout = operands.left.layout;
-    const DeviceView& result = operands.result;
+    const DeviceMatrix& result = operands.result;
     const auto [split_tiles, parts] = operands.split;
     const Index whole =
         tile_count(layout.kernel, layout.precision, result.rows, result.cols) - split_tiles;
@@ -42,20 +42,21 @@ class Arguments {
     return whole + split_tiles * parts;
   }
 
-  Arguments& start(const DeviceView& view) {
+  Arguments& start(const DeviceMatrix& view) {
     return add(pools_[index_of(view.pool)]).offset(view.offset);
   }
-  Arguments& strided(const DeviceView& view) {
+  Arguments& strided(const DeviceMatrix& view) {
     return start(view).offset(view.row_stride).offset(view.col_stride);
   }
-  Arguments& matrix(const DeviceView& view) {
+  Arguments& matrix(const DeviceMatrix& view) {
     return strided(view).count(view.rows).count(view.cols);
   }
 
-  Arguments& panels(const PackedView& view) {
+  Arguments& micro_panels(const PackedView& view) {
     const Index cell_bytes = view.layout.cell_bytes();
     add(pools_[index_of(view.pool)]);
-    return add<cl_long>(view.offset / cell_bytes).add<cl_long>(view.panel_stride / cell_bytes);
+    return add<cl_long>(view.offset / cell_bytes)
+        .add<cl_long>(view.micro_panel_stride / cell_bytes);
   }
 
   Arguments& scalar(Scalar value, Index real_bytes) {

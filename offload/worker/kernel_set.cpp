@@ -9,7 +9,7 @@ namespace {
 constexpr Index kPackGroupWidth = 8;
 constexpr Index kPackGroupRows = 32;
 constexpr Index kTriangleLanes = 16;
-constexpr Index kMostTriangleItems = 128;
+constexpr Index kMaxTriangleItems = 128;
 
 constexpr Index kScannedRealsPerItem = 16;
 
@@ -23,21 +23,21 @@ Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_
 KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
     : pack_(program, "pack"),
       multiply_(program, "multiply"),
-      combine_(program, "combine"),
+      reduce_(program, "reduce"),
       triangle_(program, "triangle"),
       solve_(program, "solve"),
       gather_(program, "gather"),
       pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)),
-      combine_group_items_(group_items(combine_, device, 256)),
-      triangle_group_columns_(ceil_div(std::min(group_items(triangle_, device, kMostTriangleItems),
-                                                group_items(solve_, device, kMostTriangleItems)),
+      reduce_group_items_(group_items(reduce_, device, 256)),
+      triangle_group_columns_(ceil_div(std::min(group_items(triangle_, device, kMaxTriangleItems),
+                                                group_items(solve_, device, kMaxTriangleItems)),
                                        kTriangleLanes)),
       gather_group_items_(group_items(gather_, device, 128)) {}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
   const PackedLayout& layout = pack.to.layout;
-  const Index rows = layout.panels(pack.to.rows) * layout.panel_rows();
+  const Index rows = layout.micro_panels(pack.to.rows) * layout.micro_panel_rows();
   const bool ends_depth = pack.first_depth + pack.from.cols == pack.to.depth;
   const Index depth =
       ends_depth ? layout.padded_depth(pack.to.depth) - pack.first_depth : pack.from.cols;
@@ -46,11 +46,11 @@ cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
       .flag(pack.from.conjugated)
       .shape(pack.from.shape)
       .flag(pack.merges)
-      .panels(pack.to)
+      .micro_panels(pack.to)
       .count(pack.first_depth)
       .count(rows)
       .count(depth)
-      .flag(layout.factor == Factor::left);
+      .flag(layout.operand == Operand::left);
   return enqueue(queue, pack_,
                  {items(ceil_div(rows, kPackGroupRows) * kPackGroupWidth),
                   items(round_up(depth, pack_group_depth_))},
@@ -64,19 +64,19 @@ cl::Event KernelSet::launch(const command::Multiply& multiply, const PoolBuffers
   return enqueue(queue, multiply_, {items(groups * group)}, {items(group)});
 }
 
-cl::Event KernelSet::launch(const command::Combine& combine, const PoolBuffers& pools,
+cl::Event KernelSet::launch(const command::Reduce& reduce, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
-  Arguments(combine_, pools).split_product(combine.operands);
-  const KernelParameters& kernel = combine.operands.left.layout.kernel;
+  Arguments(reduce_, pools).split_product(reduce.operands);
+  const KernelParameters& kernel = reduce.operands.left.layout.kernel;
   const Index pairs = Index{kernel.tile_m} / 2 * kernel.tile_n;
-  return enqueue(queue, combine_, {items(pairs), items(combine.operands.split.tiles)},
-                 {items(std::min(pairs, combine_group_items_)), 1});
+  return enqueue(queue, reduce_, {items(pairs), items(reduce.operands.split.tiles)},
+                 {items(std::min(pairs, reduce_group_items_)), 1});
 }
 
 cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
   const command::Multiply& operands = triangle.operands;
-  const DeviceView& result = operands.result;
+  const DeviceMatrix& result = operands.result;
   cl::Kernel& kernel = triangle.solves ? solve_ : triangle_;
   Arguments(kernel, pools)
       .product(operands, operands.right.layout.padded_depth(result.rows))
@@ -88,7 +88,7 @@ cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers
 
 cl::Event KernelSet::launch(const command::Gather& gather, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
-  const DeviceView& from = gather.from;
+  const DeviceMatrix& from = gather.from;
   const Index element = element_bytes(from.precision);
   const Index scanned_reals = gather.scanned.bytes / element * parts(from.precision);
   Arguments(gather_, pools)

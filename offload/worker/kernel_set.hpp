@@ -14,7 +14,7 @@ class KernelSet {
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::Multiply& multiply, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
-  cl::Event launch(const command::Combine& combine, const PoolBuffers& pools,
+  cl::Event launch(const command::Reduce& reduce, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::Triangle& triangle, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
@@ -24,12 +24,12 @@ class KernelSet {
  private:
   cl::Kernel pack_;
   cl::Kernel multiply_;
-  cl::Kernel combine_;
+  cl::Kernel reduce_;
   cl::Kernel triangle_;
   cl::Kernel solve_;
   cl::Kernel gather_;
   Index pack_group_depth_;
-  Index combine_group_items_;
+  Index reduce_group_items_;
   Index triangle_group_columns_;
   Index gather_group_items_;
 };

@@ -12,7 +12,7 @@ auto& pass_on(Queue& from, Queue& to) {
 
 }  // namespace
 
-LendingEngine::LendingEngine(Direction direction, Stream& stream, Device& device,
+LendingEngine::LendingEngine(Direction direction, RingCounters& stream, Device& device,
                              Scoreboard& scoreboard)
     : access_(direction == Direction::up ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ),
       lent_to_(direction == Direction::up ? stream.consumed : stream.produced),

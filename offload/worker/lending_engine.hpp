@@ -4,11 +4,11 @@
 
 namespace offblas {
 
-// For a device that shares the host's memory: moves nothing, but maps each region for the lanes,
-// and takes it back when they have copied it.
+// For a device that shares the host's memory: moves nothing, but maps each region for the copy
+// threads, and takes it back when they have copied it.
 class LendingEngine final : public TransferEngine {
  public:
-  LendingEngine(Direction direction, Stream& stream, Device& device, Scoreboard& scoreboard);
+  LendingEngine(Direction direction, RingCounters& stream, Device& device, Scoreboard& scoreboard);
 
   void accept(Index id, const Region& region) override;
   bool collect() override;

@@ -13,8 +13,8 @@
 #include "offload/protocol/mapping.hpp"
 #include "offload/worker/opencl.hpp"
 #include "offload/worker/server.hpp"
-#include "settings/files.hpp"
-#include "settings/log.hpp"
+#include "system/files.hpp"
+#include "system/log.hpp"
 
 namespace offblas {
 namespace {

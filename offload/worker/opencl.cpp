@@ -3,21 +3,21 @@
 namespace offblas {
 namespace {
 
-std::function<void(const std::string&)> setback_listener;
+std::function<void(const std::string&)> warning_listener;
 
 }  // namespace
 
-void set_setback_listener(std::function<void(const std::string&)> listener) {
-  setback_listener = std::move(listener);
+void set_warning_listener(std::function<void(const std::string&)> listener) {
+  warning_listener = std::move(listener);
 }
 
-void note_setback(const std::string& words) {
-  if (setback_listener) setback_listener(words);
+void note_warning(const std::string& words) {
+  if (warning_listener) warning_listener(words);
 }
 
 cl_int noting_failure(const char* call, cl_int status) noexcept {
   try {
-    if (status != CL_SUCCESS) note_setback(describe(cl::Error(status, call)));
+    if (status != CL_SUCCESS) note_warning(describe(cl::Error(status, call)));
   } catch (const std::exception&) {
     // Out of memory: only the message is lost.
   }

@@ -10,9 +10,9 @@
 
 namespace offblas {
 
-// A setback is a failure that the worker gets round. The report must still hear of it.
-void set_setback_listener(std::function<void(const std::string&)> listener);
-void note_setback(const std::string& words);
+// A warning is a failure that the worker gets round. The report must still hear of it.
+void set_warning_listener(std::function<void(const std::string&)> listener);
+void note_warning(const std::string& words);
 cl_int noting_failure(const char* call, cl_int status) noexcept;
 
 }  // namespace offblas

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "settings/files.hpp"
-#include "settings/text.hpp"
+#include "system/files.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
 namespace {

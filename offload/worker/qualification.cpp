@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "host/plain_loops.hpp"
+#include "host/reference/plain_loops.hpp"
 #include "problem/elements.hpp"
 
 namespace offblas {
@@ -57,13 +57,13 @@ class Examination {
   // `excess` is how far each size lies beyond the edge of a tile. Of four tiles, two are split.
   void multiply(Index excess) {
     const auto beyond = [&](Index edge) { return std::max<Index>(1, edge + excess); };
-    const Index m = beyond(layout(Factor::left).panel_rows());
-    const Index n = beyond(layout(Factor::right).panel_rows());
+    const Index m = beyond(layout(Operand::left).micro_panel_rows());
+    const Index n = beyond(layout(Operand::right).micro_panel_rows());
     const Index k = beyond(Index{kernel_.tile_k} * (kernel_.stages + 1) / parts(precision_));
     const WholeNumbers a(precision_, m, k, random_);
     const WholeNumbers b(precision_, n, k, random_);
     const WholeNumbers c(precision_, m, n, random_);
-    command::Multiply product{pack(Factor::left, a.view()), pack(Factor::right, b.view()),
+    command::Multiply product{pack(Operand::left, a.view()), pack(Operand::right, b.view()),
                               upload(Pool::result, c.view()), 2, -3};
     if (excess > 0) {
       product.split = {2, 2};
@@ -71,30 +71,30 @@ class Examination {
       allocate(Pool::partials, product.partials.bytes);
     }
     kernels_.launch(product, pools_, queue_);
-    if (excess > 0) kernels_.launch(command::Combine{product}, pools_, queue_);
+    if (excess > 0) kernels_.launch(command::Reduce{product}, pools_, queue_);
     run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
     expect_result(c, "multiply");
   }
 
-  // Deep enough for the bfloat16 units. Every product of pieces counts, and the end is extreme.
-  void multiply_in_pieces() {
+  // Deep enough for the bfloat16 units. Every product of terms counts, and the end is extreme.
+  void multiply_bf16x3() {
     constexpr Index kEdge = 17;
-    constexpr double kTwoPieces = 0x101, kThreePieces = 0x20101;
-    const Index k = kLeastDepthInPieces / parts(precision_) + 1;
+    constexpr double kTwoTerms = 0x101, kThreeTerms = 0x20101;
+    const Index k = kMinBf16x3Depth / parts(precision_) + 1;
     const WholeNumbers a(precision_, kEdge, k, random_);
     const WholeNumbers b(precision_, kEdge, k, random_);
     const WholeNumbers c(precision_, kEdge, kEdge, random_);
-    a.fill_column(0, kThreePieces);
-    b.fill_column(1, kThreePieces);
-    a.fill_column(2, kTwoPieces);
-    b.fill_column(2, kTwoPieces);
+    a.fill_column(0, kThreeTerms);
+    b.fill_column(1, kThreeTerms);
+    a.fill_column(2, kTwoTerms);
+    b.fill_column(2, kTwoTerms);
     a.fill_column(k - 1, 0x1.01p-70);
     b.fill_column(k - 1, 0x1p78);
-    kernels_.launch(command::Multiply{pack(Factor::left, a.view()), pack(Factor::right, b.view()),
+    kernels_.launch(command::Multiply{pack(Operand::left, a.view()), pack(Operand::right, b.view()),
                                       upload(Pool::result, c.view()), 1, 0},
                     pools_, queue_);
     run_in_loops({1, 0, a.view(), b.view().transposed(), c.view()});
-    expect_result(c, "multiply in pieces");
+    expect_result(c, "bf16x3 multiply");
   }
 
   // A driver's claims do not tell: its options may override them.
@@ -103,7 +103,7 @@ class Examination {
     tiny.fill_column(0, is_double(precision_) ? 0x1p-1030 : 0x1p-130);
     one.fill_column(0, 1);
     kernels_.launch(
-        command::Multiply{pack(Factor::left, tiny.view()), pack(Factor::right, one.view()),
+        command::Multiply{pack(Operand::left, tiny.view()), pack(Operand::right, one.view()),
                           upload(Pool::result, one.view()), 1, 0},
         pools_, queue_);
     return !has_result(tiny);
@@ -119,7 +119,7 @@ class Examination {
     MatrixView triangle = a.view();
     triangle.shape = {Structure::unit_triangular, lower};
     command::Triangle step{
-        {pack(Factor::left, triangle), pack(Factor::right, b.view().transposed()),
+        {pack(Operand::left, triangle), pack(Operand::right, b.view().transposed()),
          upload(Pool::result, product.view()), 1, 0},
         lower,
         false};
@@ -133,25 +133,26 @@ class Examination {
   }
 
  private:
-  PackedLayout layout(Factor factor) const { return {kernel_, precision_, factor}; }
+  PackedLayout layout(Operand operand) const { return {kernel_, precision_, operand}; }
 
   const cl::Buffer& allocate(Pool pool, Index bytes) {
     return pools_[index_of(pool)] =
                cl::Buffer(context_, CL_MEM_READ_WRITE, static_cast<std::size_t>(bytes));
   }
 
-  DeviceView upload(Pool pool, const MatrixView& view) {
+  DeviceMatrix upload(Pool pool, const MatrixView& view) {
     queue_.enqueueWriteBuffer(allocate(pool, view.bytes()), CL_TRUE, 0,
                               static_cast<std::size_t>(view.bytes()), view.data);
     return {pool,      precision_,      false,           0,         view.rows,
             view.cols, view.row_stride, view.col_stride, view.shape};
   }
 
-  PackedView pack(Factor factor, const MatrixView& view) {
-    const Pool pool = factor == Factor::left ? Pool::left : Pool::right;
-    const PackedView packed{layout(factor), pool,     0, layout(factor).panel_bytes(view.cols),
-                            view.rows,      view.cols};
-    allocate(pool, layout(factor).bytes(view.rows, view.cols));
+  PackedView pack(Operand operand, const MatrixView& view) {
+    const Pool pool = operand == Operand::left ? Pool::left : Pool::right;
+    const PackedView packed{
+        layout(operand), pool,     0, layout(operand).micro_panel_bytes(view.cols),
+        view.rows,       view.cols};
+    allocate(pool, layout(operand).bytes(view.rows, view.cols));
     kernels_.launch(command::Pack{upload(Pool::staging, view), packed}, pools_, queue_).wait();
     return packed;
   }
@@ -183,7 +184,7 @@ void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Cont
              const cl::CommandQueue& queue) {
   Examination examination(kernels, variant, context, queue);
   for (const Index excess : {-1, 1}) examination.multiply(excess);
-  if (variant.kernel.pieces > 1) examination.multiply_in_pieces();
+  if (variant.kernel.cells > 1) examination.multiply_bf16x3();
   for (const bool lower : {false, true}) examination.multiply_and_solve(lower);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "offload/worker/kernel_set.hpp"
-#include "offload/worker/panel_kernels.hpp"
+#include "offload/worker/lapack_kernels.hpp"
 
 namespace offblas {
 
@@ -20,8 +20,8 @@ bool flushes_subnormals(KernelSet& kernels, const command::Prepare& variant,
                         const cl::Context& context, const cl::CommandQueue& queue);
 
 // Factorises a panel of several leaves, with more rows than work-items, in each of the three ways,
-// and by a team.
-void qualify(PanelKernels& kernels, const command::Prepare& variant, const cl::Context& context,
+// and by the cooperative kernel.
+void qualify(LapackKernels& kernels, const command::Prepare& variant, const cl::Context& context,
              const cl::CommandQueue& queue);
 
 }  // namespace offblas

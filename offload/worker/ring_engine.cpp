@@ -4,11 +4,11 @@ namespace offblas {
 namespace {
 
 // Enough that the link never waits for this thread.
-constexpr std::size_t kMostInFlight = 3;
+constexpr std::size_t kMaxInFlight = 3;
 
 }  // namespace
 
-RingEngine::RingEngine(Direction direction, Stream& stream, std::byte* ring,
+RingEngine::RingEngine(Direction direction, RingCounters& stream, std::byte* ring,
                        const PipelineParameters& pipeline, Device& device, Scoreboard& scoreboard)
     : direction_(direction),
       stream_(stream),
@@ -29,7 +29,7 @@ bool RingEngine::collect() {
 }
 
 Index RingEngine::issuable_bytes(const Waiting& next) const {
-  if (in_flight_.size() >= kMostInFlight || !scoreboard_.blockers(next.id).empty()) return 0;
+  if (in_flight_.size() >= kMaxInFlight || !scoreboard_.blockers(next.id).empty()) return 0;
   const Index limit = direction_ == Direction::up ? stream_.produced.load()
                                                   : stream_.consumed + pipeline_.ring_bytes;
   const Index wanted = std::min({next.rest.bytes, pipeline_.transfer_bytes,

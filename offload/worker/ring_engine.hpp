@@ -4,10 +4,10 @@
 
 namespace offblas {
 
-// Moves one stream between its ring and device memory, in order, as fast as the lanes allow.
+// Moves one stream between its ring and device memory, in order, as fast as the copy threads allow.
 class RingEngine final : public TransferEngine {
  public:
-  RingEngine(Direction direction, Stream& stream, std::byte* ring,
+  RingEngine(Direction direction, RingCounters& stream, std::byte* ring,
              const PipelineParameters& pipeline, Device& device, Scoreboard& scoreboard);
 
   void accept(Index id, const Region& region) override { waiting_.push_back({id, region}); }
@@ -30,7 +30,7 @@ class RingEngine final : public TransferEngine {
   Index issuable_bytes(const Waiting& next) const;
 
   Direction direction_;
-  Stream& stream_;
+  RingCounters& stream_;
   std::byte* ring_;
   PipelineParameters pipeline_;
   Device& device_;

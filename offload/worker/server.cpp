@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // One thread polls the driver's events and the client's counters. Waiting inside the driver would
-// take a spinning thread for each queue, away from the copy lanes.
+// take a spinning thread for each queue, away from the copy threads.
 class Server {
  public:
   Server(Channel& channel, const FoundDevice& found, const PipelineParameters& pipeline)
@@ -68,7 +68,7 @@ class Server {
   }
 
  private:
-  std::unique_ptr<TransferEngine> make_engine(Direction direction, Stream& stream,
+  std::unique_ptr<TransferEngine> make_engine(Direction direction, RingCounters& stream,
                                               const PipelineParameters& pipeline) {
     if (pipeline.is_direct)
       return std::make_unique<LendingEngine>(direction, stream, device_, scoreboard_);
@@ -153,14 +153,14 @@ class Server {
 }  // namespace
 
 void serve(Channel& channel) {
-  set_setback_listener([&channel](const std::string& words) { channel.note_setback(words); });
+  set_warning_listener([&channel](const std::string& words) { channel.note_warning(words); });
   const Drivers drivers = channel.isolates_drivers ? probe_drivers() : Drivers{};
   if (!drivers.lost.empty()) {
-    note_setback("leaving out an OpenCL driver that crashes or hangs on loading: " + drivers.lost);
+    note_warning("leaving out an OpenCL driver that crashes or hangs on loading: " + drivers.lost);
   }
   const std::vector<FoundDevice> devices =
       channel.isolates_drivers ? devices_of(drivers.sound) : discover_devices();
-  channel.device_count = std::min(devices.size(), Channel::kMostDevices);
+  channel.device_count = std::min(devices.size(), Channel::kMaxDevices);
   for (std::size_t i = 0; i < channel.device_count; ++i) channel.devices[i] = devices[i].info;
   channel.phase = Phase::busy;
   channel.client_bell.ring();

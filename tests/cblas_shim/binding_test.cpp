@@ -228,6 +228,7 @@ constexpr const char* kDispatcher = R"(
   static double (*ddot)();
   int idamax_(void* n, void* x, void* incx) { return idamax(n, x, incx); }
   double ddot_(void* n, void* x, void* incx, void* y, void* incy) { return ddot(n, x, incx, y, incy); }
+  void* own_names[] = {idamax_, ddot_};
   int lbt_forward(const char* path) {
     void* back_end = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     int (*probe)() = dlsym(back_end, "idamax_"), n = 3, one = 1;

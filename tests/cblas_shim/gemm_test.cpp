@@ -38,7 +38,7 @@ TEST_P(Gemm, SizesAround192) {
   });
 }
 
-TEST_P(Gemm, ShapesThatSpanPanelsStripsAndSlabs) {
+TEST_P(Gemm, ShapesThatSpanSubblocksStripsAndSlabs) {
   sandbox.set_profile(
       {{"pipeline",
         {{"ring_mib", 1}, {"piece_kib", 3}, {"transfer_kib", 100}, {"compute_queues", 3}}}});

@@ -46,7 +46,7 @@ TEST_P(Routines, InATinyDeviceMemory) {
 }
 
 // These sizes also put whole pages of the other triangle out of reach.
-TEST_P(Routines, AcrossSeveralPanels) {
+TEST_P(Routines, AcrossSeveralSubblocks) {
   sandbox.run_on_device({}, [&] {
     Random random(4);
     for (const char* routine : {"syrk", "syr2k", "gemmt", "trmv", "trsv", "gemv"}) {

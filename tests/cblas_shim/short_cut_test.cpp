@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "cblas_shim/routines.hpp"
+#include "cblas_shim/routine_list.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace offblas::test {

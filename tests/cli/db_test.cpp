@@ -36,7 +36,7 @@ TEST_F(Db, ExportResetAndImportBringEverythingBack) {
 TEST_F(Db, OtherProgramsFilesAreLeftAlone) {
   const Environment strangers{{"package.json", R"({"name": "site"})"},
                               {"pack.json", R"({"format_version": 2})"},
-                              {"notes.json", "not even JSON"},
+                              {"aux.json", "not even JSON"},
                               {".draft-letter", "Dear"},
                               {"journal/monday.json", "{}"}};
   for (const auto& [name, text] : strangers) sandbox.write("data/offblas/" + name, text);

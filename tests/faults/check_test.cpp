@@ -1,6 +1,6 @@
 #include <cfloat>
 
-#include "offload/client/fault_history.hpp"
+#include "offload/dispatch/fault_history.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
 
@@ -53,30 +53,31 @@ TEST_P(Check, RaisesNoFalseAlarm) {
   EXPECT_EQ(outcome.err, "");
 }
 
-TEST(FaultHistory, RestsLongerEachTimeAndForgivesASuccess) {
+TEST(FaultHistory, BacksOffLongerEachTimeAndForgivesASuccess) {
   const Seconds now = 3600;
   FaultHistory history;
   for (const auto rest : {0, 1, 4, 16, 64, 256, 256}) {
     history.note_fault(FaultKind::failure, {}, true, now);
-    EXPECT_EQ(history.rest_until(), now + rest);
+    EXPECT_EQ(history.back_off_until(), now + rest);
   }
   history.note_success({});
   history.note_fault(FaultKind::failure, {}, true, now);
-  EXPECT_EQ(history.rest_until(), now);
+  EXPECT_EQ(history.back_off_until(), now);
 }
 
-TEST(FaultHistory, RefusedPanelKernelsGoWithTheirVariant) {
+TEST(FaultHistory, ARefusedLapackProgramGoesWithItsVariant) {
   const KernelParameters first{KernelForm::matrix_unit}, second{KernelForm::portable};
   FaultHistory history;
-  const auto panels_after = [&](const command::Prepare& variant) {
-    history.set_aside(variant);
+  const auto lapack_after = [&](const command::Prepare& variant) {
+    history.disable(variant);
     DeviceState device{};
     device.profile.precisions[0].kernels = {first, second};
     history.apply_to(device);
-    return device.panels[0];
+    return device.lapack_programs[0];
   };
-  EXPECT_EQ(panels_after({Precision::f32, first, false, /*is_for_panels=*/true}), Panels::refused);
-  EXPECT_EQ(panels_after({Precision::f32, first}), Panels::unbuilt);
+  EXPECT_EQ(lapack_after({Precision::f32, first, false, /*is_lapack=*/true}),
+            ProgramState::refused);
+  EXPECT_EQ(lapack_after({Precision::f32, first}), ProgramState::unbuilt);
 }
 
 }  // namespace

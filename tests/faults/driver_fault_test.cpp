@@ -2,8 +2,9 @@
 #include <sys/wait.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
-#include "offload/client/worker_process.hpp"
+#include "offload/transport/worker_process.hpp"
 #include "tests/faults/layer/opencl_calls.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/solver_trial.hpp"
@@ -16,6 +17,9 @@ using testing::HasSubstr;
 
 #define NAME_OF(name) #name,
 const std::vector<std::string> kCalls{OPENCL_CALLS(NAME_OF)};
+// A plain call through the rings makes none of these.
+const std::set<std::string> kCallsOfOtherModes{"clEnqueueUnmapMemObject",
+                                               "clGetEventProfilingInfo"};
 const std::vector<std::string> kFamilies{"gemm",  "gemm_batch_strided",
                                          "gemmt", "symm",
                                          "syrk",  "syr2k",
@@ -59,7 +63,8 @@ struct FaultyDriver {
 struct DriverFault : testing::Test, FaultyDriver {
   void SetUp() override {
     run("clCreateContext 1 fail", [] { one_call("gemm"); });
-    if (!fired()) GTEST_SKIP() << "needs PoCL and an OpenCL loader that takes layers";
+    ASSERT_TRUE(fired()) << "these tests need PoCL and an OpenCL loader that takes layers";
+    ASSERT_EQ(run("", [] { one_call("gemm"); }).all_device_calls(), 1) << "no sound worker starts";
   }
 
   void fail_each_call(const std::string& action, std::size_t repetition) {
@@ -75,6 +80,7 @@ struct DriverFault : testing::Test, FaultyDriver {
         SCOPED_TRACE(testing::Message() << fault << " in " << routine);
         const Outcome outcome = run(fault, [&] { one_call(routine); });
         EXPECT_EQ(outcome.all_device_calls() + outcome.all_host_calls(), 1);
+        EXPECT_TRUE(fired() || n > 1 || kCallsOfOtherModes.contains(call));
         if (!fired()) break;
         EXPECT_GT(outcome.faults, 0);
         EXPECT_THAT(outcome.err, HasSubstr("offblas: "));
@@ -119,7 +125,10 @@ TEST_F(DriverFault, EachCallHangs) {
           {{"pipeline", {{"deadline_seconds", 1}, {"build_deadline_seconds", 8}}}});
       const Outcome outcome =
           own.run(kCalls[i] + " 1 hang", [&] { one_call(family_for(i, repetition)); });
-      EXPECT_TRUE(!own.fired() || outcome.faults > 0) << kCalls[i];
+      // With an empty cache, nothing is loaded.
+      if (!kCallsOfOtherModes.contains(kCalls[i]) && kCalls[i] != "clCreateProgramWithBinary") {
+        EXPECT_TRUE(own.fired() && outcome.faults > 0) << kCalls[i];
+      }
       EXPECT_TRUE(eventually([&] { return own.sandbox.workers().empty(); })) << kCalls[i];
     }
     std::exit(HasFailure() ? 1 : 0);
@@ -150,7 +159,7 @@ TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
 TEST_F(DriverFault, KernelsThatAreWrongFromTheStartNeverServe) {
   static std::size_t repetition = 0;
   std::size_t turn = repetition++;
-  for (const std::string kernel : {"pack", "multiply", "combine", "triangle", "solve"}) {
+  for (const std::string kernel : {"pack", "multiply", "reduce", "triangle", "solve"}) {
     for (const char* action : {"zeros", "stale", "garbage"}) {
       empty_cache();
       const Outcome outcome =
@@ -180,9 +189,12 @@ TEST_F(DriverFault, KernelsThatAreWrongFromTheStartNeverServe) {
 
 TEST_F(DriverFault, FactorisationsThatGoWrongAreCaught) {
   const std::map<std::string, std::vector<std::string>> kernels{
-      {"getrf", {"copy", "lu_leaf", "lu_apply", "swap_rows", "solve", "multiply"}},
+      {"getrf", {"copy", "lu_leaf", "lu_apply", "laswp", "solve", "multiply"}},
       {"potrf", {"cholesky", "pack", "solve", "multiply"}},
-      {"geqrf", {"qr_leaf", "qr_apply", "solve", "multiply"}}};
+      {"geqrf", {"qr_leaf", "qr_apply", "solve", "multiply"}},
+      {"gesv", {"solve"}},
+      {"posv", {"multiply"}},
+      {"trtri", {"solve", "multiply"}}};
   for (const auto& entry : kernels) {
     const auto factorise = [&] {
       Random random(1);
@@ -199,9 +211,25 @@ TEST_F(DriverFault, FactorisationsThatGoWrongAreCaught) {
   }
 }
 
-TEST_F(DriverFault, WrongPanelKernelsLeaveTheMultiplyInService) {
+// The fault begins after the factorisation, so that only the substitutions go wrong.
+TEST_F(DriverFault, SubstitutionsThatGoWrongAreCaught) {
+  for (const char* routine : {"getrs", "getri", "potrs"}) {
+    for (const char* fault : {"solve 0 stale", "multiply 0 stale", "multiply 0 garbage"}) {
+      const Outcome outcome = run("armed 0 -", [&] {
+        Random random(1);
+        SolverTrial(routine, Precision::f64, 110, 110, random).check([&] {
+          sandbox.write("fired.armed", fault);
+        });
+      });
+      EXPECT_EQ(count_of("a result failed its check", outcome.err), 1)
+          << fault << " in " << routine;
+    }
+  }
+}
+
+TEST_F(DriverFault, AWrongLapackProgramLeavesTheMultiplyInService) {
   for (const std::string kernel :
-       {"copy", "swap_rows", "lu_leaf", "lu_apply", "cholesky", "qr_leaf", "qr_apply"}) {
+       {"copy", "laswp", "lu_leaf", "lu_apply", "cholesky", "qr_leaf", "qr_apply"}) {
     empty_cache();
     const Outcome outcome = run(kernel + " 0 stale", [] {
       Random random(1);
@@ -227,12 +255,12 @@ TEST_F(DriverFault, SharedMemoryAndTracingFailSafelyToo) {
   }
 }
 
-TEST_F(DriverFault, AVariantThatKeepsFailingIsSetAside) {
+TEST_F(DriverFault, AVariantThatKeepsFailingIsDisabled) {
   const Outcome outcome = run("multiply 100000 zeros", [] {
     for (unsigned i = 0; i < 7; ++i) one_call("gemm", i);
   });
   EXPECT_EQ(outcome.faults, 4);
-  EXPECT_EQ(count_of("is set aside", outcome.err), 2);
+  EXPECT_EQ(count_of("is disabled", outcome.err), 2);
   EXPECT_EQ(outcome.all_host_calls(), 7);
 }
 
@@ -242,7 +270,7 @@ TEST_F(DriverFault, MemoryTakenByOthersMeansSmallerTiles) {
       for (unsigned i = 0; i < 6; ++i) one_call("gemm", 1, 700);
     });
     EXPECT_THAT(outcome.err, HasSubstr("smaller tiles"));
-    EXPECT_EQ(count_of("aside", outcome.err), 0);
+    EXPECT_EQ(count_of("disabl", outcome.err), 0);
     EXPECT_GE(outcome.all_device_calls(), 3);
   }
 }
@@ -266,7 +294,7 @@ TEST_F(DriverFault, ADeviceThatIsFullAtFirstLosesNoVariant) {
   const Outcome outcome = run("memory 100 -", [] { one_call("gemm"); });
   EXPECT_THAT(outcome.err, HasSubstr("out of device memory"));
   EXPECT_THAT(outcome.err, HasSubstr("a fresh worker will be tried"));
-  EXPECT_EQ(count_of("aside", outcome.err), 0);
+  EXPECT_EQ(count_of("disabl", outcome.err), 0);
 }
 
 TEST_F(DriverFault, ADriverThatDiesOnLoadingHidesNoOther) {
@@ -292,7 +320,7 @@ TEST_F(DriverFault, ADriverThatDiesOnLoadingHidesNoOther) {
     auto first = std::make_unique<WorkerProcess>(settings.cache_folder);
     clearenv();
     const auto second = start_worker(settings, std::move(first));
-    EXPECT_THAT(second->take_setback().value_or(""), HasSubstr("libbad.so"));
+    EXPECT_THAT(second->take_warning().value_or(""), HasSubstr("libbad.so"));
   });
 
   sandbox.write("vendors/new.icd", build_folder() / "tests/libicd2_driver.so");

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "settings/files.hpp"
+#include "system/files.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "offload/protocol/channel.hpp"
-#include "settings/files.hpp"
+#include "system/files.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
 

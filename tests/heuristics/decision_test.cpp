@@ -12,34 +12,34 @@ namespace {
 struct Deciding : testing::Test {
   void start(const DeviceInfo& info) {
     device = {info, find_profile(info, {}).profile, memory_limits(info, std::nullopt)};
-    state = ready_state(device, state.host, state.lanes);
+    state = ready_state(device, state.host, state.copy_threads);
   }
   Decision decide_one(const Problem& problem) {
-    state.corrections = experience.corrections_for(class_of({&problem, 1}, state.host));
-    return decide({&problem, 1}, state);
+    state.corrections = online.corrections_for(class_of(StreamedTask<>(problem), state.host));
+    return decide_for_device(StreamedTask<>(problem), state);
   }
   Decision square(Index n, Precision precision = Precision::f64) {
     return decide_one(unbacked_gemm(precision, n, n, n));
   }
 
-  // Places calls on a machine whose sides take these times. Returns their sum.
+  // Places calls on a machine whose back ends take these times. Returns their sum.
   Seconds simulate(Index n, int calls, Seconds on_host, Seconds on_device) {
     const Problem problem = unbacked_gemm(Precision::f64, n, n, n);
     Seconds total = 0;
     for (int call = 0; call < calls; ++call) {
       const Decision decision = decide_one(problem);
-      const Side side = decision.target == Target::host ? Side::host : Side::device;
-      const Seconds taken = side == Side::host ? on_host : on_device;
-      experience.note(class_of({&problem, 1}, state.host), side, decision.modelled[index_of(side)],
-                      taken);
+      const Backend backend = decision.target == Target::host ? Backend::host : Backend::device;
+      const Seconds taken = backend == Backend::host ? on_host : on_device;
+      online.note(class_of(StreamedTask<>(problem), state.host), backend,
+                  decision.modelled[index_of(backend)], taken);
       total += taken;
     }
     return total;
   }
 
   DeviceState device;
-  Experience experience;
-  State state{.lanes = 15, .cores = 16, .host = host_speed({}, "openblas", 16)};
+  OnlineCorrection online;
+  State state{.copy_threads = 15, .cores = 16, .host = host_speed({}, "openblas", 16)};
 };
 
 TEST_F(Deciding, TheWorkerStartsOnlyOnceItWouldHavePaidForItself) {
@@ -102,7 +102,11 @@ TEST_F(Deciding, LargeProductsGoToAGpuAndMemoryBoundOnesDoNot) {
 TEST_F(Deciding, FewerHostThreadsLowerTheCrossover) {
   start(hopper());
   const auto smallest = [&] {
-    return crossover(state, 8192, [](Index n) { return unbacked_gemm(Precision::f64, n, n, n); })
+    return crossover(
+               state, 8192,
+               [](Index n) {
+                 return std::make_unique<StreamedTask<>>(unbacked_gemm(Precision::f64, n, n, n));
+               })
         .value();
   };
   const Index with_all = smallest();

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "heuristics/depth_split.hpp"
+#include "heuristics/split_k.hpp"
 #include "tests/support/profiles.hpp"
 
 namespace offblas::test {
@@ -34,15 +34,15 @@ TEST(Sharing, AHostWithoutSpareCoresIsSlowedDown) {
   EXPECT_GT(host_crowding(16, 16, 12), 4);
 }
 
-TEST(DepthSplit, FillsAThinLastWaveOfADeepProduct) {
+TEST(SplitK, FillsAThinLastWaveOfADeepProduct) {
   const PackedLayout layout{
-      {KernelForm::matrix_unit, 128, 128, 16, 64, 32, 4}, Precision::f64, Factor::left};
+      {KernelForm::matrix_unit, 128, 128, 16, 64, 32, 4}, Precision::f64, Operand::left};
   const ComputeUnits units{132, 440e9};
-  EXPECT_EQ(split_depth(layout, 4096, 8192, units).tiles, 4);
-  EXPECT_EQ(split_depth(layout, 16, 4096, units).parts, 8);
-  EXPECT_EQ(split_depth(layout, 16, 256, units).tiles, 0);
-  EXPECT_EQ(split_depth(layout, 100, 8192, units).tiles, 0);
-  EXPECT_EQ(split_depth(layout, 16, 4096, {}).tiles, 0);
+  EXPECT_EQ(choose_split_k(layout, 4096, 8192, units).tiles, 4);
+  EXPECT_EQ(choose_split_k(layout, 16, 4096, units).parts, 8);
+  EXPECT_EQ(choose_split_k(layout, 16, 256, units).tiles, 0);
+  EXPECT_EQ(choose_split_k(layout, 100, 8192, units).tiles, 0);
+  EXPECT_EQ(choose_split_k(layout, 16, 4096, {}).tiles, 0);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "offload/client/device_session.hpp"
+#include "offload/device_blas/device_session.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/profiles.hpp"
@@ -36,7 +36,7 @@ void use_only(Sandbox& sandbox, Precision precision, const json& kernels) {
       {{"precisions", {{std::string(1, letter_of(precision)), {{"kernels", kernels}}}}}});
 }
 
-// A small result is split along the depth, into sums too shallow for pieces, unless the device is
+// A small result is split along the depth, into sums too shallow for terms, unless the device is
 // said to be this fast.
 void keep_sums_whole(Sandbox& sandbox) {
   const json fast{{"gflops_per_compute_unit", 1e5}};
@@ -174,20 +174,20 @@ TEST_P(Variants, ADeepProductWithOnesAndZerosIsExact) {
 }
 
 // The tests above mean this path. In fp64 the small term would survive.
-TEST(Variant, DeepSinglePrecisionSumsAreMadeInPieces) {
+TEST(Variant, DeepSinglePrecisionSumsUseBf16x3) {
   if (tested_device()["architecture"] != "sm_90") GTEST_SKIP() << "needs an NVIDIA Hopper GPU";
   Sandbox sandbox;
   keep_sums_whole(sandbox);
   sandbox.run_on_device({}, [] {
     Random random(6);
-    for (const Index depth : {kLeastDepthInPieces / 2, kLeastDepthInPieces}) {
+    for (const Index depth : {kMinBf16x3Depth / 2, kMinBf16x3Depth}) {
       GemmTrial trial({Precision::f32, 40, 40, depth}, random);
       trial.a.fill([](Index, Index k) {
         return Exact(k == 100 ? 0x1p-30 : k == 200 ? -1 : k == 0);
       });
       trial.b.fill([](Index, Index) { return Exact(1); });
       trial.call();
-      EXPECT_EQ(trial.c.get(0, 0), Exact(depth < kLeastDepthInPieces ? 0x1p-30 : 0));
+      EXPECT_EQ(trial.c.get(0, 0), Exact(depth < kMinBf16x3Depth ? 0x1p-30 : 0));
     }
   });
 }
@@ -218,7 +218,7 @@ TEST(Variant, OneThatCannotRunGivesWayToTheNextAndThenToTheHost) {
                         fields_of(KernelParameters{KernelForm::portable, 16, 16, 4, 4, 4, 0})}));
   Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, calls);
   EXPECT_EQ(outcome.all_device_calls(), 4);
-  EXPECT_EQ(count_of("setting aside the kernel portable 256x256x2", outcome.err), 1);
+  EXPECT_EQ(count_of("disabling the kernel portable 256x256x2", outcome.err), 1);
 
   use_only(sandbox, Precision::f32, json::array({too_many_items}));
   outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, calls);

@@ -1,4 +1,4 @@
-#include "offload/client/calibration.hpp"
+#include "offload/dispatch/calibration.hpp"
 
 #include <gtest/gtest.h>
 

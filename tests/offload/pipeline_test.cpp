@@ -26,7 +26,7 @@ Index bytes_of(const std::vector<json>& spans) {
   return bytes;
 }
 
-TEST(Trace, ShowsLanesLinkAndKernelsOfEveryProcess) {
+TEST(Trace, ShowsThreadsLinkAndKernelsOfEveryProcess) {
   Sandbox sandbox;
   for (int process = 0; process < 2; ++process) sandbox.run_on_device(kTraced, small_product);
   auto spans = traced_spans(sandbox);
@@ -141,7 +141,7 @@ TEST_P(Pipeline, SplitsTheDepthOfAThinLastWave) {
     for (const char* routine : {"trmm", "trsm", "syr2k"})
       Trial(routine, precision, {routine[0] == 't' ? 600 : 9, 7, 900}, random).check();
   });
-  EXPECT_GE(traced_spans(sandbox)["combine"].size(), 6);
+  EXPECT_GE(traced_spans(sandbox)["reduce"].size(), 6);
 }
 
 TEST_P(Pipeline, SkipsTheLinkWhereMemoryIsShared) {

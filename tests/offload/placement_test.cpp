@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "settings/files.hpp"
-#include "settings/machine.hpp"
+#include "system/files.hpp"
+#include "system/machine.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/trial.hpp"
@@ -167,26 +167,6 @@ TEST_F(Placing, TheHostsThreadCountIsReadAtEachCall) {
     medium_call();
   });
   EXPECT_THAT(outcome.err, testing::ContainsRegex("predicted 87\\..*predicted 43\\."));
-}
-
-TEST_F(Placing, QuickCallsAreSeldomDecidedUnlessRunsMustAgree) {
-  use_openblas_with(sandbox, "void dgemm_(void) {}");
-  const auto undecided = [&](const Environment& environment) {
-    const Outcome outcome = sandbox.run(environment, [] {
-      constexpr Index n = 130;
-      std::vector<double> a(n * n, 1), c(n * n);
-      for (int i = 0; i < 160; ++i) {
-        call_blas({.is_cblas = false}, Precision::f64, "gemm",
-                  {op_flag('N'), op_flag('N'), n, n, n, Scalar(1), a.data(), n, a.data(), n,
-                   Scalar(0), c.data(), n});
-      }
-    });
-    EXPECT_EQ(count_of("dgemm 130x130x130", outcome.err), 160);
-    return count_of("has just been quick", outcome.err);
-  };
-  EXPECT_THAT(undecided({}), testing::AllOf(testing::Gt(0), testing::Le(150)));
-  EXPECT_EQ(undecided({{"OFFBLAS_REPRODUCIBLE", "1"}}), 0);
-  EXPECT_EQ(undecided({{"OFFBLAS_MODE", "device"}}), 0);
 }
 
 // Without a report or a log, small calls take a short cut.

@@ -1,10 +1,10 @@
-#include "offload/client/schedule.hpp"
+#include "offload/device_blas/schedule.hpp"
 
 #include <gtest/gtest.h>
 
 #include <numeric>
 
-#include "offload/client/recovery.hpp"
+#include "offload/device_blas/blas_routine.hpp"
 #include "offload/protocol/footprint.hpp"
 #include "problem/parts.hpp"
 #include "tests/support/matrix.hpp"
@@ -23,10 +23,10 @@ struct Audit final : Steps {
     schedule({&problem, 1}, {&plan, 1}, {}, *this);
   }
 
-  void upload(const MatrixView& from, const Region& to) override {
+  void upload(const Transfer& from, const Region& to) override {
     expect_inside(to);
-    EXPECT_GE(to.bytes, from.bytes());
-    uploaded += from.bytes();
+    EXPECT_GE(to.bytes, from.lines.bytes());
+    uploaded += from.lines.bytes();
   }
   void run(const Command& command) override {
     if (const auto* multiply = std::get_if<command::Multiply>(&command)) {
@@ -83,7 +83,8 @@ TEST(Schedule, StaysWithinAnyMemoryAndItsPlannedTraffic) {
     EXPECT_LE(std::accumulate(pools.begin(), pools.end(), Index{0}), limits.total);
     EXPECT_LE(*std::max_element(pools.begin(), pools.end()), limits.largest_allocation);
     EXPECT_EQ(audit.downloaded, problem.c.bytes());
-    // A panel that is needed again at once is not uploaded again, which the plan does not count on.
+    // A subblock that is needed again at once is not uploaded again, which the plan does not count
+    // on.
     EXPECT_LE(static_cast<double>(audit.uploaded + audit.downloaded), audit.plan.link_bytes);
     EXPECT_GE(audit.uploaded + audit.downloaded, operands);
   }
@@ -203,9 +204,9 @@ TEST(Recovery, FinishesEveryKindOfProblemFromAnyPoint) {
         }
       }
       // The fault may have been that the plan's pools were too small.
-      TilePlan plan = audit.plan;
-      if (round % 3 == 0) plan.pool_bytes = {};
-      finish_on_host({&problem, 1}, {&plan, 1}, done, HostBlas());
+      DevicePlan plan{.kernel = kSmall, .tiles = {audit.plan}};
+      if (round % 3 == 0) plan.tiles[0].pool_bytes = {};
+      BlasRoutine(problem).finish({.elements = done}, &plan, HostBlas());
       ASSERT_TRUE(values[2] == expected) << round << " " << static_cast<int>(problem.operation);
     }
   }

@@ -1,4 +1,4 @@
-#include "offload/client/stream_copy.hpp"
+#include "offload/transport/stream_copy.hpp"
 
 #include <gtest/gtest.h>
 

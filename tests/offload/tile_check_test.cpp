@@ -1,6 +1,6 @@
-#include "offload/client/tile_check.hpp"
+#include "offload/verify/tile_check.hpp"
 
-#include "offload/client/workspace.hpp"
+#include "offload/device_blas/workspace.hpp"
 #include "problem/elements.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/per_precision.hpp"
@@ -20,7 +20,7 @@ void expect_patch_is_judged(const Problem& problem, const Block& patch) {
                    load<Element>(problem.b, k, patch.cols.begin + i / 2);
     }
   }
-  const DeviceView arrived =
+  const DeviceMatrix arrived =
       dense_by_columns({Pool::result, 0, sizeof values}, problem.precision(), 2, 2);
   TileCheck check(problem, {problem.c.whole(), patch, arrived});
   check.prepare();

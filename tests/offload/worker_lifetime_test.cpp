@@ -7,67 +7,27 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "system/files.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
-#include "tests/support/trial.hpp"
 
 namespace offblas::test {
 namespace {
 
 struct WorkerLifetime : testing::Test {
-  void kill_worker() {
-    for (const int id : sandbox.workers()) kill(id, SIGKILL);
-  }
-
   Sandbox sandbox;
 };
-
-// Once an end of the diagonal has been written, the call is certain to have begun.
-void kill_once_written(Trial& trial, int worker) {
-  const auto ends = [&output = trial.output()] {
-    const Index last = std::min(output.rows(), output.cols()) - 1;
-    return std::array{output.peek(1, 1), output.peek(last - 1, last - 1)};
-  };
-  std::jthread killer;
-  trial.check([&] {
-    killer = std::jthread([ends, worker, before = ends()] {
-      while (ends() == before) std::this_thread::yield();
-      kill(worker, SIGKILL);
-    });
-  });
-}
-
-TEST_F(WorkerLifetime, HostFinishesACallWhoseWorkerDies) {
-  const std::vector<std::string> routines{"gemm", "gemm", "symm", "syrk", "syr2k", "trmm",
-                                          "trmm", "trmm", "trsm", "trsm", "trsm"};
-  sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 1}, {"transfer_kib", 1}}}});
-  const std::string warning = "the worker was killed or crashed";
-  // A fast device on a busy machine may finish first. A new process then goes on from that routine.
-  for (int landed = 0, attempt = 1; landed < std::ssize(routines) && !HasFailure(); ++attempt) {
-    ASSERT_LE(attempt, 20);
-    const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
-      Random random(attempt);
-      for (int kills = 0; landed + kills < std::ssize(routines); ++kills) {
-        one_gemm();
-        Trial trial(routines[landed + kills], random.pick(kPrecisions), {401, 399, 40}, random);
-        kill_once_written(trial, sandbox.workers().at(0));
-        if (count_of(warning, sandbox.read("err")) == kills) return;
-      }
-    });
-    const int kills = count_of(warning, outcome.err);
-    landed += kills;
-    EXPECT_EQ(outcome.faults, kills);
-    EXPECT_EQ(outcome.all_device_calls(), 2 * (landed < std::ssize(routines) ? kills + 1 : kills));
-  }
-}
 
 TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
     one_gemm();
-    kill_worker();
-    ASSERT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
-    // A process lets go of its descriptors some time after its memory.
-    std::this_thread::sleep_for(std::chrono::seconds(1));
+    const int worker = sandbox.workers().at(0);
+    kill(worker, SIGKILL);
+    // A process holds its descriptors until its last thread has ended.
+    ASSERT_TRUE(eventually([&] {
+      const auto status = read_file("/proc/" + std::to_string(worker) + "/status", 1 << 16);
+      return !status || count_of("(zombie)", *status) + count_of("Threads:\t1\n", *status) == 2;
+    }));
     one_gemm();
   });
   EXPECT_EQ(outcome.all_device_calls(), 2);

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "host/finder.hpp"
+#include "host/binding/finder.hpp"
 #include "tests/support/sandbox.hpp"
 #include "workload/operands.hpp"
 

@@ -9,7 +9,7 @@
 #include <sstream>
 #include <thread>
 
-#include "settings/files.hpp"
+#include "system/files.hpp"
 
 namespace offblas::test {
 namespace {

@@ -28,6 +28,7 @@ SolverTrial::SolverTrial(std::string routine, Precision precision, Index m, Inde
       interface_(fortran_interface(random)),
       uplo_(random.letter("LU")),
       op_(routine_ == "getrs" ? random.letter("NTC") : 'N'),
+      diag_(routine_ == "trtri" ? random.letter("NU") : 'N'),
       solves_(routine_.ends_with('s') || routine_.ends_with("sv")),
       a_(precision, m, routine_ == "getrf" || routine_ == "geqrf" ? n : m, false,
          16 + random.between(0, 3), random),
@@ -39,12 +40,14 @@ SolverTrial::SolverTrial(std::string routine, Precision precision, Index m, Inde
   a_.fill([&](Index row, Index col) {
     if (!stores(row, col)) return Exact(NAN);
     const Exact value(random.value(precision));
-    return is_cholesky() && row == col ? Exact(std::ceil(3 * std::sqrt(m)), value.imag()) : value;
+    if (diag_ == 'U') return value / std::exp2(std::ceil(std::log2(3 * std::sqrt(1.0L * m))));
+    return is_triangular() && row == col ? Exact(std::ceil(3 * std::sqrt(m)), value.imag()) : value;
   });
 }
 
 bool SolverTrial::stores(Index row, Index col) const {
-  return !is_cholesky() || (uplo_ == 'L' ? row >= col : row <= col);
+  if (row == col) return diag_ == 'N';
+  return !is_triangular() || (uplo_ == 'L') == (row > col);
 }
 
 Index SolverTrial::pivot(Index column) const {
@@ -60,13 +63,14 @@ Index SolverTrial::call_routine(const std::string& routine) {
     if (is_wanted) arguments.insert(arguments.end(), more);
   };
   const bool solves = solves_ && !routine.ends_with("rf");
-  pass(is_cholesky(), {uplo_flag(uplo_)});
+  pass(is_triangular(), {uplo_flag(uplo_)});
+  pass(routine == "trtri", {diag_flag(diag_)});
   pass(routine == "getrs", {op_flag(op_)});
   pass(true, {a_.rows()});
   pass(routine == "getrf" || routine == "geqrf", {a_.cols()});
   pass(solves, {b_.cols()});
   pass(true, {a_.data(), a_.ld()});
-  pass(!is_cholesky(), {routine == "geqrf" ? tau_.data() : pivots_.data()});
+  pass(!is_triangular(), {routine == "geqrf" ? tau_.data() : pivots_.data()});
   pass(solves, {b_.data(), b_.ld()});
   pass(routine == "geqrf" || routine == "getri", {work_.data(), work_.rows()});
   pass(true, {&info});
@@ -139,10 +143,10 @@ void SolverTrial::verify() {
               work_.gaps_are_intact());
   const Dense result(a_);
   const Index length = std::min(a_.rows(), a_.cols());
-  const bool is_lu = !is_cholesky() && routine_ != "geqrf";
+  const bool is_lu = !is_triangular() && routine_ != "geqrf";
   for (Index col = 0; col < length; ++col) {
     ASSERT_TRUE(!is_lu || (pivot(col) >= col && pivot(col) < a_.rows()));
-    ASSERT_TRUE(is_lu || result(col, col).imag() == 0);
+    ASSERT_TRUE(is_lu || routine_ == "trtri" || result(col, col).imag() == 0);
     for (Index row = 0; row < a_.rows(); ++row) {
       ASSERT_TRUE(stores(row, col) || std::isnan(result(row, col).real()));
       ASSERT_TRUE(!is_lu || routine_ == "getri" || row <= col ||
@@ -162,14 +166,23 @@ void SolverTrial::verify() {
     }
     return c;
   };
-  if (routine_ == "getri") {
+  if (routine_.ends_with("tri")) {
+    const auto whole = [&](Dense matrix) {
+      for (Index col = 0; col < length; ++col) {
+        for (Index row = 0; row < length; ++row) {
+          if (!stores(row, col)) matrix(row, col) = row == col ? 1 : 0;
+        }
+      }
+      return matrix;
+    };
+    const Dense original = whole(*original_), inverse = whole(result);
     // Some rows of the inverse stand for all, since each is found by itself.
     Dense rows(ceil_div(length, 7), length), identity(rows.rows, length);
     for (Index i = 0; i < rows.rows; ++i) {
-      for (Index col = 0; col < length; ++col) rows(i, col) = result(7 * i, col);
+      for (Index col = 0; col < length; ++col) rows(i, col) = inverse(7 * i, col);
       identity(i, 7 * i) = 1;
     }
-    return expect_near(product(rows, *original_), identity, norm_of(rows) * norm_of(*original_));
+    return expect_near(product(rows, original), identity, norm_of(rows) * norm_of(original));
   }
   if (!routine_.ends_with("trs"))
     expect_near(product_of_factors(), *original_, norm_of(*original_));

@@ -8,12 +8,14 @@
 namespace offblas::test {
 
 inline const std::vector<std::string> kFactorisations{"getrf", "potrf", "geqrf"};
+inline const std::vector<std::string> kLapackRoutines{"getrf", "getrs", "gesv",  "getri", "potrf",
+                                                      "potrs", "posv",  "trtri", "geqrf"};
 
 // One LAPACK call on guarded memory, with a random spelling, flags and leading dimensions. The
 // triangle that it must not touch holds NaN.
 class SolverTrial {
  public:
-  // `n` counts the right sides in a routine that has any, and potrf and getri ignore it.
+  // `n` counts the right sides in a routine that has any, and potrf and the inverses ignore it.
   SolverTrial(std::string routine, Precision precision, Index m, Index n, Random& random);
 
   // Random, and definite where the routine needs that. It may be changed before the call.
@@ -33,6 +35,7 @@ class SolverTrial {
 
  private:
   bool is_cholesky() const { return routine_.starts_with("po"); }
+  bool is_triangular() const { return is_cholesky() || routine_ == "trtri"; }
   bool stores(Index row, Index col) const;
   Index call_routine(const std::string& routine);
   Dense product_of_factors() const;
@@ -41,7 +44,7 @@ class SolverTrial {
   std::string routine_;
   Precision precision_;
   Interface interface_;
-  char uplo_, op_;
+  char uplo_, op_, diag_;
   bool solves_;
   Matrix a_, b_, tau_, work_;
   std::vector<Index> pivots_;

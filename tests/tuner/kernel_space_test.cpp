@@ -20,12 +20,11 @@ TEST(KernelSpace, TheDevicesLimitsRuleCandidatesOut) {
   EXPECT_TRUE(fits(bulk, Precision::f64, hopper()));
   EXPECT_FALSE(fits(bulk, Precision::f64, device));
   EXPECT_FALSE(fits(bulk, Precision::f64, made_up_device(DeviceType::gpu, "nvidia", "sm_80")));
-  KernelParameters in_pieces = bulk;
-  in_pieces.pieces = 3;
-  EXPECT_TRUE(fits(in_pieces, Precision::c64, hopper()));
-  EXPECT_FALSE(fits(in_pieces, Precision::f64, hopper()));
-  EXPECT_FALSE(
-      fits(in_pieces, Precision::f32, made_up_device(DeviceType::gpu, "nvidia", "sm_100")));
+  KernelParameters bf16x3 = bulk;
+  bf16x3.cells = 3;
+  EXPECT_TRUE(fits(bf16x3, Precision::c64, hopper()));
+  EXPECT_FALSE(fits(bf16x3, Precision::f64, hopper()));
+  EXPECT_FALSE(fits(bf16x3, Precision::f32, made_up_device(DeviceType::gpu, "nvidia", "sm_100")));
   device.local_memory_bytes = 16 << 10;
   EXPECT_FALSE(fits(staged, Precision::f64, device));
   EXPECT_FALSE(fits(staged, Precision::f32, device)) << "the driver may add a few bytes";

@@ -42,7 +42,7 @@ TEST_F(Searches, TryThePipelineAgainOnlyForOtherShapes) {
                             {settings.database.user, device.info, true},
                             listener};
       KernelSearch search(context, Precision::f32, {parse_shape(shape)});
-      search.crown(device.profile.precisions[index_of(Precision::f32)].kernels.at(0), 1);
+      search.promote(device.profile.precisions[index_of(Precision::f32)].kernels.at(0), 1);
       search_pipeline(context, std::array{&search});
       return context.candidates_tried;
     };

@@ -61,7 +61,7 @@ TEST_F(Tune, FinishesWhenEveryThirdCandidateFails) {
   sandbox.environment["FAULT_FIRED"] = sandbox.path("fired");
   const json result = tune("--kernels 14");
   const std::string cursed = sandbox.read("fired.variants.cursed");
-  if (cursed.empty()) GTEST_SKIP() << "needs an OpenCL loader that takes layers";
+  ASSERT_FALSE(cursed.empty()) << "needs an OpenCL loader that takes layers";
   EXPECT_EQ(result["candidates"], 14);
   EXPECT_GE(result["failures"].size(), 5);
   for (const char* reason :

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "heuristics/decision.hpp"
-#include "settings/files.hpp"
+#include "system/files.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/profiles.hpp"
 #include "tests/support/sandbox.hpp"
@@ -47,7 +47,7 @@ TEST(Database, TheClosestUserFileWinsFieldByField) {
   const Lookup lookup = find_profile(hopper(), {sandbox.path()});
   EXPECT_THAT(lookup.complaints, ElementsAre());
   EXPECT_EQ(lookup.profile.link_bytes_rate, 3e9);
-  EXPECT_EQ(lookup.profile.lane_bytes_rate, 7e9);
+  EXPECT_EQ(lookup.profile.thread_bytes_rate, 7e9);
   EXPECT_EQ(lookup.profile.precisions[1].kernels[0].form, KernelForm::matrix_unit);
 }
 
@@ -72,7 +72,7 @@ TEST(Database, LayersRankByOwnerAndThenByCloseness) {
   }
   sandbox.write("user/u.json",
                 layer(name + R"(, "processor": "another")", R"("lane_gb_per_s": 77)"));
-  EXPECT_NE(find_profile(hopper(), {sandbox.path("user")}).profile.lane_bytes_rate, 77e9);
+  EXPECT_NE(find_profile(hopper(), {sandbox.path("user")}).profile.thread_bytes_rate, 77e9);
 }
 
 TEST(Database, ACalibrationVouchesForItsPrecisionForAWeek) {
@@ -95,7 +95,7 @@ TEST(Database, FormatOneIsReadWhole) {
   EXPECT_THAT(lookup.complaints, ElementsAre());
   const Profile& profile = lookup.profile;
   EXPECT_EQ(profile.link_bytes_rate, 11.5e9);
-  EXPECT_EQ(profile.lane_bytes_rate, 2.5e9);
+  EXPECT_EQ(profile.thread_bytes_rate, 2.5e9);
   EXPECT_EQ(profile.memory_bytes_rate, 33e9);
   EXPECT_DOUBLE_EQ(profile.call_seconds, 123e-6);
   EXPECT_EQ(profile.start_seconds, 0.75);
@@ -117,9 +117,9 @@ TEST(Database, FormatOneIsReadWhole) {
   EXPECT_THAT(host.slowdown[index_of(Family::trsm)], ElementsAre(1.25, 1.5, 1.75, 2));
 }
 
-TEST(Database, PiecesAreReadAndWrittenBack) {
+TEST(Database, Bf16x3IsReadAndWrittenBack) {
   const KernelParameters kernel = find_profile(hopper(), {}).profile.precisions[0].kernels.at(0);
-  EXPECT_EQ(kernel.pieces, 3);
+  EXPECT_EQ(kernel.cells, 3);
   EXPECT_EQ(read_kernel(fields_of(kernel)), kernel);
 }
 
@@ -155,7 +155,7 @@ TEST(Database, SurvivesFuzzing) {
     const State state = ready_state(device, host_speed(device.profile.hosts, "openblas", 5), 4);
     for (const Precision precision : kPrecisions) {
       const Problem problem = unbacked_gemm(precision, 3000, 200, 70'000);
-      const Decision decision = decide({&problem, 1}, state);
+      const Decision decision = decide_for_device(StreamedTask<>(problem), state);
       ASSERT_TRUE(std::isfinite(decision.on_host + decision.on_device)) << text;
     }
   }
@@ -165,7 +165,7 @@ TEST(Database, SurvivesFuzzing) {
 TEST(Database, ABadFileIsNamedWithItsCauseAndPassedOver) {
   const std::string kernel = R"({"form": "portable", "tile_m": 48, "tile_n": 8, "tile_k": 8,
       "item_m": 4, "item_n": 4, "vector_width": 2, "stages": 0})";
-  const auto in_pieces = [](const std::string& precision, const std::string& fields) {
+  const auto bf16x3 = [](const std::string& precision, const std::string& fields) {
     return layer("", R"("precisions": {")" + precision + R"(": {"kernels": [{"form": "matrix_unit",
         "tile_m": 64, "tile_n": 64, "item_m": 32, "item_n": 32, "fragment_rows": 16, "stages": 3,)" +
                          fields + "}]}}");
@@ -184,9 +184,9 @@ TEST(Database, ABadFileIsNamedWithItsCauseAndPassedOver) {
            {layer("", R"("link_gb_per_s": "fast")"), "link_gb_per_s"},
            {layer("", R"("pipeline": {"ring_mib": 4096})"), "pipeline.ring_mib"},
            {layer("", R"("pipeline": null)"), "missing"},
-           {in_pieces("s", R"("tile_k": 16, "pieces": 2)"), "pieces must be 1, or 3"},
-           {in_pieces("d", R"("tile_k": 16, "pieces": 3)"), "in single precision"},
-           {in_pieces("s", R"("tile_k": 128, "pieces": 3)"), "tile_k of at most 64"},
+           {bf16x3("s", R"("tile_k": 16, "pieces": 2)"), "pieces must be 1, or 3"},
+           {bf16x3("d", R"("tile_k": 16, "pieces": 3)"), "in single precision"},
+           {bf16x3("s", R"("tile_k": 128, "pieces": 3)"), "tile_k of at most 64"},
            {layer("", R"("precisions": {"d": {"kernels": [)" + kernel + "]}}"), "powers of two"}}) {
     const Sandbox sandbox;
     const std::string path = sandbox.write("bad.json", content);

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <thread>
 
-#include "settings/clock.hpp"
+#include "system/clock.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/profiles.hpp"
 #include "tests/support/sandbox.hpp"
@@ -90,11 +90,11 @@ TEST_F(Store, AFullDiskLosesNothing) {
 TEST_F(Store, EightWritersAtOnceLoseNothing) {
   for (int writer = 0; writer < 8; ++writer) {
     if (fork() != 0) continue;
-    for (int i = 0; i < 10; ++i) add({{"notes", {{std::to_string(10 * writer + i), i}}}});
+    for (int i = 0; i < 10; ++i) add({{"aux", {{std::to_string(10 * writer + i), i}}}});
     _exit(0);
   }
   while (waitpid(-1, nullptr, WNOHANG) >= 0) expect_readable();
-  EXPECT_EQ(content()["notes"].size(), 80);
+  EXPECT_EQ(content()["aux"].size(), 80);
 }
 
 TEST_F(Store, NorDoEightThreads) {
@@ -102,11 +102,11 @@ TEST_F(Store, NorDoEightThreads) {
   for (int writer = 0; writer < 8; ++writer) {
     writers[writer] = std::jthread([this, writer] {
       for (int i = 0; i < 10; ++i)
-        EXPECT_NO_THROW(add({{"notes", {{std::to_string(10 * writer + i), i}}}}));
+        EXPECT_NO_THROW(add({{"aux", {{std::to_string(10 * writer + i), i}}}}));
     });
   }
   writers.clear();
-  EXPECT_EQ(content()["notes"].size(), 80);
+  EXPECT_EQ(content()["aux"].size(), 80);
 }
 
 TEST_F(Store, AWriterKilledAtAnyMomentLosesNothing) {

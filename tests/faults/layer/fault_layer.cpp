@@ -3,6 +3,8 @@
 //   "KERNEL BYTES zeros|stale|garbage" in each launch whose output buffer is at least that large
 //   "memory BYTES -|intel"             in allocating more than that, perhaps as Intel's driver does
 //   "candidates N -"                   in every N-th variant built, each in the next of five ways
+//   "armed 0 -"                        as the file FAULT_FIRED.armed says, counting from its
+//   arrival
 // and the layer creates the file FAULT_FIRED when it does. It always aborts a worker that breaks a
 // rule which drivers seldom enforce, and lists the options of each build beside that file.
 
@@ -35,15 +37,25 @@ struct Fault {
   std::size_t number = 0;
 };
 
-const Fault& fault() {
-  static const Fault parsed = [] {
-    Fault result;
-    const char* text = std::getenv("FAULT");
-    std::istringstream(text != nullptr ? text : "") >> result.target >> result.number >>
-        result.action;
-    return result;
-  }();
-  return parsed;
+Fault parsed(std::istream&& text) {
+  Fault result;
+  text >> result.target >> result.number >> result.action;
+  return result;
+}
+
+Fault& fault() {
+  const char* text = std::getenv("FAULT");
+  static Fault current = parsed(std::istringstream(text != nullptr ? text : ""));
+  return current;
+}
+
+// The file is removed, so that the next worker is sound.
+void take_up_armed_fault() {
+  const std::string path = std::getenv("FAULT_FIRED") + std::string(".armed");
+  const Fault armed = parsed(std::ifstream(path));
+  if (armed.action.empty()) return;
+  fault() = armed;
+  unlink(path.c_str());
 }
 
 void fire() {
@@ -52,6 +64,7 @@ void fire() {
 
 bool fails_now(const char* call) {
   static std::size_t calls = 0;
+  if (fault().target == "armed") take_up_armed_fault();
   if (fault().target != call || ++calls != fault().number) return false;
   fire();
   if (fault().action == "abort") std::abort();
@@ -82,8 +95,8 @@ void intercept(const char* name, Result (*inner)(Arguments...)) {
 
 // Which argument each kernel writes.
 const std::map<std::string, cl_uint> kOutputs{
-    {"pack", 11},    {"multiply", 7}, {"combine", 7},   {"triangle", 7}, {"solve", 7},
-    {"gather", 0},   {"copy", 6},     {"swap_rows", 0}, {"lu_leaf", 0},  {"lu_apply", 0},
+    {"pack", 11},    {"multiply", 7}, {"reduce", 7},  {"triangle", 7}, {"solve", 7},
+    {"gather", 0},   {"copy", 6},     {"laswp", 0},   {"lu_leaf", 0},  {"lu_apply", 0},
     {"cholesky", 0}, {"qr_leaf", 0},  {"qr_apply", 0}};
 std::map<cl_kernel, cl_mem> outputs;
 

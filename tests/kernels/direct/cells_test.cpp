@@ -13,11 +13,11 @@ namespace {
 constexpr const char* kRoundTrip = R"(
 kernel void round_trip(global const float* values, global cell* cells, global float* results) {
   const int i = get_global_id(0);
-  global cell* at = cells + i / PIECE_CELLS * PIECES * PIECE_CELLS + i % PIECE_CELLS;
+  global cell* at = cells + i / TERM_STRIDE * CELLS * TERM_STRIDE + i % TERM_STRIDE;
   write_packed(at, values[i]);
   results[3 * i] = read_packed(at);
-  results[3 * i + 1] = at[LOW * PIECE_CELLS] & MARK;
-  results[3 * i + 2] = as_float((uint)at[MIDDLE * PIECE_CELLS] << 16);
+  results[3 * i + 1] = at[LOW * TERM_STRIDE] & MARK;
+  results[3 * i + 2] = as_float((uint)at[MIDDLE * TERM_STRIDE] << 16);
 })";
 
 struct RoundTrip {
@@ -28,8 +28,8 @@ std::vector<RoundTrip> round_trips(const cl::Device& device, std::vector<float>&
   const cl::Context context(device);
   cl::CommandQueue queue(context);
   const cl::Program program(context, cell_source() + kRoundTrip);
-  const KernelParameters in_pieces{.form = KernelForm::matrix_unit, .pieces = 3};
-  program.build(build_options(in_pieces, Precision::f32).c_str());
+  const KernelParameters bf16x3{.form = KernelForm::matrix_unit, .cells = 3};
+  program.build(build_options(bf16x3, Precision::f32).c_str());
   std::vector<RoundTrip> results(values.size());
   const cl::Buffer input(queue, values.begin(), values.end(), true);
   const cl::Buffer cells(context, CL_MEM_READ_WRITE, values.size() * 6);

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "offload/dispatch/report.hpp"
+
+// The routine list. The exports expand it into every spelling.
+
+// clang-format off
+#define IN_SD(X, name, ...) X(s##name, f32, __VA_ARGS__) X(d##name, f64, __VA_ARGS__)
+#define IN_CZ(X, name, ...) X(c##name, c64, __VA_ARGS__) X(z##name, c128, __VA_ARGS__)
+#define IN_SDCZ(X, name, ...) IN_SD(X, name, __VA_ARGS__) IN_CZ(X, name, __VA_ARGS__)
+
+// Those with a device path: precisions, name, kind of signature (see exports.cpp), how many flags
+// and sizes it begins with (see short_cut.hpp), and decoder, whose parameters give the signature.
+#define OFFBLAS_ROUTINES(X)                                                                       \
+  IN_SDCZ(X, gemm, MATRIX, 2, 3, decode_gemm)                                                     \
+  IN_SDCZ(X, symm, MATRIX, 2, 2, decode_symm<Structure::symmetric>)                               \
+  IN_CZ(X, hemm, MATRIX, 2, 2, decode_symm<Structure::hermitian>)                                 \
+  IN_SDCZ(X, syrk, MATRIX, 2, 2, decode_syrk)                                                     \
+  IN_CZ(X, herk, MATRIX, 2, 2, decode_herk)                                                       \
+  IN_SDCZ(X, syr2k, MATRIX, 2, 2, decode_syr2k)                                                   \
+  IN_CZ(X, her2k, MATRIX, 2, 2, decode_her2k)                                                     \
+  IN_SDCZ(X, trmm, MATRIX, 4, 2, decode_trmm<Operation::triangular_multiply>)                     \
+  IN_SDCZ(X, trsm, MATRIX, 4, 2, decode_trmm<Operation::triangular_solve>)                        \
+  IN_SDCZ(X, gemmt, MATRIX, 3, 2, decode_gemmt)                                                   \
+  IN_SDCZ(X, gemmtr, MATRIX, 3, 2, decode_gemmt)                                                  \
+  IN_CZ(X, gemm3m, MATRIX, 2, 3, decode_gemm)                                                     \
+  IN_SDCZ(X, gemm_batch, MATRIX, 0, 0, decode_gemm_batch)                                         \
+  IN_SDCZ(X, gemm_batch_strided, MATRIX, 0, 0, decode_gemm_batch_strided)                         \
+  IN_SDCZ(X, gemv, MATRIX, 1, 2, decode_gemv)                                                     \
+  IN_SD(X, ger, MATRIX, 0, 2, decode_ger<Op::transpose>)                                          \
+  IN_CZ(X, geru, MATRIX, 0, 2, decode_ger<Op::transpose>)                                         \
+  IN_CZ(X, gerc, MATRIX, 0, 2, decode_ger<Op::conjugate_transpose>)                               \
+  IN_SD(X, symv, MATRIX, 1, 1, decode_symv)                                                       \
+  IN_CZ(X, hemv, MATRIX, 1, 1, decode_symv)                                                       \
+  IN_SD(X, syr, MATRIX, 1, 1, decode_syr)                                                         \
+  IN_CZ(X, her, MATRIX, 1, 1, decode_syr)                                                         \
+  IN_SD(X, syr2, MATRIX, 1, 1, decode_syr2)                                                       \
+  IN_CZ(X, her2, MATRIX, 1, 1, decode_syr2)                                                       \
+  IN_SDCZ(X, trmv, MATRIX, 3, 1, decode_trmv<Operation::triangular_multiply>)                     \
+  IN_SDCZ(X, trsv, MATRIX, 3, 1, decode_trmv<Operation::triangular_solve>)
+
+// Those that jump to the host's, and are computed on the host by offblas if no library has them.
+#define OFFBLAS_SUPPLIED(X)                                                                       \
+  IN_SDCZ(X, axpy, VECTOR, decode_axpy)                                                           \
+  IN_SD(X, dot, REAL_DOT, decode_dot<Op::transpose>)                                              \
+  IN_CZ(X, dotu, COMPLEX_DOT, decode_dot<Op::transpose>)                                          \
+  IN_CZ(X, dotc, COMPLEX_DOT, decode_dot<Op::conjugate_transpose>)
+
+// LAPACK's, which have Fortran names alone: precisions, name, flags and sizes, and the algorithm in
+// routines/.
+#define OFFBLAS_LAPACK(X)                                                                         \
+  IN_SDCZ(X, getrf, 0, 2, Getrf)                                                                  \
+  IN_SDCZ(X, getrs, 1, 2, Getrs)                                                                  \
+  IN_SDCZ(X, gesv, 0, 2, Gesv)                                                                    \
+  IN_SDCZ(X, getri, 0, 1, Getri)                                                                  \
+  IN_SDCZ(X, potrf, 1, 1, Potrf)                                                                  \
+  IN_SDCZ(X, potrs, 1, 2, Potrs)                                                                  \
+  IN_SDCZ(X, posv, 1, 2, Posv)                                                                    \
+  IN_SDCZ(X, trtri, 2, 1, Trtri)                                                                  \
+  IN_SDCZ(X, geqrf, 0, 2, Geqrf)
+
+// Those that only ever jump to the host's.
+#define OFFBLAS_FORWARDED(X)                                                                      \
+  IN_SDCZ(X, copy, _) IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, rotg, _) IN_SDCZ(X, axpby, _)\
+  IN_SD(X, asum, _) IN_SD(X, nrm2, _) IN_SD(X, rot, _) IN_SD(X, rotm, _) IN_SD(X, rotmg, _)       \
+  X(scasum, _) X(dzasum, _) X(scnrm2, _) X(dznrm2, _) X(csrot, _) X(zdrot, _)                     \
+  X(csscal, _) X(zdscal, _) X(dsdot, _) X(sdsdot, _)                                              \
+  X(isamax, _) X(idamax, _) X(icamax, _) X(izamax, _)                                             \
+  IN_SDCZ(X, gbmv, _) IN_SDCZ(X, tbmv, _) IN_SDCZ(X, tbsv, _) IN_SDCZ(X, tpmv, _) IN_SDCZ(X, tpsv, _)\
+  IN_SD(X, sbmv, _) IN_SD(X, spmv, _) IN_SD(X, spr, _) IN_SD(X, spr2, _)                          \
+  IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
+
+#define OFFBLAS_COUNTED(X) OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X)
+// clang-format on
+
+namespace offblas {
+
+#define OFFBLAS_ENUMERATOR(name, ...) name,
+enum class Listed : std::uint16_t { OFFBLAS_COUNTED(OFFBLAS_ENUMERATOR) };
+
+#define OFFBLAS_NAME(name, ...) #name,
+inline constexpr std::array kRoutineNames{OFFBLAS_COUNTED(OFFBLAS_NAME)};
+static_assert(kRoutineNames.size() <= RoutineId::kLimit);
+
+constexpr RoutineId id_of(Listed routine) {
+  const auto index = static_cast<std::size_t>(routine);
+  return {index, kRoutineNames[index]};
+}
+
+}  // namespace offblas

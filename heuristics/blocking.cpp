@@ -1,0 +1,52 @@
+#include "heuristics/blocking.hpp"
+
+#include <bit>
+
+namespace offblas {
+namespace {
+
+constexpr Index kMinColumns = 2 * kLeafColumns;
+constexpr Index kStripElements = Index{16} << 20;
+constexpr Index kWidestStrip = 16384;
+constexpr Index kLongestSide = Index{1} << 28;  // Keeps every index in a kernel within an int.
+
+Index power_of_two_below(Index value) {
+  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
+}
+
+}  // namespace
+
+Index Blocking::triangle_strip(Index order) const {
+  return std::min(strip, std::max({power_of_two_below(order / 8), kernel.granule(), kMinColumns}));
+}
+
+Index Blocking::transfer_columns(const MatrixView& matrix) const {
+  return matrix.shape.is_general() ? strip / 8 : std::min(triangle_strip(matrix.rows) / 2, block);
+}
+
+std::optional<Blocking> choose_blocking(
+    const MatrixView& matrix, const KernelParameters& kernel, const DeviceLimits& limits,
+    const std::function<PoolBytes(const Blocking&)>& pools_for) {
+  const Index m = matrix.rows;
+  if (std::max(m, matrix.cols) > kLongestSide ||
+      m * element_bytes(matrix.precision) > limits.longest_line_bytes ||
+      matrix.bytes() > std::min(limits.total, limits.largest_allocation)) {
+    return std::nullopt;
+  }
+  Index block =
+      std::clamp(power_of_two_below(std::min(m, matrix.cols) / 4), kMinColumns, kMaxBlockColumns);
+  Index strip = std::max({power_of_two_below(std::min(kStripElements / m, kWidestStrip)),
+                          kernel.granule(), kMinColumns});
+  const auto term_flops = static_cast<double>(flops_per_term(matrix.precision) * m);
+  for (;; (strip > block ? strip : block) /= 2) {
+    const Blocking blocking{kernel, limits.units, block,
+                            std::clamp(block / 2, kMinColumns, kWidestPanel), strip};
+    const bool is_least = block == kMinColumns && strip == kMinColumns;
+    const double launch_flops = term_flops * static_cast<double>(block * std::max(strip, block));
+    if ((is_least || launch_flops <= limits.launch_flops) && limits.allow(pools_for(blocking)))
+      return blocking;
+    if (is_least) return std::nullopt;
+  }
+}
+
+}  // namespace offblas

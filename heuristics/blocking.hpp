@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "heuristics/tile_plan.hpp"
+
+namespace offblas {
+
+// Deep enough that the multiply's time does not go into reading and writing its result.
+inline constexpr Index kMaxBlockColumns = 512;
+
+// How a routine goes through matrices that stay on the device: by blocks of columns, which a
+// factorisation halves down to panels. Each block updates the other columns in strips.
+struct Blocking {
+  KernelParameters kernel{};
+  ComputeUnits units{};  // For split-K.
+  Index block = 0, panel = 0, strip = 0;
+
+  // A strip of a triangle computes the whole square on its diagonal, so it is narrower.
+  Index triangle_strip(Index order) const;
+
+  // The columns that cross the link together. A part of a triangle is a rectangle, and a wide one
+  // would carry much of the other triangle.
+  Index transfer_columns(const MatrixView& matrix) const;
+};
+
+// The widest for a matrix whose pools, as `pools_for` gives them, are within the limits.
+std::optional<Blocking> choose_blocking(const MatrixView& matrix, const KernelParameters& kernel,
+                                        const DeviceLimits& limits,
+                                        const std::function<PoolBytes(const Blocking&)>& pools_for);
+
+}  // namespace offblas

@@ -1,0 +1,34 @@
+#include "heuristics/decision_cache.hpp"
+
+namespace offblas {
+
+bool DecisionCache::keeps_on_host(const Call& call) {
+  for (auto& [largest, calls_left] : entries_) {
+    if (calls_left > 0 && call.routine == largest.routine && call.m <= largest.m &&
+        call.n <= largest.n && call.k <= largest.k) {
+      --calls_left;
+      return true;
+    }
+  }
+  return false;
+}
+
+void DecisionCache::note(const Call& call, Reason reason, Seconds taken) {
+  // The other reasons may pass at any moment, or add up to a start.
+  if (reason != Reason::host_faster && reason != Reason::no_device) return;
+  if (taken >= kHopedCallSeconds) return;
+  *std::ranges::min_element(entries_, {}, &Entry::calls_left) = {call, kCallsBetweenDecisions};
+}
+
+std::optional<DecisionCache::Call> cache_key(const Task& task, const void* host_routine,
+                                             const Settings& settings) {
+  // The last step of a solver has both the order and the number of right-hand sides.
+  const Work& last = task.work().back();
+  const bool is_batch = last.count != 1 || (task.work().size() > 1 && !task.kernels().needs_lapack);
+  if (settings.mode != Mode::automatic || settings.reproducible || host_routine == nullptr ||
+      is_batch)
+    return std::nullopt;
+  return DecisionCache::Call{host_routine, last.m, last.n, last.k};
+}
+
+}  // namespace offblas

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "heuristics/blocking.hpp"
+#include "heuristics/cost_model.hpp"
+
+namespace offblas {
+
+// The kernels that a call needs.
+struct KernelKey {
+  Precision precision;
+  bool needs_lapack = false;
+};
+
+enum class ProgramState : std::uint8_t { unbuilt, built, refused };
+
+// A device as the decision sees it: that of a running worker, or one that an earlier worker found.
+struct DeviceState {
+  DeviceInfo info;
+  Profile profile;  // A kernel that fails leaves it.
+  DeviceLimits limits;
+  PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
+  PerPrecision<ProgramState> lapack_programs{};
+  int ranks = 1;  // The processes of an MPI job that use it.
+
+  ComputeUnits units(Precision precision) const {
+    return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};
+  }
+
+  // The one that is built, or else the profile's first.
+  const KernelParameters& kernel(Precision precision) const;
+
+  // Beside those of memory, which `limits` has.
+  DeviceLimits limits_for(Precision precision) const;
+};
+
+// How a call would run on one device, and how long that would take.
+struct DevicePlan {
+  KernelParameters kernel;
+  Index device_bytes = 0;
+  DeviceTime time{};
+  std::vector<TilePlan> tiles{};  // If its operands stream through: one for each problem.
+  Blocking blocking{};            // If they stay on the device.
+};
+
+// A call as the decision sees it.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  // Never empty.
+  virtual std::span<const Work> work() const = 0;
+
+  virtual KernelKey kernels() const = 0;
+
+  // Nothing if it does not fit.
+  virtual std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const = 0;
+
+  // The call's one problem, if it may be cut into parts that are placed by themselves.
+  virtual const Problem* divisible() const { return nullptr; }
+};
+
+// Problems whose operands stream through the device, tile by tile.
+template <class Base = Task>
+class StreamedTask : public Base {
+ public:
+  // This one allocates nothing.
+  explicit StreamedTask(const Problem& problem) : problem_(problem), work_(work_of(problem)) {}
+
+  // The job must outlive it.
+  explicit StreamedTask(Job job) : StreamedTask(job.empty() ? Problem{} : job.front()) {
+    if (job.size() < 2) return;
+    groups_ = job;
+    for (const Problem& group : job) group_work_.push_back(work_of(group));
+  }
+
+  Job job() const { return groups_.empty() ? Job(&problem_, 1) : groups_; }
+
+  std::span<const Work> work() const final {
+    return groups_.empty() ? std::span(&work_, 1) : std::span(group_work_);
+  }
+  KernelKey kernels() const final { return {work_.precision}; }
+  std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const final;
+  const Problem* divisible() const final { return groups_.empty() ? &problem_ : nullptr; }
+
+ private:
+  Problem problem_;
+  Work work_;
+  Job groups_;
+  std::vector<Work> group_work_;
+};
+
+std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads);
+
+template <class Base>
+std::optional<DevicePlan> StreamedTask<Base>::plan(const DeviceState& device,
+                                                   int copy_threads) const {
+  return plan_streamed(job(), device, copy_threads);
+}
+
+}  // namespace offblas

@@ -1,0 +1,163 @@
+#include "host/binding/loaded_object.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+
+#include "host/binding/identity.hpp"
+
+namespace offblas {
+namespace {
+
+constinit std::atomic<std::size_t> initial_objects = 0;
+
+template <class T>
+T* at_address(std::uintptr_t address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr): as ELF gives them.
+}
+
+}  // namespace
+
+std::optional<LoadedObject> LoadedObject::first(
+    const std::function<bool(const LoadedObject&)>& is_wanted) {
+  struct Search {
+    const std::function<bool(const LoadedObject&)>& is_wanted;
+    std::size_t position = 0;
+    std::optional<LoadedObject> found{};
+  } search{is_wanted};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* state) {
+        Search& own = *static_cast<Search*>(state);
+        const LoadedObject object(*info, own.position++);
+        if (own.is_wanted(object)) own.found = object;
+        return own.found ? 1 : 0;
+      },
+      &search);
+  return search.found;
+}
+
+std::optional<LoadedObject> LoadedObject::containing(const void* address) {
+  return first([address](const LoadedObject& each) { return each.range().contains(address); });
+}
+
+AddressRange LoadedObject::range() const {
+  std::uintptr_t begin = UINTPTR_MAX, end = 0;
+  for (const Elf64_Phdr& each : segments_) {
+    if (each.p_type != PT_LOAD) continue;
+    begin = std::min(begin, each.p_vaddr);
+    end = std::max(end, each.p_vaddr + each.p_memsz);
+  }
+  return {base_ + begin, end - begin};
+}
+
+bool LoadedObject::is_offblas() const {
+  const IdentityNote note;
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& each) {
+    return each.p_type == PT_NOTE && memmem(at_address<void>(base_ + each.p_vaddr), each.p_memsz,
+                                            &note, sizeof note) != nullptr;
+  });
+}
+
+void LoadedObject::note_initial_objects() {
+  if (initial_objects != 0) return;
+  std::size_t count = 0;
+  first([&count](const LoadedObject&) { return ++count == 0; });
+  initial_objects = count;
+}
+
+bool LoadedObject::is_initial() const { return position_ < initial_objects; }
+
+const Elf64_Phdr* LoadedObject::segment(Elf64_Word type) const {
+  const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
+  return found != segments_.end() ? &*found : nullptr;
+}
+
+std::span<const Elf64_Dyn> LoadedObject::dynamic_section() const {
+  const Elf64_Phdr* dynamic = segment(PT_DYNAMIC);
+  if (dynamic == nullptr) return {};
+  const std::span entries(at_address<const Elf64_Dyn>(base_ + dynamic->p_vaddr),
+                          dynamic->p_memsz / sizeof(Elf64_Dyn));
+  return {entries.begin(), std::ranges::find(entries, DT_NULL, &Elf64_Dyn::d_tag)};
+}
+
+Elf64_Xword LoadedObject::dynamic_value(Elf64_Sxword tag) const {
+  const auto entries = dynamic_section();
+  const auto found = std::ranges::find(entries, tag, &Elf64_Dyn::d_tag);
+  return found != entries.end() ? found->d_un.d_val : 0;
+}
+
+// The linker adds the base to these addresses, unless the section is read-only, as in the vDSO.
+template <class T>
+const T* LoadedObject::dynamic_table(Elf64_Sxword tag) const {
+  const std::uintptr_t address = dynamic_value(tag);
+  return at_address<const T>(address < base_ ? base_ + address : address);
+}
+
+bool LoadedObject::answers_to(std::string_view name) const {
+  const std::string_view path = path_;
+  const Elf64_Xword soname = dynamic_value(DT_SONAME);
+  return name == path || name == path.substr(path.rfind('/') + 1) ||
+         (soname != 0 && name == dynamic_table<char>(DT_STRTAB) + soname);
+}
+
+bool LoadedObject::needs(const LoadedObject& other) const {
+  return std::ranges::any_of(dynamic_section(), [&](const Elf64_Dyn& entry) {
+    return entry.d_tag == DT_NEEDED &&
+           other.answers_to(dynamic_table<char>(DT_STRTAB) + entry.d_un.d_val);
+  });
+}
+
+// An object is loaded after the first one that needs it.
+LoadedObject LoadedObject::root() const {
+  const auto parent =
+      first([this](const LoadedObject& each) { return each == *this || each.needs(*this); });
+  return !parent || *parent == *this ? *this : parent->root();
+}
+
+void LoadedObject::for_each_import_slot(const std::function<void(void**)>& visit) const {
+  const auto relocations = [&](Elf64_Sxword table, Elf64_Sxword bytes) {
+    return std::span(dynamic_table<Elf64_Rela>(table), dynamic_value(bytes) / sizeof(Elf64_Rela));
+  };
+  // The relative relocations come first, name no symbol, and are by far the most.
+  const auto of_data = relocations(DT_RELA, DT_RELASZ).subspan(dynamic_value(DT_RELACOUNT));
+  for (const auto& table : {of_data, relocations(DT_JMPREL, DT_PLTRELSZ)}) {
+    for (const Elf64_Rela& relocation : table) {
+      const std::uintptr_t slot = base_ + relocation.r_offset;
+      if (ELF64_R_SYM(relocation.r_info) != 0 && slot % alignof(void*) == 0)
+        visit(at_address<void*>(slot));
+    }
+  }
+}
+
+bool LoadedObject::rewrite_slot(void** slot, void* address) const {
+  const bool is_data = std::ranges::any_of(segments_, [&](const Elf64_Phdr& each) {
+    return each.p_type == PT_LOAD && (each.p_flags & PF_W) != 0 &&
+           AddressRange{base_ + each.p_vaddr, each.p_memsz}.contains(slot);
+  });
+  if (!is_data) return false;
+  const auto page_bytes = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const auto page_of = [&](std::uintptr_t byte) { return byte / page_bytes * page_bytes; };
+  const std::uintptr_t page = page_of(reinterpret_cast<std::uintptr_t>(slot));
+  const Elf64_Phdr* relro = segment(PT_GNU_RELRO);
+  const bool is_read_only = relro != nullptr && page >= page_of(base_ + relro->p_vaddr) &&
+                            page < page_of(base_ + relro->p_vaddr + relro->p_memsz);
+  // Another thread must not protect the page again before this one has written.
+  static constinit std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (is_read_only && mprotect(at_address<void>(page), page_bytes, PROT_READ | PROT_WRITE) != 0)
+    return false;
+  std::atomic_ref(*slot).store(address);
+  if (is_read_only) mprotect(at_address<void>(page), page_bytes, PROT_READ);
+  return true;
+}
+
+bool is_in_offblas(const void* address) {
+  const auto object = LoadedObject::containing(address);
+  return object && object->is_offblas();
+}
+
+}  // namespace offblas

@@ -1,0 +1,125 @@
+// What the kernels of the factorisations share. They work on unpacked columns, in work-groups of
+// ITEMS. A panel is factorised in leaves of LEAF columns: one work-group takes the leaf, and then
+// one for each other column of the panel applies it. getrf_cooperative.cl has a quicker way for
+// some devices.
+
+#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+#define ITEM ((int)get_local_id(0))
+#define SYNCHRONISE() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+// For LEAF sums at once, each with STRAND_ITEMS work-items of its own.
+#define STRAND_ITEMS (ITEMS / LEAF)
+#define STRAND_ITEM (ITEM % STRAND_ITEMS)
+#define STRAND (ITEM / STRAND_ITEMS)
+
+// At `offset` lies element `base` of the diagonal, and at `aux_offset` the auxiliary values of its
+// column. Rows and columns count from there, and the leaf begins with column `first`.
+#define PANEL_ARGUMENTS \
+  global stored *a, long offset, long ld, int rows, int cols, long aux_offset, int base, int first
+
+#define AT(row, col) (a + ((row) + (col)*ld) * PARTS)
+#define GET(row, col) read_element(AT(row, col), 0)
+
+INLINE void put(global stored* at, real2 value) {
+  at[0] = value.x;
+  if (PARTS == 2) at[1] = value.y;
+}
+
+INLINE real2 conjugated(real2 value) { return (real2)(value.x, -value.y); }
+
+// The first of the largest elements, by LAPACK's measure. NaN is never chosen.
+typedef struct {
+  real size;
+  int row;
+} Peak;
+
+INLINE void raise_peak(Peak* peak, real size, int row) {
+  if (size > peak->size || (size == peak->size && row < peak->row)) {
+    peak->size = size;
+    peak->row = row;
+  }
+}
+
+INLINE real size_of(real2 value) { return fabs(value.x) + (PARTS == 2 ? fabs(value.y) : 0); }
+
+#if defined(COOP_ITEMS) && defined(__NV_CL_C_VERSION)
+
+#define REDUCE_WARP(operation, value) \
+  asm volatile("redux.sync." operation " %0, %0, 0xffffffff;" : "+r"(value))
+
+// Sizes have the order of their bits.
+INLINE Peak highest_in_warp(Peak own) {
+#if STORED_BITS == 64
+  const int2 bits = as_int2(own.size);
+#else
+  const int2 bits = (int2)(0, as_int(own.size));
+#endif
+  int high = bits.y;
+  REDUCE_WARP("max.s32", high);
+  int low = high == bits.y ? bits.x : 0;
+  if (STORED_BITS == 64) REDUCE_WARP("max.u32", low);
+  int row = high == bits.y && low == bits.x ? own.row : INT_MAX;
+  REDUCE_WARP("min.s32", row);
+#if STORED_BITS == 64
+  return (Peak){as_double((int2)(low, high)), row};
+#else
+  return (Peak){as_float(high), row};
+#endif
+}
+
+INLINE Peak highest(Peak own, const int items, local real* sizes, local int* places) {
+  own = highest_in_warp(own);
+  if (ITEM % 32 == 0) {
+    sizes[ITEM / 32] = own.size;
+    places[ITEM / 32] = own.row;
+  }
+  SYNCHRONISE();
+  return highest_in_warp((Peak){sizes[ITEM % (items / 32)], places[ITEM % (items / 32)]});
+}
+
+#else
+
+// Both reductions take eight values at a time, since a barrier costs more than a few loads.
+INLINE Peak highest(Peak own, const int items, local real* sizes, local int* places) {
+  sizes[ITEM] = own.size;
+  places[ITEM] = own.row;
+  SYNCHRONISE();
+  ROLLED for (int width = items; width > 1; width = max(1, width / 8)) {
+    const int next = max(1, width / 8);
+    if (ITEM < next) {
+      for (int i = ITEM + next; i < width; i += next) raise_peak(&own, sizes[i], places[i]);
+      sizes[ITEM] = own.size;
+      places[ITEM] = own.row;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  own.size = sizes[0];
+  own.row = places[0];
+  return own;
+}
+
+#endif
+
+// Leaves the sum of strand s in sums[s * STRAND_ITEMS].
+INLINE void add_up_strands(real2 own, local real2* sums) {
+  sums[ITEM] = own;
+  SYNCHRONISE();
+  ROLLED for (int width = STRAND_ITEMS; width > 1; width = max(1, width / 8)) {
+    const int next = max(1, width / 8);
+    if (STRAND_ITEM < next) {
+      for (int i = next; STRAND_ITEM + i < width; i += next) own += sums[ITEM + i];
+      sums[ITEM] = own;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+
+GROUP_KERNEL copy(global const stored* from, long from_offset, long from_row_stride,
+                  long from_col_stride, int rows, int cols, global stored* to, long to_offset,
+                  long to_row_stride, long to_col_stride) {
+  const long col = (long)get_global_id(0) / rows;
+  const long row = (long)get_global_id(0) - col * rows;
+  if (col >= cols) return;
+  from += (from_offset + row * from_row_stride + col * from_col_stride) * PARTS;
+  put(to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS, read_element(from, 0));
+}

@@ -1,0 +1,106 @@
+// Householder QR, with reflectors as LAPACK defines them. A column's auxiliary values are its
+// reflector's products with the earlier ones of its leaf, then tau, then 1 / conj(tau).
+
+#define AUX(col, index) (aux + ((col) * (LEAF + 2) + (index)) * PARTS)
+#define TAU LEAF
+#define INVERSE_TAU (LEAF + 1)
+
+// The power of two that brings `size` near 1, so that squares neither overflow nor vanish.
+INLINE real scale_for(real size) {
+  const int most = STORED_BITS == 64 ? 1020 : 124;
+  return ldexp((real)1, -clamp(ilogb(size), -most, most));
+}
+
+GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
+  local real sizes[ITEMS];
+  local int places[ITEMS];
+  local real2 sums[ITEMS];
+  local real2 weights[LEAF];
+  global stored* aux = a + aux_offset * PARTS;
+  a += offset * PARTS;
+  const int end = min(first + LEAF, cols);
+  Peak peak = {0, 0};
+  for (int row = first + 1 + ITEM; row < rows; row += ITEMS)
+    raise_peak(&peak, size_of(GET(row, first)), 0);
+  ROLLED for (int j = first; j < end; ++j) {
+    const real below = highest(peak, ITEMS, sizes, places).size;
+    real2 alpha = GET(j, j);
+    const bool is_identity = below == 0 && alpha.y == 0;
+    const real scale = is_identity ? 1 : scale_for(fmax(below, size_of(alpha)));
+    alpha *= scale;
+
+    const int own = first + STRAND;
+    const real own_scale = own == j ? scale : 1;
+    real2 sum = 0;
+    for (int row = j + 1 + STRAND_ITEM; row < (own < end ? rows : 0); row += STRAND_ITEMS)
+      sum = plus_product(sum, conjugated(GET(row, j) * scale), GET(row, own) * own_scale);
+    add_up_strands(sum, sums);
+
+    const real norm = sqrt(sums[(j - first) * STRAND_ITEMS].x + dot(alpha, alpha));
+    const real beta = is_identity ? alpha.x : -copysign(norm, alpha.x);
+    const real2 lead = (real2)(alpha.x - beta, alpha.y);
+    const real2 tau = is_identity ? (real2)(0) : -lead / beta;
+    const real2 factor = is_identity ? (real2)(0) : divided((real2)(1, 0), lead);
+    const int col = first + ITEM;
+    if (col == j) {
+      put(AT(j, j), (real2)(beta / scale, 0));
+      put(AUX(j, TAU), tau);
+      put(AUX(j, INVERSE_TAU),
+          is_identity ? (real2)(INFINITY, 0) : divided((real2)(1, 0), conjugated(tau)));
+    } else if (col < end) {
+      const real2 product =
+          plus_product(GET(j, col), conjugated(factor), sums[ITEM * STRAND_ITEMS]);
+      weights[ITEM] = scaled(conjugated(tau), product);
+      if (col < j) {
+        put(AUX(j, ITEM), product);
+      } else {
+        put(AT(j, col), GET(j, col) - weights[ITEM]);
+      }
+    }
+    SYNCHRONISE();
+
+    local const real2* weight = weights + (j - first);
+    peak.size = 0;
+    ROLLED for (int row = j + 1 + ITEM; row < rows; row += ITEMS) {
+      real2 values[LEAF];
+      UNROLL for (int i = 0; i < LEAF; ++i) values[i] = j + i < end ? GET(row, j + i) : (real2)(0);
+      put(AT(row, j), values[0] = scaled(factor, values[0] * scale));
+      UNROLL for (int i = 1; i < LEAF; ++i) {
+        if (j + i < end)
+          put(AT(row, j + i), values[i] = plus_product(values[i], -values[0], weight[i]));
+      }
+      if (row > j + 1) raise_peak(&peak, size_of(values[1]), 0);
+    }
+  }
+}
+
+// Applies a whole leaf's reflectors to one of the columns behind it.
+GROUP_KERNEL qr_apply(PANEL_ARGUMENTS) {
+  local real2 sums[ITEMS];
+  global const stored* aux = a + aux_offset * PARTS;
+  a += offset * PARTS;
+  const int col = first + LEAF + (int)get_group_id(0);
+  const int own = first + STRAND;
+  real2 sum = STRAND_ITEM == 0 ? GET(own, col) : (real2)(0);
+  for (int row = own + 1 + STRAND_ITEM; row < rows; row += STRAND_ITEMS)
+    sum = plus_product(sum, conjugated(GET(row, own)), GET(row, col));
+  add_up_strands(sum, sums);
+
+  real2 weights[LEAF];
+  UNROLL for (int i = 0; i < LEAF; ++i) {
+    sum = sums[i * STRAND_ITEMS];
+    UNROLL for (int k = 0; k < i; ++k) {
+      sum = plus_product(sum, -read_element(AUX(first + i, k), 0), weights[k]);
+    }
+    weights[i] = scaled(read_element(AUX(first + i, TAU), 1), sum);
+  }
+  ROLLED for (int row = first + ITEM; row < rows; row += ITEMS) {
+    real2 value = GET(row, col);
+    UNROLL for (int k = 0; k < LEAF; ++k) {
+      const real2 reflector =
+          row > first + k ? GET(row, first + k) : (real2)(row == first + k ? 1 : 0, 0);
+      value = plus_product(value, -reflector, weights[k]);
+    }
+    put(AT(row, col), value);
+  }
+}

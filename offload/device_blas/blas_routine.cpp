@@ -1,0 +1,84 @@
+#include "offload/device_blas/blas_routine.hpp"
+
+#include "offload/device_blas/schedule.hpp"
+#include "problem/parts.hpp"
+
+namespace offblas {
+namespace {
+
+// Replays a schedule without a device, and visits the blocks that were not written.
+class Remainder final : public Steps {
+ public:
+  using Visitor = void(const Problem&, const Block&, const HostBlas&);
+
+  Remainder(Index delivered, const HostBlas& host, Visitor* visit)
+      : delivered_(delivered), host_(host), visit_(visit) {}
+
+  void upload(const Transfer&, const Region&) override {}
+  void run(const Command&) override {}
+  void exceed_plan() override {}  // That may be the very fault, and no memory is needed here.
+
+  void download(const Region&, const Problem& problem, const Delivery& tile) override {
+    const Index done = std::min(delivered_, tile.block.size());
+    delivered_ -= done;
+    for (const Block& rest : blocks_after(problem, tile.block, done)) {
+      if (!rest.is_empty()) visit_(problem, rest, host_);
+    }
+  }
+
+ private:
+  Index delivered_;
+  const HostBlas& host_;
+  Visitor* visit_;
+};
+
+void apply_alpha(const Problem& problem, const Block& block, const HostBlas& host) {
+  host.run(scaling(problem.alpha, problem.c.block(block)));
+}
+
+void compute(const Problem& problem, const Block& block, const HostBlas& host) {
+  Problem rest = problem;
+  if (problem.needs_alpha_first()) rest.alpha = 1;
+  for (const Problem& part : parts_for(rest, block)) host.run(part);
+}
+
+// As from Inf - Inf or 0 * Inf, for which the host would raise a flag.
+bool has_made_nan(Job job, const OperandMagnitudes& inputs) {
+  if (inputs.is_finite() || inputs.a.has_nan || inputs.b.has_nan) return false;
+  for (const Problem& problem : job) {
+    for (Index i = 0; !problem.is_degenerate() && i < problem.count; ++i) {
+      if (magnitudes_of(problem.item(i).c).has_nan) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Reason> BlasRoutine::run(DeviceJob& device, const DevicePlan& plan) const {
+  Pipeline& pipeline = device.pipeline;
+  if (divisible() != nullptr && divisible()->count == 1) pipeline.expect_result(divisible()->c);
+  schedule(job(), plan.tiles, device.limits, pipeline);
+  pipeline.finish();
+  if (pipeline.has_left_tiles_to_host()) return Reason::extreme_values;
+  if (has_made_nan(job(), pipeline.inputs(job().back()))) device.raised_flags |= FE_INVALID;
+  return std::nullopt;
+}
+
+Index BlasRoutine::finish(const Progress& progress, const DevicePlan* plan,
+                          const HostBlas& host) const noexcept {
+  if (progress.has_begun() && !progress.is_complete) {
+    const auto for_each_block = [&](Remainder::Visitor* visit) {
+      Remainder remainder(progress.elements, host, visit);
+      schedule(job(), plan->tiles, {}, remainder);
+    };
+    if (job().front().needs_alpha_first()) for_each_block(apply_alpha);
+    for_each_block(compute);
+  }
+  for (const Problem& problem : job()) {
+    if (!progress.has_begun() || problem.is_degenerate()) host.run(problem);
+  }
+  return 0;
+}
+
+}  // namespace offblas

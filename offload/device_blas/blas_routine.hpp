@@ -1,0 +1,18 @@
+#pragma once
+
+#include "offload/device_blas/routine.hpp"
+
+namespace offblas {
+
+// Any BLAS call. Its result is checked and written tile by tile, in the order of its schedule, so
+// the number of elements written says what is left.
+class BlasRoutine final : public StreamedTask<Routine> {
+ public:
+  using StreamedTask::StreamedTask;
+
+  std::optional<Reason> run(DeviceJob& device, const DevicePlan& plan) const override;
+  Index finish(const Progress& progress, const DevicePlan* plan,
+               const HostBlas& host) const noexcept override;
+};
+
+}  // namespace offblas

@@ -1,0 +1,106 @@
+#include "offload/device_blas/device_session.hpp"
+
+#include "heuristics/device_choice.hpp"
+#include "offload/device_blas/blas_routine.hpp"
+#include "offload/transport/trace.hpp"
+#include "tuning_db/database.hpp"
+#include "tuning_db/machine_record.hpp"
+
+namespace offblas {
+
+DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int ranks) {
+  Lookup lookup = find_profile(info, settings.database);
+  for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
+  lookup.profile.pipeline.is_direct &= info.shares_host_memory;
+  return {
+      info, std::move(lookup.profile), memory_limits(info, settings.device_memory, ranks), {}, {},
+      ranks};
+}
+
+DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
+                             DeviceState state, int copy_threads)
+    : worker_(std::move(worker)),
+      index_(device),
+      state_(std::move(state)),
+      pipeline_(*worker_, {device, state_.profile.pipeline}, copy_threads) {}
+
+bool DeviceSession::wake() {
+  if (worker_->channel().phase.exchange(Phase::busy) == Phase::retired) return false;
+  worker_->check_alive();
+  return true;
+}
+
+void DeviceSession::release() {
+  Phase busy = Phase::busy;
+  worker_->channel().phase.compare_exchange_strong(busy, Phase::idle);
+}
+
+std::string DeviceSession::try_variant(const command::Prepare& variant) {
+  pipeline_.prepare(variant);
+  std::string refusal = worker_->channel().refusal.str();
+  if (variant.is_lapack) {
+    state_.lapack_programs[index_of(variant.precision)] =
+        refusal.empty() ? ProgramState::built : ProgramState::refused;
+  } else {
+    state_.kernels[index_of(variant.precision)] =
+        refusal.empty() ? std::optional(variant.kernel) : std::nullopt;
+  }
+  return refusal;
+}
+
+DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePlan& plan) {
+  const Index before = pipeline_.elements_delivered();
+  Outcome outcome;
+  DeviceJob job{pipeline_, state_.limits};
+  try {
+    const Traced call(worker_->channel().timeline, Activity::call);
+    pipeline_.begin(routine.work());
+    outcome.left_to_host = routine.run(job, plan);
+  } catch (const std::exception& error) {
+    pipeline_.abandon();
+    outcome.fault.emplace() = error.what();
+    outcome.kind = kind_of(error);
+  }
+  outcome.raised_flags = job.raised_flags | pipeline_.raised_flags();
+  outcome.progress = job.commit.progress(pipeline_.elements_delivered() - before,
+                                         !outcome.fault && !outcome.left_to_host);
+  return outcome;
+}
+
+void DeviceSession::solve(const Routine& routine) {
+  const std::optional<DevicePlan> plan = routine.plan(state_, 1);
+  if (!plan) throw DeviceFault(describe(Reason::too_little_memory));
+  const Outcome outcome = run(routine, *plan);
+  if (outcome.fault) throw DeviceFault(outcome.fault->str(), outcome.kind);
+  if (outcome.left_to_host) throw DeviceFault(describe(*outcome.left_to_host));
+}
+
+void DeviceSession::solve(const Problem& problem) { solve(BlasRoutine(problem)); }
+
+ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings& settings) {
+  if (const auto index = choose_device(devices, settings))
+    return {*index, stored_state(devices[*index], settings, ranks_on_device(devices, settings))};
+  if (!settings.device.empty()) {
+    throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +
+                   "; `offblas devices` lists them");
+  }
+  throw NoDevice(devices.empty() ? "no OpenCL driver offers a device"
+                                 : "found no GPU; OFFBLAS_MODE=device uses a CPU device too");
+}
+
+ChosenDevice look_for_device(Settings settings) {
+  settings.mode = Mode::device;
+  const auto worker = start_worker(settings);
+  if (worker->channel().has_warning == 0)
+    MachineRecord(settings.cache_folder).write(worker->devices());
+  return required_device(worker->devices(), settings);
+}
+
+std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
+                                            const Settings& settings, int copy_threads) {
+  auto [device, state] = required_device(worker->devices(), settings);
+  worker->channel().timeline.is_on = settings.trace_file.empty() ? 0 : 1;
+  return std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), copy_threads);
+}
+
+}  // namespace offblas

@@ -1,0 +1,142 @@
+#include "offload/device_blas/lapack_routine.hpp"
+
+#include <mutex>
+#include <typeinfo>
+
+#include "offload/transport/device_fault.hpp"
+
+namespace offblas {
+namespace {
+
+class NoSteps final : public Steps {
+  void upload(const Transfer&, const Region&) override {}
+  void run(const Command&) override {}
+  void download(const Region&, const Problem&, const Delivery&) override {}
+};
+
+class DeviceSamples final : public SampleSource {
+ public:
+  DeviceSamples(Stream& stream, Pipeline& pipeline) : stream_(stream), pipeline_(pipeline) {}
+
+  // A dry run makes no check, so a sample must make do with the room that uploads need.
+  void fetch_sample(const DeviceMatrix& from, const MatrixView& to) override {
+    const Index columns = stream_.memory().staged / (to.rows * element_bytes(to.precision));
+    if (columns == 0) pipeline_.exceed_plan();
+    for_each_part({0, to.cols}, columns, [&](Range cols) {
+      const Block part{{0, to.rows}, cols};
+      stream_.download(from.block(part), {.lines = to.block(part), .is_callers = false});
+    });
+  }
+  void fetch_bytes(const DeviceMatrix& from, const MatrixView& to) override {
+    pipeline_.fetch(from.aligned_extent(), {.lines = to, .is_callers = false});
+  }
+  void wait() override { pipeline_.finish(); }
+  Magnitudes inputs() override { return pipeline_.inputs({}).a; }
+
+ private:
+  Stream& stream_;
+  Pipeline& pipeline_;
+};
+
+// A dry run takes up to a millisecond, and a decision must stay in microseconds.
+struct PricedShape {
+  struct Key {
+    const std::type_info* routine;
+    std::array<Index, 4> sizes;
+    Precision precision;
+    KernelParameters kernel;
+    DeviceLimits limits;
+
+    bool operator==(const Key&) const = default;
+  } key;
+  std::optional<Blocking> blocking;
+  Index device_bytes;
+  StreamCost cost;
+};
+
+// Nobody waits for it, so a child that was forked while it was held only loses the cache. It is too
+// large for thread-local storage, of which a library that dlopen brings gets little.
+class RecentShapes {
+ public:
+  std::optional<PricedShape> find(const PricedShape::Key& key) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return std::nullopt;
+    const auto found = std::ranges::find(entries_, key, &PricedShape::key);
+    return found != entries_.end() ? std::optional(*found) : std::nullopt;
+  }
+  void add(const PricedShape& shape) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock)
+      entries_[next_++ % entries_.size()] = shape;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<PricedShape, 16> entries_{};
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+std::pair<StreamMemory, StreamCost> ResidentRoutine::dry_run(const Blocking& blocking) const {
+  NoSteps steps;
+  Stream stream(steps, matrix().precision, blocking);
+  Commit commit;
+  commit.begin(stream);
+  emit(
+      stream, [](const auto&) { return Verdict::right; }, commit);
+  return {stream.memory(), stream.cost()};
+}
+
+std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int copy_threads) const {
+  static constinit RecentShapes recent;
+  const Precision precision = matrix().precision;
+  const Work& last = work().back();
+  const PricedShape::Key key{&typeid(*this),
+                             {matrix().rows, matrix().cols, last.m, last.n},
+                             precision,
+                             device.kernel(precision),
+                             device.limits_for(precision)};
+  auto found = recent.find(key);
+  if (!found) {
+    PricedShape fresh{key, {}, 0, {}};
+    fresh.blocking = choose_blocking(matrix(), key.kernel, key.limits, [&](const Blocking& each) {
+      const auto [memory, cost] = dry_run(each);
+      fresh.device_bytes = total_of(memory.pool_bytes());
+      fresh.cost = cost;
+      return memory.pool_bytes();
+    });
+    recent.add(found.emplace(fresh));
+  }
+  if (!found->blocking) return std::nullopt;
+  return DevicePlan{
+      key.kernel,
+      found->device_bytes,
+      resident_time(found->cost, precision, device.profile, device.info, copy_threads),
+      {},
+      *found->blocking};
+}
+
+std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& plan) const {
+  Pipeline& pipeline = job.pipeline;
+  const Precision precision = matrix().precision;
+  const StreamMemory memory = dry_run(plan.blocking).first;
+  pipeline.run(command::Reserve{memory.pool_bytes(), job.limits.total});
+  Stream stream(pipeline, precision, plan.blocking, memory);
+  DeviceSamples samples(stream, pipeline);
+  job.verifier.begin(samples);
+  job.commit.begin(stream);
+  const auto judge = [&](const std::function<Verdict(Verifier&)>& check) {
+    const Verdict verdict = check(job.verifier);
+    // On such inputs a check proves nothing, either way.
+    return suits_elimination(matrix(), samples.inputs(), pipeline.flushes_subnormals(precision))
+               ? verdict
+               : Verdict::unusual;
+  };
+  const Verdict verdict = emit(stream, judge, job.commit);
+  if (verdict == Verdict::wrong)
+    throw DeviceFault("a result failed its check", FaultKind::wrong_result);
+  pipeline.finish();
+  return verdict == Verdict::right ? std::nullopt : std::optional(Reason::unusual_matrix);
+}
+
+}  // namespace offblas

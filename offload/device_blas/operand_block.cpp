@@ -1,0 +1,69 @@
+#include "offload/device_blas/operand_block.hpp"
+
+namespace offblas {
+
+OperandBlock::OperandBlock(const Problem& problem, const TilePlan& plan, Operand operand,
+                           Workspace& workspace)
+    : workspace_(workspace),
+      layout_{plan.kernel, problem.precision(), operand},
+      subblock_rows_(operand == Operand::left ? plan.subblock_m : plan.subblock_n),
+      terms_(problem.terms()) {
+  for (Index term = 0; term < terms_; ++term) {
+    const Problem product = problem.term(term);
+    matrices_[term] = operand == Operand::left ? product.a : product.b.transposed();
+  }
+}
+
+void OperandBlock::select(Range rows, Range depth) {
+  if (rows == block_.rows && depth == block_.cols) return;
+  block_ = {rows, depth};
+  packed_ = workspace_.allocate_packed(layout_, rows.size(),
+                                       layout_.depth_of_terms(terms_, depth.size()));
+  loaded_rows_ = 0;
+}
+
+PackedView OperandBlock::packed(Index term, Range rows) const {
+  const Range depth{0, block_.cols.size()};
+  return packed_.block(rows, depth.shifted(term * layout_.padded_depth(depth.size())));
+}
+
+void OperandBlock::load(Range subblock) {
+  if (subblock.end <= loaded_rows_) return;
+  loaded_rows_ = subblock.end;
+  for (Index term = 0; term < terms_; ++term) {
+    const MatrixView& matrix = matrices_[term];
+    if (matrix.shape.is_mirrored()) {
+      load_mirrored(matrix.shape.lower ? matrix.mirrored() : matrix, subblock);
+    } else {
+      const MatrixView source = matrix.block({subblock.shifted(block_.rows.begin), block_.cols});
+      workspace_.steps().run(command::Pack{workspace_.upload(source), packed(term, subblock)});
+    }
+  }
+}
+
+// `matrix` stores its upper triangle. A subblock's own rows of it are packed first, and the mirror
+// image of the columns above is then merged in.
+void OperandBlock::load_mirrored(const MatrixView& matrix, Range subblock) {
+  const Range rows = subblock.shifted(block_.rows.begin);
+  const Range& depth = block_.cols;
+  const auto merge_image = [&](const DeviceMatrix& stored, Range into_rows, Index first_depth) {
+    DeviceMatrix image = stored.transposed();
+    image.conjugated ^= matrix.shape.structure == Structure::hermitian;
+    workspace_.steps().run(
+        command::Pack{image, packed(0, into_rows), first_depth - depth.begin, /*merges=*/true});
+  };
+  if (const Block own = matrix.shape.trimmed({rows, depth}); !own.is_empty()) {
+    const DeviceMatrix stored = workspace_.upload(matrix.block({rows, own.cols}));
+    workspace_.steps().run(
+        command::Pack{stored, packed(0, subblock), own.cols.begin - depth.begin});
+    // In a block on the diagonal, this upload is also the later subblocks' image, so it crosses
+    // once.
+    if (block_.rows == depth)
+      return merge_image(stored, {subblock.begin, depth.size()}, rows.begin);
+  }
+  if (const Block above = matrix.shape.trimmed({depth, rows}); !above.is_empty()) {
+    merge_image(workspace_.upload(matrix.block({above.rows, rows})), subblock, depth.begin);
+  }
+}
+
+}  // namespace offblas

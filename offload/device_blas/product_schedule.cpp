@@ -1,0 +1,107 @@
+#include "offload/device_blas/operand_block.hpp"
+#include "offload/device_blas/schedule.hpp"
+
+namespace offblas {
+namespace {
+
+class ProductSchedule {
+ public:
+  ProductSchedule(const Problem& problem, const TilePlan& plan, Workspace& workspace)
+      : problem_(problem),
+        plan_(plan),
+        workspace_(workspace),
+        left_(problem, plan, Operand::left, workspace),
+        right_(problem, plan, Operand::right, workspace) {}
+
+  void emit() {
+    for_each_part({0, problem_.m()}, plan_.block_m, [&](Range rows) {
+      for_each_part({0, problem_.n()}, plan_.block_n, [&](Range cols) {
+        block_ = {rows, cols};
+        if (problem_.c.shape.trimmed(block_).is_empty()) return;
+        if (problem_.k() > plan_.block_k) {
+          sums_ = workspace_.allocate(Pool::result, plan_.result_block_bytes);
+        }
+        for_each_part({0, problem_.k()}, plan_.block_k, [&](Range depth) { emit_slab(depth); });
+      });
+    });
+  }
+
+ private:
+  // The finished corner of the block grows as a square, which yields the most work for each byte
+  // uploaded: the device starts after two subblocks and is soon never short of work.
+  void emit_slab(Range depth) {
+    depth_ = depth;
+    next_sum_ = sums_.offset;
+    left_.select(block_.rows, depth);
+    right_.select(block_.cols, depth);
+    const Index m = block_.rows.size();
+    const Index n = block_.cols.size();
+    for (Index rows = 0, cols = 0; rows < m || cols < n;) {
+      if (cols == n || (rows < m && rows <= cols)) {
+        const Range subblock = left_.subblock_after(rows);
+        left_.load(subblock);
+        for_each_part({0, cols}, plan_.strip_length, [&](Range part) {
+          emit_strip({subblock, part});
+        });
+        rows = subblock.end;
+      } else {
+        const Range subblock = right_.subblock_after(cols);
+        right_.load(subblock);
+        for_each_part({0, rows}, plan_.strip_length, [&](Range part) {
+          emit_strip({part, subblock});
+        });
+        cols = subblock.end;
+      }
+    }
+  }
+
+  // Every slab has the same strips in the same order, so each finds its partial sums again.
+  Region region_for(Index bytes) {
+    if (problem_.k() <= plan_.block_k) return workspace_.allocate(Pool::result, bytes);
+    const Region region{Pool::result, next_sum_, bytes};
+    next_sum_ += region.bytes;
+    return region;
+  }
+
+  // Most strips overlap others, which take up the compute units that they leave idle.
+  bool runs_alone(const Block& strip) const {
+    const Index m = block_.rows.size(), n = block_.cols.size();
+    return (strip.rows.end == m && strip.cols.end == n) ||
+           4 * tile_count(plan_.kernel, problem_.precision(), m, n) <= plan_.units.count;
+  }
+
+  void emit_strip(const Block& whole_strip) {
+    Block strip = problem_.c.block(block_).shape.trimmed(whole_strip);
+    if (strip.is_empty()) return;
+    for (Range* range : {&strip.rows, &strip.cols})
+      range->begin -= range->begin % plan_.kernel.granule();
+    const Block in_result{strip.rows.shifted(block_.rows.begin),
+                          strip.cols.shifted(block_.cols.begin)};
+    const Region region = region_for(delivery_bytes(problem_, in_result));
+    const DeviceMatrix sums =
+        dense_like(problem_.c.block(in_result), values_within(region, problem_, in_result));
+    for (Index term = 0; term < problem_.terms(); ++term) {
+      workspace_.multiply({left_.packed(term, strip.rows), right_.packed(term, strip.cols), sums,
+                           problem_.term(term).alpha, depth_.begin == 0 && term == 0 ? 0.0 : 1.0},
+                          runs_alone(strip) ? plan_.units : ComputeUnits{});
+    }
+    if (depth_.end == problem_.k()) workspace_.deliver(problem_, in_result, region, sums);
+  }
+
+  const Problem& problem_;
+  const TilePlan& plan_;
+  Workspace& workspace_;
+  OperandBlock left_, right_;
+  Block block_;
+  Range depth_;
+  Region sums_;  // Holds the block's result while its depth passes in several slabs.
+  Index next_sum_ = 0;
+};
+
+}  // namespace
+
+void schedule_product(const Problem& problem, const TilePlan& plan, Workspace& workspace) {
+  ProductSchedule(problem, plan, workspace).emit();
+}
+
+}  // namespace offblas

@@ -1,0 +1,51 @@
+#include "offload/device_blas/resident_product.hpp"
+
+namespace offblas {
+
+PoolBytes ResidentProduct::pool_bytes(const Problem& problem, const DeviceState& device) {
+  const KernelParameters& kernel = device.kernels[index_of(problem.precision())].value();
+  const auto packed = [&](Operand operand, Index rows) {
+    return PackedLayout{kernel, problem.precision(), operand}.bytes(rows, problem.k());
+  };
+  PoolBytes pools{problem.a.bytes() + problem.b.bytes(), packed(Operand::left, problem.m()),
+                  packed(Operand::right, problem.n()), delivery_bytes(problem, problem.c.whole()),
+                  partials_bytes({kernel, problem.precision(), Operand::left}, problem.k(),
+                                 device.units(problem.precision()))};
+  for (Index& bytes : pools) bytes += 2 * kAlignment;
+  return pools;
+}
+
+ResidentProduct::ResidentProduct(DeviceSession& session, const Problem& problem)
+    : pipeline_(session.pipeline()),
+      problem_(problem),
+      units_(session.state().units(problem.precision())),
+      workspace_(pipeline_, 0) {
+  const KernelParameters& kernel = session.state().kernels[index_of(problem.precision())].value();
+  const auto load = [&](Operand operand, const MatrixView& matrix) {
+    return command::Pack{workspace_.upload(matrix),
+                         workspace_.allocate_packed({kernel, problem.precision(), operand},
+                                                    matrix.rows, matrix.cols)};
+  };
+  const Work work = work_of(problem);
+  pipeline_.begin({&work, 1});
+  workspace_.reserve(pool_bytes(problem, session.state()));
+  left_ = load(Operand::left, problem.a);
+  right_ = load(Operand::right, problem.b.transposed());
+  result_ = workspace_.allocate(Pool::result, delivery_bytes(problem, problem.c.whole()));
+  values_ = dense_like(problem.c, values_within(result_, problem, problem.c.whole()));
+  pipeline_.finish();
+}
+
+void ResidentProduct::run() {
+  pipeline_.run(left_);
+  pipeline_.run(right_);
+  workspace_.multiply({left_.to, right_.to, values_, problem_.alpha, 0}, units_);
+  pipeline_.finish();
+}
+
+void ResidentProduct::deliver() {
+  workspace_.deliver(problem_, problem_.c.whole(), result_, values_);
+  pipeline_.finish();
+}
+
+}  // namespace offblas

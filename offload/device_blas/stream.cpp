@@ -1,0 +1,205 @@
+#include "offload/device_blas/stream.hpp"
+
+#include "offload/device_blas/emit.hpp"
+#include "offload/device_blas/workspace.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr Index kStagedParts = 4;
+constexpr Index kLongestProjection = 512;  // In reals.
+
+constexpr std::array kPoolOfScratch{Pool::left,  Pool::left,   Pool::left,   Pool::right,
+                                    Pool::right, Pool::result, Pool::result, Pool::partials};
+
+}  // namespace
+
+Region StreamMemory::region(Scratch use, Index slot) const {
+  const auto index = static_cast<std::size_t>(use);
+  const Pool pool = kPoolOfScratch[index];
+  Index offset = pool == Pool::result ? matrices : 0;
+  for (std::size_t earlier = 0; earlier <= index; ++earlier) {
+    for (Index i = 0; kPoolOfScratch[earlier] == pool && i < (earlier < index ? kStripSlots : slot);
+         ++i)
+      offset += scratch[earlier][i];
+  }
+  return {pool, offset, scratch[index][slot]};
+}
+
+PoolBytes StreamMemory::pool_bytes() const {
+  PoolBytes pools{};
+  pools[index_of(Pool::staging)] = kStagedParts * staged;
+  pools[index_of(Pool::result)] = matrices;
+  for (std::size_t use = 0; use < scratch.size(); ++use) {
+    for (const Index bytes : scratch[use]) pools[index_of(kPoolOfScratch[use])] += bytes;
+  }
+  return pools;
+}
+
+// After a dry run nothing grows, so every region stays where it is.
+Region Stream::scratch(Scratch use, Index slot, Index bytes) {
+  Index& size = memory_.scratch[static_cast<std::size_t>(use)][slot];
+  size = std::max(size, round_up(bytes, kAlignment));
+  return memory_.region(use, slot);
+}
+
+Region Stream::stage(Index bytes) {
+  const Index size = round_up(bytes, kAlignment);
+  memory_.staged = std::max(memory_.staged, size);
+  return {Pool::staging, parts_staged_++ % kStagedParts * memory_.staged, size};
+}
+
+// Work in other slots mostly hides behind that of the first.
+void Stream::count_launches(Index count, Index slot) {
+  cost_.launches += static_cast<double>(count) / (slot == 0 ? 1 : 8);
+}
+
+DeviceMatrix Stream::allocate_dense(Index rows, Index cols) {
+  const Region region{Pool::result, next_matrix_,
+                      round_up(rows * cols * element_bytes(precision_), kAlignment)};
+  next_matrix_ += region.bytes;
+  memory_.matrices = std::max(memory_.matrices, next_matrix_);
+  return dense_by_columns(region, precision_, rows, cols);
+}
+
+DeviceMatrix Stream::allocate(Index rows, Index cols) {
+  return allocate_dense(round_up(rows, 16), cols).block({{0, rows}, {0, cols}});
+}
+
+DeviceMatrix Stream::upload_part(const Transfer& from) {
+  const Region region = stage(from.lines.bytes());
+  steps_.upload(from, region);
+  cost_.bytes_up += static_cast<double>(from.lines.bytes());
+  return dense_by_columns(region, precision_, from.lines.rows, from.lines.cols);
+}
+
+DeviceMatrix Stream::upload(const MatrixView& from) {
+  DeviceMatrix matrix = allocate(from.rows, from.cols);
+  for_each_part({0, from.cols}, blocking_.transfer_columns(from), [&](Range cols) {
+    const Block stored = from.shape.trimmed({{0, from.rows}, cols});
+    const MatrixView part = from.block(stored);
+    const DeviceMatrix staged = upload_part({part.by_columns()});
+    copy(part.lies_by_columns() ? staged : staged.transposed(), matrix.block(stored));
+  });
+  matrix.shape = from.shape;
+  matrix.conjugated = from.conjugated;
+  return matrix;
+}
+
+DeviceMatrix Stream::identity(Index order) {
+  static constexpr std::array<std::complex<float>, 2> kSingle{0, 1};
+  static constexpr std::array<std::complex<double>, 2> kDouble{0, 1};
+  const void* numbers = is_double(precision_) ? static_cast<const void*>(&kDouble) : &kSingle;
+  const Index one = 2 / parts(precision_);
+  const DeviceMatrix staged = upload_part(
+      {.lines = col_major(precision_, numbers, one + 1, 1, one + 1), .is_callers = false});
+  const DeviceMatrix matrix = allocate(order, order);
+  copy({staged.pool, precision_, false, staged.offset, order, order, 0, 0}, matrix);
+  copy({staged.pool, precision_, false, staged.offset + one, order, 1, 0, 0}, matrix.diagonal());
+  return matrix;
+}
+
+// They are integers, so they come as they are, through no kernel.
+DeviceMatrix Stream::upload_pivots(const MatrixView& ipiv) {
+  const DeviceMatrix pivots = allocate_dense(1, ipiv.size());
+  steps_.upload({.lines = ipiv, .is_callers = false}, pivots.aligned_extent());
+  return pivots;
+}
+
+void Stream::copy(const DeviceMatrix& from, const DeviceMatrix& to) {
+  steps_.run(command::Copy{from, to});
+}
+
+void Stream::download(const DeviceMatrix& from, const Transfer& to) {
+  const Region region = stage(to.lines.bytes());
+  copy(to.order == Order::forward ? from : from.transposed().rows_reversed().transposed(),
+       dense_by_columns(region, precision_, from.rows, from.cols));
+  steps_.fetch(region, to);
+  cost_.bytes_down += static_cast<double>(to.lines.bytes());
+}
+
+void Stream::laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index base) {
+  if (matrix.cols > 0) steps_.run(command::Laswp{matrix, pivots, base});
+}
+
+void Stream::trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower) {
+  const Structure structure = triangle.shape.structure;
+  // An upper triangle is a lower one read from its far corner.
+  if (!triangle.shape.lower) {
+    const DeviceMatrix reversed =
+        triangle.rows_reversed().transposed().rows_reversed().transposed();
+    return trsm(reversed.as_triangle(structure, true), x.rows_reversed());
+  }
+  Index turn = 0;
+  for_each_part({0, x.rows}, blocking_.block, [&](Range block) {
+    const Range rest{block.end, x.rows};
+    const Index slot = turn++ % kBlockSlots;
+    const PackedView diagonal =
+        pack(triangle.block({block, block}).as_triangle(structure, true), Scratch::triangle, slot);
+    const PackedView below =
+        rest.is_empty() ? PackedView{} : pack(triangle.block({rest, block}), Scratch::below, slot);
+    for_each_part({0, is_x_lower ? block.end : x.cols}, blocking_.strip, [&](Range cols) {
+      const Index strip_slot = cols.begin / blocking_.strip % kStripSlots;
+      const PackedView known = solve_block(diagonal, x.block({block, cols}), strip_slot);
+      if (!rest.is_empty()) gemm({below, known, x.block({rest, cols}), -1, 1}, strip_slot);
+    });
+  });
+}
+
+void Stream::factorise_panel(Factorisation kind, const DeviceMatrix& columns,
+                             const DeviceMatrix& aux, Index base) {
+  steps_.run(command::Panel{kind, columns, aux, base});
+  cost_.panel_work += panel_work(kind, precision_, columns.rows, columns.cols,
+                                 max_cooperative_rows(blocking_.kernel, blocking_.units.count));
+}
+
+DeviceMatrix Stream::scratch_matrix(Index rows, Index cols, Scratch use, Index slot) {
+  return dense_by_columns(scratch(use, slot, rows * cols * element_bytes(precision_)), precision_,
+                          rows, cols);
+}
+
+PackedView Stream::packed(Index rows, Index depth, Scratch use, Index slot) {
+  const bool is_left = kPoolOfScratch[static_cast<std::size_t>(use)] == Pool::left;
+  const PackedLayout layout{blocking_.kernel, precision_, is_left ? Operand::left : Operand::right};
+  const Region region = scratch(use, slot, layout.bytes(rows, depth));
+  return {layout, region.pool, region.offset, layout.micro_panel_bytes(depth), rows, depth};
+}
+
+PackedView Stream::pack(const DeviceMatrix& from, Scratch use, Index slot) {
+  const PackedView to = packed(from.rows, from.cols, use, slot);
+  steps_.run(command::Pack{from, to});
+  count_launches(1, slot);
+  return to;
+}
+
+void Stream::gemm(const command::Multiply& product, Index slot) {
+  emit_multiply(steps_, product, blocking_.units,
+                [&](Index bytes) { return scratch(Scratch::partials, slot, bytes); });
+  count_launches(1, slot);
+  cost_.flops += static_cast<double>(flops_per_term(precision_) * product.left.depth) *
+                 static_cast<double>(product.result.rows * product.result.cols);
+}
+
+PackedView Stream::solve_block(const PackedView& triangle, const DeviceMatrix& x, Index slot) {
+  const PackedView known = packed(x.cols, x.rows, Scratch::known, slot);
+  emit_diagonal_block(steps_, {{triangle, known, x, 1, 1}, /*lower=*/true, /*solves=*/true},
+                      [&](const command::Multiply& product) { gemm(product, slot); });
+  count_launches(ceil_div(x.rows, blocking_.kernel.granule()), slot);
+  return known;
+}
+
+void Stream::project(const PackedView& adjoint, const DeviceMatrix& columns,
+                     const DeviceMatrix& result, Index slot) {
+  const Index longest_sum = kLongestProjection / parts(precision_);
+  const PackedView right = pack(columns.transposed(), Scratch::columns, slot);
+  const Index tiles = tile_count(blocking_.kernel, precision_, result.rows, result.cols);
+  const SplitK split = choose_split_k(adjoint.layout, tiles, adjoint.depth, blocking_.units);
+  for_each_part(
+      {0, adjoint.depth}, longest_sum * (split.tiles == tiles ? split.parts : 1), [&](Range depth) {
+        gemm({adjoint.block({0, adjoint.rows}, depth), right.block({0, right.rows}, depth), result,
+              1, depth.begin == 0 ? 0.0 : 1.0},
+             slot);
+      });
+}
+
+}  // namespace offblas

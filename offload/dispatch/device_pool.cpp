@@ -1,0 +1,48 @@
+#include "offload/dispatch/device_pool.hpp"
+
+#include "heuristics/device_choice.hpp"
+#include "system/machine.hpp"
+
+namespace offblas {
+
+DevicePool::DevicePool(const Settings& settings, DeviceObserver& observer, Clock clock)
+    : settings_(settings), cores_(usable_cores(settings.ranks)) {
+  const std::vector<std::size_t> indices = devices_to_share_calls(settings);
+  for (const std::size_t index : indices) {
+    Settings own = settings;
+    own.device = std::to_string(index);
+    own.ranks = {};  // No other rank has this device.
+    if (indices.size() > 1)
+      queues_.emplace_back(std::move(own), cores_, static_cast<int>(indices.size()), observer,
+                           clock);
+  }
+  if (queues_.empty()) queues_.emplace_back(settings, cores_, 1, observer, clock);
+  // A machine without a device is spared the reading of the database.
+  State state;
+  queues_.front().describe(state, {});
+  if (queues_.size() > 1 || !state.unavailable) host_speeds_ = stored_host_speeds(settings);
+}
+
+DevicePool::Snapshot DevicePool::snapshot(const Task& task, const HostKind& host,
+                                          std::span<const std::optional<Reason>> tried) {
+  const State common{.mode = settings_.mode,
+                     .reproducible = settings_.reproducible,
+                     .cores = cores_,
+                     .host = host_speed(host_speeds_, host.name, host.threads(cores_))};
+  Snapshot all{class_of(task, common.host), std::vector(size(), common)};
+  for (std::size_t i = 0; i < size(); ++i) {
+    all.states[i].unavailable = tried[i];
+    all.devices.push_back(queues_[i].describe(all.states[i], all.calls));
+  }
+  return all;
+}
+
+void DevicePool::learn_of_host(const CallClass& calls, Seconds modelled, Seconds observed) {
+  for (DeviceQueue& queue : queues_) queue.learn(calls, Backend::host, modelled, observed);
+}
+
+void DevicePool::disown() {
+  for (DeviceQueue& queue : queues_) queue.disown();
+}
+
+}  // namespace offblas

@@ -1,0 +1,125 @@
+#include "offload/dispatch/device_queue.hpp"
+
+#include <numeric>
+
+#include "offload/transport/quiet_thread.hpp"
+#include "system/machine.hpp"
+
+namespace offblas {
+
+DeviceQueue::DeviceQueue(Settings settings, int cores, int devices, DeviceObserver& observer,
+                         Clock clock)
+    : settings_(std::move(settings)),
+      copy_threads_(std::max(1, copy_thread_count(settings_, cores - (devices - 1)) / devices)),
+      clock_(clock),
+      supervisor_(settings_, copy_threads_, observer, clock),
+      status_(supervisor_.status()) {}
+
+std::shared_ptr<const DeviceState> DeviceQueue::describe(State& state, const CallClass& calls) {
+  const Lock lock(mutex_);
+  const Seconds time = clock_();
+  state.copy_threads = copy_threads_;
+  if (status_.is_ruled_out) state.unavailable = Reason::no_device;
+  if (time < status_.back_off_until && !state.unavailable) state.unavailable = Reason::backing_off;
+  state.device = status_.device.get();
+  state.worker = turn_.value_or(status_.is_running ? WorkerState::running : WorkerState::stopped);
+  state.has_cached_kernel = status_.has_cached_kernel;
+  state.has_cached_lapack = status_.has_cached_lapack;
+  // A turn that is overdue is taken to last as long again.
+  state.wait =
+      std::accumulate(waiting_.begin(), waiting_.end(), turn_ ? std::abs(turn_ends_ - time) : 0);
+  state.forgone_savings = forgone_savings_;
+  state.corrections = correction_.corrections_for(calls);
+  state.shared_corrections = correction_.corrections_for(calls.when_shared());
+  return status_.device;
+}
+
+void DeviceQueue::follow(const StartAdvice& advice, KernelKey kernels) {
+  if (!advice.starts && advice.forgone_savings == 0) return;
+  {
+    const Lock lock(mutex_);
+    forgone_savings_ += advice.forgone_savings;
+    if (!advice.starts || turn_) return;  // A later call will ask again.
+    turn_ = WorkerState::preparing;
+    turn_ends_ = clock_();
+  }
+  if (!supervisor_.spawn()) return end_turn();
+  const auto prepare = [this, kernels] {
+    supervisor_.prepare(kernels);
+    end_turn();
+  };
+  try {
+    quiet_thread("offblas-start", prepare).detach();
+  } catch (const std::exception&) {
+    prepare();  // There is no thread to be had.
+  }
+}
+
+void DeviceQueue::wait_for_start(Seconds longest) {
+  ThreadStateGuard::admit_unhandled_signals();
+  Lock lock(mutex_);
+  turn_ended_.wait_for(lock, std::chrono::duration<Seconds>(longest),
+                       [&] { return turn_ != WorkerState::preparing; });
+}
+
+// Returns why not, if it has not.
+std::optional<DeviceQueue::Turn::Result> DeviceQueue::take_turn(const Ticket& ticket,
+                                                                WorkerState doing) {
+  Lock lock(mutex_);
+  if (turn_ || !waiting_.empty()) {
+    ThreadStateGuard::admit_unhandled_signals();
+    const auto own_place = waiting_.insert(waiting_.end(), ticket.expected);
+    const auto is_free = [&] { return !turn_ && own_place == waiting_.begin(); };
+    if (std::isinf(ticket.patience)) turn_ended_.wait(lock, is_free);
+    const bool has_turn =
+        is_free() ||
+        turn_ended_.wait_for(lock, std::chrono::duration<Seconds>(ticket.patience), is_free);
+    waiting_.erase(own_place);
+    turn_ended_.notify_all();
+    if (!has_turn) return Turn::Result::busy;
+  }
+  if (status_.device.get() != ticket.device || status_.is_ruled_out ||
+      clock_() < status_.back_off_until)
+    return Turn::Result::stale;
+  turn_ = doing;
+  turn_ends_ = clock_() + (doing == WorkerState::running ? ticket.expected : 0);
+  return std::nullopt;
+}
+
+void DeviceQueue::end_turn() {
+  const Lock lock(mutex_);
+  if (turn_ == WorkerState::preparing) forgone_savings_ = 0;
+  turn_.reset();
+  status_ = supervisor_.status();
+  turn_ended_.notify_all();
+}
+
+DeviceQueue::Turn DeviceQueue::prepare(const Ticket& ticket, KernelKey kernels) {
+  if (const auto refusal = take_turn(ticket, WorkerState::preparing)) return {*refusal};
+  const bool has_succeeded = supervisor_.spawn() && supervisor_.prepare(kernels);
+  end_turn();
+  return {has_succeeded ? Turn::Result::stale : Turn::Result::failed_to_prepare};
+}
+
+DeviceQueue::Turn DeviceQueue::run(const Ticket& ticket, const Routine& routine,
+                                   const DevicePlan& plan) {
+  if (const auto refusal = take_turn(ticket, WorkerState::running)) return {*refusal};
+  const Seconds start = clock_();
+  const auto outcome = supervisor_.run(routine, plan);
+  const Seconds seconds = clock_() - start;
+  end_turn();
+  return outcome ? Turn{Turn::Result::ran, *outcome, seconds} : Turn{Turn::Result::stale};
+}
+
+void DeviceQueue::learn(const CallClass& calls, Backend backend, Seconds modelled,
+                        Seconds observed) {
+  const Lock lock(mutex_);
+  correction_.note(calls, backend, modelled, observed);
+}
+
+void DeviceQueue::learn_of_shared_call(const CallClass& calls, Seconds observed) {
+  const Lock lock(mutex_);
+  correction_.note_shared(calls, observed);
+}
+
+}  // namespace offblas

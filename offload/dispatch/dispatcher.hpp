@@ -1,0 +1,72 @@
+#pragma once
+
+#include "offload/dispatch/device_pool.hpp"
+#include "offload/dispatch/report.hpp"
+
+namespace offblas {
+
+// A valid call, apart from its operands.
+struct Call {
+  RoutineId id;
+  const HostBlas& host;
+  const void* host_routine = nullptr;  // Tells libraries apart.
+  std::function<Index()> forward{};    // Makes the call as it came, and returns its `info`.
+  std::optional<Reason> reason{};      // Why it must stay on the host, if its decoder knows.
+};
+
+// All host execution starts here: a whole call, a part of one, or what a device has left. It runs
+// outside any guard, so the program's signal handlers and floating-point state act as without us.
+std::optional<Index> run_on_host(const Routine& routine, const Call& call,
+                                 const std::optional<DevicePlan>& plan = {},
+                                 const Progress& progress = {}, bool offloads_inner_calls = false);
+
+// The one way through for every call that is not a plain jump: decides it, runs it on a device, the
+// host or both, learns from its time, and reports it. Any thread may call.
+class Dispatcher {
+ public:
+  explicit Dispatcher(const Settings& settings, Clock clock = now)
+      : settings_(settings), clock_(clock) {}
+
+  // Returns `info`, or nothing if the call was forwarded.
+  std::optional<Index> run(const Routine& routine, const Call& call);
+
+  Report& report() { return report_; }
+
+  // The parent's threads are gone and its locks may be held, so a forked child starts over.
+  void reset_in_child();
+
+ private:
+  // A decision, and what a device has made of it.
+  struct Placement {
+    Decision decision{};
+    DevicePool::Snapshot seen{};
+    std::optional<DeviceQueue::Turn> turn{};  // If a device has run it.
+  };
+
+  // What a call and its parts add up to.
+  struct Tally {
+    bool device_delivered = false;
+    std::string shares{};  // For the log.
+  };
+
+  DevicePool& pool();
+  Placement place(const Routine& routine, const HostBlas& host) noexcept;
+  void decide_and_offload(const Routine& routine, const HostBlas& host, Placement& placement);
+  std::optional<Index> complete(const Routine& routine, const Placement& placement,
+                                const Call& call, Tally& tally);
+  void run_slices(Problem rest, const Decision& decision, const Call& call, Tally& tally);
+  void run_halves(Problem whole, const Call& call, Tally& tally);
+  void run_shares(const Problem& whole, const Placement& placement, const Call& call, Tally& tally);
+  void learn(const Placement& placement, Seconds on_host, Index info) noexcept;
+  void learn_of_shares(const Placement& placement, std::span<const DeviceQueue::Turn> turns,
+                       Tally& tally) noexcept;
+  void log(const Routine& routine, const Call& call, const Decision& decision,
+           const Tally& tally) const noexcept;
+
+  const Settings& settings_;
+  const Clock clock_;
+  Report report_;
+  std::atomic<DevicePool*> pool_ = nullptr;  // Never destroyed.
+};
+
+}  // namespace offblas

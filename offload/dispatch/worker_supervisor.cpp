@@ -1,0 +1,222 @@
+#include "offload/dispatch/worker_supervisor.hpp"
+
+#include "heuristics/device_choice.hpp"
+#include "offload/dispatch/calibration.hpp"
+#include "offload/transport/trace.hpp"
+#include "tuning_db/kernel_cache.hpp"
+#include "tuning_db/store.hpp"
+
+namespace offblas {
+
+WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads,
+                                   DeviceObserver& observer, Clock clock)
+    : settings_(settings),
+      copy_threads_(copy_threads),
+      observer_(observer),
+      clock_(clock),
+      machine_(settings.cache_folder) {
+  look_at_cache();
+  const auto devices = settings.mode == Mode::automatic ? machine_.read() : std::nullopt;
+  if (!devices) return;
+  if (choose_device(*devices, settings)) {
+    publish(required_device(*devices, settings).state);
+  } else {
+    status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
+  }
+}
+
+void WorkerSupervisor::look_at_cache() {
+  status_.has_cached_kernel = cached_precisions(settings_.cache_folder);
+  status_.has_cached_lapack = cached_precisions(settings_.cache_folder, /*is_lapack=*/true);
+}
+
+void WorkerSupervisor::publish(DeviceState device) {
+  history_.apply_to(device);
+  status_.device = std::make_shared<const DeviceState>(std::move(device));
+}
+
+bool WorkerSupervisor::spawn() noexcept try {
+  if (session_ && wake()) release();  // It may have retired.
+  environment_ = worker_environment();
+  if (!session_ && !spawned_)
+    spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder, environment_);
+  return true;
+} catch (const std::exception& error) {
+  note_fault(error.what(), kind_of(error), {});
+  return false;
+}
+
+bool WorkerSupervisor::prepare(KernelKey kernels) noexcept {
+  if (session_) wake();
+  FaultHistory::Attempt attempt;
+  try {
+    if (!session_) start();
+    if (!session_) return true;
+    if (session_->state().info.supports(kernels.precision)) build(kernels, attempt);
+    look_at_cache();
+    publish(session_->state());
+    status_.is_running = true;
+    release();
+    return true;
+  } catch (const std::exception& error) {
+    note_fault(error.what(), kind_of(error), attempt);
+    return false;
+  }
+}
+
+void WorkerSupervisor::start() {
+  std::vector<DeviceInfo> devices;
+  bool is_whole_list = true;
+  try {
+    // The last worker may have ended since `spawn`.
+    if (!spawned_) spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder, environment_);
+    auto worker = start_worker(settings_, std::move(spawned_));
+    devices = worker->devices();
+    is_whole_list = worker->channel().has_warning == 0;
+    note_warning(*worker);
+    session_ = open_session(std::move(worker), settings_, copy_threads_);
+    history_.apply_to(session_->state());
+    observer_.device_opened(session_->index(), session_->state().info);
+  } catch (const NoDevice& absence) {
+    // Unless one was asked for, a machine without a GPU is nothing to warn of.
+    const std::string message = std::string("running on the host: ") + absence.what();
+    const bool was_asked_for = settings_.mode == Mode::device || !settings_.device.empty();
+    was_asked_for ? settings_.log.warn(message) : settings_.log.trace(message);
+    status_.is_ruled_out = true;
+  }
+  if (is_whole_list) machine_.write(devices);
+}
+
+void WorkerSupervisor::try_to_build(const command::Prepare& variant,
+                                    FaultHistory::Attempt& attempt) {
+  attempt.variant = variant;
+  const std::string refusal = session_->try_variant(variant);
+  if (refusal.empty()) return;
+  history_.disable(variant);
+  history_.apply_to(session_->state());
+  session_->worker().take_warning();  // One warning is enough.
+  observer_.device_faulted();
+  settings_.log.warn(session_->state().info.name.str() + ": disabling " + describe(variant) +
+                     " for precision " + letter_of(variant.precision) + ": " + refusal);
+}
+
+void WorkerSupervisor::build(KernelKey kernels, FaultHistory::Attempt& attempt) {
+  const Precision precision = kernels.precision;
+  const DeviceState& device = session_->state();
+  const PrecisionProfile& profile = device.profile.precisions[index_of(precision)];
+  const std::optional<KernelParameters>& kernel = device.kernels[index_of(precision)];
+  while (!kernel) {
+    if (profile.kernels.empty()) return;
+    try_to_build({precision, profile.kernels.front()}, attempt);
+  }
+
+  // A new profile would make a reproducible run differ from the last.
+  if (!profile.is_measured && settings_.mode == Mode::automatic && !settings_.reproducible) {
+    attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
+    calibrate_and_store(precision);
+  }
+  if (kernels.needs_lapack && device.lapack_programs[index_of(precision)] == ProgramState::unbuilt)
+    try_to_build({precision, *kernel, false, /*is_lapack=*/true}, attempt);
+}
+
+void WorkerSupervisor::calibrate_and_store(Precision precision) {
+  const DeviceInfo& info = session_->state().info;
+  nlohmann::json fields = calibrate(*session_, precision, Host::busy);
+  // Other ranks were most likely measuring too, which no later program should inherit.
+  if (fields.empty() || session_->state().ranks > 1) return;
+  fields["source"] = "a short calibration; `offblas tune` does better";
+  try {
+    store(settings_.database.user, entry_for("calibrated", info), fields);
+  } catch (const std::runtime_error& error) {
+    settings_.log.trace(std::string("the calibration was not stored: ") + error.what());
+    return;
+  }
+  // Other files may have the last word on some of these fields.
+  const Profile merged = stored_state(info, settings_).profile;
+  session_->state().profile.link_bytes_rate = merged.link_bytes_rate;
+  session_->state().profile.call_seconds = merged.call_seconds;
+}
+
+std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routine,
+                                                            const DevicePlan& plan) noexcept {
+  if (!wake()) return std::nullopt;
+  const DeviceSession::Outcome outcome = session_->run(routine, plan);
+  if (!settings_.trace_file.empty()) write_trace();
+  const auto [precision, needs_lapack] = routine.kernels();
+  const FaultHistory::Attempt attempt{command::Prepare{precision, plan.kernel, false, needs_lapack},
+                                      plan.device_bytes};
+  if (outcome.fault) {
+    note_fault(outcome.fault->view(), outcome.kind, attempt);
+  } else {
+    history_.note_success(*attempt.variant);
+    release();
+  }
+  return outcome;
+}
+
+void WorkerSupervisor::write_trace() noexcept {
+  try {
+    append_trace(session_->worker().channel().timeline, session_->index(), settings_.trace_file);
+  } catch (const std::exception& error) {
+    settings_.log.warn_once(error.what());
+  }
+}
+
+bool WorkerSupervisor::wake() noexcept {
+  try {
+    if (session_->wake()) return true;
+    end_session();
+  } catch (const std::exception& error) {
+    note_fault(error.what(), kind_of(error), {});
+  }
+  return false;
+}
+
+void WorkerSupervisor::release() noexcept {
+  note_warning(session_->worker());
+  session_->release();
+}
+
+void WorkerSupervisor::end_session() noexcept {
+  session_.reset();
+  status_.is_running = false;
+  status_.back_off_until = history_.back_off_until();
+  if (!status_.device) return;
+  try {
+    DeviceState device = *status_.device;
+    device.kernels = {};
+    device.lapack_programs = {};
+    publish(std::move(device));
+  } catch (const std::bad_alloc&) {
+    status_.device.reset();
+  }
+}
+
+void WorkerSupervisor::note_warning(WorkerProcess& worker) noexcept try {
+  const auto warning = worker.take_warning();
+  if (!warning) return;
+  observer_.device_faulted();
+  settings_.log.warn(*warning + "; if this recurs, run `offblas doctor`");
+} catch (const std::bad_alloc&) {
+  // Only the warning is lost.
+}
+
+void WorkerSupervisor::note_fault(std::string_view cause, FaultKind kind,
+                                  const FaultHistory::Attempt& attempt) noexcept {
+  observer_.device_faulted();
+  try {
+    const std::string next = history_.note_fault(kind, attempt, session_ != nullptr, clock_());
+    const std::string device = session_ ? session_->state().info.name.str() + ": " : "";
+    settings_.log.warn(device + std::string(cause) + "; no result is lost, and " + next);
+  } catch (const std::bad_alloc&) {
+    // Only the warning is lost.
+  }
+  end_session();
+}
+
+void WorkerSupervisor::disown() {
+  if (spawned_) spawned_->disown();
+  if (session_) session_->worker().disown();
+}
+
+}  // namespace offblas

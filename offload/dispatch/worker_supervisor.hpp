@@ -1,0 +1,80 @@
+#pragma once
+
+#include "offload/device_blas/device_session.hpp"
+#include "offload/dispatch/fault_history.hpp"
+#include "system/clock.hpp"
+#include "tuning_db/machine_record.hpp"
+
+namespace offblas {
+
+// Hears what the report needs to know of the device.
+class DeviceObserver {
+ public:
+  virtual ~DeviceObserver() = default;
+  virtual void device_opened(std::size_t index, const DeviceInfo& device) = 0;
+  virtual void device_faulted() = 0;
+};
+
+// All that a decision needs to know of the device. A copy is cheap, and stays valid.
+struct DeviceStatus {
+  std::shared_ptr<const DeviceState> device;  // Null until it has been found.
+  bool is_ruled_out = false;
+  bool is_running = false;
+  Seconds back_off_until = 0;
+  PerPrecision<bool> has_cached_kernel{};
+  PerPrecision<bool> has_cached_lapack{};
+};
+
+// Starts, prepares and replaces a process's worker, and warns of its faults. It serves one thread
+// at a time.
+class WorkerSupervisor {
+ public:
+  // Starts nothing, but recalls what earlier workers found.
+  WorkerSupervisor(const Settings& settings, int copy_threads, DeviceObserver& observer,
+                   Clock clock);
+
+  const DeviceStatus& status() const { return status_; }
+
+  // Reads the environment and makes a child, so a thread of the program's must do it before each
+  // `prepare`. False after a fault.
+  bool spawn() noexcept;
+
+  // Brings the worker up, with the best kernel that works, and calibrates it if nobody has. False
+  // after a fault.
+  bool prepare(KernelKey kernels) noexcept;
+
+  // Nothing if the worker has ended since it was prepared.
+  std::optional<DeviceSession::Outcome> run(const Routine& routine,
+                                            const DevicePlan& plan) noexcept;
+
+  // In a forked child, which must never use or destroy this object.
+  void disown();
+
+ private:
+  void start();
+  void build(KernelKey kernels, FaultHistory::Attempt& attempt);
+  void try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt);
+  void calibrate_and_store(Precision precision);
+  void publish(DeviceState device);
+  void look_at_cache();
+  void write_trace() noexcept;
+  bool wake() noexcept;
+  void release() noexcept;
+  void end_session() noexcept;
+  void note_warning(WorkerProcess& worker) noexcept;
+  void note_fault(std::string_view cause, FaultKind kind,
+                  const FaultHistory::Attempt& attempt) noexcept;
+
+  const Settings& settings_;
+  const int copy_threads_;
+  DeviceObserver& observer_;
+  const Clock clock_;
+  const MachineRecord machine_;
+  FaultHistory history_;
+  DeviceStatus status_;
+  std::vector<std::string> environment_;
+  std::unique_ptr<WorkerProcess> spawned_;
+  std::unique_ptr<DeviceSession> session_;
+};
+
+}  // namespace offblas

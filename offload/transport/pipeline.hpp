@@ -1,0 +1,77 @@
+#pragma once
+
+#include "offload/protocol/steps.hpp"
+#include "offload/transport/copy_threads.hpp"
+#include "offload/transport/first_touch.hpp"
+#include "offload/transport/pipe.hpp"
+#include "offload/transport/worker_process.hpp"
+
+namespace offblas {
+
+// Feeds steps to the worker, and their data through the rings. Whenever the calling thread has to
+// wait, it copies like any copy thread. Every waiting member throws DeviceFault, after `abandon`.
+class Pipeline final : public Steps {
+ public:
+  // Opens the device.
+  Pipeline(WorkerProcess& worker, const command::Open& device, int copy_threads);
+
+  // Suits the copy threads to the job whose steps follow.
+  void begin(std::span<const Work> work);
+
+  // Has the pages of a result allocated while the copy threads have nothing else to do.
+  void expect_result(const MatrixView& result) { first_touch_.begin(result); }
+
+  void upload(const Transfer& from, const Region& to) override;
+  void run(const Command& command) override;
+  void download(const Region& from, const Problem& problem, const Delivery& tile) override;
+  Index whole_download_bytes() const override {
+    return parameters_.is_direct ? kMaxSharedBytes : parameters_.transfer_bytes;
+  }
+
+  void fetch(const Region& from, const Transfer& to) override;
+  void finish() override;
+
+  // Builds and qualifies a variant, under a deadline of its own.
+  void prepare(const command::Prepare& variant);
+
+  bool flushes_subnormals(Precision precision) const {
+    return flushes_subnormals_[index_of(precision)];
+  }
+
+  // These describe the job, once it has finished.
+  OperandMagnitudes inputs(const Problem& problem) {
+    return uploads_.magnitudes_before(INT64_MAX, problem);
+  }
+  bool has_left_tiles_to_host() const { return downloads_.is_dropping(); }
+  int raised_flags() const { return downloads_.raised_flags(); }
+
+  // After a fault: returns once no copy thread touches the caller's memory.
+  void abandon();
+
+  // A running count of the elements written to callers' memory, exact after finish or abandon.
+  Index elements_delivered() { return downloads_.elements_handed_out(); }
+
+ private:
+  Pipeline(WorkerProcess& worker, const command::Open& device, int copy_threads,
+           const GuardedDescriptor& memory);
+
+  std::chrono::microseconds spin() const {
+    return std::chrono::microseconds(parameters_.spin_microseconds);
+  }
+  Index completed() const { return std::max<Index>(0, channel_.completed); }
+  bool copy_chunk();
+  template <class Condition>
+  void copy_until(Condition is_met, int deadline_seconds);
+
+  WorkerProcess& worker_;
+  Channel& channel_;
+  PipelineParameters parameters_;
+  int thread_count_;  // The calling thread is one.
+  Index submitted_ = 0;
+  PerPrecision<bool> flushes_subnormals_{};
+  FirstTouch first_touch_;
+  Pipe uploads_, downloads_;
+  CopyThreads copy_threads_;
+};
+
+}  // namespace offblas

@@ -1,0 +1,88 @@
+#include "offload/transport/trace.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <map>
+
+#include "system/files.hpp"
+#include "system/log.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr std::array kNames{"call",     "copy in",  "copy out", "check",    "first touch",
+                            "upload",   "download", "pack",     "multiply", "reduce",
+                            "triangle", "gather",   "copy",     "panel",    "laswp"};
+constexpr std::string_view kEnding = "\n]\n";
+
+// The device's tracks have numbers that no thread has.
+std::pair<Index, std::string> track_of(const Span& span, std::size_t device) {
+  if (span.activity < Activity::upload) return {span.track, "copy thread"};
+  const Index first = (Index{1} << 30) + 100 * static_cast<Index>(device);
+  if (span.activity > Activity::download)
+    return {first + 2 + span.track, fmt::format("device {}: queue {}", device, span.track)};
+  const bool is_up = span.activity == Activity::upload;
+  return {first + (is_up ? 0 : 1),
+          fmt::format("device {}: link {}", device, is_up ? "up" : "down")};
+}
+
+// Each begins with a comma.
+std::string events_of(Timeline& timeline, std::size_t device) {
+  std::string text;
+  std::map<Index, std::string> tracks;
+  const pid_t process = getpid();
+  const std::size_t count = std::min(timeline.count.exchange(0), Timeline::kMaxSpans);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Span span = timeline.spans[i];
+    const auto activity = static_cast<std::size_t>(span.activity);
+    if (activity >= kNames.size() || !std::isfinite(1e6 * (span.end - span.start))) continue;
+    text += fmt::format(
+        ",\n"
+        R"({{"name":"{}","ph":"X","pid":{},"tid":{},"ts":{:.1f},"dur":{:.1f},)"
+        R"("args":{{"bytes":{}}}}})",
+        kNames[activity], process, tracks.insert(track_of(span, device)).first->first,
+        1e6 * span.start, 1e6 * (span.end - span.start), span.bytes);
+  }
+  for (const auto& [track, name] : tracks) {
+    text += fmt::format(
+        ",\n"
+        R"({{"name":"thread_name","ph":"M","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
+        process, track, name);
+  }
+  return text;
+}
+
+}  // namespace
+
+Traced::~Traced() {
+  if (span_.start == 0) return;
+  span_.end = now();
+  span_.track = gettid();
+  timeline_.add(span_);
+}
+
+void append_trace(Timeline& timeline, std::size_t device, const std::string& path) {
+  std::string text = events_of(timeline, device);
+  if (text.empty()) return;
+  const auto failure = [&](const std::string& cause) {
+    return std::runtime_error("cannot write OFFBLAS_TRACE=" + path + ": " + cause);
+  };
+  const Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+  const off_t size = file && wait_for_lock(file.get(), LockOwner::descriptor, 1)
+                         ? lseek(file.get(), 0, SEEK_END)
+                         : -1;
+  if (size < 0) throw failure(error_text(errno));
+  if (size == 0) {
+    text.front() = '[';
+  } else {
+    const off_t last = size - std::ssize(kEnding);
+    if (lseek(file.get(), last, SEEK_SET) < 0 || read_all(file.get(), kEnding.size()) != kEnding)
+      throw failure("it holds something other than a trace");
+    lseek(file.get(), last, SEEK_SET);
+  }
+  if (!write_whole(file.get(), text.append(kEnding))) throw failure(error_text(errno));
+  unlock_descriptor(file.get());  // A fork may have kept the descriptor.
+}
+
+}  // namespace offblas

@@ -1,0 +1,113 @@
+#include "offload/worker/lapack_kernels.hpp"
+
+namespace offblas {
+namespace {
+
+// It follows the columns: a leaf's first column, the number of swaps, or a cooperative launch's
+// first tag.
+constexpr cl_uint kLastArgument = 7;
+
+// The boxes of getrf_cooperative.cl.
+constexpr std::size_t kMailBytes = 4 * sizeof(cl_ulong) *
+                                   (2 * kMaxCooperativeGroups * (1 + kCooperativeLeafColumns) +
+                                    kCooperativeLeafColumns * kWidestPanel);
+
+template <class Command>
+void set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& command) {
+  const DeviceMatrix& columns = command.columns;
+  Arguments(kernel, pools)
+      .start(columns)
+      .offset(columns.col_stride)
+      .count(columns.rows)
+      .count(columns.cols)
+      .offset(command.aux.offset)
+      .count(command.base);
+}
+
+}  // namespace
+
+LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& program,
+                             const KernelParameters& variant, Index compute_units)
+    : copy_(program, "copy"),
+      laswp_(program, "laswp"),
+      lu_leaf_(program, "lu_leaf"),
+      lu_apply_(program, "lu_apply"),
+      cholesky_(program, "cholesky"),
+      qr_leaf_(program, "qr_leaf"),
+      qr_apply_(program, "qr_apply"),
+      lu_cooperative_(has_cooperative_kernel(variant) ? cl::Kernel(program, "lu_cooperative")
+                                                      : cl::Kernel()),
+      group_items_(lapack_group_items(variant)),
+      max_cooperative_rows_(max_cooperative_rows(variant, compute_units)),
+      mail_(has_cooperative_kernel(variant) ? cl::Buffer(context, CL_MEM_READ_WRITE, kMailBytes)
+                                            : cl::Buffer()) {}
+
+cl::Event LapackKernels::enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel,
+                                 Index groups) const {
+  return offblas::enqueue(queue, kernel, {items(groups * group_items_)}, {items(group_items_)});
+}
+
+cl::Event LapackKernels::launch(const command::Copy& copy, const PoolBuffers& pools,
+                                const cl::CommandQueue& queue) {
+  // Neighbouring work-items write neighbouring elements.
+  const bool is_turned = copy.to.row_stride > copy.to.col_stride;
+  Arguments(copy_, pools)
+      .matrix(is_turned ? copy.from.transposed() : copy.from)
+      .strided(is_turned ? copy.to.transposed() : copy.to);
+  return enqueue(queue, copy_, ceil_div(copy.to.rows * copy.to.cols, group_items_));
+}
+
+cl::Event LapackKernels::launch(const command::Laswp& swap, const PoolBuffers& pools,
+                                const cl::CommandQueue& queue) {
+  set_columns(laswp_, pools, swap);
+  laswp_.setArg(kLastArgument, static_cast<cl_int>(swap.aux.cols));
+  return enqueue(queue, laswp_, ceil_div(swap.columns.cols, kSwappedColumns));
+}
+
+Events LapackKernels::launch(const command::Panel& panel, const PoolBuffers& pools,
+                             const cl::CommandQueue& queue) {
+  if (panel.kind != Factorisation::lu || panel.columns.rows > max_cooperative_rows_)
+    return launch_by_leaves(panel, pools, queue);
+  cl::Event first = launch_cooperative(panel, pools, queue);
+  return {launch(command::Laswp{panel.columns, panel.aux, panel.base}, pools, queue),
+          std::move(first)};
+}
+
+// Each panel waits for the one before, so one set of boxes serves all.
+cl::Event LapackKernels::launch_cooperative(const command::Panel& panel, const PoolBuffers& pools,
+                                            const cl::CommandQueue& queue) {
+  if (last_tag_ == 0)  // At first, and when the tags have come round.
+    queue.enqueueWriteBuffer(mail_, CL_TRUE, 0, kMailBytes,
+                             std::vector<std::byte>(kMailBytes).data());
+  set_columns(lu_cooperative_, pools, panel);
+  lu_cooperative_.setArg(kLastArgument, last_tag_ + 1);
+  lu_cooperative_.setArg(kLastArgument + 1, mail_);
+  last_tag_ += 2 * kWidestPanel;  // So that no tag is ever zero.
+  return offblas::enqueue(queue, lu_cooperative_,
+                          {items(round_up(panel.columns.rows, kCooperativeItems))},
+                          {items(kCooperativeItems)});
+}
+
+Events LapackKernels::launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,
+                                       const cl::CommandQueue& queue) {
+  Events events;
+  const auto enqueue_for = [&](cl::Kernel& kernel, Index first, Index groups) {
+    if (first == 0) set_columns(kernel, pools, panel);
+    kernel.setArg(kLastArgument, static_cast<cl_int>(first));
+    events.last = enqueue(queue, kernel, groups);
+    if (events.first() == nullptr) events.first = events.last;
+  };
+  if (panel.kind == Factorisation::cholesky) {
+    enqueue_for(cholesky_, 0, 1);
+    return events;
+  }
+  const bool is_lu = panel.kind == Factorisation::lu;
+  for_each_part({0, panel.columns.cols}, kLeafColumns, [&](Range leaf) {
+    enqueue_for(is_lu ? lu_leaf_ : qr_leaf_, leaf.begin, 1);
+    const Index others = panel.columns.cols - (is_lu ? leaf.size() : leaf.end);
+    if (others > 0) enqueue_for(is_lu ? lu_apply_ : qr_apply_, leaf.begin, others);
+  });
+  return events;
+}
+
+}  // namespace offblas

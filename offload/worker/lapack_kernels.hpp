@@ -1,0 +1,37 @@
+#pragma once
+
+#include "offload/worker/kernel_arguments.hpp"
+
+namespace offblas {
+
+// The kernels of the factorisations in one precision, and how commands become their launches.
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
+class LapackKernels {
+ public:
+  LapackKernels(const cl::Context& context, const cl::Program& program,
+                const KernelParameters& variant, Index compute_units);
+
+  cl::Event launch(const command::Copy& copy, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
+  cl::Event launch(const command::Laswp& swap, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
+
+  Events launch(const command::Panel& panel, const PoolBuffers& pools,
+                const cl::CommandQueue& queue);
+
+  // For a panel that the cooperative kernel does not take.
+  Events launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,
+                          const cl::CommandQueue& queue);
+
+ private:
+  cl::Event enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel, Index groups) const;
+  cl::Event launch_cooperative(const command::Panel& panel, const PoolBuffers& pools,
+                               const cl::CommandQueue& queue);
+
+  cl::Kernel copy_, laswp_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_, lu_cooperative_;
+  Index group_items_, max_cooperative_rows_;
+  cl::Buffer mail_;
+  cl_uint last_tag_ = 0;
+};
+
+}  // namespace offblas

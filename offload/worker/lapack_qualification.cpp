@@ -1,0 +1,104 @@
+#include <random>
+
+#include "host/reference/factor_residual.hpp"
+#include "kernels/lapack/aux_layout.hpp"
+#include "offload/worker/qualification.hpp"
+#include "problem/elements.hpp"
+
+namespace offblas {
+namespace {
+
+// Whole leaves and a part of one.
+constexpr Index kColumns = 2 * kCooperativeLeafColumns + 3;
+constexpr double kMaxRoundings = 200;
+
+class LapackExamination {
+ public:
+  LapackExamination(LapackKernels& kernels, Precision precision, const cl::Context& context,
+                    const cl::CommandQueue& queue)
+      : kernels_(kernels), precision_(precision), context_(context), queue_(queue) {}
+
+  // The device holds the matrix as it came, a working copy, and the auxiliary values.
+  void factorise(Factorisation kind, Index rows, bool may_cooperate = false) {
+    const Index size = rows * kColumns, aux_rows = aux_per_column(kind);
+    std::vector<std::byte> memory((2 * size + aux_rows * kColumns) * element_bytes(precision_));
+    const auto on_host = [&](const DeviceMatrix& view) {
+      return col_major(precision_, &memory[view.offset * element_bytes(precision_)], view.rows,
+                       view.cols, view.rows);
+    };
+    const auto at = [&](Index offset, Index height) {
+      return DeviceMatrix{Pool::result, precision_, false, offset, height, kColumns, 1, height};
+    };
+    const DeviceMatrix input = at(0, rows), work = at(size, rows), aux = at(2 * size, aux_rows);
+    MatrixView matrix = on_host(input);
+    fill(matrix, kind == Factorisation::cholesky);
+    if (kind == Factorisation::cholesky) matrix.shape = {Structure::triangular, true};
+    std::array<std::int32_t, kColumns> pivots{};
+    Factors factors{kind, matrix, {pivots.data()}};
+    const FactorResidual residual(factors, 1);
+
+    PoolBuffers pools;
+    const cl::Buffer& buffer = pools[index_of(Pool::result)] =
+        cl::Buffer(context_, CL_MEM_READ_WRITE, memory.size());
+    queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
+    const std::vector<std::byte> before = memory;
+    kernels_.launch(command::Copy{input, work}, pools, queue_);
+    const command::Panel panel{kind, work, aux, 0};
+    may_cooperate ? kernels_.launch(panel, pools, queue_)
+                  : kernels_.launch_by_leaves(panel, pools, queue_);
+    if (kind == Factorisation::lu) kernels_.launch(command::Laswp{input, aux, 0}, pools, queue_);
+    queue_.enqueueReadBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
+
+    factors.matrix.data = on_host(work).data;
+    if (kind == Factorisation::qr) factors.tau = tau_in(on_host(aux));
+    for (Index i = 0; kind == Factorisation::lu && i < kColumns; ++i)
+      factors.pivots.set(i, pivot_in(on_host(aux), i));
+    expect(residual.of(factors) < kMaxRoundings, "factorisation");
+    if (kind != Factorisation::lu) return;
+    const MatrixView swapped = on_host(input);
+    for (Index i = kColumns - 1; i >= 0; --i) {
+      for (Index col = 0; factors.pivots[i] != i && col < kColumns; ++col)
+        std::swap_ranges(swapped.at(i, col), swapped.at(i + 1, col),
+                         swapped.at(factors.pivots[i], col));
+    }
+    expect(std::equal(swapped.data, swapped.at(0, kColumns), before.data()), "swap");
+  }
+
+ private:
+  void fill(const MatrixView& matrix, bool is_definite) {
+    std::uniform_real_distribution<double> part(-1, 1);
+    with_element_type(precision_, [&]<class Element>(Element) {
+      for (Index i = 0; i < matrix.size(); ++i) {
+        const Index row = i % matrix.rows, col = i / matrix.rows;
+        const Scalar value =
+            is_definite && row == col ? Scalar(2 * kColumns) : Scalar{part(random_), part(random_)};
+        store(matrix, row, col, narrow_to<Element>(value));
+      }
+    });
+  }
+
+  static void expect(bool is_right, const std::string& kernel) {
+    if (!is_right) throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
+  }
+
+  LapackKernels& kernels_;
+  Precision precision_;
+  const cl::Context& context_;
+  const cl::CommandQueue& queue_;
+  std::minstd_rand random_;
+};
+
+}  // namespace
+
+void qualify(LapackKernels& kernels, const command::Prepare& variant, const cl::Context& context,
+             const cl::CommandQueue& queue) {
+  LapackExamination examination(kernels, variant.precision, context, queue);
+  const Index rows = lapack_group_items(variant.kernel) + kColumns;
+  examination.factorise(Factorisation::lu, rows);
+  if (has_cooperative_kernel(variant.kernel))
+    examination.factorise(Factorisation::lu, 2 * kCooperativeItems - 1, true);
+  examination.factorise(Factorisation::cholesky, kColumns);
+  examination.factorise(Factorisation::qr, rows);
+}
+
+}  // namespace offblas

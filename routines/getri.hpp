@@ -1,0 +1,82 @@
+#pragma once
+
+#include "routines/getrs.hpp"
+#include "routines/host_workspace.hpp"
+
+namespace offblas {
+
+// LAPACK's method: invert U, solve X * L = inverse(U), and swap the columns of X back. The device
+// holds the transpose of X, which turns both into substitutions from the left.
+struct Getri {
+  static constexpr const char* kHostRoutines = "trtri";
+
+  static Getri decode(Decoding& call, Number n, In a, Number lda, In ipiv, In work, Number lwork) {
+    return {call.matrix(a, n, n, lda), call.pivots(ipiv), call.workspace(work, lwork, n)};
+  }
+
+  using Results = Solution;
+
+  std::array<Work, 1> work() const {
+    Work all = substitution_work(a, a);
+    all.flops *= 2.0 / 3;
+    all.bytes = 2 * a.stored_bytes();
+    return {all};
+  }
+
+  bool is_plainly_unusual(const HostBlas&) const { return !has_valid_pivots(a, ipiv); }
+
+  Results run(Stream& stream) const {
+    const DeviceMatrix lu = stream.upload(a);
+    return substitute(stream, lu_triangles(lu, Op::transpose), stream.identity(a.rows),
+                      /*is_x_lower=*/true);
+  }
+
+  // A zero on the diagonal of U leaves X not finite, so the host reports it.
+  Verdict check(Verifier& verifier, Results& results) const {
+    return check_solution(verifier, sample_rows(verifier, lu_triangles(a, Op::transpose)), results,
+                          identity_element);
+  }
+
+  // A column of X needs the columns of X after it, but of the factors only those up to its own.
+  void write(Commit& commit, const Results& results) const {
+    commit.write(results.x.transposed(), a, Order::backward);
+  }
+
+  Index finish(const Progress& progress, const HostBlas& host) const {
+    const Index n = a.rows, left = n - progress.columns[0];
+    if (left > 0) {
+      host.lapack.call("trtri", 'U', 'N', left, a.data, a.col_stride);
+      const HostWorkspace room(workspace, 256 * n);
+      for_each_part(
+          {0, left}, room.view.rows / n, [&](Range cols) { solve_columns(cols, room.view, host); },
+          /*backward=*/true);
+    }
+    for (Index col = n - 1; col >= 0; --col) {
+      if (ipiv[col] != col) std::swap_ranges(a.at(0, col), a.at(n, col), a.at(0, ipiv[col]));
+    }
+    return 0;
+  }
+
+  // Their part of L moves aside first.
+  void solve_columns(Range cols, const MatrixView& room, const HostBlas& host) const {
+    const Index n = a.rows;
+    const MatrixView l = col_major(a.precision, room.data, n, cols.size(), n);
+    for (Index col = cols.begin; col < cols.end; ++col) {
+      std::copy(a.at(col + 1, col), a.at(n, col), l.at(col + 1, col - cols.begin));
+      std::fill(a.at(col + 1, col), a.at(n, col), std::byte{0});
+    }
+    const Range all{0, n}, behind{cols.end, n}, own{0, cols.size()};
+    const MatrixView x = a.block({all, cols});
+    if (!behind.is_empty()) host.run({-1, 1, a.block({all, behind}), l.block({behind, own}), x});
+    host.run(
+        in_place(Operation::triangular_solve, 1,
+                 l.block({cols, own}).as_triangle(Structure::unit_triangular, true).transposed(),
+                 x.transposed()));
+  }
+
+  MatrixView a;
+  Pivots ipiv;
+  MatrixView workspace;
+};
+
+}  // namespace offblas

@@ -1,0 +1,80 @@
+#include "routines/getrs.hpp"
+
+#include <numeric>
+
+namespace offblas {
+namespace {
+
+std::vector<Index> inverse_of(const std::vector<Index>& permutation) {
+  std::vector<Index> inverse(permutation.size());
+  for (Index i = 0; i < std::ssize(permutation); ++i) inverse[permutation[i]] = i;
+  return inverse;
+}
+
+// The device swaps each row in turn with a later one, which can make any permutation. Each pivot
+// fills the room of one element.
+std::vector<std::int32_t> swaps_for(const std::vector<Index>& sources, Index words_per_element) {
+  std::vector<std::int32_t> swaps(sources.size() * words_per_element);
+  std::vector<Index> held(sources.size());
+  std::iota(held.begin(), held.end(), 0);
+  std::vector<Index> place_of = held;
+  for (Index row = 0; row < std::ssize(sources); ++row) {
+    const Index other = place_of[sources[row]];
+    swaps[row * words_per_element] = static_cast<std::int32_t>(other);
+    place_of[held[row]] = other;
+    held[other] = held[row];
+  }
+  return swaps;
+}
+
+}  // namespace
+
+std::vector<Index> sources_of_rows(Index rows, const std::function<Index(Index)>& pivot) {
+  std::vector<Index> sources(rows);
+  std::iota(sources.begin(), sources.end(), 0);
+  for (Index row = 0; row < rows; ++row) std::swap(sources[row], sources[pivot(row)]);
+  return sources;
+}
+
+bool has_valid_pivots(const MatrixView& lu, Pivots ipiv) {
+  for (Index i = 0; i < lu.rows; ++i) {
+    if (ipiv[i] < 0 || ipiv[i] >= lu.rows) return false;
+  }
+  return true;
+}
+
+bool Getrs::is_plainly_unusual(const HostBlas&) const {
+  if (!has_valid_pivots(a, ipiv)) return true;
+  auto& [sources, swaps] = permutation;
+  sources = sources_of_rows(a.rows, [this](Index row) { return ipiv[row]; });
+  swaps = swaps_for(op == Op::none ? sources : inverse_of(sources), element_bytes(a.precision) / 4);
+  return false;
+}
+
+Solution Getrs::run(Stream& stream) const {
+  const DeviceMatrix pivots =
+      stream.upload_pivots(col_major(a.precision, permutation.swaps.data(), a.rows, 1, a.rows));
+  const DeviceMatrix x = stream.upload(b), lu = stream.upload(a);
+  if (op == Op::none) stream.laswp(x, pivots);
+  const Solution solution = substitute(stream, lu_triangles(lu, op), x);
+  if (op != Op::none) stream.laswp(x, pivots);
+  return solution;
+}
+
+Verdict Getrs::check(Verifier& verifier, Solution& results) const {
+  const Triangles<Sample> rows = sample_rows(verifier, lu_triangles(a, op));
+  const Elements right_sides = elements_of(b);
+  if (op != Op::none)
+    return check_solution(verifier, rows, results, right_sides, permutation.sources);
+  return check_solution(verifier, rows, results, [&](Index row, Index col) {
+    return right_sides(permutation.sources[row], col);
+  });
+}
+
+Index Getrs::solve_from(Index column, const HostBlas& host) const {
+  if (column == b.cols) return 0;
+  return host.lapack.call("getrs", "NTC"[static_cast<int>(op)], a.rows, b.cols - column, a.data,
+                          a.col_stride, ipiv.data, b.at(0, column), b.col_stride);
+}
+
+}  // namespace offblas

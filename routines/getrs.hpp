@@ -1,0 +1,48 @@
+#pragma once
+
+#include "offload/device_blas/lapack_routine.hpp"
+#include "problem/decoding.hpp"
+#include "routines/substitution.hpp"
+
+namespace offblas {
+
+// The row that each row comes from, after a sequence of swaps.
+std::vector<Index> sources_of_rows(Index rows, const std::function<Index(Index)>& pivot);
+
+bool has_valid_pivots(const MatrixView& lu, Pivots ipiv);
+
+struct Getrs {
+  static constexpr const char* kHostRoutines = "getrs";
+
+  static Getrs decode(Decoding& call, Flag trans, Number n, Number nrhs, In a, Number lda, In ipiv,
+                      In b, Number ldb) {
+    return {call.matrix(a, n, n, lda), call.pivots(ipiv), call.matrix(b, n, nrhs, ldb),
+            call.op(trans)};
+  }
+
+  using Results = Solution;
+
+  std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
+  bool is_plainly_unusual(const HostBlas&) const;
+  Results run(Stream& stream) const;
+  Verdict check(Verifier& verifier, Results& results) const;
+  void write(Commit& commit, const Results& results) const { commit.write(results.x, b); }
+  Index finish(const Progress& progress, const HostBlas& host) const {
+    return solve_from(progress.columns[0], host);
+  }
+  Index solve_from(Index column, const HostBlas& host) const;
+
+  MatrixView a;
+  Pivots ipiv;
+  MatrixView b;
+  Op op = Op::none;
+
+  // What the pivots come to. `is_plainly_unusual` works it out, and a dry run does without.
+  struct Permutation {
+    std::vector<Index> sources;
+    std::vector<std::int32_t> swaps;  // As the device takes them.
+  };
+  mutable Permutation permutation{};
+};
+
+}  // namespace offblas

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "problem/decoding.hpp"
+
+namespace offblas {
+
+// Vectors are matrices of one column. Dot and axpy, of level 1, are here too.
+
+inline Problem decode_gemv(Decoding& call, Flag trans, Number m, Number n, Scalar alpha, In a,
+                           Number lda, In x, Number incx, Scalar beta, In y, Number incy) {
+  const Op op = call.op(trans);
+  // Unlike GEMM, it leaves y unscaled when the matrix is empty.
+  return {alpha, m == 0 || n == 0 ? 1 : beta, apply(op, call.matrix(a, m, n, lda)),
+          call.vector(x, op == Op::none ? n : m, incx),
+          call.vector(y, op == Op::none ? m : n, incy)};
+}
+
+template <Op O>
+Problem decode_ger(Decoding& call, Number m, Number n, Scalar alpha, In x, Number incx, In y,
+                   Number incy, In a, Number lda) {
+  return {alpha, 1, call.vector(x, m, incx), apply(O, call.vector(y, n, incy)),
+          call.matrix(a, m, n, lda)};
+}
+
+inline Problem decode_symv(Decoding& call, Flag uplo, Number n, Scalar alpha, In a, Number lda,
+                           In x, Number incx, Scalar beta, In y, Number incy) {
+  return {alpha, beta, call.triangle(a, call.hermitian(), uplo, n, lda), call.vector(x, n, incx),
+          call.vector(y, n, incy)};
+}
+
+inline Problem decode_syr2(Decoding& call, Flag uplo, Number n, Scalar alpha, In x, Number incx,
+                           In y, Number incy, In a, Number lda) {
+  return {alpha,
+          1,
+          call.vector(x, n, incx),
+          apply(Op::conjugate_transpose, call.vector(y, n, incy)),
+          call.triangle(a, call.hermitian(), uplo, n, lda),
+          Operation::product_and_mirror};
+}
+
+inline Problem decode_syr(Decoding& call, Flag uplo, Number n, double alpha, In x, Number incx,
+                          In a, Number lda) {
+  return decode_syr2(call, uplo, n, alpha, x, incx, x, incx, a, lda).term(0);
+}
+
+template <Operation O>
+Problem decode_trmv(Decoding& call, Flag uplo, Flag trans, Flag diag, Number n, In a, Number lda,
+                    In x, Number incx) {
+  return in_place(O, 1, call.triangle(a, uplo, trans, diag, n, lda), call.vector(x, n, incx));
+}
+
+// In level 1 no argument is invalid: a negative length is empty, and an increment may be zero.
+
+inline Problem decode_axpy(Decoding& call, Number n, Scalar alpha, In x, Number incx, In y,
+                           Number incy) {
+  static constexpr std::complex<float> kSingleOne = 1;
+  static constexpr std::complex<double> kDoubleOne = 1;
+  const In one = is_double(call.precision()) ? In{&kDoubleOne} : In{&kSingleOne};
+  const Index length = std::max<Index>(0, n);
+  call.handling = Handling::host_only;
+  return {alpha, 1, call.any_vector(x, length, incx), call.any_vector(one, 1, 1),
+          call.any_vector(y, length, incy)};
+}
+
+template <Op O>
+Problem decode_dot(Decoding& call, Number n, In x, Number incx, In y, Number incy, In result) {
+  call.handling = Handling::host_only;
+  const Index length = std::max<Index>(0, n);
+  return {1, 0, apply(O, call.any_vector(x, length, incx)), call.any_vector(y, length, incy),
+          call.any_vector(result, 1, 1)};
+}
+
+}  // namespace offblas

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "routines/potrs.hpp"
+
+namespace offblas {
+
+struct Posv : Potrf {
+  static constexpr const char* kHostRoutines = "potrf potrs";
+
+  static Posv decode(Decoding& call, Flag uplo, Number n, Number nrhs, In a, Number lda, In b,
+                     Number ldb) {
+    // Libraries differ on whether they then factorise.
+    if (nrhs == 0) call.handling = Handling::host_only;
+    return {Potrf::decode(call, uplo, n, a, lda), call.matrix(b, n, nrhs, ldb)};
+  }
+
+  struct Results {
+    Potrf::Results factor;
+    Solution solution;
+  };
+
+  std::array<Work, 2> work() const { return {Potrf::work()[0], substitution_work(a, b)}; }
+
+  Results run(Stream& stream) const {
+    const DeviceMatrix l = stream.upload(as_lower(a)), x = stream.upload(b);
+    potrf(stream, l);
+    return {{l}, substitute(stream, cholesky_triangles(l), x)};
+  }
+
+  Verdict check(Verifier& verifier, Results& results) const {
+    if (const Verdict verdict = Potrf::check(verifier, results.factor); verdict != Verdict::right)
+      return verdict;
+    return check_solution(verifier, sample_rows(verifier, cholesky_triangles(results.factor.l)),
+                          results.solution, elements_of(b));
+  }
+
+  void write(Commit& commit, const Results& results) const {
+    Potrf::write(commit, results.factor);
+    commit.write(results.solution.x, b);
+  }
+
+  Index finish(const Progress& progress, const HostBlas& host) const {
+    const Index info = Potrf::finish(progress, host);
+    return info != 0 ? info : Potrs{a, b}.solve_from(progress.columns[1], host);
+  }
+
+  MatrixView b;
+};
+
+}  // namespace offblas

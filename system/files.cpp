@@ -1,0 +1,110 @@
+#include "system/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+namespace offblas {
+namespace {
+
+std::pair<dev_t, ino_t> identity_of(int descriptor) {
+  struct stat status {};
+  fstat(descriptor, &status);
+  return {status.st_dev, status.st_ino};
+}
+
+}  // namespace
+
+GuardedDescriptor::GuardedDescriptor(Descriptor descriptor)
+    : descriptor_(std::move(descriptor)), identity_(identity_of(descriptor_.get())) {}
+
+int GuardedDescriptor::get() const {
+  return descriptor_ && identity_of(descriptor_.get()) == identity_ ? descriptor_.get() : -1;
+}
+
+std::optional<std::string> read_all(int descriptor, std::size_t limit) {
+  std::string content;
+  std::array<char, 4096> buffer{};
+  while (content.size() <= limit) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, buffer.data(), buffer.size()));
+    if (count < 0) return std::nullopt;
+    if (count == 0) return content;
+    content.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  errno = EFBIG;
+  return std::nullopt;
+}
+
+std::optional<std::string> read_file(const std::string& path, std::size_t limit) {
+  // Without O_NONBLOCK, a named pipe in the file's place would hang the program.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  return file ? read_all(file.get(), limit) : std::nullopt;
+}
+
+std::optional<std::string> read_input(const std::string& path, std::size_t limit) {
+  if (path == "-") return read_all(STDIN_FILENO, limit);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? read_all(file.get(), limit) : std::nullopt;
+}
+
+bool write_whole(int descriptor, std::string_view text) {
+  sigset_t fatal;
+  sigset_t previous;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, SIGPIPE);
+  sigaddset(&fatal, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &fatal, &previous);
+  const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, text.data(), text.size()));
+  const int cause = written < 0 ? errno : ENOSPC;
+  if (cause == EPIPE || cause == EFBIG) {
+    const timespec at_once{};
+    sigtimedwait(&fatal, nullptr, &at_once);
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  errno = cause;
+  return written == static_cast<ssize_t>(text.size());
+}
+
+bool replace_file(const std::string& path, std::string_view content, mode_t mode, bool is_durable) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
+  std::string draft = folder / (std::string(kDraftPrefix) + "XXXXXX");
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) return false;
+  fchmod(file.get(), mode);
+  if (write_whole(file.get(), content) && (!is_durable || fsync(file.get()) == 0) &&
+      rename(draft.c_str(), path.c_str()) == 0) {
+    return true;
+  }
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  return false;
+}
+
+bool wait_for_lock(int file, LockOwner owner, int seconds) {
+  const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
+  for (int attempt = 0; attempt < 500 * seconds; ++attempt) {
+    if (fcntl(file, owner == LockOwner::process ? F_SETLK : F_OFD_SETLK, &whole) == 0 ||
+        (errno != EAGAIN && errno != EACCES))
+      return true;
+    usleep(2000);
+  }
+  return false;
+}
+
+void unlock_descriptor(int file) {
+  const flock whole{.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
+  fcntl(file, F_OFD_SETLK, &whole);
+}
+
+std::string error_text(int code) { return std::generic_category().message(code); }
+
+}  // namespace offblas

@@ -1,0 +1,129 @@
+#include "system/machine.hpp"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+#include "system/files.hpp"
+#include "system/text.hpp"
+
+namespace offblas {
+namespace {
+
+std::string small_file(const std::string& path) { return read_file(path, 1 << 16).value_or(""); }
+
+std::optional<int> quota_in(const std::string& group) {
+  std::string text = small_file(group + "/cpu.max");
+  if (text.empty()) {
+    text = small_file(group + "/cpu.cfs_quota_us") + small_file(group + "/cpu.cfs_period_us");
+  }
+  char* rest = nullptr;
+  const long quota = std::strtol(text.c_str(), &rest, 10);
+  const long period = std::strtol(rest, nullptr, 10);
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(std::min<long>((quota - 1) / period + 1, CPU_SETSIZE));
+}
+
+// The kernel's name for the file is absolute and free of links. The loader's is neither, and a
+// relative one goes stale when the program changes its folder.
+std::string own_binary() {
+  const auto address = reinterpret_cast<std::uintptr_t>(&own_binary);
+  for (const std::string& line : split(read_file("/proc/self/maps", 1 << 26).value_or(""), '\n')) {
+    char* rest = nullptr;
+    const std::uintptr_t begin = std::strtoull(line.c_str(), &rest, 16);
+    const std::uintptr_t end = std::strtoull(rest + 1, nullptr, 16);
+    const std::size_t path = line.find('/');
+    if (begin <= address && address < end && path != std::string::npos) return line.substr(path);
+  }
+  Dl_info object{};
+  return dladdr(reinterpret_cast<void*>(&own_binary), &object) != 0 ? object.dli_fname : "";
+}
+
+std::string parent_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash);
+}
+
+}  // namespace
+
+std::optional<int> cgroup_core_quota(const std::string& cgroup_root,
+                                     const std::string& membership) {
+  std::optional<int> tightest;
+  for (const std::string& line : split(membership, '\n')) {
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(":/", first + 1);
+    if (second == std::string::npos) continue;
+    const std::string controllers = "," + line.substr(first + 1, second - first - 1) + ",";
+    const bool unified = controllers == ",,";
+    if (!unified && controllers.find(",cpu,") == std::string::npos) continue;
+    const std::string mount = unified ? cgroup_root : cgroup_root + "/cpu";
+    for (std::string group = line.substr(second + 1);; group = parent_of(group)) {
+      if (const auto quota = quota_in(mount + group)) {
+        tightest = std::min(*quota, tightest.value_or(*quota));
+      }
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+int usable_cores(const Ranks& ranks) {
+  const auto online = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  cpu_set_t mask;
+  const int allowed = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : online;
+  const auto quota = cgroup_core_quota("/sys/fs/cgroup", small_file("/proc/self/cgroup"));
+  const int share = std::min(online, quota.value_or(online)) / ranks.on_node;
+  return std::max(1, std::min(allowed, share));
+}
+
+std::string processor_name() {
+#if defined(__x86_64__)
+  // /proc/cpuinfo takes milliseconds on a large machine.
+  std::array<unsigned, 13> words{};
+  for (std::size_t leaf = 0; leaf < 3; ++leaf) {
+    unsigned* at = &words[4 * leaf];
+    __cpuid(0x80000002 + static_cast<unsigned>(leaf), at[0], at[1], at[2], at[3]);
+  }
+  return folded(reinterpret_cast<const char*>(words.data()));
+#else
+  return folded(small_file("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"));
+#endif
+}
+
+std::int64_t spare_address_space() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur > INT64_MAX) return INT64_MAX;
+  const long pages = std::strtol(small_file("/proc/self/statm").c_str(), nullptr, 10);
+  return static_cast<std::int64_t>(limit.rlim_cur) - pages * sysconf(_SC_PAGESIZE);
+}
+
+int copy_thread_count(const Settings& settings, int cores) {
+  const int beside_worker = std::max(cores - 1, 1);
+  return std::min(beside_worker,
+                  settings.copy_thread_limit.value_or(settings.blas_thread_limit.value_or(cores)));
+}
+
+Installation locate_installation() {
+  // This code runs from bin/, lib/ or lib/offblas/.
+  const std::string folder = parent_of(own_binary());
+  std::string libraries = folder;
+  for (const std::string& candidate : {folder, parent_of(folder), parent_of(folder) + "/lib"}) {
+    if (access((candidate + "/offblas/offblas-worker").c_str(), F_OK) == 0) {
+      libraries = candidate;
+      break;
+    }
+  }
+  return {libraries + "/liboffblas.so", libraries + "/offblas/offblas-worker",
+          libraries + "/offblas/offblas-bench"};
+}
+
+}  // namespace offblas

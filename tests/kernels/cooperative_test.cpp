@@ -1,0 +1,75 @@
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "host/reference/factor_residual.hpp"
+#include "offload/device_blas/device_session.hpp"
+#include "problem/elements.hpp"
+#include "tests/support/per_precision.hpp"
+#include "workload/operands.hpp"
+
+namespace offblas::test {
+namespace {
+
+void set_element(const MatrixView& matrix, Index row, Index col, double value) {
+  with_element_type(matrix.precision, [&]<class Element>(Element) {
+    store(matrix, row, col, narrow_to<Element>(value));
+  });
+}
+
+// The last row leads. In a later leaf, rows of both groups tie.
+void check_pivots(DeviceSession& session, Precision precision) {
+  constexpr Index kRows = kCooperativeItems + 50, kColumns = 70, kTie = 20;
+  Operands operands(make_case(precision, "getrf", {kRows, kColumns, 0}));
+  operands.refresh();
+  const Factors& factors = operands.factors();
+  for (Index row = 0; row < kRows; ++row) set_element(factors.matrix, row, kTie, 0);
+  for (const Index row : {Index{100}, Index{200}, kCooperativeItems + 9}) {
+    for (Index col = 0; col < kTie; ++col) set_element(factors.matrix, row, col, 0);
+    set_element(factors.matrix, row, kTie, row == 100 ? -2 : 2);
+  }
+  set_element(factors.matrix, kRows - 1, 0, 9);
+  const FactorResidual residual(factors, 1);
+  session.solve(*operands.routine());
+  EXPECT_LT(residual.of(factors), 50);
+  EXPECT_EQ(factors.pivots[0], kRows - 1);
+  EXPECT_EQ(factors.pivots[kTie], 100);
+
+  // A column of zeros is for the host, but the device's factors must first pass their check.
+  operands.refresh();
+  for (Index row = 0; row < kRows; ++row) set_element(factors.matrix, row, kTie + 1, 0);
+  const auto routine = operands.routine();
+  const DeviceSession::Outcome outcome =
+      session.run(*routine, routine->plan(session.state(), 1).value());
+  EXPECT_FALSE(outcome.fault);
+  EXPECT_FALSE(outcome.progress.has_begun());
+}
+
+TEST_EACH_PRECISION(CooperativeKernel);
+
+// The library gives this kernel only to GPUs with matrix units, but PoCL's threads can run it too.
+TEST_P(CooperativeKernel, FactorisesPanelsAcrossWorkGroups) {
+  const nlohmann::json device = tested_device();
+  if (device["type"] != "cpu" && device["architecture"] != "sm_90")
+    GTEST_SKIP() << "needs PoCL or an NVIDIA Hopper GPU";
+  sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    const Settings settings = settings_from_environment();
+    const auto session = open_session(start_worker(settings), settings, 1);
+    KernelParameters kernel =
+        session->state().profile.precisions[index_of(precision)].kernels.at(0);
+    ASSERT_EQ(session->try_variant({precision, kernel}), "");
+    kernel.form = KernelForm::matrix_unit;
+    ASSERT_EQ(session->try_variant({.precision = precision, .kernel = kernel, .is_lapack = true}),
+              "");
+    check_pivots(*session, precision);
+    for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {17, 40}, {512, 137}, {700, 601}}) {
+      Operands operands(make_case(precision, "getrf", {m, n, 0}));
+      operands.refresh();
+      session->solve(*operands.routine());
+      EXPECT_LT(operands.check().value_or(INFINITY), 100) << m << " x " << n;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace offblas::test
