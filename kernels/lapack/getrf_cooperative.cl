@@ -65,9 +65,9 @@ INLINE Peak elect(Peak own, const real2 values[COOP_LEAF], int col, Mailbox mail
   barrier(CLK_LOCAL_MEM_FENCE);
   if (ITEM < COOP_LEAF) send(ROW_BOX(col, group), top[ITEM], tag);
   barrier(CLK_LOCAL_MEM_FENCE);  // Without it, PoCL 3.1 miscompiles the sending.
-  Peak candidate = {0, INT_MAX};
-  if (ITEM < (int)get_num_groups(0)) candidate = receive_peak(PEAK_BOX(col, ITEM), tag);
-  const Peak winner = highest(candidate, COOP_ITEMS, sizes, places);
+  Peak received = {0, INT_MAX};
+  if (ITEM < (int)get_num_groups(0)) received = receive_peak(PEAK_BOX(col, ITEM), tag);
+  const Peak winner = highest(received, COOP_ITEMS, sizes, places);
   if (ITEM < COOP_LEAF) top[ITEM] = receive(ROW_BOX(col, winner.row % MAX_GROUPS), tag);
   return winner;
 }

@@ -311,7 +311,11 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Decision& d
   if (!settings_.log.shows_calls()) return;
   const std::span<const Work> work = routine.work();
   std::string line = fmt::format("{} {}x{}x{}", call.id.name, work[0].m, work[0].n, work[0].k);
-  if (work.size() > 1) line += fmt::format(" and {} more", work.size() - 1);
+  if (work.size() > 1) {
+    line += routine.kernels().needs_lapack
+                ? fmt::format(", then {}x{}x{}", work.back().m, work.back().n, work.back().k)
+                : fmt::format(" and {} more groups", work.size() - 1);
+  }
   if (work.size() == 1 && work[0].count != 1) line += fmt::format(", {} times", work[0].count);
   line += fmt::format(": {} ({}",
                       !tally.device_delivered            ? "host"
@@ -324,7 +328,7 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Decision& d
   }
   if (tally.device_delivered && decision.plan) line += "; " + describe(decision.plan->kernel);
   settings_.log.trace(line + tally.shares + ")");
-} catch (const std::bad_alloc&) {
+} catch (const std::exception&) {
   // Only the line is lost.
 }
 

@@ -14,7 +14,9 @@ Elements elements_of(const MatrixView& matrix) {
 
 bool solves(const Sample& triangle_rows, const Elements& solution, const Elements& right_sides,
             Index cols) {
-  const auto& [lines, values, shape] = triangle_rows;
+  const Lines& lines = triangle_rows.lines;
+  const MatrixView& values = triangle_rows.values;
+  const Shape& shape = triangle_rows.shape;
   return with_element_type(values.precision, [&]<class Element>(Element) {
     for (Index i = 0; i < lines.count; ++i) {
       const Index row = lines[i];

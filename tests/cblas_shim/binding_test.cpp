@@ -1,5 +1,6 @@
 // Each program must print the same with the preload as without.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "tests/support/sandbox.hpp"
@@ -118,7 +119,8 @@ struct Binding : testing::Test {
 TEST_F(Binding, TailCallsReachTheirOwnLibrary) {
   build_plugins();
   for (const std::string mode : {" n", " l"}) {
-    const std::string loads = mode + "./narrow.so" + mode + "./wide.so" + mode + "./other.so";
+    std::string loads;
+    for (const char* plugin : {"./narrow.so", "./wide.so", "./other.so"}) loads += mode + plugin;
     EXPECT_THAT(
         expect_no_difference("./host" + loads + " c./wide.so c./other.so c./narrow.so c./wide.so"),
         testing::StartsWith("2 2 12c "));
@@ -211,7 +213,7 @@ TEST_F(Binding, ALibraryWithAnotherConventionIsLeftAlone) {
                                   "-DELEMENT=complex -DGEMM=cgemm -DDOT=cdotu -DGETRF=cgetrf"}) {
     for (const char* flag :
          {" -fdefault-real-8", " -ff2c -fno-second-underscore", " -fdefault-integer-8"}) {
-      const std::string compile = "gfortran -w " + names + flag;
+      const std::string compile = fmt::format("gfortran -w {}{}", names, flag);
       build(compile + " -shared -fPIC own.F90 -o libown.so; " + compile +
             " main.F90 ./libown.so -o own");
       EXPECT_THAT(expect_no_difference("./own"), HasSubstr("99.0"));

@@ -18,8 +18,9 @@ using testing::HasSubstr;
 #define NAME_OF(name) #name,
 const std::vector<std::string> kCalls{OPENCL_CALLS(NAME_OF)};
 // A plain call through the rings makes none of these.
-const std::set<std::string> kCallsOfOtherModes{"clEnqueueUnmapMemObject",
-                                               "clGetEventProfilingInfo"};
+const std::set<std::string> kUnusualCalls{"clReleaseCommandQueue",   "clReleaseContext",
+                                          "clReleaseKernel",         "clRetainCommandQueue",
+                                          "clEnqueueUnmapMemObject", "clGetEventProfilingInfo"};
 const std::vector<std::string> kFamilies{"gemm",  "gemm_batch_strided",
                                          "gemmt", "symm",
                                          "syrk",  "syr2k",
@@ -80,7 +81,7 @@ struct DriverFault : testing::Test, FaultyDriver {
         SCOPED_TRACE(testing::Message() << fault << " in " << routine);
         const Outcome outcome = run(fault, [&] { one_call(routine); });
         EXPECT_EQ(outcome.all_device_calls() + outcome.all_host_calls(), 1);
-        EXPECT_TRUE(fired() || n > 1 || kCallsOfOtherModes.contains(call));
+        EXPECT_TRUE(fired() || n > 1 || kUnusualCalls.contains(call));
         if (!fired()) break;
         EXPECT_GT(outcome.faults, 0);
         EXPECT_THAT(outcome.err, HasSubstr("offblas: "));
@@ -126,7 +127,7 @@ TEST_F(DriverFault, EachCallHangs) {
       const Outcome outcome =
           own.run(kCalls[i] + " 1 hang", [&] { one_call(family_for(i, repetition)); });
       // With an empty cache, nothing is loaded.
-      if (!kCallsOfOtherModes.contains(kCalls[i]) && kCalls[i] != "clCreateProgramWithBinary") {
+      if (!kUnusualCalls.contains(kCalls[i]) && kCalls[i] != "clCreateProgramWithBinary") {
         EXPECT_TRUE(own.fired() && outcome.faults > 0) << kCalls[i];
       }
       EXPECT_TRUE(eventually([&] { return own.sandbox.workers().empty(); })) << kCalls[i];

@@ -205,9 +205,10 @@ TEST_P(Numerics, AComplexQuotientThatFitsIsRight) {
   const auto right_sides = [&](Index row, Index) {
     return Scalar(1, 1) * (row == 7 ? near_overflow : 1);
   };
-  for (const char* routine : {"trsm", "gesv"})
-    expect_hosts_answer({routine, with_block(dominant(), 7, {{Scalar(2, 2)}}), right_sides},
-                        kOnDevice);
+  const Entries a = with_block(dominant(), 7, {{Scalar(2, 2)}});
+  expect_hosts_answer({"trsm", a, right_sides}, kOnDevice);
+  // A driver is judged by all its inputs together, and the norms of these would overflow.
+  expect_hosts_answer({"gesv", a, right_sides}, kUnusual);
 }
 
 TEST_P(Numerics, APivotAtRoundingLevelGetsTheHostsVerdict) {
@@ -271,7 +272,7 @@ TEST_P(Numerics, ACallThatStaysOnTheHostHasItsOutputsBitForBit) {
   const Outcome outcome = sandbox.run(
       {{"OFFBLAS_DEVICE", "none"}, {"OFFBLAS_LOG", "off"}, {"OPENBLAS_NUM_THREADS", "1"}}, [&] {
         const Entries with_nan = [](Index row, Index col) {
-          return row == 150 && col == 3 ? NAN : row == col;
+          return row == 150 && col == 3 ? NAN : row == col ? 1.0 : 0.0;
         };
         for (const char* routine :
              {"gemm", "syrk", "trsm", "getrf", "gesv", "potrf", "posv", "geqrf"}) {
