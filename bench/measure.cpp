@@ -32,6 +32,8 @@ Json isolated(const std::function<Json()>& measurement) {
   if (child < 0) throw std::runtime_error("cannot fork: " + error_text(errno));
   if (child == 0) {
     setenv("BENCHMARK_PROCESS", (std::to_string(getpid()) + ";").c_str(), 1);
+    setenv("OFFBLAS_WORKER", "private",
+           1);                           // Its memory is counted, and must be this call's alone.
     dup2(STDERR_FILENO, STDOUT_FILENO);  // Some peers print.
     const std::string text =
         outcome_of(measurement).dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -11,7 +11,7 @@ function(offblas_blas_library target folder)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-  add_dependencies(${target} offblas-worker)
+  add_dependencies(${target} offblas-worker offblas-warm-up)
   offblas_product(${target} ${folder})
 endfunction()
 

@@ -10,6 +10,7 @@ namespace offblas::cli {
 
 int run_program(const std::vector<std::string>& command, bool quiet);
 int list_devices(bool as_json);
+int stop_workers();
 int run_doctor(bool as_json);
 int merge_reports(const std::vector<std::string>& files, bool as_json);
 

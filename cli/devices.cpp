@@ -4,8 +4,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/workers.hpp"
 #include "heuristics/device_choice.hpp"
-#include "offload/transport/worker_process.hpp"
+#include "offload/transport/worker_connection.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::cli {
@@ -22,9 +23,51 @@ std::vector<DeviceInfo> find_devices(const Settings& settings) {
   }
 }
 
+// Another environment may number the devices differently, so the name must agree too.
+Json describe_workers(const std::vector<ListedWorker>& workers, std::size_t index,
+                      const DeviceInfo& device) {
+  Json list = Json::array();
+  for (const ListedWorker& worker : workers) {
+    const Board* board = worker.board.get();
+    if (!worker.address.ends_with("/" + std::to_string(index)) ||
+        (board != nullptr && board->is_open != 0 && board->device.name != device.name))
+      continue;
+    Json clients = board != nullptr ? Json::array() : Json();
+    for (const Board::Client& client :
+         board != nullptr ? board->clients() : std::span<const Board::Client>()) {
+      const pid_t process = client.process;
+      if (process == 0) continue;
+      const std::string name = read_file(fmt::format("/proc/{}/comm", process), 100).value_or("");
+      clients.push_back({{"pid", process},
+                         {"name", name.substr(0, name.find('\n'))},
+                         {"device_bytes", client.device_bytes.load()}});
+    }
+    list.push_back({{"pid", worker.process},
+                    {"pinned_bytes", board != nullptr ? Json(board->pinned_bytes.load()) : Json()},
+                    {"clients", std::move(clients)}});
+  }
+  return list;
+}
+
+void print_workers(const Json& workers) {
+  for (const Json& worker : workers) {
+    const Json& clients = worker["clients"];
+    fmt::print("     shared worker {}: {}\n", worker["pid"].get<int>(),
+               clients.is_null() ? "of another build, or not answering"
+               : clients.empty() ? "idle; `offblas stop` ends it"
+                                 : "serving");
+    for (const Json& client : clients) {
+      fmt::print("       {} {}, {:.0f} MiB on the device\n", client["pid"].get<int>(),
+                 client["name"].get<std::string>(),
+                 client["device_bytes"].get<double>() / (1 << 20));
+    }
+  }
+}
+
 Json describe_devices(const Settings& settings) {
   const std::vector<DeviceInfo> devices = find_devices(settings);
   const std::optional<std::size_t> chosen = choose_device(devices, settings);
+  const std::vector<ListedWorker> workers = shared_workers(settings);
   Json list = Json::array();
   for (const DeviceInfo& device : devices) {
     const Lookup lookup = find_profile(device, settings.database);
@@ -40,7 +83,8 @@ Json describe_devices(const Settings& settings) {
                     {"memory_bytes", device.memory_bytes},
                     {"fp64", device.has_fp64},
                     {"profile", lookup.profile.name()},
-                    {"selected", chosen == list.size()}});
+                    {"selected", chosen == list.size()},
+                    {"workers", describe_workers(workers, list.size(), device)}});
   }
   return list;
 }
@@ -56,6 +100,7 @@ void print_table(const Json& devices, const Settings& settings) {
                device["compute_units"].get<int>(), device["memory_bytes"].get<double>() / (1 << 30),
                device["fp64"] ? "s, d, c and z" : "s and c (no fp64)", text("platform"),
                text("driver"), text("profile"));
+    print_workers(device["workers"]);
   }
   if (any_selected) {
     fmt::print("* is the device in use. OFFBLAS_DEVICE takes an index or part of a name.\n");

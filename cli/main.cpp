@@ -46,9 +46,11 @@ int dispatch(int argc, char** argv) {
     return subcommand;
   };
 
-  examples(with_json(add(&app, "devices", "List the OpenCL devices",
+  examples(with_json(add(&app, "devices", "List the OpenCL devices, their workers and clients",
                          [&] { return list_devices(as_json); })),
            "  offblas devices\n  OFFBLAS_DEVICE=1 offblas devices --json");
+  examples(add(&app, "stop", "End your shared workers, which frees the devices", stop_workers),
+           "  offblas stop");
   examples(with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS",
                          [&] { return run_doctor(as_json); })),
            "  offblas doctor\n  offblas doctor --json > doctor.json");

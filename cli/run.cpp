@@ -6,9 +6,12 @@
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/summary.hpp"
+#include "offload/dispatch/warm_up.hpp"
+#include "offload/transport/reaper.hpp"
 #include "system/files.hpp"
 #include "system/machine.hpp"
 #include "system/text.hpp"
+#include "tuning_db/kernel_cache.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -34,16 +37,35 @@ void preload(const std::filesystem::path& library) {
   add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
+// Beside the program's own start-up: for double precision, and all that earlier programs have used.
+void start_worker_early(const Settings& settings, const std::string& program) {
+  // The ranks of a job have a worker of their own, and may be on other machines.
+  const std::string name = std::filesystem::path(program).filename();
+  const bool is_launcher = name.starts_with("mpirun") || name.starts_with("mpiexec") ||
+                           name == "srun" || name == "aprun";
+  if (settings.mode == Mode::host || !settings.shares_worker || is_launcher) return;
+  std::vector<KernelKey> kernels{{Precision::f64}};
+  for (const bool is_lapack : {false, true}) {
+    const PerPrecision<bool> cached = cached_precisions(settings.cache_folder, is_lapack);
+    for (const Precision precision : kPrecisions) {
+      if (cached[index_of(precision)]) kernels.push_back({precision, is_lapack});
+    }
+  }
+  start_warm_up(settings, kernels);
+}
+
 std::string file_text(const std::string& path) { return read_file(path, 1 << 30).value_or(""); }
 
 }  // namespace
 
 int run_program(const std::vector<std::string>& command, bool quiet) {
   preload(locate_installation().library);
+  const Settings settings = parse_settings(secure_getenv);
+  // If this process becomes the program, that must not find the worker among its children.
+  if (!quiet || !adopts_orphans()) start_worker_early(settings, command.front());
   if (quiet) return execute(command);
 
   // A report that the user asked for serves the summary too.
-  const Settings settings = parse_settings(secure_getenv);
   std::string report = settings.report_file;
   const bool is_ours = report.empty();
   // Reading a pipe or a terminal back would take what is meant for somebody else.

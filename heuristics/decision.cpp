@@ -1,5 +1,6 @@
 #include "heuristics/decision.hpp"
 
+#include "heuristics/worker_start.hpp"
 #include "problem/parts.hpp"
 
 namespace offblas {
@@ -12,10 +13,6 @@ constexpr double kMarginOverGuessedHost = 1.5;
 
 // Trying the back end that is thought slower may cost about this share of the time.
 constexpr double kExplorationShare = 0.03;
-
-// For a device that has not been found yet.
-constexpr Seconds kUsualStartSeconds = 0.4;
-constexpr Seconds kUsualBuildSeconds = 0.9;
 
 Decision concluded(Decision decision, Target target, Reason reason) {
   decision.target = target;
@@ -35,22 +32,6 @@ void predict(Decision& decision, Backend backend, Seconds modelled, const State&
       modelled * (state.reproducible ? 1 : state.corrections[index_of(backend)].factor);
 }
 
-// What it would take to make the device ready for a job.
-struct StartCost {
-  Seconds start, build;
-};
-
-StartCost start_cost(const Task& task, const State& state) {
-  const DeviceState* device = state.device;
-  const Seconds start = device != nullptr ? device->profile.start_seconds : kUsualStartSeconds;
-  const Seconds build = device != nullptr ? device->profile.build_seconds : kUsualBuildSeconds;
-  const KernelKey kernels = task.kernels();
-  const std::size_t precision = index_of(kernels.precision);
-  return {state.worker == WorkerState::running ? start / 4 : start,
-          (state.has_cached_kernel[precision] ? 0 : build) +
-              (kernels.needs_lapack && !state.has_cached_lapack[precision] ? build / 2 : 0)};
-}
-
 // A back end that gets no calls could never show that it has become the faster.
 bool deserves_exploration(Backend backend, const Task& task, const Decision& decision,
                           const State& state, Seconds to_get_ready = 0) {
@@ -67,34 +48,17 @@ bool deserves_exploration(Backend backend, const Task& task, const Decision& dec
   return at_best < here && loss < kExplorationShare * correction.time_since;
 }
 
-// Going by its profile, measured or not.
-bool looks_weak(const Task& task, const State& state) {
-  if (state.device == nullptr) return false;
-  const Precision precision = task.kernels().precision;
-  const auto [count, flops_rate] = state.device->units(precision);
-  return static_cast<double>(count) * flops_rate < state.host.flops_rate[index_of(precision)];
-}
-
-// The device would be faster, but is not ready.
-Decision weigh_start(const Task& task, Decision decision, const State& state) {
-  const auto [start, build] = start_cost(task, state);
-  const Seconds saving = decision.on_host - decision.on_device;
-  const bool is_starting = state.worker == WorkerState::preparing;
-  const bool can_slice = task.divisible() != nullptr && saving > 3 * kSliceSeconds &&
-                         slice_and_rest(*task.divisible(), 0);
-  if (!can_slice && saving > 1.5 * (start + build))
-    return concluded(decision, Target::prepare, Reason::device_faster);
-  // With a core to spare a start costs the host nothing, and its build also serves later programs.
-  const bool has_spare_core = state.host.threads < state.cores;
-  const bool is_repaid = state.forgone_savings > start / 2 + build / 4 ||
-                         (can_slice && saving > 1.5 * start + build / (has_spare_core ? 2 : 1));
-  if (!is_starting && !is_repaid)
-    return concluded(decision, Target::host, Reason::start_not_repaid);
-  decision.prepares_in_background = !is_starting;
-  // Without one, all the host's threads wait for the one that shares with the worker: both crawl.
-  if (!has_spare_core && !is_starting && saving > 1.5 * start + build && !looks_weak(task, state))
-    decision.pause = 1.5 * (start + build);
-  return concluded(decision, can_slice ? Target::slice : Target::host, Reason::device_starting);
+// Until other threads and programs are done with the device.
+Seconds queue_time(const State& state) {
+  if (state.load.calls == 0 || state.device == nullptr) return state.wait;
+  Seconds computing = 0;
+  for (const Precision precision : kPrecisions) {
+    const auto [count, flops_rate] = state.device->units(precision);
+    if (const double flops = state.load.flops[index_of(precision)]; flops > 0)
+      computing += flops / (static_cast<double>(count) * flops_rate);
+  }
+  return state.wait +
+         std::max(computing, state.load.link_bytes / state.device->profile.link_bytes_rate);
 }
 
 Decision choose_backend(const Task& task, Decision decision, bool is_ready, const State& state) {
@@ -102,7 +66,8 @@ Decision choose_backend(const Task& task, Decision decision, bool is_ready, cons
   if (state.mode == Mode::device)
     return concluded(std::move(decision), device, Reason::device_mode);
   const bool device_wins = decision.on_device * margin(state) < decision.on_host;
-  if (is_ready && state.wait == 0 &&
+  const Seconds wait = queue_time(state);
+  if (is_ready && wait == 0 &&
       deserves_exploration(device_wins ? Backend::host : Backend::device, task, decision, state)) {
     return concluded(std::move(decision), device_wins ? Target::host : device, Reason::exploration);
   }
@@ -115,10 +80,12 @@ Decision choose_backend(const Task& task, Decision decision, bool is_ready, cons
         decision.on_device < decision.on_host ? Reason::too_close : Reason::host_faster;
     return concluded(std::move(decision), Target::host, reason);
   }
-  if (!state.reproducible && !is_ready) return weigh_start(task, std::move(decision), state);
-  if (!state.reproducible && decision.on_device + state.wait >= decision.on_host) {
+  if (state.reproducible) return concluded(std::move(decision), device, Reason::device_faster);
+  if (decision.plan && static_cast<double>(decision.plan->device_bytes) > state.load.free_bytes)
     return concluded(std::move(decision), Target::host, Reason::device_busy);
-  }
+  if (!is_ready) return weigh_start(task, std::move(decision), state);
+  if (decision.on_device + wait >= decision.on_host)
+    return concluded(std::move(decision), Target::host, Reason::device_busy);
   return concluded(std::move(decision), device, Reason::device_faster);
 }
 
@@ -181,7 +148,7 @@ const char* describe(Reason reason) {
     case Reason::too_small: return "too small for any device";
     case Reason::cached: return "the host has just been quick on a call as large";
     case Reason::no_device: return "no usable device";
-    case Reason::device_busy: return "another thread is using the device";
+    case Reason::device_busy: return "another thread or program is using the device";
     case Reason::device_fault: return "the device failed";
     case Reason::backing_off: return "the device failed a moment ago";
     case Reason::start_not_repaid: return "starting the device would cost more than it saves";

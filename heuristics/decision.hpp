@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "heuristics/online_correction.hpp"
+#include "heuristics/shared_worker.hpp"
 #include "heuristics/sharing.hpp"
 #include "system/settings.hpp"
 
@@ -59,8 +60,14 @@ struct State {
   WorkerState worker = WorkerState::stopped;
   PerPrecision<bool> has_cached_kernel{};
   PerPrecision<bool> has_cached_lapack{};
+  bool can_free_core = false;  // The host BLAS can be told to run with one thread less.
+  SharedWorker shared_worker{};
+  DeviceLoad load{};
   Seconds wait = 0;             // Until other threads are done with the device.
-  Seconds forgone_savings = 0;  // What a ready device might have saved on earlier calls.
+  Seconds preparing_for = 0;    // So far.
+  Seconds forgone_savings = 0;  // What a ready device might have saved on earlier calls,
+  Seconds others_savings = 0;   // and on those of other programs of late.
+  Seconds savings_at_last_look = INFINITY;  // For a shared worker. Infinite if there can be none.
   Corrections corrections{}, shared_corrections{};
 };
 
@@ -77,6 +84,9 @@ struct Decision {
   std::array<Seconds, 2> modelled{};   // By back end. Zero where no prediction was needed.
   Seconds on_host = 0, on_device = 0;  // The same, corrected.
   bool prepares_in_background = false;
+  bool looks_for_worker = false;  // A shared one, or other programs' savings, may change it.
+  bool frees_a_core = false;      // For the worker's start.
+  Seconds slice = 0;              // The host's share of the call, until the next look at the start.
   Seconds pause = 0;     // After its first slice, the host waits up to this long for the worker.
   Seconds patience = 0;  // How long it is worth waiting for other threads to leave the device.
   bool shows_host_speed = false;     // Whether its time on the host would be typical.
@@ -103,9 +113,6 @@ inline constexpr double kSmallestUsefulFlops = 4e6;
 inline constexpr Index kSmallestUsefulOrder = 64;
 static_assert(11 * kSmallestUsefulOrder * kSmallestUsefulOrder * kSmallestUsefulOrder <
               kSmallestUsefulFlops);
-
-// The host's share of a call, between looks at a worker that is starting.
-inline constexpr Seconds kSliceSeconds = 0.03;
 
 // The part of the decision that needs no state, cheap enough for every call: why it stays on the
 // host, if that is plain already.

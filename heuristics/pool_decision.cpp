@@ -22,8 +22,8 @@ bool may_share(const Task& task, std::span<const State> pool) {
 }
 
 bool is_ready_and_free(const Task& task, const State& state, const Decision& decision) {
-  return state.worker == WorkerState::running && state.wait == 0 && decision.plan &&
-         state.device->kernels[index_of(task.kernels().precision)];
+  return state.worker == WorkerState::running && state.wait == 0 && state.load.calls == 0 &&
+         decision.plan && state.device->kernels[index_of(task.kernels().precision)];
 }
 
 // A part of a shared call is slowed down by the others, so its times are learned apart.

@@ -20,8 +20,12 @@ PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_l
   return total_of(larger) <= total_limit ? larger : needed;
 }
 
+Index usable_memory(const DeviceInfo& device) {
+  return device.memory_bytes / 4 * (device.shares_host_memory ? 2 : 3);
+}
+
 DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap, int ranks) {
-  const Index usable = device.memory_bytes / 4 * (device.shares_host_memory ? 2 : 3);
+  const Index usable = usable_memory(device);
   const Index most = device.shares_host_memory ? std::min(kMaxSharedBytes, usable) : usable;
   return {std::min(most, user_cap.value_or(usable / ranks)), device.largest_allocation};
 }

@@ -50,6 +50,9 @@ PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_l
 // Where device memory is host memory, it counts against what the library may add to a program.
 inline constexpr Index kMaxSharedBytes = Index{128} << 20;
 
+// What all processes together may take of a device.
+Index usable_memory(const DeviceInfo& device);
+
 // Ranks get equal shares, unless the user says otherwise.
 DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_cap, int ranks = 1);
 

@@ -13,6 +13,7 @@ namespace offblas {
 struct HostKind {
   std::string name;                 // "openblas", "mkl", "blis" or "flexiblas"; else "other".
   int (*thread_count)() = nullptr;  // The program may change it at any time.
+  void (*set_thread_count)(int) = nullptr;  // Only if that affects nothing but this library.
 
   // A library that cannot tell is most likely the reference, or GSL's.
   int threads(int cores) const {

@@ -1,10 +1,12 @@
 offblas_component(offblas_protocol
-  SOURCES protocol/doorbell.cpp protocol/footprint.cpp protocol/mapping.cpp
+  SOURCES protocol/board.cpp protocol/doorbell.cpp protocol/footprint.cpp protocol/mapping.cpp
+          protocol/socket.cpp protocol/validation.cpp
   USES offblas_heuristics)
 
 # Any change to the shared structures changes the protocol's name.
 set(protocol ${PROJECT_VERSION})
-foreach(header protocol/channel protocol/commands protocol/doorbell protocol/timeline
+foreach(header protocol/board protocol/channel protocol/commands protocol/doorbell protocol/timeline
+               protocol/worker_options ../problem/precision
                ../heuristics/split_k ../heuristics/tile_plan ../kernels/pack/packed_layout
                ../kernels/parameters ../problem/factorisation ../problem/shape
                ../tuning_db/device_info ../tuning_db/profile)
@@ -19,9 +21,10 @@ offblas_component(offblas_verify
 
 offblas_component(offblas_transport
   SOURCES transport/copy_threads.cpp transport/first_touch.cpp transport/pipe.cpp
-          transport/pipeline.cpp transport/quiet_thread.cpp transport/reaper.cpp transport/spawn.cpp
-          transport/stream_copy.cpp transport/trace.cpp transport/transfer.cpp
-          transport/worker_process.cpp
+          transport/pipeline.cpp transport/quiet_thread.cpp transport/reaper.cpp
+          transport/running_worker.cpp transport/spawn.cpp transport/stream_copy.cpp
+          transport/trace.cpp transport/transfer.cpp transport/worker_connection.cpp
+          transport/worker_launch.cpp
   USES offblas_verify)
 
 offblas_component(offblas_device_blas
@@ -35,14 +38,16 @@ offblas_component(offblas_device_blas
 offblas_component(offblas_dispatch
   SOURCES dispatch/calibration.cpp dispatch/device_pool.cpp dispatch/device_queue.cpp
           dispatch/dispatcher.cpp dispatch/fault_history.cpp dispatch/report.cpp
-          dispatch/shape_histogram.cpp dispatch/worker_supervisor.cpp
+          dispatch/shape_histogram.cpp dispatch/warm_up.cpp dispatch/worker_supervisor.cpp
   USES offblas_device_blas)
 
 offblas_component(offblas_worker
   SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/driver_probe.cpp
           worker/kernel_set.cpp worker/lapack_kernels.cpp worker/lapack_qualification.cpp
-          worker/lending_engine.cpp worker/opencl.cpp worker/program_cache.cpp
-          worker/qualification.cpp worker/ring_engine.cpp worker/scoreboard.cpp worker/server.cpp
+          worker/launch_order.cpp worker/lending_engine.cpp worker/listener.cpp
+          worker/memory_budget.cpp worker/opencl.cpp worker/program_cache.cpp
+          worker/qualification.cpp worker/ring_engine.cpp worker/ring_store.cpp
+          worker/scoreboard.cpp worker/server.cpp worker/session.cpp worker/worker.cpp
   USES offblas_protocol offblas_host OpenCL::OpenCL)
 
 add_executable(offblas-worker worker/main.cpp)
@@ -50,3 +55,7 @@ target_link_libraries(offblas-worker PRIVATE offblas_worker)
 # The OpenCL loader is the system's to choose.
 set_target_properties(offblas-worker PROPERTIES SKIP_BUILD_RPATH ON)
 offblas_product(offblas-worker lib/offblas)
+
+add_executable(offblas-warm-up dispatch/warm_up_main.cpp)
+target_link_libraries(offblas-warm-up PRIVATE offblas_dispatch)
+offblas_product(offblas-warm-up lib/offblas)

@@ -106,6 +106,12 @@ std::int64_t spare_address_space() {
   return static_cast<std::int64_t>(limit.rlim_cur) - pages * sysconf(_SC_PAGESIZE);
 }
 
+bool has_ended(pid_t process) {
+  const std::string status = small_file("/proc/" + std::to_string(process) + "/status");
+  return status.empty() || (status.find("(zombie)") != std::string::npos &&
+                            status.find("Threads:\t1\n") != std::string::npos);
+}
+
 int copy_thread_count(const Settings& settings, int cores) {
   const int beside_worker = std::max(cores - 1, 1);
   return std::min(beside_worker,
@@ -123,7 +129,7 @@ Installation locate_installation() {
     }
   }
   return {libraries + "/liboffblas.so", libraries + "/offblas/offblas-worker",
-          libraries + "/offblas/offblas-bench"};
+          libraries + "/offblas/offblas-warm-up", libraries + "/offblas/offblas-bench"};
 }
 
 }  // namespace offblas

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 
@@ -21,6 +23,9 @@ std::string processor_name();
 // The bytes that this process may still map, under RLIMIT_AS.
 std::int64_t spare_address_space();
 
+// Whether all threads of a process are gone, though its parent may have yet to collect it.
+bool has_ended(pid_t process);
+
 // The threads that may copy, of which the calling thread is one.
 int copy_thread_count(const Settings& settings, int cores);
 inline int copy_thread_count(const Settings& settings) {
@@ -32,6 +37,7 @@ inline int copy_thread_count(const Settings& settings) {
 struct Installation {
   std::string library;
   std::string worker;
+  std::string warm_up;
   std::string benchmark;
 };
 

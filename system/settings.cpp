@@ -140,6 +140,9 @@ Settings parse_settings(const VariableLookup& lookup) {
                                                                      {"yes", true},
                                                                      {"no", false}})
                               .value_or(false);
+  settings.shares_worker =
+      variables.choice<bool>("OFFBLAS_WORKER", {{"shared", true}, {"private", false}})
+          .value_or(true);
   settings.database.site = variables.site_folders();
   settings.device = folded(variables.text("OFFBLAS_DEVICE"));
   settings.device_memory =

@@ -23,6 +23,7 @@ struct DatabaseFolders {
 struct Settings {
   Mode mode = Mode::automatic;
   bool reproducible = false;
+  bool shares_worker = true;
   Log log;
   std::string device;  // Empty for the best GPU.
   std::optional<std::int64_t> device_memory;

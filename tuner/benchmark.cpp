@@ -34,13 +34,13 @@ Benchmark::Benchmark(const TuningTarget& target, const Setup& setup, bool is_can
   pipeline.deadline_seconds = 3 * patience;
   pipeline.build_deadline_seconds =
       std::clamp(static_cast<int>(budget_.total() / 8), 8, 30) * patience;
-  auto worker = std::make_unique<WorkerProcess>(settings.cache_folder);
+  auto worker = std::make_unique<WorkerConnection>(private_launch(settings));
   worker->supervisor = [&budget = budget_](pid_t id) {
     budget.check();
     if (resident_bytes(id) > kMaxWorkerBytes)
       throw DeviceFault("the worker took more than 2 GiB of memory");
   };
-  worker = start_worker(settings, std::move(worker));
+  worker = start_worker(std::move(worker));
   // A driver that fails now and then would shift the indices.
   const std::size_t index = target.device_index;
   if (index >= worker->devices().size() || worker->devices()[index].name != state.info.name) {

@@ -44,15 +44,17 @@ std::vector<std::string> json_files_in(const std::string& folder) {
   return paths;
 }
 
-// A calibration may have met a busy device, so it is repeated now and then.
+// A calibration may have met a busy device, so it is repeated now and then. One that was timed on
+// the host may have measured the scheduler.
 bool vouches_for(const Layer& layer, Precision precision) {
-  const json::json_pointer rate(std::string("/precisions/") + letter_of(precision) +
-                                "/gflops_per_compute_unit");
-  if (layer.file.rank == Rank::shipped || !layer.content.contains(rate)) return false;
+  const json::json_pointer own(std::string("/precisions/") + letter_of(precision));
+  if (layer.file.rank == Rank::shipped || !layer.content.contains(own / "gflops_per_compute_unit"))
+    return false;
   std::error_code ignored;
   return layer.file.rank != Rank::calibration ||
-         fs::file_time_type::clock::now() - std::chrono::days(7) <
-             fs::last_write_time(layer.file.name, ignored);
+         (layer.content.contains(own / "timed_on_device") &&
+          fs::file_time_type::clock::now() - std::chrono::days(7) <
+              fs::last_write_time(layer.file.name, ignored));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """Measures every figure in the docs, and rewrites their tables and plot. It builds nothing."""
 
 import argparse
+import contextlib
 import json
 import sys
 import tempfile
@@ -108,6 +109,8 @@ def measure(runner: Runner, names: list[str], path: Path | None) -> Results:
         except Exception as error:  # noqa: BLE001 - the other tables must go on
             result.unfinished = f"unfinished: {error!r}"
         result.seconds = time.monotonic() - start
+        with contextlib.suppress(RuntimeError, TimeoutError):
+            runner.stop_workers()
         log(f"{name}: {result.seconds:.0f} s")
         save(results, path)
     return results

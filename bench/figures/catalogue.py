@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import accuracy, placement, plot, programs, suite, whole_calls
+from . import accuracy, first_calls, mpi, placement, plot, suite, whole_calls
 from .results import Rows
 from .runner import Runner
 
 # The most important come first, since a slow machine may run out of time.
 TABLES: dict[str, Callable[[Runner], Rows]] = {
     "python": suite.measure,
+    "short": first_calls.measure_short_programs,
+    "fresh": first_calls.measure_fresh_machine,
     "gemm": whole_calls.measure_gemm,
     "factorisations": whole_calls.measure_factorisations,
     "level3": whole_calls.measure_level3,
     "accuracy": accuracy.measure,
-    "mpi": programs.measure_mpi,
-    "matmul": programs.measure_matmul,
+    "mpi": mpi.measure_mpi,
     "gemv": whole_calls.measure_gemv,
     "overhead": placement.measure_overhead,
     "placement": placement.measure_grid,
@@ -35,6 +36,7 @@ FIGURES = [
     Figure(
         "README.md", "headline", ["gemm", "factorisations"], whole_calls.headline_table
     ),
+    Figure("README.md", "short", ["short"], first_calls.short_programs_table),
     Figure("README.md", "numpy", ["python"], suite.headline_table),
     Figure("docs/speed.svg", None, ["gemm"], plot.speed_plot),
     Figure(BENCHMARKS, "machine", ["gemm"], whole_calls.machine_table),
@@ -44,12 +46,13 @@ FIGURES = [
     Figure(BENCHMARKS, "level3", ["level3"], whole_calls.level3_table),
     Figure(BENCHMARKS, "factorisations", ["factorisations"], whole_calls.time_table),
     Figure(BENCHMARKS, "gemv", ["gemv"], whole_calls.time_table),
-    Figure(BENCHMARKS, "matmul", ["matmul"], programs.matmul_table),
+    Figure(BENCHMARKS, "short", ["short"], first_calls.short_programs_table),
+    Figure(BENCHMARKS, "fresh", ["fresh"], first_calls.fresh_machine_table),
     Figure(BENCHMARKS, "overhead", ["overhead"], placement.overhead_table),
     Figure(BENCHMARKS, "placement", ["placement"], placement.grid_table),
     Figure("docs/accuracy.md", "accuracy", ["accuracy"], accuracy.error_table),
     Figure(
         "docs/accuracy.md", "residuals", ["factorisations"], whole_calls.residual_table
     ),
-    Figure("docs/mpi.md", "mpi", ["mpi"], programs.mpi_table),
+    Figure("docs/mpi.md", "mpi", ["mpi"], mpi.mpi_table),
 ]

@@ -91,6 +91,17 @@ class Runner:
             messages.seek(0)
             return Outcome(status, output.read(), messages.read(), seconds)
 
+    def output(
+        self, command: Sequence[object], variables: dict[str, str] | None = None
+    ) -> str:
+        outcome = self.run(command, variables)
+        if outcome.status != 0 or "offblas: " in outcome.messages:
+            raise RuntimeError(outcome.failure()["error"])
+        return outcome.output
+
+    def stop_workers(self, variables: dict[str, str] | None = None) -> None:
+        self.output([self.offblas, "stop"], variables)
+
     def bench(self, arguments: str, variables: dict[str, str] | None = None) -> Json:
         """The JSON of `offblas bench`, which also holds the errors of single contenders."""
         outcome = self.run(

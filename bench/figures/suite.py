@@ -54,6 +54,7 @@ def time_with_offblas(runner: Runner, name: str) -> Json:
     times: Json = time_calls(runner, [name], "--seconds 3 --min-calls 2", variables)[
         name
     ]
+    runner.stop_workers()
     processes = [json.loads(line) for line in report.read_text().splitlines()]
     times["faults"] = sum(process["faults"] for process in processes)
     times["on_device"] = sorted(

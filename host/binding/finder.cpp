@@ -149,9 +149,19 @@ std::optional<Lapack> lapack_beside(const Provider& provider, std::string_view n
 HostKind kind_of(const std::optional<Provider>& provider) {
   if (!provider) return {"other"};
   const Spelling& spelling = provider->name.spelling;
-  for (const auto& [name, symbol] : std::initializer_list<std::pair<const char*, std::string>>{
-           {"openblas",
-            spelling.prefix + "openblas_get_num_threads" + (spelling.has_64_suffix ? "64_" : "")},
+  const auto openblas = [&](const char* name) {
+    return provider->library.find(spelling.prefix + name + (spelling.has_64_suffix ? "64_" : ""));
+  };
+  if (void* count = openblas("openblas_get_num_threads")) {
+    // A build on OpenMP would set the count of the program's own parallel regions too.
+    constexpr int kOwnThreads = 1;
+    const auto threading = reinterpret_cast<int (*)()>(openblas("openblas_get_parallel"));
+    void* set = threading != nullptr && threading() == kOwnThreads
+                    ? openblas("openblas_set_num_threads")
+                    : nullptr;
+    return {"openblas", reinterpret_cast<int (*)()>(count), reinterpret_cast<void (*)(int)>(set)};
+  }
+  for (const auto& [name, symbol] : std::initializer_list<std::pair<const char*, const char*>>{
            {"mkl", "MKL_Get_Max_Threads"},
            {"blis", "bli_thread_get_num_threads"},
            {"flexiblas", "flexiblas_get_num_threads"}}) {

@@ -1,5 +1,5 @@
-// LU with partial pivoting. A column's note is the row, in the whole matrix, that it took its
-// pivot from.
+// LU with partial pivoting. A column's entry in `aux` is the row, in the whole matrix, that it took
+// its pivot from.
 
 #define PIVOTS ((global int*)(a + aux_offset * PARTS))
 #define AUX_INTS (PARTS * STORED_BITS / 32)

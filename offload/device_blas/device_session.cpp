@@ -7,6 +7,18 @@
 #include "tuning_db/machine_record.hpp"
 
 namespace offblas {
+namespace {
+
+// A pool of single-threaded processes would pin gigabytes of rings that none of them can fill.
+void suit_rings(PipelineParameters& pipeline, int copy_threads) {
+  const Index enough = Index{copy_threads} * (8 << 20);
+  if (pipeline.ring_bytes <= enough) return;
+  pipeline.ring_bytes = enough;
+  pipeline.transfer_bytes = std::min(pipeline.transfer_bytes, enough / 2);
+  pipeline.chunk_bytes = std::min(pipeline.chunk_bytes, enough / 4);
+}
+
+}  // namespace
 
 DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int ranks) {
   Lookup lookup = find_profile(info, settings.database);
@@ -17,7 +29,7 @@ DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int r
       ranks};
 }
 
-DeviceSession::DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device,
+DeviceSession::DeviceSession(std::unique_ptr<WorkerConnection> worker, std::size_t device,
                              DeviceState state, int copy_threads)
     : worker_(std::move(worker)),
       index_(device),
@@ -33,6 +45,7 @@ bool DeviceSession::wake() {
 void DeviceSession::release() {
   Phase busy = Phase::busy;
   worker_->channel().phase.compare_exchange_strong(busy, Phase::idle);
+  worker_->channel().worker_bell.ring();  // Others may be waiting for this session's memory.
 }
 
 std::string DeviceSession::try_variant(const command::Prepare& variant) {
@@ -96,11 +109,17 @@ ChosenDevice look_for_device(Settings settings) {
   return required_device(worker->devices(), settings);
 }
 
-std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
+std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerConnection> worker,
                                             const Settings& settings, int copy_threads) {
   auto [device, state] = required_device(worker->devices(), settings);
-  worker->channel().timeline.is_on = settings.trace_file.empty() ? 0 : 1;
-  return std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), copy_threads);
+  if (worker->launch().options.is_shared()) suit_rings(state.profile.pipeline, copy_threads);
+  auto session =
+      std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), copy_threads);
+  if (!settings.trace_file.empty()) {
+    session->worker().channel().timeline.is_on = 1;
+    session->pipeline().run(command::Trace{true});
+  }
+  return session;
 }
 
 }  // namespace offblas

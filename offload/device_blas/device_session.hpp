@@ -6,16 +6,17 @@
 
 namespace offblas {
 
-// One worker with its device open. It serves one thread at a time, and nobody after a fault.
+// A connection to a worker, with the device open. It serves one thread at a time, and nobody after
+// a fault.
 class DeviceSession {
  public:
-  DeviceSession(std::unique_ptr<WorkerProcess> worker, std::size_t device, DeviceState state,
+  DeviceSession(std::unique_ptr<WorkerConnection> worker, std::size_t device, DeviceState state,
                 int copy_threads);
 
   std::size_t index() const { return index_; }
   DeviceState& state() { return state_; }
   Pipeline& pipeline() { return pipeline_; }
-  WorkerProcess& worker() { return *worker_; }
+  WorkerConnection& worker() { return *worker_; }
 
   // Keeps the worker from retiring until `release`. False if it already has. A new session is
   // awake. Throws DeviceFault if the worker has died.
@@ -41,7 +42,7 @@ class DeviceSession {
   void solve(const Problem& problem);
 
  private:
-  std::unique_ptr<WorkerProcess> worker_;
+  std::unique_ptr<WorkerConnection> worker_;
   std::size_t index_;
   DeviceState state_;
   Pipeline pipeline_;
@@ -67,7 +68,7 @@ ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings
 ChosenDevice look_for_device(Settings settings);
 
 // Opens the device that the settings ask for. Throws NoDevice or DeviceFault.
-std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerProcess> worker,
+std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerConnection> worker,
                                             const Settings& settings, int copy_threads);
 
 }  // namespace offblas

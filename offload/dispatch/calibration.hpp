@@ -9,12 +9,12 @@ namespace offblas {
 // In a program, the host BLAS has every core, and a thread may wait milliseconds for its turn.
 enum class Host { idle, busy };
 
-// A link gets the benefit of the doubt. Calls soon correct a rate that is too high, but one that is
-// too low keeps them away.
-double believed_link_rate(double bytes, Seconds measured, double expected_rate, Host host);
-
 // Measures the link, the smallest call and the rate of a kernel that has been prepared. Puts them
 // in the session's profile, and returns them as the fields of a file. Throws DeviceFault.
 nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host);
+
+// For a program's first use of a precision: takes what another process has just stored, or else
+// calibrates and stores that. Throws DeviceFault.
+void calibrate_once(DeviceSession& session, Precision precision, const Settings& settings);
 
 }  // namespace offblas

@@ -28,7 +28,8 @@ DevicePool::Snapshot DevicePool::snapshot(const Task& task, const HostKind& host
   const State common{.mode = settings_.mode,
                      .reproducible = settings_.reproducible,
                      .cores = cores_,
-                     .host = host_speed(host_speeds_, host.name, host.threads(cores_))};
+                     .host = host_speed(host_speeds_, host.name, host.threads(cores_)),
+                     .can_free_core = host.set_thread_count != nullptr};
   Snapshot all{class_of(task, common.host), std::vector(size(), common)};
   for (std::size_t i = 0; i < size(); ++i) {
     all.states[i].unavailable = tried[i];

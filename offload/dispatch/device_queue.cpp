@@ -2,10 +2,20 @@
 
 #include <numeric>
 
+#include "offload/dispatch/warm_up.hpp"
 #include "offload/transport/quiet_thread.hpp"
 #include "system/machine.hpp"
+#include "tuning_db/savings_record.hpp"
 
 namespace offblas {
+namespace {
+
+// A worker that was seen longer ago may have ended.
+constexpr Seconds kLookLifetime = 1;
+constexpr int kLookMilliseconds = 20;
+constexpr int kUsualIdleSeconds = 60;
+
+}  // namespace
 
 DeviceQueue::DeviceQueue(Settings settings, int cores, int devices, DeviceObserver& observer,
                          Clock clock)
@@ -28,24 +38,69 @@ std::shared_ptr<const DeviceState> DeviceQueue::describe(State& state, const Cal
   // A turn that is overdue is taken to last as long again.
   state.wait =
       std::accumulate(waiting_.begin(), waiting_.end(), turn_ ? std::abs(turn_ends_ - time) : 0);
+  state.preparing_for = turn_ == WorkerState::preparing ? time - turn_ends_ : 0;
   state.forgone_savings = forgone_savings_;
+  const bool is_fresh = time - look_.time < kLookLifetime;
+  if (settings_.shares_worker) state.savings_at_last_look = is_fresh ? look_.own_savings : 0;
+  if (status_.board) {
+    state.shared_worker = status_.board->summary();
+    state.load = status_.board->load_beside(process_);
+  } else if (is_fresh) {
+    state.shared_worker = look_.worker;
+    state.others_savings = look_.others_savings;
+  }
   state.corrections = correction_.corrections_for(calls);
   state.shared_corrections = correction_.corrections_for(calls.when_shared());
   return status_.device;
 }
 
+bool DeviceQueue::look_for_worker(Seconds saving) {
+  Lock lock(mutex_);
+  const DeviceStatus status = status_;
+  const Seconds recorded = look_.own_savings;
+  Look look{clock_(), {}, std::max(recorded, forgone_savings_ + saving)};
+  look_.own_savings = look.own_savings;
+  lock.unlock();
+  if (const WorkerOptions options = shared_launch(settings_, status.index).options;
+      options.is_shared()) {
+    const std::optional<RunningWorker> running = ask_worker(options.address(), kLookMilliseconds);
+    if (running && running->board) look.worker = running->board->summary();
+    // A worker that is warm needs no record, and writing one would delay the call.
+    if (options.lingers && !look.worker.has_spare_rings) {
+      const int idle =
+          status.device ? status.device->profile.pipeline.idle_seconds : kUsualIdleSeconds;
+      const SavingsRecord record(settings_.cache_folder, options.address());
+      look.others_savings = record.add(look.own_savings - recorded, idle) - look.own_savings;
+    }
+  }
+  lock.lock();
+  look_ = look;
+  return look.worker.exists || look.others_savings > 0;
+}
+
+// The program may end long before the start that it has begun.
+void DeviceQueue::hand_over_start(KernelKey kernels, const SharedWorker& seen) noexcept {
+  const std::size_t precision = index_of(kernels.precision);
+  const bool is_built =
+      kernels.needs_lapack ? seen.has_lapack[precision] : seen.has_kernel[precision];
+  if (supervisor_.has_lingering_worker() && !is_built) start_warm_up(settings_, {&kernels, 1});
+}
+
 void DeviceQueue::follow(const StartAdvice& advice, KernelKey kernels) {
   if (!advice.starts && advice.forgone_savings == 0) return;
+  SharedWorker seen;
   {
     const Lock lock(mutex_);
+    seen = status_.board ? status_.board->summary() : look_.worker;
     forgone_savings_ += advice.forgone_savings;
     if (!advice.starts || turn_) return;  // A later call will ask again.
     turn_ = WorkerState::preparing;
     turn_ends_ = clock_();
   }
   if (!supervisor_.spawn()) return end_turn();
+  hand_over_start(kernels, seen);
   const auto prepare = [this, kernels] {
-    supervisor_.prepare(kernels);
+    supervisor_.prepare({&kernels, 1});
     end_turn();
   };
   try {
@@ -88,7 +143,10 @@ std::optional<DeviceQueue::Turn::Result> DeviceQueue::take_turn(const Ticket& ti
 
 void DeviceQueue::end_turn() {
   const Lock lock(mutex_);
-  if (turn_ == WorkerState::preparing) forgone_savings_ = 0;
+  if (turn_ == WorkerState::preparing) {
+    forgone_savings_ = 0;
+    look_ = {};
+  }
   turn_.reset();
   status_ = supervisor_.status();
   turn_ended_.notify_all();
@@ -96,7 +154,7 @@ void DeviceQueue::end_turn() {
 
 DeviceQueue::Turn DeviceQueue::prepare(const Ticket& ticket, KernelKey kernels) {
   if (const auto refusal = take_turn(ticket, WorkerState::preparing)) return {*refusal};
-  const bool has_succeeded = supervisor_.spawn() && supervisor_.prepare(kernels);
+  const bool has_succeeded = supervisor_.spawn() && supervisor_.prepare({&kernels, 1});
   end_turn();
   return {has_succeeded ? Turn::Result::stale : Turn::Result::failed_to_prepare};
 }

@@ -20,6 +20,10 @@ class DeviceQueue {
   // Fills in what the decision needs to know of this device. The result keeps `state.device` alive.
   std::shared_ptr<const DeviceState> describe(State& state, const CallClass& calls);
 
+  // Asks for a shared worker, and for what other programs have forgone without one. `saving` is
+  // that of the present call. Returns whether there is news.
+  bool look_for_worker(Seconds saving);
+
   // Starts the worker in the background, or counts towards that.
   void follow(const StartAdvice& advice, KernelKey kernels);
   void wait_for_start(Seconds longest);
@@ -57,20 +61,29 @@ class DeviceQueue {
 
   std::optional<Turn::Result> take_turn(const Ticket& ticket, WorkerState doing);
   void end_turn();
+  void hand_over_start(KernelKey kernels, const SharedWorker& seen) noexcept;
 
   const Settings settings_;
   const int copy_threads_;
   const Clock clock_;
+  const pid_t process_ = getpid();
   WorkerSupervisor supervisor_;  // Belongs to the thread whose turn it is.
 
   std::mutex mutex_;  // For all below. Never held for long.
   std::condition_variable turn_ended_;
   std::optional<WorkerState> turn_;  // What the thread whose turn it is does with the worker.
-  Seconds turn_ends_ = 0;            // As predicted.
+  Seconds turn_ends_ = 0;            // As predicted; for a start, when it began.
   std::list<Seconds> waiting_;       // The predicted times of the calls that wait.
   DeviceStatus status_;
   OnlineCorrection correction_;
   Seconds forgone_savings_ = 0;
+
+  // The last look for a shared worker.
+  struct Look {
+    Seconds time = -INFINITY;
+    SharedWorker worker{};
+    Seconds own_savings = 0, others_savings = 0;
+  } look_;
 };
 
 }  // namespace offblas

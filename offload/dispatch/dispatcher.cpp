@@ -4,6 +4,7 @@
 
 #include "heuristics/decision_cache.hpp"
 #include "heuristics/pool_decision.hpp"
+#include "host/spare_core.hpp"
 #include "offload/device_blas/blas_routine.hpp"
 #include "offload/transport/quiet_thread.hpp"
 #include "problem/parts.hpp"
@@ -97,9 +98,12 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
   DevicePool& devices = pool();
   std::vector<std::optional<Reason>> tried(devices.size());
   Decision& decision = placement.decision;
-  for (bool is_screened = false;;) {
+  for (bool is_screened = false, has_looked = false;;) {
     placement.seen = devices.snapshot(routine, host.kind, tried);
     decision = decide(routine, placement.seen.states);
+    if (decision.looks_for_worker && !std::exchange(has_looked, true) &&
+        devices[decision.device].look_for_worker(decision.on_host - decision.on_device))
+      continue;
     if (decision.wants_a_device() && !std::exchange(is_screened, true)) {
       if (const auto reason = routine.screen(host)) {
         decision = {Target::host, *reason};
@@ -127,8 +131,10 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
     if (turn.result != TurnResult::ran) continue;
     placement.turn = turn;
     ThreadStateGuard::raise_in_caller(turn.outcome.raised_flags);
-    if (!turn.outcome.progress.has_begun())
-      decision.reason = turn.outcome.left_to_host.value_or(Reason::device_fault);
+    if (!turn.outcome.progress.has_begun()) {
+      decision.reason = turn.outcome.left_to_host.value_or(
+          turn.outcome.kind == FaultKind::busy ? Reason::device_busy : Reason::device_fault);
+    }
     return;
   }
 }
@@ -155,6 +161,7 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, const Placemen
     const ThreadStateGuard guard;
     return clock_();
   };
+  const SpareCore spare(call.host.kind, decision.frees_a_core);
   const Seconds start = time();
   const std::optional<Index> info =
       run_on_host(routine, timed, decision.plan, progress, decision.offloads_inner_calls());
@@ -180,25 +187,24 @@ void Dispatcher::learn(const Placement& placement, Seconds on_host, Index info) 
 }
 
 // The host begins while the worker starts, and each time the rest is placed afresh.
-void Dispatcher::run_slices(Problem rest, const Decision& decision, const Call& call,
-                            Tally& tally) {
-  Seconds on_host = decision.on_host, pause = decision.pause;
-  for (std::size_t device = decision.device;; pause = 0) {
-    const auto parts = slice_and_rest(rest, kSliceSeconds / on_host).value();
-    run_on_host(BlasRoutine(parts[0]), call);
+void Dispatcher::run_slices(Problem rest, const Decision& first, const Call& call, Tally& tally) {
+  Placement placement;
+  for (const Decision* decision = &first;; decision = &placement.decision) {
+    const auto parts = slice_and_rest(rest, decision->slice / decision->on_host).value();
+    {
+      const SpareCore spare(call.host.kind, decision->frees_a_core);
+      run_on_host(BlasRoutine(parts[0]), call);
+    }
     const BlasRoutine routine(rest = parts[1]);
-    Placement placement;
     {
       const ThreadStateGuard guard;
-      pool()[device].wait_for_start(pause);
+      pool()[decision->device].wait_for_start(decision == &first ? first.pause : 0);
       placement = place(routine, call.host);
     }
     if (placement.decision.target != Target::slice) {
       complete(routine, placement, call, tally);
       return;
     }
-    on_host = placement.decision.on_host;
-    device = placement.decision.device;
   }
 }
 

@@ -54,7 +54,7 @@ class Dispatcher {
   void decide_and_offload(const Routine& routine, const HostBlas& host, Placement& placement);
   std::optional<Index> complete(const Routine& routine, const Placement& placement,
                                 const Call& call, Tally& tally);
-  void run_slices(Problem rest, const Decision& decision, const Call& call, Tally& tally);
+  void run_slices(Problem rest, const Decision& first, const Call& call, Tally& tally);
   void run_halves(Problem whole, const Call& call, Tally& tally);
   void run_shares(const Problem& whole, const Placement& placement, const Call& call, Tally& tally);
   void learn(const Placement& placement, Seconds on_host, Index info) noexcept;

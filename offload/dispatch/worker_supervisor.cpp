@@ -4,7 +4,7 @@
 #include "offload/dispatch/calibration.hpp"
 #include "offload/transport/trace.hpp"
 #include "tuning_db/kernel_cache.hpp"
-#include "tuning_db/store.hpp"
+#include "tuning_db/savings_record.hpp"
 
 namespace offblas {
 
@@ -16,9 +16,12 @@ WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads,
       clock_(clock),
       machine_(settings.cache_folder) {
   look_at_cache();
-  const auto devices = settings.mode == Mode::automatic ? machine_.read() : std::nullopt;
+  const auto devices = machine_.read();
   if (!devices) return;
-  if (choose_device(*devices, settings)) {
+  const std::optional<std::size_t> index = choose_device(*devices, settings);
+  status_.index = index.value_or(0);
+  if (settings.mode != Mode::automatic) return;
+  if (index) {
     publish(required_device(*devices, settings).state);
   } else {
     status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
@@ -37,25 +40,29 @@ void WorkerSupervisor::publish(DeviceState device) {
 
 bool WorkerSupervisor::spawn() noexcept try {
   if (session_ && wake()) release();  // It may have retired.
-  environment_ = worker_environment();
-  if (!session_ && !spawned_)
-    spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder, environment_);
+  launch_ = shared_launch(settings_, status_.index);
+  if (!session_ && !spawned_) spawned_ = std::make_unique<WorkerConnection>(launch_);
+  if (launch_.options.lingers)
+    SavingsRecord(settings_.cache_folder, launch_.options.address()).clear();
   return true;
 } catch (const std::exception& error) {
   note_fault(error.what(), kind_of(error), {});
   return false;
 }
 
-bool WorkerSupervisor::prepare(KernelKey kernels) noexcept {
+bool WorkerSupervisor::prepare(std::span<const KernelKey> kernels) noexcept {
   if (session_) wake();
   FaultHistory::Attempt attempt;
   try {
     if (!session_) start();
     if (!session_) return true;
-    if (session_->state().info.supports(kernels.precision)) build(kernels, attempt);
+    for (const KernelKey key : kernels) {
+      if (session_->state().info.supports(key.precision)) build(key, attempt);
+    }
     look_at_cache();
     publish(session_->state());
     status_.is_running = true;
+    if (session_->worker().launch().options.is_shared()) status_.board = session_->worker().board();
     release();
     return true;
   } catch (const std::exception& error) {
@@ -64,13 +71,25 @@ bool WorkerSupervisor::prepare(KernelKey kernels) noexcept {
   }
 }
 
+// A shared worker serves one device, and only its list tells whether that is the right one.
+std::unique_ptr<WorkerConnection> WorkerSupervisor::connect() {
+  for (bool was_redirected = false;; was_redirected = true) {
+    // The last worker may have ended since `spawn`.
+    if (!spawned_) spawned_ = std::make_unique<WorkerConnection>(launch_);
+    auto worker = start_worker(std::move(spawned_));
+    const WorkerOptions& options = worker->launch().options;
+    status_.index = choose_device(worker->devices(), settings_).value_or(options.device);
+    if (!options.is_shared() || status_.index == options.device) return worker;
+    launch_.options.device = status_.index;
+    if (was_redirected) launch_.make_private();
+  }
+}
+
 void WorkerSupervisor::start() {
   std::vector<DeviceInfo> devices;
   bool is_whole_list = true;
   try {
-    // The last worker may have ended since `spawn`.
-    if (!spawned_) spawned_ = std::make_unique<WorkerProcess>(settings_.cache_folder, environment_);
-    auto worker = start_worker(settings_, std::move(spawned_));
+    auto worker = connect();
     devices = worker->devices();
     is_whole_list = worker->channel().has_warning == 0;
     note_warning(*worker);
@@ -113,28 +132,10 @@ void WorkerSupervisor::build(KernelKey kernels, FaultHistory::Attempt& attempt) 
   // A new profile would make a reproducible run differ from the last.
   if (!profile.is_measured && settings_.mode == Mode::automatic && !settings_.reproducible) {
     attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
-    calibrate_and_store(precision);
+    calibrate_once(*session_, precision, settings_);
   }
   if (kernels.needs_lapack && device.lapack_programs[index_of(precision)] == ProgramState::unbuilt)
     try_to_build({precision, *kernel, false, /*is_lapack=*/true}, attempt);
-}
-
-void WorkerSupervisor::calibrate_and_store(Precision precision) {
-  const DeviceInfo& info = session_->state().info;
-  nlohmann::json fields = calibrate(*session_, precision, Host::busy);
-  // Other ranks were most likely measuring too, which no later program should inherit.
-  if (fields.empty() || session_->state().ranks > 1) return;
-  fields["source"] = "a short calibration; `offblas tune` does better";
-  try {
-    store(settings_.database.user, entry_for("calibrated", info), fields);
-  } catch (const std::runtime_error& error) {
-    settings_.log.trace(std::string("the calibration was not stored: ") + error.what());
-    return;
-  }
-  // Other files may have the last word on some of these fields.
-  const Profile merged = stored_state(info, settings_).profile;
-  session_->state().profile.link_bytes_rate = merged.link_bytes_rate;
-  session_->state().profile.call_seconds = merged.call_seconds;
 }
 
 std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routine,
@@ -180,6 +181,7 @@ void WorkerSupervisor::release() noexcept {
 void WorkerSupervisor::end_session() noexcept {
   session_.reset();
   status_.is_running = false;
+  status_.board.reset();
   status_.back_off_until = history_.back_off_until();
   if (!status_.device) return;
   try {
@@ -192,7 +194,7 @@ void WorkerSupervisor::end_session() noexcept {
   }
 }
 
-void WorkerSupervisor::note_warning(WorkerProcess& worker) noexcept try {
+void WorkerSupervisor::note_warning(WorkerConnection& worker) noexcept try {
   const auto warning = worker.take_warning();
   if (!warning) return;
   observer_.device_faulted();
@@ -203,6 +205,8 @@ void WorkerSupervisor::note_warning(WorkerProcess& worker) noexcept try {
 
 void WorkerSupervisor::note_fault(std::string_view cause, FaultKind kind,
                                   const FaultHistory::Attempt& attempt) noexcept {
+  if (kind == FaultKind::busy) return end_session();
+  if (kind == FaultKind::wrong_result && session_) session_->worker().kill_worker();
   observer_.device_faulted();
   try {
     const std::string next = history_.note_fault(kind, attempt, session_ != nullptr, clock_());

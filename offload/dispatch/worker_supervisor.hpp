@@ -18,6 +18,8 @@ class DeviceObserver {
 // All that a decision needs to know of the device. A copy is cheap, and stays valid.
 struct DeviceStatus {
   std::shared_ptr<const DeviceState> device;  // Null until it has been found.
+  std::size_t index = 0;                      // A guess until then.
+  std::shared_ptr<const Board> board;         // While a shared worker serves this process.
   bool is_ruled_out = false;
   bool is_running = false;
   Seconds back_off_until = 0;
@@ -25,8 +27,8 @@ struct DeviceStatus {
   PerPrecision<bool> has_cached_lapack{};
 };
 
-// Starts, prepares and replaces a process's worker, and warns of its faults. It serves one thread
-// at a time.
+// Joins or starts, prepares and replaces a process's worker, and warns of its faults. It serves one
+// thread at a time.
 class WorkerSupervisor {
  public:
   // Starts nothing, but recalls what earlier workers found.
@@ -38,10 +40,11 @@ class WorkerSupervisor {
   // Reads the environment and makes a child, so a thread of the program's must do it before each
   // `prepare`. False after a fault.
   bool spawn() noexcept;
+  bool has_lingering_worker() const { return launch_.options.lingers; }
 
   // Brings the worker up, with the best kernel that works, and calibrates it if nobody has. False
   // after a fault.
-  bool prepare(KernelKey kernels) noexcept;
+  bool prepare(std::span<const KernelKey> kernels) noexcept;
 
   // Nothing if the worker has ended since it was prepared.
   std::optional<DeviceSession::Outcome> run(const Routine& routine,
@@ -52,16 +55,16 @@ class WorkerSupervisor {
 
  private:
   void start();
+  std::unique_ptr<WorkerConnection> connect();
   void build(KernelKey kernels, FaultHistory::Attempt& attempt);
   void try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt);
-  void calibrate_and_store(Precision precision);
   void publish(DeviceState device);
   void look_at_cache();
   void write_trace() noexcept;
   bool wake() noexcept;
   void release() noexcept;
   void end_session() noexcept;
-  void note_warning(WorkerProcess& worker) noexcept;
+  void note_warning(WorkerConnection& worker) noexcept;
   void note_fault(std::string_view cause, FaultKind kind,
                   const FaultHistory::Attempt& attempt) noexcept;
 
@@ -72,8 +75,8 @@ class WorkerSupervisor {
   const MachineRecord machine_;
   FaultHistory history_;
   DeviceStatus status_;
-  std::vector<std::string> environment_;
-  std::unique_ptr<WorkerProcess> spawned_;
+  WorkerLaunch launch_;
+  std::unique_ptr<WorkerConnection> spawned_;
   std::unique_ptr<DeviceSession> session_;
 };
 

@@ -109,8 +109,8 @@ struct PackedView {
 
 namespace command {
 
-// These three wait for everything before them.
-struct Open {
+// These four wait for everything before them.
+struct Open {  // The first command, and only that.
   std::size_t device;
   PipelineParameters pipeline;
 };
@@ -125,6 +125,9 @@ struct Prepare {  // Builds and tests a variant. Channel::refusal has the outcom
 struct Reserve {  // Pools lose their content.
   PoolBytes bytes;
   Index total_limit;
+};
+struct Trace {  // Whether the device times the later commands, for the Timeline.
+  bool is_on;
 };
 
 struct Upload {  // The next bytes of the upload stream.
@@ -184,7 +187,7 @@ inline std::string describe(const command::Prepare& variant) {
 using Command =
     std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
                  command::Reduce, command::Triangle, command::Gather, command::Copy, command::Panel,
-                 command::Laswp, command::Open, command::Prepare, command::Reserve>;
+                 command::Laswp, command::Open, command::Prepare, command::Reserve, command::Trace>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

@@ -38,6 +38,7 @@ Footprint touched_by(const Laswp& swap) { return {{swap.columns.extent()}, {swap
 Footprint touched_by(const Open&) { return {}; }
 Footprint touched_by(const Prepare&) { return {}; }
 Footprint touched_by(const Reserve&) { return {}; }
+Footprint touched_by(const Trace&) { return {}; }
 
 }  // namespace
 

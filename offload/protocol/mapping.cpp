@@ -1,13 +1,30 @@
 #include "offload/protocol/mapping.hpp"
 
-#include <sys/mman.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <system_error>
 
 namespace offblas {
 
-Mapping::Mapping(int descriptor, Index offset, Index bytes, Index copies)
+Descriptor create_shared_memory(Index bytes) {
+  Descriptor memory(memfd_create("offblas", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!memory || ftruncate(memory.get(), bytes) != 0 ||
+      fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot create shared memory");
+  }
+  return memory;
+}
+
+bool is_shared_memory(int descriptor, Index bytes) {
+  const int seals = fcntl(descriptor, F_GET_SEALS);
+  struct stat status {};
+  return seals >= 0 && (seals & F_SEAL_SHRINK) != 0 && fstat(descriptor, &status) == 0 &&
+         status.st_size == bytes;
+}
+
+Mapping::Mapping(int descriptor, Index offset, Index bytes, Index copies, int protection)
     : length_(static_cast<std::size_t>(bytes * copies)) {
   const auto failure = [](int cause) {
     return std::system_error(cause, std::generic_category(), "cannot map shared memory");
@@ -16,7 +33,7 @@ Mapping::Mapping(int descriptor, Index offset, Index bytes, Index copies)
   if (space == MAP_FAILED) throw failure(errno);
   data_ = static_cast<std::byte*>(space);
   for (Index copy = 0; copy < copies; ++copy) {
-    if (mmap(data_ + copy * bytes, static_cast<std::size_t>(bytes), PROT_READ | PROT_WRITE,
+    if (mmap(data_ + copy * bytes, static_cast<std::size_t>(bytes), protection,
              MAP_SHARED | MAP_FIXED, descriptor, offset) == MAP_FAILED) {
       const int cause = errno;
       munmap(data_, length_);

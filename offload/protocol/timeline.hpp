@@ -35,7 +35,7 @@ struct Span {
   Index bytes;
 };
 
-// What both processes did during one call, if OFFBLAS_TRACE asks for that.
+// What both processes did during one call, for OFFBLAS_TRACE or a calibration.
 struct Timeline {
   static constexpr std::size_t kMaxSpans = 49'152;
 
@@ -46,7 +46,7 @@ struct Timeline {
     if (const std::size_t at = count++; at < kMaxSpans) spans[at] = span;
   }
 
-  int is_on = 0;  // No bool, which the worker could leave invalid.
+  int is_on = 0;  // For the client's threads. No bool, which the worker could leave invalid.
   std::atomic<std::size_t> count = 0;
   std::array<Span, kMaxSpans> spans;
 };

@@ -6,7 +6,7 @@ namespace offblas {
 
 CopyThreads::CopyThreads(int count, Doorbell& bell, std::chrono::microseconds spin,
                          std::function<bool()> work)
-    : bell_(bell), spin_(spin), work_(std::move(work)), employed_(count) {
+    : bell_(bell), spin_(spin), work_(std::move(work)) {
   threads_.reserve(count);
   try {
     for (int i = 0; i < count; ++i)

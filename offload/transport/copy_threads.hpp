@@ -28,7 +28,7 @@ class CopyThreads {
   Doorbell& bell_;
   std::chrono::microseconds spin_;
   std::function<bool()> work_;
-  std::atomic<int> employed_;
+  std::atomic<int> employed_ = 0;
   std::atomic<bool> stopping_ = false;
   std::vector<std::thread> threads_;
 };

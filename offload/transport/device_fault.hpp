@@ -5,7 +5,8 @@
 
 namespace offblas {
 
-enum class FaultKind { failure, out_of_memory, wrong_result };
+// `busy` is nobody's fault: other programs hold the device memory that the call needs.
+enum class FaultKind { failure, out_of_memory, wrong_result, busy };
 
 // The cause of a missed deadline begins so. The tuner's journal, which keeps causes as text, looks
 // for it.

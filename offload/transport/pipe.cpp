@@ -25,7 +25,7 @@ Pipe::Pipe(Channel& channel, int shared_memory, const PipelineParameters& pipeli
       client_bell_(channel.client_bell),
       timeline_(channel.timeline),
       ring_bytes_(pipeline.is_direct ? 0 : pipeline.ring_bytes),
-      memory_(shared_memory, kRingsOffset + (direction_ == Direction::up ? 0 : ring_bytes_),
+      memory_(shared_memory, direction_ == Direction::up ? 0 : ring_bytes_,
               pipeline.is_direct ? mapped_bytes(pipeline) : ring_bytes_,
               pipeline.is_direct ? 1 : 2),
       chunk_bytes_(pipeline.chunk_bytes),
@@ -43,10 +43,11 @@ void Pipe::begin_job(bool flushes_subnormals) {
   earlier_uploads_ = {};
 }
 
-// `populate` is not enough: some kernels and sandboxes ignore it.
+// `populate` is not enough: some kernels and sandboxes ignore it. A read maps many pages at once.
 void Pipe::touch_ring() {
   constexpr Index kSmallestPage = 4096;
-  for (Index at = 0; at < ring_bytes_; at += kSmallestPage) memory_.data()[at] = {};
+  for (Index at = 0; at < ring_bytes_; at += kSmallestPage)
+    static_cast<void>(*reinterpret_cast<volatile char*>(memory_.data() + at));
 }
 
 void Pipe::push(const Transfer& transfer, const Region& region, std::unique_ptr<TileCheck> check,

@@ -5,11 +5,11 @@
 
 namespace offblas {
 
-Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int copy_threads)
-    : Pipeline(worker, device, copy_threads, worker.take_shared_memory()) {}
+Pipeline::Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads)
+    : Pipeline(worker, device, copy_threads, worker.open(device)) {}
 
-Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int copy_threads,
-                   const GuardedDescriptor& memory)
+Pipeline::Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads,
+                   const Descriptor& memory)
     : worker_(worker),
       channel_(worker.channel()),
       parameters_(device.pipeline),
@@ -18,7 +18,6 @@ Pipeline::Pipeline(WorkerProcess& worker, const command::Open& device, int copy_
       downloads_(channel_, memory.get(), device.pipeline, thread_count_, &uploads_),
       copy_threads_(thread_count_ - 1, channel_.client_bell, spin(),
                     [this] { return copy_chunk(); }) {
-  run(device);
   // Meanwhile the driver makes its context.
   uploads_.touch_ring();
   downloads_.touch_ring();
@@ -58,8 +57,10 @@ void Pipeline::copy_until(Condition is_met, int deadline_seconds) try {
   for (std::uint32_t seen = bell.rings(); !is_met(); seen = bell.rings()) {
     if (downloads_.has_rejected_a_tile())
       throw DeviceFault("a result failed its check", FaultKind::wrong_result);
-    if (completed() > submitted_ || uploads_.is_overrun() || downloads_.is_overrun())
+    if (completed() > submitted_ || uploads_.is_overrun() || downloads_.is_overrun()) {
+      worker_.kill_worker();
       throw DeviceFault("the worker reported work that it was never given");
+    }
     if (!copy_chunk()) worker_.wait(seen, spin(), std::chrono::seconds(deadline_seconds));
   }
 } catch (...) {

@@ -4,7 +4,7 @@
 #include "offload/transport/copy_threads.hpp"
 #include "offload/transport/first_touch.hpp"
 #include "offload/transport/pipe.hpp"
-#include "offload/transport/worker_process.hpp"
+#include "offload/transport/worker_connection.hpp"
 
 namespace offblas {
 
@@ -13,7 +13,7 @@ namespace offblas {
 class Pipeline final : public Steps {
  public:
   // Opens the device.
-  Pipeline(WorkerProcess& worker, const command::Open& device, int copy_threads);
+  Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads);
 
   // Suits the copy threads to the job whose steps follow.
   void begin(std::span<const Work> work);
@@ -52,8 +52,8 @@ class Pipeline final : public Steps {
   Index elements_delivered() { return downloads_.elements_handed_out(); }
 
  private:
-  Pipeline(WorkerProcess& worker, const command::Open& device, int copy_threads,
-           const GuardedDescriptor& memory);
+  Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads,
+           const Descriptor& memory);
 
   std::chrono::microseconds spin() const {
     return std::chrono::microseconds(parameters_.spin_microseconds);
@@ -63,11 +63,11 @@ class Pipeline final : public Steps {
   template <class Condition>
   void copy_until(Condition is_met, int deadline_seconds);
 
-  WorkerProcess& worker_;
+  WorkerConnection& worker_;
   Channel& channel_;
   PipelineParameters parameters_;
-  int thread_count_;  // The calling thread is one.
-  Index submitted_ = 0;
+  int thread_count_;     // The calling thread is one.
+  Index submitted_ = 1;  // The first command opened the device.
   PerPrecision<bool> flushes_subnormals_{};
   FirstTouch first_touch_;
   Pipe uploads_, downloads_;

@@ -5,14 +5,10 @@
 
 namespace offblas {
 
-// The program's variables, without offblas's preload. Only for a thread of the program's, during a
-// call: at any other time the program may be changing them.
-std::vector<std::string> worker_environment();
-
-// Starts the worker with `socket` as its standard streams and `memory` as kChannelDescriptor, and
-// with nothing else of the program's: no descriptors, signal state, terminal or copy of offblas.
-// Returns 0 or an errno value.
-int spawn_worker(const std::string& executable, std::vector<std::string> variables, int socket,
-                 int memory);
+// Starts a program of offblas's that orphans itself at once, and waits for that. It prints to
+// `output`, and has `socket` as kSocketDescriptor; either may be -1. It gets nothing else of the
+// program's: no descriptors, signal state or terminal. Returns 0 or an errno value.
+int spawn_orphan(const std::string& executable, std::vector<std::string> words,
+                 std::vector<std::string> variables, int output = -1, int socket = -1);
 
 }  // namespace offblas

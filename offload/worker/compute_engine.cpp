@@ -19,11 +19,11 @@ bool may_share_a_kernel(const Command& one, const Command& other) {
 
 }  // namespace
 
-ComputeEngine::ComputeEngine(int queue_count, Device& device, Scoreboard& scoreboard)
-    : device_(device),
+ComputeEngine::ComputeEngine(int queue_count, Session& session, Scoreboard& scoreboard)
+    : session_(session),
       scoreboard_(scoreboard),
-      keeps_kernel_on_one_queue_(mistakes_launches(device.info())) {
-  for (int i = 0; i < queue_count; ++i) queues_.push_back({device.make_queue()});
+      mistakes_launches_(mistakes_launches(session.device().info())) {
+  for (int i = 0; i < queue_count; ++i) queues_.push_back({session.make_queue()});
 }
 
 // A kernel starts an empty queue, or goes straight behind the kernels that it waits for: that saves
@@ -42,8 +42,8 @@ bool ComputeEngine::collect() {
   bool collected = false;
   for (Queue& queue : queues_) {
     while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().events.last)) {
-      device_.trace(queue.in_flight.front().span, queue.in_flight.front().events);
-      device_.count_launch(scoreboard_.footprint(queue.in_flight.front().id), -1);
+      session_.trace(queue.in_flight.front().span, queue.in_flight.front().events);
+      session_.count_launch(scoreboard_.footprint(queue.in_flight.front().id), -1);
       scoreboard_.finish(queue.in_flight.front().id);
       queue.in_flight.pop_front();
       collected = true;
@@ -57,10 +57,11 @@ bool ComputeEngine::issue() {
     const std::vector<Index>& blockers = scoreboard_.blockers(*id);
     for (Queue& queue : queues_) {
       if (!queue.can_take(blockers)) continue;
-      if (!device_.may_launch(scoreboard_.footprint(*id))) break;
-      if (keeps_kernel_on_one_queue_ && is_running_elsewhere(*id, queue)) continue;
-      queue.in_flight.push_back(launch(*id, queue));
-      device_.count_launch(scoreboard_.footprint(*id), 1);
+      if (!session_.may_launch(scoreboard_.footprint(*id))) break;
+      if (mistakes_launches_ && is_running_elsewhere(*id, queue)) continue;
+      queue.in_flight.push_back(mistakes_launches_ ? launch_in_turn(*id, queue)
+                                                   : launch(*id, queue));
+      session_.count_launch(scoreboard_.footprint(*id), 1);
       waiting_.erase(id);
       return true;
     }
@@ -71,6 +72,24 @@ bool ComputeEngine::issue() {
 bool ComputeEngine::is_busy() const {
   return std::any_of(queues_.begin(), queues_.end(),
                      [](const Queue& queue) { return !queue.in_flight.empty(); });
+}
+
+void ComputeEngine::renew_queues() {
+  for (Queue& queue : queues_) queue.handle = session_.make_queue();
+}
+
+void ComputeEngine::drain() {
+  for (Queue& queue : queues_) queue.handle.finish();
+}
+
+// Another client may be running the same kernel.
+ComputeEngine::Launch ComputeEngine::launch_in_turn(Index id, const Queue& queue) {
+  Launch made{};
+  session_.device().launch_order().after_others(this, queue.handle, [&] {
+    made = launch(id, queue);
+    return made.events.last;
+  });
+  return made;
 }
 
 bool ComputeEngine::is_running_elsewhere(Index id, const Queue& queue) const {
@@ -87,14 +106,14 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
   const auto with = [&](auto& kernels, Activity activity, const auto& kernel,
                         const DeviceMatrix& matrix) -> Launch {
     const Index bytes = matrix.rows * matrix.cols * element_bytes(matrix.precision);
-    return {id, device_.begin_span(activity, static_cast<int>(&queue - queues_.data()), bytes),
-            Events{kernels.launch(kernel, device_.pools(), queue.handle)}};
+    return {id, session_.begin_span(activity, static_cast<int>(&queue - queues_.data()), bytes),
+            Events{kernels.launch(kernel, session_.pools(), queue.handle)}};
   };
   const auto as = [&](Activity activity, const auto& kernel, const DeviceMatrix& matrix) {
-    return with(device_.kernels(matrix.precision), activity, kernel, matrix);
+    return with(session_.kernels(matrix.precision), activity, kernel, matrix);
   };
   const auto as_lapack = [&](Activity activity, const auto& kernel, const DeviceMatrix& matrix) {
-    return with(device_.lapack_kernels(matrix.precision), activity, kernel, matrix);
+    return with(session_.lapack_kernels(matrix.precision), activity, kernel, matrix);
   };
   const Command& command = scoreboard_.command(id);
   if (const auto* pack = std::get_if<command::Pack>(&command))

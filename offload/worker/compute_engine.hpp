@@ -1,7 +1,7 @@
 #pragma once
 
-#include "offload/worker/device.hpp"
 #include "offload/worker/scoreboard.hpp"
+#include "offload/worker/session.hpp"
 
 namespace offblas {
 
@@ -9,7 +9,7 @@ namespace offblas {
 // compute units that the last wave of another leaves idle.
 class ComputeEngine {
  public:
-  ComputeEngine(int queue_count, Device& device, Scoreboard& scoreboard);
+  ComputeEngine(int queue_count, Session& session, Scoreboard& scoreboard);
 
   void accept(Index id) { waiting_.push_back(id); }
 
@@ -18,6 +18,10 @@ class ComputeEngine {
   bool issue();
 
   bool is_busy() const;
+
+  // As for a TransferEngine.
+  void renew_queues();
+  void drain();
 
  private:
   struct Launch {
@@ -34,10 +38,11 @@ class ComputeEngine {
 
   bool is_running_elsewhere(Index id, const Queue& queue) const;
   Launch launch(Index id, const Queue& queue);
+  Launch launch_in_turn(Index id, const Queue& queue);
 
-  Device& device_;
+  Session& session_;
   Scoreboard& scoreboard_;
-  bool keeps_kernel_on_one_queue_;
+  bool mistakes_launches_;
   std::vector<Queue> queues_;
   std::vector<Index> waiting_;
 };

@@ -1,75 +1,55 @@
 #pragma once
 
+#include <list>
 #include <optional>
 
-#include "offload/protocol/channel.hpp"
-#include "offload/protocol/footprint.hpp"
+#include "offload/protocol/board.hpp"
 #include "offload/worker/discovery.hpp"
 #include "offload/worker/kernel_set.hpp"
 #include "offload/worker/lapack_kernels.hpp"
 
 namespace offblas {
 
-// An open device: its context, its pools and the variant in use for each precision.
+// An open device, with what all clients share: its context, and the programs that have qualified.
+// Any thread may call.
 class Device {
  public:
-  Device(const FoundDevice& found, std::string cache_folder, Timeline& timeline);
+  Device(const FoundDevice& found, std::string cache_folder, Board& board);
 
   const DeviceInfo& info() const { return info_; }
-  cl::CommandQueue make_queue() const;
-  const PoolBuffers& pools() const { return pools_; }
-  KernelSet& kernels(Precision precision) { return kernels_[index_of(precision)].value(); }
-  LapackKernels& lapack_kernels(Precision precision) {
-    return lapack_kernels_[index_of(precision)].value();
-  }
+  const cl::Context& context() const { return context_; }
+  cl::CommandQueue make_queue(bool is_timed = false) const;
 
-  // Lets the driver move this memory over the link directly.
-  void pin(std::byte* memory, Index bytes);
+  // Kernels hold their arguments, so each client gets its own. The first to ask builds the program,
+  // and only those that want the same one wait. These throw if it does not build or qualify.
+  KernelSet kernels(const command::Prepare& variant, bool& flushes_subnormals);
+  LapackKernels lapack_kernels(const command::Prepare& variant);
 
-  // Keeps the pools that copy threads reach in this memory, which begins at kRingsOffset.
-  void share_pools(std::byte* memory) { shared_ = memory; }
-  std::byte* shared_address(const Region& region) const {
-    return shared_ + shared_offset(region.pool) + region.offset;
-  }
-
-  // OpenCL forbids a kernel to use a buffer of which any part is mapped, so the two take turns.
-  bool may_map(Pool pool) const;
-  bool may_launch(const Footprint& footprint) const;
-  void count_mapping(Pool pool, int change) { mappings_[index_of(pool)] += change; }
-  void count_launch(const Footprint& footprint, int change);
-
-  // For the timeline: just before a command is enqueued, and when it has finished.
-  Span begin_span(Activity activity, int queue, Index bytes) const;
-  void trace(Span span, const Events& events) const;
-
-  // Throws if the variant does not build or fails qualification.
-  void prepare(const command::Prepare& variant);
-
-  bool flushes_subnormals() const { return flushes_subnormals_; }  // The last one prepared.
-
-  void reserve(const command::Reserve& request);
+  // For a driver that cannot run the kernels of two clients at once.
+  LaunchOrder& launch_order() { return launch_order_; }
 
  private:
+  struct Variant {
+    command::Prepare key;
+    std::mutex mutex{};
+    std::optional<cl::Program> program{};
+    bool flushes_subnormals = false;
+  };
+
+  Variant& find(const command::Prepare& variant);
+
   // Builds a program, or loads it from the cache, and hands it to `test`.
   void build(const command::Prepare& variant, const std::string& source, std::string options,
              const std::function<void(const cl::Program&)>& test);
 
-  cl::Buffer make_pool(Pool pool, Index bytes) const;
-
-  Timeline& timeline_;
-  std::byte* shared_ = nullptr;
+  Board& board_;
   cl::Device device_;
   DeviceInfo info_;
   std::string cache_folder_;
   cl::Context context_;
-  cl::CommandQueue setup_queue_;
-  cl::Buffer pinned_;
-  PoolBuffers pools_;
-  PoolBytes pool_bytes_{};
-  std::array<int, kPoolCount> mappings_{}, launches_{};
-  bool flushes_subnormals_ = false;
-  PerPrecision<std::optional<KernelSet>> kernels_;
-  PerPrecision<std::optional<LapackKernels>> lapack_kernels_;
+  LaunchOrder launch_order_, cooperative_order_;
+  std::mutex mutex_;  // For the list alone.
+  std::list<Variant> variants_;
 };
 
 }  // namespace offblas

@@ -27,7 +27,8 @@ void set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& co
 }  // namespace
 
 LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& program,
-                             const KernelParameters& variant, Index compute_units)
+                             const KernelParameters& variant, Index compute_units,
+                             LaunchOrder& cooperative_order)
     : copy_(program, "copy"),
       laswp_(program, "laswp"),
       lu_leaf_(program, "lu_leaf"),
@@ -39,6 +40,7 @@ LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& prog
                                                       : cl::Kernel()),
       group_items_(lapack_group_items(variant)),
       max_cooperative_rows_(max_cooperative_rows(variant, compute_units)),
+      cooperative_order_(&cooperative_order),
       mail_(has_cooperative_kernel(variant) ? cl::Buffer(context, CL_MEM_READ_WRITE, kMailBytes)
                                             : cl::Buffer()) {}
 
@@ -83,9 +85,12 @@ cl::Event LapackKernels::launch_cooperative(const command::Panel& panel, const P
   lu_cooperative_.setArg(kLastArgument, last_tag_ + 1);
   lu_cooperative_.setArg(kLastArgument + 1, mail_);
   last_tag_ += 2 * kWidestPanel;  // So that no tag is ever zero.
-  return offblas::enqueue(queue, lu_cooperative_,
-                          {items(round_up(panel.columns.rows, kCooperativeItems))},
-                          {items(kCooperativeItems)});
+  // Its groups wait for each other. Two launches could each hold a part of the device for ever.
+  return cooperative_order_->after_others(this, queue, [&] {
+    return offblas::enqueue(queue, lu_cooperative_,
+                            {items(round_up(panel.columns.rows, kCooperativeItems))},
+                            {items(kCooperativeItems)});
+  });
 }
 
 Events LapackKernels::launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,

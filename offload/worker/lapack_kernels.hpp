@@ -1,6 +1,7 @@
 #pragma once
 
 #include "offload/worker/kernel_arguments.hpp"
+#include "offload/worker/launch_order.hpp"
 
 namespace offblas {
 
@@ -9,7 +10,8 @@ namespace offblas {
 class LapackKernels {
  public:
   LapackKernels(const cl::Context& context, const cl::Program& program,
-                const KernelParameters& variant, Index compute_units);
+                const KernelParameters& variant, Index compute_units,
+                LaunchOrder& cooperative_order);
 
   cl::Event launch(const command::Copy& copy, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
@@ -30,6 +32,7 @@ class LapackKernels {
 
   cl::Kernel copy_, laswp_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_, lu_cooperative_;
   Index group_items_, max_cooperative_rows_;
+  LaunchOrder* cooperative_order_;
   cl::Buffer mail_;
   cl_uint last_tag_ = 0;
 };

@@ -12,14 +12,14 @@ auto& pass_on(Queue& from, Queue& to) {
 
 }  // namespace
 
-LendingEngine::LendingEngine(Direction direction, RingCounters& stream, Device& device,
+LendingEngine::LendingEngine(Direction direction, RingCounters& stream, Session& session,
                              Scoreboard& scoreboard)
     : access_(direction == Direction::up ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ),
       lent_to_(direction == Direction::up ? stream.consumed : stream.produced),
       copied_to_(direction == Direction::up ? stream.produced : stream.consumed),
-      device_(device),
+      session_(session),
       scoreboard_(scoreboard),
-      queue_(device.make_queue()) {}
+      queue_(session.make_queue()) {}
 
 void LendingEngine::accept(Index id, const Region& region) {
   waiting_.push_back({id, region, accepted_to_ += region.bytes});
@@ -31,26 +31,37 @@ bool LendingEngine::collect() {
     return true;
   }
   if (returning_.empty() || !has_finished(returning_.front().event)) return false;
-  device_.count_mapping(returning_.front().region.pool, -1);
+  session_.count_mapping(returning_.front().region.pool, -1);
   scoreboard_.finish(returning_.front().id);
   returning_.pop_front();
   return true;
 }
 
+void LendingEngine::take_back() {
+  Loan& loan = pass_on(lent_, returning_);
+  queue_.enqueueUnmapMemObject(session_.pools()[index_of(loan.region.pool)],
+                               session_.shared_address(loan.region), nullptr, &loan.event);
+}
+
+void LendingEngine::drain() {
+  queue_.finish();
+  while (!mapping_.empty()) pass_on(mapping_, lent_);
+  while (!lent_.empty()) take_back();
+  queue_.finish();
+}
+
 bool LendingEngine::issue() {
   if (!lent_.empty() && lent_.front().end <= copied_to_) {
-    Loan& loan = pass_on(lent_, returning_);
-    queue_.enqueueUnmapMemObject(device_.pools()[index_of(loan.region.pool)],
-                                 device_.shared_address(loan.region), nullptr, &loan.event);
+    take_back();
   } else if (!waiting_.empty() && scoreboard_.blockers(waiting_.front().id).empty() &&
-             device_.may_map(waiting_.front().region.pool)) {
+             session_.may_map(waiting_.front().region.pool)) {
     Loan& loan = pass_on(waiting_, mapping_);
-    device_.count_mapping(loan.region.pool, 1);
+    session_.count_mapping(loan.region.pool, 1);
     const void* address =
-        queue_.enqueueMapBuffer(device_.pools()[index_of(loan.region.pool)], CL_FALSE, access_,
+        queue_.enqueueMapBuffer(session_.pools()[index_of(loan.region.pool)], CL_FALSE, access_,
                                 static_cast<std::size_t>(loan.region.offset),
                                 static_cast<std::size_t>(loan.region.bytes), nullptr, &loan.event);
-    if (address != device_.shared_address(loan.region))
+    if (address != session_.shared_address(loan.region))
       throw std::runtime_error("the driver moved a shared buffer; set pipeline.direct to false");
   } else {
     return false;

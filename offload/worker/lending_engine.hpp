@@ -8,12 +8,15 @@ namespace offblas {
 // threads, and takes it back when they have copied it.
 class LendingEngine final : public TransferEngine {
  public:
-  LendingEngine(Direction direction, RingCounters& stream, Device& device, Scoreboard& scoreboard);
+  LendingEngine(Direction direction, RingCounters& stream, Session& session,
+                Scoreboard& scoreboard);
 
   void accept(Index id, const Region& region) override;
   bool collect() override;
   bool issue() override;
   bool is_busy() const override { return !mapping_.empty() || !returning_.empty(); }
+  void renew_queue() override { queue_ = session_.make_queue(); }
+  void drain() override;
 
  private:
   struct Loan {
@@ -23,10 +26,12 @@ class LendingEngine final : public TransferEngine {
     cl::Event event{};
   };
 
+  void take_back();
+
   cl_map_flags access_;
   Counter& lent_to_;
   const Counter& copied_to_;
-  Device& device_;
+  Session& session_;
   Scoreboard& scoreboard_;
   cl::CommandQueue queue_;
   std::deque<Loan> waiting_, mapping_, lent_, returning_;

@@ -3,7 +3,7 @@
 namespace offblas {
 namespace {
 
-std::function<void(const std::string&)> warning_listener;
+thread_local std::function<void(const std::string&)> warning_listener;
 
 }  // namespace
 

@@ -10,7 +10,8 @@
 
 namespace offblas {
 
-// A warning is a failure that the worker gets round. The report must still hear of it.
+// A warning is a failure that the worker gets round. The report must still hear of it. Each
+// thread has its own listener, as it has its own client.
 void set_warning_listener(std::function<void(const std::string&)> listener);
 void note_warning(const std::string& words);
 cl_int noting_failure(const char* call, cl_int status) noexcept;

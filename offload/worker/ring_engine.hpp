@@ -8,12 +8,14 @@ namespace offblas {
 class RingEngine final : public TransferEngine {
  public:
   RingEngine(Direction direction, RingCounters& stream, std::byte* ring,
-             const PipelineParameters& pipeline, Device& device, Scoreboard& scoreboard);
+             const PipelineParameters& pipeline, Session& session, Scoreboard& scoreboard);
 
   void accept(Index id, const Region& region) override { waiting_.push_back({id, region}); }
   bool collect() override;
   bool issue() override;
   bool is_busy() const override { return !in_flight_.empty(); }
+  void renew_queue() override { queue_ = session_.make_queue(); }
+  void drain() override { queue_.finish(); }
 
  private:
   struct Waiting {
@@ -33,7 +35,7 @@ class RingEngine final : public TransferEngine {
   RingCounters& stream_;
   std::byte* ring_;
   PipelineParameters pipeline_;
-  Device& device_;
+  Session& session_;
   Scoreboard& scoreboard_;
   cl::CommandQueue queue_;
   std::deque<Waiting> waiting_;

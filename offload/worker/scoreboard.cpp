@@ -1,6 +1,23 @@
 #include "offload/worker/scoreboard.hpp"
 
 namespace offblas {
+namespace {
+
+// The other kernels take little beside these.
+void count_work(const Command& command, double sign, DeviceLoad& load) {
+  if (const auto* up = std::get_if<command::Upload>(&command))
+    load.link_bytes += sign * static_cast<double>(up->to.bytes);
+  if (const auto* down = std::get_if<command::Download>(&command))
+    load.link_bytes += sign * static_cast<double>(down->from.bytes);
+  if (const auto* product = std::get_if<command::Multiply>(&command)) {
+    const DeviceMatrix& result = product->result;
+    load.flops[index_of(result.precision)] +=
+        sign * static_cast<double>(result.rows * result.cols) *
+        static_cast<double>(flops_per_term(result.precision) * product->left.depth);
+  }
+}
+
+}  // namespace
 
 Index Scoreboard::add(const Command& command) {
   const Index id = added();
@@ -19,13 +36,16 @@ Index Scoreboard::add(const Command& command) {
   }
   std::reverse(fresh.blockers.begin(), fresh.blockers.end());
   window_.push_back(std::move(fresh));
+  count_work(command, 1, backlog_);
   return id;
 }
 
 void Scoreboard::finish(Index id) {
   entry(id).finished = true;
+  count_work(entry(id).command, -1, backlog_);
   for (const Index follower : entry(id).followers) std::erase(entry(follower).blockers, id);
   for (; !window_.empty() && window_.front().finished; ++first_) window_.pop_front();
+  if (window_.empty()) backlog_ = {};
 }
 
 }  // namespace offblas

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "heuristics/shared_worker.hpp"
 #include "offload/protocol/footprint.hpp"
 
 namespace offblas {
@@ -25,6 +26,9 @@ class Scoreboard {
   // Every command below this number has finished.
   Index first_unfinished() const { return first_; }
 
+  // What the unfinished commands ask of the device.
+  const DeviceLoad& backlog() const { return backlog_; }
+
  private:
   struct Entry {
     Command command;
@@ -38,6 +42,7 @@ class Scoreboard {
 
   std::deque<Entry> window_;
   Index first_ = 0;
+  DeviceLoad backlog_;
 };
 
 }  // namespace offblas

@@ -1,79 +1,108 @@
 #include "offload/worker/server.hpp"
 
-#include <malloc.h>
 #include <sched.h>
 
 #include <future>
 
-#include "offload/protocol/mapping.hpp"
+#include "offload/protocol/socket.hpp"
 #include "offload/worker/compute_engine.hpp"
-#include "offload/worker/driver_probe.hpp"
 #include "offload/worker/lending_engine.hpp"
 #include "offload/worker/ring_engine.hpp"
+#include "system/clock.hpp"
 
 namespace offblas {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+
+// A client that has made no move for this long is not counted among those that wait for the device.
+constexpr Seconds kStalledSeconds = 0.1;
+
+// The client may change the queue at any time, so only a copy can be validated.
+Command read_command(const Channel& channel, Index id, const Holdings& holdings) {
+  Command command;
+  std::memcpy(&command, &channel.queue[static_cast<std::size_t>(id % Channel::kQueueLength)],
+              sizeof command);
+  asm volatile("" : : "r"(&command) : "memory");
+  validate(command, holdings);
+  return command;
+}
 
 // One thread polls the driver's events and the client's counters. Waiting inside the driver would
 // take a spinning thread for each queue, away from the copy threads.
 class Server {
  public:
-  Server(Channel& channel, const FoundDevice& found, const PipelineParameters& pipeline)
-      : channel_(channel),
-        spin_(pipeline.spin_microseconds),
-        idle_lifetime_(1s * pipeline.idle_seconds),
-        memory_(kChannelDescriptor, kRingsOffset, mapped_bytes(pipeline)),
-        populated_(std::async(std::launch::async | std::launch::deferred,
-                              [this, &pipeline] {
-                                if (!pipeline.is_direct)
-                                  populate(memory_.data(), mapped_bytes(pipeline));
-                              })),
-        device_(found, channel.cache_folder.str(), channel.timeline),
-        uploads_(make_engine(Direction::up, channel.uploads, pipeline)),
-        downloads_(make_engine(Direction::down, channel.downloads, pipeline)),
-        kernels_(pipeline.compute_queues, device_, scoreboard_) {
-    populated_.wait();
-    if (pipeline.is_direct) {
-      device_.share_pools(memory_.data());
-    } else {
-      device_.pin(memory_.data(), mapped_bytes(pipeline));
-    }
+  Server(Worker& worker, Client& client, Device& device, const command::Open& open,
+         std::byte* rings)
+      : worker_(worker),
+        client_(client),
+        channel_(client.channel),
+        pipeline_(open.pipeline),
+        session_(device, worker.budget, client.entry, channel_, pipeline_, rings),
+        uploads_(make_engine(Direction::up, channel_.uploads, rings)),
+        downloads_(make_engine(Direction::down, channel_.downloads, rings)),
+        kernels_(pipeline_.compute_queues, session_, scoreboard_) {
+    scoreboard_.finish(scoreboard_.add(open));
   }
 
   void run() {
-    for (Clock::time_point last_progress = Clock::now();;) {
+    for (Seconds last_progress = now(); !client_.has_gone;) {
       const std::uint32_t seen = channel_.worker_bell.rings();
-      if (step()) {
-        last_progress = Clock::now();
-        continue;
-      }
-      const Clock::duration quiet = Clock::now() - last_progress;
-      if (quiet < spin_) {
-        sched_yield();
-      } else if (uploads_->is_busy() || downloads_->is_busy() || kernels_.is_busy()) {
-        // Polling slows as a kernel runs longer, so the delay stays a small share of its time.
-        const auto nap = std::chrono::duration_cast<std::chrono::microseconds>(quiet / 32);
-        channel_.worker_bell.wait(seen, 0us, std::min(nap, 2000us));
-      } else if (Phase idle = Phase::idle;
-                 quiet > idle_lifetime_ &&
-                 channel_.phase.compare_exchange_strong(idle, Phase::retired)) {
+      const bool has_moved = step();
+      if (has_moved) last_progress = now();
+      const Seconds quiet = now() - last_progress;
+      const bool is_busy = uploads_->is_busy() || downloads_->is_busy() || kernels_.is_busy();
+      // In this order: a call that has begun since then has sent nothing yet.
+      const bool is_between_calls =
+          scoreboard_.first_unfinished() == scoreboard_.added() && channel_.phase == Phase::idle;
+      publish(!is_between_calls, is_busy || quiet < kStalledSeconds);
+      if (has_moved) continue;
+      worker_.stay_until(last_progress + pipeline_.idle_seconds);
+      if (is_between_calls && worker_.budget.is_short()) session_.free_pools();
+      if (Phase idle = Phase::idle; is_between_calls &&
+                                    (quiet > pipeline_.idle_seconds || worker_.is_stopping) &&
+                                    channel_.phase.compare_exchange_strong(idle, Phase::retired))
         return;
-      } else {
-        channel_.worker_bell.wait(seen, 0us, idle_lifetime_ / 4);
-      }
+      if (!client_.has_gone) wait(seen, quiet, is_busy);
     }
+  }
+
+  void drain() {
+    publish(false, false);
+    uploads_->drain();
+    downloads_->drain();
+    kernels_.drain();
   }
 
  private:
   std::unique_ptr<TransferEngine> make_engine(Direction direction, RingCounters& stream,
-                                              const PipelineParameters& pipeline) {
-    if (pipeline.is_direct)
-      return std::make_unique<LendingEngine>(direction, stream, device_, scoreboard_);
-    std::byte* ring = memory_.data() + (direction == Direction::up ? 0 : pipeline.ring_bytes);
-    return std::make_unique<RingEngine>(direction, stream, ring, pipeline, device_, scoreboard_);
+                                              std::byte* rings) {
+    if (pipeline_.is_direct)
+      return std::make_unique<LendingEngine>(direction, stream, session_, scoreboard_);
+    std::byte* ring = rings + (direction == Direction::up ? 0 : pipeline_.ring_bytes);
+    return std::make_unique<RingEngine>(direction, stream, ring, pipeline_, session_, scoreboard_);
+  }
+
+  void publish(bool is_in_call, bool is_active) {
+    Board::Client& entry = client_.entry;
+    const DeviceLoad load = is_active ? scoreboard_.backlog() : DeviceLoad{};
+    entry.is_in_call.store(is_in_call ? 1 : 0, std::memory_order_relaxed);
+    entry.link_bytes.store(load.link_bytes, std::memory_order_relaxed);
+    for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision)
+      entry.flops[precision].store(load.flops[precision], std::memory_order_relaxed);
+  }
+
+  void wait(std::uint32_t seen, Seconds quiet, bool is_busy) {
+    // With several clients at work, a spinning thread for each would take the cores that they need.
+    const bool is_alone = worker_.board.load_beside(client_.process).calls == 0;
+    if (is_alone && 1e6 * quiet < pipeline_.spin_microseconds) {
+      sched_yield();
+      return;
+    }
+    // Polling slows as a kernel runs longer, so the delay stays a small share of its time.
+    const Seconds nap = is_busy ? std::clamp(quiet / 32, is_alone ? 0 : 100e-6, 2e-3)
+                                : std::clamp(quiet, kStalledSeconds, 0.5);
+    channel_.worker_bell.wait(seen, 0us, std::chrono::microseconds(std::lround(1e6 * nap)));
   }
 
   bool step() {
@@ -92,10 +121,12 @@ class Server {
   }
 
   bool accept() {
-    const Index next = scoreboard_.added();
-    if (next == channel_.submitted) return false;
-    const Command command = channel_.queue[static_cast<std::size_t>(next % Channel::kQueueLength)];
-    return std::visit([this](const auto& each) { return accept(each); }, command);
+    const Index next = scoreboard_.added(), submitted = channel_.submitted;
+    if (next == submitted) return false;
+    if (submitted < next || submitted > scoreboard_.first_unfinished() + Channel::kQueueLength)
+      throw InvalidCommand("the count of commands is impossible");
+    return std::visit([this](const auto& each) { return accept(each); },
+                      read_command(channel_, next, session_.holdings()));
   }
 
   bool accept(const command::Upload& upload) {
@@ -106,23 +137,26 @@ class Server {
     downloads_->accept(scoreboard_.add(download), download.from);
     return true;
   }
-  bool accept(const command::Open& open) {
-    return run_alone(open, [] {});  // The constructor has done it.
-  }
   bool accept(const command::Reserve& reserve) {
-    return run_alone(reserve, [&] { device_.reserve(reserve); });
+    return run_alone(reserve, [&] { session_.reserve(reserve); });
+  }
+  bool accept(const command::Trace& trace) {
+    return run_alone(trace, [&] {
+      session_.set_tracing(trace.is_on);
+      uploads_->renew_queue();
+      downloads_->renew_queue();
+      kernels_.renew_queues();
+    });
   }
   bool accept(const command::Prepare& variant) {
     return run_alone(variant, [&] {
       try {
-        device_.prepare(variant);
+        session_.prepare(variant);
         channel_.refusal = "";
-        channel_.flushes_subnormals = device_.flushes_subnormals() ? 1 : 0;
       } catch (const std::exception& error) {
         if (is_out_of_memory(error)) throw;  // That may pass, so the variant is not to blame.
         channel_.refusal = describe(error);
       }
-      malloc_trim(0);  // The driver's compiler leaves tens of megabytes behind.
     });
   }
   template <class KernelCommand>
@@ -134,50 +168,87 @@ class Server {
   template <class Action>
   bool run_alone(const Command& command, Action action) {
     if (scoreboard_.first_unfinished() != scoreboard_.added()) return false;
+    publish(true, false);
     action();
     scoreboard_.finish(scoreboard_.add(command));
     return true;
   }
 
+  Worker& worker_;
+  Client& client_;
   Channel& channel_;
-  std::chrono::microseconds spin_, idle_lifetime_;
-  Mapping memory_;
-  std::future<void> populated_;  // While the driver makes its context.
-  Device device_;
+  const PipelineParameters pipeline_;
+  Session session_;
   Scoreboard scoreboard_;
   std::unique_ptr<TransferEngine> uploads_, downloads_;
   ComputeEngine kernels_;
   bool may_launch_ = false;
 };
 
+// Nothing if the client goes first, as one does that only wants the list of devices.
+std::optional<command::Open> await_open(const Worker& worker, Client& client) {
+  Channel& channel = client.channel;
+  for (std::uint32_t seen = channel.worker_bell.rings(); channel.submitted == 0;
+       seen = channel.worker_bell.rings()) {
+    if (client.has_gone) return std::nullopt;
+    channel.worker_bell.wait(seen, 200us, 1s);
+  }
+  const auto open = std::get<command::Open>(read_command(channel, 0, {}));
+  worker.check(open);
+  return open;
+}
+
+// An error that leaves the driver sound, and so concerns one client alone.
+Ending ending_for(const std::exception& error, const DeviceInfo& device) {
+  if (dynamic_cast<const InvalidCommand*>(&error) != nullptr) return Ending::invalid_command;
+  if (dynamic_cast<const MemoryInUse*>(&error) != nullptr) return Ending::memory_in_use;
+  return is_out_of_memory(error, device) ? Ending::out_of_memory : Ending::none;
+}
+
 }  // namespace
 
-void serve(Channel& channel) {
+void serve(Worker& worker, Client& client) {
+  Channel& channel = client.channel;
+  worker.list_devices(channel);
   set_warning_listener([&channel](const std::string& words) { channel.note_warning(words); });
-  const Drivers drivers = channel.isolates_drivers ? probe_drivers() : Drivers{};
-  if (!drivers.lost.empty()) {
-    note_warning("leaving out an OpenCL driver that crashes or hangs on loading: " + drivers.lost);
-  }
-  const std::vector<FoundDevice> devices =
-      channel.isolates_drivers ? devices_of(drivers.sound) : discover_devices();
-  channel.device_count = std::min(devices.size(), Channel::kMaxDevices);
-  for (std::size_t i = 0; i < channel.device_count; ++i) channel.devices[i] = devices[i].info;
   channel.phase = Phase::busy;
   channel.client_bell.ring();
 
-  for (std::uint32_t seen = channel.worker_bell.rings(); channel.submitted == 0;
-       seen = channel.worker_bell.rings()) {
-    channel.worker_bell.wait(seen, 0us, 1s);
-  }
-  const auto open = std::get<command::Open>(channel.queue[0]);
-  // Never destroyed: releasing objects under commands in flight can hang a driver that has failed.
-  static auto* const server = new Server(channel, devices.at(open.device), open.pipeline);
+  // Plain pointers: after a driver's fault nothing may be released, since that can hang.
+  Rings* rings = nullptr;
+  Server* server = nullptr;
+  Device* device = nullptr;
   try {
-    server->run();
+    if (const std::optional<command::Open> open = await_open(worker, client)) {
+      rings = worker.rings.take(open->pipeline).release();
+      send_message(client.socket.get(), kProtocol, {rings->file.get()});
+      // While the driver makes its context.
+      std::future<void> populated;
+      if (!rings->is_direct && rings->pinned() == nullptr) {
+        populated = std::async(std::launch::async | std::launch::deferred, populate,
+                               rings->memory.data(), rings->bytes);
+      }
+      worker.stay_until(now() + open->pipeline.idle_seconds);
+      device = &worker.open(open->device);
+      if (populated.valid()) populated.wait();
+      worker.rings.pin(*rings, *device);
+      server = new Server(worker, client, *device, *open, rings->memory.data());
+      server->run();
+    }
   } catch (const std::exception& error) {
-    channel.ran_out_of_memory = is_out_of_memory(error, devices[open.device].info) ? 1 : 0;
-    throw;
+    const Ending ending = ending_for(error, device != nullptr ? device->info() : DeviceInfo{});
+    if (ending == Ending::none) throw;
+    channel.refusal = describe(error);
+    channel.ending = ending;
   }
+  shutdown(client.socket.get(), SHUT_RDWR);
+  channel.client_bell.ring();
+  if (!worker.options.is_shared()) return;  // It ends with its client.
+  if (server != nullptr) server->drain();
+  delete server;
+  std::unique_ptr<Rings> used(rings);
+  if (device != nullptr) worker.rings.put_back(std::move(used), client.process, *device);
+  set_warning_listener(nullptr);
 }
 
 }  // namespace offblas

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "offload/protocol/channel.hpp"
-#include "offload/worker/device.hpp"
 #include "offload/worker/scoreboard.hpp"
+#include "offload/worker/session.hpp"
 
 namespace offblas {
 
@@ -19,6 +19,12 @@ class TransferEngine {
 
   // Whether it waits for the driver, which rings no bell.
   virtual bool is_busy() const = 0;
+
+  // Only while it has nothing to do.
+  virtual void renew_queue() = 0;
+
+  // Waits until the driver has let go of the client's memory. Nothing else may follow.
+  virtual void drain() = 0;
 };
 
 }  // namespace offblas

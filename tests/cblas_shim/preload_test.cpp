@@ -39,6 +39,7 @@ struct Preload : testing::Test {
 };
 
 TEST_F(Preload, UnchangedProgramReachesTheDevice) {
+  sandbox.set_idle_seconds(1);
   const Outcome outcome = matmul({{"OFFBLAS_MODE", "device"}}, "300 s 2");
   EXPECT_EQ(outcome.device_calls.at("sgemm"), 2);
   EXPECT_EQ(outcome.report_lines, 1);

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "offload/transport/worker_process.hpp"
+#include "offload/transport/worker_connection.hpp"
 #include "tests/faults/layer/opencl_calls.hpp"
-#include "tests/support/other_blas.hpp"
+#include "tests/support/faulty_driver.hpp"
 #include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 
@@ -39,27 +39,6 @@ void one_call(const std::string& routine, unsigned seed = 1, Index size = 150) {
   Random random(seed);
   Trial(routine, Precision::f64, {size, size, 40}, random).check();
 }
-
-// A program under the fault layer, on PoCL, with a kernel cache of its own.
-struct FaultyDriver {
-  FaultyDriver() {
-    use_reference_blas(sandbox);
-    sandbox.environment["OFFBLAS_MODE"] = "device";
-    sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
-    sandbox.environment["OFFBLAS_HOME"] = sandbox.path("data/offblas");
-    sandbox.environment["OPENCL_LAYERS"] = build_folder() / "tests/libfault_layer.so";
-    sandbox.environment["FAULT_FIRED"] = sandbox.path("fired");
-  }
-
-  Outcome run(const std::string& fault, const std::function<void()>& body) {
-    std::filesystem::remove(sandbox.path("fired"));
-    return sandbox.run({{"FAULT", fault}}, body);
-  }
-  bool fired() const { return std::filesystem::exists(sandbox.path("fired")); }
-  void empty_cache() const { std::filesystem::remove_all(sandbox.path("data/offblas/kernels")); }
-
-  Sandbox sandbox;
-};
 
 struct DriverFault : testing::Test, FaultyDriver {
   void SetUp() override {
@@ -122,6 +101,7 @@ TEST_F(DriverFault, EachCallHangs) {
     if (fork() != 0) continue;
     {
       FaultyDriver own;
+      own.sandbox.set_idle_seconds(1);
       own.sandbox.set_profile(
           {{"pipeline", {{"deadline_seconds", 1}, {"build_deadline_seconds", 8}}}});
       const Outcome outcome =
@@ -318,9 +298,9 @@ TEST_F(DriverFault, ADriverThatDiesOnLoadingHidesNoOther) {
   // The second try may come on a thread of ours, while the program changes its variables.
   run("", [&] {
     const Settings settings = settings_from_environment();
-    auto first = std::make_unique<WorkerProcess>(settings.cache_folder);
+    auto first = std::make_unique<WorkerConnection>(private_launch(settings));
     clearenv();
-    const auto second = start_worker(settings, std::move(first));
+    const auto second = start_worker(std::move(first));
     EXPECT_THAT(second->take_warning().value_or(""), HasSubstr("libbad.so"));
   });
 

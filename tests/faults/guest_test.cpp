@@ -42,6 +42,25 @@ struct Guest : testing::Test {
     return child;
   }
 
+  void with_each_worker(const std::function<void()>& body) {
+    for (const char* kind : {"private", "shared"}) {
+      sandbox.write("started", "");
+      sandbox.environment["OFFBLAS_WORKER"] = kind;
+      sandbox.run(on_device, body);
+    }
+  }
+
+  // A private worker has ended, or a shared one has let go of the program.
+  void expect_no_session() {
+    if (sandbox.environment["OFFBLAS_WORKER"] == "private") return expect_no_worker();
+    EXPECT_TRUE(eventually([&] {
+      return std::ranges::all_of(sandbox.workers(), [](int worker) {
+        const auto maps = read_file("/proc/" + std::to_string(worker) + "/maps", 1 << 24);
+        return count_of("/memfd:offblas", maps.value_or("")) <= 2;  // The board, and spare rings.
+      });
+    }));
+  }
+
   void expect_no_worker() {
     EXPECT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
   }
@@ -75,10 +94,10 @@ TEST_F(Guest, ForkWhileAnotherThreadIsInACall) {
   EXPECT_EQ(outcome.report_lines, 9);
 }
 
-TEST_F(Guest, ExecEndsTheWorker) {
-  sandbox.run(on_device, [&] {
+TEST_F(Guest, ExecEndsTheSession) {
+  with_each_worker([&] {
     const pid_t child = start_busy_program([] { execlp("sleep", "sleep", "60", nullptr); });
-    expect_no_worker();
+    expect_no_session();
     kill(child, SIGKILL);
   });
 }
@@ -106,16 +125,16 @@ TEST_F(Guest, ExitFromOneThreadWhileOthersAreInCalls) {
     }
     std::thread([] { std::exit(0); }).join();
   });
-  expect_no_worker();
+  expect_no_session();
 }
 
-TEST_F(Guest, CtrlCEndsTheProgramAndThenItsWorker) {
-  sandbox.run(on_device, [&] {
+TEST_F(Guest, CtrlCEndsTheProgramAndThenItsSession) {
+  with_each_worker([&] {
     std::signal(SIGINT, SIG_DFL);
     const pid_t child = start_busy_program();
     killpg(child, SIGINT);
     EXPECT_EQ(WTERMSIG(status_of(child)), SIGINT);
-    expect_no_worker();
+    expect_no_session();
   });
 }
 
@@ -188,22 +207,22 @@ TEST_F(Guest, TightLimitsCostOnlyTheDevice) {
   }
 }
 
-TEST_F(Guest, AWorkerEndsEvenIfAForkKeepsItsSocket) {
-  sandbox.run(on_device, [&] {
+TEST_F(Guest, ASessionEndsEvenIfAForkKeepsItsSocket) {
+  with_each_worker([&] {
     const pid_t child = start_busy_program([&] {
       // Unlike fork, _Fork runs no handlers, so the library cannot close the copy.
       if (_Fork() != 0) _exit(0);
       for (;;) pause();
     });
     EXPECT_EQ(status_of(child), 0);
-    expect_no_worker();
+    expect_no_session();
     killpg(child, SIGKILL);
   });
 }
 
 // Without a name, only those who may debug the program can reach either.
-TEST_F(Guest, TheRingsAndTheSocketHaveNoName) {
-  sandbox.run_on_device({}, [&] {
+TEST_F(Guest, TheRingsAndAPrivateSocketHaveNoName) {
+  sandbox.run_on_device({{"OFFBLAS_WORKER", "private"}}, [&] {
     one_gemm();
     std::istringstream maps(read_file("/proc/self/maps", 1 << 24).value());
     int shared = 0;
@@ -214,12 +233,12 @@ TEST_F(Guest, TheRingsAndTheSocketHaveNoName) {
     }
     EXPECT_GE(shared, 3);
     const std::string worker = "/proc/" + std::to_string(sandbox.workers().at(0));
-    EXPECT_THAT(std::filesystem::read_symlink(worker + "/fd/0").string(),
+    EXPECT_THAT(std::filesystem::read_symlink(worker + "/fd/3").string(),
                 testing::StartsWith("socket:"));
     if (geteuid() != 0) return;
     const pid_t stranger = fork();
     if (stranger == 0)
-      _exit(setuid(65534) == 0 && open((worker + "/fd/3").c_str(), O_RDONLY) < 0 ? 0 : 1);
+      _exit(setuid(65534) == 0 && open((worker + "/fd/4").c_str(), O_RDONLY) < 0 ? 0 : 1);
     EXPECT_EQ(status_of(stranger), 0);
   });
 }

@@ -3,26 +3,12 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "offload/protocol/channel.hpp"
-#include "system/files.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/worker_client.hpp"
 
 namespace offblas::test {
 namespace {
-
-// The library's own mapping, the only one at offset zero.
-Channel& shared_channel() {
-  std::istringstream maps(read_file("/proc/self/maps", 1 << 24).value());
-  for (std::string line; std::getline(maps, line);) {
-    if (line.find("rw-s 00000000") == std::string::npos ||
-        line.find("memfd:offblas") == std::string::npos)
-      continue;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return *reinterpret_cast<Channel*>(std::stoul(line, nullptr, 16));
-  }
-  throw std::runtime_error("the channel is not mapped");
-}
 
 // The worker is stopped, and the test writes in its place.
 void expect_survival(const std::function<void(Channel&)>& damage) {
@@ -32,7 +18,7 @@ void expect_survival(const std::function<void(Channel&)>& damage) {
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
     check_random_gemms(Precision::f64, 1, 60, 1);
     kill(sandbox.workers().at(0), SIGSTOP);
-    damage(shared_channel());
+    damage(library_channel());
     check_random_gemms(Precision::f64, 1, 60, 2);
     EXPECT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
   });

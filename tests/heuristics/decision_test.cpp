@@ -123,6 +123,42 @@ TEST_F(Deciding, AThreadWaitsOnlyWhileThatIsFaster) {
   EXPECT_EQ(square(8192).target, Target::device);
 }
 
+TEST_F(Deciding, OtherProgramsCallsAndMemoryCount) {
+  start(hopper());
+  state.load = {.calls = 3, .flops = {0, 5e12}};
+  EXPECT_EQ(square(2048).reason, Reason::device_busy);
+  EXPECT_EQ(square(8192).target, Target::device);
+  state.load = {.calls = 1, .link_bytes = 4e9};
+  EXPECT_EQ(square(2048).reason, Reason::device_busy);
+  state.load = {.free_bytes = 1e9};
+  EXPECT_EQ(square(2048).target, Target::device);
+  EXPECT_EQ(square(8192).reason, Reason::device_busy);
+}
+
+TEST_F(Deciding, AWarmWorkerIsJoinedForASingleCall) {
+  start(hopper());
+  device.kernels = {};
+  device.profile.precisions[index_of(Precision::f64)].is_measured = true;
+  state.worker = WorkerState::stopped;
+  state.savings_at_last_look = 0;
+  EXPECT_FALSE(square(400).looks_for_worker);
+  EXPECT_TRUE(square(2048).looks_for_worker);
+  EXPECT_EQ(square(2048).reason, Reason::start_not_repaid);
+  state.others_savings = 0.2;
+  EXPECT_TRUE(square(2048).prepares_in_background);
+  state.shared_worker = {true, true, true, {true, true}};
+  EXPECT_EQ(square(2048).target, Target::prepare);
+}
+
+TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
+  state.can_free_core = true;
+  EXPECT_TRUE(square(8192).frees_a_core);
+  EXPECT_EQ(square(8192).pause, 0);
+  EXPECT_FALSE(square(256).frees_a_core);
+  state.cores = 17;
+  EXPECT_FALSE(square(8192).frees_a_core);
+}
+
 TEST_F(Deciding, ABusyDeviceIsLeftAndFoundAgain) {
   start(hopper());
   EXPECT_LT(simulate(1024, 1000, 5e-3, 1e-3), 1.05);

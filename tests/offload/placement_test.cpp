@@ -49,6 +49,11 @@ struct Placing : testing::Test {
     }
   }
 
+  void await_warm_up() const {
+    const auto has_ended = [&] { return sandbox.processes("offblas-warm-up").empty(); };
+    for (int waits = 0; !eventually(has_ended); ++waits) ASSERT_LT(waits, 10);
+  }
+
   Sandbox sandbox;
 };
 
@@ -79,6 +84,33 @@ TEST_F(Placing, MediumCallsMoveOverAndTheCalibrationIsStored) {
       json::parse(sandbox.shell({}, cli_path() + " explain --json dgemm 500").out);
   EXPECT_THAT(explained["profile"].dump(), HasSubstr("calibrated-"));
   EXPECT_EQ(explained["device"]["measured"], true);
+}
+
+TEST_F(Placing, AShortProgramThatIsRunAgainAndAgainGetsAWorker) {
+  use_slow_host_blas(sandbox);
+  pretend_the_host_is_slow(0.05);
+  sandbox.keeps_workers = true;
+  EXPECT_THAT(sandbox.run({}, [] { medium_call(); }).err, HasSubstr("would cost more"));
+  EXPECT_TRUE(sandbox.workers().empty());
+  for (int runs = 0; sandbox.workers().empty(); ++runs) {
+    ASSERT_LT(runs, 3);
+    sandbox.run({}, [] { medium_call(); });
+  }
+  // The start goes on after the program that began it.
+  await_warm_up();
+  EXPECT_EQ(sandbox.run({}, [] { medium_call(); }).all_device_calls(), 1);
+}
+
+TEST_F(Placing, TheLauncherStartsTheWorkerBeforeTheFirstCall) {
+  sandbox.keeps_workers = true;
+  sandbox.shell({{"OFFBLAS_MODE", "host"}}, cli_path() + " run true");
+  sandbox.shell({{"OFFBLAS_WORKER", "private"}}, cli_path() + " run true");
+  EXPECT_TRUE(sandbox.processes("offblas-warm-up").empty() && sandbox.workers().empty());
+  sandbox.shell({}, cli_path() + " run true");
+  await_warm_up();
+  use_slow_host_blas(sandbox);
+  pretend_the_host_is_slow(0.05);
+  EXPECT_EQ(sandbox.run({}, [] { medium_call(); }).all_device_calls(), 1);
 }
 
 TEST_F(Placing, OneHugeCallBeginsOnTheHost) {
@@ -116,6 +148,7 @@ TEST_F(Placing, AMachineWithoutADeviceIsProbedOnce) {
 TEST_F(Placing, ThreadsForksAndExitDuringAStartLoseNothing) {
   use_slow_host_blas(sandbox);
   pretend_the_host_is_slow(0.05);
+  sandbox.set_idle_seconds(1);
   sandbox.run({}, [&] {
     while (count_of("is starting", sandbox.read("err")) == 0) medium_call();
     if (fork() == 0) {

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "system/files.hpp"
+#include "system/machine.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -23,19 +23,15 @@ TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {
     one_gemm();
     const int worker = sandbox.workers().at(0);
     kill(worker, SIGKILL);
-    // A process holds its descriptors until its last thread has ended.
-    ASSERT_TRUE(eventually([&] {
-      const auto status = read_file("/proc/" + std::to_string(worker) + "/status", 1 << 16);
-      return !status || count_of("(zombie)", *status) + count_of("Threads:\t1\n", *status) == 2;
-    }));
+    ASSERT_TRUE(eventually([&] { return has_ended(worker); }));
     one_gemm();
   });
   EXPECT_EQ(outcome.all_device_calls(), 2);
   EXPECT_EQ(outcome.faults, 1);
 }
 
-TEST_F(WorkerLifetime, WorkerEndsWithAKilledProgram) {
-  sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+TEST_F(WorkerLifetime, APrivateWorkerEndsWithAKilledProgram) {
+  sandbox.run({{"OFFBLAS_MODE", "device"}, {"OFFBLAS_WORKER", "private"}}, [&] {
     if (fork() == 0) {
       one_gemm();
       raise(sandbox.workers().size() == 1 ? SIGKILL : SIGABRT);
@@ -47,12 +43,12 @@ TEST_F(WorkerLifetime, WorkerEndsWithAKilledProgram) {
   });
 }
 
-TEST_F(WorkerLifetime, AForkedChildGetsItsOwnWorkerAndReport) {
+TEST_F(WorkerLifetime, AForkedChildGetsItsOwnSessionAndReport) {
   const Outcome outcome = sandbox.run_on_device({}, [&] {
     one_gemm();
     if (fork() == 0) {
       check_random_gemms(Precision::f64, 1, 60, 2);
-      std::exit(sandbox.workers().size() == 2 && !HasFailure() ? 0 : 1);
+      std::exit(sandbox.workers().size() == 1 && !HasFailure() ? 0 : 1);
     }
     int status = -1;
     wait(&status);

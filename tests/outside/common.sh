@@ -8,10 +8,18 @@ library=${runtime:+$runtime:}$build/lib/liboffblas.so
 export here library runtime
 
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'stop_workers; rm -rf "$work"' EXIT
 cd "$work" || exit
 export OFFBLAS_REPORT=$work/report XDG_DATA_HOME=$work XDG_DATA_DIRS=$work/site XDG_CACHE_HOME=$build/tests/cache
 unset OFFBLAS_MODE OFFBLAS_HOME OFFBLAS_HOST_BLAS OFFBLAS_LOG
+
+# Those of this test alone, which its folder tells apart.
+stop_workers() {
+  local process
+  for process in $(pgrep -x offblas-worker); do
+    if grep -qzxF "XDG_DATA_HOME=$work" "/proc/$process/environ" 2>/dev/null; then kill "$process" || true; fi
+  done
+}
 
 fail() {
   echo "FAILED: $*" >&2

@@ -4,12 +4,14 @@
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <thread>
 
 #include "system/files.hpp"
+#include "system/machine.hpp"
 
 namespace offblas::test {
 namespace {
@@ -54,8 +56,8 @@ Sandbox::Sandbox() {
                  {"XDG_DATA_HOME", path("data")},
                  {"XDG_DATA_DIRS", path("site")},
                  {"XDG_CACHE_HOME", build_folder() / "tests/cache"}};
-  for (const char* name :
-       {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS", "REPRODUCIBLE", "TRACE"}) {
+  for (const char* name : {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS",
+                           "REPRODUCIBLE", "TRACE", "WORKER"}) {
     environment[std::string("OFFBLAS_") + name] = "";
   }
   // Most GPUs are reached through the rings, so that is what a CPU device should test.
@@ -64,6 +66,7 @@ Sandbox::Sandbox() {
 }
 
 Sandbox::~Sandbox() {
+  kill_workers();
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
 }
@@ -84,12 +87,19 @@ void Sandbox::set_profile(const nlohmann::json& fields) {
   write("data/offblas/test.json", profile.dump());
 }
 
+void Sandbox::set_idle_seconds(int seconds) {
+  write("site/offblas/idle.json",
+        R"({"format_version": 1, "match": {}, "pipeline": {"idle_seconds": )" +
+            std::to_string(seconds) + "}}");
+}
+
 void set_variables(const Environment& variables) {
   for (const auto& [name, value] : variables)
     value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
 }
 
 Outcome Sandbox::in_child(const Environment& variables, const std::function<int()>& body) {
+  if (!keeps_workers) kill_workers();
   fs::remove(path("report"));
   std::fflush(nullptr);
   const pid_t child = fork();
@@ -145,18 +155,28 @@ Outcome Sandbox::shell(const Environment& variables, const std::string& command)
   return in_child(variables, [&] { return execlp("sh", "sh", "-c", command.c_str(), nullptr); });
 }
 
-std::vector<int> Sandbox::workers() const {
+std::vector<int> Sandbox::processes(const std::string& name) const {
   std::vector<int> ids;
   for (const auto& process : fs::directory_iterator("/proc")) {
     const auto text = [&](const char* file) {
       return read_file(process.path() / file, 1 << 20).value_or("");
     };
-    if (text("comm") == "offblas-worker\n" &&
-        count_of("OFFBLAS_SANDBOX=" + path(), text("environ")) > 0) {
+    if (text("comm") == name + "\n" && count_of("OFFBLAS_SANDBOX=" + path(), text("environ")) > 0) {
       ids.push_back(std::stoi(process.path().filename()));
     }
   }
   return ids;
+}
+
+void Sandbox::kill_workers() const {
+  // A helper would start another worker.
+  for (const char* name : {"offblas-warm-up", "offblas-worker"}) {
+    for (const int id : processes(name)) {
+      kill(id, SIGKILL);
+      // It holds its address until its last thread has ended.
+      eventually([id] { return has_ended(id); });
+    }
+  }
 }
 
 nlohmann::json tested_device() {

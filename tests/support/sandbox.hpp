@@ -51,6 +51,7 @@ class Sandbox {
 
   // Lays these fields over the device's profile.
   void set_profile(const nlohmann::json& fields);
+  void set_idle_seconds(int seconds);
 
   // Runs `body` in a forked child. Its failed expectations fail the test.
   Outcome run(const Environment& variables, const std::function<void()>& body);
@@ -62,9 +63,12 @@ class Sandbox {
   Outcome shell(const Environment& variables, const std::string& command);
 
   // The live workers that this sandbox's children started.
-  std::vector<int> workers() const;
+  std::vector<int> workers() const { return processes("offblas-worker"); }
+  std::vector<int> processes(const std::string& name) const;
+  void kill_workers() const;
 
-  Environment environment;  // For every child.
+  Environment environment;     // For every child.
+  bool keeps_workers = false;  // Otherwise each child finds none running.
 
  private:
   Outcome in_child(const Environment& variables, const std::function<int()>& body);

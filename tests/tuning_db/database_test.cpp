@@ -77,13 +77,15 @@ TEST(Database, LayersRankByOwnerAndThenByCloseness) {
 
 TEST(Database, ACalibrationVouchesForItsPrecisionForAWeek) {
   const Sandbox sandbox;
-  const std::string path = sandbox.write(
-      "calibrated-a.json", layer("", R"("precisions": {"d": {"gflops_per_compute_unit": 7}})"));
+  const std::string path = sandbox.write("calibrated-a.json", layer("", R"("precisions": {
+        "s": {"gflops_per_compute_unit": 7},
+        "d": {"gflops_per_compute_unit": 7, "timed_on_device": true}})"));
   const auto precisions = [&] {
     return find_profile(hopper(), {sandbox.path()}).profile.precisions;
   };
-  EXPECT_FALSE(precisions()[0].is_measured);
+  EXPECT_FALSE(precisions()[0].is_measured) << "it may have measured the scheduler";
   EXPECT_TRUE(precisions()[1].is_measured);
+  EXPECT_FALSE(precisions()[2].is_measured);
   std::filesystem::last_write_time(path,
                                    std::filesystem::last_write_time(path) - std::chrono::days(8));
   EXPECT_FALSE(precisions()[1].is_measured);

@@ -20,6 +20,7 @@
 #include <cstring>
 #include <fstream>
 #include <map>
+#include <mutex>
 #include <sstream>
 #include <string>
 #include <tuple>
@@ -31,6 +32,11 @@ namespace {
 
 cl_icd_dispatch driver;
 cl_icd_dispatch ours;
+
+// A shared worker calls from a thread for each client. This is never held during a hang, a build or
+// a wait.
+std::recursive_mutex state;
+using Lock = std::unique_lock<std::recursive_mutex>;
 
 struct Fault {
   std::string target, action;
@@ -64,10 +70,12 @@ void fire() {
 
 bool fails_now(const char* call) {
   static std::size_t calls = 0;
+  Lock lock(state);
   if (fault().target == "armed") take_up_armed_fault();
   if (fault().target != call || ++calls != fault().number) return false;
   fire();
   if (fault().action == "abort") std::abort();
+  lock.unlock();
   while (fault().action == "hang") pause();
   return true;
 }
@@ -108,7 +116,7 @@ std::string name_of(cl_kernel kernel) {
 
 std::map<cl_mem, int> mappings;
 std::map<cl_kernel, std::map<cl_uint, cl_mem>> possible_buffers;
-bool has_only_polled = false;
+thread_local bool has_only_polled = false;
 
 void require(bool holds, const char* rule) {
   if (holds) return;
@@ -118,12 +126,15 @@ void require(bool holds, const char* rule) {
 
 template <class... Arguments>
 void* map(cl_command_queue queue, cl_mem buffer, Arguments... arguments) {
+  Lock lock(state);
   ++mappings[buffer];
+  lock.unlock();
   return driver.clEnqueueMapBuffer(queue, buffer, arguments...);
 }
 
 template <class... Arguments>
 cl_int unmap(cl_command_queue queue, cl_mem buffer, Arguments... arguments) {
+  const Lock lock(state);
   --mappings[buffer];
   return driver.clEnqueueUnmapMemObject(queue, buffer, arguments...);
 }
@@ -149,6 +160,7 @@ cl_int describe(cl_device_id device, cl_device_info what, std::size_t room, void
 }
 
 cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
+  const Lock lock(state);
   possible_buffers[kernel][index] =
       size == sizeof(cl_mem) ? *static_cast<const cl_mem*>(value) : nullptr;
   if (kOutputs.at(name_of(kernel)) == index) outputs[kernel] = *static_cast<const cl_mem*>(value);
@@ -187,6 +199,7 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std::size_t* offset,
               const std::size_t* all, const std::size_t* group, cl_uint waits,
               const cl_event* waited, cl_event* event) {
+  const Lock lock(state);
   require(!has_only_polled, "a polled status is no synchronisation point");
   for (const auto& [index, buffer] : possible_buffers[kernel])
     require(!mappings.contains(buffer) || mappings[buffer] == 0, "a kernel's buffer is mapped");
@@ -217,7 +230,10 @@ cl_mem allocate(cl_context context, cl_mem_flags flags, std::size_t bytes, void*
     return failure<cl_mem>(
         fault().action == "intel" ? CL_OUT_OF_RESOURCES : CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
   }
-  return driver.clCreateBuffer(context, flags, bytes, host, error);
+  cl_mem made = driver.clCreateBuffer(context, flags, bytes, host, error);
+  const Lock lock(state);
+  mappings.erase(made);  // The address may be that of an earlier buffer.
+  return made;
 }
 
 }  // namespace

@@ -14,5 +14,6 @@
   X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram) \
   X(clRetainCommandQueue) X(clRetainDevice) X(clRetainEvent) \
   X(clSetKernelArg) X(clWaitForEvents) X(clEnqueueUnmapMemObject) \
-  X(clGetEventProfilingInfo)
+  X(clGetEventProfilingInfo) X(clEnqueueBarrierWithWaitList) X(clFinish) \
+  X(clRetainProgram)
 // clang-format on

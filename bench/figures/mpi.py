@@ -1,4 +1,4 @@
-"""The tables of the C programs, which check their own results."""
+"""The table of mpi_matmul, which checks its own results."""
 
 import re
 import shutil
@@ -10,41 +10,6 @@ from .results import Json, Result, Rows
 from .runner import Runner
 
 RANKS = 4
-
-
-def time_matmul(runner: Runner, size: int, variables: dict[str, str]) -> Json:
-    outcome = runner.run([runner.build / "bench/matmul", size, "d", 1], variables)
-    if outcome.status != 0:
-        return outcome.failure()
-    call = float(re.findall(r"call 1: (\S+) s", outcome.output)[0])
-    return {"process": outcome.seconds, "call": call}
-
-
-def measure_matmul(runner: Runner) -> Rows:
-    for size in runner.choose([2048, 4096, 8192], [64]):
-        empty = runner.scratch / f"empty-{size}"
-        caches = {"OFFBLAS_HOME": str(empty), "CUDA_CACHE_PATH": str(empty / "driver")}
-        states = {
-            "without": {},
-            "empty": runner.preload | caches,
-            "warm": runner.preload,
-        }
-        yield (
-            str(size),
-            {
-                name: time_matmul(runner, size, variables)
-                for name, variables in states.items()
-            },
-        )
-
-
-def matmul_table(matmul: Result) -> str:
-    def both(times: Json) -> str:
-        call = f" ({cell(times, 'call', digits=2)})" if "call" in times else ""
-        return cell(times, "process") + call
-
-    rows = ([size, *map(both, states.values())] for size, states in matmul.rows.items())
-    return table(matmul, ["Size", "Without", "Empty cache", "Warm cache"], rows)
 
 
 def time_mpi(
@@ -69,7 +34,7 @@ def time_mpi(
 
 
 def measure_mpi(runner: Runner) -> Rows:
-    # Enough products for every rank's worker to start within the first two thirds.
+    # Enough products for the worker to start within the first two thirds.
     for block, products in runner.choose(
         [(512, 150), (1024, 30), (2048, 9)], [(64, 3)]
     ):

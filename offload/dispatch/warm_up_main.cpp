@@ -1,0 +1,53 @@
+// offblas-warm-up: see WarmUp.
+
+#include <sys/syscall.h>
+
+#include <cstdio>
+
+#include "offload/dispatch/warm_up.hpp"
+#include "offload/dispatch/worker_supervisor.hpp"
+#include "system/machine.hpp"
+
+namespace offblas {
+namespace {
+
+struct NoReport final : DeviceObserver {
+  void device_opened(std::size_t /*index*/, const DeviceInfo& /*device*/) override {}
+  void device_faulted() override {}
+};
+
+void warm_up(const WarmUp& request) {
+  const Descriptor program(static_cast<int>(syscall(SYS_pidfd_open, request.program, 0)));
+  // The program must not find a child that it did not make.
+  if (fork() != 0) return;
+  Settings settings = parse_settings(secure_getenv);
+  settings.database.user = request.database_folder;
+  settings.cache_folder = request.cache_folder;
+  settings.device = request.device;
+  settings.trace_file.clear();
+  NoReport nobody;
+  WorkerSupervisor supervisor(settings, copy_thread_count(settings), nobody, now);
+  const WorkerOptions worker = shared_launch(settings, supervisor.status().index).options;
+  if (supervisor.status().is_ruled_out || !worker.is_shared() || chdir("/") != 0) return;
+  // One is enough for a pool of processes that all ask at once.
+  const Descriptor only_one =
+      listen_at("warm-up/" + worker.address() + "/" + letter_of(request.kernels.at(0).precision));
+  if (!only_one || !supervisor.spawn() || !supervisor.prepare(request.kernels)) return;
+  if (!worker.lingers && program && supervisor.status().is_running) {
+    is_readable_within(program.get(),
+                       1000 * supervisor.status().device->profile.pipeline.idle_seconds);
+  }
+}
+
+}  // namespace
+}  // namespace offblas
+
+int main(int argc, char** argv) {
+  try {
+    offblas::warm_up(offblas::WarmUp::from(std::vector<std::string>(argv + 1, argv + argc)));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,33 @@
+#include "offload/protocol/board.hpp"
+
+namespace offblas {
+
+SharedWorker Board::summary() const {
+  SharedWorker worker{.exists = true, .is_open = is_open != 0, .has_spare_rings = spare_rings != 0};
+  for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision) {
+    worker.has_kernel[precision] = has_kernel[precision] != 0;
+    worker.has_lapack[precision] = has_lapack[precision] != 0;
+  }
+  return worker;
+}
+
+DeviceLoad Board::load_beside(pid_t process) const {
+  DeviceLoad load;
+  double held_bytes = 0;
+  for (const Client& client : clients()) {
+    if (client.process == 0 || client.process == process || client.is_in_call == 0) continue;
+    held_bytes += static_cast<double>(client.device_bytes);
+    double all_work = client.link_bytes;
+    load.link_bytes += all_work;
+    for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision) {
+      const double flops = client.flops[precision];
+      load.flops[precision] += flops;
+      all_work += flops;
+    }
+    load.calls += all_work > 0 ? 1 : 0;
+  }
+  if (held_bytes > 0) load.free_bytes = static_cast<double>(memory_budget) - held_bytes;
+  return load;
+}
+
+}  // namespace offblas

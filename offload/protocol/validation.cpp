@@ -1,0 +1,258 @@
+#include "offload/protocol/validation.hpp"
+
+#include <climits>
+#include <numeric>
+
+#include "kernels/lapack/aux_layout.hpp"
+#include "offload/protocol/channel.hpp"
+
+namespace offblas {
+namespace {
+
+using namespace command;
+
+// Kernels count rows in an int, also after doubling them for complex numbers and padding them.
+constexpr Index kMaxSize = (Index{1} << 30) - 1024;
+
+// Sums of a few offsets up to this, in bytes or elements, cannot overflow.
+constexpr Index kMaxOffset = Index{1} << 48;
+
+void require(bool holds, const char* rule) {
+  if (!holds) throw InvalidCommand(rule);
+}
+
+bool is_within(Index value, Index least, Index most) { return least <= value && value <= most; }
+
+// Whether `count` steps of `stride` stay short of kMaxOffset.
+bool is_bounded(Index count, Index stride) {
+  const Index longest = kMaxOffset / std::max<Index>(count, 1);
+  return is_within(stride, -longest, longest);
+}
+
+// Loading a bool that holds another value is undefined, so this looks at its byte.
+void check_flag(const bool& flag) {
+  require(*reinterpret_cast<const unsigned char*>(&flag) <= 1, "a flag is neither on nor off");
+}
+
+void check_precision(Precision precision) {
+  require(index_of(precision) < kPrecisions.size(), "there is no such precision");
+}
+
+class Validator {
+ public:
+  explicit Validator(const Holdings& holdings) : holdings_(holdings) {}
+
+  void operator()(const Open& open) const {
+    const PipelineParameters& pipeline = open.pipeline;
+    check_flag(pipeline.is_direct);
+    require(is_within(pipeline.ring_bytes, 1, kLargestRingBytes) &&
+                pipeline.ring_bytes % (1 << 20) == 0 &&
+                is_within(pipeline.transfer_bytes, 1 << 10, pipeline.ring_bytes) &&
+                is_within(pipeline.compute_queues, 1, 16) &&
+                is_within(pipeline.spin_microseconds, 0, 100'000) &&
+                is_within(pipeline.idle_seconds, 1, 86'400),
+            "a parameter of the pipeline is out of range");
+  }
+
+  void operator()(const Prepare& variant) const {
+    check_precision(variant.precision);
+    check_flag(variant.ignores_verdict);
+    check_flag(variant.is_lapack);
+    require(variant.kernel.form <= KernelForm::matrix_unit &&
+                (variant.kernel.form == KernelForm::matrix_unit || variant.kernel.cells == 1) &&
+                !broken_rule(variant.kernel, variant.precision),
+            "there is no such kernel");
+  }
+
+  void operator()(const Reserve& reserve) const {
+    for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
+      const Index most = is_mapped(static_cast<Pool>(pool)) ? kMaxSharedBytes : kMaxOffset;
+      require(is_within(reserve.bytes[pool], 0, most), "a pool's size is out of range");
+    }
+  }
+
+  void operator()(const Trace& trace) const { check_flag(trace.is_on); }
+  void operator()(const Upload& upload) const { check_transfer(upload.to); }
+  void operator()(const Download& download) const { check_transfer(download.from); }
+
+  void operator()(const Pack& pack) const {
+    check_flag(pack.merges);
+    check(pack.from);
+    check(pack.to, pack.from.precision);
+    require(is_within(pack.first_depth, 0, pack.to.depth - pack.from.cols),
+            "a pack passes the depth of its micro-panels");
+  }
+
+  void operator()(const Multiply& multiply) const {
+    check_product(multiply);
+    const PackedLayout& layout = multiply.left.layout;
+    const auto [tiles, shares] = multiply.split;
+    const Index all_tiles =
+        tile_count(layout.kernel, layout.precision, multiply.result.rows, multiply.result.cols);
+    const Index steps = layout.steps(multiply.left.depth);
+    require(steps <= layout.steps(multiply.right.depth), "the operands differ in depth");
+    require(
+        is_within(shares, 1, std::min(steps, INT_MAX / steps)) &&
+            all_tiles <= INT_MAX / 8 / shares && is_within(tiles, 0, all_tiles) &&
+            tiles * shares * tile_bytes(layout.kernel, layout.precision) <= multiply.partials.bytes,
+        "a split does not fit its product");
+  }
+
+  void operator()(const Reduce& reduce) const {
+    (*this)(reduce.operands);
+    require(reduce.operands.split.tiles > 0, "there is nothing to reduce");
+  }
+
+  void operator()(const Triangle& triangle) const {
+    check_flag(triangle.lower);
+    check_flag(triangle.solves);
+    const Multiply& operands = triangle.operands;
+    check_product(operands);
+    require(operands.result.rows <= std::min({operands.left.layout.kernel.granule(),
+                                              operands.left.depth, operands.right.depth}),
+            "a triangle is larger than its operands");
+  }
+
+  void operator()(const Gather& gather) const {
+    const DeviceMatrix& from = gather.from;
+    check(from);
+    require(holdings_.kernels[index_of(from.precision)].has_value(), "no kernel is prepared");
+    check_aligned(gather.to);
+    check(gather.scanned);
+    require(gather.to.pool == from.pool && gather.to.bytes % kAlarmBytes == 0 &&
+                (gather.scanned.bytes == 0 || gather.scanned.pool == from.pool) &&
+                gather.scanned.bytes / kAlarmBytes <= kMaxSize * 2 &&
+                from.rows * from.cols <=
+                    std::min(kMaxSize, gather.to.bytes / element_bytes(from.precision)),
+            "a gather does not fit its destination");
+  }
+
+  void operator()(const Copy& copy) const {
+    check(copy.from);
+    check_for_lapack(copy.to);
+    require(copy.from.precision == copy.to.precision && copy.from.rows == copy.to.rows &&
+                copy.from.cols == copy.to.cols,
+            "a copy's matrices differ");
+  }
+
+  void operator()(const Panel& panel) const {
+    require(panel.kind <= Factorisation::qr, "there is no such factorisation");
+    check_columns(panel.columns, panel.aux, panel.base);
+    require(panel.columns.cols <= std::min(panel.columns.rows, kWidestPanel),
+            "a panel is too wide");
+    if (panel.kind != Factorisation::cholesky)
+      check_aux(panel.aux, aux_per_column(panel.kind), panel.columns.cols);
+  }
+
+  void operator()(const Laswp& swap) const {
+    check_columns(swap.columns, swap.aux, swap.base);
+    check_aux(swap.aux, 1, swap.aux.cols);
+    require(swap.aux.cols <= swap.columns.rows, "there are more swaps than rows");
+  }
+
+ private:
+  bool is_mapped(Pool pool) const {
+    return holdings_.pipeline->is_direct && is_reached_by_host(pool);
+  }
+
+  void check(const Region& region) const {
+    require(index_of(region.pool) < kPoolCount, "there is no such pool");
+    const Index size = holdings_.pools[index_of(region.pool)];
+    require(is_within(region.offset, 0, size) && is_within(region.bytes, 0, size - region.offset),
+            "a region lies outside its pool");
+  }
+
+  void check_aligned(const Region& region) const {
+    check(region);
+    require(region.offset % kAlignment == 0, "a region is not aligned");
+  }
+
+  void check_transfer(const Region& region) const {
+    check(region);
+    require(region.bytes > 0, "a transfer is empty");
+    require(!holdings_.pipeline->is_direct || is_mapped(region.pool),
+            "the host does not reach that pool");
+  }
+
+  void check(const DeviceMatrix& matrix) const {
+    check_precision(matrix.precision);
+    check_flag(matrix.conjugated);
+    check_flag(matrix.shape.lower);
+    require(matrix.shape.structure <= Structure::unit_triangular &&
+                is_bounded(1, matrix.shape.diagonal) && is_within(matrix.rows, 1, kMaxSize) &&
+                is_within(matrix.cols, 1, kMaxSize) && is_bounded(1, matrix.offset) &&
+                is_bounded(matrix.rows, matrix.row_stride) &&
+                is_bounded(matrix.cols, matrix.col_stride),
+            "a matrix is out of range");
+    check(matrix.extent());
+  }
+
+  // One whose elements coincide could be of any size, and its kernel could run for ever.
+  void check_written(const DeviceMatrix& matrix) const {
+    check(matrix);
+    require(matrix.rows * matrix.cols <= matrix.extent().bytes / element_bytes(matrix.precision),
+            "a result overlaps itself");
+  }
+
+  void check(const PackedView& view, Precision precision) const {
+    const PackedLayout& layout = view.layout;
+    require(layout.precision == precision && layout.operand <= Operand::right &&
+                layout.kernel == holdings_.kernels[index_of(precision)],
+            "an operand is not packed for the kernel that is prepared");
+    require(is_within(view.rows, 1, kMaxSize) && is_within(view.depth, 1, kMaxSize) &&
+                is_within(view.offset, 0, kMaxOffset) &&
+                is_bounded(layout.micro_panels(view.rows), view.micro_panel_stride) &&
+                view.micro_panel_stride >= layout.micro_panel_bytes(view.depth),
+            "micro-panels are out of range");
+    // A GPU faults on a vector load that is not aligned.
+    const Index unit = std::gcd(kAlignment, layout.micro_panel_bytes(1));
+    require(view.offset % unit == 0 && view.micro_panel_stride % unit == 0,
+            "micro-panels are not aligned");
+    check(view.extent());
+  }
+
+  void check_product(const Multiply& product) const {
+    check_written(product.result);
+    check(product.left, product.result.precision);
+    check(product.right, product.result.precision);
+    check_aligned(product.partials);
+    require(product.left.layout.operand == Operand::left &&
+                product.right.layout.operand == Operand::right &&
+                product.result.rows <= product.left.rows &&
+                product.result.cols <= product.right.rows,
+            "a result is larger than its operands");
+  }
+
+  void check_for_lapack(const DeviceMatrix& written) const {
+    check_written(written);
+    require(holdings_.has_lapack[index_of(written.precision)], "no LAPACK kernels are prepared");
+  }
+
+  // These kernels take one buffer, and no stride between rows.
+  void check_columns(const DeviceMatrix& columns, const DeviceMatrix& aux, Index base) const {
+    check_for_lapack(columns);
+    check(aux);
+    require(columns.row_stride == 1 && columns.col_stride >= columns.rows &&
+                aux.pool == columns.pool && aux.precision == columns.precision &&
+                is_within(base, 0, kMaxSize),
+            "a panel's columns are laid out wrongly");
+  }
+
+  static void check_aux(const DeviceMatrix& aux, Index rows, Index cols) {
+    require(aux.rows == rows && aux.cols == cols && aux.row_stride == 1 && aux.col_stride == rows,
+            "a panel's pivots or tau are laid out wrongly");
+  }
+
+  const Holdings& holdings_;
+};
+
+}  // namespace
+
+void validate(const Command& command, const Holdings& holdings) {
+  require(command.index() < std::variant_size_v<Command>, "there is no such command");
+  require(std::holds_alternative<Open>(command) != holdings.pipeline.has_value(),
+          "the device is opened first, and once");
+  std::visit(Validator(holdings), command);
+}
+
+}  // namespace offblas

@@ -1,0 +1,172 @@
+#include "offload/worker/listener.hpp"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <thread>
+
+#include "offload/protocol/socket.hpp"
+#include "offload/worker/server.hpp"
+#include "system/clock.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr Seconds kWaitForFirstClient = 5;
+constexpr Seconds kWaitForCallsOnStop = 2;
+constexpr std::size_t kMaxSilentConnections = 256;
+constexpr off_t kMaxOutputBytes = 1 << 20;
+
+void run_session(Worker& worker, const std::shared_ptr<Client>& client) try {
+  // The program that started the worker may have been bound to other cores than this one.
+  if (cpu_set_t cores;
+      worker.options.is_shared() && sched_getaffinity(client->process, sizeof cores, &cores) == 0)
+    sched_setaffinity(0, sizeof cores, &cores);
+  serve(worker, *client);
+} catch (const std::exception& error) {
+  end_with(error);
+}
+
+class Listener {
+ public:
+  Listener(Worker& worker, Descriptor socket) : worker_(worker) {
+    if (!worker.options.is_shared()) {
+      silent_.push_back(std::move(socket));
+      return;
+    }
+    socket_ = std::move(socket);
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+    stop_signal_ = Descriptor(signalfd(-1, &stop, SFD_CLOEXEC));
+  }
+
+  void run() {
+    while (!is_done()) {
+      std::vector<pollfd> signs{{socket_.get(), POLLIN, 0}, {stop_signal_.get(), POLLIN, 0}};
+      for (const Watched& each : clients_) {
+        // A client says nothing after its hello. A fork of it may have kept the socket open.
+        signs.push_back({each.client->socket.get(), POLLIN, 0});
+        signs.push_back({each.process.get(), POLLIN, 0});
+      }
+      for (const Descriptor& connection : silent_) signs.push_back({connection.get(), POLLIN, 0});
+      poll(signs.data(), signs.size(), 250);
+
+      const pollfd* sign = signs.data() + 2;
+      for (const Watched& each : clients_) {
+        if ((sign[0].revents | sign[1].revents) != 0) dismiss(*each.client);
+        sign += 2;
+      }
+      std::erase_if(clients_, [](const Watched& each) { return each.client->has_gone.load(); });
+      for (Descriptor& connection : silent_) {
+        if (sign++->revents != 0) greet(std::exchange(connection, Descriptor()));
+      }
+      std::erase_if(silent_, [](const Descriptor& connection) { return !connection; });
+      if (signs[0].revents != 0) accept();
+      if (signs[1].revents != 0) stop();
+      // A talkative driver must not fill the memory.
+      if (lseek(STDERR_FILENO, 0, SEEK_END) > kMaxOutputBytes)
+        static_cast<void>(ftruncate(STDERR_FILENO, 0) != 0);
+    }
+  }
+
+ private:
+  struct Watched {
+    std::shared_ptr<Client> client;
+    Descriptor process;
+  };
+
+  bool is_done() const {
+    if (!worker_.options.is_shared()) return clients_.empty() && silent_.empty();
+    if (worker_.is_stopping) return clients_.empty() || now() > deadline_;
+    if (!clients_.empty()) return false;
+    return now() >
+           (worker_.options.lingers ? std::max(deadline_, worker_.stays_until()) : deadline_);
+  }
+
+  void accept() {
+    if (Descriptor connection = accept_own_user(socket_.get()))
+      silent_.push_back(std::move(connection));
+    if (silent_.size() > kMaxSilentConnections) silent_.erase(silent_.begin());
+  }
+
+  Board::Client* free_entry() const {
+    Board& board = worker_.board;
+    const auto found = std::ranges::find(
+        board.entries, 0, [](const Board::Client& entry) { return entry.process.load(); });
+    if (found == board.entries.end()) return nullptr;
+    board.entries_used =
+        std::max<std::size_t>(board.entries_used, found - board.entries.begin() + 1);
+    return &*found;
+  }
+
+  // Whoever is not greeted finds the socket closed, and starts a worker of its own.
+  void greet(Descriptor connection) try {
+    const std::optional<Message> hello = receive_message(connection.get());
+    if (!hello) return;
+    const int socket = connection.get();
+    const std::vector<int> files{worker_.board_file.get(), STDERR_FILENO};
+    if (hello->descriptors.empty()) {
+      send_message(socket, kProtocol, files);
+      return;
+    }
+    const int channel = hello->descriptors.front().get();
+    Board::Client* entry = free_entry();
+    if (hello->text != kProtocol || hello->sender <= 0 || entry == nullptr ||
+        !is_shared_memory(channel, sizeof(Channel)))
+      return;
+    const auto client =
+        std::make_shared<Client>(std::move(connection), channel, *entry, hello->sender);
+    send_message(socket, kProtocol, files);
+    std::thread(run_session, std::ref(worker_), client).detach();
+    clients_.push_back(
+        {client, Descriptor(static_cast<int>(syscall(SYS_pidfd_open, hello->sender, 0)))});
+    if (!worker_.is_stopping) deadline_ = 0;
+  } catch (const std::system_error&) {
+    // No memory or thread is left for this one, but the others go on.
+  }
+
+  static void dismiss(Client& client) {
+    client.has_gone = true;
+    client.channel.worker_bell.ring();
+  }
+
+  // The address is free at once for a successor.
+  void stop() {
+    socket_ = Descriptor();
+    stop_signal_ = Descriptor();
+    silent_.clear();
+    deadline_ = now() + kWaitForCallsOnStop;
+    worker_.is_stopping = true;
+    for (const Watched& each : clients_) each.client->channel.worker_bell.ring();
+  }
+
+  Worker& worker_;
+  Descriptor socket_, stop_signal_;
+  std::vector<Descriptor> silent_;  // They have yet to say hello.
+  std::vector<Watched> clients_;
+  Seconds deadline_ = now() + kWaitForFirstClient;
+};
+
+}  // namespace
+
+void listen_for_clients(Worker& worker, Descriptor socket) {
+  // Drivers compile on the sessions' threads, and expect a stack like a main thread's.
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 8 << 20);
+  pthread_setattr_default_np(&attributes);
+  Listener(worker, std::move(socket)).run();
+}
+
+// _exit, because drivers' exit handlers can hang.
+void end_with(const std::exception& error) {
+  write_whole(STDERR_FILENO, describe(error) + "\n");
+  _exit(1);
+}
+
+}  // namespace offblas

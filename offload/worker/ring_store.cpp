@@ -1,0 +1,94 @@
+#include "offload/worker/ring_store.hpp"
+
+#include <csignal>
+
+#include "offload/protocol/channel.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr Index kMaxSpareBytes = Index{256} << 20;
+
+// Pinned memory cannot be swapped out.
+Index pinned_budget(const DeviceInfo& device) {
+  const Index host_bytes = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  return std::max(2 * kLargestRingBytes,
+                  std::min({Index{1} << 30, host_bytes / 16, device.memory_bytes / 4}));
+}
+
+// A client that has hung up may live on with its mapping, and could write in another's data.
+bool has_no_memory(pid_t process) {
+  const auto pages = read_file("/proc/" + std::to_string(process) + "/statm", 1000);
+  return pages ? pages->starts_with("0 ") : kill(process, 0) != 0 && errno == ESRCH;
+}
+
+}  // namespace
+
+Rings::Rings(const PipelineParameters& pipeline)
+    : is_direct(pipeline.is_direct),
+      bytes(mapped_bytes(pipeline)),
+      file(create_shared_memory(bytes)),
+      memory(file.get(), 0, bytes) {}
+
+std::unique_ptr<Rings> RingStore::take(const PipelineParameters& pipeline) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find_if(spares_, [&](const std::unique_ptr<Rings>& spare) {
+    return !pipeline.is_direct && spare->bytes == mapped_bytes(pipeline) &&
+           has_no_memory(spare->last_client);
+  });
+  if (found == spares_.end()) return std::make_unique<Rings>(pipeline);
+  std::unique_ptr<Rings> rings = std::move(*found);
+  spares_.erase(found);
+  --board_.spare_rings;
+  return rings;
+}
+
+void RingStore::pin(Rings& rings, const Device& device) {
+  if (rings.is_direct || rings.pinned() != nullptr) return;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto fits = [&] {
+      return board_.pinned_bytes + rings.bytes <= pinned_budget(device.info());
+    };
+    while (!fits() && !spares_.empty()) discard_oldest(device);
+    if (!fits()) return;
+    board_.pinned_bytes += rings.bytes;
+  }
+  // OpenCL has no call for this. Drivers pin the memory of a host buffer while it is mapped, and
+  // recognise its addresses in reads and writes.
+  const auto size = static_cast<std::size_t>(rings.bytes);
+  try {
+    cl::Buffer buffer(device.context(), CL_MEM_USE_HOST_PTR, size, rings.memory.data());
+    device.make_queue().enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
+    rings.pinned = std::move(buffer);
+  } catch (const std::exception&) {
+    board_.pinned_bytes -= rings.bytes;
+    throw;
+  }
+}
+
+void RingStore::put_back(std::unique_ptr<Rings> rings, pid_t client, const Device& device) {
+  if (rings->pinned() == nullptr) return;
+  rings->last_client = client;
+  const std::lock_guard lock(mutex_);
+  spares_.push_back(std::move(rings));
+  ++board_.spare_rings;
+  Index bytes = 0;
+  for (const std::unique_ptr<Rings>& spare : spares_) bytes += spare->bytes;
+  while (bytes > kMaxSpareBytes) {
+    bytes -= spares_.front()->bytes;
+    discard_oldest(device);
+  }
+}
+
+void RingStore::discard_oldest(const Device& device) {
+  const Rings& rings = *spares_.front();
+  const cl::CommandQueue queue = device.make_queue();
+  queue.enqueueUnmapMemObject(rings.pinned, rings.memory.data());
+  queue.finish();
+  board_.pinned_bytes -= rings.bytes;
+  spares_.pop_front();
+  --board_.spare_rings;
+}
+
+}  // namespace offblas

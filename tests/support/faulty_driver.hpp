@@ -1,0 +1,28 @@
+#pragma once
+
+#include "tests/support/other_blas.hpp"
+
+namespace offblas::test {
+
+// A program under the fault layer, on PoCL, with a kernel cache of its own.
+struct FaultyDriver {
+  FaultyDriver() {
+    use_reference_blas(sandbox);
+    sandbox.environment["OFFBLAS_MODE"] = "device";
+    sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
+    sandbox.environment["OFFBLAS_HOME"] = sandbox.path("data/offblas");
+    sandbox.environment["OPENCL_LAYERS"] = build_folder() / "tests/libfault_layer.so";
+    sandbox.environment["FAULT_FIRED"] = sandbox.path("fired");
+  }
+
+  Outcome run(const std::string& fault, const std::function<void()>& body) {
+    std::filesystem::remove(sandbox.path("fired"));
+    return sandbox.run({{"FAULT", fault}}, body);
+  }
+  bool fired() const { return std::filesystem::exists(sandbox.path("fired")); }
+  void empty_cache() const { std::filesystem::remove_all(sandbox.path("data/offblas/kernels")); }
+
+  Sandbox sandbox;
+};
+
+}  // namespace offblas::test

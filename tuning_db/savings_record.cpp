@@ -1,0 +1,35 @@
+#include "tuning_db/savings_record.hpp"
+
+#include <sys/stat.h>
+
+#include <charconv>
+#include <cmath>
+#include <ctime>
+
+#include "system/files.hpp"
+#include "system/text.hpp"
+
+namespace offblas {
+
+// There is one file, for the worker that was missed last, so that none pile up.
+SavingsRecord::SavingsRecord(const std::string& cache_folder, const std::string& worker_address)
+    : path_(cache_folder.empty() ? "" : cache_folder + "/savings"),
+      heading_(fingerprint(worker_address) + " ") {}
+
+Seconds SavingsRecord::add(Seconds savings, int idle_seconds) const {
+  if (path_.empty()) return savings;
+  std::uint32_t microseconds = 0;
+  if (struct stat status{}; stat(path_.c_str(), &status) == 0 &&
+                            std::abs(std::time(nullptr) - status.st_mtime) <= idle_seconds) {
+    const std::string text = read_file(path_, 100).value_or("");
+    if (text.starts_with(heading_))
+      std::from_chars(text.data() + heading_.size(), text.data() + text.size(), microseconds);
+  }
+  const Seconds sum = std::min(1e-6 * microseconds + savings, 1000.0);
+  replace_file(path_, heading_ + std::to_string(std::lround(1e6 * sum)), 0600);
+  return sum;
+}
+
+void SavingsRecord::clear() const { unlink(path_.c_str()); }
+
+}  // namespace offblas
