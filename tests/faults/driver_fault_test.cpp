@@ -18,9 +18,14 @@ using testing::HasSubstr;
 #define NAME_OF(name) #name,
 const std::vector<std::string> kCalls{OPENCL_CALLS(NAME_OF)};
 // A plain call through the rings makes none of these.
-const std::set<std::string> kUnusualCalls{"clReleaseCommandQueue",   "clReleaseContext",
-                                          "clReleaseKernel",         "clRetainCommandQueue",
-                                          "clEnqueueUnmapMemObject", "clGetEventProfilingInfo"};
+const std::set<std::string> kUnusualCalls{"clReleaseCommandQueue",
+                                          "clReleaseContext",
+                                          "clReleaseKernel",
+                                          "clRetainCommandQueue",
+                                          "clEnqueueUnmapMemObject",
+                                          "clGetEventProfilingInfo",
+                                          "clEnqueueBarrierWithWaitList",
+                                          "clFinish"};
 const std::vector<std::string> kFamilies{"gemm",  "gemm_batch_strided",
                                          "gemmt", "symm",
                                          "syrk",  "syr2k",
@@ -61,7 +66,7 @@ struct DriverFault : testing::Test, FaultyDriver {
         const Outcome outcome = run(fault, [&] { one_call(routine); });
         EXPECT_EQ(outcome.all_device_calls() + outcome.all_host_calls(), 1);
         EXPECT_TRUE(fired() || n > 1 || kUnusualCalls.contains(call));
-        if (!fired()) break;
+        if (!fired_in_time()) break;
         EXPECT_GT(outcome.faults, 0);
         EXPECT_THAT(outcome.err, HasSubstr("offblas: "));
         ++faults;

@@ -58,7 +58,7 @@ TEST_P(CooperativeKernel, FactorisesPanelsAcrossWorkGroups) {
     KernelParameters kernel =
         session->state().profile.precisions[index_of(precision)].kernels.at(0);
     ASSERT_EQ(session->try_variant({precision, kernel}), "");
-    kernel.form = KernelForm::matrix_unit;
+    if (kernel.form == KernelForm::portable) kernel = {KernelForm::matrix_unit, 64, 64, 16, 32, 32};
     ASSERT_EQ(session->try_variant({.precision = precision, .kernel = kernel, .is_lapack = true}),
               "");
     check_pivots(*session, precision);

@@ -71,8 +71,8 @@ TEST_F(Tune, FinishesWhenEveryThirdCandidateFails) {
   }
   const KernelParameters winner = read_kernel(result["precisions"]["d"]["after"]["kernel"]);
   EXPECT_THAT(cursed, Not(HasSubstr(build_options(winner, Precision::f64))));
-  sandbox.run_on_device({}, [] { check_random_gemms(Precision::f64, 20, 200, 1); });
   EXPECT_TRUE(eventually([&] { return sandbox.workers().empty(); }));
+  sandbox.run_on_device({}, [] { check_random_gemms(Precision::f64, 20, 200, 1); });
 }
 
 TEST_F(Tune, CtrlCKeepsWhatWasFoundAndTheNextRunGoesOn) {
