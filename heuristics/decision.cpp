@@ -159,6 +159,8 @@ const char* describe(Reason reason) {
     case Reason::unusual_matrix:
       return "the matrix is singular to rounding, not positive definite, or not finite";
     case Reason::extreme_values: return "its values could overflow or underflow";
+    case Reason::doubtful_result:
+      return "the device's result had more than the usual rounding error";
     case Reason::host_arithmetic: return "the program has set a rounding mode or a trap";
     case Reason::host_faster: return "the host is faster";
     case Reason::device_faster: return "the device is faster";

@@ -36,6 +36,7 @@ enum class Reason {
   matrix_too_large,
   unusual_matrix,
   extreme_values,
+  doubtful_result,
   host_arithmetic,
   host_faster,
   too_close,

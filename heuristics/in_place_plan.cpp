@@ -4,6 +4,7 @@ namespace offblas {
 namespace {
 
 constexpr Index kWidestBlock = 16384;
+constexpr Index kLongestSubblockBytes = 8192;
 constexpr Index kLargestTriangle = Index{1} << 20;  // Keeps every index in a kernel within an int.
 
 // With `slack` subblocks in each circle, copying can run that far ahead of the device.
@@ -25,7 +26,7 @@ TilePlan plan_with(const Problem& problem, const KernelParameters& kernel, Index
       std::min(slack, 2 * subblocks * blocks) * raw(std::max(m, block_n)),
       plan.keeps_triangle ? packed(Operand::left, m) : in_flight * packed(Operand::left, subblock),
       std::min<Index>({2, slack, blocks}) * packed(Operand::right, block_n),
-      in_flight * (raw(block_n) + sample_bytes(problem, subblock))};
+      in_flight * raw(block_n)};
   const auto triangle_uploads = static_cast<double>(plan.keeps_triangle ? 1 : blocks);
   plan.link_bytes = triangle_uploads * problem.a.stored_bytes() + 2 * problem.c.stored_bytes();
   plan.launches = static_cast<double>(blocks * 2 * ceil_div(m, kernel.granule()));
@@ -38,8 +39,7 @@ std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParame
                                       Index run_bytes, const DeviceLimits& limits) {
   if (problem.m() > kLargestTriangle) return std::nullopt;
   const Index granule = kernel.granule();
-  const Index run =
-      std::min(run_bytes, kLongestWholeLineBytes) / element_bytes(problem.precision());
+  const Index run = std::min(run_bytes, kLongestSubblockBytes) / element_bytes(problem.precision());
   const Index widest_subblock =
       std::max(granule, std::min(run, problem.m() / 4) / granule * granule);
   const auto column_flops =

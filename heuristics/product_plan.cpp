@@ -10,6 +10,7 @@ constexpr Index kLargestDepth = 32768;
 constexpr Index kLongestStrip = 16384;
 constexpr Index kSubblocksPerBlock = 4;  // Fewer leave the device idle at the start and the end.
 constexpr Index kUsefulSubblockBytes = kMiB;  // Less is dominated by the cost of its commands.
+constexpr Index kLongestRunBytes = kMiB / 4;  // A line of a download must fit in the smallest ring.
 constexpr double kLaunchCostInBytes = 1 << 20;
 
 // How far uploads may run ahead of packing, and results ahead of downloads.
@@ -30,7 +31,7 @@ class Planner {
       : problem_(problem),
         kernel_(kernel),
         element_(element_bytes(problem.precision())),
-        run_length_(ceil_div(run_bytes, element_)),
+        run_length_(ceil_div(std::min(run_bytes, kLongestRunBytes), element_)),
         launch_terms_(static_cast<Index>(
             launch_flops / static_cast<double>(flops_per_term(problem.precision())))) {}
 
@@ -74,10 +75,8 @@ class Planner {
     const Index largest_subblock = aligned(widest_subblock * block_k);
     const Index subblocks =
         std::min(slack.staged_subblocks, terms * blocks * slabs * (subblocks_m + subblocks_n));
-    plan.result_block_bytes = aligned(block_m * block_n) +
-                              subblocks_m * subblocks_n * (kAlignment + sample_bytes(problem_, 0));
+    plan.result_block_bytes = aligned(block_m * block_n) + subblocks_m * subblocks_n * kAlignment;
     const Index largest_strip =
-        sample_bytes(problem_, 0) +
         aligned(std::max(plan.subblock_m * std::min(block_n, plan.strip_length),
                          plan.subblock_n * std::min(block_m, plan.strip_length)));
     Index result_bytes = plan.result_block_bytes * copies(blocks);

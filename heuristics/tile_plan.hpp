@@ -21,18 +21,6 @@ constexpr std::size_t index_of(Pool pool) { return static_cast<std::size_t>(pool
 // Every region of a pool, and every transfer, starts at a multiple of this.
 inline constexpr Index kAlignment = 256;
 
-// A line of a download up to this long is written whole or not at all, which work in place needs.
-inline constexpr Index kLongestWholeLineBytes = 8192;
-
-// The room ahead of each tile of the result, for the sample by which it is checked. It ends with
-// the alarm of gather.cl.
-inline constexpr Index kAlarmBytes = 16;
-inline Index sample_bytes(const Problem& problem, Index tile_rows) {
-  return round_up(
-      (problem.is_in_place() ? tile_rows : 4) * element_bytes(problem.precision()) + kAlarmBytes,
-      kAlignment);
-}
-
 struct DeviceLimits {
   Index total = 0;  // Bytes of memory.
   Index largest_allocation = 0;

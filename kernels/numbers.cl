@@ -45,6 +45,17 @@ INLINE real2 read_element(global const stored* at, int conjugate) {
   return value;
 }
 
+// The values of `structure`, as problem/shape.hpp numbers them.
+#define GENERAL 0
+#define HERMITIAN 2
+#define UNIT_TRIANGULAR 4
+
+// Positive inside the stored triangle, zero on the diagonal, negative beyond it.
+INLINE long side_of(int structure, int lower, long diagonal, int row, int col) {
+  const long below = row - col - diagonal;
+  return structure == GENERAL ? 1 : lower ? below : -below;
+}
+
 INLINE real2 plus_product(real2 sum, real2 a, real2 b) {
   sum.x += a.x * b.x;
   if (PARTS == 2) {

@@ -44,7 +44,6 @@ std::string program_source(const KernelParameters& kernel) {
 #include "pack/pack.cl.inc"
       ;
   return cell_source() + common + multiply_source(kernel) + pack +
-#include "gemm/gather.cl.inc"
 #include "gemm/reduce.cl.inc"
 #include "gemm/triangle.cl.inc"
       ;
@@ -56,6 +55,7 @@ std::string lapack_program_source() {
 #include "lapack/common.cl.inc"
       ;
   return source +
+#include "lapack/checks.cl.inc"
 #include "lapack/geqrf.cl.inc"
 #include "lapack/getrf.cl.inc"
 #include "lapack/getrf_cooperative.cl.inc"

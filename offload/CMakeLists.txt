@@ -16,15 +16,16 @@ endforeach()
 target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}")
 
 offblas_component(offblas_verify
-  SOURCES verify/solve_check.cpp verify/tile_check.cpp verify/verifier.cpp
+  SOURCES verify/blas_check.cpp verify/block_sums.cpp verify/column_check.cpp verify/examination.cpp
+          verify/host_product.cpp verify/operand_sums.cpp verify/probe.cpp verify/vector_sums.cpp verify/verifier.cpp
   USES offblas_protocol)
 
 offblas_component(offblas_transport
-  SOURCES transport/copy_threads.cpp transport/first_touch.cpp transport/pipe.cpp
-          transport/pipeline.cpp transport/quiet_thread.cpp transport/reaper.cpp
+  SOURCES transport/copy_threads.cpp transport/download_pipe.cpp transport/first_touch.cpp
+          transport/pipe.cpp transport/pipeline.cpp transport/quiet_thread.cpp transport/reaper.cpp
           transport/running_worker.cpp transport/spawn.cpp transport/stream_copy.cpp
-          transport/trace.cpp transport/transfer.cpp transport/worker_connection.cpp
-          transport/worker_launch.cpp
+          transport/trace.cpp transport/transfer.cpp transport/upload_pipe.cpp
+          transport/worker_connection.cpp transport/worker_launch.cpp
   USES offblas_verify)
 
 offblas_component(offblas_device_blas

@@ -85,20 +85,15 @@ std::optional<std::array<Problem, 2>> part_and_rest(const Problem& problem, doub
   return cut_result(problem, share, kPartStep);
 }
 
-std::array<Block, 2> blocks_after(const Problem& problem, const Block& block, Index done) {
+Block block_after(const Problem& problem, const Block& block, Index done) {
   const bool by_columns = problem.c.block(block).lies_by_columns();
-  const auto [along, lines] = by_columns ? block : block.transposed();
-  const Index whole_lines = done / along.size();
-  const Index partial = done % along.size();
-  const Index begun = whole_lines + (partial != 0 ? 1 : 0);
-  const auto part_of_lines = [&, all = lines](Index from, Index to) {
-    return is_delivered_backward(problem, block) ? Range{all.end - to, all.end - from}
-                                                 : Range{all.begin + from, all.begin + to};
-  };
-  const Block rest_of_line{{along.begin + partial, along.end}, part_of_lines(whole_lines, begun)};
-  const Block later_lines{along, part_of_lines(begun, lines.size())};
-  if (by_columns) return {rest_of_line, later_lines};
-  return {rest_of_line.transposed(), later_lines.transposed()};
+  Block rest = by_columns ? block : block.transposed();
+  if (const Index lines = done / rest.rows.size(); is_delivered_backward(problem, block)) {
+    rest.cols.end -= lines;
+  } else {
+    rest.cols.begin += lines;
+  }
+  return by_columns ? rest : rest.transposed();
 }
 
 }  // namespace offblas

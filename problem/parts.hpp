@@ -37,7 +37,7 @@ inline MatrixView in_delivery_order(const Problem& problem, const Block& block) 
   return is_delivered_backward(problem, block) ? view.rows_reversed() : view;
 }
 
-// What is left of a block after its first `done` elements, in order. Either may be empty.
-std::array<Block, 2> blocks_after(const Problem& problem, const Block& block, Index done);
+// What is left of a block after its first `done` elements, which are whole lines.
+Block block_after(const Problem& problem, const Block& block, Index done);
 
 }  // namespace offblas

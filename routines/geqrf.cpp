@@ -1,7 +1,7 @@
 #include "routines/geqrf.hpp"
 
 #include "kernels/lapack/aux_layout.hpp"
-#include "offload/verify/bounded_sum.hpp"
+#include "offload/verify/rounding.hpp"
 #include "routines/blocked_factorisation.hpp"
 #include "routines/host_workspace.hpp"
 
@@ -14,6 +14,13 @@ class BlockedQr final : public BlockedFactorisation {
 
   const DeviceMatrix aux =
       stream_.allocate_dense(aux_per_column(Factorisation::qr), std::min(a_.rows, a_.cols));
+
+  // columns = adjoint(Q) * columns, from the reflectors as they are stored.
+  void reflect(const DeviceMatrix& columns) {
+    Index turn = 0;
+    for_each_part({0, aux.cols}, stream_.blocking().block,
+                  [&](Range block) { larfb(prepare(block, turn++ % kBlockSlots), columns, 0); });
+  }
 
  private:
   void factorise_panel(Range cols) override {
@@ -39,97 +46,71 @@ class BlockedQr final : public BlockedFactorisation {
     return update;
   }
 
-  // As larfb.
   void apply(const BlockUpdate& update, Range cols, Index slot) override {
+    larfb(update, from_row(0, cols), slot);
+  }
+
+  void larfb(const BlockUpdate& update, const DeviceMatrix& columns, Index slot) {
+    const DeviceMatrix rows =
+        columns.block({{update.source.begin, columns.rows}, {0, columns.cols}});
     const DeviceMatrix products =
-        stream_.scratch_matrix(update.source.size(), cols.size(), Scratch::products, slot);
-    stream_.project(update.adjoint, from_row(update.source.begin, cols), products, slot);
-    subtract(update.below, stream_.solve_block(update.triangle, products, slot), cols, slot);
+        stream_.scratch_matrix(update.source.size(), columns.cols, Scratch::products, slot);
+    stream_.project(update.adjoint, rows, products, slot);
+    stream_.gemm({update.below, stream_.solve_block(update.triangle, products, slot), rows, -1, 1},
+                 slot);
   }
 };
 
-// R must keep the angles and lengths of the sampled columns, and their reflectors be unitary.
+// The reflections use the inverse of tau, and the caller gets tau.
 template <class Element>
-class QrJudge {
- public:
-  QrJudge(const MatrixView& a, const Sample& cols, const MatrixView& tau)
-      : a_(a), cols_(cols), tau_(tau) {}
-
-  bool is_right() const {
-    std::vector<double> tolerances;
-    for (Index j = 0; j < cols_.lines.count; ++j) {
-      const Sum<Element> own = change_between(j, j);
-      if (!own.vanishes() || !is_unitary(j)) return false;
-      tolerances.push_back(own.tolerance(1));
-      for (Index i = 0; i < j && tolerances[j] >= 0; ++i) {
-        if (tolerances[i] >= 0 && !is_within(change_between(i, j).value,
-                                             std::sqrt(tolerances[i]) * std::sqrt(tolerances[j])))
-          return false;
-      }
-    }
-    return true;
+bool has_matching_inverses(const MatrixView& aux) {
+  for (Index col = 0; col < aux.cols; ++col) {
+    const Scalar tau = get<Element>(aux, kTauRow, col),
+                 inverse = get<Element>(aux, kInverseTauRow, col);
+    const bool matches = tau == 0.0
+                             ? std::isinf(inverse.real())
+                             : size_of(std::conj(tau) * inverse - 1.0) < rounding_noise<Element>(1);
+    if (!matches) return false;
   }
-
- private:
-  // The inner product of two columns of R, less that of the original's.
-  Sum<Element> change_between(Index i, Index j) const {
-    const Index first = cols_.lines[i], second = cols_.lines[j];
-    Sum<Element> change;
-    for (Index k = 0; k < a_.rows; ++k)
-      change.add(-conjugate_if(true, get<Element>(a_, k, first)), get<Element>(a_, k, second));
-    for (Index k = 0; k < std::min(first + 1, tau_.rows); ++k)
-      change.add(conjugate_if(true, get<Element>(cols_.values, k, i)),
-                 get<Element>(cols_.values, k, j));
-    return change;
-  }
-
-  bool is_unitary(Index j) const {
-    const Index col = cols_.lines[j];
-    if (col >= tau_.rows) return true;
-    const Scalar tau(get<Element>(tau_, col, 0));
-    Sum<Element> square;
-    square.add(1, 1);
-    for (Index k = col + 1; k < a_.rows; ++k)
-      square.add(conjugate_if(true, get<Element>(cols_.values, k, j)),
-                 get<Element>(cols_.values, k, j));
-    return is_within(std::norm(tau) * square.value - 2 * tau.real(), square.tolerance(4));
-  }
-
-  const MatrixView& a_;
-  const Sample& cols_;
-  const MatrixView& tau_;
-};
+  return true;
+}
 
 }  // namespace
-
-DeviceMatrix geqrf(Stream& stream, const DeviceMatrix& a) {
-  BlockedQr qr(stream, a);
-  qr.emit(stream.blocking().strip);
-  return qr.aux;
-}
 
 std::array<Work, 1> Geqrf::work() const {
   return {factorisation_work(Factorisation::qr, Family::geqrf, a, 2)};
 }
 
 Geqrf::Results Geqrf::run(Stream& stream) const {
-  const DeviceMatrix qr = stream.upload(a);
-  return {qr, geqrf(stream, qr)};
+  const Probed input = stream.upload(a);
+  BlockedQr qr(stream, input.matrix);
+  qr.emit(stream.blocking().strip);
+  const Sealed sealed = stream.seal(input.matrix);
+  const DeviceMatrix& by_a = input.product.on_device;
+  const DeviceMatrix reflected = stream.allocate_dense(by_a.rows, by_a.cols);
+  stream.copy(by_a, reflected);
+  qr.reflect(reflected.block({{0, a.rows}, {0, command::kProbeVectors}}));
+  const DeviceMatrix r = input.matrix.block({{0, qr.aux.cols}, {0, a.cols}});
+  return {sealed, qr.aux, stream.equation(by_a, input.product),
+          stream.equation(stream.gemv(r.as_triangle(Structure::triangular, false), input.probes),
+                          {reflected})};
 }
 
 Verdict Geqrf::check(Verifier& verifier, Results& results) const {
-  const MatrixView diagonal = verifier.fetch(results.qr.diagonal());
-  results.checked_tau = tau_in(verifier.fetch_bytes(results.aux));
-  const Sample cols = verifier.columns(results.qr, choose_lines(a.cols, lines_to_sample(a, 8)));
+  const MatrixView diagonal = verifier.fetch(results.qr.matrix.diagonal());
+  const MatrixView aux = verifier.fetch(results.aux);
+  results.checked_tau = tau_in(aux);
   verifier.wait();
-  Magnitudes seen = magnitudes_of(diagonal);
-  const bool is_near_underflow = seen.smallest < safe_minimum(a.precision);
-  seen.merge(magnitudes_of(cols.values));
-  if (!seen.is_finite()) return judge_non_finite(seen, verifier.inputs(), a.precision);
-  const bool is_right = with_element_type(a.precision, [&]<class Element>(Element) {
-    return QrJudge<Element>(a, cols, results.checked_tau).is_right();
+  const Magnitudes pivots = magnitudes_of(diagonal);
+  const bool has_low_rank = pivots.smallest < 16 * static_cast<double>(a.rows) *
+                                                  unit_roundoff(a.precision) * pivots.largest;
+  const Verdict verdict = first_failure(
+      {verifier.judge(results.upload), verifier.judge_by_norm(results.residual, has_low_rank)});
+  if (verdict != Verdict::right) return verdict;
+  if (pivots.smallest < safe_minimum(a.precision)) return Verdict::unusual;
+  return with_element_type(a.precision, [&]<class Element>(Element) {
+    return has_matching_inverses<Element>(aux) ? Verdict::right : Verdict::wrong;
   });
-  return !is_right ? Verdict::wrong : is_near_underflow ? Verdict::unusual : Verdict::right;
 }
 
 void Geqrf::write(Commit& commit, const Results& results) const {

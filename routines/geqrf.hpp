@@ -5,9 +5,6 @@
 
 namespace offblas {
 
-// Householder QR, in place. Returns tau among the other rows of kernels/lapack/aux_layout.hpp.
-DeviceMatrix geqrf(Stream& stream, const DeviceMatrix& a);
-
 struct Geqrf {
   static constexpr const char* kHostRoutines = "geqrf ormqr";
 
@@ -18,7 +15,9 @@ struct Geqrf {
   }
 
   struct Results {
-    DeviceMatrix qr, aux;
+    Sealed qr;
+    DeviceMatrix aux;
+    Equation upload, residual;
     MatrixView checked_tau{};  // On the host.
   };
 

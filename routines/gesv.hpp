@@ -1,7 +1,5 @@
 #pragma once
 
-#include "kernels/lapack/aux_layout.hpp"
-#include "routines/getrf.hpp"
 #include "routines/getrs.hpp"
 
 namespace offblas {
@@ -18,33 +16,29 @@ struct Gesv : Getrf {
 
   struct Results {
     Getrf::Results factors;
-    Solution solution;
+    Sealed x;
+    SolutionCheck solution;
   };
 
   std::array<Work, 2> work() const { return {Getrf::work()[0], substitution_work(a, b)}; }
 
   Results run(Stream& stream) const {
-    const DeviceMatrix lu = stream.upload(a), x = stream.upload(b);
-    const DeviceMatrix pivots = getrf(stream, lu);
-    stream.laswp(x, pivots);
-    return {{lu, pivots}, substitute(stream, lu_triangles(lu), x)};
+    const Probed lu = stream.upload(a), x = stream.upload(b);
+    const DeviceMatrix pivots = getrf(stream, lu.matrix);
+    stream.laswp(x.matrix, pivots);
+    const Solution solution = substitute(stream, lu_triangles(lu.matrix), x);
+    return {results_of(stream, lu, pivots), stream.seal(x.matrix), solution.check(stream)};
   }
 
   Verdict check(Verifier& verifier, Results& results) const {
-    Getrf::Results& factors = results.factors;
-    if (const Verdict verdict = Getrf::check(verifier, factors); verdict != Verdict::right)
-      return verdict;
-    const std::vector<Index> sources =
-        sources_of_rows(a.rows, [&](Index row) { return pivot_in(factors.checked_pivots, row); });
-    const Elements right_sides = elements_of(b);
-    return check_solution(verifier, sample_rows(verifier, lu_triangles(factors.lu)),
-                          results.solution,
-                          [&](Index row, Index col) { return right_sides(sources[row], col); });
+    const Verdict verdict = Getrf::check(verifier, results.factors);
+    return verdict != Verdict::right ? verdict
+                                     : results.solution.judge(verifier, results.factors.sources);
   }
 
   void write(Commit& commit, const Results& results) const {
     Getrf::write(commit, results.factors);
-    commit.write(results.solution.x, b);
+    commit.write(results.x, b);
   }
 
   Index finish(const Progress& progress, const HostBlas& host) const {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "kernels/lapack/aux_layout.hpp"
-#include "offload/verify/bounded_sum.hpp"
+#include "offload/verify/rounding.hpp"
 #include "routines/blocked_factorisation.hpp"
 
 namespace offblas {
@@ -43,41 +43,14 @@ class BlockedLu final : public BlockedFactorisation {
   }
 };
 
-struct LuSample {
-  MatrixView diagonal, pivots;
-  Sample cols, rows;
-};
-
-Index row_before_swaps(const MatrixView& pivots, Index row) {
-  for (Index i = pivots.cols - 1; i >= 0; --i) {
-    const Index other = pivot_in(pivots, i);
-    row = row == i ? other : row == other ? i : row;
-  }
-  return row;
-}
-
-// By the residuals where the sampled rows and columns cross.
+// Pivoting bounds the multipliers, and with them the rounding errors that the check allows.
 template <class Element>
-bool is_lu_of(const MatrixView& a, const LuSample& sample) {
-  const auto& [diagonal, pivots, cols, rows] = sample;
-  // Pivoting bounds the multipliers, and so the tolerance, unless a pivot is subnormal.
-  const double most = 1.001 * static_cast<double>(parts(a.precision));
-  for (Index i = 0; i < rows.lines.count; ++i) {
-    const Index row = rows.lines[i], source = row_before_swaps(pivots, row);
-    for (Index k = 0; k < std::min(row, diagonal.rows); ++k) {
-      if (size_of(get<Element>(rows.values, i, k)) > most &&
-          size_of(get<Element>(diagonal, k, 0)) > 4 * Limits<Element>::min())
-        return false;
-    }
-    for (Index j = 0; j < cols.lines.count; ++j) {
-      const Index col = cols.lines[j];
-      Sum<Element> residual;
-      residual.add(-1, get<Element>(a, source, col));
-      if (row <= col) residual.add(1, get<Element>(cols.values, row, j));
-      for (Index k = 0; k < std::min(row, col + 1); ++k)
-        residual.add(get<Element>(rows.values, i, k), get<Element>(cols.values, k, j));
-      if (!residual.vanishes()) return false;
-    }
+bool has_bounded_multipliers(const MatrixView& last_row, const MatrixView& diagonal) {
+  for (Index col = 0; col < last_row.cols; ++col) {
+    if (size_of(get<Element>(last_row, 0, col)) >
+            1.001 * static_cast<double>(parts(diagonal.precision)) &&
+        size_of(get<Element>(diagonal, col, 0)) > 4 * Limits<Element>::min())
+      return false;
   }
   return true;
 }
@@ -85,9 +58,13 @@ bool is_lu_of(const MatrixView& a, const LuSample& sample) {
 // Whether a pivot is so small that rounding or underflow may have decided it. Another order of
 // operations could then make it zero, and `info` must be the host's.
 template <class Element>
-bool has_doubtful_pivot(const MatrixView& a, double largest, const LuSample& sample) {
-  const Index length = sample.diagonal.rows;
-  const auto pivot = [&](Index i) { return size_of(get<Element>(sample.diagonal, i, 0)); };
+bool has_doubtful_pivot(const MatrixView& a, double largest, const MatrixView& diagonal,
+                        std::span<const Index> sources) {
+  const Index length = diagonal.rows;
+  const auto size_at = [](const MatrixView& matrix, Index row, Index col) {
+    return size_of(Scalar(get<Element>(matrix, row, col)));
+  };
+  const auto pivot = [&](Index i) { return size_at(diagonal, i, 0); };
   double least = INFINITY;
   for (Index i = 0; i < length; ++i) least = std::min(least, pivot(i));
   if (least < safe_minimum(a.precision)) return true;
@@ -99,15 +76,12 @@ bool has_doubtful_pivot(const MatrixView& a, double largest, const LuSample& sam
   std::vector<double> row_scales(a.rows);
   for (Index col = 0; col < a.cols; ++col) {
     for (Index row = 0; row < a.rows; ++row)
-      row_scales[row] = std::max(row_scales[row], size_of(get<Element>(a, row, col)));
+      row_scales[row] = std::max(row_scales[row], size_at(a, row, col));
   }
-  std::vector<Index> sources(a.rows);
-  std::iota(sources.begin(), sources.end(), 0);
   for (Index col = 0; col < length; ++col) {
-    std::swap(sources[col], sources[pivot_in(sample.pivots, col)]);
     const double relative = pivot(col) / row_scales[sources[col]];
     for (Index row = 0; relative <= noise && row < a.rows; ++row) {
-      if (relative <= noise * (size_of(get<Element>(a, row, col)) / row_scales[row])) return true;
+      if (relative <= noise * (size_at(a, row, col) / row_scales[row])) return true;
     }
   }
   return false;
@@ -128,39 +102,55 @@ DeviceMatrix getrf(Stream& stream, const DeviceMatrix& a) {
   return lu.pivots;
 }
 
+std::vector<Index> sources_of_rows(Index rows, Index swaps,
+                                   const std::function<Index(Index)>& pivot) {
+  std::vector<Index> sources(rows);
+  std::iota(sources.begin(), sources.end(), 0);
+  for (Index row = 0; row < swaps; ++row) std::swap(sources[row], sources[pivot(row)]);
+  return sources;
+}
+
 std::array<Work, 1> Getrf::work() const {
   return {factorisation_work(Factorisation::lu, Family::getrf, a, 1)};
 }
 
 Getrf::Results Getrf::run(Stream& stream) const {
-  const DeviceMatrix lu = stream.upload(a);
-  return {lu, getrf(stream, lu)};
+  const Probed lu = stream.upload(a);
+  return results_of(stream, lu, getrf(stream, lu.matrix));
+}
+
+Getrf::Results Getrf::results_of(Stream& stream, const Probed& lu, const DeviceMatrix& pivots) {
+  const DeviceMatrix& both = lu.matrix;
+  const Range length{0, pivots.cols};
+  const DeviceMatrix l = both.block({{0, both.rows}, length}),
+                     u = both.block({length, {0, both.cols}});
+  const Sealed sealed = stream.seal(both);
+  const DeviceMatrix by_u = stream.gemv(u.as_triangle(Structure::triangular, false), lu.probes);
+  const DeviceMatrix by_l = stream.gemv(l.as_triangle(Structure::unit_triangular, true), by_u);
+  return {sealed, pivots, stream.equation(by_l, lu.product)};
 }
 
 Verdict Getrf::check(Verifier& verifier, Results& results) const {
-  const DeviceMatrix& lu = results.lu;
-  const Index length = std::min(a.rows, a.cols), count = lines_to_sample(a, 16);
-  const LuSample sample{
-      verifier.fetch(lu.diagonal()), verifier.fetch_bytes(results.pivots),
-      verifier.columns(lu.block({{0, length}, {0, a.cols}}), choose_lines(a.cols, count)),
-      verifier.rows(lu.block({{0, a.rows}, {0, length}}), count)};
-  // An overflow spreads down its column: to a pivot, or in a wide matrix to the last row.
-  const MatrixView last_row = verifier.fetch(lu.block({{length - 1, length}, {length, a.cols}}));
+  const DeviceMatrix& lu = results.lu.matrix;
+  const Index length = results.pivots.cols;
+  const MatrixView pivots = results.checked_pivots = verifier.fetch(results.pivots);
+  const MatrixView diagonal = verifier.fetch(lu.diagonal());
+  const MatrixView last_row =
+      verifier.fetch(lu.block({{a.rows - 1, a.rows}, {0, std::min(a.rows - 1, length)}}));
   verifier.wait();
   for (Index col = 0; col < length; ++col) {
-    const Index row = pivot_in(sample.pivots, col);
-    if (row < col || row >= a.rows) return Verdict::wrong;
+    if (const Index row = pivot_in(pivots, col); row < col || row >= a.rows) return Verdict::wrong;
   }
-  results.checked_pivots = sample.pivots;
-  // Growth can overflow an LU of any matrix.
-  for (const MatrixView& part :
-       {sample.diagonal, sample.cols.values, sample.rows.values, last_row}) {
-    if (!magnitudes_of(part).is_finite()) return Verdict::unusual;
-  }
+  results.sources =
+      sources_of_rows(a.rows, length, [&](Index col) { return pivot_in(pivots, col); });
+  if (const Verdict verdict = verifier.judge(results.residual, results.sources);
+      verdict != Verdict::right)
+    return verdict;
   return with_element_type(a.precision, [&]<class Element>(Element) {
-    if (!is_lu_of<Element>(a, sample)) return Verdict::wrong;
-    return has_doubtful_pivot<Element>(a, verifier.inputs().largest, sample) ? Verdict::unusual
-                                                                             : Verdict::right;
+    if (!has_bounded_multipliers<Element>(last_row, diagonal)) return Verdict::wrong;
+    return has_doubtful_pivot<Element>(a, verifier.inputs().largest, diagonal, results.sources)
+               ? Verdict::unusual
+               : Verdict::right;
   });
 }
 

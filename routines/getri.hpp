@@ -14,7 +14,11 @@ struct Getri {
     return {call.matrix(a, n, n, lda), call.pivots(ipiv), call.workspace(work, lwork, n)};
   }
 
-  using Results = Solution;
+  struct Results {
+    Sealed x;
+    Equation factors;
+    SolutionCheck solution;
+  };
 
   std::array<Work, 1> work() const {
     Work all = substitution_work(a, a);
@@ -26,20 +30,20 @@ struct Getri {
   bool is_plainly_unusual(const HostBlas&) const { return !has_valid_pivots(a, ipiv); }
 
   Results run(Stream& stream) const {
-    const DeviceMatrix lu = stream.upload(a);
-    return substitute(stream, lu_triangles(lu, Op::transpose), stream.identity(a.rows),
-                      /*is_x_lower=*/true);
+    const Probed lu = stream.upload(a), x = stream.identity(a.rows);
+    const Solution solution =
+        substitute(stream, lu_triangles(lu.matrix, Op::transpose), x, /*is_b_lower=*/true);
+    return {stream.seal(x.matrix.transposed()), stream.unchanged(lu), solution.check(stream)};
   }
 
   // A zero on the diagonal of U leaves X not finite, so the host reports it.
   Verdict check(Verifier& verifier, Results& results) const {
-    return check_solution(verifier, sample_rows(verifier, lu_triangles(a, Op::transpose)), results,
-                          identity_element);
+    return first_failure({verifier.judge(results.factors), results.solution.judge(verifier)});
   }
 
   // A column of X needs the columns of X after it, but of the factors only those up to its own.
   void write(Commit& commit, const Results& results) const {
-    commit.write(results.x.transposed(), a, Order::backward);
+    commit.write(results.x, a, Order::backward);
   }
 
   Index finish(const Progress& progress, const HostBlas& host) const {

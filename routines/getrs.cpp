@@ -29,13 +29,6 @@ std::vector<std::int32_t> swaps_for(const std::vector<Index>& sources, Index wor
 
 }  // namespace
 
-std::vector<Index> sources_of_rows(Index rows, const std::function<Index(Index)>& pivot) {
-  std::vector<Index> sources(rows);
-  std::iota(sources.begin(), sources.end(), 0);
-  for (Index row = 0; row < rows; ++row) std::swap(sources[row], sources[pivot(row)]);
-  return sources;
-}
-
 bool has_valid_pivots(const MatrixView& lu, Pivots ipiv) {
   for (Index i = 0; i < lu.rows; ++i) {
     if (ipiv[i] < 0 || ipiv[i] >= lu.rows) return false;
@@ -46,29 +39,31 @@ bool has_valid_pivots(const MatrixView& lu, Pivots ipiv) {
 bool Getrs::is_plainly_unusual(const HostBlas&) const {
   if (!has_valid_pivots(a, ipiv)) return true;
   auto& [sources, swaps] = permutation;
-  sources = sources_of_rows(a.rows, [this](Index row) { return ipiv[row]; });
+  sources = sources_of_rows(a.rows, a.rows, [this](Index row) { return ipiv[row]; });
   swaps = swaps_for(op == Op::none ? sources : inverse_of(sources), element_bytes(a.precision) / 4);
   return false;
 }
 
-Solution Getrs::run(Stream& stream) const {
+Getrs::Results Getrs::run(Stream& stream) const {
   const DeviceMatrix pivots =
       stream.upload_pivots(col_major(a.precision, permutation.swaps.data(), a.rows, 1, a.rows));
-  const DeviceMatrix x = stream.upload(b), lu = stream.upload(a);
-  if (op == Op::none) stream.laswp(x, pivots);
-  const Solution solution = substitute(stream, lu_triangles(lu, op), x);
-  if (op != Op::none) stream.laswp(x, pivots);
-  return solution;
+  const Probed x = stream.upload(b), lu = stream.upload(a);
+  if (op == Op::none) stream.laswp(x.matrix, pivots);
+  const Solution solution = substitute(stream, lu_triangles(lu.matrix, op), x);
+  if (op == Op::none)
+    return {stream.seal(x.matrix), stream.unchanged(lu), solution.check(stream), std::nullopt};
+  const SolutionCheck check = solution.check(stream);
+  stream.laswp(x.matrix, pivots);
+  return {stream.seal(x.matrix), stream.unchanged(lu), check,
+          stream.equation(check.solved, {stream.gemv(x.matrix, x.probes)})};
 }
 
-Verdict Getrs::check(Verifier& verifier, Solution& results) const {
-  const Triangles<Sample> rows = sample_rows(verifier, lu_triangles(a, op));
-  const Elements right_sides = elements_of(b);
-  if (op != Op::none)
-    return check_solution(verifier, rows, results, right_sides, permutation.sources);
-  return check_solution(verifier, rows, results, [&](Index row, Index col) {
-    return right_sides(permutation.sources[row], col);
-  });
+Verdict Getrs::check(Verifier& verifier, Results& results) const {
+  const std::span<const Index> sources = permutation.sources, in_order;
+  return first_failure(
+      {verifier.judge(results.factors),
+       results.solution.judge(verifier, results.swapped ? in_order : sources),
+       results.swapped ? verifier.judge(*results.swapped, sources) : Verdict::right});
 }
 
 Index Getrs::solve_from(Index column, const HostBlas& host) const {

@@ -1,13 +1,9 @@
 #pragma once
 
-#include "offload/device_blas/lapack_routine.hpp"
-#include "problem/decoding.hpp"
+#include "routines/getrf.hpp"
 #include "routines/substitution.hpp"
 
 namespace offblas {
-
-// The row that each row comes from, after a sequence of swaps.
-std::vector<Index> sources_of_rows(Index rows, const std::function<Index(Index)>& pivot);
 
 bool has_valid_pivots(const MatrixView& lu, Pivots ipiv);
 
@@ -20,7 +16,12 @@ struct Getrs {
             call.op(trans)};
   }
 
-  using Results = Solution;
+  struct Results {
+    Sealed x;
+    Equation factors;
+    SolutionCheck solution;
+    std::optional<Equation> swapped;  // If rows are swapped last.
+  };
 
   std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
   bool is_plainly_unusual(const HostBlas&) const;

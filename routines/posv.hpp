@@ -16,27 +16,27 @@ struct Posv : Potrf {
 
   struct Results {
     Potrf::Results factor;
-    Solution solution;
+    Sealed x;
+    SolutionCheck solution;
   };
 
   std::array<Work, 2> work() const { return {Potrf::work()[0], substitution_work(a, b)}; }
 
   Results run(Stream& stream) const {
-    const DeviceMatrix l = stream.upload(as_lower(a)), x = stream.upload(b);
-    potrf(stream, l);
-    return {{l}, substitute(stream, cholesky_triangles(l), x)};
+    const Probed l = upload(stream), x = stream.upload(b);
+    potrf(stream, l.matrix);
+    const Solution solution = substitute(stream, cholesky_triangles(l.matrix), x);
+    return {results_of(stream, l), stream.seal(x.matrix), solution.check(stream)};
   }
 
   Verdict check(Verifier& verifier, Results& results) const {
-    if (const Verdict verdict = Potrf::check(verifier, results.factor); verdict != Verdict::right)
-      return verdict;
-    return check_solution(verifier, sample_rows(verifier, cholesky_triangles(results.factor.l)),
-                          results.solution, elements_of(b));
+    const Verdict verdict = Potrf::check(verifier, results.factor);
+    return verdict != Verdict::right ? verdict : results.solution.judge(verifier);
   }
 
   void write(Commit& commit, const Results& results) const {
     Potrf::write(commit, results.factor);
-    commit.write(results.solution.x, b);
+    commit.write(results.x, b);
   }
 
   Index finish(const Progress& progress, const HostBlas& host) const {

@@ -1,6 +1,6 @@
 #include "routines/potrf.hpp"
 
-#include "offload/verify/bounded_sum.hpp"
+#include "offload/verify/rounding.hpp"
 #include "routines/blocked_factorisation.hpp"
 
 namespace offblas {
@@ -34,24 +34,20 @@ class BlockedCholesky final : public BlockedFactorisation {
   }
 };
 
-// By the residuals between the sampled rows. A pivot that was not positive, in column `definite`,
-// is on the diagonal itself, in place of its root.
+// A pivot that was not positive is on the diagonal itself, in place of its root, and ends the
+// factorisation. It must be what the rest of its row leaves of the matrix's diagonal.
 template <class Element>
-bool is_cholesky_of(const MatrixView& lower, const Sample& rows, Index definite) {
-  for (Index i = 0; i < rows.lines.count; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      const Index col = rows.lines[j];
-      const Element wanted = get<Element>(lower, rows.lines[i], col);
-      Sum<Element> residual;
-      residual.add(-1, i == j ? Element(std::real(wanted)) : wanted);
-      for (Index k = 0; k <= col; ++k) {
-        residual.add(get<Element>(rows.values, i, k),
-                     k == definite ? 1 : conjugate_if(true, get<Element>(rows.values, j, k)));
-      }
-      if (!residual.vanishes()) return false;
-    }
-  }
-  return true;
+bool is_pivot_of(const MatrixView& lower, const MatrixView& row) {
+  const Index last = row.cols - 1;
+  const WideReal<Element> wanted = std::real(get<Element>(lower, last, last));
+  WideReal<Element> squares = 0;
+  for (Index col = 0; col < last; ++col)
+    squares += std::norm(Wide<Element>(get<Element>(row, 0, col)));
+  const auto error = std::abs(wanted - squares - std::real(get<Element>(row, 0, last)));
+  // Growth may have overflowed.
+  return !(error > 8 * rounding_noise<Element>(last) * (std::abs(wanted) + squares) +
+                       safe_minimum(lower.precision)) ||
+         squares > Limits<Element>::max() / 4;
 }
 
 // Another order of operations could make such a pivot negative, so `info` must be the host's.
@@ -95,10 +91,23 @@ bool Potrf::is_plainly_unusual(const HostBlas& host) const {
   });
 }
 
+// The host's product with the probes is that of the whole Hermitian matrix.
+Probed Potrf::upload(Stream& stream) const {
+  Probed l = stream.upload(as_lower(a).as_triangle(Structure::hermitian, true));
+  l.matrix = l.matrix.as_triangle(Structure::triangular, true);
+  return l;
+}
+
 Potrf::Results Potrf::run(Stream& stream) const {
-  const DeviceMatrix l = stream.upload(as_lower(a));
-  potrf(stream, l);
-  return {l};
+  const Probed l = upload(stream);
+  potrf(stream, l.matrix);
+  return results_of(stream, l);
+}
+
+Potrf::Results Potrf::results_of(Stream& stream, const Probed& l) const {
+  const Sealed factor = stream.seal(a.shape.lower ? l.matrix : l.matrix.transposed());
+  const DeviceMatrix by_adjoint = stream.gemv(l.matrix.transposed().conjugate(), l.probes);
+  return {l.matrix, factor, stream.equation(stream.gemv(l.matrix, by_adjoint), l.product)};
 }
 
 Verdict Potrf::check(Verifier& verifier, Results& results) const {
@@ -107,23 +116,19 @@ Verdict Potrf::check(Verifier& verifier, Results& results) const {
   return with_element_type(a.precision, [&]<class Element>(Element) {
     Index definite = 0;
     while (definite < a.rows && std::real(get<Element>(diagonal, definite, 0)) > 0) ++definite;
-    const Range computed{0, std::min(definite + 1, a.rows)};
-    const Sample rows =
-        verifier.rows(results.l.block({computed, computed}), lines_to_sample(a, 16));
-    verifier.wait();
-    Magnitudes seen = magnitudes_of(diagonal.block({computed, {0, 1}}));
-    for (Index i = 0; i < rows.lines.count; ++i)
-      seen.merge(magnitudes_of(rows.values.block({{i, i + 1}, {0, rows.lines[i]}})));
-    if (!seen.is_finite()) return judge_non_finite(seen, verifier.inputs(), a.precision);
-    if (!is_cholesky_of<Element>(as_lower(a), rows, definite)) return Verdict::wrong;
-    return definite < a.rows || has_doubtful_pivot<Element>(a, diagonal) ? Verdict::unusual
-                                                                         : Verdict::right;
+    if (definite < a.rows) {
+      const MatrixView row =
+          verifier.fetch(results.l.block({{definite, definite + 1}, {0, definite + 1}}));
+      verifier.wait();
+      return is_pivot_of<Element>(a, row) ? Verdict::unusual : Verdict::wrong;
+    }
+    const Verdict verdict = verifier.judge(results.residual);
+    return verdict == Verdict::right && has_doubtful_pivot<Element>(a, diagonal) ? Verdict::unusual
+                                                                                 : verdict;
   });
 }
 
-void Potrf::write(Commit& commit, const Results& results) const {
-  commit.write(a.shape.lower ? results.l : results.l.transposed(), a);
-}
+void Potrf::write(Commit& commit, const Results& results) const { commit.write(results.factor, a); }
 
 Index Potrf::finish(const Progress& progress, const HostBlas& host) const {
   const Cut cut(a, progress.columns[0]);

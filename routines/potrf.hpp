@@ -22,6 +22,8 @@ struct Potrf {
 
   struct Results {
     DeviceMatrix l;
+    Sealed factor;  // As the caller stores it.
+    Equation residual;
   };
 
   std::array<Work, 1> work() const;
@@ -31,6 +33,8 @@ struct Potrf {
   bool is_plainly_unusual(const HostBlas& host) const;
 
   Results run(Stream& stream) const;
+  Probed upload(Stream& stream) const;
+  Results results_of(Stream& stream, const Probed& l) const;
   Verdict check(Verifier& verifier, Results& results) const;
   void write(Commit& commit, const Results& results) const;
   Index finish(const Progress& progress, const HostBlas& host) const;

@@ -13,18 +13,22 @@ struct Potrs {
     return {call.triangle(a, Structure::triangular, uplo, n, lda), call.matrix(b, n, nrhs, ldb)};
   }
 
-  using Results = Solution;
+  struct Results {
+    Sealed x;
+    Equation factor;
+    SolutionCheck solution;
+  };
 
   std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
 
   Results run(Stream& stream) const {
-    const DeviceMatrix x = stream.upload(b), l = stream.upload(as_lower(a));
-    return substitute(stream, cholesky_triangles(l), x);
+    const Probed x = stream.upload(b), l = stream.upload(as_lower(a));
+    const Solution solution = substitute(stream, cholesky_triangles(l.matrix), x);
+    return {stream.seal(x.matrix), stream.unchanged(l), solution.check(stream)};
   }
 
   Verdict check(Verifier& verifier, Results& results) const {
-    return check_solution(verifier, sample_rows(verifier, cholesky_triangles(as_lower(a))), results,
-                          elements_of(b));
+    return first_failure({verifier.judge(results.factor), results.solution.judge(verifier)});
   }
 
   void write(Commit& commit, const Results& results) const { commit.write(results.x, b); }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "offload/device_blas/stream.hpp"
-#include "offload/verify/solve_check.hpp"
 #include "problem/decoding.hpp"
 
 namespace offblas {
@@ -26,26 +25,28 @@ Triangles<Matrix> cholesky_triangles(const Matrix& l) {
   return {l, apply(Op::conjugate_transpose, l)};
 }
 
-struct Solution {
-  DeviceMatrix x;
-  Lines sampled;
-  DeviceMatrix halfway;  // The sampled columns, between the two substitutions.
+// Each substitution has its own residual, since that of both depends on the factors' growth.
+struct SolutionCheck {
+  DeviceMatrix solved;  // The solution times its probes.
+  Equation forward, backward;
+
+  // Row i of the right-hand sides came from the caller's row `sources[i]`, if those are given.
+  Verdict judge(Verifier& verifier, std::span<const Index> sources = {}) const {
+    return first_failure({verifier.judge(forward, sources), verifier.judge(backward)});
+  }
 };
 
-// In place. `is_x_lower` is as Stream::trsm takes it.
-Solution substitute(Stream& stream, const Triangles<DeviceMatrix>& triangles, const DeviceMatrix& x,
-                    bool is_x_lower = false);
+struct Solution {
+  Probed x;
+  Triangles<DeviceMatrix> triangles;
+  DeviceMatrix halfway;  // Times the probes, between the two substitutions.
 
-// Judges each substitution by its own residual, since that of both depends on the factors' growth.
-// Row i of the solution has since moved to `places[i]`, if those are given.
-Verdict check_solution(Verifier& verifier, const Triangles<Sample>& rows, const Solution& solution,
-                       const Elements& right_sides, std::span<const Index> places = {});
+  SolutionCheck check(Stream& stream) const;
+};
 
-template <class Matrix>
-Triangles<Sample> sample_rows(Verifier& verifier, const Triangles<Matrix>& triangles) {
-  return {verifier.rows(triangles.lower, kSampledSolveLines),
-          verifier.rows(triangles.upper, kSampledSolveLines)};
-}
+// In place. `is_b_lower` is as Stream::trsm takes it.
+Solution substitute(Stream& stream, const Triangles<DeviceMatrix>& triangles, const Probed& b,
+                    bool is_b_lower = false);
 
 Work substitution_work(const MatrixView& factors, const MatrixView& b);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "offload/device_blas/lapack_routine.hpp"
-#include "offload/verify/solve_check.hpp"
 #include "problem/decoding.hpp"
 
 namespace offblas {
@@ -16,7 +15,10 @@ struct Trtri {
     return {call.triangle(a, structure, uplo, n, lda)};
   }
 
-  using Results = DeviceMatrix;
+  struct Results {
+    Sealed x;
+    Equation triangle, residual;
+  };
 
   MatrixView lower() const { return a.shape.lower ? a : a.transposed(); }
 
@@ -28,27 +30,22 @@ struct Trtri {
   }
 
   Results run(Stream& stream) const {
-    const DeviceMatrix l = stream.upload(lower()), x = stream.identity(a.rows);
-    stream.trsm(l, x, /*is_x_lower=*/true);
-    return x;
+    const Probed l = stream.upload(lower()), identity = stream.identity(a.rows);
+    stream.trsm(l.matrix, identity.matrix, /*is_x_lower=*/true);
+    const DeviceMatrix x = identity.matrix.as_triangle(a.shape.structure, true);
+    return {
+        stream.seal(a.shape.lower ? x : x.transposed()), stream.unchanged(l),
+        stream.equation(stream.gemv(l.matrix, stream.gemv(x, identity.probes)), identity.product)};
   }
 
-  Verdict check(Verifier& verifier, Results& x) const {
-    const Sample cols = verifier.columns(x, choose_lines(x.cols, kSampledSolveLines));
-    // An overflow, or a zero on the diagonal, spreads to the last row.
-    const MatrixView last_row = verifier.fetch(x.block({{x.rows - 1, x.rows}, {0, x.cols}}));
-    verifier.wait();
-    if (!magnitudes_of(last_row).is_finite()) return Verdict::unusual;
-    const auto identity = [&](Index row, Index j) { return identity_element(row, cols.lines[j]); };
-    return solves(verifier.rows(lower(), kSampledSolveLines), elements_of(cols.values), identity,
-                  cols.lines.count)
-               ? Verdict::right
-               : Verdict::wrong;
+  // A zero on the diagonal leaves the inverse not finite, so the host reports it.
+  Verdict check(Verifier& verifier, Results& results) const {
+    return first_failure({verifier.judge(results.triangle), verifier.judge(results.residual)});
   }
 
   // The longest columns go first. What is left is then a smaller triangle, with its own inverse.
-  void write(Commit& commit, const Results& x) const {
-    a.shape.lower ? commit.write(x, a) : commit.write(x.transposed(), a, Order::backward);
+  void write(Commit& commit, const Results& results) const {
+    commit.write(results.x, a, a.shape.lower ? Order::forward : Order::backward);
   }
 
   Index finish(const Progress& progress, const HostBlas& host) const {

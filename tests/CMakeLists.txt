@@ -8,7 +8,8 @@ file(COPY tuning_db/format-1 DESTINATION .)
 add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul fault_layer
                                icd2_driver)
 
-add_library(fault_layer MODULE faults/layer/fault_layer.cpp)
+add_library(fault_layer MODULE faults/layer/element_fault.cpp faults/layer/entry.cpp
+                               faults/layer/fault_layer.cpp)
 target_include_directories(fault_layer PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
 add_library(icd2_driver MODULE faults/layer/icd2_driver.cpp)
 target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
@@ -16,7 +17,8 @@ target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
 set_source_files_properties(support/matrix.cpp support/solver_trial.cpp
-                            routines/numerics_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+                            routines/numerics_test.cpp faults/check_test.cpp
+                            faults/element_fault_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # Most of the remaining time goes to the headers that all tests share. In a batch, a helper would hide
 # a name of the product from other tests, so helpers take names of their own.
 set_target_properties(offblas_tests PROPERTIES UNITY_BUILD ON)

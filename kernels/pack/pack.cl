@@ -20,11 +20,6 @@ INLINE void write_right(global cell* packed, long micro_panel_stride, int col, i
   if (PARTS == 2) write_packed(micro_panel + right_position(col % TILE_N, 2 * k + 1), value.y);
 }
 
-// The values of `structure`, as problem/shape.hpp numbers them.
-#define GENERAL 0
-#define HERMITIAN 2
-#define UNIT_TRIANGULAR 4
-
 // Fills the packed depth from `first_k` on. What lies beyond a diagonal is never read: it becomes
 // zero, or, when merging a mirror image, stays as an earlier launch wrote it.
 //
@@ -42,8 +37,7 @@ kernel void pack(global const stored* restrict source, long source_offset, long 
   bool skipped[PACK_ROWS_PER_ITEM];
   UNROLL for (int i = 0; i < PACK_ROWS_PER_ITEM; ++i) {
     const int row = first_row + 8 * i;
-    const long below = row - k - diagonal;
-    const long side = structure == GENERAL ? 1 : lower ? below : -below;
+    const long side = side_of(structure, lower, diagonal, row, k);
     const bool is_inside = row < rows && k < depth;
     skipped[i] = row >= padded_rows || (is_inside && merge && side <= 0);
     values[i] = 0;

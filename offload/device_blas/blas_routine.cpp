@@ -16,14 +16,13 @@ class Remainder final : public Steps {
 
   void upload(const Transfer&, const Region&) override {}
   void run(const Command&) override {}
+  void download(const Region&, const Transfer&) override {}
   void exceed_plan() override {}  // That may be the very fault, and no memory is needed here.
 
-  void download(const Region&, const Problem& problem, const Delivery& tile) override {
-    const Index done = std::min(delivered_, tile.block.size());
+  void note_tile(const Problem& problem, const Block& tile) override {
+    const Index done = std::min(delivered_, tile.size());
     delivered_ -= done;
-    for (const Block& rest : blocks_after(problem, tile.block, done)) {
-      if (!rest.is_empty()) visit_(problem, rest, host_);
-    }
+    if (done < tile.size()) visit_(problem, block_after(problem, tile, done), host_);
   }
 
  private:
@@ -60,7 +59,8 @@ std::optional<Reason> BlasRoutine::run(DeviceJob& device, const DevicePlan& plan
   if (divisible() != nullptr && divisible()->count == 1) pipeline.expect_result(divisible()->c);
   schedule(job(), plan.tiles, device.limits, pipeline);
   pipeline.finish();
-  if (pipeline.has_left_tiles_to_host()) return Reason::extreme_values;
+  if (pipeline.verdict() == Verdict::doubtful) return Reason::doubtful_result;
+  if (pipeline.verdict() == Verdict::unusual) return Reason::extreme_values;
   if (has_made_nan(job(), pipeline.inputs(job().back()))) device.raised_flags |= FE_INVALID;
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #include "offload/device_blas/commit.hpp"
 
+#include "offload/verify/column_check.hpp"
+
 namespace offblas {
 
 template <class Visitor>
@@ -12,13 +14,18 @@ void Commit::Output::for_each_block(Visitor visit) const {
       order == Order::backward);
 }
 
-void Commit::write(const DeviceMatrix& from, const MatrixView& to, Order order) {
+void Commit::write(const Sealed& from, const MatrixView& to, Order order) {
   const Output& output =
       outputs_.at(count_) = {to, stream_->blocking().transfer_columns(to), order};
   ++count_;
   output.for_each_block([&](const Block& block) {
-    stream_->download(from.block(block),
-                      {.lines = to.block(block), .keeps_lines_whole = true, .order = order});
+    Transfer transfer{.lines = to.block(block), .order = order};
+    if (verifier_ != nullptr) {
+      transfer.check =
+          std::make_shared<ColumnCheck>(verifier_->fetch(from.checksums), from.salt, to.shape,
+                                        LineLayout{block, false, order == Order::backward});
+    }
+    stream_->download(from.matrix.block(block), transfer);
   });
 }
 

@@ -19,10 +19,14 @@ struct Progress {
 // whole columns. A routine chooses the order so that the host can go on from any column.
 class Commit {
  public:
-  void begin(Stream& stream) { stream_ = &stream; }
+  // A dry run has no verifier.
+  void begin(Stream& stream, Verifier* verifier = nullptr) {
+    stream_ = &stream;
+    verifier_ = verifier;
+  }
 
-  // The stored part of `to`.
-  void write(const DeviceMatrix& from, const MatrixView& to, Order order = Order::forward);
+  // The stored part of `to`, which has the shape that `from` was sealed with.
+  void write(const Sealed& from, const MatrixView& to, Order order = Order::forward);
 
   // After so many elements have been written.
   Progress progress(Index elements, bool is_complete) const;
@@ -39,6 +43,7 @@ class Commit {
   };
 
   Stream* stream_ = nullptr;
+  Verifier* verifier_ = nullptr;
   std::array<Output, Progress::kMaxOutputs> outputs_{};
   std::size_t count_ = 0;
 };

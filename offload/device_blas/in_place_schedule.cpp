@@ -25,7 +25,7 @@ class InPlaceSchedule {
       if (!solves_) {
         for_each_part(all_rows_, plan_.subblock_m, [&](Range rows) {
           const DeviceMatrix subblock =
-              workspace_.upload(problem_.c.block({rows, cols}).transposed());
+              workspace_.upload(Operand::right, 0, problem_.c.transposed(), {cols, rows});
           steps_.run(command::Pack{subblock, known_, rows.begin});
         });
       }
@@ -46,8 +46,8 @@ class InPlaceSchedule {
                                                    : allocate(Operand::left, rows.size());
     if (!plan_.keeps_triangle || cols_.begin == 0) {
       const Block stored = problem_.a.shape.trimmed({rows, all_rows_});
-      steps_.run(
-          command::Pack{workspace_.upload(problem_.a.block(stored)), packed, stored.cols.begin});
+      steps_.run(command::Pack{workspace_.upload(Operand::left, 0, problem_.a, stored), packed,
+                               stored.cols.begin});
     }
     return packed;
   }
@@ -56,10 +56,9 @@ class InPlaceSchedule {
     const PackedView triangle = load_triangle(rows);
     const Block block{rows, cols_};
     const MatrixView host = in_delivery_order(problem_, block);
-    const Region region = workspace_.allocate(Pool::result, delivery_bytes(problem_, block));
-    const Region values = values_within(region, problem_, block);
-    if (solves_) steps_.upload({host.by_columns()}, values);
-    DeviceMatrix subblock = dense_like(host, values);
+    const Region region = workspace_.allocate(Pool::result, host.bytes());
+    if (solves_) workspace_.upload_right_sides(block, region);
+    DeviceMatrix subblock = dense_like(host, region);
     if (is_delivered_backward(problem_, block)) subblock = subblock.rows_reversed();
 
     const auto over = [&](Range depth, Scalar alpha, Scalar beta) {
@@ -77,7 +76,7 @@ class InPlaceSchedule {
         steps_,
         {over(rows, problem_.alpha, others.is_empty() ? keep : 1), problem_.a.shape.lower, solves_},
         multiply);
-    workspace_.deliver(problem_, block, region, subblock);
+    workspace_.deliver(block, region);
   }
 
   const Problem& problem_;

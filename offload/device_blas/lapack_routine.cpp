@@ -11,24 +11,25 @@ namespace {
 class NoSteps final : public Steps {
   void upload(const Transfer&, const Region&) override {}
   void run(const Command&) override {}
-  void download(const Region&, const Problem&, const Delivery&) override {}
+  void download(const Region&, const Transfer&) override {}
 };
 
-class DeviceSamples final : public SampleSource {
+class DeviceResults final : public ResultSource {
  public:
-  DeviceSamples(Stream& stream, Pipeline& pipeline) : stream_(stream), pipeline_(pipeline) {}
+  DeviceResults(Stream& stream, Pipeline& pipeline) : stream_(stream), pipeline_(pipeline) {}
 
-  // A dry run makes no check, so a sample must make do with the room that uploads need.
-  void fetch_sample(const DeviceMatrix& from, const MatrixView& to) override {
+  void fetch(const DeviceMatrix& from, const MatrixView& to) override {
+    const Region extent = from.aligned_extent();
+    // This way passes through no kernel, which pivots and checksums must not: they are integers.
+    if (from.row_stride == 1 && from.col_stride == from.rows && extent.offset % kAlignment == 0)
+      return pipeline_.download(extent, {.lines = to, .is_callers = false});
+    // A dry run makes no check, so the rest must make do with the room that uploads need.
     const Index columns = stream_.memory().staged / (to.rows * element_bytes(to.precision));
     if (columns == 0) pipeline_.exceed_plan();
     for_each_part({0, to.cols}, columns, [&](Range cols) {
       const Block part{{0, to.rows}, cols};
       stream_.download(from.block(part), {.lines = to.block(part), .is_callers = false});
     });
-  }
-  void fetch_bytes(const DeviceMatrix& from, const MatrixView& to) override {
-    pipeline_.fetch(from.aligned_extent(), {.lines = to, .is_callers = false});
   }
   void wait() override { pipeline_.finish(); }
   Magnitudes inputs() override { return pipeline_.inputs({}).a; }
@@ -121,14 +122,15 @@ std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& pla
   const Precision precision = matrix().precision;
   const StreamMemory memory = dry_run(plan.blocking).first;
   pipeline.run(command::Reserve{memory.pool_bytes(), job.limits.total});
-  Stream stream(pipeline, precision, plan.blocking, memory);
-  DeviceSamples samples(stream, pipeline);
-  job.verifier.begin(samples);
-  job.commit.begin(stream);
+  Stream stream(pipeline, precision, plan.blocking, memory, &job.verifier);
+  DeviceResults results(stream, pipeline);
+  job.verifier.begin(results);
+  job.commit.begin(stream, &job.verifier);
   const auto judge = [&](const std::function<Verdict(Verifier&)>& check) {
     const Verdict verdict = check(job.verifier);
+    job.verifier.wait();
     // On such inputs a check proves nothing, either way.
-    return suits_elimination(matrix(), samples.inputs(), pipeline.flushes_subnormals(precision))
+    return suits_elimination(matrix(), results.inputs(), pipeline.flushes_subnormals(precision))
                ? verdict
                : Verdict::unusual;
   };
@@ -136,7 +138,8 @@ std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& pla
   if (verdict == Verdict::wrong)
     throw DeviceFault("a result failed its check", FaultKind::wrong_result);
   pipeline.finish();
-  return verdict == Verdict::right ? std::nullopt : std::optional(Reason::unusual_matrix);
+  if (verdict == Verdict::right) return std::nullopt;
+  return verdict == Verdict::doubtful ? Reason::doubtful_result : Reason::unusual_matrix;
 }
 
 }  // namespace offblas

@@ -15,7 +15,8 @@ concept LapackAlgorithm = requires(const A& algorithm, typename A::Results& resu
   { A::kHostRoutines } -> std::convertible_to<const char*>;
   // For the host's price and the report.
   { algorithm.work() } -> std::convertible_to<std::span<const Work>>;
-  // Uploads and computes. A dry run of this gives the device's price, so it must not read the data.
+  // Uploads and computes, the equations of its check included. A dry run of this gives the device's
+  // price, so it must not read the data.
   { algorithm.run(stream) } -> std::same_as<typename A::Results>;
   { algorithm.check(verifier, results) } -> std::same_as<Verdict>;
   algorithm.write(commit, results);

@@ -35,8 +35,9 @@ void OperandBlock::load(Range subblock) {
     if (matrix.shape.is_mirrored()) {
       load_mirrored(matrix.shape.lower ? matrix.mirrored() : matrix, subblock);
     } else {
-      const MatrixView source = matrix.block({subblock.shifted(block_.rows.begin), block_.cols});
-      workspace_.steps().run(command::Pack{workspace_.upload(source), packed(term, subblock)});
+      const DeviceMatrix staged = workspace_.upload(
+          layout_.operand, term, matrix, {subblock.shifted(block_.rows.begin), block_.cols});
+      workspace_.steps().run(command::Pack{staged, packed(term, subblock)});
     }
   }
 }
@@ -53,16 +54,19 @@ void OperandBlock::load_mirrored(const MatrixView& matrix, Range subblock) {
         command::Pack{image, packed(0, into_rows), first_depth - depth.begin, /*merges=*/true});
   };
   if (const Block own = matrix.shape.trimmed({rows, depth}); !own.is_empty()) {
-    const DeviceMatrix stored = workspace_.upload(matrix.block({rows, own.cols}));
-    workspace_.steps().run(
-        command::Pack{stored, packed(0, subblock), own.cols.begin - depth.begin});
     // In a block on the diagonal, this upload is also the later subblocks' image, so it crosses
     // once.
-    if (block_.rows == depth)
-      return merge_image(stored, {subblock.begin, depth.size()}, rows.begin);
+    const bool is_image = block_.rows == depth;
+    const DeviceMatrix stored =
+        workspace_.upload_mirrored(layout_.operand, matrix, {rows, own.cols}, true, is_image);
+    workspace_.steps().run(
+        command::Pack{stored, packed(0, subblock), own.cols.begin - depth.begin});
+    if (is_image) return merge_image(stored, {subblock.begin, depth.size()}, rows.begin);
   }
   if (const Block above = matrix.shape.trimmed({depth, rows}); !above.is_empty()) {
-    merge_image(workspace_.upload(matrix.block({above.rows, rows})), subblock, depth.begin);
+    merge_image(
+        workspace_.upload_mirrored(layout_.operand, matrix, {above.rows, rows}, false, true),
+        subblock, depth.begin);
   }
 }
 

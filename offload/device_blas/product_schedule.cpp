@@ -4,6 +4,11 @@
 namespace offblas {
 namespace {
 
+// To whole subblocks, which begin with a micro-panel and with a group of the check.
+Range widened(Range range, Index subblock) {
+  return {range.begin - range.begin % subblock, round_up(range.end, subblock)};
+}
+
 class ProductSchedule {
  public:
   ProductSchedule(const Problem& problem, const TilePlan& plan, Workspace& workspace)
@@ -73,19 +78,19 @@ class ProductSchedule {
   void emit_strip(const Block& whole_strip) {
     Block strip = problem_.c.block(block_).shape.trimmed(whole_strip);
     if (strip.is_empty()) return;
-    for (Range* range : {&strip.rows, &strip.cols})
-      range->begin -= range->begin % plan_.kernel.granule();
+    strip = {widened(strip.rows, plan_.subblock_m).within(whole_strip.rows),
+             widened(strip.cols, plan_.subblock_n).within(whole_strip.cols)};
     const Block in_result{strip.rows.shifted(block_.rows.begin),
                           strip.cols.shifted(block_.cols.begin)};
-    const Region region = region_for(delivery_bytes(problem_, in_result));
-    const DeviceMatrix sums =
-        dense_like(problem_.c.block(in_result), values_within(region, problem_, in_result));
+    const MatrixView host = problem_.c.block(in_result);
+    const Region region = region_for(round_up(host.bytes(), kAlignment));
+    const DeviceMatrix sums = dense_like(host, region);
     for (Index term = 0; term < problem_.terms(); ++term) {
       workspace_.multiply({left_.packed(term, strip.rows), right_.packed(term, strip.cols), sums,
                            problem_.term(term).alpha, depth_.begin == 0 && term == 0 ? 0.0 : 1.0},
                           runs_alone(strip) ? plan_.units : ComputeUnits{});
     }
-    if (depth_.end == problem_.k()) workspace_.deliver(problem_, in_result, region, sums);
+    if (depth_.end == problem_.k()) workspace_.deliver(in_result, region);
   }
 
   const Problem& problem_;

@@ -8,7 +8,7 @@ PoolBytes ResidentProduct::pool_bytes(const Problem& problem, const DeviceState&
     return PackedLayout{kernel, problem.precision(), operand}.bytes(rows, problem.k());
   };
   PoolBytes pools{problem.a.bytes() + problem.b.bytes(), packed(Operand::left, problem.m()),
-                  packed(Operand::right, problem.n()), delivery_bytes(problem, problem.c.whole()),
+                  packed(Operand::right, problem.n()), problem.c.bytes(),
                   partials_bytes({kernel, problem.precision(), Operand::left}, problem.k(),
                                  device.units(problem.precision()))};
   for (Index& bytes : pools) bytes += 2 * kAlignment;
@@ -22,17 +22,19 @@ ResidentProduct::ResidentProduct(DeviceSession& session, const Problem& problem)
       workspace_(pipeline_, 0) {
   const KernelParameters& kernel = session.state().kernels[index_of(problem.precision())].value();
   const auto load = [&](Operand operand, const MatrixView& matrix) {
-    return command::Pack{workspace_.upload(matrix),
+    return command::Pack{workspace_.upload(operand, 0, matrix, matrix.whole()),
                          workspace_.allocate_packed({kernel, problem.precision(), operand},
                                                     matrix.rows, matrix.cols)};
   };
   const Work work = work_of(problem);
   pipeline_.begin({&work, 1});
   workspace_.reserve(pool_bytes(problem, session.state()));
+  const Index m = problem.m(), n = problem.n();
+  workspace_.begin(problem, {kernel, m, n, problem.k(), m, n, std::max(m, n)});
   left_ = load(Operand::left, problem.a);
   right_ = load(Operand::right, problem.b.transposed());
-  result_ = workspace_.allocate(Pool::result, delivery_bytes(problem, problem.c.whole()));
-  values_ = dense_like(problem.c, values_within(result_, problem, problem.c.whole()));
+  result_ = workspace_.allocate(Pool::result, problem.c.bytes());
+  values_ = dense_like(problem.c, result_);
   pipeline_.finish();
 }
 
@@ -44,8 +46,10 @@ void ResidentProduct::run() {
 }
 
 void ResidentProduct::deliver() {
-  workspace_.deliver(problem_, problem_.c.whole(), result_, values_);
+  workspace_.deliver(problem_.c.whole(), result_);
   pipeline_.finish();
+  if (pipeline_.verdict() != Verdict::right)
+    throw DeviceFault("a result failed its check", FaultKind::wrong_result);
 }
 
 }  // namespace offblas

@@ -16,7 +16,7 @@ class ResidentProduct {
   // Packs and multiplies, and waits for that.
   void run();
 
-  // Checks a sample of the result, and writes all of it to the problem's `c`.
+  // Checks the result, and writes it to the problem's `c`.
   void deliver();
 
  private:

@@ -9,7 +9,11 @@ void schedule(Job job, std::span<const TilePlan> plans, const DeviceLimits& limi
     if (problem.is_degenerate()) continue;
     workspace.reserve(plans[group].pool_bytes);
     const auto emit = problem.is_in_place() ? schedule_in_place : schedule_product;
-    for (Index i = 0; i < problem.count; ++i) emit(problem.item(i), plans[group], workspace);
+    for (Index i = 0; i < problem.count; ++i) {
+      const Problem item = problem.item(i);
+      workspace.begin(item, plans[group]);
+      emit(item, plans[group], workspace);
+    }
   }
 }
 

@@ -73,20 +73,30 @@ DeviceMatrix Stream::upload_part(const Transfer& from) {
   return dense_by_columns(region, precision_, from.lines.rows, from.lines.cols);
 }
 
-DeviceMatrix Stream::upload(const MatrixView& from) {
+DeviceMatrix Stream::upload_probes(Index rows, const HostProduct* host) {
+  const DeviceMatrix probes = allocate_dense(rows, command::kProbeColumns);
+  if (host != nullptr)
+    steps_.upload({.lines = host->probes(), .is_callers = false}, probes.aligned_extent());
+  return probes;
+}
+
+Probed Stream::upload(const MatrixView& from) {
+  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(from) : nullptr;
+  const DeviceMatrix probes = upload_probes(from.cols, host);
   DeviceMatrix matrix = allocate(from.rows, from.cols);
   for_each_part({0, from.cols}, blocking_.transfer_columns(from), [&](Range cols) {
     const Block stored = from.shape.trimmed({{0, from.rows}, cols});
     const MatrixView part = from.block(stored);
-    const DeviceMatrix staged = upload_part({part.by_columns()});
+    const DeviceMatrix staged = upload_part(
+        {.lines = part.by_columns(), .taps = host != nullptr ? host->taps(stored) : Taps{}});
     copy(part.lies_by_columns() ? staged : staged.transposed(), matrix.block(stored));
   });
   matrix.shape = from.shape;
   matrix.conjugated = from.conjugated;
-  return matrix;
+  return {matrix, probes, {gemv(matrix, probes), host}};
 }
 
-DeviceMatrix Stream::identity(Index order) {
+Probed Stream::identity(Index order) {
   static constexpr std::array<std::complex<float>, 2> kSingle{0, 1};
   static constexpr std::array<std::complex<double>, 2> kDouble{0, 1};
   const void* numbers = is_double(precision_) ? static_cast<const void*>(&kDouble) : &kSingle;
@@ -96,7 +106,10 @@ DeviceMatrix Stream::identity(Index order) {
   const DeviceMatrix matrix = allocate(order, order);
   copy({staged.pool, precision_, false, staged.offset, order, order, 0, 0}, matrix);
   copy({staged.pool, precision_, false, staged.offset + one, order, 1, 0, 0}, matrix.diagonal());
-  return matrix;
+  const HostProduct* host =
+      verifier_ != nullptr ? &verifier_->add_product(precision_, order) : nullptr;
+  const DeviceMatrix probes = upload_probes(order, host);
+  return {matrix, probes, {probes, host}};
 }
 
 // They are integers, so they come as they are, through no kernel.
@@ -114,7 +127,7 @@ void Stream::download(const DeviceMatrix& from, const Transfer& to) {
   const Region region = stage(to.lines.bytes());
   copy(to.order == Order::forward ? from : from.transposed().rows_reversed().transposed(),
        dense_by_columns(region, precision_, from.rows, from.cols));
-  steps_.fetch(region, to);
+  steps_.download(region, to);
   cost_.bytes_down += static_cast<double>(to.lines.bytes());
 }
 
@@ -144,6 +157,30 @@ void Stream::trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x
       if (!rest.is_empty()) gemm({below, known, x.block({rest, cols}), -1, 1}, strip_slot);
     });
   });
+}
+
+DeviceMatrix Stream::gemv(const DeviceMatrix& matrix, const DeviceMatrix& probes) {
+  const DeviceMatrix product = allocate_dense(matrix.rows, command::kProbeColumns);
+  steps_.run(command::Gemv{matrix, probes, product});
+  count_launches(1, 0);
+  return product;
+}
+
+Equation Stream::equation(const DeviceMatrix& left, const ProbeProduct& right) {
+  if (verifier_ != nullptr) {
+    verifier_->expect(left);
+    verifier_->expect(right.on_device);
+  }
+  return {left, right};
+}
+
+Sealed Stream::seal(const DeviceMatrix& result) {
+  const Sealed sealed{result, allocate_dense(1, result.cols),
+                      static_cast<std::uint32_t>(random_bits() >> 32)};
+  steps_.run(command::Checksum{result, sealed.checksums, sealed.salt});
+  count_launches(1, 0);
+  if (verifier_ != nullptr) verifier_->expect(sealed.checksums);
+  return sealed;
 }
 
 void Stream::factorise_panel(Factorisation kind, const DeviceMatrix& columns,

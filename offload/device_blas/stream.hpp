@@ -33,13 +33,25 @@ struct StreamMemory {
   PoolBytes pool_bytes() const;
 };
 
+// One of the caller's matrices on the device, with the means to tell what has become of it.
+struct Probed {
+  DeviceMatrix matrix;
+  DeviceMatrix probes;
+  ProbeProduct product;  // As it was uploaded.
+};
+
 // The building blocks of routines whose matrices stay on the device. It only emits steps, and adds
 // up what they cost.
 class Stream {
  public:
+  // A dry run has no verifier.
   Stream(Steps& steps, Precision precision, const Blocking& blocking,
-         const StreamMemory& memory = {})
-      : steps_(steps), precision_(precision), blocking_(blocking), memory_(memory) {}
+         const StreamMemory& memory = {}, Verifier* verifier = nullptr)
+      : steps_(steps),
+        precision_(precision),
+        blocking_(blocking),
+        memory_(memory),
+        verifier_(verifier) {}
 
   const Blocking& blocking() const { return blocking_; }
   const StreamMemory& memory() const { return memory_; }
@@ -48,8 +60,8 @@ class Stream {
   // These lie by columns, until the call ends. An upload keeps its shape.
   DeviceMatrix allocate(Index rows, Index cols);
   DeviceMatrix allocate_dense(Index rows, Index cols);
-  DeviceMatrix upload(const MatrixView& from);
-  DeviceMatrix identity(Index order);
+  Probed upload(const MatrixView& from);
+  Probed identity(Index order);
 
   // One row for each column of a matrix, as laswp takes them. `ipiv` is as long as the call lasts.
   DeviceMatrix upload_pivots(const MatrixView& ipiv);
@@ -63,6 +75,22 @@ class Stream {
   // x = inverse(triangle) * x. If both are lower triangles, so is the result, at a third of the
   // cost.
   void trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower = false);
+
+  // The parts of a check.
+
+  // matrix * probes, or matrix times such a product. The matrix is general or triangular.
+  DeviceMatrix gemv(const DeviceMatrix& matrix, const DeviceMatrix& probes);
+
+  // An input that has stayed as it was uploaded.
+  Equation unchanged(const Probed& input) {
+    return equation(gemv(input.matrix, input.probes), input.product);
+  }
+
+  // Both sides come to the host before the routine's `check`.
+  Equation equation(const DeviceMatrix& left, const ProbeProduct& right);
+
+  // Comes between the last change to a result and the products that check it.
+  Sealed seal(const DeviceMatrix& result);
 
   // The parts of a blocked algorithm.
 
@@ -88,12 +116,14 @@ class Stream {
   PackedView packed(Index rows, Index depth, Scratch use, Index slot);
   Region stage(Index bytes);
   DeviceMatrix upload_part(const Transfer& from);
+  DeviceMatrix upload_probes(Index rows, const HostProduct* host);
   void count_launches(Index count, Index slot);
 
   Steps& steps_;
   Precision precision_;
   Blocking blocking_;
   StreamMemory memory_;
+  Verifier* verifier_;
   StreamCost cost_;
   Index next_matrix_ = 0, parts_staged_ = 0;
 };

@@ -1,9 +1,6 @@
 #include "offload/device_blas/workspace.hpp"
 
-#include <atomic>
-
 #include "offload/device_blas/emit.hpp"
-#include "offload/verify/tile_check.hpp"
 
 namespace offblas {
 
@@ -32,9 +29,31 @@ PackedView Workspace::allocate_packed(const PackedLayout& layout, Index rows, In
   return {layout, region.pool, region.offset, layout.micro_panel_bytes(depth), rows, depth};
 }
 
-DeviceMatrix Workspace::upload(const MatrixView& from) {
+void Workspace::begin(const Problem& problem, const TilePlan& plan) {
+  problem_ = problem;
+  if (steps_.window_bytes() > 0)
+    check_ = std::make_shared<BlasCheck>(problem, plan, steps_.window_bytes());
+}
+
+DeviceMatrix Workspace::upload(Operand operand, Index term, const MatrixView& matrix,
+                               const Block& block) {
+  const MatrixView source = matrix.block(block);
+  return upload(source, check_ ? Taps{check_->tap(operand, term, source, block)} : Taps{});
+}
+
+DeviceMatrix Workspace::upload_mirrored(Operand operand, const MatrixView& matrix,
+                                        const Block& block, bool is_itself, bool is_image) {
+  const MatrixView source = matrix.block(block);
+  Taps taps;
+  if (check_ && is_itself) taps.push_back(check_->tap(operand, 0, source, block));
+  if (check_ && is_image) taps.push_back(check_->tap_image(operand, source, block.transposed()));
+  return upload(source, std::move(taps));
+}
+
+DeviceMatrix Workspace::upload(const MatrixView& from, Taps taps) {
+  std::erase(taps, nullptr);
   for (const Staged& staged : staged_) {
-    if (staged.source.is_same_memory(from)) return dense_like(from, staged.region);
+    if (taps.empty() && staged.source.is_same_memory(from)) return dense_like(from, staged.region);
   }
   const Region region = allocate(Pool::staging, from.bytes());
   for (Staged& staged : staged_) {
@@ -42,7 +61,7 @@ DeviceMatrix Workspace::upload(const MatrixView& from) {
   }
   std::shift_right(staged_.begin(), staged_.end(), 1);
   staged_.front() = {from, region};
-  steps_.upload({from.by_columns()}, region);
+  steps_.upload({.lines = from.by_columns(), .taps = std::move(taps)}, region);
   return dense_like(from, region);
 }
 
@@ -51,35 +70,17 @@ void Workspace::multiply(const command::Multiply& product, const ComputeUnits& u
                 [this](Index bytes) { return allocate(Pool::partials, bytes); });
 }
 
-void Workspace::deliver(const Problem& problem, const Block& block, const Region& region,
-                        const DeviceMatrix& values) {
-  const Block sample = choose_sample(problem, block);
-  const Block local{sample.rows.shifted(-block.rows.begin), sample.cols.shifted(-block.cols.begin)};
-  DeviceMatrix sampled = values.block(local);
-  // The inputs of a solve do not tell whether it will overflow, so the device looks.
-  const bool scans = problem.operation == Operation::triangular_solve;
-  static std::atomic<std::uint64_t> alarms_set = 0;
-  const auto alarm = static_cast<std::int64_t>(scans ? ++alarms_set * 0x9e3779b97f4a7c15 : 0);
-  const Region ahead{region.pool, region.offset, sample_bytes(problem, block.rows.size())};
-  if (scans || region.bytes - ahead.bytes > steps_.whole_download_bytes()) {
-    steps_.run(command::Gather{sampled, ahead, scans ? values.extent() : Region{}, alarm});
-    sampled.offset = 0;
-    sampled.row_stride = 1;
-    sampled.col_stride = sampled.rows;
-  } else {
-    sampled.offset -= region.offset / element_bytes(problem.precision());
-  }
-  steps_.download(region, problem, {block, sample, sampled, alarm});
+void Workspace::upload_right_sides(const Block& tile, const Region& region) {
+  steps_.upload({.lines = in_delivery_order(problem_, tile).by_columns(),
+                 .taps = check_ ? Taps{check_->tap_right_sides(tile)} : Taps{}},
+                region);
 }
 
-Index delivery_bytes(const Problem& problem, const Block& block) {
-  return sample_bytes(problem, block.rows.size()) +
-         round_up(problem.c.block(block).bytes(), kAlignment);
-}
-
-Region values_within(const Region& region, const Problem& problem, const Block& block) {
-  const Index ahead = sample_bytes(problem, block.rows.size());
-  return {region.pool, region.offset + ahead, region.bytes - ahead};
+void Workspace::deliver(const Block& tile, const Region& region) {
+  steps_.download(region, {.lines = in_delivery_order(problem_, tile).by_columns(),
+                           .beta = problem_.beta,
+                           .check = check_ ? check_->check_of(tile) : nullptr});
+  steps_.note_tile(problem_, tile);
 }
 
 DeviceMatrix dense_like(const MatrixView& host, const Region& region) {

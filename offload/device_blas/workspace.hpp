@@ -1,6 +1,7 @@
 #pragma once
 
 #include "offload/protocol/steps.hpp"
+#include "offload/verify/blas_check.hpp"
 
 namespace offblas {
 
@@ -21,13 +22,23 @@ class Workspace {
   // With split-K among these units, if that pays.
   void multiply(const command::Multiply& product, const ComputeUnits& units);
 
-  // Checks and writes a block of the result. `region` holds sample_bytes, and then `values`.
-  void deliver(const Problem& problem, const Block& block, const Region& region,
-               const DeviceMatrix& values);
+  // The uploads and tiles that follow belong to this problem.
+  void begin(const Problem& problem, const TilePlan& plan);
 
-  // Uploads an input as it lies, unless it is still there from a moment ago, as when both operands
-  // are one matrix.
-  DeviceMatrix upload(const MatrixView& from);
+  // Uploads a block of an operand as it lies, unless it is still there from a moment ago, as when
+  // both operands are one matrix. An operand is rows by depth, so a right one is transposed.
+  DeviceMatrix upload(Operand operand, Index term, const MatrixView& matrix, const Block& block);
+
+  // The same for a mirrored operand. The block may serve as itself, as its mirror image, or as
+  // both.
+  DeviceMatrix upload_mirrored(Operand operand, const MatrixView& matrix, const Block& block,
+                               bool is_itself, bool is_image);
+
+  // Of a solve, into the region that the same tile is delivered from.
+  void upload_right_sides(const Block& tile, const Region& region);
+
+  // Checks and writes a block of the result.
+  void deliver(const Block& tile, const Region& region);
 
  private:
   struct Staged {
@@ -35,15 +46,15 @@ class Workspace {
     Region region;
   };
 
+  DeviceMatrix upload(const MatrixView& from, Taps taps);
+
   Steps& steps_;
   Index total_limit_;
   PoolBytes capacity_{}, used_{};
   std::array<Staged, 4> staged_{};  // Newest first.
+  Problem problem_{};
+  std::shared_ptr<BlasCheck> check_;  // Only if data moves, so that a replay needs no memory.
 };
-
-// The bytes for a block of the result with its sample ahead, and where in them its values lie.
-Index delivery_bytes(const Problem& problem, const Block& block);
-Region values_within(const Region& region, const Problem& problem, const Block& block);
 
 inline DeviceMatrix dense_by_columns(const Region& region, Precision precision, Index rows,
                                      Index cols) {

@@ -131,7 +131,7 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
     if (turn.result != TurnResult::ran) continue;
     placement.turn = turn;
     ThreadStateGuard::raise_in_caller(turn.outcome.raised_flags);
-    if (!turn.outcome.progress.has_begun()) {
+    if (turn.outcome.left_to_host || !turn.outcome.progress.has_begun()) {
       decision.reason = turn.outcome.left_to_host.value_or(
           turn.outcome.kind == FaultKind::busy ? Reason::device_busy : Reason::device_fault);
     }

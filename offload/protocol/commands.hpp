@@ -84,6 +84,8 @@ struct DeviceMatrix {
   Region aligned_extent() const {
     return {pool, extent().offset, round_up(extent().bytes, kAlignment)};
   }
+
+  bool operator==(const DeviceMatrix&) const = default;
 };
 
 // Some micro-panels of a packed operand, and some of their depth.
@@ -156,14 +158,8 @@ struct Triangle {  // `left` is a block on a diagonal; kernels/gemm/triangle.cl 
   Multiply operands;
   bool lower, solves;
 };
-struct Gather {  // Dense and by columns, within one pool.
-  DeviceMatrix from;
-  Region to;
-  Region scanned{};  // If any of it is not finite, `to` ends with the tag.
-  std::int64_t tag = 0;
-};
 
-// These three need the kernels of the factorisations.
+// The rest need the kernels of the factorisations.
 struct Copy {  // For general matrices.
   DeviceMatrix from, to;
 };
@@ -176,6 +172,15 @@ struct Laswp {  // As the pivots in `aux` say. `columns` begin at row `base`.
   DeviceMatrix columns, aux;
   Index base;
 };
+struct Gemv {  // to = matrix * from, for probes. kernels/lapack/checks.cl has their three columns.
+  DeviceMatrix matrix, from, to;
+};
+struct Checksum {  // Of the stored part of each column, into one element of `to`.
+  DeviceMatrix columns, to;
+  std::uint32_t salt;
+};
+
+inline constexpr Index kProbeVectors = 2, kProbeColumns = kProbeVectors + 1;
 
 }  // namespace command
 
@@ -184,10 +189,10 @@ inline std::string describe(const command::Prepare& variant) {
                            : "the kernel " + describe(variant.kernel);
 }
 
-using Command =
-    std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                 command::Reduce, command::Triangle, command::Gather, command::Copy, command::Panel,
-                 command::Laswp, command::Open, command::Prepare, command::Reserve, command::Trace>;
+using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
+                             command::Reduce, command::Triangle, command::Copy, command::Panel,
+                             command::Laswp, command::Gemv, command::Checksum, command::Open,
+                             command::Prepare, command::Reserve, command::Trace>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

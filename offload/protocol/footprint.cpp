@@ -27,12 +27,14 @@ Footprint touched_by(const Triangle& triangle) {
   if (triangle.solves) footprint.written[1] = triangle.operands.right.extent();
   return footprint;
 }
-Footprint touched_by(const Gather& gather) {
-  return {{gather.to}, {gather.from.extent(), gather.scanned}};
-}
 Footprint touched_by(const Copy& copy) { return {{copy.to.extent()}, {copy.from.extent()}}; }
 Footprint touched_by(const Panel& panel) { return {{panel.columns.extent(), panel.aux.extent()}}; }
 Footprint touched_by(const Laswp& swap) { return {{swap.columns.extent()}, {swap.aux.extent()}}; }
+Footprint touched_by(const Gemv& gemv) {
+  return {{gemv.to.extent()}, {gemv.matrix.extent(), gemv.from.extent()}};
+}
+// As if it wrote the columns, so that it comes before the probes that vouch for them.
+Footprint touched_by(const Checksum& sum) { return {{sum.to.extent(), sum.columns.extent()}}; }
 
 // These run alone.
 Footprint touched_by(const Open&) { return {}; }

@@ -22,10 +22,11 @@ enum class Activity : std::uint8_t {
   multiply,
   reduce,
   triangle,
-  gather,
   copy,
   panel,
   laswp,
+  gemv,
+  checksum,
 };
 
 struct Span {

@@ -113,20 +113,6 @@ class Validator {
             "a triangle is larger than its operands");
   }
 
-  void operator()(const Gather& gather) const {
-    const DeviceMatrix& from = gather.from;
-    check(from);
-    require(holdings_.kernels[index_of(from.precision)].has_value(), "no kernel is prepared");
-    check_aligned(gather.to);
-    check(gather.scanned);
-    require(gather.to.pool == from.pool && gather.to.bytes % kAlarmBytes == 0 &&
-                (gather.scanned.bytes == 0 || gather.scanned.pool == from.pool) &&
-                gather.scanned.bytes / kAlarmBytes <= kMaxSize * 2 &&
-                from.rows * from.cols <=
-                    std::min(kMaxSize, gather.to.bytes / element_bytes(from.precision)),
-            "a gather does not fit its destination");
-  }
-
   void operator()(const Copy& copy) const {
     check(copy.from);
     check_for_lapack(copy.to);
@@ -148,6 +134,17 @@ class Validator {
     check_columns(swap.columns, swap.aux, swap.base);
     check_aux(swap.aux, 1, swap.aux.cols);
     require(swap.aux.cols <= swap.columns.rows, "there are more swaps than rows");
+  }
+
+  void operator()(const Gemv& gemv) const {
+    check_for_lapack(gemv.matrix);
+    check_dense(gemv.from, gemv.matrix.precision, gemv.matrix.cols, kProbeColumns);
+    check_dense(gemv.to, gemv.matrix.precision, gemv.matrix.rows, kProbeColumns);
+  }
+
+  void operator()(const Checksum& sum) const {
+    check_for_lapack(sum.columns);
+    check_dense(sum.to, sum.columns.precision, 1, sum.columns.cols);
   }
 
  private:
@@ -236,6 +233,13 @@ class Validator {
                 aux.pool == columns.pool && aux.precision == columns.precision &&
                 is_within(base, 0, kMaxSize),
             "a panel's columns are laid out wrongly");
+  }
+
+  void check_dense(const DeviceMatrix& matrix, Precision precision, Index rows, Index cols) const {
+    check(matrix);
+    require(matrix.precision == precision && matrix.rows == rows && matrix.cols == cols &&
+                matrix.row_stride == 1 && matrix.col_stride == rows,
+            "a probe or a checksum is laid out wrongly");
   }
 
   static void check_aux(const DeviceMatrix& aux, Index rows, Index cols) {

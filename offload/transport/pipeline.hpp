@@ -2,8 +2,8 @@
 
 #include "offload/protocol/steps.hpp"
 #include "offload/transport/copy_threads.hpp"
+#include "offload/transport/download_pipe.hpp"
 #include "offload/transport/first_touch.hpp"
-#include "offload/transport/pipe.hpp"
 #include "offload/transport/worker_connection.hpp"
 
 namespace offblas {
@@ -23,13 +23,11 @@ class Pipeline final : public Steps {
 
   void upload(const Transfer& from, const Region& to) override;
   void run(const Command& command) override;
-  void download(const Region& from, const Problem& problem, const Delivery& tile) override;
-  Index whole_download_bytes() const override {
-    return parameters_.is_direct ? kMaxSharedBytes : parameters_.transfer_bytes;
-  }
+  void download(const Region& from, const Transfer& to) override;
+  Index window_bytes() const override { return parameters_.ring_bytes / 4; }
 
-  void fetch(const Region& from, const Transfer& to) override;
-  void finish() override;
+  // Waits for every step so far.
+  void finish();
 
   // Builds and qualifies a variant, under a deadline of its own.
   void prepare(const command::Prepare& variant);
@@ -42,14 +40,14 @@ class Pipeline final : public Steps {
   OperandMagnitudes inputs(const Problem& problem) {
     return uploads_.magnitudes_before(INT64_MAX, problem);
   }
-  bool has_left_tiles_to_host() const { return downloads_.is_dropping(); }
+  Verdict verdict() const { return downloads_.verdict(); }
   int raised_flags() const { return downloads_.raised_flags(); }
 
   // After a fault: returns once no copy thread touches the caller's memory.
   void abandon();
 
   // A running count of the elements written to callers' memory, exact after finish or abandon.
-  Index elements_delivered() { return downloads_.elements_handed_out(); }
+  Index elements_delivered() const { return downloads_.elements_accepted(); }
 
  private:
   Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads,
@@ -70,7 +68,8 @@ class Pipeline final : public Steps {
   Index submitted_ = 1;  // The first command opened the device.
   PerPrecision<bool> flushes_subnormals_{};
   FirstTouch first_touch_;
-  Pipe uploads_, downloads_;
+  UploadPipe uploads_;
+  DownloadPipe downloads_;
   CopyThreads copy_threads_;
 };
 

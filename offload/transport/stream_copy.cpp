@@ -73,7 +73,8 @@ void order_streamed_stores() {}
 
 }  // namespace
 
-StreamCopy::~StreamCopy() {
+void StreamCopy::finish() {
+  if (next_count_ == 0 && current_.front().bytes == 0) return;
   advance();
   advance();
   order_streamed_stores();

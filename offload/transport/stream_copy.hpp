@@ -19,9 +19,13 @@ class StreamCopy {
 
   StreamCopy(const StreamCopy&) = delete;
   StreamCopy& operator=(const StreamCopy&) = delete;
-  ~StreamCopy();
+  ~StreamCopy() { finish(); }
 
   void add(std::byte* to, const std::byte* from, std::size_t bytes);
+  void finish();
+
+  // It has copied all but this many of the bytes that were added.
+  static constexpr Index kLongestLag = 32 << 10;
 
   // Whole cache lines of the destination.
   struct Segment {

@@ -1,41 +1,64 @@
 #include "offload/transport/transfer.hpp"
 
+#include <utility>
+
 #include "offload/transport/stream_copy.hpp"
+#include "offload/verify/transfer_hooks.hpp"
 #include "problem/elements.hpp"
 #include "system/thread_state.hpp"
 
 namespace offblas {
 namespace {
 
-// The stored part of one column.
+// The stored part of one line.
 struct Run {
-  std::byte* host;
-  Index ring_offset;  // In bytes.
+  std::byte *host, *ring;
   Index count;
+  std::size_t bytes;
 };
 
 template <class Visitor>
-void for_each_run(const Transfer& transfer, Range elements, Visitor visit) {
-  const MatrixView& lines = transfer.lines;
-  const Index element = element_bytes(lines.precision);
-  Index line = elements.begin / lines.rows;
-  Index row = elements.begin % lines.rows;
-  for (Index at = elements.begin; at < elements.end; row = 0, ++line) {
-    const Index col = transfer.order == Order::forward ? line : lines.cols - 1 - line;
-    const Index count = std::min(lines.rows - row, elements.end - at);
-    const Range stored = lines.shape.stored_rows({row, row + count}, col);
-    if (!stored.is_empty()) {
-      const Index skipped = stored.begin - row;
-      visit(Run{lines.at(stored.begin, col), (at + skipped - elements.begin) * element,
-                stored.size()});
-    }
-    at += count;
+void for_each_run(const Transfer& transfer, const Chunk& chunk, Range lines, Visitor visit) {
+  const MatrixView& host = transfer.lines;
+  for (Index line = lines.begin; line < lines.end; ++line) {
+    const Index col = transfer.order == Order::forward ? line : host.cols - 1 - line;
+    const Range stored = host.shape.stored_rows(chunk.place.rows, col);
+    if (stored.is_empty()) continue;
+    visit(Run{
+        host.at(stored.begin, col),
+        chunk.in_ring.at(stored.begin - chunk.place.rows.begin, line - chunk.place.cols.begin),
+        stored.size(), static_cast<std::size_t>(stored.size() * element_bytes(host.precision))});
   }
 }
 
-std::size_t bytes_of(const Run& run, const MatrixView& lines) {
-  return static_cast<std::size_t>(run.count * element_bytes(lines.precision));
-}
+// Copies a chunk's lines just ahead of the taps that read them.
+template <class Copier>
+class PacedCopy {
+ public:
+  PacedCopy(const Transfer& transfer, const Chunk& chunk, Copier copy_run)
+      : transfer_(transfer),
+        chunk_(chunk),
+        copy_run_(copy_run),
+        lead_(1 + StreamCopy::kLongestLag /
+                      (chunk.in_ring.rows * element_bytes(chunk.in_ring.precision))),
+        next_(chunk.place.cols.begin) {}
+
+  void feed(Tap& tap, const MatrixView& values) {
+    tap.add(values, chunk_.place, [this](Index line) { copy_up_to(line + lead_); });
+  }
+  void finish() { copy_up_to(chunk_.place.cols.end); }
+
+ private:
+  void copy_up_to(Index end) {
+    end = std::clamp(end, next_, chunk_.place.cols.end);
+    for_each_run(transfer_, chunk_, {std::exchange(next_, end), end}, copy_run_);
+  }
+
+  const Transfer& transfer_;
+  const Chunk& chunk_;
+  Copier copy_run_;
+  Index lead_, next_;
+};
 
 template <class Element>
 void gather(const Element* from, Index stride, Index count, Element* to) {
@@ -54,63 +77,56 @@ void scatter(const Element* __restrict from, Element beta, Index stride, Index c
   }
 }
 
-void write_runs(const Transfer& transfer, Range elements, const std::byte* ring) {
-  const MatrixView& lines = transfer.lines;
-  if (lines.row_stride == 1 && transfer.beta == 0.0) {
-    StreamCopy copy;
-    for_each_run(transfer, elements, [&](const Run& run) {
-      copy.add(run.host, ring + run.ring_offset, bytes_of(run, lines));
-    });
-    return;
-  }
-  with_element_type(lines.precision, [&]<class Element>(Element) {
-    for_each_run(transfer, elements, [&](const Run& run) {
-      scatter(reinterpret_cast<const Element*>(ring + run.ring_offset),
-              narrow_to<Element>(transfer.beta), lines.row_stride, run.count,
-              reinterpret_cast<Element*>(run.host));
-    });
-  });
-}
-
-void make_diagonal_real(const MatrixView& lines, Range elements) {
-  const Index part_bytes = element_bytes(lines.precision) / 2;
-  for (Index col = elements.begin / lines.rows; col * lines.rows < elements.end; ++col) {
-    const Index row = col + lines.shape.diagonal;
-    const Index at = col * lines.rows + row;
-    if (row >= 0 && row < lines.rows && at >= elements.begin && at < elements.end) {
-      std::fill_n(lines.at(row, col) + part_bytes, part_bytes, std::byte{0});
-    }
+void make_diagonal_real(const MatrixView& host, Range lines) {
+  const Index part_bytes = element_bytes(host.precision) / 2;
+  for (Index col = lines.begin; col < lines.end; ++col) {
+    const Index row = col + host.shape.diagonal;
+    if (row >= 0 && row < host.rows)
+      std::fill_n(host.at(row, col) + part_bytes, part_bytes, std::byte{0});
   }
 }
 
 }  // namespace
 
-Magnitudes copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring) {
-  const MatrixView& lines = transfer.lines;
+Magnitudes copy_to_ring(const Transfer& transfer, const Chunk& chunk) {
+  const MatrixView& host = transfer.lines;
   Magnitudes seen;
-  if (lines.row_stride == 1) {
-    StreamCopy copy(lines.precision, seen);
-    for_each_run(transfer, elements, [&](const Run& run) {
-      copy.add(ring + run.ring_offset, run.host, bytes_of(run, lines));
+  StreamCopy stream(host.precision, seen);
+  const auto copy_run = [&](const Run& run) {
+    if (host.row_stride == 1) return stream.add(run.ring, run.host, run.bytes);
+    with_element_type(host.precision, [&]<class Element>(Element) {
+      gather(reinterpret_cast<const Element*>(run.host), host.row_stride, run.count,
+             reinterpret_cast<Element*>(run.ring));
     });
-  } else {
-    with_element_type(lines.precision, [&]<class Element>(Element) {
-      for_each_run(transfer, elements, [&](const Run& run) {
-        gather(reinterpret_cast<const Element*>(run.host), lines.row_stride, run.count,
-               reinterpret_cast<Element*>(ring + run.ring_offset));
-        seen.merge(magnitudes_of(ring + run.ring_offset, bytes_of(run, lines), lines.precision));
-      });
-    });
-  }
+    seen.merge(magnitudes_of(run.ring, run.bytes, host.precision));
+  };
+  PacedCopy copy(transfer, chunk, copy_run);
+  // What has been streamed to the ring is in no cache.
+  for (const auto& tap : transfer.taps)
+    copy.feed(*tap, host.row_stride == 1 ? host.block(chunk.place) : chunk.in_ring);
+  copy.finish();
+  stream.finish();
   return transfer.is_callers ? seen : Magnitudes{};
 }
 
-int copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring) {
-  std::feclearexcept(kReportedFlags);
-  write_runs(transfer, elements, ring);
-  if (transfer.lines.shape.structure == Structure::hermitian)
-    make_diagonal_real(transfer.lines, elements);
-  return std::fetestexcept(kReportedFlags);
+int copy_from_ring(const Transfer& transfer, const Chunk& chunk, Tap* tap) {
+  const MatrixView& host = transfer.lines;
+  const bool adds = transfer.beta != 0.0;
+  StreamCopy stream;
+  const auto copy_run = [&](const Run& run) {
+    if (host.row_stride == 1 && !adds) return stream.add(run.host, run.ring, run.bytes);
+    with_element_type(host.precision, [&]<class Element>(Element) {
+      scatter(reinterpret_cast<const Element*>(run.ring), narrow_to<Element>(transfer.beta),
+              host.row_stride, run.count, reinterpret_cast<Element*>(run.host));
+    });
+  };
+  if (adds) std::feclearexcept(kReportedFlags);
+  PacedCopy copy(transfer, chunk, copy_run);
+  if (tap != nullptr) copy.feed(*tap, chunk.in_ring);
+  copy.finish();
+  stream.finish();
+  if (host.shape.structure == Structure::hermitian) make_diagonal_real(host, chunk.place.cols);
+  return adds ? std::fetestexcept(kReportedFlags) : 0;
 }
 
 }  // namespace offblas

@@ -5,10 +5,17 @@
 
 namespace offblas {
 
-// `elements` counts along the stream, and `ring` is where the first of them lies.
-Magnitudes copy_to_ring(const Transfer& transfer, Range elements, std::byte* ring);
+// Some of a transfer's lines, and where they lie in the ring.
+struct Chunk {
+  Block place;  // Its columns count the lines in the order of the stream.
+  MatrixView in_ring;
+};
 
-// Returns the floating-point flags that adding has raised.
-int copy_from_ring(const Transfer& transfer, Range elements, const std::byte* ring);
+// Also feeds the transfer's taps.
+Magnitudes copy_to_ring(const Transfer& transfer, const Chunk& chunk);
+
+// Returns the floating-point flags that adding beta's multiple has raised. Also feeds `tap`, if
+// there is one.
+int copy_from_ring(const Transfer& transfer, const Chunk& chunk, Tap* tap = nullptr);
 
 }  // namespace offblas

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cstdint>
+
 namespace offblas {
 
-// What a check makes of a result from the device.
-enum class Verdict {
+// What a check makes of a result from the device. All but the first leave the work to the host.
+enum class Verdict : std::uint8_t {
   right,
+  unusual,   // No fault of the device's, but the data is such that only the host's answer will do.
+  doubtful,  // Its error is larger than rounding tends to be, but not than rounding can be.
   wrong,
-  unusual,  // No fault of the device's, but the data is such that only the host's answer will do.
 };
 
 }  // namespace offblas

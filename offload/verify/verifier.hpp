@@ -1,80 +1,85 @@
 #pragma once
 
 #include <list>
-#include <vector>
+#include <span>
 
-#include "offload/protocol/commands.hpp"
-#include "offload/verify/verdict.hpp"
-#include "problem/magnitudes.hpp"
+#include "offload/verify/host_product.hpp"
 
 namespace offblas {
 
-// Evenly spaced rows or columns.
-struct Lines {
-  Index first = 0, step = 1, count = 0;
-
-  Index operator[](Index i) const { return first + i * step; }
+// A matrix times the probes. The device has computed it; the host may have too, and then its values
+// count.
+struct ProbeProduct {
+  DeviceMatrix on_device;
+  const HostProduct* on_host = nullptr;
 };
 
-// Up to `count` of `size` lines, with the last among them. The others move from call to call.
-Lines choose_lines(Index size, Index count);
-
-// How many rows and columns of a factorisation are worth checking, up to `most`.
-Index lines_to_sample(const MatrixView& matrix, Index most);
-
-template <class Matrix>
-Matrix columns_at(const Matrix& matrix, const Lines& lines) {
-  Matrix view = matrix.block({{0, matrix.rows}, {lines.first, lines.first + lines.count}});
-  view.col_stride *= lines.step;
-  view.shape = {};
-  return view;
-}
-
-// Some whole rows or columns of a matrix, on the host.
-struct Sample {
-  Lines lines;
-  MatrixView values;
-  Shape shape{};  // Of the matrix.
+// What must hold of a right result, to rounding. Each side went through the whole of its matrices.
+struct Equation {
+  DeviceMatrix left;
+  ProbeProduct right;
 };
 
-// Where a Verifier gets its samples.
-class SampleSource {
+// A result whose columns have checksums, taken before any probe of it.
+struct Sealed {
+  DeviceMatrix matrix, checksums;
+  std::uint32_t salt = 0;
+};
+
+// Where a Verifier gets its data.
+class ResultSource {
  public:
-  virtual ~SampleSource() = default;
-  virtual void fetch_sample(const DeviceMatrix& from, const MatrixView& to) = 0;
-  virtual void fetch_bytes(const DeviceMatrix& from, const MatrixView& to) = 0;
+  virtual ~ResultSource() = default;
+  virtual void fetch(const DeviceMatrix& from, const MatrixView& to) = 0;
   virtual void wait() = 0;
   virtual Magnitudes inputs() = 0;
 };
 
-// Brings parts of a result to the host for a routine's check, and holds them. It must outlive the
-// transfers, also those of a call that fails.
+// Holds the host's side of a LAPACK routine's check. It must outlive the transfers, also those of a
+// call that fails.
 class Verifier {
  public:
-  void begin(SampleSource& source) { source_ = &source; }
+  void begin(ResultSource& source) { source_ = &source; }
 
-  // The values of these are there after `wait`.
+  // These arguments make a HostProduct.
+  template <class... Arguments>
+  HostProduct& add_product(Arguments... arguments) {
+    return products_.emplace_back(arguments...);
+  }
+
+  // Comes down with the first `wait`.
+  void expect(const DeviceMatrix& matrix) { expected_.push_back(matrix); }
+
+  // The values of a matrix that was expected, or else of any after the next `wait`.
   MatrixView fetch(const DeviceMatrix& from);
-  MatrixView fetch_bytes(const DeviceMatrix& from);  // Of a dense matrix, through no kernel.
-  Sample columns(const DeviceMatrix& matrix, const Lines& lines);
-  Sample rows(const DeviceMatrix& matrix, Index count);
+  void wait();
 
-  // The caller's own, so that a faulty upload shows.
-  static Sample rows(const MatrixView& matrix, Index count);
+  // Row by row. Row i on the left stands for row `sources[i]` on the right, if those are given.
+  Verdict judge(const Equation& equation, std::span<const Index> sources = {});
 
-  void wait() { source_->wait(); }
+  // For reflections, which spread the errors of large rows over all. The left side goes on with
+  // zeros. In a matrix of low rank many sums are alike, and so their errors add up.
+  Verdict judge_by_norm(const Equation& equation, bool has_low_rank);
 
   // Of all that the call has uploaded.
   Magnitudes inputs() { return source_->inputs(); }
 
  private:
-  MatrixView room_for(const DeviceMatrix& like);
+  struct Fetched {
+    DeviceMatrix from;
+    std::vector<std::byte> bytes;
+  };
 
-  SampleSource* source_ = nullptr;
-  std::list<std::vector<std::byte>> storage_;
+  long double underflow(Precision precision, Index order);
+
+  ResultSource* source_ = nullptr;
+  std::list<HostProduct> products_;
+  std::vector<DeviceMatrix> expected_;
+  std::list<Fetched> fetched_;
+  bool is_waiting_ = false;
 };
 
-// For a sample that is not finite, of a routine that cannot grow its input by much.
-Verdict judge_non_finite(const Magnitudes& sample, const Magnitudes& inputs, Precision precision);
+// The first that is not right, since the later ones then prove nothing.
+Verdict first_failure(std::initializer_list<Verdict> verdicts);
 
 }  // namespace offblas

@@ -122,14 +122,16 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
     return as(Activity::reduce, *reduce, reduce->operands.result);
   if (const auto* triangle = std::get_if<command::Triangle>(&command))
     return as(Activity::triangle, *triangle, triangle->operands.result);
-  if (const auto* gather = std::get_if<command::Gather>(&command))
-    return as(Activity::gather, *gather, gather->from);
   if (const auto* copy = std::get_if<command::Copy>(&command))
     return as_lapack(Activity::copy, *copy, copy->to);
   if (const auto* panel = std::get_if<command::Panel>(&command))
     return as_lapack(Activity::panel, *panel, panel->columns);
   if (const auto* swap = std::get_if<command::Laswp>(&command))
     return as_lapack(Activity::laswp, *swap, swap->columns);
+  if (const auto* gemv = std::get_if<command::Gemv>(&command))
+    return as_lapack(Activity::gemv, *gemv, gemv->matrix);
+  if (const auto* sum = std::get_if<command::Checksum>(&command))
+    return as_lapack(Activity::checksum, *sum, sum->columns);
   const auto& multiply = std::get<command::Multiply>(command);
   return as(Activity::multiply, multiply, multiply.result);
 }

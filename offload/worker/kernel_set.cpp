@@ -11,8 +11,6 @@ constexpr Index kPackGroupRows = 32;
 constexpr Index kTriangleLanes = 16;
 constexpr Index kMaxTriangleItems = 128;
 
-constexpr Index kScannedRealsPerItem = 16;
-
 Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_t wanted) {
   const std::size_t most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
   return static_cast<Index>(std::bit_floor(std::min(wanted, most)));
@@ -26,13 +24,11 @@ KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
       reduce_(program, "reduce"),
       triangle_(program, "triangle"),
       solve_(program, "solve"),
-      gather_(program, "gather"),
       pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)),
       reduce_group_items_(group_items(reduce_, device, 256)),
       triangle_group_columns_(ceil_div(std::min(group_items(triangle_, device, kMaxTriangleItems),
                                                 group_items(solve_, device, kMaxTriangleItems)),
-                                       kTriangleLanes)),
-      gather_group_items_(group_items(gather_, device, 128)) {}
+                                       kTriangleLanes)) {}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
@@ -84,23 +80,6 @@ cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers
   return enqueue(queue, kernel,
                  {items(kTriangleLanes), items(round_up(result.cols, triangle_group_columns_))},
                  {items(kTriangleLanes), items(triangle_group_columns_)});
-}
-
-cl::Event KernelSet::launch(const command::Gather& gather, const PoolBuffers& pools,
-                            const cl::CommandQueue& queue) {
-  const DeviceMatrix& from = gather.from;
-  const Index element = element_bytes(from.precision);
-  const Index scanned_reals = gather.scanned.bytes / element * parts(from.precision);
-  Arguments(gather_, pools)
-      .matrix(from)
-      .offset(gather.to.offset / element)
-      .offset(gather.scanned.offset / element)
-      .offset(scanned_reals)
-      .offset((gather.to.offset + gather.to.bytes - kAlarmBytes) / element)
-      .offset(gather.tag);
-  const Index all = std::max(from.rows * from.cols, scanned_reals / kScannedRealsPerItem);
-  return enqueue(queue, gather_, {items(round_up(all, gather_group_items_))},
-                 {items(gather_group_items_)});
 }
 
 }  // namespace offblas

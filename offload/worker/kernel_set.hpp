@@ -18,8 +18,6 @@ class KernelSet {
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::Triangle& triangle, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
-  cl::Event launch(const command::Gather& gather, const PoolBuffers& pools,
-                   const cl::CommandQueue& queue);
 
  private:
   cl::Kernel pack_;
@@ -27,11 +25,9 @@ class KernelSet {
   cl::Kernel reduce_;
   cl::Kernel triangle_;
   cl::Kernel solve_;
-  cl::Kernel gather_;
   Index pack_group_depth_;
   Index reduce_group_items_;
   Index triangle_group_columns_;
-  Index gather_group_items_;
 };
 
 }  // namespace offblas

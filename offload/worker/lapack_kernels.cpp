@@ -31,6 +31,8 @@ LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& prog
                              LaunchOrder& cooperative_order)
     : copy_(program, "copy"),
       laswp_(program, "laswp"),
+      gemv_(program, "gemv"),
+      checksum_(program, "checksum"),
       lu_leaf_(program, "lu_leaf"),
       lu_apply_(program, "lu_apply"),
       cholesky_(program, "cholesky"),
@@ -64,6 +66,28 @@ cl::Event LapackKernels::launch(const command::Laswp& swap, const PoolBuffers& p
   set_columns(laswp_, pools, swap);
   laswp_.setArg(kLastArgument, static_cast<cl_int>(swap.aux.cols));
   return enqueue(queue, laswp_, ceil_div(swap.columns.cols, kSwappedColumns));
+}
+
+cl::Event LapackKernels::launch(const command::Gemv& gemv, const PoolBuffers& pools,
+                                const cl::CommandQueue& queue) {
+  const DeviceMatrix& matrix = gemv.matrix;
+  Arguments(gemv_, pools)
+      .matrix(matrix)
+      .shape(matrix.shape)
+      .flag(matrix.conjugated)
+      .start(gemv.from)
+      .start(gemv.to);
+  return enqueue(queue, gemv_, ceil_div(matrix.rows, kLeafColumns));
+}
+
+cl::Event LapackKernels::launch(const command::Checksum& sum, const PoolBuffers& pools,
+                                const cl::CommandQueue& queue) {
+  Arguments(checksum_, pools)
+      .matrix(sum.columns)
+      .shape(sum.columns.shape)
+      .count(sum.salt)
+      .start(sum.to);
+  return enqueue(queue, checksum_, ceil_div(sum.columns.cols, kLeafColumns));
 }
 
 Events LapackKernels::launch(const command::Panel& panel, const PoolBuffers& pools,

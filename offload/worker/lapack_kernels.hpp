@@ -17,6 +17,10 @@ class LapackKernels {
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::Laswp& swap, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
+  cl::Event launch(const command::Gemv& gemv, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
+  cl::Event launch(const command::Checksum& sum, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
 
   Events launch(const command::Panel& panel, const PoolBuffers& pools,
                 const cl::CommandQueue& queue);
@@ -30,7 +34,8 @@ class LapackKernels {
   cl::Event launch_cooperative(const command::Panel& panel, const PoolBuffers& pools,
                                const cl::CommandQueue& queue);
 
-  cl::Kernel copy_, laswp_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_, lu_cooperative_;
+  cl::Kernel copy_, laswp_, gemv_, checksum_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_,
+      lu_cooperative_;
   Index group_items_, max_cooperative_rows_;
   LaunchOrder* cooperative_order_;
   cl::Buffer mail_;

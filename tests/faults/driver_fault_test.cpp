@@ -123,11 +123,10 @@ TEST_F(DriverFault, EachCallHangs) {
 }
 
 TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
-  // Larger tiles send their sample ahead, and smaller ones are checked as they arrive.
   sandbox.set_profile({{"pipeline", {{"transfer_kib", 16}}}});
   for (const std::string& routine : kFamilies) {
     int caught = 0;
-    for (const std::string kernel : {"pack", "multiply", "triangle", "solve", "gather"}) {
+    for (const std::string kernel : {"pack", "multiply", "triangle", "solve"}) {
       if (kernel == "triangle" && !routine.starts_with("trm")) continue;
       if (kernel == "solve" && !routine.starts_with("trs")) continue;
       for (const char* action : {"zeros", "stale", "garbage"}) {

@@ -38,12 +38,11 @@ struct Audit final : Steps {
       for (const Region& region : regions) expect_inside(region);
     }
   }
-  void download(const Region& from, const Problem& problem, const Delivery& tile) override {
-    const Block& block = tile.block;
+  void download(const Region& from, const Transfer& to) override {
     expect_inside(from);
-    downloaded += problem.c.block(block).bytes();
-    blocks.push_back(block);
+    downloaded += to.lines.bytes();
   }
+  void note_tile(const Problem&, const Block& block) override { blocks.push_back(block); }
   void expect_inside(const Region& region) const {
     EXPECT_GE(region.offset, 0);
     EXPECT_LE(region.offset + region.bytes, plan.pool_bytes[index_of(region.pool)]);
@@ -195,7 +194,6 @@ TEST(Recovery, FinishesEveryKindOfProblemFromAnyPoint) {
       Index done = 0;
       for (const Block& block : audit.blocks) {
         const MatrixView lines = in_delivery_order(problem, block).by_columns();
-        // Short lines are written whole.
         for (Index line = 0; line < lines.cols && done < delivered; ++line, done += lines.rows) {
           for (Index i = 0; i < lines.rows; ++i) {
             auto* element = reinterpret_cast<double*>(lines.at(i, line));
@@ -210,14 +208,6 @@ TEST(Recovery, FinishesEveryKindOfProblemFromAnyPoint) {
       ASSERT_TRUE(values[2] == expected) << round << " " << static_cast<int>(problem.operation);
     }
   }
-}
-
-TEST(Recovery, ALongLineMayStopInItsMiddle) {
-  const Problem problem = unbacked_gemm(Precision::f64, 5000, 30, 1);
-  const auto [rest_of_line, later_lines] =
-      blocks_after(problem, {{1000, 5000}, {10, 20}}, 3 * 4000 + 7);
-  EXPECT_TRUE(rest_of_line.rows == (Range{1007, 5000}) && rest_of_line.cols == (Range{13, 14}));
-  EXPECT_TRUE(later_lines.rows == (Range{1000, 5000}) && later_lines.cols == (Range{14, 20}));
 }
 
 }  // namespace

@@ -82,6 +82,9 @@ nlohmann::json tested_device();
 // Under scripts/sanitize.
 inline bool is_sanitized() { return std::getenv("SANITIZER_RUNTIME") != nullptr; }
 
+// With THOROUGH set, the tests of the check make all their trials.
+inline bool is_thorough() { return std::getenv("THOROUGH") != nullptr; }
+
 // Polls for up to ten seconds.
 bool eventually(const std::function<bool()>& condition);
 

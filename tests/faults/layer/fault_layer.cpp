@@ -3,13 +3,11 @@
 //   "KERNEL BYTES zeros|stale|garbage" in each launch whose output buffer is at least that large
 //   "memory BYTES -|intel"             in allocating more than that, perhaps as Intel's driver does
 //   "candidates N -"                   in every N-th variant built, each in the next of five ways
-//   "armed 0 -"                        as the file FAULT_FIRED.armed says, counting from its
-//   arrival
+//   "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
+//   "element 0 -"                      in one element, as element_fault.hpp says
 // and the layer creates the file FAULT_FIRED when it does. It always aborts a worker that breaks a
 // rule which drivers seldom enforce, and lists the options of each build beside that file.
 
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_layer.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -26,12 +24,10 @@
 #include <tuple>
 #include <vector>
 
+#include "tests/faults/layer/layer.hpp"
 #include "tests/faults/layer/opencl_calls.hpp"
 
 namespace {
-
-cl_icd_dispatch driver;
-cl_icd_dispatch ours;
 
 // A shared worker calls from a thread for each client. This is never held during a hang, a build or
 // a wait.
@@ -103,10 +99,15 @@ void intercept(const char* name, Result (*inner)(Arguments...)) {
 
 // Which argument each kernel writes.
 const std::map<std::string, cl_uint> kOutputs{
-    {"pack", 11},    {"multiply", 7}, {"reduce", 7},  {"triangle", 7}, {"solve", 7},
-    {"gather", 0},   {"copy", 6},     {"laswp", 0},   {"lu_leaf", 0},  {"lu_apply", 0},
-    {"cholesky", 0}, {"qr_leaf", 0},  {"qr_apply", 0}};
+    {"pack", 11},   {"multiply", 7},  {"reduce", 7},         {"triangle", 7}, {"solve", 7},
+    {"gemv", 12},   {"checksum", 10}, {"lu_cooperative", 0}, {"copy", 6},     {"laswp", 0},
+    {"lu_leaf", 0}, {"lu_apply", 0},  {"cholesky", 0},       {"qr_leaf", 0},  {"qr_apply", 0}};
 std::map<cl_kernel, cl_mem> outputs;
+
+cl_mem output_of(cl_kernel kernel) {
+  const Lock lock(state);
+  return outputs.at(kernel);
+}
 
 std::string name_of(cl_kernel kernel) {
   std::array<char, 32> name{};
@@ -223,6 +224,13 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std:
                                     waits, waited, event);
 }
 
+cl_kernel create_kernel(cl_program program, const char* name, cl_int* error) {
+  cl_kernel made = driver.clCreateKernel(program, name, error);
+  const Lock lock(state);
+  possible_buffers.erase(made);  // The address may be that of an earlier kernel.
+  return made;
+}
+
 cl_mem allocate(cl_context context, cl_mem_flags flags, std::size_t bytes, void* host,
                 cl_int* error) {
   if (fault().target == "memory" && host == nullptr && bytes > fault().number) {
@@ -238,27 +246,12 @@ cl_mem allocate(cl_context context, cl_mem_flags flags, std::size_t bytes, void*
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] cl_int clGetLayerInfo(cl_layer_info param_name,
-                                                                std::size_t param_value_size,
-                                                                void* param_value,
-                                                                std::size_t* param_value_size_ret) {
-  constexpr cl_layer_api_version kVersion = CL_LAYER_API_VERSION_100;
-  if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (param_value != nullptr)
-    std::memcpy(param_value, &kVersion, std::min(param_value_size, sizeof kVersion));
-  if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof kVersion;
-  return CL_SUCCESS;
-}
-
-extern "C" [[gnu::visibility("default")]] cl_int clInitLayer(
-    cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-    const cl_icd_dispatch** layer_dispatch_ret) {
-  *num_entries_ret = std::min<cl_uint>(num_entries, sizeof ours / sizeof(void*));
-  std::memcpy(&driver, target_dispatch, *num_entries_ret * sizeof(void*));
+void install_faults() {
   ours = driver;
   ours.clSetKernelArg = set_argument;
   ours.clEnqueueNDRangeKernel = launch;
   ours.clCreateBuffer = allocate;
+  ours.clCreateKernel = create_kernel;
   ours.clBuildProgram = build;
   ours.clEnqueueMapBuffer = map;
   ours.clEnqueueUnmapMemObject = unmap;
@@ -267,6 +260,5 @@ extern "C" [[gnu::visibility("default")]] cl_int clInitLayer(
   ours.clGetDeviceInfo = describe;
 #define INTERCEPT(name) intercept<&cl_icd_dispatch::name>(#name, ours.name);
   OPENCL_CALLS(INTERCEPT)
-  *layer_dispatch_ret = &ours;
-  return CL_SUCCESS;
+  if (fault().target == "element") install_element_fault(output_of);
 }

@@ -1,0 +1,76 @@
+// What the host needs in order to check a matrix that stays on the device.
+
+#define MATRIX_ARGUMENTS                                                                     \
+  global const stored *a, long offset, long row_stride, long col_stride, int rows, int cols, \
+      int structure, int lower, long diagonal
+
+// Multiplies a general or triangular matrix by two probe vectors. A third column holds the size of
+// each element's terms, about their 2-norm, from which the host knows what rounding can explain.
+// A work-group takes LEAF rows.
+GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, long from_offset,
+                  global stored* to, long to_offset) {
+  local real2 sums[ITEMS];
+  from += from_offset * PARTS;
+  to += to_offset * PARTS;
+  // Neighbouring work-items read neighbouring elements.
+  const bool by_columns = abs(row_stride) < abs(col_stride);
+  const int strand = by_columns ? ITEM % LEAF : STRAND;
+  const int place = by_columns ? ITEM / LEAF : STRAND_ITEM;
+  const int first_row = (int)get_group_id(0) * LEAF, row = first_row + strand;
+  real2 first = 0, second = 0, sizes = 0;  // The sizes' sum, and the largest.
+  for (int col = place; row < rows && col < cols; col += STRAND_ITEMS) {
+    const long side = side_of(structure, lower, diagonal, row, col);
+    if (side < 0) continue;
+    const real2 value =
+        side == 0 && structure == UNIT_TRIANGULAR
+            ? (real2)(1, 0)
+            : read_element(a + (offset + row * row_stride + col * col_stride) * PARTS, conjugate);
+    first = plus_product(first, value, read_element(from + (long)col * PARTS, 0));
+    second = plus_product(second, value, read_element(from + ((long)cols + col) * PARTS, 0));
+    const real size = size_of(value) * from[(2L * cols + col) * PARTS];
+    sizes = (real2)(sizes.x + size, fmax(sizes.y, size));
+  }
+  ROLLED for (int vector = 0; vector < 3; ++vector) {
+    sums[strand * STRAND_ITEMS + place] = vector == 0 ? first : vector == 1 ? second : sizes;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (ITEM < LEAF && first_row + ITEM < rows) {
+      real2 all = 0;
+      for (int i = 0; i < STRAND_ITEMS; ++i) {
+        const real2 part = sums[ITEM * STRAND_ITEMS + i];
+        all = (real2)(all.x + part.x, vector < 2 ? all.y + part.y : fmax(all.y, part.y));
+      }
+      // This bounds the 2-norm closely, and has no squares that could overflow.
+      if (vector == 2) all = (real2)(sqrt(all.x) * sqrt(all.y), 0);
+      put(to + ((long)vector * rows + first_row + ITEM) * PARTS, all);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+
+// Of the stored part of each column, as offload/verify/vector_sums.cpp has it. A work-group takes
+// LEAF columns.
+GROUP_KERNEL checksum(MATRIX_ARGUMENTS, int salt, global stored* to, long to_offset) {
+  local uint sums[ITEMS];
+  const int words = PARTS * STORED_BITS / 32;
+  const bool by_rows = abs(col_stride) < abs(row_stride);
+  const int strand = by_rows ? ITEM % LEAF : STRAND;
+  const int place = by_rows ? ITEM / LEAF : STRAND_ITEM;
+  const int first_col = (int)get_group_id(0) * LEAF, col = first_col + strand;
+  uint sum = 0;
+  for (int row = place; col < cols && row < rows; row += STRAND_ITEMS) {
+    if (side_of(structure, lower, diagonal, row, col) < (structure == UNIT_TRIANGULAR ? 1 : 0))
+      continue;
+    global const uint* element =
+        (global const uint*)a + (offset + row * row_stride + col * col_stride) * words;
+    UNROLL for (int i = 0; i < words; ++i) {
+      const uint key = (uint)salt + ((uint)row * words + i) * 0x9e3779b9u, word = element[i] ^ key;
+      sum += (word ^ word >> 15) * (key | 1);
+    }
+  }
+  sums[strand * STRAND_ITEMS + place] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (ITEM >= LEAF || first_col + ITEM >= cols) return;
+  sum = 0;
+  for (int i = 0; i < STRAND_ITEMS; ++i) sum += sums[ITEM * STRAND_ITEMS + i];
+  ((global uint*)to)[(to_offset + first_col + ITEM) * words] = sum;
+}

@@ -1,0 +1,311 @@
+#include "offload/verify/blas_check.hpp"
+
+#include "offload/verify/examination.hpp"
+#include "offload/verify/rounding.hpp"
+#include "offload/verify/vector_sums.hpp"
+#include "problem/parts.hpp"
+
+namespace offblas {
+namespace {
+
+// Rounding errors add up with the size of a block, and hide small faults. But each block costs an
+// inner product, so they are as small as keeps those at a few percent of the data that is copied.
+Index group_size(const Problem& problem, Index length) {
+  const auto m = static_cast<double>(problem.m()), n = static_cast<double>(problem.n());
+  const auto k = static_cast<double>(problem.k());
+  const auto affordable = static_cast<Index>(5 * std::sqrt(m * n * k / (m * k + k * n + m * n)));
+  const Index size = std::max<Index>(affordable, 128);
+  // A wrong element of one operand shows through the other's sums, any one of which may be small.
+  constexpr Index kMinGroups = 4;
+  return is_double(problem.precision()) ? 2 * size : std::min(size, ceil_div(length, kMinGroups));
+}
+
+// No group crosses the edge of a tile.
+std::vector<Index> group_bounds(Index length, Index block, Index subblock, Index strip,
+                                Index size) {
+  std::vector<Index> bounds{0};
+  for_each_part({0, length}, block, [&](Range whole) {
+    for (Index at = 0; at < whole.size();) {
+      const Index end =
+          std::min({whole.size(), round_up(at + 1, subblock), round_up(at + 1, strip)});
+      const Index even = ceil_div(end - at, ceil_div(end - at, size));
+      for_each_part({at, end}, even,
+                    [&](Range group) { bounds.push_back(whole.begin + group.end); });
+      at = end;
+    }
+  });
+  return bounds;
+}
+
+// As in syrk and syr2k, where each right operand is a left one, perhaps conjugated.
+bool has_same_operands(const Problem& problem) {
+  const MatrixView& a = problem.a;
+  MatrixView b = problem.term(problem.terms() - 1).b.transposed();
+  b.conjugated = a.conjugated;
+  return !problem.is_in_place() && a.shape.is_general() && a == b;
+}
+
+}  // namespace
+
+BlasCheck::Side::Side(Precision precision, std::vector<Index> bounds)
+    : probe(std::make_shared<Probe>(precision, std::move(bounds))),
+      has_excluded(probe->group_count()) {}
+
+void BlasCheck::Side::exclude_non_finite(Index group) {
+  std::call_once(has_excluded[group], [&] {
+    for (const auto& term : terms) {
+      if (term->is_finite(group)) continue;
+      with_element_type(probe->precision(), [&]<class Element>(Element) {
+        for_each_element<Element>(term->matrix(), {probe->group(group), term->columns_of(group)},
+                                  [&](Index row, Index, Element value) {
+                                    if (!is_finite(value)) probe->exclude(row);
+                                  });
+      });
+    }
+    if (!probe->has_exclusions(group)) return;
+    for (const auto& term : terms) term->recompute(group);
+  });
+}
+
+BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Index window_bytes)
+    : problem_(problem),
+      chain_length_(
+          static_cast<double>(parts(problem.precision()) * problem.terms() * plan.block_k +
+                              problem.k() / plan.block_k)),
+      // Beyond this the host would be quicker to compute the result than to examine it.
+      elements_to_examine_(std::max(0x1p24, problem.flops() / 4096)) {
+  const Precision precision = problem.precision();
+  const Index strip = problem.is_in_place() ? INT32_MAX : plan.strip_length;
+  Index size_m = group_size(problem, problem.m()), size_n = group_size(problem, problem.n());
+  const bool by_columns = problem.c.lies_by_columns();
+  const Index longest_line = std::max(
+      by_columns ? plan.subblock_m : plan.subblock_n,
+      problem.is_in_place() ? 0 : std::min(strip, by_columns ? plan.block_m : plan.block_n));
+  Index& lines = by_columns ? size_n : size_m;
+  lines = std::clamp<Index>(window_bytes / (longest_line * element_bytes(precision)), 1, lines);
+
+  const bool is_shared = has_same_operands(problem) && plan.block_m == plan.block_n &&
+                         plan.subblock_m == plan.subblock_n;
+  rows_ = cols_ = std::make_shared<Side>(
+      precision,
+      group_bounds(problem.m(), plan.block_m, plan.subblock_m, strip, is_shared ? lines : size_m));
+  if (!is_shared) {
+    cols_ = std::make_shared<Side>(
+        precision, group_bounds(problem.n(), plan.block_n, plan.subblock_n, strip, size_n));
+  }
+  for (Index t = 0; t < problem.terms(); ++t) {
+    const Problem term = problem.term(t);
+    rows_->terms.push_back(std::make_shared<OperandSums>(rows_->probe, term.a));
+    if (!is_shared)
+      cols_->terms.push_back(std::make_shared<OperandSums>(cols_->probe, term.b.transposed()));
+  }
+}
+
+OperandSums& BlasCheck::sums_of(Operand operand, Index term) const {
+  if (operand == Operand::left) return *rows_->terms[term];
+  return *cols_->terms[rows_ == cols_ ? problem_.terms() - 1 - term : term];
+}
+
+std::unique_ptr<Tap> BlasCheck::tap(Operand operand, Index term, const MatrixView& source,
+                                    const Block& block) {
+  OperandSums& sums = sums_of(operand, term);
+  MatrixView as_summed = source;
+  if (rows_ == cols_) as_summed.conjugated = sums.matrix().conjugated;
+  return sums.tap(as_summed, {block, !source.lies_by_columns()});
+}
+
+std::unique_ptr<Tap> BlasCheck::tap_image(Operand operand, const MatrixView& stored,
+                                          const Block& block) {
+  return sums_of(operand, 0)
+      .tap(stored.shape.structure == Structure::hermitian ? stored.transposed().conjugate()
+                                                          : stored.transposed(),
+           {block, stored.lies_by_columns()}, true);
+}
+
+LineLayout BlasCheck::layout_of(const Block& tile) const {
+  return {tile, !problem_.c.block(tile).lies_by_columns(), is_delivered_backward(problem_, tile)};
+}
+
+std::shared_ptr<Tap> BlasCheck::tap_right_sides(const Block& tile) {
+  return right_sides_ = std::make_shared<BlockSums>(rows_->probe, cols_->probe, layout_of(tile));
+}
+
+BlasCheck::Expectation BlasCheck::expectation(Index row_group, Index col_group) const {
+  const bool solves = problem_.operation == Operation::triangular_solve;
+  Expectation all;
+  for (Index t = 0; t < problem_.terms(); ++t) {
+    const Problem term = problem_.term(t);
+    const OperandSums &left = sums_of(Operand::left, t), &right = sums_of(Operand::right, t);
+    const Range depth = left.columns_of(row_group);
+    const Scalar factor = solves ? 1 : term.alpha;
+    for (Index layer = 0; layer < left.layers() * right.layers(); ++layer) {
+      const auto [value, magnitude] = inner_product(
+          problem_.precision(), left.sums(row_group, layer % left.layers(), depth.begin),
+          right.sums(col_group, layer / left.layers(), depth.begin), depth.size(),
+          right.matrix().conjugated != term.b.conjugated);
+      all.value += scaled(factor, value);
+      all.magnitude += size_of(factor) * magnitude;
+    }
+  }
+  return all;
+}
+
+bool BlasCheck::may_examine(const Block& block) {
+  const Index elements = (block.rows.size() + block.cols.size()) * problem_.k() * problem_.terms();
+  return elements_to_examine_.fetch_sub(static_cast<double>(elements)) > 0;
+}
+
+class BlasCheck::Tile final : public DownloadCheck {
+ public:
+  Tile(std::shared_ptr<BlasCheck> check, const LineLayout& layout)
+      : check_(std::move(check)),
+        problem_(check_->problem_),
+        solves_(problem_.operation == Operation::triangular_solve),
+        layout_(layout),
+        along_(layout.lines_are_rows ? *check_->cols_ : *check_->rows_),
+        lines_(layout.lines_are_rows ? *check_->rows_ : *check_->cols_),
+        along_groups_(along_.probe->groups_in(along_and_lines().rows)),
+        line_groups_(lines_.probe->groups_in(along_and_lines().cols)),
+        expectations_(along_groups_.size() * line_groups_.size()) {
+    if (solves_) {
+      targets_ = check_->right_sides_;
+      solution_ = check_->sums_of(Operand::right, 0)
+                      .tap(problem_.c.block(layout.block).transposed(), layout.transposed());
+    } else {
+      targets_ = std::make_shared<BlockSums>(check_->rows_->probe, check_->cols_->probe, layout);
+    }
+  }
+
+  const Problem* problem() const override { return &problem_; }
+
+  void begin(const OperandMagnitudes& inputs, bool flushes_subnormals) override {
+    inputs_ = inputs;
+    suits_device_ = suits_device(problem_, inputs, flushes_subnormals);
+  }
+
+  Range window_from(Index line, Index) const override {
+    return {line, line + lines_.probe->group(group_of(line)).size()};
+  }
+
+  bool may_write_first() const override { return !problem_.is_in_place() && problem_.beta == 0.0; }
+
+  void add(const MatrixView& values, const Block& place, const Fetch& fetch) override {
+    if (solves_) return solution_->add(values, place, fetch);
+    const Index line_group = group_of(place.cols.begin);
+    if (!inputs_.is_finite()) exclude_non_finite(line_group, place.cols.begin);
+    targets_->add(values, place, fetch);
+    // The window's lines share the work on its expectations.
+    const Range group = lines_.probe->group(line_group);
+    const Index before = group.size() - layout_.lines_left_in(group, place.cols.begin);
+    const auto share = [&](Index lines) { return along_groups_.size() * lines / group.size(); };
+    expect(Range{share(before), share(before + place.cols.size())}.shifted(along_groups_.begin),
+           line_group);
+  }
+
+  Verdict judge(const Window& window) override {
+    if (!suits_device_) return Verdict::unusual;
+    const Index line_group = group_of(window.lines.begin);
+    if (solves_) {
+      if (!window.await_earlier_sums()) return Verdict::unusual;
+      expect(along_groups_, line_group);
+    }
+    for (Index along_group = along_groups_.begin; along_group < along_groups_.end; ++along_group) {
+      if (const Verdict verdict = judge(along_group, line_group, window); verdict != Verdict::right)
+        return verdict;
+    }
+    return Verdict::right;
+  }
+
+ private:
+  Block along_and_lines() const {
+    return layout_.lines_are_rows ? layout_.block.transposed() : layout_.block;
+  }
+  template <class Value>
+  std::pair<Value, Value> as_row_and_col(Value along, Value line) const {
+    return layout_.lines_are_rows ? std::pair(line, along) : std::pair(along, line);
+  }
+  Index group_of(Index line) const { return lines_.probe->group_of(layout_.index_of_line(line)); }
+  Expectation& expected(Index along_group, Index line_group) {
+    return expectations_[(line_group - line_groups_.begin) * along_groups_.size() + along_group -
+                         along_groups_.begin];
+  }
+
+  // Threads begin at different groups, so that they do not all wait for the same one.
+  void exclude_non_finite(Index line_group, Index start) {
+    lines_.exclude_non_finite(line_group);
+    for (Index i = 0; i < along_groups_.size(); ++i)
+      along_.exclude_non_finite(along_groups_.begin + (start + i) % along_groups_.size());
+  }
+
+  void expect(Range along_groups, Index line_group) {
+    for (Index along_group = along_groups.begin; along_group < along_groups.end; ++along_group) {
+      const auto [row_group, col_group] = as_row_and_col(along_group, line_group);
+      expected(along_group, line_group) = check_->expectation(row_group, col_group);
+    }
+  }
+
+  // About seven standard deviations of the usual rounding errors. They grow with the terms, where
+  // those cancel, and else with the sums.
+  long double threshold(const Block& block, double terms, long double norm) const {
+    const Precision precision = problem_.precision();
+    const auto depth = static_cast<double>(problem_.k() * problem_.terms() * parts(precision));
+    // The probes' own sums round too.
+    const double chain =
+        check_->chain_length_ + static_cast<double>(64 + block.rows.size() + block.cols.size());
+    const long double usual = std::max<long double>(
+        3 * std::sqrt(std::min(1.0, chain / depth)) * terms, 2.5 * std::sqrt(chain) * norm);
+    const long double underflow =
+        4 * underflow_loss(precision) * depth * static_cast<double>(block.size()) *
+        std::max(1.0, size_of(problem_.alpha)) * (1.0L + inputs_.a.largest + inputs_.b.largest);
+    // Double precision has digits to spare, which save it from nearly all examinations.
+    return (is_double(precision) ? 4 : 1) * unit_roundoff(precision) * usual + underflow;
+  }
+
+  Verdict judge(Index along_group, Index line_group, const Window& window) {
+    const auto [row_group, col_group] = as_row_and_col(along_group, line_group);
+    const Block block{check_->rows_->probe->group(row_group),
+                      check_->cols_->probe->group(col_group)};
+    const BlockSums::Sum& target = targets_->of(row_group, col_group);
+    // NaN or Inf in a row of a full matrix reaches all of that row of the product.
+    if (target.has_finite_excluded && !problem_.is_in_place()) return Verdict::wrong;
+    const Scalar factor = solves_ ? problem_.alpha : 1;
+    const Expectation& wanted = expected(along_group, line_group);
+    const long double most =
+        threshold(block, wanted.magnitude, size_of(factor) * std::sqrt(target.squares));
+    const auto excess =
+        static_cast<double>(size_of(wanted.value - scaled(factor, target.value)) / most);
+    if (std::isfinite(most) && excess <= check_->slack_) return Verdict::right;
+
+    if (!check_->may_examine(block)) return Verdict::doubtful;
+    if (solves_ && !window.await_earlier_writes()) return Verdict::unusual;
+    const auto [rows, cols] =
+        as_row_and_col(along_and_lines().rows, lines_.probe->group(line_group));
+    MatrixView values = layout_.lines_are_rows ? window.values.transposed() : window.values;
+    if (layout_.is_backward) values = values.rows_reversed();
+    const Verdict verdict = examine(problem_, block, values, {rows, cols}, inputs_.is_finite());
+    // Once may be chance. Errors that all lean one way, as in a constant matrix, would recur.
+    if (verdict == Verdict::right && std::isfinite(excess) && ++check_->false_alarms_ > 2) {
+      check_->slack_ =
+          std::max(check_->slack_.load(), std::min(2 * excess, std::sqrt(check_->chain_length_)));
+    }
+    return verdict;
+  }
+
+  std::shared_ptr<BlasCheck> check_;
+  const Problem& problem_;
+  bool solves_;
+  LineLayout layout_;
+  Side &along_, &lines_;
+  Range along_groups_, line_groups_;
+  std::vector<Expectation> expectations_;
+  std::shared_ptr<BlockSums> targets_;  // Of a product, or of a solve's right-hand sides.
+  std::unique_ptr<Tap> solution_;
+  OperandMagnitudes inputs_;
+  bool suits_device_ = false;
+};
+
+std::unique_ptr<DownloadCheck> BlasCheck::check_of(const Block& tile) {
+  return std::make_unique<Tile>(shared_from_this(), layout_of(tile));
+}
+
+}  // namespace offblas

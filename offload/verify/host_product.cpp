@@ -1,0 +1,50 @@
+#include "offload/verify/host_product.hpp"
+
+#include "problem/elements.hpp"
+
+namespace offblas {
+
+HostProduct::HostProduct(Precision precision, Index cols)
+    : storage_(command::kProbeColumns * cols * element_bytes(precision)),
+      probes_(col_major(precision, storage_.data(), cols, command::kProbeColumns, cols)) {
+  for (auto& vector : vectors_)
+    vector = std::make_shared<Probe>(precision, std::vector{Index{0}, cols});
+  with_element_type(precision, [&]<class Element>(Element) {
+    for (Index i = 0; i < command::kProbeColumns; ++i) {
+      for (Index row = 0; row < cols; ++row) {
+        store(probes_, row, i,
+              narrow_to<Element>(i < command::kProbeVectors ? vectors_[i]->weight(row) : 1));
+      }
+    }
+  });
+}
+
+HostProduct::HostProduct(const MatrixView& matrix) : HostProduct(matrix.precision, matrix.cols) {
+  for (const auto& vector : vectors_)
+    sums_.push_back(std::make_shared<OperandSums>(vector, matrix.transposed()));
+}
+
+Taps HostProduct::taps(const Block& block) {
+  Taps taps;
+  for (const auto& sums : sums_) {
+    const MatrixView part = sums->matrix().transposed().block(block);
+    taps.push_back(sums->tap(part.transposed(), {block.transposed(), part.lies_by_columns()}));
+    if (!part.shape.is_mirrored()) continue;
+    taps.push_back(sums->tap(part.shape.structure == Structure::hermitian ? part.conjugate() : part,
+                             {block, !part.lies_by_columns()}, /*is_image=*/true));
+  }
+  return taps;
+}
+
+Scalar HostProduct::at(Index row, Index vector) const {
+  if (sums_.empty()) return vectors_[vector]->weight(row);
+  const OperandSums& sums = *sums_[vector];
+  return with_element_type(probes_.precision, [&]<class Element>(Element) {
+    Scalar all = 0;
+    for (Index layer = 0; layer < sums.layers(); ++layer)
+      all += *reinterpret_cast<const Element*>(sums.sums(0, layer, row));
+    return all;
+  });
+}
+
+}  // namespace offblas

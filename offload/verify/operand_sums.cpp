@@ -1,0 +1,172 @@
+#include "offload/verify/operand_sums.hpp"
+
+#include <mutex>
+
+#include "offload/verify/rounding.hpp"
+#include "offload/verify/vector_sums.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr Index kPartialBytes = 8192;
+constexpr Index kStripeBytes = 2048;  // Of sums under one lock.
+
+// Such a diagonal is not simply what the memory holds, or would count twice.
+bool has_diagonal_apart(const Shape& shape) {
+  return shape.is_mirrored() || shape.structure == Structure::unit_triangular;
+}
+
+template <class Real>
+void add_to(Real& sum, double term, bool is_shared) {
+  if (is_shared) {
+    std::atomic_ref(sum).fetch_add(static_cast<Real>(term), std::memory_order_relaxed);
+  } else {
+    sum += static_cast<Real>(term);
+  }
+}
+
+}  // namespace
+
+class OperandSums::Adder final : public Tap {
+ public:
+  Adder(std::shared_ptr<OperandSums> owner, const MatrixView& source, const LineLayout& layout,
+        Index layer)
+      : owner_(std::move(owner)),
+        probe_(*owner_->probe_),
+        layout_(layout),
+        layer_(layer),
+        shape_(layout.lines_are_rows ? source.shape.transposed() : source.shape),
+        conjugates_(source.conjugated) {
+    if (has_diagonal_apart(shape_)) shape_.structure = Structure::unit_triangular;
+  }
+
+  bool adds_lines_together() const override { return layout_.lines_are_rows; }
+
+  void add(const MatrixView& values, const Block& place, const Fetch& fetch) override {
+    if (!layout_.lines_are_rows) return add_columns(values, place, fetch);
+    probe_.for_each_group(layout_, place.cols, [&](Range lines, Index group) {
+      for_each_part(place.rows, kPartialBytes / element_bytes(values.precision), [&](Range along) {
+        add_rows(values, place, {along, lines}, group, fetch);
+      });
+    });
+  }
+
+ private:
+  // Threads share a group's sums, so each adds up its own lines first.
+  void add_rows(const MatrixView& values, const Block& place, const Block& part, Index group,
+                const Fetch& fetch) {
+    const Precision precision = values.precision;
+    const Index bytes = element_bytes(precision);
+    alignas(64) std::array<std::byte, kPartialBytes> partial;
+    std::fill_n(partial.begin(), part.rows.size() * bytes, std::byte{0});
+    for (Index line = part.cols.begin; line < part.cols.end; ++line) {
+      const Range stored = shape_.stored_rows(part.rows, line);
+      if (stored.is_empty()) continue;
+      fetch(line);
+      add_multiple(precision, probe_.weight(layout_.index_of_line(line)), conjugates_,
+                   values.at(stored.begin - place.rows.begin, line - place.cols.begin),
+                   stored.size(), &partial[(stored.begin - part.rows.begin) * bytes]);
+    }
+    const Range cols = part.rows.shifted(layout_.first_along());
+    const Index width = kStripeBytes / bytes;
+    for (Index stripe = cols.begin / width; stripe * width < cols.end; ++stripe) {
+      const Range own = cols.within(Range{0, width}.shifted(stripe * width));
+      const std::lock_guard lock(owner_->stripes_[(stripe + 7 * group) % owner_->stripes_.size()]);
+      add_multiple(precision, 1, false, &partial[(own.begin - cols.begin) * bytes], own.size(),
+                   owner_->sums_to_write(group, layer_, own.begin));
+    }
+  }
+
+  void add_columns(const MatrixView& values, const Block& place, const Fetch& fetch) {
+    const Precision precision = values.precision;
+    const Index first = layout_.first_along();
+    const Range piece = place.rows.shifted(first), groups = probe_.groups_in(piece);
+    for (Index line = place.cols.begin; line < place.cols.end; ++line) {
+      fetch(line);
+      const Range stored = shape_.stored_rows(place.rows, line).shifted(first);
+      for (Index group = groups.begin; group < groups.end; ++group) {
+        const Range rows = probe_.group(group).within(stored);
+        if (rows.is_empty()) continue;
+        const std::byte* run = values.at(rows.begin - piece.begin, line - place.cols.begin);
+        const Scalar sum = conjugate_if(
+            conjugates_,
+            weighted_sum(precision, probe_.weights(rows.begin), run, rows.size(), false).sum);
+        const bool is_shared = probe_.group(group).within(piece) != probe_.group(group);
+        with_element_type(precision, [&]<class Element>(Element) {
+          auto* to = reinterpret_cast<RealOf<Element>*>(
+              owner_->sums_to_write(group, layer_, layout_.index_of_line(line)));
+          add_to(to[0], sum.real(), is_shared);
+          if (is_complex(precision)) add_to(to[1], sum.imag(), is_shared);
+        });
+      }
+    }
+  }
+
+  std::shared_ptr<OperandSums> owner_;
+  const Probe& probe_;
+  LineLayout layout_;
+  Index layer_;
+  Shape shape_;  // Of the elements that count, in the transfer's lines.
+  bool conjugates_;
+};
+
+OperandSums::OperandSums(std::shared_ptr<const Probe> probe, const MatrixView& matrix)
+    : probe_(std::move(probe)), matrix_(matrix), groups_(probe_->group_count()) {}
+
+std::unique_ptr<Tap> OperandSums::tap(const MatrixView& source, const LineLayout& layout,
+                                      bool is_image) {
+  const Block& block = layout.block;
+  if (!tapped_.emplace(block.rows.begin, block.cols.begin, is_image).second) return nullptr;
+  const Range groups = probe_->groups_in(block.rows);
+  for (Index group = groups.begin; group < groups.end; ++group) allocate(group);
+  return std::make_unique<Adder>(shared_from_this(), source, layout, is_image ? 1 : 0);
+}
+
+void OperandSums::allocate(Index group) {
+  if (!groups_[group].empty()) return;
+  groups_[group].resize(layers() * matrix_.cols * element_bytes(matrix_.precision));
+  if (!has_diagonal_apart(matrix_.shape)) return;
+  const Index diagonal = matrix_.shape.diagonal;
+  const Range rows = probe_->group(group).within(Range{0, matrix_.cols}.shifted(diagonal));
+  with_element_type(matrix_.precision, [&]<class Element>(Element) {
+    auto* sums = reinterpret_cast<Element*>(groups_[group].data());
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      sums[row - diagonal] = static_cast<RealOf<Element>>(probe_->weight(row)) *
+                             load<Element>(matrix_, row, row - diagonal);
+    }
+  });
+}
+
+const std::byte* OperandSums::sums(Index group, Index layer, Index first_col) const {
+  return groups_[group].data() +
+         (layer * matrix_.cols + first_col) * element_bytes(matrix_.precision);
+}
+
+std::byte* OperandSums::sums_to_write(Index group, Index layer, Index first_col) {
+  return const_cast<std::byte*>(sums(group, layer, first_col));
+}
+
+Range OperandSums::columns_of(Index group) const {
+  const Range all{0, matrix_.cols};
+  return matrix_.shape.is_mirrored() ? all
+                                     : matrix_.shape.trimmed({probe_->group(group), all}).cols;
+}
+
+bool OperandSums::is_finite(Index group) const {
+  return magnitudes_of(groups_[group].data(), groups_[group].size(), matrix_.precision).is_finite();
+}
+
+void OperandSums::recompute(Index group) {
+  std::ranges::fill(groups_[group], std::byte{0});
+  with_element_type(matrix_.precision, [&]<class Element>(Element) {
+    auto* sums = reinterpret_cast<Element*>(groups_[group].data());
+    for_each_element<Element>(matrix_, {probe_->group(group), columns_of(group)},
+                              [&](Index row, Index col, Element value) {
+                                const auto weight =
+                                    *reinterpret_cast<const RealOf<Element>*>(probe_->weights(row));
+                                if (weight != 0) sums[col] += weight * value;
+                              });
+  });
+}
+
+}  // namespace offblas

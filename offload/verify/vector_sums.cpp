@@ -1,0 +1,221 @@
+#include "offload/verify/vector_sums.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace offblas {
+namespace {
+
+template <class Real, int kBytes>
+struct Vector {
+  // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias in a template.
+  typedef Real Type __attribute__((vector_size(kBytes)));
+};
+
+template <int kBytes>
+using Width = std::integral_constant<int, kBytes>;
+
+#if defined(__x86_64__)
+// `flatten` compiles the loop into these, and so with their instructions.
+template <class Loop>
+[[gnu::target("avx512f,fma"), gnu::flatten]] auto in_avx512(const Loop& loop) {
+  return loop(Width<64>());
+}
+template <class Loop>
+[[gnu::target("avx2,fma"), gnu::flatten]] auto in_avx2(const Loop& loop) {
+  return loop(Width<32>());
+}
+#endif
+
+template <class Loop>
+auto vectorised(const Loop& loop) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512f")) return in_avx512(loop);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return in_avx2(loop);
+#endif
+  return loop(Width<16>());
+}
+
+template <class Loop>
+auto vectorised(Precision precision, const Loop& loop) {
+  if (is_double(precision)) return vectorised([&](auto width) { return loop(0.0, width); });
+  return vectorised([&](auto width) { return loop(0.0F, width); });
+}
+
+template <class Value>
+void read(Value& to, const void* from) {
+  std::memcpy(&to, from, sizeof to);
+}
+
+// The even lanes hold real parts, and the odd ones imaginary parts.
+template <class Real, int kBytes>
+Scalar add_lanes(const typename Vector<Real, kBytes>::Type& lanes) {
+  if constexpr (kBytes == 2 * sizeof(Real)) {
+    return {lanes[0], lanes[1]};
+  } else {
+    typename Vector<Real, kBytes / 2>::Type low, high;
+    read(low, &lanes);
+    read(high, reinterpret_cast<const std::byte*>(&lanes) + kBytes / 2);
+    low += high;
+    return add_lanes<Real, kBytes / 2>(low);
+  }
+}
+
+double total(Scalar lanes) { return lanes.real() + lanes.imag(); }
+
+// Independent sums hide the latency of an addition.
+constexpr Index kChains = 4;
+
+template <bool kSquares, class Real, int kBytes>
+WeightedSum sum_reals(const Real* weights, const Real* values, Index count) {
+  using Lanes = typename Vector<Real, kBytes>::Type;
+  constexpr Index kLanes = kBytes / sizeof(Real);
+  Lanes sums[kChains]{}, squares[kChains]{};  // NOLINT(modernize-avoid-c-arrays)
+  const auto step = [&](Index chain, Index at) {
+    Lanes weight, value;
+    read(weight, weights + at);
+    read(value, values + at);
+    sums[chain] += weight * value;
+    if (kSquares) squares[chain] += value * value;
+  };
+  Index at = 0;
+  for (; at + kChains * kLanes <= count; at += kChains * kLanes) {
+#pragma GCC unroll 4
+    for (Index chain = 0; chain < kChains; ++chain) step(chain, at + chain * kLanes);
+  }
+  for (; at + kLanes <= count; at += kLanes) step(0, at);
+  sums[0] += sums[1] + (sums[2] + sums[3]);
+  squares[0] += squares[1] + (squares[2] + squares[3]);
+  WeightedSum result{add_lanes<Real, kBytes>(sums[0]),
+                     kSquares ? total(add_lanes<Real, kBytes>(squares[0])) : 0};
+  for (; at < count; ++at) {
+    const double value = values[at], term = value * weights[at];
+    result.sum += at % 2 == 0 ? Scalar(term) : Scalar(0, term);
+    if (kSquares) result.squares += value * value;
+  }
+  return result;
+}
+
+template <class Real, int kBytes>
+void add_reals(Real even, Real odd, const Real* values, Index count, Real* sums) {
+  using Lanes = typename Vector<Real, kBytes>::Type;
+  constexpr Index kLanes = kBytes / sizeof(Real);
+  Lanes weights{};
+  for (Index lane = 0; lane < kLanes; ++lane) weights[lane] = lane % 2 == 0 ? even : odd;
+  Index at = 0;
+#pragma GCC unroll 4
+  for (; at + kLanes <= count; at += kLanes) {
+    Lanes value, sum;
+    read(value, values + at);
+    read(sum, sums + at);
+    sum += weights * value;
+    std::memcpy(sums + at, &sum, sizeof sum);
+  }
+  for (; at < count; ++at) sums[at] += (at % 2 == 0 ? even : odd) * values[at];
+}
+
+template <class Lanes, std::size_t... kLane>
+void swap_parts(Lanes& lanes, std::index_sequence<kLane...>) {
+  lanes = __builtin_shufflevector(lanes, lanes, (kLane ^ 1)...);
+}
+
+// In double precision, which holds any product of floats.
+template <bool kIsComplex, class Real, int kBytes>
+InnerProduct multiply_reals(const Real* left, const Real* right, Index count, double sign) {
+  constexpr Index kLanes = kBytes / sizeof(double);
+  using Lanes = typename Vector<double, kBytes>::Type;
+  using Bits = typename Vector<std::int64_t, kBytes>::Type;
+  Lanes straight[kChains]{}, crossed[kChains]{},
+      sizes[kChains]{};  // NOLINT(modernize-avoid-c-arrays)
+  const auto step = [&](Index chain, const Real* some, const Real* others) {
+    Lanes one, other;
+    for (Index lane = 0; lane < kLanes; ++lane) {
+      one[lane] = some[lane];
+      other[lane] = others[lane];
+    }
+    const auto add_term = [&](Lanes& sum) {
+      const Lanes term = one * other;
+      sum += term;
+      sizes[chain] += reinterpret_cast<Lanes>(reinterpret_cast<Bits>(term) & INT64_MAX);
+    };
+    add_term(straight[chain]);
+    if (!kIsComplex) return;
+    swap_parts(other, std::make_index_sequence<kLanes>());
+    add_term(crossed[chain]);
+  };
+  Index at = 0;
+  for (; at + kChains * kLanes <= count; at += kChains * kLanes) {
+#pragma GCC unroll 4
+    for (Index chain = 0; chain < kChains; ++chain)
+      step(chain, left + at + chain * kLanes, right + at + chain * kLanes);
+  }
+  for (; at < count; at += kLanes) {
+    std::array<Real, kLanes> some{}, others{};
+    std::copy_n(left + at, std::min(kLanes, count - at), some.begin());
+    std::copy_n(right + at, std::min(kLanes, count - at), others.begin());
+    step(0, some.data(), others.data());
+  }
+  const auto add_up = [](Lanes* chains) {
+    chains[0] += chains[1] + (chains[2] + chains[3]);
+    return add_lanes<double, kBytes>(chains[0]);
+  };
+  const Scalar same = add_up(straight), mixed = add_up(crossed);
+  return {kIsComplex ? Scalar(same.real() - sign * same.imag(), sign * mixed.real() + mixed.imag())
+                     : total(same),
+          total(add_up(sizes))};
+}
+
+template <class Real>
+const Real* reals(const std::byte* bytes) {
+  return reinterpret_cast<const Real*>(bytes);
+}
+
+}  // namespace
+
+WeightedSum weighted_sum(Precision precision, const std::byte* weights, const std::byte* elements,
+                         Index count, bool wants_squares) {
+  count *= parts(precision);
+  WeightedSum result = vectorised(precision, [&]<class Real, int kBytes>(Real, Width<kBytes>) {
+    return wants_squares
+               ? sum_reals<true, Real, kBytes>(reals<Real>(weights), reals<Real>(elements), count)
+               : sum_reals<false, Real, kBytes>(reals<Real>(weights), reals<Real>(elements), count);
+  });
+  if (!is_complex(precision)) result.sum = total(result.sum);
+  return result;
+}
+
+void add_multiple(Precision precision, double weight, bool conjugates, const std::byte* elements,
+                  Index count, std::byte* sums) {
+  vectorised(precision, [&]<class Real, int kBytes>(Real, Width<kBytes>) {
+    add_reals<Real, kBytes>(static_cast<Real>(weight),
+                            static_cast<Real>(conjugates ? -weight : weight), reals<Real>(elements),
+                            count * parts(precision), reinterpret_cast<Real*>(sums));
+  });
+}
+
+InnerProduct inner_product(Precision precision, const std::byte* left, const std::byte* right,
+                           Index count, bool conjugates_right) {
+  return vectorised(precision, [&]<class Real, int kBytes>(Real, Width<kBytes>) {
+    if (!is_complex(precision))
+      return multiply_reals<false, Real, kBytes>(reals<Real>(left), reals<Real>(right), count, 1);
+    return multiply_reals<true, Real, kBytes>(reals<Real>(left), reals<Real>(right), 2 * count,
+                                              conjugates_right ? -1 : 1);
+  });
+}
+
+std::uint32_t checksum(const std::byte* words, Index count, Index first_word, std::uint32_t salt) {
+  return vectorised([&](auto) {
+    constexpr std::uint32_t kStep = 0x9e3779b9;
+    std::uint32_t sum = 0, key = salt + static_cast<std::uint32_t>(first_word) * kStep;
+    for (Index i = 0; i < count; ++i, key += kStep) {
+      std::uint32_t word = 0;
+      read(word, words + 4 * i);
+      word ^= key;
+      sum += (word ^ word >> 15) * (key | 1);
+    }
+    return sum;
+  });
+}
+
+}  // namespace offblas

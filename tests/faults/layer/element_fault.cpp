@@ -1,0 +1,157 @@
+#include "tests/faults/layer/element_fault.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/faults/layer/layer.hpp"
+
+namespace {
+
+using offblas::test::ElementFault;
+using Site = ElementFault::Site;
+using Damage = ElementFault::Damage;
+
+cl_icd_dispatch next;
+ElementFault* shared = nullptr;
+cl_mem (*output_of_kernel)(cl_kernel) = nullptr;
+
+bool is_due(Site site, std::size_t bytes = SIZE_MAX) {
+  return shared->wanted_event > 0 && shared->site == site && bytes >= shared->min_bytes &&
+         ++shared->events == shared->wanted_event;
+}
+
+std::size_t element_size() {
+  return static_cast<std::size_t>(shared->real_bytes) * static_cast<std::size_t>(shared->parts);
+}
+
+template <class Real, class Bits>
+void spoil_real(char* at, std::mt19937_64& random, int first_exponent_bit) {
+  Bits bits = 0;
+  Real value = 0;
+  std::memcpy(&bits, at, sizeof bits);
+  std::memcpy(&value, at, sizeof value);
+  if (shared->damage == Damage::offset) {
+    value += static_cast<Real>(shared->offset);
+    std::memcpy(at, &value, sizeof value);
+    return;
+  }
+  const auto bit = first_exponent_bit + random() % (8 * sizeof bits - 1 - first_exponent_bit);
+  bits = shared->damage == Damage::garbage ? static_cast<Bits>(random()) : bits ^ Bits { 1 } << bit;
+  std::memcpy(at, &bits, sizeof bits);
+}
+
+void spoil_element(char* element, std::mt19937_64& random) {
+  char* real = element + random() % shared->parts * shared->real_bytes;
+  if (shared->damage == Damage::zero) {
+    std::memset(element, 0, element_size());
+  } else if (shared->real_bytes == sizeof(float)) {
+    spoil_real<float, std::uint32_t>(real, random, 23);
+  } else {
+    spoil_real<double, std::uint64_t>(real, random, 52);
+  }
+}
+
+void spoil_any(const void* memory, std::size_t bytes) {
+  std::mt19937_64 random(shared->seed);
+  const std::size_t at = random() % (bytes / element_size()) * element_size();
+  spoil_element(static_cast<char*>(const_cast<void*>(memory)) + at, random);
+}
+
+template <class... Rest>
+cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, std::size_t offset,
+                    std::size_t bytes, const void* from, Rest... rest) {
+  if (is_due(Site::upload, bytes)) spoil_any(from, bytes);
+  return next.clEnqueueWriteBuffer(queue, buffer, blocks, offset, bytes, from, rest...);
+}
+
+template <class... Rest>
+cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, std::size_t offset,
+                   std::size_t bytes, void* to, Rest... rest) {
+  const bool spoils = is_due(Site::download, bytes);
+  const cl_int status = next.clEnqueueReadBuffer(queue, buffer, spoils ? CL_TRUE : blocks, offset,
+                                                 bytes, to, rest...);
+  if (spoils) spoil_any(to, bytes);
+  return status;
+}
+
+// In direct mode, an upload ends when its memory is unmapped, and a download when it is mapped.
+std::mutex mutex;
+std::map<void*, std::size_t> mapped_for_writing;
+
+template <class... Rest>
+void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags access,
+                 std::size_t offset, std::size_t bytes, Rest... rest) {
+  const bool spoils = access == CL_MAP_READ && is_due(Site::download, bytes);
+  void* memory = next.clEnqueueMapBuffer(queue, buffer, spoils ? CL_TRUE : blocks, access, offset,
+                                         bytes, rest...);
+  if (spoils) spoil_any(memory, bytes);
+  const std::lock_guard lock(mutex);
+  mapped_for_writing[memory] = access == CL_MAP_WRITE_INVALIDATE_REGION ? bytes : 0;
+  return memory;
+}
+
+template <class... Rest>
+cl_int unmap_buffer(cl_command_queue queue, cl_mem buffer, void* memory, Rest... rest) {
+  const std::lock_guard lock(mutex);
+  if (const std::size_t bytes = mapped_for_writing[memory];
+      bytes > 0 && is_due(Site::upload, bytes))
+    spoil_any(memory, bytes);
+  return next.clEnqueueUnmapMemObject(queue, buffer, memory, rest...);
+}
+
+std::vector<char> contents_of(cl_command_queue queue, cl_mem buffer) {
+  std::size_t bytes = 0;
+  driver.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
+  std::vector<char> contents(bytes);
+  driver.clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, contents.data(), 0, nullptr,
+                             nullptr);
+  return contents;
+}
+
+template <class... Rest>
+cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, Rest... rest) {
+  if (!is_due(Site::kernel)) return next.clEnqueueNDRangeKernel(queue, kernel, rest...);
+  cl_mem output = output_of_kernel(kernel);
+  const std::vector<char> before = contents_of(queue, output);
+  const cl_int status = next.clEnqueueNDRangeKernel(queue, kernel, rest...);
+  std::vector<char> after = contents_of(queue, output);
+  const std::size_t size = element_size();
+  std::vector<std::size_t> changed;
+  for (std::size_t at = 0; at + size <= after.size(); at += size) {
+    if (std::memcmp(&before[at], &after[at], size) != 0) changed.push_back(at);
+  }
+  if (changed.empty()) {
+    --shared->events;  // The next launch takes its place.
+    return status;
+  }
+  std::mt19937_64 random(shared->seed);
+  const std::size_t at = changed[random() % changed.size()];
+  spoil_element(&after[at], random);
+  driver.clEnqueueWriteBuffer(queue, output, CL_TRUE, at, size, &after[at], 0, nullptr, nullptr);
+  return status;
+}
+
+}  // namespace
+
+void install_element_fault(cl_mem (*output_of)(cl_kernel)) {
+  const int file =
+      open((std::getenv("FAULT_FIRED") + std::string(".element")).c_str(), O_RDWR | O_CLOEXEC);
+  shared = static_cast<ElementFault*>(
+      mmap(nullptr, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  close(file);
+  output_of_kernel = output_of;
+  next = ours;
+  ours.clEnqueueWriteBuffer = write_buffer;
+  ours.clEnqueueReadBuffer = read_buffer;
+  ours.clEnqueueMapBuffer = map_buffer;
+  ours.clEnqueueUnmapMemObject = unmap_buffer;
+  ours.clEnqueueNDRangeKernel = launch_kernel;
+}
