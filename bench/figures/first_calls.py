@@ -42,7 +42,9 @@ def products(
 
 
 def workers(runner: Runner, variables: Variables) -> int:
-    devices = json.loads(runner.output([runner.offblas, "devices", "--json"], variables))
+    devices = json.loads(
+        runner.output([runner.offblas, "devices", "--json"], variables)
+    )
     return sum(len(device["workers"]) for device in devices)
 
 
@@ -65,7 +67,9 @@ def measure_short_programs(runner: Runner) -> Rows:
 
     size = runner.choose(4096, 128)
     variables = empty_caches(runner)
-    products(runner, f"{size} 1 --begin {time.time() + runner.choose(3, 0)}", variables, True)
+    products(
+        runner, f"{size} 1 --begin {time.time() + runner.choose(3, 0)}", variables, True
+    )
 
     def first_product(launch: bool) -> float:
         runner.stop_workers(variables)

@@ -19,6 +19,7 @@
 #include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
+#include "workload/operands.hpp"
 
 namespace offblas::test {
 namespace {
@@ -221,6 +222,53 @@ TEST_P(OneWrongElement, IsFoundBesideNanAndInf) {
   });
 }
 
+// More threads than this machine may have cores share small chunks, and wait for each other's
+// windows. Wherever they stop, the count of what they have written must let the host finish.
+TEST_P(OneWrongElement, StopsManyCopyThreadsAtAWholeWindow) {
+  Saboteur saboteur(sandbox, precision);
+  sandbox.set_profile(
+      {{"pipeline",
+        {{"direct", precision == Precision::c64 && tested_device()["type"] == "cpu"},
+         {"ring_mib", 1},
+         {"piece_kib", 16},
+         {"transfer_kib", 64},
+         {"run_bytes", 1024}}}});
+  saboteur.run([&] {
+    Random random(1);
+    ElementFault& fault = saboteur.fault();
+    int stopped_midway = 0;
+    for (const std::string text :
+         {"gemm:300x260x40", "gemm:2100x70x30:TN:beta=1", "gemm:70x60x2500:TN",
+          "syrk:400x30:beta=1", "symm:300x200", "trmm:260x400:LLN", "trmm:400x260:RLN",
+          "trsm:260x400:LUN", "trsm:1100x130:RLN", "trsm:400x260:RUN", "getrf:300", "potrf:300"}) {
+      Operands operands(parse_case(letter_of(precision) + text));
+      const bool is_lapack = operands.shape().is_factorisation();
+      for (int trial = 0; trial < (is_lapack ? 1 : trial_count(3)); ++trial) {
+        SCOPED_TRACE(text);
+        const auto session = shared_session(7);
+        const KernelParameters kernel = session->state().kernel(precision);
+        ASSERT_EQ(session->try_variant({precision, kernel}), "");
+        ASSERT_EQ(session->try_variant({precision, kernel, false, is_lapack}), "");
+        operands.refresh();
+        const auto routine = operands.routine();
+        const DevicePlan plan = routine->plan(session->state(), 7).value();
+        fault.site = Site::download;
+        fault.damage = Damage::garbage;
+        fault.seed = random.between(0, INT64_MAX);
+        fault.events = 0;
+        fault.wanted_event = trial == 0 ? 0 : static_cast<int>(random.between(1, 5));
+        const DeviceSession::Outcome outcome = session->run(*routine, plan);
+        EXPECT_TRUE(outcome.progress.is_complete || fault.has_fired());
+        fault.wanted_event = 0;
+        stopped_midway += outcome.progress.has_begun() && !outcome.progress.is_complete ? 1 : 0;
+        if (!is_lapack) routine->finish(outcome.progress, &plan, HostBlas());
+        EXPECT_NO_THROW(operands.check());
+      }
+    }
+    EXPECT_GE(stopped_midway, 5);
+  });
+}
+
 // The reference BLAS's testers allow 16 epsilons of the sum of the terms' magnitudes.
 TEST(OneWrongElementInADeepSum, NeverReachesTheCaller) {
   constexpr Index kOrder = 48, kDepth = 131072;
@@ -253,7 +301,8 @@ TEST(OneWrongElementInADeepSum, NeverReachesTheCaller) {
   std::puts(sandbox.read("tally").c_str());
 }
 
-// docs/reliability.md has these errors. A thorough run prints the smallest that it always catches.
+// These errors are a few times those of docs/reliability.md, since the probes are random. A
+// thorough run prints the smallest that it always catches.
 TEST(SmallestErrorCaught, IsAsDocumented) {
   struct Case {
     const char* routine;
@@ -263,9 +312,10 @@ TEST(SmallestErrorCaught, IsAsDocumented) {
   };
   constexpr Precision s = Precision::f32, d = Precision::f64;
   for (const Case& each :
-       {Case{"gemm", s, {1024, 1024, 1024}, 1, 1}, Case{"gemm", d, {1024, 1024, 1024}, 1e-6, 1e-6},
-        Case{"gemm", s, {48, 48, 131072}, 1, 1}, Case{"getrf", s, {768, 768, 0}, 1, 0},
-        Case{"getrf", d, {768, 768, 0}, 1e-6, 0}}) {
+       {Case{"gemm", s, {1024, 1024, 1024}, 0x1p-7, 0x1p-4},
+        Case{"gemm", d, {1024, 1024, 1024}, 0x1p-31, 0x1p-30},
+        Case{"gemm", s, {48, 48, 131072}, 0x1p-3, 0x1p-3},
+        Case{"getrf", s, {768, 768, 0}, 0x1p-5, 0}, Case{"getrf", d, {768, 768, 0}, 0x1p-31, 0}}) {
     Sandbox sandbox;
     Random random(1);
     const PlainCall call(each.routine, each.precision, each.sizes, random);

@@ -15,7 +15,7 @@ std::string own_worker_address();
 std::shared_ptr<const Board> own_worker_board();
 
 // A client of that worker that a test drives by hand. It is in a call until it is released.
-std::unique_ptr<DeviceSession> shared_session();
+std::unique_ptr<DeviceSession> shared_session(int copy_threads = 1);
 
 void expect_right_product(DeviceSession& session);
 

@@ -1,0 +1,204 @@
+"""Times the whole calls of docs/benchmarks.md in several builds, in turn, in one process."""
+
+import argparse
+import ctypes
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Argument = int | str | Array
+
+LARGEST = 16384
+PART = 1 << 21
+
+
+def call(library: ctypes.CDLL, routine: str, *arguments: Argument) -> float:
+    def address(value: Argument) -> object:
+        if isinstance(value, int):
+            return ctypes.byref(ctypes.c_int(value))
+        if isinstance(value, str):
+            return value.encode()
+        return ctypes.c_void_p(value.ctypes.data)
+
+    function, addresses = library[routine + "_"], list(map(address, arguments))
+    start = time.perf_counter()
+    function(*addresses, *[ctypes.c_size_t(1)] * 4)
+    return time.perf_counter() - start
+
+
+def in_parts(count: int, action: Callable[[slice], None]) -> None:
+    parts = (slice(at, min(count, at + PART)) for at in range(0, count, PART))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(action, parts))
+
+
+def filled(count: int, kind: str, seed: int) -> Array:
+    """Repeats a random block of prime length, since drawing gigabytes would take longest."""
+    period = 1_000_003
+    block = np.tile(np.random.default_rng(seed).uniform(-1, 1, period).astype(kind), 4)
+    values = np.empty(count, kind)
+    in_parts(
+        count,
+        lambda part: np.copyto(
+            values[part], block[part.start % period :][: part.stop - part.start]
+        ),
+    )
+    return values
+
+
+class Cases:
+    """Each case takes a library, leaves its result in `out`, and returns its seconds."""
+
+    def __init__(self, divisor: int) -> None:
+        self.divisor = divisor
+        count = (LARGEST // divisor) ** 2
+        self.inputs = {
+            kind: (filled(count, kind, 1), filled(count, kind, 2)) for kind in "df"
+        }
+        self.out = filled(count, "d", 3)
+        self.all: dict[str, Callable[[ctypes.CDLL], float]] = {}
+        self.add_products()
+        self.add_level3(8192 // divisor)
+        self.add_factorisations()
+
+    def add(
+        self, name: str, *arguments: Argument, refills: int = 0, order: int = 0
+    ) -> None:
+        """With an `order`, the refilled matrix is made definite."""
+        source = self.inputs["d"][1]
+
+        def run(library: ctypes.CDLL) -> float:
+            in_parts(refills, lambda part: np.copyto(self.out[part], source[part]))
+            self.out[: order * order : order + 1] = order
+            return call(library, name.split(":")[0], *arguments)
+
+        self.all[name] = run
+
+    def add_products(self) -> None:
+        squares = {
+            "d": (512, 1024, 2048, 4096, 8192, 16384),
+            "s": (4096, 8192, 16384),
+            "c": (4096,),
+            "z": (4096, 8192),
+        }
+        shapes = [(p, str(n), n, n, 0) for p, sizes in squares.items() for n in sizes]
+        shapes += [
+            ("d", "thin", 8192, 256, 0),
+            ("d", "thin:beta=1", 8192, 256, 1),
+            ("d", "deep", 512, 131072, 0),
+        ]
+        for precision, label, order, depth, beta in shapes:
+            kind = "f" if precision in "sc" else "d"
+            n, k = order // self.divisor, depth // self.divisor
+            a, b = self.inputs[kind]
+            one, factor = np.array([1, 0], kind), np.array([beta, 0], kind)
+            operands: tuple[Argument, ...] = (one, a, n, b, k, factor, self.out, n)
+            name = f"{precision}gemm:{label}"
+            self.add(name, "N", "N", n, n, k, *operands, refills=beta * n * n)
+
+    def add_level3(self, n: int) -> None:
+        (a, b), c = self.inputs["d"], self.out
+        one, zero = np.array([1.0, 0]), np.zeros(2)
+        triangle = a[: n * n].copy()
+        triangle[:: n + 1] = n
+        self.add("dsyrk", "L", "N", n, n, one, a, n, zero, c, n)
+        self.add("dsyr2k", "L", "N", n, n, one, a, n, b, n, zero, c, n)
+        self.add("dsymm", "L", "L", n, n, one, a, n, b, n, zero, c, n)
+        for name in ("dtrmm", "dtrsm"):
+            self.add(name, *"LLNN", n, n, one, triangle, n, c, n, refills=n * n)
+        self.add("zherk", "L", "N", n // 2, n // 2, one, a, n // 2, zero, c, n // 2)
+        self.add("dgemv", "N", n, n, one, a, n, b, 1, zero, c, 1)
+        q = n // 16
+        items: tuple[Argument, ...] = (a, q, q * q, b, q, q * q, zero, c, q, q * q)
+        self.add("dgemm_batch_strided", "N", "N", q, q, q, one, *items, 1000)
+
+    def add_factorisations(self) -> None:
+        a, info = self.out, np.zeros(1, "i")
+        pivots, work = np.zeros(LARGEST, "i"), np.zeros(65 * LARGEST)
+        for size in (1024, 2048, 8192, 16384):
+            n = size // self.divisor
+            self.add(f"dgetrf:{size}", n, n, a, n, pivots, info, refills=n * n)
+            if size == LARGEST:
+                continue
+            room: tuple[Argument, ...] = (work[:n], work[n:], 64 * n)
+            self.add(f"dgeqrf:{size}", n, n, a, n, *room, info, refills=n * n)
+            for uplo in "LU":
+                name = f"dpotrf:{size}:{uplo}"
+                self.add(name, uplo, n, a, n, info, refills=n * n, order=n)
+
+
+def load(build: Path, scratch: Path) -> ctypes.CDLL:
+    """A library reads its variables at its first call."""
+    os.environ["OFFBLAS_MODE"], os.environ["OFFBLAS_WORKER"] = "device", "private"
+    os.environ["OFFBLAS_HOME"] = str(scratch)
+    os.environ["OFFBLAS_REPORT"] = f"{scratch}.jsonl"
+    library = ctypes.CDLL(str(build.resolve() / "lib/liboffblas.so"))
+    n, one = 200, np.ones(1)
+    a, c = np.ones(n * n), np.ones(n * n)
+    call(library, "dgemm", "N", "N", n, n, n, one, a, n, a, n, one, c, n)
+    return library
+
+
+def compare(options: argparse.Namespace) -> None:
+    libraries = [
+        load(build, options.scratch / str(i)) for i, build in enumerate(options.builds)
+    ]
+    cases = Cases(64 if options.quick else 1)
+    for name in options.only or cases.all:
+        run, results = cases.all[name], []
+        for library in libraries:
+            run(library)
+            results.append(cases.out[:32].copy().view("f" if name[0] in "sc" else "d"))
+        if not np.allclose(results, results[0], rtol=1e-3, atol=1e-2):
+            raise ArithmeticError(f"{name}: the builds' results differ")
+        calls = max(1, min(7, int(0.05 / run(libraries[0]))))
+        times: list[list[float]] = [[] for _ in libraries]
+        for turn in range(options.rounds):
+            for i in range(len(libraries))[:: 1 if turn % 2 else -1]:
+                time.sleep(0.002)  # The last library's copy threads stop spinning.
+                seconds = (run(libraries[i]) for _ in range(calls))
+                times[i].append(statistics.median(seconds))
+        first, *others = map(statistics.median, times)
+        ratios = (f"{each / first:6.3f}" for each in others)
+        print(f"{name:22} {1e3 * first:8.2f} ms", *ratios, flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
+    add = parser.add_argument
+    add("builds", nargs="+", type=Path, metavar="BUILD", help="the first is the base")
+    add("--only", nargs="+", metavar="CASE", help="as the output names them")
+    add("--rounds", type=int, default=3)
+    add("--quick", action="store_true", help="try the script on tiny sizes")
+    add("--scratch", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.scratch:
+        compare(options)
+        return 0
+    # The libraries write their reports when their process ends.
+    with tempfile.TemporaryDirectory(prefix="offblas-compare-") as scratch:
+        command = [sys.executable, "-B", "-m", "figures.compare", "--scratch", scratch]
+        status = subprocess.call(command + sys.argv[1:])
+        for i, build in enumerate(options.builds if status == 0 else []):
+            report = json.loads(Path(f"{scratch}/{i}.jsonl").read_text())
+            on_host = sum(each["host_calls"] for each in report["routines"].values())
+            faults = report["faults"]
+            print(f"{build}: {report['device']}, {faults} faults, {on_host} host calls")
+            status = max(status, int(faults + on_host > 0))
+        return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
