@@ -80,7 +80,7 @@ class DeviceQueue {
 
   // The last look for a shared worker.
   struct Look {
-    Seconds time = -INFINITY;
+    Seconds time = -std::numeric_limits<Seconds>::infinity();
     SharedWorker worker{};
     Seconds own_savings = 0, others_savings = 0;
   } look_;

@@ -57,7 +57,7 @@ class DownloadPipe final : public Pipe {
   Window& window(Index number) { return windows_[number % std::ssize(windows_)]; }
   bool open_window(Index limit);
   Claim claim();
-  void copy(const Claim& claim, bool is_written_first);
+  void copy(const Claim& own, bool is_written_first);
   void judge(Index number);
   template <class Condition>
   void await(Condition is_met);

@@ -71,7 +71,7 @@ BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Index window_
     : problem_(problem),
       chain_length_(
           static_cast<double>(parts(problem.precision()) * problem.terms() * plan.block_k +
-                              problem.k() / plan.block_k)),
+                              ceil_div(problem.k(), plan.block_k))),
       // Beyond this the host would be quicker to compute the result than to examine it.
       elements_to_examine_(std::max(0x1p24, problem.flops() / 4096)) {
   const Precision precision = problem.precision();

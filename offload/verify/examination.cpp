@@ -59,7 +59,7 @@ class Examination {
       peak = std::max(peak, size_of(exact));
       magnitude += size_of(term);
       factors += size_of(a) + size_of(b);
-      terms += sizeof(Element) / sizeof(RealOf<Element>);
+      terms += std::is_floating_point_v<Element> ? 1 : 2;
     }
   };
 

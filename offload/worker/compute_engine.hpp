@@ -24,6 +24,7 @@ class ComputeEngine {
   void drain();
 
  private:
+  // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
   struct Launch {
     Index id;
     Span span;

@@ -15,6 +15,7 @@ class LaunchOrder {
                          const std::function<cl::Event()>& launch);
 
  private:
+  // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
   struct Last {
     const void* owner;
     cl_command_queue queue;

@@ -46,6 +46,7 @@ bool is_out_of_memory(const std::exception& error);
 bool is_out_of_memory(const std::exception& error, const DeviceInfo& device);
 
 // Of a command that may take several launches. With one, `first` is empty.
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 struct Events {
   cl::Event last{}, first{};
 };

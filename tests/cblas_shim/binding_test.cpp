@@ -214,8 +214,8 @@ TEST_F(Binding, ALibraryWithAnotherConventionIsLeftAlone) {
     for (const char* flag :
          {" -fdefault-real-8", " -ff2c -fno-second-underscore", " -fdefault-integer-8"}) {
       const std::string compile = fmt::format("gfortran -w {}{}", names, flag);
-      build(compile + " -shared -fPIC own.F90 -o libown.so; " + compile +
-            " main.F90 ./libown.so -o own");
+      build(fmt::format("{0} -shared -fPIC own.F90 -o libown.so; {0} main.F90 ./libown.so -o own",
+                        compile));
       EXPECT_THAT(expect_no_difference("./own"), HasSubstr("99.0"));
     }
   }

@@ -53,7 +53,7 @@ Command mutant_of(Command command, Random& random) {
   const auto used = std::visit([](const auto& each) { return Index{sizeof each}; }, command);
   for (Index changes = random.between(1, 3); changes > 0; --changes) {
     if (random.between(0, 3) == 0 || used < 8) {
-      bytes[random.between(0, random.between(0, 1) == 0 ? used - 1 : sizeof command - 1)] =
+      bytes[random.between(0, random.between(0, 1) == 0 ? used - 1 : Index{sizeof command} - 1)] =
           static_cast<unsigned char>(random.between(0, random.between(0, 1) == 0 ? 14 : 255));
       continue;
     }
