@@ -109,7 +109,8 @@ Verdict Geqrf::check(Verifier& verifier, Results& results) const {
   if (verdict != Verdict::right) return verdict;
   if (pivots.smallest < safe_minimum(a.precision)) return Verdict::unusual;
   return with_element_type(a.precision, [&]<class Element>(Element) {
-    return has_matching_inverses<Element>(aux) ? Verdict::right : Verdict::wrong;
+    return is_real<Element>(diagonal) && has_matching_inverses<Element>(aux) ? Verdict::right
+                                                                             : Verdict::wrong;
   });
 }
 

@@ -122,9 +122,10 @@ Verdict Potrf::check(Verifier& verifier, Results& results) const {
       verifier.wait();
       return is_pivot_of<Element>(a, row) ? Verdict::unusual : Verdict::wrong;
     }
-    const Verdict verdict = verifier.judge(results.residual);
-    return verdict == Verdict::right && has_doubtful_pivot<Element>(a, diagonal) ? Verdict::unusual
-                                                                                 : verdict;
+    return first_failure(
+        {verifier.judge(results.residual),
+         is_real<Element>(diagonal) ? Verdict::right : Verdict::wrong,
+         has_doubtful_pivot<Element>(a, diagonal) ? Verdict::unusual : Verdict::right});
   });
 }
 

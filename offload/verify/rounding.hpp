@@ -60,6 +60,15 @@ void for_each_element(const MatrixView& matrix, const Block& block, Visitor visi
   }
 }
 
+// Cholesky and QR promise a diagonal that is exactly real, which no residual can show.
+template <class Element>
+bool is_real(const MatrixView& vector) {
+  for (Index row = 0; row < vector.rows; ++row) {
+    if (std::imag(get<Element>(vector, row, 0)) != 0) return false;
+  }
+  return true;
+}
+
 // The largest relative error of one rounding.
 inline double unit_roundoff(Precision precision) {
   return is_double(precision) ? 0x1p-53 : 0x1p-24;

@@ -8,6 +8,7 @@ namespace offblas::test {
 namespace {
 
 constexpr Index kUnwritten = 0x7777777777777777;
+constexpr Index kOverread = 4;  // OpenBLAS's gemv reads past the end of a workspace.
 
 long double norm_of(const Dense& matrix) {
   long double sum = 0;
@@ -34,8 +35,10 @@ SolverTrial::SolverTrial(std::string routine, Precision precision, Index m, Inde
          16 + random.between(0, 3), random),
       b_(precision, m, solves_ ? n : 1, false, 16 + random.between(0, 3), random),
       tau_(precision, std::min(m, a_.cols()), 1, false, 0, random),
-      work_(precision, a_.cols() * random.pick(std::array{1, 70}), 1, false, 16, random),
+      work_(precision, a_.cols() * random.pick(std::array{1, 70}) + kOverread, 1, false, 16,
+            random),
       pivots_(m + 1, kUnwritten) {
+  for (Index i = 1; i <= kOverread; ++i) work_.set(work_.rows() - i, 0, 77);
   b_.fill([&](Index, Index) { return Exact(random.value(precision)); });
   a_.fill([&](Index row, Index col) {
     if (!stores(row, col)) return Exact(NAN);
@@ -72,7 +75,7 @@ Index SolverTrial::call_routine(const std::string& routine) {
   pass(true, {a_.data(), a_.ld()});
   pass(!is_triangular(), {routine == "geqrf" ? tau_.data() : pivots_.data()});
   pass(solves, {b_.data(), b_.ld()});
-  pass(routine == "geqrf" || routine == "getri", {work_.data(), work_.rows()});
+  pass(routine == "geqrf" || routine == "getri", {work_.data(), work_.rows() - kOverread});
   pass(true, {&info});
   call_blas(interface_, precision_, routine, arguments);
   return info;
@@ -141,6 +144,7 @@ void SolverTrial::verify() {
                                   << b_.cols());
   EXPECT_TRUE(a_.gaps_are_intact() && b_.gaps_are_intact() && tau_.gaps_are_intact() &&
               work_.gaps_are_intact());
+  for (Index i = 1; i <= kOverread; ++i) EXPECT_EQ(work_.get(work_.rows() - i, 0), Exact(77));
   const Dense result(a_);
   const Index length = std::min(a_.rows(), a_.cols());
   const bool is_lu = !is_triangular() && routine_ != "geqrf";
