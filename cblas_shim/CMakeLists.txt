@@ -1,4 +1,20 @@
-add_library(offblas_shim OBJECT binding.cpp dispatch.cpp exports.cpp imports.cpp process.cpp stubs.cpp)
+add_library(offblas_shim OBJECT binding.cpp copy_exports.cpp dispatch.cpp exports.cpp imports.cpp
+                                process.cpp stubs.cpp)
+
+# The preprocessor cannot change the case of a name.
+offblas_read(list routine_list.hpp)
+string(REGEX MATCHALL "IN_[SDCZ]+\\(X, [a-z0-9_]+" entries "${list}")
+list(TRANSFORM entries REPLACE ".* " "")
+list(REMOVE_DUPLICATES entries)
+set(defines "")
+foreach(entry ${entries})
+  foreach(name s${entry} d${entry} c${entry} z${entry})
+    string(TOUPPER ${name} upper)
+    string(APPEND defines "#define OFFBLAS_UPPER_${name} ${upper}\n")
+  endforeach()
+endforeach()
+offblas_generate(offblas_shim upper_case_names.inc "${defines}")
+target_include_directories(offblas_shim INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(offblas_shim PUBLIC offblas_dispatch offblas_routines)
 
 function(offblas_blas_library target folder)

@@ -71,7 +71,8 @@ const Binding* bind_caller(const void* stub, const void* return_address) {
   // A dispatcher that calls a name which it defines itself has offblas as its back end.
   const auto own_definitions = caller ? Library::named(caller->path()) : std::nullopt;
   void* namesake = own_definitions ? own_definitions->find(symbol.name) : nullptr;
-  const bool defines_it = caller && caller->range().contains(namesake);
+  const bool defines_it =
+      caller && caller->range().contains(namesake) && !fortran_name_of_alias(symbol.name);
   if (const Binding* imported = bind_lazy_imports(stub, caller, /*only_callers=*/defines_it))
     return imported;
   if (is_echo_of_probe(symbol.name))

@@ -24,6 +24,8 @@ namespace offblas {
 #define MATRIX(name, ...)                                                                         \
   CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, blas, cblas_matrix)                             \
   FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, blas, fortran)
+#define LEVEL3(name, ...)                                                                         \
+  MATRIX(name, __VA_ARGS__) MKL_NAMES(PROCEDURE, name, name, __VA_ARGS__, blas, fortran)
 #define VECTOR(name, ...)                                                                         \
   CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, supplies, cblas_vector)                         \
   FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, supplies, fortran)

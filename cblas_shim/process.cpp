@@ -47,7 +47,10 @@ void Process::watch_forks() {
 
 void Process::reset_in_child() {
   ForkBarrier::after_fork_in_child();
-  if (Process* process = instance_) process->dispatcher_.reset_in_child();
+  if (Process* process = instance_) {
+    process->dispatcher_.reset_in_child();
+    std::construct_at(&process->strided_copier_, process->settings_);  // Its threads are gone.
+  }
 }
 
 void Process::write_report() noexcept {

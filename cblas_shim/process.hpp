@@ -1,6 +1,7 @@
 #pragma once
 
 #include "offload/dispatch/dispatcher.hpp"
+#include "offload/dispatch/strided_copier.hpp"
 
 namespace offblas {
 
@@ -25,6 +26,7 @@ class Process {
 
   const Settings& settings() const { return settings_; }
   Dispatcher& dispatcher() { return dispatcher_; }
+  StridedCopier& strided_copier() { return strided_copier_; }
 
   static void watch_forks();
   static void write_report() noexcept;
@@ -40,6 +42,7 @@ class Process {
   const bool ignores_small_calls_ = settings_.mode != Mode::device &&
                                     settings_.report_file.empty() && !settings_.log.shows_calls();
   Dispatcher dispatcher_{settings_};
+  StridedCopier strided_copier_{settings_};
 };
 
 }  // namespace offblas

@@ -15,20 +15,20 @@
 // Those with a device path: precisions, name, kind of signature (see exports.cpp), how many flags
 // and sizes it begins with (see short_cut.hpp), and decoder, whose parameters give the signature.
 #define OFFBLAS_ROUTINES(X)                                                                       \
-  IN_SDCZ(X, gemm, MATRIX, 2, 3, decode_gemm)                                                     \
-  IN_SDCZ(X, symm, MATRIX, 2, 2, decode_symm<Structure::symmetric>)                               \
-  IN_CZ(X, hemm, MATRIX, 2, 2, decode_symm<Structure::hermitian>)                                 \
-  IN_SDCZ(X, syrk, MATRIX, 2, 2, decode_syrk)                                                     \
-  IN_CZ(X, herk, MATRIX, 2, 2, decode_herk)                                                       \
-  IN_SDCZ(X, syr2k, MATRIX, 2, 2, decode_syr2k)                                                   \
-  IN_CZ(X, her2k, MATRIX, 2, 2, decode_her2k)                                                     \
-  IN_SDCZ(X, trmm, MATRIX, 4, 2, decode_trmm<Operation::triangular_multiply>)                     \
-  IN_SDCZ(X, trsm, MATRIX, 4, 2, decode_trmm<Operation::triangular_solve>)                        \
-  IN_SDCZ(X, gemmt, MATRIX, 3, 2, decode_gemmt)                                                   \
-  IN_SDCZ(X, gemmtr, MATRIX, 3, 2, decode_gemmt)                                                  \
-  IN_CZ(X, gemm3m, MATRIX, 2, 3, decode_gemm)                                                     \
-  IN_SDCZ(X, gemm_batch, MATRIX, 0, 0, decode_gemm_batch)                                         \
-  IN_SDCZ(X, gemm_batch_strided, MATRIX, 0, 0, decode_gemm_batch_strided)                         \
+  IN_SDCZ(X, gemm, LEVEL3, 2, 3, decode_gemm)                                                     \
+  IN_SDCZ(X, symm, LEVEL3, 2, 2, decode_symm<Structure::symmetric>)                               \
+  IN_CZ(X, hemm, LEVEL3, 2, 2, decode_symm<Structure::hermitian>)                                 \
+  IN_SDCZ(X, syrk, LEVEL3, 2, 2, decode_syrk)                                                     \
+  IN_CZ(X, herk, LEVEL3, 2, 2, decode_herk)                                                       \
+  IN_SDCZ(X, syr2k, LEVEL3, 2, 2, decode_syr2k)                                                   \
+  IN_CZ(X, her2k, LEVEL3, 2, 2, decode_her2k)                                                     \
+  IN_SDCZ(X, trmm, LEVEL3, 4, 2, decode_trmm<Operation::triangular_multiply>)                     \
+  IN_SDCZ(X, trsm, LEVEL3, 4, 2, decode_trmm<Operation::triangular_solve>)                        \
+  IN_SDCZ(X, gemmt, LEVEL3, 3, 2, decode_gemmt)                                                   \
+  IN_SDCZ(X, gemmtr, LEVEL3, 3, 2, decode_gemmt)                                                  \
+  IN_CZ(X, gemm3m, LEVEL3, 2, 3, decode_gemm)                                                     \
+  IN_SDCZ(X, gemm_batch, LEVEL3, 0, 0, decode_gemm_batch)                                         \
+  IN_SDCZ(X, gemm_batch_strided, LEVEL3, 0, 0, decode_gemm_batch_strided)                         \
   IN_SDCZ(X, gemv, MATRIX, 1, 2, decode_gemv)                                                     \
   IN_SD(X, ger, MATRIX, 0, 2, decode_ger<Op::transpose>)                                          \
   IN_CZ(X, geru, MATRIX, 0, 2, decode_ger<Op::transpose>)                                         \
@@ -49,8 +49,8 @@
   IN_CZ(X, dotu, COMPLEX_DOT, decode_dot<Op::transpose>)                                          \
   IN_CZ(X, dotc, COMPLEX_DOT, decode_dot<Op::conjugate_transpose>)
 
-// LAPACK's, which have Fortran names alone: precisions, name, flags and sizes, and the algorithm in
-// routines/.
+// LAPACK's, which have Fortran and LAPACKE names: precisions, name, flags and sizes, and the algorithm
+// in routines/.
 #define OFFBLAS_LAPACK(X)                                                                         \
   IN_SDCZ(X, getrf, 0, 2, Getrf)                                                                  \
   IN_SDCZ(X, getrs, 1, 2, Getrs)                                                                  \
@@ -60,11 +60,23 @@
   IN_SDCZ(X, potrs, 1, 2, Potrs)                                                                  \
   IN_SDCZ(X, posv, 1, 2, Posv)                                                                    \
   IN_SDCZ(X, trtri, 2, 1, Trtri)                                                                  \
-  IN_SDCZ(X, geqrf, 0, 2, Geqrf)
+  IN_SDCZ(X, trtrs, 3, 2, Trtrs)                                                                  \
+  IN_SDCZ(X, lauum, 1, 1, Lauum)                                                                  \
+  IN_SDCZ(X, potri, 1, 1, Potri)                                                                  \
+  IN_SDCZ(X, geqrf, 0, 2, Geqrf)                                                                  \
+  IN_SDCZ(X, gelqf, 0, 2, Gelqf)                                                                  \
+  IN_SD(X, orgqr, 0, 3, Orgqr) IN_CZ(X, ungqr, 0, 3, Orgqr)                                       \
+  IN_SD(X, orglq, 0, 3, Orglq) IN_CZ(X, unglq, 0, 3, Orglq)                                       \
+  IN_SD(X, ormqr, 2, 3, Ormqr) IN_CZ(X, unmqr, 2, 3, Ormqr)                                       \
+  IN_SD(X, ormlq, 2, 3, Ormlq) IN_CZ(X, unmlq, 2, 3, Ormlq)                                       \
+  IN_SDCZ(X, gels, 1, 3, Gels)
+
+// Those whose long strided calls the copy threads share.
+#define OFFBLAS_COPIES(X) IN_SDCZ(X, copy, _)
 
 // Those that only ever jump to the host's.
 #define OFFBLAS_FORWARDED(X)                                                                      \
-  IN_SDCZ(X, copy, _) IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, rotg, _) IN_SDCZ(X, axpby, _)\
+  IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, rotg, _) IN_SDCZ(X, axpby, _)                \
   IN_SD(X, asum, _) IN_SD(X, nrm2, _) IN_SD(X, rot, _) IN_SD(X, rotm, _) IN_SD(X, rotmg, _)       \
   X(scasum, _) X(dzasum, _) X(scnrm2, _) X(dznrm2, _) X(csrot, _) X(zdrot, _)                     \
   X(csscal, _) X(zdscal, _) X(dsdot, _) X(sdsdot, _)                                              \

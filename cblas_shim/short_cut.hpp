@@ -2,6 +2,7 @@
 
 #include "cblas_shim/entry.hpp"
 #include "cblas_shim/stubs.hpp"
+#include "heuristics/copy_series.hpp"
 #include "heuristics/decision.hpp"
 
 // Tells from a few raw arguments that a call is too small for any device, and jumps to the host's
@@ -15,6 +16,8 @@ namespace offblas {
 
 static_assert(kSmallestUsefulFlops / 8 == 500'000, "a complex term takes eight flops");
 static_assert(kSmallestUsefulOrder == 64, "the limit on each size of a LAPACK routine");
+static_assert(kShortestSpreadCopy == 1024 && kLeastSpreadStrideBytes / 16 == 4,
+              "the limits on a copy");
 
 // Whether a routine begins with exactly so many flags and then sizes. A batch counts none, since
 // its sizes do not bound its work.
@@ -48,7 +51,7 @@ asm(R"(
 .endm
 .macro offblas_begin_product; mov $1, %r10d; .endm
 .macro offblas_multiply_by_size; imul %rax, %r10; .endm
-.macro offblas_limit_size; cmp $.Llimit, %rax; jae 2f; .endm
+.macro offblas_limit_size otherwise=2f; cmp $.Llimit, %rax; jae \otherwise; .endm
 .macro offblas_limit_product; cmp $.Llimit, %r10; jae 2f; .endm
 .macro offblas_limit_product_times_size; imul %r10, %rax; offblas_limit_size; .endm
 .macro offblas_refuse_zero position
@@ -80,7 +83,7 @@ asm(R"(
   mov x10, 1; mov x11, .Llimit & 0xffff; movk x11, .Llimit >> 16, lsl 16
 .endm
 .macro offblas_multiply_by_size; mul x10, x10, x9; .endm
-.macro offblas_limit_size; cmp x9, x11; b.hs 2f; .endm
+.macro offblas_limit_size otherwise=2f; cmp x9, x11; b.hs \otherwise; .endm
 .macro offblas_limit_product; cmp x10, x11; b.hs 2f; .endm
 .macro offblas_limit_product_times_size; mul x9, x9, x10; offblas_limit_size; .endm
 .macro offblas_refuse_zero position
@@ -129,13 +132,24 @@ asm(R"(
   .if (\flags + \sizes) == 5; offblas_refuse_zero \has_layout+5; .endif
   offblas_jump_to_routine
 .endm
-.macro offblas_jump_if_each_is_small flags, sizes
-  .set .Llimit, 64; .set .Lby_address, 1
+.macro offblas_jump_if_each_is_small flags, sizes, has_layout, by_address
+  .set .Llimit, 64; .set .Lby_address, \by_address
   offblas_require_routine
   offblas_begin_product
   .irp size, 0, 1, 2
-    .if \size < \sizes; offblas_load_size \flags+\size; offblas_limit_size; .endif
+    .if \size < \sizes; offblas_load_size \has_layout+\flags+\size; offblas_limit_size; .endif
   .endr
+  offblas_jump_to_routine
+.endm
+.macro offblas_jump_unless_long_and_strided has_layout, by_address
+  .set .Lby_address, \by_address
+  offblas_require_routine
+  .set .Llimit, 1024; offblas_begin_product
+  offblas_load_size 0; offblas_limit_size 3f
+  offblas_jump_to_routine
+3: .set .Llimit, 4; offblas_begin_product
+  offblas_load_size 2; offblas_limit_size
+  offblas_load_size 4; offblas_limit_size
   offblas_jump_to_routine
 .endm
 )");
@@ -153,5 +167,7 @@ asm(R"(
   ".if " #sizes "\n"                                                                       \
   "offblas_jump_if_small " #flags ", " #sizes ", " OFFBLAS_FORM_##form ", "                \
   OFFBLAS_ELEMENT_##p "\n.endif\n2: "
-#define OFFBLAS_LAPACK_SHORT_CUT(flags, sizes) "offblas_jump_if_each_is_small " #flags ", " #sizes "\n2: "
+#define OFFBLAS_LAPACK_SHORT_CUT(form, flags, sizes)                                       \
+  "offblas_jump_if_each_is_small " #flags ", " #sizes ", " OFFBLAS_FORM_##form "\n2: "
+#define OFFBLAS_COPY_SHORT_CUT(form) "offblas_jump_unless_long_and_strided " OFFBLAS_FORM_##form "\n2: "
 // clang-format on

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cblas_shim/binding.hpp"
+#include "upper_case_names.inc"
 
 // An exported function is a stub without a signature: it leaves every argument where it is, finds
 // the caller's Binding, and jumps to its entry with the binding in r11 or x16. That is the host's
@@ -73,6 +74,10 @@ inline const void* body_of(const void* stub) { return static_cast<const char*>(s
 #define FORTRAN_NAMES(X, name, ...)                                                         \
   X(name##_, __VA_ARGS__) X(name##_64_, __VA_ARGS__)                                        \
   X(scipy_##name##_, __VA_ARGS__) X(scipy_##name##_64_, __VA_ARGS__)
+// MKL's headers declare the Fortran routines without the underscore, in either case.
+#define MKL_NAMES(X, name, ...)                                                             \
+  X(name, __VA_ARGS__) OFFBLAS_EXPAND(X, OFFBLAS_UPPER_##name, __VA_ARGS__)
+#define OFFBLAS_EXPAND(X, ...) X(__VA_ARGS__)
 
 #define OFFBLAS_SYMBOL(name, service, lapack_routines)                                      \
   extern "C" {                                                                             \

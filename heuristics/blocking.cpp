@@ -14,6 +14,14 @@ Index power_of_two_below(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
 
+// As many as a good device factorises in the time of the upload.
+Index early_blocks_for(const MatrixView& matrix, Index block) {
+  constexpr double kBytesSentPerColumn = 200e3;
+  const auto columns = static_cast<Index>(matrix.stored_bytes() / kBytesSentPerColumn);
+  const Index most = std::min(matrix.rows, matrix.cols) / 2;
+  return std::clamp<Index>(std::min(columns, most) / block, 2, kMaxEarlyBlocks);
+}
+
 }  // namespace
 
 Index Blocking::triangle_strip(Index order) const {
@@ -39,12 +47,17 @@ std::optional<Blocking> choose_blocking(
                           kernel.granule(), kMinColumns});
   const auto term_flops = static_cast<double>(flops_per_term(matrix.precision) * m);
   for (;; (strip > block ? strip : block) /= 2) {
-    const Blocking blocking{kernel, limits.units, block,
-                            std::clamp(block / 2, kMinColumns, kWidestPanel), strip};
+    Blocking blocking{kernel, limits.units,
+                      block,  std::clamp(block / 2, kMinColumns, kWidestPanel),
+                      strip,  limits.longest_line_bytes / 2};
     const bool is_least = block == kMinColumns && strip == kMinColumns;
     const double launch_flops = term_flops * static_cast<double>(block * std::max(strip, block));
-    if ((is_least || launch_flops <= limits.launch_flops) && limits.allow(pools_for(blocking)))
-      return blocking;
+    for (const Index early : {early_blocks_for(matrix, block), Index{1}}) {
+      blocking.early_blocks = early;
+      if ((is_least || launch_flops <= limits.launch_flops) && limits.allow(pools_for(blocking)))
+        return blocking;
+      if (early == 1) break;
+    }
     if (is_least) return std::nullopt;
   }
 }

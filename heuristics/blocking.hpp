@@ -9,12 +9,19 @@ namespace offblas {
 // Deep enough that the multiply's time does not go into reading and writing its result.
 inline constexpr Index kMaxBlockColumns = 512;
 
+inline constexpr Index kMaxEarlyBlocks = 16;
+
 // How a routine goes through matrices that stay on the device: by blocks of columns, which a
 // factorisation halves down to panels. Each block updates the other columns in strips.
 struct Blocking {
   KernelParameters kernel{};
   ComputeUnits units{};  // For split-K.
   Index block = 0, panel = 0, strip = 0;
+  Index window_bytes = 0;  // Of a download that must be written whole or not at all.
+
+  // A factorisation begins with so many blocks while the later columns still arrive. Each stays
+  // packed until it has updated them all.
+  Index early_blocks = 1;
 
   // A strip of a triangle computes the whole square on its diagonal, so it is narrower.
   Index triangle_strip(Index order) const;

@@ -73,8 +73,9 @@ double copy_threads_rate(const Profile& profile, int copy_threads) {
 double panel_work(Factorisation kind, Precision precision, Index rows, Index cols,
                   Index cooperative_rows) {
   const auto columns = static_cast<double>(cols);
-  if (kind == Factorisation::cholesky) return kCholeskyColumn * columns;
-  if (kind == Factorisation::lu && rows <= cooperative_rows) return kCooperativeColumn * columns;
+  const bool cooperates = rows <= cooperative_rows;
+  if (kind == Factorisation::cholesky) return kCholeskyColumn * columns / (cooperates ? 3 : 1);
+  if (cooperates) return kCooperativeColumn * columns * (kind == Factorisation::qr ? 1.5 : 1);
   const double bytes =
       (static_cast<double>(rows) - columns / 2) * static_cast<double>(element_bytes(precision));
   return columns * (1 + bytes / kLongColumnBytes);

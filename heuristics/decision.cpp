@@ -89,17 +89,35 @@ Decision choose_backend(const Task& task, Decision decision, bool is_ready, cons
   return concluded(std::move(decision), device, Reason::device_faster);
 }
 
+// Halves pay if the device would take this part of their work.
+Decision decide_on_halves(const Problem& typical, const State& state) {
+  const Decision part = decide_for_device(StreamedTask<>(typical), state);
+  const bool stays = part.target == Target::host && part.reason != Reason::device_starting &&
+                     part.reason != Reason::start_not_repaid;
+  return {stays ? Target::host : Target::halves, part.reason};
+}
+
+// The halves of a LAPACK call spend most of their time in products like this one.
+Problem typical_product(const Work& whole) {
+  const auto half = [&](Index rows, Index cols) {
+    return col_major(whole.precision, nullptr, ceil_div(rows, 2), ceil_div(cols, 2), rows);
+  };
+  return {-1, 1, half(whole.m, whole.k), half(whole.k, whole.n), half(whole.m, whole.n)};
+}
+
 // A triangle whose subblocks are too long for the device has halves whose subblocks are not.
 Decision decide_without_plan(const Task& task, const State& state) {
   constexpr Index kSmallestHalved = 32;
-  if (task.kernels().needs_lapack) return {Target::host, Reason::matrix_too_large};
-  const Problem* problem = task.divisible();
-  if (problem != nullptr && problem->is_in_place() && problem->m() >= kSmallestHalved) {
-    const Decision first = decide_for_device(StreamedTask<>(halves_of(*problem).front()), state);
-    const bool stays = first.target == Target::host && first.reason != Reason::device_starting &&
-                       first.reason != Reason::start_not_repaid;
-    return {stays ? Target::host : Target::halves, first.reason};
+  if (task.kernels().needs_lapack) {
+    const Work& work = task.work().front();
+    const bool pays = task.has_halves() && std::min(work.m, work.k) >= kSmallestHalved &&
+                      decide_on_halves(typical_product(work), state).target == Target::halves;
+    return pays ? Decision{Target::halves, Reason::in_parts}
+                : Decision{Target::host, Reason::matrix_too_large};
   }
+  const Problem* problem = task.divisible();
+  if (problem != nullptr && problem->is_in_place() && problem->m() >= kSmallestHalved)
+    return decide_on_halves(halves_of(*problem).front(), state);
   return {Target::host, Reason::too_little_memory};
 }
 
@@ -156,6 +174,8 @@ const char* describe(Reason reason) {
     case Reason::unsupported_precision: return "the device has no kernel for this precision";
     case Reason::too_little_memory: return "not even one tile fits in the device memory allowed";
     case Reason::matrix_too_large: return "the matrix does not fit in the device memory allowed";
+    case Reason::in_parts:
+      return "in parts, since the whole does not fit in the device memory allowed";
     case Reason::unusual_matrix:
       return "the matrix is singular to rounding, not positive definite, or not finite";
     case Reason::extreme_values: return "its values could overflow or underflow";

@@ -14,7 +14,7 @@ enum class Target {
   host,
   device,
   prepare,  // Start the worker and build the kernels, and then decide again.
-  halves,   // Place each of halves_of(problem) in turn.
+  halves,   // Cut it in two, and place each step in turn.
   slice,    // Run a slice on the host, and decide again on the rest.
   shares,   // Run its shares side by side.
 };
@@ -34,6 +34,7 @@ enum class Reason {
   unsupported_precision,
   too_little_memory,
   matrix_too_large,
+  in_parts,
   unusual_matrix,
   extreme_values,
   doubtful_result,
@@ -103,16 +104,22 @@ struct Decision {
             reason == Reason::start_not_repaid ? on_host - on_device : 0};
   }
 
-  // The BLAS calls that the host's LAPACK makes may fit where the whole did not.
-  bool offloads_inner_calls() const { return reason == Reason::matrix_too_large; }
+  // The calls that the host's LAPACK makes may suit the device where the whole did not. That is not
+  // so if the data or the device's state has kept it on the host.
+  bool offloads_inner_calls(const Task& task) const {
+    return task.kernels().needs_lapack && target == Target::host &&
+           (reason == Reason::matrix_too_large || reason == Reason::unsupported_precision ||
+            reason == Reason::host_faster || reason == Reason::too_close ||
+            reason == Reason::exploration);
+  }
 };
 
 // One core does this much before any device could answer.
 inline constexpr double kSmallestUsefulFlops = 4e6;
 
-// No LAPACK routine of ours does that much with all its sizes below this.
+// No LAPACK routine of ours does much more than that with all its sizes below this.
 inline constexpr Index kSmallestUsefulOrder = 64;
-static_assert(11 * kSmallestUsefulOrder * kSmallestUsefulOrder * kSmallestUsefulOrder <
+static_assert(15 * kSmallestUsefulOrder * kSmallestUsefulOrder * kSmallestUsefulOrder <
               kSmallestUsefulFlops);
 
 // The part of the decision that needs no state, cheap enough for every call: why it stays on the

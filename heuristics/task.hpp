@@ -60,6 +60,9 @@ class Task {
 
   // The call's one problem, if it may be cut into parts that are placed by themselves.
   virtual const Problem* divisible() const { return nullptr; }
+
+  // Whether it can run as a sequence of smaller calls, should it not fit.
+  virtual bool has_halves() const { return false; }
 };
 
 // Problems whose operands stream through the device, tile by tile.

@@ -47,6 +47,7 @@ INLINE real2 read_element(global const stored* at, int conjugate) {
 
 // The values of `structure`, as problem/shape.hpp numbers them.
 #define GENERAL 0
+#define SYMMETRIC 1
 #define HERMITIAN 2
 #define UNIT_TRIANGULAR 4
 

@@ -52,12 +52,15 @@ inline constexpr Index kWidestPanel = 128;
 inline constexpr Index kSwappedColumns = 16;  // By one work-group.
 int lapack_group_items(const KernelParameters& kernel);
 
-// On the GPUs that have matrix units, a cooperative kernel takes the panels of an LU, if it can
-// have a work-item for each row and a compute unit for each group.
+// On the GPUs that have matrix units, cooperative kernels take the panels of an LU or a QR, if they
+// can have a work-item for each row and a compute unit for each group. A Cholesky's has one such
+// group.
 inline constexpr Index kCooperativeItems = 256, kCooperativeLeafColumns = 16,
                        kMaxCooperativeGroups = 128;
 static_assert(kMaxCooperativeGroups <= kCooperativeItems && kCooperativeItems % kWidestPanel == 0 &&
               kCooperativeLeafColumns % (kCooperativeItems / kWidestPanel) == 0);
+static_assert(kCooperativeItems == 32 * kLeafColumns &&
+              kCooperativeLeafColumns == 2 * kLeafColumns);
 inline bool has_cooperative_kernel(const KernelParameters& kernel) {
   return kernel.form == KernelForm::matrix_unit;
 }

@@ -53,10 +53,12 @@ std::string lapack_program_source() {
   std::string source = kNumbers;
   source +=
 #include "lapack/common.cl.inc"
+#include "lapack/mailbox.cl.inc"
       ;
   return source +
 #include "lapack/checks.cl.inc"
 #include "lapack/geqrf.cl.inc"
+#include "lapack/geqrf_cooperative.cl.inc"
 #include "lapack/getrf.cl.inc"
 #include "lapack/getrf_cooperative.cl.inc"
 #include "lapack/potrf.cl.inc"

@@ -21,7 +21,8 @@ offblas_component(offblas_verify
   USES offblas_protocol)
 
 offblas_component(offblas_transport
-  SOURCES transport/copy_threads.cpp transport/download_pipe.cpp transport/first_touch.cpp
+  SOURCES transport/copy_team.cpp transport/copy_threads.cpp transport/download_pipe.cpp
+          transport/first_touch.cpp
           transport/pipe.cpp transport/pipeline.cpp transport/quiet_thread.cpp transport/reaper.cpp
           transport/running_worker.cpp transport/spawn.cpp transport/stream_copy.cpp
           transport/trace.cpp transport/transfer.cpp transport/upload_pipe.cpp
@@ -39,7 +40,8 @@ offblas_component(offblas_device_blas
 offblas_component(offblas_dispatch
   SOURCES dispatch/calibration.cpp dispatch/device_pool.cpp dispatch/device_queue.cpp
           dispatch/dispatcher.cpp dispatch/fault_history.cpp dispatch/report.cpp
-          dispatch/shape_histogram.cpp dispatch/warm_up.cpp dispatch/worker_supervisor.cpp
+          dispatch/shape_histogram.cpp dispatch/strided_copier.cpp dispatch/warm_up.cpp
+          dispatch/worker_supervisor.cpp
   USES offblas_device_blas)
 
 offblas_component(offblas_worker

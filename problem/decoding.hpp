@@ -39,15 +39,22 @@ class Decoding {
   Precision precision() const { return precision_; }
 
   // Numbered as in Fortran, where a layout would be 0.
-  std::optional<int> invalid_position() const { return invalid_; }
+  std::optional<int> invalid_position() const {
+    return invalid_ != kNone ? std::optional(invalid_) : std::nullopt;
+  }
 
   void require(bool is_valid, int position) {
-    if (!is_valid) invalid_ = std::min(position, invalid_.value_or(position));
+    if (!is_valid) invalid_ = std::min(position, invalid_);
   }
 
   Op op(Flag flag) {
     if (flag.is(113, 'C')) return Op::conjugate_transpose;
     return either(flag, flag.is(112, 'T'), flag.is(111, 'N')) ? Op::transpose : Op::none;
+  }
+  // LAPACK's orthogonal routines take only T for it, and its unitary ones only C.
+  bool is_adjoint(Flag flag) {
+    return either(flag, is_complex(precision_) ? flag.is(113, 'C') : flag.is(112, 'T'),
+                  flag.is(111, 'N'));
   }
   bool is_lower(Flag flag) { return either(flag, flag.is(122, 'L'), flag.is(121, 'U')); }
   bool is_unit(Flag flag) { return either(flag, flag.is(132, 'U'), flag.is(131, 'N')); }
@@ -106,13 +113,17 @@ class Decoding {
     if (size == -1) handling = Handling::host_only;
     require(size == -1 || size >= std::max<Index>(1, least), size.position);
     lwork_position = size.position;
+    least_lwork = std::max<Index>(1, least);
     return col_major(precision_, data, size, 1, size);
   }
 
   Handling handling = Handling::anywhere;
   std::optional<int> lwork_position;
+  Index least_lwork = 0;
 
  private:
+  static constexpr int kNone = INT32_MAX;
+
   bool either(Flag flag, bool first, bool second) {
     require(first || second, flag.position);
     return first;
@@ -121,7 +132,7 @@ class Decoding {
   Precision precision_;
   bool wide_integers_;
   bool row_major_;
-  std::optional<int> invalid_;
+  int invalid_ = kNone;
 };
 
 }  // namespace offblas

@@ -47,6 +47,18 @@ inline Scalar encode(Scalar value, Precision precision) {
   return storage;
 }
 
+// Whether a column, which lies in one run, is that of the identity bit for bit.
+inline bool is_unit_column(const MatrixView& matrix, Index col) {
+  const auto is_zero = [](const std::byte* begin, const std::byte* end) {
+    return begin == end || (*begin == std::byte{0} && std::equal(begin + 1, end, begin));
+  };
+  const Scalar one = encode(1, matrix.precision);
+  const std::byte *diagonal = matrix.at(col, col), *top = matrix.at(0, col);
+  const Index bytes = element_bytes(matrix.precision);
+  return std::memcmp(diagonal, &one, bytes) == 0 && is_zero(top, diagonal) &&
+         is_zero(diagonal + bytes, top + matrix.rows * bytes);
+}
+
 // A real factor scales each part alone, so an infinite part does not turn its partner into NaN.
 template <class Element>
 Element scaled(Element factor, Element value) {

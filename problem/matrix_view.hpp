@@ -57,6 +57,19 @@ struct MatrixView {
     return view;
   }
 
+  MatrixView row_range(Range part) const { return block({part, {0, cols}}); }
+  MatrixView col_range(Range part) const { return block({{0, rows}, part}); }
+
+  MatrixView diagonal() const {
+    return {data,
+            std::min(rows, cols),
+            1,
+            row_stride + col_stride,
+            row_stride + col_stride,
+            precision,
+            conjugated};
+  }
+
   MatrixView as_general() const {
     MatrixView view = *this;
     view.shape = {};

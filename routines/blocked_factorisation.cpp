@@ -2,22 +2,49 @@
 
 namespace offblas {
 
+// In its first turns a block updates only the columns that have arrived. Those that arrive later
+// catch up with all blocks before them.
 void BlockedFactorisation::emit(Index strip_columns) {
-  const Index length = std::min(a_.rows, a_.cols), width = stream_.blocking().block;
+  const Blocking& blocking = stream_.blocking();
+  const Index length = std::min(a_.rows, a_.cols), width = blocking.block;
+  const Index early_turns = std::min(blocking.early_blocks, ceil_div(length, width));
   Range block{0, std::min(width, length)};
-  factorise(block);
-  for (Index turn = 0, strip_turn = 0; !block.is_empty(); ++turn) {
+  Index arrived = 0, strip_turn = 0;
+  const auto upload_up_to = [&](Index end) {
+    const Range fresh{arrived, std::clamp(end, arrived, a_.cols)};
+    for_each_part(fresh, strip_columns,
+                  [&](Range cols) { stream_.upload_columns(from_, cols, input); });
+    arrived = fresh.end;
+    return fresh;
+  };
+  const auto arrived_by = [&](Index turn) {
+    return round_up(std::max((turn + 3) * width, ceil_div(a_.cols * (turn + 1), early_turns)),
+                    width);
+  };
+  const auto update = [&](std::span<const BlockUpdate> updates, Range cols) {
+    for_each_part(cols, strip_columns, [&](Range strip) {
+      const Index slot = 1 + strip_turn++ % (kStripSlots - 1);
+      for (const BlockUpdate& each : updates) apply(each, strip, slot);
+    });
+  };
+
+  upload_up_to(block.end);
+  upload_up_to(2 * width);
+  std::vector<BlockUpdate> updates;
+  for (Index turn = 0; !block.is_empty(); ++turn) {
     const Range next{block.end, std::min(block.end + width, length)};
+    const Range fresh = upload_up_to(arrived_by(turn));
+    if (turn == 0) factorise(block);
     if (block.end < a_.cols) {
-      const BlockUpdate update = prepare(block, 1 + turn % (kBlockSlots - 1));
+      if (fresh.is_empty()) updates.clear();
+      updates.push_back(prepare(block, 1 + turn % std::max(early_turns, kBlockSlots - 1)));
       // Look-ahead: the next block's panels come first, and overlap the rest of this update.
       if (!next.is_empty()) {
-        apply(update, next, 0);
+        apply(updates.back(), next, 0);
         factorise(next);
       }
-      for_each_part({next.end, a_.cols}, strip_columns, [&](Range strip) {
-        apply(update, strip, 1 + strip_turn++ % (kStripSlots - 1));
-      });
+      update({&updates.back(), 1}, {next.end, fresh.begin});
+      update(updates, fresh);
     }
     apply_backward(block, {0, block.begin});
     block = next;

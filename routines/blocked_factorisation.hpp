@@ -14,11 +14,17 @@ struct BlockUpdate {
 // them.
 class BlockedFactorisation {
  public:
-  BlockedFactorisation(Stream& stream, const DeviceMatrix& matrix)
-      : stream_(stream), a_(matrix.block({{0, matrix.rows}, {0, matrix.cols}})) {}
+  BlockedFactorisation(Stream& stream, const MatrixView& from)
+      : input(stream.begin_upload(from, stream.allocate(from.rows, from.cols))),
+        stream_(stream),
+        a_(as_stored(input.matrix)),
+        from_(from) {}
   virtual ~BlockedFactorisation() = default;
 
+  // Uploads the matrix, and factorises it in place.
   void emit(Index strip_columns);
+
+  const Probed input;
 
  protected:
   DeviceMatrix from_row(Index row, Range cols) const { return a_.block({{row, a_.rows}, cols}); }
@@ -30,6 +36,13 @@ class BlockedFactorisation {
   const DeviceMatrix a_;
 
  private:
+  // The factors of a conjugate are the conjugates of the factors, so that flag can stay as it is.
+  static DeviceMatrix as_stored(DeviceMatrix matrix) {
+    matrix.conjugated = false;
+    matrix.shape = {};
+    return matrix;
+  }
+
   virtual void factorise_panel(Range cols) = 0;
   virtual BlockUpdate prepare(Range source, Index slot) = 0;
   virtual void apply(const BlockUpdate& update, Range cols, Index slot) = 0;
@@ -38,6 +51,8 @@ class BlockedFactorisation {
   virtual void apply_backward(Range /*source*/, Range /*cols*/) {}
 
   void factorise(Range cols);
+
+  const MatrixView from_;
 };
 
 // A factorisation, cut where the host takes over after `done` columns.
@@ -51,6 +66,9 @@ struct Cut {
         behind{done, a.cols},
         all_rows{0, a.rows},
         length(std::min(a.rows, a.cols)) {}
+
+  // For a matrix that does not fit on the device.
+  static Cut in_half(const MatrixView& a) { return {a, std::min(a.rows, a.cols) / 2}; }
 
   Range later() const { return {before.end, length}; }
 };

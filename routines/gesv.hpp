@@ -23,11 +23,16 @@ struct Gesv : Getrf {
   std::array<Work, 2> work() const { return {Getrf::work()[0], substitution_work(a, b)}; }
 
   Results run(Stream& stream) const {
-    const Probed lu = stream.upload(a), x = stream.upload(b);
-    const DeviceMatrix pivots = getrf(stream, lu.matrix);
-    stream.laswp(x.matrix, pivots);
-    const Solution solution = substitute(stream, lu_triangles(lu.matrix), x);
-    return {results_of(stream, lu, pivots), stream.seal(x.matrix), solution.check(stream)};
+    const DeviceLu factors = getrf(stream, a);
+    const Triangles triangles = lu_triangles(factors.lu.matrix);
+    // NumPy's inv solves for an identity. Its zeros spare an upload, and a third of the solve.
+    const bool inverts = stream.is_identity(b);
+    const Probed x = inverts ? stream.identity(b.rows) : stream.upload(b);
+    if (!inverts) stream.laswp(x.matrix, factors.pivots);
+    stream.trsm(triangles.lower, x.matrix, /*is_x_lower=*/inverts);
+    if (inverts) stream.undo_laswp(x.matrix.transposed(), factors.pivots);
+    const Solution solution = substitute_backward(stream, triangles, x);
+    return {results_of(stream, factors), stream.seal(x.matrix), solution.check(stream)};
   }
 
   Verdict check(Verifier& verifier, Results& results) const {
@@ -44,6 +49,11 @@ struct Gesv : Getrf {
   Index finish(const Progress& progress, const HostBlas& host) const {
     const Index info = Getrf::finish(progress, host);
     return info != 0 ? info : Getrs{a, ipiv, b}.solve_from(progress.columns[1], host);
+  }
+
+  Index by_halves(const Parts& parts) const {
+    const Index info = run_part(parts, Getrf{a, ipiv});
+    return info != 0 ? info : run_part(parts, Getrs{a, ipiv, b});
   }
 
   MatrixView b;

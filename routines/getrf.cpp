@@ -4,7 +4,6 @@
 
 #include "kernels/lapack/aux_layout.hpp"
 #include "offload/verify/rounding.hpp"
-#include "routines/blocked_factorisation.hpp"
 
 namespace offblas {
 namespace {
@@ -87,19 +86,28 @@ bool has_doubtful_pivot(const MatrixView& a, double largest, const MatrixView& d
   return false;
 }
 
-// Makes the swaps of these columns' pivots, or takes them back.
-void laswp(const Lapack& lapack, const MatrixView& a, Pivots ipiv, Range swaps, Order order) {
-  if (a.size() == 0 || swaps.is_empty()) return;
-  lapack.call("laswp", a.cols, a.data, a.col_stride, swaps.begin + 1, swaps.end, ipiv.data,
-              Index{order == Order::forward ? 1 : -1});
-}
-
 }  // namespace
 
-DeviceMatrix getrf(Stream& stream, const DeviceMatrix& a) {
+void laswp(const Lapack& lapack, const MatrixView& a, Pivots ipiv, Range swaps, Order order) {
+  if (a.size() == 0 || swaps.is_empty()) return;
+  if (a.row_stride == 1) {
+    lapack.call("laswp", a.cols, a, swaps.begin + 1, swaps.end, ipiv.data,
+                Index{order == Order::forward ? 1 : -1});
+    return;
+  }
+  for_each_part(
+      swaps, 1,
+      [&](Range row) {
+        if (const Index other = ipiv[row.begin]; other != row.begin)
+          std::swap_ranges(a.at(row.begin, 0), a.at(row.begin, a.cols), a.at(other, 0));
+      },
+      order == Order::backward);
+}
+
+DeviceLu getrf(Stream& stream, const MatrixView& a) {
   BlockedLu lu(stream, a);
   lu.emit(stream.blocking().strip);
-  return lu.pivots;
+  return {lu.input, lu.pivots};
 }
 
 std::vector<Index> sources_of_rows(Index rows, Index swaps,
@@ -114,12 +122,10 @@ std::array<Work, 1> Getrf::work() const {
   return {factorisation_work(Factorisation::lu, Family::getrf, a, 1)};
 }
 
-Getrf::Results Getrf::run(Stream& stream) const {
-  const Probed lu = stream.upload(a);
-  return results_of(stream, lu, getrf(stream, lu.matrix));
-}
+Getrf::Results Getrf::run(Stream& stream) const { return results_of(stream, getrf(stream, a)); }
 
-Getrf::Results Getrf::results_of(Stream& stream, const Probed& lu, const DeviceMatrix& pivots) {
+Getrf::Results Getrf::results_of(Stream& stream, const DeviceLu& factors) {
+  const auto& [lu, pivots] = factors;
   const DeviceMatrix& both = lu.matrix;
   const Range length{0, pivots.cols};
   const DeviceMatrix l = both.block({{0, both.rows}, length}),
@@ -160,27 +166,40 @@ void Getrf::write(Commit& commit, const Results& results) const {
   commit.write(results.lu, a);
 }
 
+Index Getrf::go_on(const Cut& cut, const Lapack& lapack, auto solve, auto factorise) const {
+  const MatrixView top = a.block({cut.before, cut.behind}), rest = a.block({cut.below, cut.behind});
+  laswp(lapack, a.col_range(cut.behind), ipiv, cut.before, Order::forward);
+  if (top.size() > 0) {
+    solve(in_place(Operation::triangular_solve, 1,
+                   a.block({cut.before, cut.before}).as_triangle(Structure::unit_triangular, true),
+                   top));
+    solve(Problem{-1, 1, a.block({cut.below, cut.before}), top, rest});
+  }
+  if (rest.size() == 0) return 0;
+  const Index info = factorise(Getrf{rest, ipiv.from(cut.before.end)});
+  for (Index i = cut.before.end; i < cut.length; ++i) ipiv.set(i, ipiv[i] + cut.before.end);
+  laswp(lapack, a.col_range(cut.before), ipiv, cut.later(), Order::forward);
+  return info == 0 ? 0 : cut.before.end + info;
+}
+
 Index Getrf::finish(const Progress& progress, const HostBlas& host) const {
   const Cut cut(a, progress.columns[0]);
   if (cut.behind.is_empty()) return 0;  // The device writes no factors with a zero pivot.
-  const Lapack& lapack = host.lapack;
-  const MatrixView finished = a.block({cut.all_rows, cut.before});
-  const MatrixView top = a.block({cut.before, cut.behind}), rest = a.block({cut.below, cut.behind});
   // The host may choose other pivots from here on, so the device's are taken back.
-  laswp(lapack, finished, ipiv, cut.later(), Order::backward);
-  laswp(lapack, a.block({cut.all_rows, cut.behind}), ipiv, cut.before, Order::forward);
-  if (top.size() > 0) {
-    host.run(in_place(
-        Operation::triangular_solve, 1,
-        a.block({cut.before, cut.before}).as_triangle(Structure::unit_triangular, true), top));
-    host.run({-1, 1, a.block({cut.below, cut.before}), top, rest});
-  }
-  if (rest.size() == 0) return 0;
-  const Index info = lapack.call("getrf", rest.rows, rest.cols, rest.data, rest.col_stride,
-                                 ipiv.from(cut.before.end).data);
-  for (Index i = cut.before.end; i < cut.length; ++i) ipiv.set(i, ipiv[i] + cut.before.end);
-  laswp(lapack, finished, ipiv, cut.later(), Order::forward);
-  return info == 0 ? 0 : cut.before.end + info;
+  laswp(host.lapack, a.col_range(cut.before), ipiv, cut.later(), Order::backward);
+  return go_on(
+      cut, host.lapack, [&](const Problem& problem) { host.run(problem); },
+      [&](const Getrf& rest) {
+        return host.lapack.call("getrf", rest.a.rows, rest.a.cols, rest.a, rest.ipiv.data);
+      });
+}
+
+Index Getrf::by_halves(const Parts& parts) const {
+  const Cut cut = Cut::in_half(a);
+  const auto run = [&](const auto& step) { return run_part(parts, step); };
+  const Index first = run(Getrf{a.col_range(cut.before), ipiv});
+  const Index second = go_on(cut, parts.host.lapack, run, run);
+  return first != 0 ? first : second;
 }
 
 }  // namespace offblas

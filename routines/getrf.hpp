@@ -2,11 +2,20 @@
 
 #include "offload/device_blas/lapack_routine.hpp"
 #include "problem/decoding.hpp"
+#include "routines/blocked_factorisation.hpp"
 
 namespace offblas {
 
-// LU with partial pivoting, in place. Returns the pivots.
-DeviceMatrix getrf(Stream& stream, const DeviceMatrix& a);
+struct DeviceLu {
+  Probed lu;
+  DeviceMatrix pivots;
+};
+
+// Uploads a matrix, and factorises it with partial pivoting.
+DeviceLu getrf(Stream& stream, const MatrixView& a);
+
+// On the host: makes the swaps of these columns' pivots, or takes them back.
+void laswp(const Lapack& lapack, const MatrixView& a, Pivots ipiv, Range swaps, Order order);
 
 // The row that each row comes from, after a sequence of swaps.
 std::vector<Index> sources_of_rows(Index rows, Index swaps,
@@ -29,10 +38,14 @@ struct Getrf {
 
   std::array<Work, 1> work() const;
   Results run(Stream& stream) const;
-  static Results results_of(Stream& stream, const Probed& lu, const DeviceMatrix& pivots);
+  static Results results_of(Stream& stream, const DeviceLu& factors);
   Verdict check(Verifier& verifier, Results& results) const;
   void write(Commit& commit, const Results& results) const;
   Index finish(const Progress& progress, const HostBlas& host) const;
+  Index by_halves(const Parts& parts) const;
+
+  // Factorises what lies behind the cut. `solve` runs a Problem, and `factorise` the rest.
+  Index go_on(const Cut& cut, const Lapack& lapack, auto solve, auto factorise) const;
 
   MatrixView a;
   Pivots ipiv;

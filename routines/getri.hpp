@@ -49,16 +49,27 @@ struct Getri {
   Index finish(const Progress& progress, const HostBlas& host) const {
     const Index n = a.rows, left = n - progress.columns[0];
     if (left > 0) {
-      host.lapack.call("trtri", 'U', 'N', left, a.data, a.col_stride);
+      host.lapack.call("trtri", 'U', 'N', left, a);
       const HostWorkspace room(workspace, 256 * n);
       for_each_part(
           {0, left}, room.view.rows / n, [&](Range cols) { solve_columns(cols, room.view, host); },
           /*backward=*/true);
     }
     for (Index col = n - 1; col >= 0; --col) {
-      if (ipiv[col] != col) std::swap_ranges(a.at(0, col), a.at(n, col), a.at(0, ipiv[col]));
+      if (ipiv[col] == col) continue;
+      for_each_run(col, 0, [&](Index row, std::byte* begin, std::byte* end) {
+        std::swap_ranges(begin, end, a.at(row, ipiv[col]));
+      });
     }
     return 0;
+  }
+
+  // Visits the memory of a column, from a row on.
+  void for_each_run(Index col, Index first_row, auto visit) const {
+    for_each_part({first_row, a.rows}, a.row_stride == 1 ? a.rows : 1, [&](Range rows) {
+      std::byte* begin = a.at(rows.begin, col);
+      visit(rows.begin, begin, begin + rows.size() * element_bytes(a.precision));
+    });
   }
 
   // Their part of L moves aside first.
@@ -66,8 +77,10 @@ struct Getri {
     const Index n = a.rows;
     const MatrixView l = col_major(a.precision, room.data, n, cols.size(), n);
     for (Index col = cols.begin; col < cols.end; ++col) {
-      std::copy(a.at(col + 1, col), a.at(n, col), l.at(col + 1, col - cols.begin));
-      std::fill(a.at(col + 1, col), a.at(n, col), std::byte{0});
+      for_each_run(col, col + 1, [&](Index row, std::byte* begin, std::byte* end) {
+        std::copy(begin, end, l.at(row, col - cols.begin));
+        std::fill(begin, end, std::byte{0});
+      });
     }
     const Range all{0, n}, behind{cols.end, n}, own{0, cols.size()};
     const MatrixView x = a.block({all, cols});

@@ -46,7 +46,7 @@ bool Getrs::is_plainly_unusual(const HostBlas&) const {
 
 Getrs::Results Getrs::run(Stream& stream) const {
   const DeviceMatrix pivots =
-      stream.upload_pivots(col_major(a.precision, permutation.swaps.data(), a.rows, 1, a.rows));
+      stream.upload_vector(col_major(a.precision, permutation.swaps.data(), a.rows, 1, a.rows));
   const Probed x = stream.upload(b), lu = stream.upload(a);
   if (op == Op::none) stream.laswp(x.matrix, pivots);
   const Solution solution = substitute(stream, lu_triangles(lu.matrix, op), x);
@@ -68,8 +68,15 @@ Verdict Getrs::check(Verifier& verifier, Results& results) const {
 
 Index Getrs::solve_from(Index column, const HostBlas& host) const {
   if (column == b.cols) return 0;
-  return host.lapack.call("getrs", "NTC"[static_cast<int>(op)], a.rows, b.cols - column, a.data,
-                          a.col_stride, ipiv.data, b.at(0, column), b.col_stride);
+  return host.lapack.call("getrs", "NTC"[static_cast<int>(op)], a.rows, b.cols - column, a,
+                          ipiv.data, b.col_range({column, b.cols}));
+}
+
+Index Getrs::by_halves(const Parts& parts) const {
+  if (op == Op::none) laswp(parts.host.lapack, b, ipiv, {0, a.rows}, Order::forward);
+  substitute(parts, lu_triangles(a, op), b);
+  if (op != Op::none) laswp(parts.host.lapack, b, ipiv, {0, a.rows}, Order::backward);
+  return 0;
 }
 
 }  // namespace offblas

@@ -8,7 +8,7 @@ namespace offblas {
 bool has_valid_pivots(const MatrixView& lu, Pivots ipiv);
 
 struct Getrs {
-  static constexpr const char* kHostRoutines = "getrs";
+  static constexpr const char* kHostRoutines = "getrs laswp";
 
   static Getrs decode(Decoding& call, Flag trans, Number n, Number nrhs, In a, Number lda, In ipiv,
                       In b, Number ldb) {
@@ -32,6 +32,7 @@ struct Getrs {
     return solve_from(progress.columns[0], host);
   }
   Index solve_from(Index column, const HostBlas& host) const;
+  Index by_halves(const Parts& parts) const;
 
   MatrixView a;
   Pivots ipiv;

@@ -23,8 +23,7 @@ struct Posv : Potrf {
   std::array<Work, 2> work() const { return {Potrf::work()[0], substitution_work(a, b)}; }
 
   Results run(Stream& stream) const {
-    const Probed l = upload(stream), x = stream.upload(b);
-    potrf(stream, l.matrix);
+    const Probed l = potrf(stream, a), x = stream.upload(b);
     const Solution solution = substitute(stream, cholesky_triangles(l.matrix), x);
     return {results_of(stream, l), stream.seal(x.matrix), solution.check(stream)};
   }
@@ -42,6 +41,11 @@ struct Posv : Potrf {
   Index finish(const Progress& progress, const HostBlas& host) const {
     const Index info = Potrf::finish(progress, host);
     return info != 0 ? info : Potrs{a, b}.solve_from(progress.columns[1], host);
+  }
+
+  Index by_halves(const Parts& parts) const {
+    const Index info = run_part(parts, Potrf{a});
+    return info != 0 ? info : run_part(parts, Potrs{a, b});
   }
 
   MatrixView b;

@@ -1,7 +1,6 @@
 #include "routines/potrf.hpp"
 
 #include "offload/verify/rounding.hpp"
-#include "routines/blocked_factorisation.hpp"
 
 namespace offblas {
 namespace {
@@ -65,10 +64,13 @@ bool has_doubtful_pivot(const MatrixView& lower, const MatrixView& diagonal) {
 
 }  // namespace
 
-// The factor of a conjugate is the conjugate of the factor, so that flag can be left as it is.
-void potrf(Stream& stream, const DeviceMatrix& a) {
-  BlockedCholesky(stream, a.conjugated ? a.conjugate() : a)
-      .emit(stream.blocking().triangle_strip(a.rows));
+// The host's product with the probes is that of the whole Hermitian matrix.
+Probed potrf(Stream& stream, const MatrixView& a) {
+  BlockedCholesky cholesky(stream, as_lower(a).as_triangle(Structure::hermitian, true));
+  cholesky.emit(stream.blocking().triangle_strip(a.rows));
+  Probed l = cholesky.input;
+  l.matrix = l.matrix.as_triangle(Structure::triangular, true);
+  return l;
 }
 
 std::array<Work, 1> Potrf::work() const {
@@ -91,18 +93,7 @@ bool Potrf::is_plainly_unusual(const HostBlas& host) const {
   });
 }
 
-// The host's product with the probes is that of the whole Hermitian matrix.
-Probed Potrf::upload(Stream& stream) const {
-  Probed l = stream.upload(as_lower(a).as_triangle(Structure::hermitian, true));
-  l.matrix = l.matrix.as_triangle(Structure::triangular, true);
-  return l;
-}
-
-Potrf::Results Potrf::run(Stream& stream) const {
-  const Probed l = upload(stream);
-  potrf(stream, l.matrix);
-  return results_of(stream, l);
-}
+Potrf::Results Potrf::run(Stream& stream) const { return results_of(stream, potrf(stream, a)); }
 
 Potrf::Results Potrf::results_of(Stream& stream, const Probed& l) const {
   const Sealed factor = stream.seal(a.shape.lower ? l.matrix : l.matrix.transposed());
@@ -122,32 +113,48 @@ Verdict Potrf::check(Verifier& verifier, Results& results) const {
       verifier.wait();
       return is_pivot_of<Element>(a, row) ? Verdict::unusual : Verdict::wrong;
     }
-    return first_failure(
-        {verifier.judge(results.residual),
-         is_real<Element>(diagonal) ? Verdict::right : Verdict::wrong,
-         has_doubtful_pivot<Element>(a, diagonal) ? Verdict::unusual : Verdict::right});
+    if (const Verdict verdict = verifier.judge(results.residual); verdict != Verdict::right)
+      return verdict;
+    if (!is_real(diagonal)) return Verdict::wrong;
+    return has_doubtful_pivot<Element>(a, diagonal) ? Verdict::unusual : Verdict::right;
   });
 }
 
 void Potrf::write(Commit& commit, const Results& results) const { commit.write(results.factor, a); }
 
-Index Potrf::finish(const Progress& progress, const HostBlas& host) const {
-  const Cut cut(a, progress.columns[0]);
-  if (cut.behind.is_empty()) return 0;
+Index Potrf::go_on(const Cut& cut, bool has_whole_columns, auto solve, auto factorise) const {
   const MatrixView rest = a.block({cut.behind, cut.behind});
   if (!cut.before.is_empty()) {
     const MatrixView upper = as_lower(a).transposed().conjugate();
     const MatrixView top = upper.block({cut.before, cut.behind}).as_general();
-    // Finished columns of a lower factor reach all the way down. Those of an upper one do not.
-    if (!a.shape.lower)
-      host.run(in_place(Operation::triangular_solve, 1, as_lower(a.block({cut.before, cut.before})),
-                        top));
+    if (!has_whole_columns)
+      solve(in_place(Operation::triangular_solve, 1, as_lower(a.block({cut.before, cut.before})),
+                     top));
     const Structure mirrored =
         is_complex(a.precision) ? Structure::hermitian : Structure::symmetric;
-    host.run({-1, 1, top.transposed().conjugate(), top, rest.as_triangle(mirrored, a.shape.lower)});
+    solve(Problem{-1, 1, top.transposed().conjugate(), top,
+                  rest.as_triangle(mirrored, a.shape.lower)});
   }
-  const Index info = host.lapack.call("potrf", uplo_of(a), rest.rows, rest.data, rest.col_stride);
+  const Index info = factorise(Potrf{rest});
   return info == 0 ? 0 : cut.before.end + info;
+}
+
+Index Potrf::finish(const Progress& progress, const HostBlas& host) const {
+  const Cut cut(a, progress.columns[0]);
+  if (cut.behind.is_empty()) return 0;
+  // Finished columns of a lower factor reach all the way down. Those of an upper one do not.
+  return go_on(
+      cut, a.shape.lower, [&](const Problem& problem) { host.run(problem); },
+      [&](const Potrf& rest) {
+        return host.lapack.call("potrf", uplo_of(a), rest.a.rows, rest.a);
+      });
+}
+
+Index Potrf::by_halves(const Parts& parts) const {
+  const Cut cut = Cut::in_half(a);
+  const auto run = [&](const auto& step) { return run_part(parts, step); };
+  const Index info = run(Potrf{a.block({cut.before, cut.before})});
+  return info != 0 ? info : go_on(cut, /*has_whole_columns=*/false, run, run);
 }
 
 }  // namespace offblas

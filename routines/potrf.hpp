@@ -2,11 +2,12 @@
 
 #include "offload/device_blas/lapack_routine.hpp"
 #include "problem/decoding.hpp"
+#include "routines/blocked_factorisation.hpp"
 
 namespace offblas {
 
-// Cholesky of a lower triangle, in place.
-void potrf(Stream& stream, const DeviceMatrix& a);
+// Uploads either triangle of a Hermitian matrix, and returns its factor L.
+Probed potrf(Stream& stream, const MatrixView& a);
 
 // The lower triangle of the Hermitian matrix, or its factor L, whichever triangle is stored.
 inline MatrixView as_lower(const MatrixView& triangle) {
@@ -33,11 +34,14 @@ struct Potrf {
   bool is_plainly_unusual(const HostBlas& host) const;
 
   Results run(Stream& stream) const;
-  Probed upload(Stream& stream) const;
   Results results_of(Stream& stream, const Probed& l) const;
   Verdict check(Verifier& verifier, Results& results) const;
   void write(Commit& commit, const Results& results) const;
   Index finish(const Progress& progress, const HostBlas& host) const;
+  Index by_halves(const Parts& parts) const;
+
+  // Factorises what lies behind the cut. `solve` runs a Problem, and `factorise` the rest.
+  Index go_on(const Cut& cut, bool has_whole_columns, auto solve, auto factorise) const;
 
   MatrixView a;
 };

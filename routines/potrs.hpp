@@ -39,8 +39,13 @@ struct Potrs {
 
   Index solve_from(Index column, const HostBlas& host) const {
     if (column == b.cols) return 0;
-    return host.lapack.call("potrs", uplo_of(a), a.rows, b.cols - column, a.data, a.col_stride,
-                            b.at(0, column), b.col_stride);
+    return host.lapack.call("potrs", uplo_of(a), a.rows, b.cols - column, a,
+                            b.col_range({column, b.cols}));
+  }
+
+  Index by_halves(const Parts& parts) const {
+    substitute(parts, cholesky_triangles(as_lower(a)), b);
+    return 0;
   }
 
   MatrixView a, b;

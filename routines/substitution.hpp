@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offload/device_blas/stream.hpp"
+#include "offload/device_blas/lapack_routine.hpp"
 #include "problem/decoding.hpp"
 
 namespace offblas {
@@ -47,6 +47,13 @@ struct Solution {
 // In place. `is_b_lower` is as Stream::trsm takes it.
 Solution substitute(Stream& stream, const Triangles<DeviceMatrix>& triangles, const Probed& b,
                     bool is_b_lower = false);
+
+// Its second half.
+Solution substitute_backward(Stream& stream, const Triangles<DeviceMatrix>& triangles,
+                             const Probed& b);
+
+// Each as a call of its own, for factors that do not fit on the device.
+void substitute(const Parts& parts, const Triangles<MatrixView>& triangles, const MatrixView& b);
 
 Work substitution_work(const MatrixView& factors, const MatrixView& b);
 

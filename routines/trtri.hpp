@@ -49,11 +49,11 @@ struct Trtri {
   }
 
   Index finish(const Progress& progress, const HostBlas& host) const {
-    const Index done = progress.columns[0], first = a.shape.lower ? done : 0;
-    if (done == a.rows) return 0;
+    const Index done = progress.columns[0];
+    const Range rest = a.shape.lower ? Range{done, a.rows} : Range{0, a.rows - done};
+    if (rest.is_empty()) return 0;
     const char diag = a.shape.structure == Structure::unit_triangular ? 'U' : 'N';
-    return host.lapack.call("trtri", uplo_of(a), diag, a.rows - done, a.at(first, first),
-                            a.col_stride);
+    return host.lapack.call("trtri", uplo_of(a), diag, rest.size(), a.block({rest, rest}));
   }
 
   MatrixView a;

@@ -118,7 +118,7 @@ std::unique_ptr<Routine> Case::task(const Factors* operands) const {
   if (kind == Factorisation::lu) return std::make_unique<LapackRoutine<Getrf>>(Getrf{a, pivots});
   if (kind == Factorisation::cholesky) return std::make_unique<LapackRoutine<Potrf>>(Potrf{a});
   return std::make_unique<LapackRoutine<Geqrf>>(
-      Geqrf{a, tau, col_major(precision, nullptr, 0, 1, 1)});
+      Geqrf{a, {a.col_range({0, tau.rows}), tau}, col_major(precision, nullptr, 0, 1, 1)});
 }
 
 double Case::flops() const { return task()->work().front().flops; }

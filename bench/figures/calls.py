@@ -66,7 +66,7 @@ def matmul(n: int) -> Work:
     )
 
 
-@call("`solve`", 8000)
+@call("`solve`", 8192)
 def solve(n: int) -> Work:
     a = random(n, n)
     b = a @ random(n)
@@ -78,7 +78,7 @@ def solve(n: int) -> Work:
     )
 
 
-@call("`inv`", 8000)
+@call("`inv`", 8192)
 def inv(n: int) -> Work:
     # Reversing the rows makes the factorisation pivot.
     a, x = shifted(random(n, n))[::-1].copy(), random(n)
@@ -90,7 +90,7 @@ def inv(n: int) -> Work:
     )
 
 
-@call("`cholesky`", 8000)
+@call("`cholesky`", 8192)
 def cholesky(n: int) -> Work:
     a, x = shifted(symmetric(n)), random(n)
     return Work(
@@ -101,7 +101,7 @@ def cholesky(n: int) -> Work:
     )
 
 
-@call("`qr`", 4000)
+@call("`qr`", 6000)
 def qr(n: int) -> Work:
     a, x = random(n, n), random(n)
     return Work(

@@ -44,7 +44,12 @@ FIGURES = [
     Figure(BENCHMARKS, "gemm", ["gemm"], whole_calls.gemm_table),
     Figure(BENCHMARKS, "kernels", ["gemm"], whole_calls.kernel_table),
     Figure(BENCHMARKS, "level3", ["level3"], whole_calls.level3_table),
-    Figure(BENCHMARKS, "factorisations", ["factorisations"], whole_calls.time_table),
+    Figure(
+        BENCHMARKS,
+        "factorisations",
+        ["factorisations"],
+        whole_calls.factorisation_table,
+    ),
     Figure(BENCHMARKS, "gemv", ["gemv"], whole_calls.time_table),
     Figure(BENCHMARKS, "short", ["short"], first_calls.short_programs_table),
     Figure(BENCHMARKS, "fresh", ["fresh"], first_calls.fresh_machine_table),

@@ -60,10 +60,12 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="use tiny sizes")
     parser.add_argument("--seconds", type=float, default=3, help="repeat for this long")
     parser.add_argument("--min-calls", type=int, default=2)
+    parser.add_argument("--order", type=int, help="in place of each call's first size")
     options = parser.parse_args()
     for name in options.names or CALLS:
         call = CALLS[name]
         sizes = [size // 100 if options.quick else size for size in call.sizes]
+        sizes[0] = options.order or sizes[0]
         line: Json = {
             "name": name,
             "label": f"{call.label} {' × '.join(map(str, sizes))}",

@@ -1,6 +1,8 @@
 """The tables of BLAS and LAPACK calls that `offblas bench` times beside their peers."""
 
+import json
 import re
+import sys
 from collections.abc import Sequence
 
 from . import machine
@@ -63,12 +65,23 @@ def measure_level3(runner: Runner) -> Rows:
 
 def measure_factorisations(runner: Runner) -> Rows:
     shapes = runner.choose([("d", 2048), ("d", 8192), ("s", 4096)], [("d", 64)])
-    cases = (
+    cases = " ".join(
         f"{precision}{name}:{size}"
         for name in FACTORISATIONS
         for precision, size in shapes
     )
-    yield from time_cases(runner, "--peers openblas " + " ".join(cases))
+    rows = dict(time_cases(runner, f"--peers openblas {cases}"))
+    # OpenBLAS would take half a minute over these.
+    order = runner.choose(16384, 512)
+    largest = f"--peers none dgetrf:{order} dpotrf:{order}"
+    rows |= time_cases(runner, largest)
+    peer = [sys.executable, "-B", "-m", "figures.cusolver", *rows]
+    for case, seconds in json.loads(runner.output(peer)).items():
+        rows[case]["cuSOLVER"] = {"warm_seconds": seconds}
+    yield from rows.items()
+    third = {"OFFBLAS_DEVICE_MEMORY": str(order * order * 8 // 3)}
+    for case, row in time_cases(runner, largest, third):
+        yield f"{case}:in a third of its memory", row
 
 
 def measure_gemv(runner: Runner) -> Rows:
@@ -185,12 +198,32 @@ def time_table(result: Result) -> str:
     return table(result, head, rows)
 
 
+def factorisation_table(result: Result) -> str:
+    contenders = ("offblas", "OpenBLAS", "cuSOLVER")
+    head = [
+        "Time in ms",
+        "offblas",
+        "OpenBLAS",
+        "cuSOLVER, without copies",
+        "Times OpenBLAS",
+    ]
+    rows = (
+        [
+            label(case),
+            *(cell(row.get(name, {}), "warm_seconds", 1e3) for name in contenders),
+            times(row, "OpenBLAS"),
+        ]
+        for case, row in result.rows.items()
+    )
+    return table(result, head, rows)
+
+
 def residual_table(factorisations: Result) -> str:
     rows = (
         [
             label(case),
             *(
-                cell(row[name], "residual", digits=2)
+                cell(row.get(name, {}), "residual", digits=2)
                 for name in ("offblas", "OpenBLAS")
             ),
         ]

@@ -76,7 +76,8 @@ class Candidates {
   std::optional<Provider> installed() const {
     const std::string width = abi_.wide_integers ? "64" : "";
     for (const std::string& file : {"libopenblas" + width + ".so.0", "libblas" + width + ".so.3",
-                                    "libcblas" + width + ".so.3", "liblapack" + width + ".so.3"}) {
+                                    "libcblas" + width + ".so.3", "liblapack" + width + ".so.3",
+                                    "liblapacke" + width + ".so.3"}) {
       std::string ignored;
       const auto library = Library::load(file, ignored);
       auto found = library ? provider_in(*library, name_) : std::nullopt;
@@ -139,9 +140,12 @@ std::optional<Lapack> lapack_beside(const Provider& provider, std::string_view n
     // What is orthogonal in real numbers is unitary in complex ones.
     const std::string own =
         is_complex(precision) && name.starts_with("or") ? "un" + name.substr(2) : name;
-    lapack.addresses[name] =
-        provider.library.find(provider.name.sibling(letter_of(precision) + own));
-    if (lapack.addresses[name] == nullptr) return std::nullopt;
+    auto& [fortran, lapacke] = lapack.routines[name];
+    fortran = provider.library.find(provider.name.sibling(letter_of(precision) + own));
+    if (fortran == nullptr) return std::nullopt;
+    if (!provider.name.is_lapacke) continue;
+    lapacke = provider.library.find("LAPACKE_" + (letter_of(precision) + own) + "_work");
+    if (lapacke == nullptr) return std::nullopt;
   }
   return lapack;
 }
@@ -182,14 +186,21 @@ std::string configured_blas_unfitness(const Settings& settings) {
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings, Service service,
                    std::string_view lapack_routines) {
   const ForkBarrier barrier;
+  if (const auto fortran = fortran_name_of_alias(symbol)) {
+    // Even a probe could crash a function that only shares the name.
+    const auto library = own != nullptr ? Library::containing(own) : std::nullopt;
+    if (own != nullptr && (!library || library->find(*fortran) != own)) return {own, {}, true};
+    return resolve(*fortran, own, settings, service, lapack_routines);
+  }
   const bool is_lapack = service == Service::lapack;
   const Candidates candidates(symbol, own, settings, is_lapack);
   const std::optional<Provider> provider = candidates.best();
   void* routine = provider ? provider->routine : nullptr;
   Resolution resolution{routine, candidates.abi(), own != nullptr && routine == own};
-  const bool is_served = !provider ? service == Service::blas || service == Service::supplies
-                                   : (service == Service::blas || is_lapack) &&
-                                         provider->check(is_lapack) == KnownAnswer::right;
+  const bool is_served =
+      !provider ? service == Service::blas || service == Service::supplies
+                : (service == Service::blas || service == Service::spreads || is_lapack) &&
+                      provider->check(is_lapack) == KnownAnswer::right;
   if (!is_served) return resolution;
   auto lapack = is_lapack ? lapack_beside(*provider, lapack_routines) : Lapack{};
   if (!lapack) return resolution;

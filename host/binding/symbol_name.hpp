@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "problem/precision.hpp"
@@ -19,16 +20,30 @@ struct Spelling {
   }
 };
 
+// MKL's dgemm and DGEMM stand for dgemm_. Programs also use such names for functions of their own.
+inline std::optional<std::string> fortran_name_of_alias(std::string symbol) {
+  for (const char* prefix : {"cblas_", "scipy_", "LAPACKE_", "openblas_", "goto_"}) {
+    if (symbol.starts_with(prefix)) return std::nullopt;
+  }
+  if (symbol.ends_with('_')) return std::nullopt;
+  for (char& letter : symbol)
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return symbol + "_";
+}
+
 // An exported name, taken apart.
 struct SymbolName {
   explicit SymbolName(const std::string& exported) : symbol(exported), routine(exported) {
     if (strip_front("scipy_")) spelling.prefix = "scipy_";
     is_cblas = strip_front("cblas_");
+    is_lapacke = strip_front("LAPACKE_");
+    strip_back("_work");
     spelling.has_64_suffix = strip_back("64_") || strip_back("64");
     strip_back("_");
   }
 
   SymbolName spelled(const Spelling& other) const {
+    if (is_lapacke) return *this;
     return SymbolName(is_cblas ? other.cblas(routine) : other.fortran(routine));
   }
 
@@ -46,7 +61,7 @@ struct SymbolName {
   std::string symbol;
   std::string routine;
   Spelling spelling;
-  bool is_cblas = false;
+  bool is_cblas = false, is_lapacke = false;
 
  private:
   bool strip_front(std::string_view part) {

@@ -4,11 +4,11 @@
   global const stored *a, long offset, long row_stride, long col_stride, int rows, int cols, \
       int structure, int lower, long diagonal
 
-// Multiplies a general or triangular matrix by two probe vectors. A third column holds the size of
+// Multiplies a matrix by two probe vectors. A third column holds the size of
 // each element's terms, about their 2-norm, from which the host knows what rounding can explain.
 // A work-group takes LEAF rows.
 GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, long from_offset,
-                  global stored* to, long to_offset) {
+                  long from_ld, global stored* to, long to_offset, long to_ld, int adds) {
   local real2 sums[ITEMS];
   from += from_offset * PARTS;
   to += to_offset * PARTS;
@@ -20,14 +20,16 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
   real2 first = 0, second = 0, sizes = 0;  // The sizes' sum, and the largest.
   for (int col = place; row < rows && col < cols; col += STRAND_ITEMS) {
     const long side = side_of(structure, lower, diagonal, row, col);
-    if (side < 0) continue;
-    const real2 value =
-        side == 0 && structure == UNIT_TRIANGULAR
-            ? (real2)(1, 0)
-            : read_element(a + (offset + row * row_stride + col * col_stride) * PARTS, conjugate);
+    if (side < 0 && structure != SYMMETRIC && structure != HERMITIAN) continue;
+    const long at =
+        side < 0 ? col * row_stride + row * col_stride : row * row_stride + col * col_stride;
+    real2 value =
+        read_element(a + (offset + at) * PARTS, conjugate != (side < 0 && structure == HERMITIAN));
+    if (side == 0 && structure == UNIT_TRIANGULAR) value = (real2)(1, 0);
+    if (side == 0 && structure == HERMITIAN) value.y = 0;
     first = plus_product(first, value, read_element(from + (long)col * PARTS, 0));
-    second = plus_product(second, value, read_element(from + ((long)cols + col) * PARTS, 0));
-    const real size = size_of(value) * from[(2L * cols + col) * PARTS];
+    second = plus_product(second, value, read_element(from + (from_ld + col) * PARTS, 0));
+    const real size = size_of(value) * from[(2 * from_ld + col) * PARTS];
     sizes = (real2)(sizes.x + size, fmax(sizes.y, size));
   }
   ROLLED for (int vector = 0; vector < 3; ++vector) {
@@ -41,7 +43,9 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
       }
       // This bounds the 2-norm closely, and has no squares that could overflow.
       if (vector == 2) all = (real2)(sqrt(all.x) * sqrt(all.y), 0);
-      put(to + ((long)vector * rows + first_row + ITEM) * PARTS, all);
+      global stored* at = to + (vector * to_ld + first_row + ITEM) * PARTS;
+      const real2 earlier = adds ? read_element(at, 0) : (real2)(0);
+      put(at, vector < 2 ? all + earlier : (real2)(hypot(all.x, earlier.x), 0));
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }

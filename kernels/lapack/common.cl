@@ -1,7 +1,7 @@
 // What the kernels of the factorisations share. They work on unpacked columns, in work-groups of
 // ITEMS. A panel is factorised in leaves of LEAF columns: one work-group takes the leaf, and then
-// one for each other column of the panel applies it. getrf_cooperative.cl has a quicker way for
-// some devices.
+// one for each other column of the panel applies it. Some devices have quicker kernels, under
+// COOP_ITEMS.
 
 #define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define ITEM ((int)get_local_id(0))
@@ -16,6 +16,8 @@
 // column. Rows and columns count from there, and the leaf begins with column `first`.
 #define PANEL_ARGUMENTS \
   global stored *a, long offset, long ld, int rows, int cols, long aux_offset, int base, int first
+
+#define AUX_INTS (PARTS * STORED_BITS / 32)  // The words of one element.
 
 #define AT(row, col) (a + ((row) + (col)*ld) * PARTS)
 #define GET(row, col) read_element(AT(row, col), 0)
@@ -116,10 +118,11 @@ INLINE void add_up_strands(real2 own, local real2* sums) {
 
 GROUP_KERNEL copy(global const stored* from, long from_offset, long from_row_stride,
                   long from_col_stride, int rows, int cols, global stored* to, long to_offset,
-                  long to_row_stride, long to_col_stride) {
+                  long to_row_stride, long to_col_stride, int conjugate) {
   const long col = (long)get_global_id(0) / rows;
   const long row = (long)get_global_id(0) - col * rows;
   if (col >= cols) return;
   from += (from_offset + row * from_row_stride + col * from_col_stride) * PARTS;
-  put(to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS, read_element(from, 0));
+  put(to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS,
+      read_element(from, conjugate));
 }

@@ -5,10 +5,31 @@
 #define TAU LEAF
 #define INVERSE_TAU (LEAF + 1)
 
-// The power of two that brings `size` near 1, so that squares neither overflow nor vanish.
-INLINE real scale_for(real size) {
+// Dividing by two to this power brings `size` near 1, so that squares neither overflow nor vanish.
+INLINE int exponent_of(real size) {
   const int most = STORED_BITS == 64 ? 1020 : 124;
-  return ldexp((real)1, -clamp(ilogb(size), -most, most));
+  return clamp(ilogb(size), -most, most);
+}
+INLINE real scale_for(real size) { return ldexp((real)1, -exponent_of(size)); }
+
+// As larfg. `factor` turns the column below the diagonal into the reflector.
+typedef struct {
+  real beta;
+  real2 tau, factor;
+} Reflector;
+
+// From the diagonal element and the sum of the squares below it.
+INLINE Reflector reflector_for(real2 alpha, real squares, bool is_identity) {
+  if (is_identity) return (Reflector){alpha.x, (real2)(0), (real2)(0)};
+  const real beta = -copysign(sqrt(squares + dot(alpha, alpha)), alpha.x);
+  const real2 lead = (real2)(alpha.x - beta, alpha.y);
+  return (Reflector){beta, divided(-lead, (real2)(beta, 0)), divided((real2)(1, 0), lead)};
+}
+
+INLINE void put_tau(global stored* aux, int col, real2 tau) {
+  put(AUX(col, TAU), tau);
+  put(AUX(col, INVERSE_TAU),
+      tau.x == 0 ? (real2)(INFINITY, 0) : divided((real2)(1, 0), conjugated(tau)));
 }
 
 GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
@@ -36,17 +57,13 @@ GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
       sum = plus_product(sum, conjugated(GET(row, j) * scale), GET(row, own) * own_scale);
     add_up_strands(sum, sums);
 
-    const real norm = sqrt(sums[(j - first) * STRAND_ITEMS].x + dot(alpha, alpha));
-    const real beta = is_identity ? alpha.x : -copysign(norm, alpha.x);
-    const real2 lead = (real2)(alpha.x - beta, alpha.y);
-    const real2 tau = is_identity ? (real2)(0) : -lead / beta;
-    const real2 factor = is_identity ? (real2)(0) : divided((real2)(1, 0), lead);
+    const Reflector reflector =
+        reflector_for(alpha, sums[(j - first) * STRAND_ITEMS].x, is_identity);
+    const real2 tau = reflector.tau, factor = reflector.factor;
     const int col = first + ITEM;
     if (col == j) {
-      put(AT(j, j), (real2)(beta / scale, 0));
-      put(AUX(j, TAU), tau);
-      put(AUX(j, INVERSE_TAU),
-          is_identity ? (real2)(INFINITY, 0) : divided((real2)(1, 0), conjugated(tau)));
+      put(AT(j, j), (real2)(reflector.beta / scale, 0));
+      put_tau(aux, j, tau);
     } else if (col < end) {
       const real2 product =
           plus_product(GET(j, col), conjugated(factor), sums[ITEM * STRAND_ITEMS]);

@@ -2,7 +2,6 @@
 // its pivot from.
 
 #define PIVOTS ((global int*)(a + aux_offset * PARTS))
-#define AUX_INTS (PARTS * STORED_BITS / 32)
 
 // Two rows that a run of swaps changes, and where their new values come from.
 typedef struct {
@@ -33,30 +32,35 @@ INLINE Moves trace_swaps(global const int* pivots, int base, int rows, int first
 
 #define MOVED_COLUMNS 4
 
-INLINE void move_rows(global stored* a, long ld, int cols, Moves moves) {
+INLINE void move_rows(global stored* a, long row_stride, long ld, int cols, Moves moves) {
+  const long2 from = convert_long2(moves.from) * row_stride,
+              to = convert_long2(moves.to) * row_stride;
   real2 values[MOVED_COLUMNS][2];
   UNROLL for (int col = 0; col < MOVED_COLUMNS; ++col) {
-    values[col][0] = col < cols && moves.to.x >= 0 ? GET(moves.from.x, col) : (real2)(0);
-    values[col][1] = col < cols && moves.to.y >= 0 ? GET(moves.from.y, col) : (real2)(0);
+    values[col][0] = col < cols && to.x >= 0 ? GET(from.x, col) : (real2)(0);
+    values[col][1] = col < cols && to.y >= 0 ? GET(from.y, col) : (real2)(0);
   }
   SYNCHRONISE();
   UNROLL for (int col = 0; col < MOVED_COLUMNS; ++col) {
-    if (col < cols && moves.to.x >= 0) put(AT(moves.to.x, col), values[col][0]);
-    if (col < cols && moves.to.y >= 0) put(AT(moves.to.y, col), values[col][1]);
+    if (col < cols && to.x >= 0) put(AT(to.x, col), values[col][0]);
+    if (col < cols && to.y >= 0) put(AT(to.y, col), values[col][1]);
   }
 }
 
-// Applies `count` swaps. Here `a` begins at the row of the first, in any column.
+// Applies `count` swaps, or takes them back. Here `a` begins at the row of the first, in any
+// column.
 GROUP_KERNEL laswp(global stored* a, long offset, long ld, int rows, int cols, long aux_offset,
-                   int base, int count) {
+                   int base, int count, long row_stride, int undoes) {
   local int targets[ITEMS];
   global const int* pivots = PIVOTS;
   const int begin = (int)get_group_id(0) * SWAPPED_COLUMNS;
   a += offset * PARTS;
-  ROLLED for (int first = 0; first < count; first += ITEMS) {
-    const Moves moves = trace_swaps(pivots, base, rows, first, min(ITEMS, count - first), targets);
+  ROLLED for (int done = 0; done < count; done += ITEMS) {
+    const int first = undoes ? (count - 1) / ITEMS * ITEMS - done : done;
+    Moves moves = trace_swaps(pivots, base, rows, first, min(ITEMS, count - first), targets);
+    if (undoes) moves = (Moves){select(moves.from, (int2)(-1), moves.to < 0), moves.to};
     ROLLED for (int col = begin; col < begin + SWAPPED_COLUMNS; col += MOVED_COLUMNS) {
-      move_rows(AT(0, min(col, cols - 1)), ld, cols - col, moves);
+      move_rows(AT(0, min(col, cols - 1)), row_stride, ld, cols - col, moves);
     }
     SYNCHRONISE();
   }
@@ -107,7 +111,7 @@ GROUP_KERNEL lu_apply(PANEL_ARGUMENTS) {
   a += offset * PARTS;
   const int width = min(LEAF, cols - first);
   const int col = (int)get_group_id(0) + ((int)get_group_id(0) < first ? 0 : width);
-  move_rows(AT(0, col), ld, 1, trace_swaps(pivots, base, rows, first, width, targets));
+  move_rows(AT(0, col), 1, ld, 1, trace_swaps(pivots, base, rows, first, width, targets));
   SYNCHRONISE();
   // A leaf with a column behind it is a whole one.
   const bool is_behind = col > first;

@@ -1,47 +1,7 @@
 // LU of a whole panel in one launch, by work-groups that cooperate through mailboxes. A
 // work-item holds a leaf of its own row in registers. No row moves: laswp does that afterwards.
-// It needs all groups to run at once and to see each other's stores, which OpenCL does not promise.
 
 #ifdef COOP_ITEMS
-
-// A message is up to four 32-bit words. Each is stored together with a tag that says which column
-// it is about, so a reader needs no fence.
-typedef volatile global ulong* Mailbox;
-
-#if STORED_BITS == 64
-#define WORDS_OF(value) as_uint4(value)
-#define VALUE_OF(words) as_double2(words)
-#else
-#define WORDS_OF(value) (uint4)(as_uint2(value), 0, 0)
-#define VALUE_OF(words) as_float2((words).xy)
-#endif
-
-// No group is more than a column ahead of another, so two boxes serve in turn.
-#define PEAK_BOX(col, group) (mail + 4 * ((col) % 2 * MAX_GROUPS + (group)))
-#define ROW_BOX(col, group) \
-  (mail + 4 * (2 * MAX_GROUPS + ((col) % 2 * MAX_GROUPS + (group)) * COOP_LEAF + ITEM))
-#define UPPER_BOX(k, col) (mail + 4 * (2 * MAX_GROUPS * (1 + COOP_LEAF) + (k)*WIDEST_PANEL + (col)))
-
-INLINE void send_words(Mailbox box, uint4 words, const int count, uint tag) {
-  UNROLL for (int i = 0; i < count; ++i, words = words.yzwx) box[i] = upsample(tag, words.x);
-}
-
-INLINE uint4 receive_words(Mailbox box, const int count, uint tag) {
-  const ulong blank = upsample(tag, 0U);
-  ulong4 tagged, changed;
-  do {
-    tagged = (ulong4)(box[0], count > 1 ? box[1] : blank, count > 2 ? box[2] : blank,
-                      count > 3 ? box[3] : blank);
-    changed = tagged ^ blank;
-  } while ((changed.x | changed.y | changed.z | changed.w) > UINT_MAX);
-  return convert_uint4(tagged);
-}
-
-INLINE void send(Mailbox box, real2 value, uint tag) {
-  send_words(box, WORDS_OF(value), AUX_INTS, tag);
-}
-
-INLINE real2 receive(Mailbox box, uint tag) { return VALUE_OF(receive_words(box, AUX_INTS, tag)); }
 
 INLINE void send_peak(Mailbox box, Peak peak, uint tag) {
   send_words(box, (uint4)(WORDS_OF((real2)(peak.size, 0)).xy, peak.row, 0), 3, tag);
@@ -63,12 +23,12 @@ INLINE Peak elect(Peak own, const real2 values[COOP_LEAF], int col, Mailbox mail
     UNROLL for (int i = 0; i < COOP_LEAF; ++i) top[i] = values[i];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (ITEM < COOP_LEAF) send(ROW_BOX(col, group), top[ITEM], tag);
+  if (ITEM < COOP_LEAF) send(ROW_BOX(col, group, ITEM), top[ITEM], tag);
   barrier(CLK_LOCAL_MEM_FENCE);  // Without it, PoCL 3.1 miscompiles the sending.
   Peak received = {0, INT_MAX};
   if (ITEM < (int)get_num_groups(0)) received = receive_peak(PEAK_BOX(col, ITEM), tag);
   const Peak winner = highest(received, COOP_ITEMS, sizes, places);
-  if (ITEM < COOP_LEAF) top[ITEM] = receive(ROW_BOX(col, winner.row % MAX_GROUPS), tag);
+  if (ITEM < COOP_LEAF) top[ITEM] = receive(ROW_BOX(col, winner.row % MAX_GROUPS, ITEM), tag);
   return winner;
 }
 
@@ -77,13 +37,6 @@ typedef PASTE(REAL, 4) real4;
 // The pivot rows behind the leaf, as reals, so that one load serves several columns.
 #define UPPER_REALS (WIDEST_PANEL * PARTS)
 #define UPPER(k, col) ((local real*)upper + (k)*UPPER_REALS + (col)*PARTS)
-
-INLINE real2 get_local(local const real* at) { return (real2)(at[0], PARTS == 2 ? at[1] : 0); }
-
-INLINE void put_local(local real* at, real2 value) {
-  at[0] = value.x;
-  if (PARTS == 2) at[1] = value.y;
-}
 
 #define SHARERS (COOP_ITEMS / WIDEST_PANEL)  // Work-items for each of those columns.
 
@@ -140,9 +93,8 @@ INLINE void update_row(global stored* a, long ld, int end, int cols,
 }
 
 // The tags from `first_tag` on, one for each column, must not be in `mail` yet.
-kernel __attribute__((reqd_work_group_size(COOP_ITEMS, 1, 1))) void lu_cooperative(
-    global stored* a, long offset, long ld, int rows, int cols, long aux_offset, int base,
-    uint first_tag, Mailbox mail) {
+COOP_KERNEL lu_cooperative(global stored* a, long offset, long ld, int rows, int cols,
+                           long aux_offset, int base, uint first_tag, Mailbox mail) {
   local real sizes[COOP_ITEMS];
   local int places[COOP_ITEMS];
   local real2 tops[COOP_LEAF][COOP_LEAF];

@@ -6,7 +6,7 @@ namespace offblas {
 
 // Any BLAS call. Its result is checked and written tile by tile, in the order of its schedule, so
 // the number of elements written says what is left.
-class BlasRoutine final : public StreamedTask<Routine> {
+class BlasRoutine : public StreamedTask<Routine> {
  public:
   using StreamedTask::StreamedTask;
 

@@ -15,17 +15,25 @@ void Commit::Output::for_each_block(Visitor visit) const {
 }
 
 void Commit::write(const Sealed& from, const MatrixView& to, Order order) {
-  const Output& output =
-      outputs_.at(count_) = {to, stream_->blocking().transfer_columns(to), order};
+  const Blocking& blocking = stream_->blocking();
+  const bool by_rows = to.row_stride != 1;
+  Index part_columns = blocking.transfer_columns(to);
+  if (by_rows) {
+    const Index column_bytes = to.rows * element_bytes(to.precision);
+    part_columns = std::clamp<Index>(blocking.window_bytes / column_bytes, 1, part_columns);
+  }
+  const Output& output = outputs_.at(count_) = {to, part_columns, order};
   ++count_;
   output.for_each_block([&](const Block& block) {
-    Transfer transfer{.lines = to.block(block), .order = order};
+    const LineLayout layout{block, by_rows, !by_rows && order == Order::backward};
+    Transfer transfer{.lines = by_rows ? to.block(block).transposed() : to.block(block),
+                      .order = layout.is_backward ? Order::backward : Order::forward};
     if (verifier_ != nullptr) {
-      transfer.check =
-          std::make_shared<ColumnCheck>(verifier_->fetch(from.checksums), from.salt, to.shape,
-                                        LineLayout{block, false, order == Order::backward});
+      transfer.check = std::make_shared<ColumnCheck>(verifier_->fetch(from.checksums), from.salt,
+                                                     to.shape, layout);
     }
-    stream_->download(from.matrix.block(block), transfer);
+    const DeviceMatrix source = from.matrix.block(block);
+    stream_->download(by_rows ? source.transposed() : source, transfer);
   });
 }
 

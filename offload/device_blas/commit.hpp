@@ -16,7 +16,8 @@ struct Progress {
 };
 
 // Writes matrices that have passed their check into the caller's memory: one after another, and in
-// whole columns. A routine chooses the order so that the host can go on from any column.
+// whole columns. A routine chooses the order so that the host can go on from any column. If the
+// matrix lies by rows, a block of columns is written whole or not at all.
 class Commit {
  public:
   // A dry run has no verifier.

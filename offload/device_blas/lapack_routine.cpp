@@ -19,10 +19,8 @@ class DeviceResults final : public ResultSource {
   DeviceResults(Stream& stream, Pipeline& pipeline) : stream_(stream), pipeline_(pipeline) {}
 
   void fetch(const DeviceMatrix& from, const MatrixView& to) override {
-    const Region extent = from.aligned_extent();
-    // This way passes through no kernel, which pivots and checksums must not: they are integers.
-    if (from.row_stride == 1 && from.col_stride == from.rows && extent.offset % kAlignment == 0)
-      return pipeline_.download(extent, {.lines = to, .is_callers = false});
+    // Pivots and checksums lie in one run, so they pass through no kernel: they are integers.
+    if (Stream::is_one_run(from)) return stream_.download(from, {.lines = to, .is_callers = false});
     // A dry run makes no check, so the rest must make do with the room that uploads need.
     const Index columns = stream_.memory().staged / (to.rows * element_bytes(to.precision));
     if (columns == 0) pipeline_.exceed_plan();
@@ -43,7 +41,7 @@ class DeviceResults final : public ResultSource {
 struct PricedShape {
   struct Key {
     const std::type_info* routine;
-    std::array<Index, 4> sizes;
+    std::array<Index, 6> sizes;
     Precision precision;
     KernelParameters kernel;
     DeviceLimits limits;
@@ -92,11 +90,12 @@ std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int c
   static constinit RecentShapes recent;
   const Precision precision = matrix().precision;
   const Work& last = work().back();
-  const PricedShape::Key key{&typeid(*this),
-                             {matrix().rows, matrix().cols, last.m, last.n},
-                             precision,
-                             device.kernel(precision),
-                             device.limits_for(precision)};
+  const PricedShape::Key key{
+      &typeid(*this),
+      {matrix().rows, matrix().cols, matrix().row_stride == 1 ? 1 : 0, last.m, last.n, last.k},
+      precision,
+      device.kernel(precision),
+      device.limits_for(precision)};
   auto found = recent.find(key);
   if (!found) {
     PricedShape fresh{key, {}, 0, {}};
@@ -121,6 +120,8 @@ std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& pla
   Pipeline& pipeline = job.pipeline;
   const Precision precision = matrix().precision;
   const StreamMemory memory = dry_run(plan.blocking).first;
+  // The plan may be that of a call of the same sizes, whose flags made it need a little less.
+  if (!job.limits.allow(memory.pool_bytes())) return Reason::matrix_too_large;
   pipeline.run(command::Reserve{memory.pool_bytes(), job.limits.total});
   Stream stream(pipeline, precision, plan.blocking, memory, &job.verifier);
   DeviceResults results(stream, pipeline);

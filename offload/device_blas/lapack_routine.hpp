@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offload/device_blas/routine.hpp"
+#include "offload/device_blas/blas_routine.hpp"
 
 namespace offblas {
 
@@ -45,17 +45,23 @@ class ResidentRoutine : public Routine {
 };
 
 template <LapackAlgorithm Algorithm>
-class LapackRoutine final : public ResidentRoutine {
+class LapackRoutine : public ResidentRoutine {
  public:
   explicit LapackRoutine(Algorithm algorithm) : algorithm_(std::move(algorithm)) {}
 
   std::span<const Work> work() const override { return work_; }
 
-  std::optional<Reason> screen(const HostBlas& host) const override {
+  std::optional<Reason> screen(const HostBlas& host, bool /*is_cut_up*/) const override {
     if constexpr (requires { algorithm_.is_plainly_unusual(host); }) {
       if (algorithm_.is_plainly_unusual(host)) return Reason::unusual_matrix;
     }
     return std::nullopt;
+  }
+
+  bool has_halves() const override { return kHasHalves; }
+  Index run_by_halves([[maybe_unused]] const Parts& parts) const noexcept override {
+    if constexpr (kHasHalves) return algorithm_.by_halves(parts);
+    return 0;
   }
 
   Index finish(const Progress& progress, const DevicePlan*,
@@ -64,6 +70,8 @@ class LapackRoutine final : public ResidentRoutine {
   }
 
  private:
+  static constexpr bool kHasHalves = requires { &Algorithm::by_halves; };
+
   const MatrixView& matrix() const override { return algorithm_.a; }
 
   Verdict emit(Stream& stream, const Judge& judge, Commit& commit) const override {
@@ -77,5 +85,15 @@ class LapackRoutine final : public ResidentRoutine {
   Algorithm algorithm_;
   decltype(algorithm_.work()) work_ = algorithm_.work();
 };
+
+// The steps of an algorithm's `by_halves`. One that is an algorithm must be able to `finish` from
+// its very beginning.
+template <LapackAlgorithm Algorithm>
+Index run_part(const Parts& parts, Algorithm algorithm) {
+  return parts.run(LapackRoutine(std::move(algorithm)));
+}
+inline void run_part(const Parts& parts, const Problem& problem) {
+  if (problem.c.size() > 0) parts.run(BlasRoutine(problem));
+}
 
 }  // namespace offblas

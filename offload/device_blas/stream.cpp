@@ -19,7 +19,7 @@ Region StreamMemory::region(Scratch use, Index slot) const {
   const Pool pool = kPoolOfScratch[index];
   Index offset = pool == Pool::result ? matrices : 0;
   for (std::size_t earlier = 0; earlier <= index; ++earlier) {
-    for (Index i = 0; kPoolOfScratch[earlier] == pool && i < (earlier < index ? kStripSlots : slot);
+    for (Index i = 0; kPoolOfScratch[earlier] == pool && i < (earlier < index ? kMaxSlots : slot);
          ++i)
       offset += scratch[earlier][i];
   }
@@ -43,10 +43,14 @@ Region Stream::scratch(Scratch use, Index slot, Index bytes) {
   return memory_.region(use, slot);
 }
 
+void Stream::stage_at_least(Index bytes) {
+  memory_.staged = std::max(memory_.staged, round_up(bytes, kAlignment));
+}
+
 Region Stream::stage(Index bytes) {
-  const Index size = round_up(bytes, kAlignment);
-  memory_.staged = std::max(memory_.staged, size);
-  return {Pool::staging, parts_staged_++ % kStagedParts * memory_.staged, size};
+  stage_at_least(bytes);
+  return {Pool::staging, parts_staged_++ % kStagedParts * memory_.staged,
+          round_up(bytes, kAlignment)};
 }
 
 // Work in other slots mostly hides behind that of the first.
@@ -63,14 +67,19 @@ DeviceMatrix Stream::allocate_dense(Index rows, Index cols) {
 }
 
 DeviceMatrix Stream::allocate(Index rows, Index cols) {
-  return allocate_dense(round_up(rows, 16), cols).block({{0, rows}, {0, cols}});
+  // Each column begins with a sector of the device's memory.
+  const Index ld = round_up(rows, 32 / element_bytes(precision_));
+  return allocate_dense(ld, cols).row_range({0, rows});
 }
 
-DeviceMatrix Stream::upload_part(const Transfer& from) {
+void Stream::upload_part(const Transfer& from, const DeviceMatrix& to) {
+  cost_.bytes_up += static_cast<double>(from.lines.bytes());
+  // A transfer fills its last unit of alignment, which may hold other columns.
+  if (is_one_run(to) && from.lines.bytes() % kAlignment == 0)
+    return steps_.upload(from, to.aligned_extent());
   const Region region = stage(from.lines.bytes());
   steps_.upload(from, region);
-  cost_.bytes_up += static_cast<double>(from.lines.bytes());
-  return dense_by_columns(region, precision_, from.lines.rows, from.lines.cols);
+  copy(dense_by_columns(region, precision_, to.rows, to.cols), to);
 }
 
 DeviceMatrix Stream::upload_probes(Index rows, const HostProduct* host) {
@@ -80,59 +89,97 @@ DeviceMatrix Stream::upload_probes(Index rows, const HostProduct* host) {
   return probes;
 }
 
-Probed Stream::upload(const MatrixView& from) {
-  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(from) : nullptr;
-  const DeviceMatrix probes = upload_probes(from.cols, host);
-  DeviceMatrix matrix = allocate(from.rows, from.cols);
-  for_each_part({0, from.cols}, blocking_.transfer_columns(from), [&](Range cols) {
-    const Block stored = from.shape.trimmed({{0, from.rows}, cols});
-    const MatrixView part = from.block(stored);
-    const DeviceMatrix staged = upload_part(
-        {.lines = part.by_columns(), .taps = host != nullptr ? host->taps(stored) : Taps{}});
-    copy(part.lies_by_columns() ? staged : staged.transposed(), matrix.block(stored));
-  });
-  matrix.shape = from.shape;
-  matrix.conjugated = from.conjugated;
-  return {matrix, probes, {gemv(matrix, probes), host}};
+DeviceMatrix Stream::fresh_probes(Index rows) {
+  return upload_probes(rows,
+                       verifier_ != nullptr ? &verifier_->add_product(precision_, rows) : nullptr);
 }
 
-Probed Stream::identity(Index order) {
+Probed Stream::begin_upload(const MatrixView& from, const DeviceMatrix& to) {
+  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(from) : nullptr;
+  // What a check fetches is staged in whole columns.
+  stage_at_least(std::max(from.rows, from.cols) * element_bytes(precision_));
+  DeviceMatrix matrix = to;
+  matrix.shape = from.shape;
+  matrix.conjugated = from.conjugated;
+  return {matrix,
+          upload_probes(from.cols, host),
+          {allocate_dense(from.rows, command::kProbeColumns), host}};
+}
+
+void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to) {
+  HostProduct* host = to.product.on_host;
+  for_each_part(cols, blocking_.transfer_columns(from), [&](Range part_cols) {
+    const Block stored = from.shape.trimmed({{0, from.rows}, part_cols});
+    const MatrixView part = from.block(stored);
+    const DeviceMatrix place = to.matrix.block(stored);
+    upload_part({.lines = part.by_columns(), .taps = host != nullptr ? host->taps(stored) : Taps{}},
+                part.lies_by_columns() ? place : place.transposed());
+  });
+  // Of a mirrored matrix the device takes only the sizes of the terms, which one half shows.
+  DeviceMatrix arrived = to.matrix.shaped_block({{0, from.rows}, cols});
+  if (arrived.shape.is_mirrored()) arrived.shape.structure = Structure::triangular;
+  steps_.run(
+      command::Gemv{arrived, to.probes.row_range(cols), to.product.on_device, cols.begin > 0});
+  count_launches(1, 1);
+}
+
+Probed Stream::upload(const MatrixView& from, const DeviceMatrix& to) {
+  const Probed probed = begin_upload(from, to);
+  for_each_part({0, from.cols}, std::max(blocking_.strip, from.cols / 8),
+                [&](Range cols) { upload_columns(from, cols, probed); });
+  return probed;
+}
+
+void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
   static constexpr std::array<std::complex<float>, 2> kSingle{0, 1};
   static constexpr std::array<std::complex<double>, 2> kDouble{0, 1};
   const void* numbers = is_double(precision_) ? static_cast<const void*>(&kDouble) : &kSingle;
   const Index one = 2 / parts(precision_);
-  const DeviceMatrix staged = upload_part(
-      {.lines = col_major(precision_, numbers, one + 1, 1, one + 1), .is_callers = false});
+  const MatrixView both = col_major(precision_, numbers, one + 1, 1, one + 1);
+  const Region region = stage(both.bytes());
+  steps_.upload({.lines = both, .is_callers = false}, region);
+  const auto fill = [&](const DeviceMatrix& to, Index number) {
+    const Index offset = region.offset / element_bytes(precision_) + number;
+    copy({region.pool, precision_, false, offset, to.rows, to.cols, 0, 0}, to);
+  };
+  fill(matrix, 0);
+  if (is_unit) fill(matrix.diagonal(), one);
+}
+
+Probed Stream::identity(Index order) {
   const DeviceMatrix matrix = allocate(order, order);
-  copy({staged.pool, precision_, false, staged.offset, order, order, 0, 0}, matrix);
-  copy({staged.pool, precision_, false, staged.offset + one, order, 1, 0, 0}, matrix.diagonal());
-  const HostProduct* host =
-      verifier_ != nullptr ? &verifier_->add_product(precision_, order) : nullptr;
+  laset(matrix, /*is_unit=*/true);
+  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(precision_, order) : nullptr;
   const DeviceMatrix probes = upload_probes(order, host);
   return {matrix, probes, {probes, host}};
 }
 
-// They are integers, so they come as they are, through no kernel.
-DeviceMatrix Stream::upload_pivots(const MatrixView& ipiv) {
-  const DeviceMatrix pivots = allocate_dense(1, ipiv.size());
-  steps_.upload({.lines = ipiv, .is_callers = false}, pivots.aligned_extent());
-  return pivots;
+DeviceMatrix Stream::upload_vector(const MatrixView& values) {
+  const DeviceMatrix vector = allocate_dense(1, values.size());
+  steps_.upload({.lines = values, .is_callers = false}, vector.aligned_extent());
+  return vector;
 }
 
-void Stream::copy(const DeviceMatrix& from, const DeviceMatrix& to) {
-  steps_.run(command::Copy{from, to});
+void Stream::copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates) {
+  steps_.run(command::Copy{from, to, conjugates});
 }
 
 void Stream::download(const DeviceMatrix& from, const Transfer& to) {
+  cost_.bytes_down += static_cast<double>(to.lines.bytes());
+  if (to.order == Order::forward && is_one_run(from))
+    return steps_.download(from.aligned_extent(), to);
   const Region region = stage(to.lines.bytes());
   copy(to.order == Order::forward ? from : from.transposed().rows_reversed().transposed(),
        dense_by_columns(region, precision_, from.rows, from.cols));
   steps_.download(region, to);
-  cost_.bytes_down += static_cast<double>(to.lines.bytes());
 }
 
 void Stream::laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index base) {
   if (matrix.cols > 0) steps_.run(command::Laswp{matrix, pivots, base});
+}
+
+void Stream::undo_laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots) {
+  steps_.run(command::Laswp{matrix, pivots, 0, /*undoes=*/true});
 }
 
 void Stream::trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower) {
@@ -210,16 +257,20 @@ PackedView Stream::pack(const DeviceMatrix& from, Scratch use, Index slot) {
 }
 
 void Stream::gemm(const command::Multiply& product, Index slot) {
-  emit_multiply(steps_, product, blocking_.units,
-                [&](Index bytes) { return scratch(Scratch::partials, slot, bytes); });
+  // A run that the data has led off the dry run's way may find no room for split-K.
+  const bool may_split = verifier_ == nullptr || memory_.region(Scratch::partials, slot).bytes > 0;
+  const Index room = blocking_.units.count * tile_bytes(blocking_.kernel, precision_);
+  emit_multiply(steps_, product, may_split ? blocking_.units : ComputeUnits{},
+                [&](Index) { return scratch(Scratch::partials, slot, room); });
   count_launches(1, slot);
   cost_.flops += static_cast<double>(flops_per_term(precision_) * product.left.depth) *
                  static_cast<double>(product.result.rows * product.result.cols);
 }
 
-PackedView Stream::solve_block(const PackedView& triangle, const DeviceMatrix& x, Index slot) {
+PackedView Stream::solve_block(const PackedView& triangle, const DeviceMatrix& x, Index slot,
+                               bool is_lower) {
   const PackedView known = packed(x.cols, x.rows, Scratch::known, slot);
-  emit_diagonal_block(steps_, {{triangle, known, x, 1, 1}, /*lower=*/true, /*solves=*/true},
+  emit_diagonal_block(steps_, {{triangle, known, x, 1, 1}, is_lower, /*solves=*/true},
                       [&](const command::Multiply& product) { gemm(product, slot); });
   count_launches(ceil_div(x.rows, blocking_.kernel.granule()), slot);
   return known;

@@ -22,12 +22,13 @@ enum class Scratch : std::uint8_t {
   partials,
 };
 
-inline constexpr Index kBlockSlots = 3, kStripSlots = kLaunchesInFlight;
+inline constexpr Index kBlockSlots = 3, kStripSlots = kLaunchesInFlight,
+                       kMaxSlots = kMaxEarlyBlocks + 2;
 
 // What a routine holds on the device, in bytes. A dry run finds it out.
 struct StreamMemory {
   Index matrices = 0, staged = 0;
-  std::array<std::array<Index, kStripSlots>, 8> scratch{};
+  std::array<std::array<Index, kMaxSlots>, 8> scratch{};
 
   Region region(Scratch use, Index slot) const;
   PoolBytes pool_bytes() const;
@@ -60,17 +61,42 @@ class Stream {
   // These lie by columns, until the call ends. An upload keeps its shape.
   DeviceMatrix allocate(Index rows, Index cols);
   DeviceMatrix allocate_dense(Index rows, Index cols);
-  Probed upload(const MatrixView& from);
+  Probed upload(const MatrixView& from) { return upload(from, allocate(from.rows, from.cols)); }
+  Probed upload(const MatrixView& from, const DeviceMatrix& to);
   Probed identity(Index order);
 
-  // One row for each column of a matrix, as laswp takes them. `ipiv` is as long as the call lasts.
-  DeviceMatrix upload_pivots(const MatrixView& ipiv);
+  // Reads the caller's matrix while the device works. A dry run does not know.
+  bool is_identity(const MatrixView& matrix) { return steps_.is_identity(matrix); }
 
-  void copy(const DeviceMatrix& from, const DeviceMatrix& to);
+  // An upload in steps, so that work on the first columns can be emitted before the last.
+  Probed begin_upload(const MatrixView& from, const DeviceMatrix& to);
+  void upload_columns(const MatrixView& from, Range cols, const Probed& to);
+
+  // A row of values that pass through no kernel, such as pivots. They must last as long as the
+  // call.
+  DeviceMatrix upload_vector(const MatrixView& values);
+
+  // Room for such values, which lasts so long. In a dry run it has no address.
+  MatrixView host_vector(Index count) {
+    return verifier_ != nullptr ? verifier_->keep(precision_, count)
+                                : col_major(precision_, nullptr, count, 1, count);
+  }
+
+  // Zeros, with ones on the diagonal if `is_unit`.
+  void laset(const DeviceMatrix& matrix, bool is_unit = false);
+
+  void copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates = false);
   void download(const DeviceMatrix& from, const Transfer& to);
+
+  // Whether it can cross the link as it lies, without staging.
+  static bool is_one_run(const DeviceMatrix& matrix) {
+    return matrix.row_stride == 1 && matrix.col_stride == matrix.rows &&
+           matrix.extent().offset % kAlignment == 0;
+  }
 
   // Swaps each row with its pivot, in order. `matrix` begins at the row `base` of the first.
   void laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index base = 0);
+  void undo_laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots);
 
   // x = inverse(triangle) * x. If both are lower triangles, so is the result, at a third of the
   // cost.
@@ -78,8 +104,11 @@ class Stream {
 
   // The parts of a check.
 
-  // matrix * probes, or matrix times such a product. The matrix is general or triangular.
+  // matrix * probes, or matrix times such a product.
   DeviceMatrix gemv(const DeviceMatrix& matrix, const DeviceMatrix& probes);
+
+  // For a matrix that was not uploaded.
+  DeviceMatrix fresh_probes(Index rows);
 
   // An input that has stayed as it was uploaded.
   Equation unchanged(const Probed& input) {
@@ -104,8 +133,9 @@ class Stream {
   // result = alpha * left * right + beta * result
   void gemm(const command::Multiply& product, Index slot);
 
-  // Substitution in place, with a packed lower triangle. Returns the solution as a right operand.
-  PackedView solve_block(const PackedView& triangle, const DeviceMatrix& x, Index slot);
+  // Substitution in place, with a packed triangle. Returns the solution as a right operand.
+  PackedView solve_block(const PackedView& triangle, const DeviceMatrix& x, Index slot,
+                         bool is_lower = true);
 
   // result = adjoint * columns, in sums that are short enough to keep a QR's residual small.
   void project(const PackedView& adjoint, const DeviceMatrix& columns, const DeviceMatrix& result,
@@ -114,8 +144,9 @@ class Stream {
  private:
   Region scratch(Scratch use, Index slot, Index bytes);
   PackedView packed(Index rows, Index depth, Scratch use, Index slot);
+  void stage_at_least(Index bytes);
   Region stage(Index bytes);
-  DeviceMatrix upload_part(const Transfer& from);
+  void upload_part(const Transfer& from, const DeviceMatrix& to);
   DeviceMatrix upload_probes(Index rows, const HostProduct* host);
   void count_launches(Index count, Index slot);
 

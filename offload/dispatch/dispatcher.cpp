@@ -104,8 +104,9 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
     if (decision.looks_for_worker && !std::exchange(has_looked, true) &&
         devices[decision.device].look_for_worker(decision.on_host - decision.on_device))
       continue;
-    if (decision.wants_a_device() && !std::exchange(is_screened, true)) {
-      if (const auto reason = routine.screen(host)) {
+    const bool is_cut_up = decision.target == Target::halves;
+    if (is_cut_up || (decision.wants_a_device() && !std::exchange(is_screened, true))) {
+      if (const auto reason = routine.screen(host, is_cut_up)) {
         decision = {Target::host, *reason};
         return;
       }
@@ -144,7 +145,7 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, const Placemen
   const Decision& decision = placement.decision;
   switch (decision.target) {
     case Target::slice: run_slices(*routine.divisible(), decision, part_of(call), tally); return 0;
-    case Target::halves: run_halves(*routine.divisible(), part_of(call), tally); return 0;
+    case Target::halves: return run_halves(routine, part_of(call), tally);
     case Target::shares:
       run_shares(*routine.divisible(), placement, part_of(call), tally);
       return 0;
@@ -164,7 +165,7 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, const Placemen
   const SpareCore spare(call.host.kind, decision.frees_a_core);
   const Seconds start = time();
   const std::optional<Index> info =
-      run_on_host(routine, timed, decision.plan, progress, decision.offloads_inner_calls());
+      run_on_host(routine, timed, decision.plan, progress, decision.offloads_inner_calls(routine));
   const ThreadStateGuard guard;
   learn(placement, clock_() - start, forwarded_info);
   return info;
@@ -208,21 +209,25 @@ void Dispatcher::run_slices(Problem rest, const Decision& first, const Call& cal
   }
 }
 
-void Dispatcher::run_halves(Problem whole, const Call& call, Tally& tally) {
+Index Dispatcher::run_halves(const Routine& routine, const Call& call, Tally& tally) {
+  const auto run_part = [&](const Routine& part) {
+    Placement placement;
+    {
+      const ThreadStateGuard guard;
+      placement = place(part, call.host);
+    }
+    return complete(part, placement, call, tally).value_or(0);
+  };
+  if (routine.divisible() == nullptr) return routine.run_by_halves({call.host, std::ref(run_part)});
+  Problem whole = *routine.divisible();
   if (whole.needs_alpha_first()) {
     run_on_host(BlasRoutine(scaling(whole.alpha, whole.c)), call);
     whole.alpha = 1;
   }
   for (const Problem& part : halves_of(whole)) {
-    if (part.c.size() == 0) continue;
-    const BlasRoutine routine(part);
-    Placement placement;
-    {
-      const ThreadStateGuard guard;
-      placement = place(routine, call.host);
-    }
-    complete(routine, placement, call, tally);
+    if (part.c.size() > 0) run_part(BlasRoutine(part));
   }
+  return 0;
 }
 
 // Each device's share has a thread. The split assumed that the device was free, so none waits for

@@ -55,7 +55,7 @@ class Dispatcher {
   std::optional<Index> complete(const Routine& routine, const Placement& placement,
                                 const Call& call, Tally& tally);
   void run_slices(Problem rest, const Decision& first, const Call& call, Tally& tally);
-  void run_halves(Problem whole, const Call& call, Tally& tally);
+  Index run_halves(const Routine& routine, const Call& call, Tally& tally);
   void run_shares(const Problem& whole, const Placement& placement, const Call& call, Tally& tally);
   void learn(const Placement& placement, Seconds on_host, Index info) noexcept;
   void learn_of_shares(const Placement& placement, std::span<const DeviceQueue::Turn> turns,

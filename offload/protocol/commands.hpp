@@ -50,7 +50,16 @@ struct DeviceMatrix {
     return view;
   }
 
+  // A block that keeps track of the diagonal.
+  DeviceMatrix shaped_block(const Block& part) const {
+    DeviceMatrix view = block(part);
+    view.shape = shape.from(part.rows.begin, part.cols.begin);
+    return view;
+  }
+
   // These give general matrices.
+  DeviceMatrix row_range(Range part) const { return block({part, {0, cols}}); }
+  DeviceMatrix col_range(Range part) const { return block({{0, rows}, part}); }
   DeviceMatrix block(const Block& part) const {
     const Index start = offset + part.rows.begin * row_stride + part.cols.begin * col_stride;
     return {pool,       precision, conjugated, start, part.rows.size(), part.cols.size(),
@@ -162,6 +171,7 @@ struct Triangle {  // `left` is a block on a diagonal; kernels/gemm/triangle.cl 
 // The rest need the kernels of the factorisations.
 struct Copy {  // For general matrices.
   DeviceMatrix from, to;
+  bool conjugates = false;  // Their own flags do not count.
 };
 struct Panel {  // Factorises `columns`, which begin at element `base` of the diagonal.
   Factorisation kind;
@@ -171,9 +181,11 @@ struct Panel {  // Factorises `columns`, which begin at element `base` of the di
 struct Laswp {  // As the pivots in `aux` say. `columns` begin at row `base`.
   DeviceMatrix columns, aux;
   Index base;
+  bool undoes = false;
 };
 struct Gemv {  // to = matrix * from, for probes. kernels/lapack/checks.cl has their three columns.
   DeviceMatrix matrix, from, to;
+  bool adds = false;  // To what is there.
 };
 struct Checksum {  // Of the stored part of each column, into one element of `to`.
   DeviceMatrix columns, to;

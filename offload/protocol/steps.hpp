@@ -37,6 +37,9 @@ class Steps {
   // A download writes whole lines, in order.
   virtual void download(const Region& from, const Transfer& to) = 0;
 
+  // Reads the caller's matrix. False if no data moves.
+  virtual bool is_identity(const MatrixView& /*matrix*/) { return false; }
+
   // Follows the download of a block of `problem.c`.
   virtual void note_tile(const Problem& /*problem*/, const Block& /*block*/) {}
 

@@ -114,6 +114,7 @@ class Validator {
   }
 
   void operator()(const Copy& copy) const {
+    check_flag(copy.conjugates);
     check(copy.from);
     check_for_lapack(copy.to);
     require(copy.from.precision == copy.to.precision && copy.from.rows == copy.to.rows &&
@@ -124,6 +125,7 @@ class Validator {
   void operator()(const Panel& panel) const {
     require(panel.kind <= Factorisation::qr, "there is no such factorisation");
     check_columns(panel.columns, panel.aux, panel.base);
+    require(lies_by_columns(panel.columns), "a panel's columns are laid out wrongly");
     require(panel.columns.cols <= std::min(panel.columns.rows, kWidestPanel),
             "a panel is too wide");
     if (panel.kind != Factorisation::cholesky)
@@ -131,20 +133,27 @@ class Validator {
   }
 
   void operator()(const Laswp& swap) const {
+    check_flag(swap.undoes);
     check_columns(swap.columns, swap.aux, swap.base);
     check_aux(swap.aux, 1, swap.aux.cols);
     require(swap.aux.cols <= swap.columns.rows, "there are more swaps than rows");
   }
 
   void operator()(const Gemv& gemv) const {
-    check_for_lapack(gemv.matrix);
-    check_dense(gemv.from, gemv.matrix.precision, gemv.matrix.cols, kProbeColumns);
-    check_dense(gemv.to, gemv.matrix.precision, gemv.matrix.rows, kProbeColumns);
+    check_flag(gemv.adds);
+    const DeviceMatrix& matrix = gemv.matrix;
+    check_for_lapack(matrix);
+    require(
+        !matrix.shape.is_mirrored() || (matrix.rows == matrix.cols && matrix.shape.diagonal == 0),
+        "a mirror image lies outside its matrix");
+    check_vectors(gemv.from, matrix.precision, matrix.cols, kProbeColumns);
+    check_vectors(gemv.to, matrix.precision, matrix.rows, kProbeColumns);
   }
 
   void operator()(const Checksum& sum) const {
     check_for_lapack(sum.columns);
-    check_dense(sum.to, sum.columns.precision, 1, sum.columns.cols);
+    check_vectors(sum.to, sum.columns.precision, 1, sum.columns.cols);
+    require(sum.to.col_stride == 1, "checksums are laid out wrongly");
   }
 
  private:
@@ -225,20 +234,25 @@ class Validator {
     require(holdings_.has_lapack[index_of(written.precision)], "no LAPACK kernels are prepared");
   }
 
-  // These kernels take one buffer, and no stride between rows.
+  static bool lies_by_columns(const DeviceMatrix& matrix) {
+    return matrix.row_stride == 1 && matrix.col_stride >= matrix.rows;
+  }
+
+  // These kernels take one buffer.
   void check_columns(const DeviceMatrix& columns, const DeviceMatrix& aux, Index base) const {
     check_for_lapack(columns);
     check(aux);
-    require(columns.row_stride == 1 && columns.col_stride >= columns.rows &&
+    require((lies_by_columns(columns) || lies_by_columns(columns.transposed())) &&
                 aux.pool == columns.pool && aux.precision == columns.precision &&
                 is_within(base, 0, kMaxSize),
             "a panel's columns are laid out wrongly");
   }
 
-  void check_dense(const DeviceMatrix& matrix, Precision precision, Index rows, Index cols) const {
+  void check_vectors(const DeviceMatrix& matrix, Precision precision, Index rows,
+                     Index cols) const {
     check(matrix);
     require(matrix.precision == precision && matrix.rows == rows && matrix.cols == cols &&
-                matrix.row_stride == 1 && matrix.col_stride == rows,
+                lies_by_columns(matrix),
             "a probe or a checksum is laid out wrongly");
   }
 

@@ -13,7 +13,10 @@ void DownloadPipe::begin_job(bool flushes_subnormals) {
 }
 
 void DownloadPipe::push(const Transfer& transfer, const Region& region) {
-  auto download = std::make_shared<Download>(Download{place(transfer, region), uploads_.pushed()});
+  // A result may overwrite what earlier uploads read. Nothing else must wait for them: without
+  // rings a download holds up the kernels that they may be waiting for.
+  const Index uploads_before = transfer.is_callers ? uploads_.pushed() : 0;
+  auto download = std::make_shared<Download>(Download{place(transfer, region), uploads_before});
   const auto held = lock();
   pushed_ = waiting_.emplace_back(std::move(download))->end;
 }

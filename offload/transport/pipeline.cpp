@@ -1,6 +1,7 @@
 #include "offload/transport/pipeline.hpp"
 
 #include "offload/transport/trace.hpp"
+#include "problem/elements.hpp"
 
 namespace offblas {
 
@@ -35,9 +36,11 @@ void Pipeline::begin(std::span<const Work> work) {
 // Uploads come first, because everything else waits for them.
 bool Pipeline::copy_chunk() {
   if (uploads_.copy_chunk()) return true;
-  if (first_touch_.has_work()) {
-    const Traced traced(channel_.timeline, Activity::first_touch);
-    first_touch_.touch_some();
+  if (loop_.has_work()) {
+    loop_.take_turn([this](const Loop& loop, Index turn) {
+      const Traced traced(channel_.timeline, loop.activity);
+      loop.body(turn);
+    });
     return true;
   }
   if (!downloads_.copy_chunk()) return false;
@@ -81,6 +84,19 @@ void Pipeline::download(const Region& from, const Transfer& to) {
   run(command::Download{from});
 }
 
+bool Pipeline::is_identity(const MatrixView& matrix) {
+  const MatrixView lines = matrix.by_columns();
+  if (lines.rows != lines.cols || !is_unit_column(lines, 0)) return false;
+  std::atomic<bool> may_be = true;
+  loop_.begin({Activity::check, lines.cols, [&](Index col) {
+                 if (may_be && !is_unit_column(lines, col)) may_be = false;
+               }});
+  channel_.client_bell.ring();
+  while (may_be && loop_.has_work()) copy_chunk();
+  loop_.stop();
+  return may_be;
+}
+
 void Pipeline::finish() {
   copy_until(
       [&] {
@@ -88,7 +104,7 @@ void Pipeline::finish() {
                downloads_.verdict() != Verdict::wrong;
       },
       parameters_.deadline_seconds);
-  first_touch_.stop();
+  loop_.stop();
 }
 
 void Pipeline::prepare(const command::Prepare& variant) {
@@ -99,7 +115,7 @@ void Pipeline::prepare(const command::Prepare& variant) {
 }
 
 void Pipeline::abandon() {
-  first_touch_.stop();
+  loop_.stop();
   uploads_.close();
   downloads_.close();
 }

@@ -19,11 +19,12 @@ class Pipeline final : public Steps {
   void begin(std::span<const Work> work);
 
   // Has the pages of a result allocated while the copy threads have nothing else to do.
-  void expect_result(const MatrixView& result) { first_touch_.begin(result); }
+  void expect_result(const MatrixView& result) { loop_.begin(first_touch(result)); }
 
   void upload(const Transfer& from, const Region& to) override;
   void run(const Command& command) override;
   void download(const Region& from, const Transfer& to) override;
+  bool is_identity(const MatrixView& matrix) override;
   Index window_bytes() const override { return parameters_.ring_bytes / 4; }
 
   // Waits for every step so far.
@@ -67,7 +68,7 @@ class Pipeline final : public Steps {
   int thread_count_;     // The calling thread is one.
   Index submitted_ = 1;  // The first command opened the device.
   PerPrecision<bool> flushes_subnormals_{};
-  FirstTouch first_touch_;
+  SharedLoop loop_;
   UploadPipe uploads_;
   DownloadPipe downloads_;
   CopyThreads copy_threads_;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <vector>
+
 #include "offload/verify/transfer_hooks.hpp"
 
 namespace offblas {
@@ -12,10 +15,17 @@ class ColumnCheck final : public DownloadCheck {
   // in that.
   ColumnCheck(const MatrixView& checksums, std::uint32_t salt, const Shape& shape,
               const LineLayout& layout)
-      : checksums_(checksums), salt_(salt), shape_(shape), layout_(layout) {}
+      : checksums_(checksums),
+        salt_(salt),
+        shape_(shape),
+        layout_(layout),
+        sums_(layout.lines_are_rows ? layout.block.cols.size() : 0) {}
 
-  Range window_from(Index line, Index wanted) const override { return {line, line + wanted}; }
-  void add(const MatrixView&, const Block&, const Fetch&) override {}
+  // If the lines are rows, no column is whole before the last.
+  Range window_from(Index line, Index wanted) const override {
+    return {line, layout_.lines_are_rows ? layout_.block.rows.size() : line + wanted};
+  }
+  void add(const MatrixView& values, const Block& place, const Fetch& fetch) override;
   Verdict judge(const Window& window) override;
 
  private:
@@ -23,6 +33,7 @@ class ColumnCheck final : public DownloadCheck {
   std::uint32_t salt_;
   Shape shape_;
   LineLayout layout_;
+  std::vector<std::atomic<std::uint32_t>> sums_;  // By column, if the lines are rows.
 };
 
 }  // namespace offblas

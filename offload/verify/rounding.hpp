@@ -61,12 +61,13 @@ void for_each_element(const MatrixView& matrix, const Block& block, Visitor visi
 }
 
 // Cholesky and QR promise a diagonal that is exactly real, which no residual can show.
-template <class Element>
-bool is_real(const MatrixView& vector) {
-  for (Index row = 0; row < vector.rows; ++row) {
-    if (std::imag(get<Element>(vector, row, 0)) != 0) return false;
-  }
-  return true;
+inline bool is_real(const MatrixView& vector) {
+  return with_element_type(vector.precision, [&]<class Element>(Element) {
+    for (Index row = 0; row < vector.rows; ++row) {
+      if (std::imag(get<Element>(vector, row, 0)) != 0) return false;
+    }
+    return true;
+  });
 }
 
 // The largest relative error of one rounding.

@@ -171,6 +171,19 @@ const Real* reals(const std::byte* bytes) {
   return reinterpret_cast<const Real*>(bytes);
 }
 
+constexpr std::uint32_t kKeyStep = 0x9e3779b9;
+
+std::uint32_t key_of(Index word, std::uint32_t salt) {
+  return salt + static_cast<std::uint32_t>(word) * kKeyStep;
+}
+
+std::uint32_t hash_of(const std::byte* bytes, std::uint32_t key) {
+  std::uint32_t word = 0;
+  read(word, bytes);
+  word ^= key;
+  return (word ^ word >> 15) * (key | 1);
+}
+
 }  // namespace
 
 WeightedSum weighted_sum(Precision precision, const std::byte* weights, const std::byte* elements,
@@ -206,15 +219,20 @@ InnerProduct inner_product(Precision precision, const std::byte* left, const std
 
 std::uint32_t checksum(const std::byte* words, Index count, Index first_word, std::uint32_t salt) {
   return vectorised([&](auto) {
-    constexpr std::uint32_t kStep = 0x9e3779b9;
-    std::uint32_t sum = 0, key = salt + static_cast<std::uint32_t>(first_word) * kStep;
-    for (Index i = 0; i < count; ++i, key += kStep) {
-      std::uint32_t word = 0;
-      read(word, words + 4 * i);
-      word ^= key;
-      sum += (word ^ word >> 15) * (key | 1);
-    }
+    std::uint32_t sum = 0, key = key_of(first_word, salt);
+    for (Index i = 0; i < count; ++i, key += kKeyStep) sum += hash_of(words + 4 * i, key);
     return sum;
+  });
+}
+
+void add_to_checksums(const std::byte* elements, Index count, Index words_per_element, Index row,
+                      std::uint32_t salt, std::uint32_t* sums) {
+  const auto words = static_cast<std::uint32_t>(count * words_per_element);
+  const auto within_element = static_cast<std::uint32_t>(words_per_element - 1);
+  const std::uint32_t key = key_of(row * words_per_element, salt);
+  vectorised([=](auto) {
+    for (std::uint32_t i = 0; i < words; ++i)
+      sums[i] += hash_of(elements + 4 * std::size_t{i}, key + (i & within_element) * kKeyStep);
   });
 }
 

@@ -32,4 +32,8 @@ InnerProduct inner_product(Precision precision, const std::byte* left, const std
 // counts from the top of the column.
 std::uint32_t checksum(const std::byte* words, Index count, Index first_word, std::uint32_t salt);
 
+// What some elements of one row add to their columns' checksums, with a sum for each word.
+void add_to_checksums(const std::byte* elements, Index count, Index words_per_element, Index row,
+                      std::uint32_t salt, std::uint32_t* sums);
+
 }  // namespace offblas

@@ -101,6 +101,23 @@ Verdict Verifier::judge_by_norm(const Equation& equation, bool has_low_rank) {
                     16 * length * std::sqrt(length) * noise + least);
 }
 
+long double Verifier::norm_of(const DeviceMatrix& product) {
+  const MatrixView values = fetch(product);
+  wait();
+  long double squares = 0;
+  for (Index i = 0; i < values.rows * kProbeVectors; ++i)
+    squares +=
+        std::norm(std::complex<long double>(element_of(values, i % values.rows, i / values.rows)));
+  return std::sqrt(squares);
+}
+
+double Verifier::largest_terms(const DeviceMatrix& product) {
+  const MatrixView values = fetch(product);
+  wait();
+  return magnitudes_of(values.block({{0, values.rows}, {kProbeVectors, kProbeVectors + 1}}))
+      .largest;
+}
+
 Verdict first_failure(std::initializer_list<Verdict> verdicts) {
   const auto* found =
       std::ranges::find_if(verdicts, [](Verdict each) { return each != Verdict::right; });

@@ -11,7 +11,7 @@ namespace offblas {
 // count.
 struct ProbeProduct {
   DeviceMatrix on_device;
-  const HostProduct* on_host = nullptr;
+  HostProduct* on_host = nullptr;
 };
 
 // What must hold of a right result, to rounding. Each side went through the whole of its matrices.
@@ -47,6 +47,12 @@ class Verifier {
     return products_.emplace_back(arguments...);
   }
 
+  // Room for a vector.
+  MatrixView keep(Precision precision, Index count) {
+    return col_major(precision, kept_.emplace_back(count * element_bytes(precision)).data(), count,
+                     1, count);
+  }
+
   // Comes down with the first `wait`.
   void expect(const DeviceMatrix& matrix) { expected_.push_back(matrix); }
 
@@ -61,6 +67,10 @@ class Verifier {
   // zeros. In a matrix of low rank many sums are alike, and so their errors add up.
   Verdict judge_by_norm(const Equation& equation, bool has_low_rank);
 
+  // The 2-norm of a product's vectors, and the largest size of the terms in any of its rows.
+  long double norm_of(const DeviceMatrix& product);
+  double largest_terms(const DeviceMatrix& product);
+
   // Of all that the call has uploaded.
   Magnitudes inputs() { return source_->inputs(); }
 
@@ -74,6 +84,7 @@ class Verifier {
 
   ResultSource* source_ = nullptr;
   std::list<HostProduct> products_;
+  std::list<std::vector<std::byte>> kept_;
   std::vector<DeviceMatrix> expected_;
   std::list<Fetched> fetched_;
   bool is_waiting_ = false;

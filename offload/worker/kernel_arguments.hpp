@@ -63,13 +63,13 @@ class Arguments {
     return real_bytes == sizeof(double) ? add(value) : add(std::complex<float>(value));
   }
 
- private:
   template <class T>
   Arguments& add(const T& value) {
     kernel_.setArg(next_++, value);
     return *this;
   }
 
+ private:
   cl::Kernel& kernel_;
   const PoolBuffers& pools_;
   cl_uint next_ = 0;

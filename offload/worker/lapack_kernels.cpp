@@ -1,21 +1,22 @@
 #include "offload/worker/lapack_kernels.hpp"
 
+#include <utility>
+
 namespace offblas {
 namespace {
 
-// It follows the columns: a leaf's first column, the number of swaps, or a cooperative launch's
-// first tag.
+// It follows the columns: a leaf's first column.
 constexpr cl_uint kLastArgument = 7;
 
-// The boxes of getrf_cooperative.cl.
+// The boxes of mailbox.cl.
 constexpr std::size_t kMailBytes = 4 * sizeof(cl_ulong) *
                                    (2 * kMaxCooperativeGroups * (1 + kCooperativeLeafColumns) +
                                     kCooperativeLeafColumns * kWidestPanel);
 
 template <class Command>
-void set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& command) {
+Arguments set_columns(cl::Kernel& kernel, const PoolBuffers& pools, const Command& command) {
   const DeviceMatrix& columns = command.columns;
-  Arguments(kernel, pools)
+  return Arguments(kernel, pools)
       .start(columns)
       .offset(columns.col_stride)
       .count(columns.rows)
@@ -38,13 +39,15 @@ LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& prog
       cholesky_(program, "cholesky"),
       qr_leaf_(program, "qr_leaf"),
       qr_apply_(program, "qr_apply"),
-      lu_cooperative_(has_cooperative_kernel(variant) ? cl::Kernel(program, "lu_cooperative")
-                                                      : cl::Kernel()),
       group_items_(lapack_group_items(variant)),
       max_cooperative_rows_(max_cooperative_rows(variant, compute_units)),
-      cooperative_order_(&cooperative_order),
-      mail_(has_cooperative_kernel(variant) ? cl::Buffer(context, CL_MEM_READ_WRITE, kMailBytes)
-                                            : cl::Buffer()) {}
+      cooperative_order_(&cooperative_order) {
+  if (!has_cooperative_kernel(variant)) return;
+  lu_cooperative_ = cl::Kernel(program, "lu_cooperative");
+  qr_cooperative_ = cl::Kernel(program, "qr_cooperative");
+  cholesky_in_registers_ = cl::Kernel(program, "cholesky_in_registers");
+  mail_ = cl::Buffer(context, CL_MEM_READ_WRITE, kMailBytes);
+}
 
 cl::Event LapackKernels::enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel,
                                  Index groups) const {
@@ -57,14 +60,17 @@ cl::Event LapackKernels::launch(const command::Copy& copy, const PoolBuffers& po
   const bool is_turned = copy.to.row_stride > copy.to.col_stride;
   Arguments(copy_, pools)
       .matrix(is_turned ? copy.from.transposed() : copy.from)
-      .strided(is_turned ? copy.to.transposed() : copy.to);
+      .strided(is_turned ? copy.to.transposed() : copy.to)
+      .flag(copy.conjugates);
   return enqueue(queue, copy_, ceil_div(copy.to.rows * copy.to.cols, group_items_));
 }
 
 cl::Event LapackKernels::launch(const command::Laswp& swap, const PoolBuffers& pools,
                                 const cl::CommandQueue& queue) {
-  set_columns(laswp_, pools, swap);
-  laswp_.setArg(kLastArgument, static_cast<cl_int>(swap.aux.cols));
+  set_columns(laswp_, pools, swap)
+      .count(swap.aux.cols)
+      .offset(swap.columns.row_stride)
+      .flag(swap.undoes);
   return enqueue(queue, laswp_, ceil_div(swap.columns.cols, kSwappedColumns));
 }
 
@@ -76,7 +82,10 @@ cl::Event LapackKernels::launch(const command::Gemv& gemv, const PoolBuffers& po
       .shape(matrix.shape)
       .flag(matrix.conjugated)
       .start(gemv.from)
-      .start(gemv.to);
+      .offset(gemv.from.col_stride)
+      .start(gemv.to)
+      .offset(gemv.to.col_stride)
+      .flag(gemv.adds);
   return enqueue(queue, gemv_, ceil_div(matrix.rows, kLeafColumns));
 }
 
@@ -92,29 +101,57 @@ cl::Event LapackKernels::launch(const command::Checksum& sum, const PoolBuffers&
 
 Events LapackKernels::launch(const command::Panel& panel, const PoolBuffers& pools,
                              const cl::CommandQueue& queue) {
-  if (panel.kind != Factorisation::lu || panel.columns.rows > max_cooperative_rows_)
-    return launch_by_leaves(panel, pools, queue);
-  cl::Event first = launch_cooperative(panel, pools, queue);
-  return {launch(command::Laswp{panel.columns, panel.aux, panel.base}, pools, queue),
-          std::move(first)};
+  if (panel.columns.rows > max_cooperative_rows_) return launch_by_leaves(panel, pools, queue);
+  if (panel.kind == Factorisation::cholesky) {
+    set_columns(cholesky_in_registers_, pools, panel).count(0);
+    return {enqueue_cooperative(queue, cholesky_in_registers_, 1)};
+  }
+  // Its groups wait for each other. Two launches could each hold a part of the device for ever.
+  Events events;
+  cooperative_order_->after_others(this, queue, [&] {
+    events = launch_cooperative(panel, pools, queue);
+    return events.last;
+  });
+  return events;
 }
 
-// Each panel waits for the one before, so one set of boxes serves all.
-cl::Event LapackKernels::launch_cooperative(const command::Panel& panel, const PoolBuffers& pools,
-                                            const cl::CommandQueue& queue) {
+cl::Event LapackKernels::enqueue_cooperative(const cl::CommandQueue& queue,
+                                             const cl::Kernel& kernel, Index rows) const {
+  return offblas::enqueue(queue, kernel, {items(round_up(rows, kCooperativeItems))},
+                          {items(kCooperativeItems)});
+}
+
+// Returns the first. Each panel waits for the one before, so one set of boxes serves all.
+cl_uint LapackKernels::take_tags(const cl::CommandQueue& queue) {
   if (last_tag_ == 0)  // At first, and when the tags have come round.
     queue.enqueueWriteBuffer(mail_, CL_TRUE, 0, kMailBytes,
                              std::vector<std::byte>(kMailBytes).data());
-  set_columns(lu_cooperative_, pools, panel);
-  lu_cooperative_.setArg(kLastArgument, last_tag_ + 1);
-  lu_cooperative_.setArg(kLastArgument + 1, mail_);
-  last_tag_ += 2 * kWidestPanel;  // So that no tag is ever zero.
-  // Its groups wait for each other. Two launches could each hold a part of the device for ever.
-  return cooperative_order_->after_others(this, queue, [&] {
-    return offblas::enqueue(queue, lu_cooperative_,
-                            {items(round_up(panel.columns.rows, kCooperativeItems))},
-                            {items(kCooperativeItems)});
-  });
+  // So that no tag is ever zero.
+  return std::exchange(last_tag_, last_tag_ + 2 * kWidestPanel) + 1;
+}
+
+Events LapackKernels::launch_cooperative(const command::Panel& panel, const PoolBuffers& pools,
+                                         const cl::CommandQueue& queue) {
+  const auto [rows, cols] = std::pair(panel.columns.rows, panel.columns.cols);
+  const cl_uint first_tag = take_tags(queue);
+  Events events;
+  if (panel.kind == Factorisation::lu) {
+    set_columns(lu_cooperative_, pools, panel).add(first_tag).add(mail_);
+    events.first = enqueue_cooperative(queue, lu_cooperative_, rows);
+    events.last = launch(command::Laswp{panel.columns, panel.aux, panel.base}, pools, queue);
+    return events;
+  }
+  set_columns(qr_cooperative_, pools, panel).count(0).add(first_tag).add(mail_);
+  set_columns(qr_apply_, pools, panel);
+  for (Index first = 0; first < cols; first += kLeafColumns) {
+    qr_cooperative_.setArg(kLastArgument, static_cast<cl_int>(first));
+    qr_apply_.setArg(kLastArgument, static_cast<cl_int>(first));
+    events.last = enqueue_cooperative(queue, qr_cooperative_, rows - first);
+    if (first == 0) events.first = events.last;
+    if (const Index others = cols - first - kLeafColumns; others > 0)
+      events.last = enqueue(queue, qr_apply_, others);
+  }
+  return events;
 }
 
 Events LapackKernels::launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,

@@ -25,17 +25,20 @@ class LapackKernels {
   Events launch(const command::Panel& panel, const PoolBuffers& pools,
                 const cl::CommandQueue& queue);
 
-  // For a panel that the cooperative kernel does not take.
+  // For a panel that the cooperative kernels do not take.
   Events launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,
                           const cl::CommandQueue& queue);
 
  private:
   cl::Event enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel, Index groups) const;
-  cl::Event launch_cooperative(const command::Panel& panel, const PoolBuffers& pools,
-                               const cl::CommandQueue& queue);
+  cl::Event enqueue_cooperative(const cl::CommandQueue& queue, const cl::Kernel& kernel,
+                                Index rows) const;
+  Events launch_cooperative(const command::Panel& panel, const PoolBuffers& pools,
+                            const cl::CommandQueue& queue);
+  cl_uint take_tags(const cl::CommandQueue& queue);
 
   cl::Kernel copy_, laswp_, gemv_, checksum_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_,
-      lu_cooperative_;
+      lu_cooperative_, qr_cooperative_, cholesky_in_registers_;
   Index group_items_, max_cooperative_rows_;
   LaunchOrder* cooperative_order_;
   cl::Buffer mail_;

@@ -95,10 +95,12 @@ void qualify(LapackKernels& kernels, const command::Prepare& variant, const cl::
   LapackExamination examination(kernels, variant.precision, context, queue);
   const Index rows = lapack_group_items(variant.kernel) + kColumns;
   examination.factorise(Factorisation::lu, rows);
-  if (has_cooperative_kernel(variant.kernel))
-    examination.factorise(Factorisation::lu, 2 * kCooperativeItems - 1, true);
   examination.factorise(Factorisation::cholesky, kColumns);
   examination.factorise(Factorisation::qr, rows);
+  if (!has_cooperative_kernel(variant.kernel)) return;
+  examination.factorise(Factorisation::lu, 2 * kCooperativeItems - 1, true);
+  examination.factorise(Factorisation::cholesky, kColumns, true);
+  examination.factorise(Factorisation::qr, 2 * kCooperativeItems - 1, true);
 }
 
 }  // namespace offblas

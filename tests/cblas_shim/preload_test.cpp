@@ -64,7 +64,9 @@ TEST_F(Preload, ExportsBlasNamesAndTwoHooksAlone) {
   int count = 0;
   for (std::string name; names >> name; ++count) {
     if (name == "__gmon_start__" || name == "__asan_default_options") continue;
-    EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)"));
+    EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)|"
+                                            "(LAPACKE_)?[sdcz](ge|sy|he|tr|po|or|un|la)[a-z0-9_]+|["
+                                            "SDCZ](GE|SY|HE|TR|PO|OR|UN|LA)[A-Z0-9_]+"));
     EXPECT_THAT(name, Not(HasSubstr("xerbla")));
   }
   EXPECT_GE(count, 36);

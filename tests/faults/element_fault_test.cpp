@@ -13,10 +13,10 @@
 #include <nlohmann/json.hpp>
 
 #include "system/files.hpp"
+#include "tests/support/compared_trial.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/plain_call.hpp"
-#include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
 #include "workload/operands.hpp"
@@ -35,6 +35,13 @@ void make_kills_harmless() {
                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
   const sock_fprog program{rules.size(), rules.data()};
   ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+// Thorough runs side by side make different trials.
+unsigned first_trial_seed() {
+  return is_thorough()
+             ? 10'000U * static_cast<unsigned>(testing::UnitTest::GetInstance()->random_seed())
+             : 0;
 }
 
 // Makes calls with one spoilt element each, on the device that the tests run on.
@@ -124,7 +131,7 @@ class Saboteur {
 
   Sandbox& sandbox_;
   Shared* shared_;
-  Random random_{1};
+  Random random_{1 + first_trial_seed()};
   std::array<int, 3> events_{1000, 1000, 1000};
 };
 
@@ -135,7 +142,7 @@ int trial_count(int quick) {
 // Returns how many of the faults were noticed. The others have hit memory that nothing reads.
 int sabotage(Saboteur& saboteur, int trials,
              const std::function<void(Random&, const Saboteur::Arm&)>& call) {
-  static unsigned seed = 0;
+  static unsigned seed = first_trial_seed();
   const auto seeded = [&](const Saboteur::Arm& arm) {
     Random random(seed);
     call(random, arm);
@@ -172,13 +179,13 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
             .check(arm);
       });
     }
-    for (const std::string& routine : kLapackRoutines) {
+    for (const std::string& routine : lapack_routines()) {
       noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
-        SolverTrial(routine, precision, random.between(40, 90), random.between(40, 90), random)
-            .check(arm);
+        check_lapack(routine, precision, random.between(40, 90), random.between(40, 90), random,
+                     arm);
       });
     }
-    const auto all = trials * static_cast<int>(routines.size() + kLapackRoutines.size());
+    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size());
     EXPECT_GT(noticed, all / 3);
     sandbox.write("tally", std::to_string(noticed) + " of " + std::to_string(all) + " noticed");
   });

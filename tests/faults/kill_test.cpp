@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/compared_trial.hpp"
 #include "tests/support/sandbox.hpp"
-#include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 
 namespace offblas::test {
@@ -67,19 +67,19 @@ TEST_F(Kills, WhileTheResultIsWrittenLeaveTheRestToTheHost) {
 
 TEST_F(Kills, InLapackLoseNothing) {
   const Outcome outcome = sandbox.run({}, [&] {
-    for (const std::string& routine : kLapackRoutines) {
+    for (const std::string& routine : lapack_routines()) {
       for (const bool is_download : {false, true, true}) {
         const Precision precision = random.pick(kPrecisions);
         const Index m = random.between(130, 170), n = random.between(130, 170);
-        SolverTrial(routine, precision, 3, 3, random).check();
+        check_lapack(routine, precision, 3, 3, random);
         // A driver may also die among the right-hand sides, which come last.
         const Index halves = routine.ends_with("sv") ? 3 : 1;
         const Index bytes = random.between(0, halves * 130 * 130 / 2) * element_bytes(precision);
-        SolverTrial(routine, precision, m, n, random).check(die_after(bytes, is_download));
+        check_lapack(routine, precision, m, n, random, die_after(bytes, is_download));
       }
     }
   });
-  EXPECT_EQ(outcome.faults, 3 * kLapackRoutines.size());
+  EXPECT_EQ(outcome.faults, 3 * lapack_routines().size());
 }
 
 }  // namespace

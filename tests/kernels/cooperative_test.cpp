@@ -45,9 +45,29 @@ void check_pivots(DeviceSession& session, Precision precision) {
   EXPECT_FALSE(outcome.progress.has_begun());
 }
 
+// The groups' rows differ in scale by more than squares can hold, and one column needs no
+// reflection.
+void check_scales(DeviceSession& session, Precision precision) {
+  constexpr Index kRows = kCooperativeItems + 50, kColumns = 19;
+  const double scale = is_double(precision) ? 0x1p600 : 0x1p70;
+  for (const bool is_first_larger : {false, true}) {
+    Operands operands(make_case(precision, "geqrf", {kRows, kColumns, 0}));
+    operands.refresh();
+    const Factors& factors = operands.factors();
+    const Range larger = is_first_larger ? Range{0, 100} : Range{kCooperativeItems + 20, kRows};
+    HostBlas().run(scaling(scale, factors.matrix.row_range(larger)));
+    for (Index row = 0; row < kRows; ++row)
+      set_element(factors.matrix, row, 0, row == 0 ? scale : 0);
+    const FactorResidual residual(factors, 1);
+    session.solve(*operands.routine());
+    EXPECT_LT(residual.of(factors), 50);
+  }
+}
+
 TEST_EACH_PRECISION(CooperativeKernel);
 
-// The library gives this kernel only to GPUs with matrix units, but PoCL's threads can run it too.
+// The library gives these kernels only to GPUs with matrix units, but PoCL's threads can run them
+// too.
 TEST_P(CooperativeKernel, FactorisesPanelsAcrossWorkGroups) {
   const nlohmann::json device = tested_device();
   if (device["type"] != "cpu" && device["architecture"] != "sm_90")
@@ -62,11 +82,14 @@ TEST_P(CooperativeKernel, FactorisesPanelsAcrossWorkGroups) {
     ASSERT_EQ(session->try_variant({.precision = precision, .kernel = kernel, .is_lapack = true}),
               "");
     check_pivots(*session, precision);
+    check_scales(*session, precision);
     for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {17, 40}, {512, 137}, {700, 601}}) {
-      Operands operands(make_case(precision, "getrf", {m, n, 0}));
-      operands.refresh();
-      session->solve(*operands.routine());
-      EXPECT_LT(operands.check().value_or(INFINITY), 100) << m << " x " << n;
+      for (const std::string routine : {"getrf", "geqrf", "potrf"}) {
+        Operands operands(make_case(precision, routine, {m, routine == "potrf" ? m : n, 0}));
+        operands.refresh();
+        session->solve(*operands.routine());
+        EXPECT_LT(operands.check().value_or(INFINITY), 100) << routine << " " << m << " x " << n;
+      }
     }
   });
 }

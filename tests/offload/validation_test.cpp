@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "offload/protocol/footprint.hpp"
+#include "tests/support/compared_trial.hpp"
 #include "tests/support/sandbox.hpp"
-#include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
 
@@ -43,8 +43,8 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
   for (const std::string& routine : level3_routines(precision))
     Trial(routine, precision, {size, size, size}, random).check(nullptr, read_queue);
   Trial("gemm", precision, {2, 2, 150 * size}, random).check(nullptr, read_queue);
-  for (const std::string& routine : kLapackRoutines)
-    SolverTrial(routine, precision, size, size, random).check(nullptr, read_queue);
+  for (const std::string& routine : lapack_routines())
+    check_lapack(routine, precision, size, size, random, nullptr, read_queue);
   return specimens;
 }
 

@@ -28,6 +28,8 @@ for p in $precisions; do
     fail "xlintst$p ended with $?: $(tail with)"
   grep -q 'End of tests' with || fail "xlintst$p did not finish: $(tail with)"
   diff <(verdicts without) <(verdicts with) || fail "xlintst$p: $(grep -m 20 ratio with)"
-  expect_device_calls "$p"{getrf,getrs,gesv,getri,potrf,potrs,posv,trtri,geqrf}
+  [[ $p == [sd] ]] && kind=or || kind=un
+  expect_device_calls "$p"{getrf,getrs,gesv,getri,potrf,potrs,posv,potri,trtri,trtrs,geqrf,gelqf,gels} \
+    "$p$kind"{gqr,mqr,glq,mlq}
   echo "$p, sizes ${sizes:-as shipped}: $(grep -c passed with) passed and $(grep -c failed with) failed lines, as without"
 done

@@ -19,3 +19,6 @@ upper = chol(a' * a / 120 + eye(120));
 expect((a + a') * vectors, upper' * upper, vectors * values);
 a += 30 * eye(120);
 expect(b, a, a \ b);
+tall = randn(400, 70);
+sides = randn(400, 30);
+expect(tall' * sides, tall' * tall, tall \ sides);

@@ -53,3 +53,5 @@ for dtype in (np.float32, np.complex128):
     expect(definite, lower, lower.conj().T)
     expect(b, a, linalg.lu_solve(linalg.lu_factor(a), b))
     expect(b, definite, linalg.cho_solve(linalg.cho_factor(definite), b))
+    expect(b, lower, linalg.solve_triangular(lower, b, lower=True))
+    expect(np.eye(90, dtype=dtype), a, linalg.inv(a))

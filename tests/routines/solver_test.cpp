@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/compared_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/solver_trial.hpp"
 #include "tests/support/trace.hpp"
@@ -22,10 +23,10 @@ TEST_P(Solver, EveryRoutineIsRightAtRandomSizes) {
     sandbox.set_profile({{"pipeline", {{"direct", is_direct}, {"piece_kib", 1}}}});
     sandbox.run_on_device({}, [&] {
       Random random(is_direct ? 1 : 2);
-      for (const std::string& routine : kLapackRoutines) {
+      for (const std::string& routine : lapack_routines()) {
         for (const Index most : {1, 3, 9, 20, 20, 40, 70, 140})
-          SolverTrial(routine, precision, random.between(1, most), random.between(1, most), random)
-              .check();
+          check_lapack(routine, precision, random.between(1, most), random.between(1, most),
+                       random);
       }
     });
   }
@@ -34,17 +35,19 @@ TEST_P(Solver, EveryRoutineIsRightAtRandomSizes) {
 TEST_P(Solver, ManyBlocksStripsAndLongSidesAreRight) {
   // The cap narrows the strips, and so the parts in which the matrix crosses the link.
   const std::string cap = std::to_string(element_bytes(precision) * 1100) + "K";
-  sandbox.run_on_device({{"OFFBLAS_DEVICE_MEMORY", tested_device()["type"] == "cpu" ? cap : ""}},
-                        [&] {
-                          Random random(3);
-                          for (const std::string& routine : kFactorisations)
-                            SolverTrial(routine, precision, 290, 281, random).check();
-                          for (const char* routine : {"getrf", "geqrf"}) {
-                            SolverTrial(routine, precision, 1500, 37, random).check();
-                            SolverTrial(routine, precision, 37, 1500, random).check();
-                          }
-                          SolverTrial("getri", precision, 530, 0, random).check();
-                        });
+  sandbox.run_on_device(
+      {{"OFFBLAS_DEVICE_MEMORY", tested_device()["type"] == "cpu" ? cap : ""}}, [&] {
+        Random random(3);
+        for (const std::string& routine : kFactorisations)
+          SolverTrial(routine, precision, 290, 281, random).check();
+        for (const char* routine : {"getrf", "geqrf"}) {
+          SolverTrial(routine, precision, 1500, 37, random).check();
+          SolverTrial(routine, precision, 37, 1500, random).check();
+        }
+        SolverTrial("getri", precision, 530, 0, random).check();
+        for (const char* routine : {"potri", "gelqf", "orgqr", "orglq", "ormqr", "ormlq", "gels"})
+          check_lapack(routine, precision, 290, 281, random);
+      });
 }
 
 TEST_P(Solver, TheFirstZeroPivotIsReportedAndTheFactorsAreStillRight) {
@@ -184,16 +187,98 @@ TEST(Solvers, ADriverIsOneDeviceJobAndEachMatrixCrossesOnce) {
   }
 }
 
-TEST(Solvers, AMatrixBeyondDeviceMemoryStaysOnTheHostAndTheLogSaysWhy) {
-  const Outcome outcome = Sandbox().run(
-      {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "calls"}, {"OFFBLAS_DEVICE_MEMORY", "100K"}},
-      [] {
-        Random random(1);
-        for (const std::string& routine : kFactorisations)
-          SolverTrial(routine, Precision::f64, 120, 120, random).check();
-      });
-  EXPECT_EQ(outcome.all_host_calls(), 3);
-  EXPECT_EQ(count_of("does not fit in the device memory", outcome.err), 3);
+TEST_P(Solver, AnIdentityOnTheRightIsNotUploadedUnlessOneElementDiffers) {
+  constexpr Index n = 150;
+  std::vector<double> uploaded;
+  for (const Exact corner : {0.0, 1e-30, 0.5}) {
+    sandbox.write("trace", "");
+    sandbox.run_on_device({{"OFFBLAS_TRACE", "trace"}}, [&] {
+      Random random(1);
+      ComparedTrial trial("gesv", precision, n, n, random);
+      for (Index i = 0; i < n * n; ++i) trial.set(true, i % n, i / n, i % (n + 1) == 0 ? 1 : 0);
+      trial.set(true, 0, n - 1, corner);
+      EXPECT_EQ(trial.check([&] { sandbox.write("trace", ""); }), 0);
+    });
+    auto spans = traced_spans(sandbox);
+    uploaded.push_back(0);
+    for (const auto& span : spans["upload"]) uploaded.back() += span["args"]["bytes"].get<double>();
+  }
+  EXPECT_EQ(uploaded[1], uploaded[2]);
+  EXPECT_GT(uploaded[1] - uploaded[0], 0.9 * static_cast<double>(n * n * element_bytes(precision)));
+}
+
+TEST_P(Solver, RankDeficiencyAndZerosOnADiagonalGetTheHostsInfo) {
+  const Outcome outcome = sandbox.run(kDevice, [&] {
+    Random random(2);
+    for (const std::string routine : {"gels", "potri", "trtrs", "trtrs", "trtrs", "trtrs"}) {
+      ComparedTrial trial(routine, precision, 60, 50, random);
+      for (Index row = 0; row < 60; ++row) trial.set(false, row, 30, 0);
+      const Index info = trial.check();
+      EXPECT_TRUE(info == 31 || routine == "trtrs");  // Its diagonal may be a unit one.
+    }
+  });
+  EXPECT_EQ(outcome.faults, 0);
+  EXPECT_GE(outcome.all_host_calls(), 3);
+}
+
+TEST_P(Solver, ReflectorsThatAreNotUnitaryAreTheHostsAndNoFault) {
+  const Outcome outcome = sandbox.run(kDevice, [&] {
+    Random random(3);
+    for (const char* routine : {"orgqr", "ormqr"}) {
+      ComparedTrial trial(routine, precision, 60, 50, random);
+      trial.set(false, 59, 0, 30);
+      EXPECT_EQ(trial.check(), 0);
+    }
+  });
+  EXPECT_EQ(outcome.faults, 0);
+  EXPECT_EQ(outcome.all_host_calls(), 2);
+}
+
+TEST_P(Solver, MatricesBeyondDeviceMemoryGoThroughItInParts) {
+  const Index n = tested_device()["type"] == "cpu" ? 300 : 2000;
+  const std::vector<std::string> routines{"getrf", "getrs", "gesv",  "potrf", "potrs", "posv",
+                                          "geqrf", "gelqf", "orgqr", "orglq", "ormqr", "ormlq"};
+  const Outcome outcome =
+      sandbox.run({{"OFFBLAS_MODE", "device"},
+                   {"OFFBLAS_LOG", "calls"},
+                   {"OFFBLAS_DEVICE_MEMORY", std::to_string(n * n * element_bytes(precision) / 2)}},
+                  [&] {
+                    Random random(4);
+                    for (const std::string& routine : routines)
+                      EXPECT_EQ(ComparedTrial(routine, precision, n, n - 9, random).check(), 0);
+                    for (const Index bad : {n / 5, n - 2}) {
+                      ComparedTrial singular("getrf", precision, n, n, random),
+                          indefinite("potrf", precision, n, n, random);
+                      for (Index row = 0; row < n; ++row) singular.set(false, row, bad, 0);
+                      indefinite.set(false, bad, bad, 1e-7);
+                      EXPECT_EQ(singular.call(), bad + 1);
+                      EXPECT_EQ(indefinite.call(), bad + 1);
+                    }
+                  });
+  EXPECT_EQ(outcome.faults, 0);
+  EXPECT_GE(count_of("device (in parts", outcome.err), routines.size()) << outcome.err;
+}
+
+TEST(Solvers, ARoutineThatStaysOnTheHostOffloadsTheCallsInsideIt) {
+  const Outcome outcome = Sandbox().shell(
+      {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "calls"}, {"OFFBLAS_DEVICE_MEMORY", "8M"}},
+      R"(cat > tall.c <<END
+        #include <stdlib.h>
+        void dgels_();
+        int main(void) {
+          int m = 400, n = 100, sides = 3000, size = 1 << 16, info;
+          double *a = malloc(8 * m * n), *b = calloc(8 * sides, m), *work = malloc(8 * size);
+          for (int i = 0; i < m * n; ++i) b[i % m] += a[i] = drand48();
+          dgels_("N", &m, &n, &sides, a, &m, b, &m, work, &size, &info, 1L);
+          for (int i = 0; i < n; ++i) info |= b[i] < 1 - 1e-9 || b[i] > 1 + 1e-9;
+          return info;
+        }
+END
+        cc tall.c -o tall -lopenblas && LD_PRELOAD=)" +
+          library_path() + " ./tall");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("dgels .*: host .the matrix does not fit"));
+  EXPECT_EQ(outcome.device_calls.at("dgeqrf"), 1) << outcome.err;
 }
 
 TEST(Solvers, LeftToThemselvesSmallCallsStartNothing) {

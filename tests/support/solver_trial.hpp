@@ -8,7 +8,7 @@
 namespace offblas::test {
 
 inline const std::vector<std::string> kFactorisations{"getrf", "potrf", "geqrf"};
-inline const std::vector<std::string> kLapackRoutines{"getrf", "getrs", "gesv",  "getri", "potrf",
+inline const std::vector<std::string> kSolverRoutines{"getrf", "getrs", "gesv",  "getri", "potrf",
                                                       "potrs", "posv",  "trtri", "geqrf"};
 
 // One LAPACK call on guarded memory, with a random spelling, flags and leading dimensions. The

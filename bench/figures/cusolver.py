@@ -1,0 +1,49 @@
+"""Times cuSOLVER's factorisations through PyTorch, on data that is on the device, and prints JSON."""
+
+import json
+import statistics
+import sys
+import time
+from importlib import import_module
+from typing import Any
+
+REPEATS = 5
+
+
+def median_seconds(torch: Any, case: str) -> float:
+    """A case is as `offblas bench` has it, such as dgetrf:8192."""
+    routine, size = case.split(":")
+    order = int(size.split("x")[0])
+    kind = {"s": torch.float32, "d": torch.float64}[routine[0]]
+    a = (torch.rand(order, order, dtype=kind, device="cuda") - 0.5).T
+    if routine.endswith("potrf"):
+        a.diagonal().add_(order)
+    factorise = {
+        "getrf": torch.linalg.lu_factor_ex,
+        "potrf": torch.linalg.cholesky_ex,
+        "geqrf": torch.geqrf,
+    }[routine[1:]]
+    times = []
+    for _ in range(1 + REPEATS):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        factorise(a)
+        torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def main() -> None:
+    try:
+        torch = import_module("torch")
+    except ModuleNotFoundError:
+        torch = None
+    found = {}
+    if torch is not None and torch.cuda.is_available():
+        torch.backends.cuda.preferred_linalg_library("cusolver")
+        found = {case: median_seconds(torch, case) for case in sys.argv[1:]}
+    print(json.dumps(found))
+
+
+if __name__ == "__main__":
+    main()

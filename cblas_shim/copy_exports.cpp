@@ -1,0 +1,38 @@
+// The exported names of ?copy.
+
+#include "cblas_shim/process.hpp"
+#include "cblas_shim/short_cut.hpp"
+
+namespace offblas {
+namespace {
+
+template <Precision P, bool kIsCblas>
+struct CopySignature {
+  using Int = std::conditional_t<kIsCblas, std::int64_t, In>;
+
+  static void call(Int n, In x, Int incx, In y, Int incy) {
+    const Resolution& host = offblas_binding->host;
+    const Convention convention{P, kIsCblas, host.abi.wide_integers};
+    const auto vector = [&](In data, Int increment) {
+      return Decoding(convention, Decoding::kColMajor)
+          .any_vector(data, convention.convert<Number>(n, 0),
+                      convention.convert<Number>(increment, 0));
+    };
+    const auto forward = [&] { call_host(host, n, x, incx, y, incy); };
+    const MatrixView from = vector(x, incx), to = vector(y, incy);
+    if (!may_spread(from, to)) return forward();
+    Process::get().strided_copier().copy(from, to, host.blas->kind, std::ref(forward));
+  }
+};
+
+}  // namespace
+
+// clang-format off
+#define ENTRY(symbol, p, form, is_cblas)                                                    \
+  OFFBLAS_EXPORT_AS(symbol, spreads, OFFBLAS_COPY_SHORT_CUT(form), CopySignature<Precision::p, is_cblas>::call)
+#define EXPORT(name, p, ...)                                                                \
+  CBLAS_NAMES(ENTRY, name, p, cblas_vector, true) FORTRAN_NAMES(ENTRY, name, p, fortran, false)
+OFFBLAS_COPIES(EXPORT)
+// clang-format on
+
+}  // namespace offblas

@@ -1,0 +1,40 @@
+#include "offload/dispatch/strided_copier.hpp"
+
+#include "system/machine.hpp"
+
+namespace offblas {
+
+// A limit on the host's threads, which the program may set at any time, holds for these too.
+int StridedCopier::allowed_threads(const HostKind& host) {
+  if (team_ == nullptr) {
+    const ThreadStateGuard guard;
+    try {
+      cores_ = usable_cores(settings_.ranks);
+      team_ = new CopyTeam;
+    } catch (const std::bad_alloc&) {
+      return 1;
+    }
+  }
+  if (settings_.copy_thread_limit) return std::min(cores_, *settings_.copy_thread_limit);
+  return host.thread_count != nullptr
+             ? host.threads(cores_)
+             : std::min(cores_, settings_.blas_thread_limit.value_or(cores_));
+}
+
+void StridedCopier::copy(const MatrixView& from, const MatrixView& to, const HostKind& host,
+                         const std::function<void()>& forward) {
+  if (settings_.mode == Mode::host || needs_host_arithmetic() || is_in_use_.test_and_set())
+    return forward();
+  const ScopeExit leave([](void* flag) { static_cast<std::atomic_flag*>(flag)->clear(); },
+                        &is_in_use_);
+  // Reckoning with times is inexact, and a copy raises no flag.
+  const bool was_inexact = std::fetestexcept(FE_INEXACT) != 0;
+  const Seconds start = clock_();
+  const int threads =
+      series_.should_spread(start) ? threads_for_copy(from.rows, allowed_threads(host)) : 1;
+  threads > 1 ? team_->copy(from, to, threads) : forward();
+  series_.note(start, clock_(), from.rows, threads > 1);
+  if (!was_inexact) std::feclearexcept(FE_INEXACT);
+}
+
+}  // namespace offblas

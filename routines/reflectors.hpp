@@ -1,0 +1,84 @@
+#pragma once
+
+#include "host/lapack.hpp"
+#include "problem/decoding.hpp"
+#include "routines/blocked_factorisation.hpp"
+
+namespace offblas {
+
+// Q is a product of Householder reflectors, each a column of V with its tau. An LQ factorisation is
+// the QR of the transpose, with the conjugates of tau, so one form serves both.
+
+// As they lie on the device.
+struct DeviceReflectors {
+  DeviceMatrix v;            // Below its diagonal.
+  DeviceMatrix inverse_tau;  // A row of 1 / conj(tau).
+
+  DeviceReflectors conjugate() const { return {v.conjugate(), inverse_tau.conjugate()}; }
+
+  // Packs some of them for Q, or for its adjoint.
+  BlockUpdate larft(Stream& stream, Range source, bool is_adjoint, Index slot) const;
+
+  // c = Q * c, or the same with the adjoint. Q leaves the first columns of an identity alone until
+  // their own reflectors come.
+  void ormqr(Stream& stream, bool is_adjoint, const DeviceMatrix& c,
+             bool is_c_identity = false) const;
+
+  // The same for a probe product, which goes on with zeros. It packs the reflectors anew, so that
+  // it shares no fault with the work that it checks.
+  DeviceMatrix reflected(Stream& stream, bool is_adjoint, const DeviceMatrix& product) const;
+};
+
+// Applies packed reflectors to whole columns.
+void larfb(Stream& stream, const BlockUpdate& update, bool is_adjoint, const DeviceMatrix& columns,
+           Index slot);
+
+// The caller's reflectors on the device, with what must hold if they have arrived whole.
+struct UploadedReflectors {
+  Probed v;
+  DeviceReflectors on_device;
+  MatrixView sent;  // The host's `inverse_tau`.
+};
+
+// A product with Q, and its check.
+struct Reflection {
+  Sealed result;
+  Equation reflectors, residual;
+  DeviceMatrix before;  // The probe product that was reflected.
+  UploadedReflectors q;
+
+  static Reflection of(Stream& stream, const UploadedReflectors& q, bool is_adjoint,
+                       const DeviceMatrix& result, const DeviceMatrix& probes,
+                       const DeviceMatrix& before);
+  Verdict judge(Verifier& verifier) const;
+};
+
+// As they lie in the caller's memory.
+struct HostReflectors {
+  MatrixView v, tau;
+  bool is_lq = false;
+
+  // `a` has them in its first `count` columns, or rows.
+  static HostReflectors decode(const Decoding& call, const MatrixView& a, Index count, In tau,
+                               bool is_lq);
+
+  // The caller's matrix that a view in the form of a QR stands for, and the reverse.
+  MatrixView turned(const MatrixView& view) const { return is_lq ? view.transposed() : view; }
+
+  // Some of them, as reflectors of the rows from the first of those on.
+  HostReflectors part(Range some) const {
+    return {v.block({{some.begin, v.rows}, some}), tau.row_range(some), is_lq};
+  }
+
+  UploadedReflectors upload(Stream& stream) const;
+
+  // On the host: c = op(Q) * c. Q's conjugate goes with the transpose of one of the caller's
+  // matrices, if that is a QR's, and with the matrix itself if an LQ's.
+  void ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjugate, const MatrixView& c,
+             const MatrixView& workspace) const;
+
+  // Of applying them to so many columns.
+  Work work(Index columns) const;
+};
+
+}  // namespace offblas
