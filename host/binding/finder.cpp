@@ -74,6 +74,8 @@ class Candidates {
   }
 
   std::optional<Provider> installed() const {
+    // Some OpenBLAS releases refuse valid calls of gemmt, or crash. It can be had from gemm.
+    if (name_.symbol.find("gemmt") != std::string::npos) return std::nullopt;
     const std::string width = abi_.wide_integers ? "64" : "";
     for (const std::string& file : {"libopenblas" + width + ".so.0", "libblas" + width + ".so.3",
                                     "libcblas" + width + ".so.3", "liblapack" + width + ".so.3",

@@ -90,6 +90,23 @@ TEST_P(Routines, WithoutTheHostsOwnRoutines) {
   EXPECT_EQ(count_of("found no host BLAS", outcome.err), 1);
 }
 
+TEST(Gemmt, IsNeverTakenFromALibraryThatNobodyHasChosen) {
+  Sandbox sandbox;
+  sandbox.write("broken.c", "void dgemmt_(void) {}");
+  sandbox.write("main.c", R"(
+    void dgemmt_();
+    int main(void) {
+      int n = 1;
+      double one = 1, a = 2, b = 3, c = 1;
+      dgemmt_("L", "N", "N", &n, &n, &one, &a, &n, &b, &n, &one, &c, &n, 1L, 1L, 1L);
+      return c != 7;
+    })");
+  const Outcome outcome = sandbox.shell(
+      {}, "cc -shared -fPIC broken.c -o libopenblas.so.0 && cc main.c " + library_path() +
+              " && LD_LIBRARY_PATH=.:" + (build_folder() / "lib").string() + " ./a.out");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST_P(Routines, SolveIsBackwardStableWhenIllConditioned) {
   sandbox.run_on_device({}, [&] {
     // Without a large diagonal, the condition number of a random triangle grows exponentially.
