@@ -58,6 +58,7 @@ class Saboteur {
         mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0));
     fault().parts = static_cast<int>(parts(precision));
     fault().real_bytes = is_double(precision) ? 8 : 4;
+    fault().packs_bf16x3 = !is_double(precision) && tested_device()["architecture"] == "sm_90";
   }
   Saboteur(const Saboteur&) = delete;
   Saboteur& operator=(const Saboteur&) = delete;

@@ -15,6 +15,7 @@ struct ElementFault {
   Site site = Site::upload;
   Damage damage = Damage::zero;
   int real_bytes = 0, parts = 0;
+  bool packs_bf16x3 = false;
   double offset = 0;
   std::uint64_t seed = 0;
   std::size_t min_bytes = 0;          // Shorter transfers do not count as events.
