@@ -48,7 +48,9 @@ void CopyTeam::serve(Member& member, int index) {
       relax();
     } else {
       const std::uint32_t seen = member.bell.rings();
+      member.is_asleep = true;
       if (member.part == Part::done) member.bell.wait(seen, 0us, 1h);
+      member.is_asleep = false;
       idle_since = now();
     }
   }
@@ -87,7 +89,10 @@ void CopyTeam::copy(const MatrixView& from, const MatrixView& to, int threads) {
   for (int i = 0; i + 1 < job_.threads; ++i)
     members_[i].part.store(Part::open, std::memory_order_release);
   const int saved_errno = errno;
-  for (int i = 0; i + 1 < job_.threads; ++i) members_[i].bell.ring();
+  // To ring for all would take longer than the copy. One that dozes off just now misses one part.
+  for (int i = 0; i + 1 < job_.threads; ++i) {
+    if (members_[i].is_asleep) members_[i].bell.ring();
+  }
   errno = saved_errno;
   copy_part(0);
   close(true);

@@ -26,6 +26,7 @@ class CopyTeam {
 
   struct Member {
     alignas(64) std::atomic<Part> part = Part::done;
+    alignas(64) std::atomic<bool> is_asleep = false;
     Doorbell bell;
     std::thread thread;
   };

@@ -65,13 +65,24 @@ void gather(const Element* from, Index stride, Index count, Element* to) {
   for (Index i = 0; i < count; ++i) to[i] = from[i * stride];
 }
 
+// Hardware prefetchers stop at the end of a page, so this fetches the memory at `upcoming`.
+template <class Element>
+void accumulate(const Element* __restrict from, Element beta, Index count, Element* __restrict to,
+                const std::byte* upcoming) {
+  constexpr Index kBytes = sizeof(Element), kLine = 64 / kBytes;
+  Index i = 0;
+  for (; i + kLine <= count; i += kLine) {
+    __builtin_prefetch(upcoming + i * kBytes, 1, 2);
+    for (Index k = i; k < i + kLine; ++k) to[k] = from[k] + scaled(beta, to[k]);
+  }
+  for (; i < count; ++i) to[i] = from[i] + scaled(beta, to[i]);
+}
+
 template <class Element>
 void scatter(const Element* __restrict from, Element beta, Index stride, Index count,
              Element* __restrict to) {
   if (beta == Element{}) {
     for (Index i = 0; i < count; ++i) to[i * stride] = from[i];
-  } else if (stride == 1) {
-    for (Index i = 0; i < count; ++i) to[i] = from[i] + scaled(beta, to[i]);
   } else {
     for (Index i = 0; i < count; ++i) to[i * stride] = from[i] + scaled(beta, to[i * stride]);
   }
@@ -116,8 +127,13 @@ int copy_from_ring(const Transfer& transfer, const Chunk& chunk, Tap* tap) {
   const auto copy_run = [&](const Run& run) {
     if (host.row_stride == 1 && !adds) return stream.add(run.host, run.ring, run.bytes);
     with_element_type(host.precision, [&]<class Element>(Element) {
-      scatter(reinterpret_cast<const Element*>(run.ring), narrow_to<Element>(transfer.beta),
-              host.row_stride, run.count, reinterpret_cast<Element*>(run.host));
+      const auto* from = reinterpret_cast<const Element*>(run.ring);
+      auto* to = reinterpret_cast<Element*>(run.host);
+      const auto beta = narrow_to<Element>(transfer.beta);
+      if (host.row_stride != 1) return scatter(from, beta, host.row_stride, run.count, to);
+      constexpr std::size_t kLongRun = 16 << 10;
+      const Index ahead = run.bytes > kLongRun ? 4096 : host.col_stride * Index{sizeof(Element)};
+      accumulate(from, beta, run.count, to, run.host + ahead);
     });
   };
   if (adds) std::feclearexcept(kReportedFlags);
