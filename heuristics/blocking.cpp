@@ -6,7 +6,8 @@ namespace offblas {
 namespace {
 
 constexpr Index kMinColumns = 2 * kLeafColumns;
-constexpr Index kStripElements = Index{16} << 20;
+constexpr Index kMaxBlockDepth = 1024;  // In reals. The Verifier counts on no longer sums.
+constexpr Index kStripElements = Index{32} << 20;
 constexpr Index kWidestStrip = 16384;
 constexpr Index kLongestSide = Index{1} << 28;  // Keeps every index in a kernel within an int.
 
@@ -14,12 +15,20 @@ Index power_of_two_below(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
 
-// As many as a good device factorises in the time of the upload.
-Index early_blocks_for(const MatrixView& matrix, Index block) {
-  constexpr double kBytesSentPerColumn = 200e3;
-  const auto columns = static_cast<Index>(matrix.stored_bytes() / kBytesSentPerColumn);
-  const Index most = std::min(matrix.rows, matrix.cols) / 2;
-  return std::clamp<Index>(std::min(columns, most) / block, 2, kMaxEarlyBlocks);
+// Deep enough that the multiply's time does not go into reading and writing its result. The steps
+// within a block grow with it, and only in a large matrix do the updates hide that. A triangle's
+// are short, and there it is the number of launches that counts.
+Index block_for(const MatrixView& matrix) {
+  const Index length = std::min(matrix.rows, matrix.cols);
+  const Index usual = std::clamp(power_of_two_below(length / 4), kMinColumns, kUsualBlockColumns);
+  const Index fewest_blocks = matrix.shape.is_general() ? 12 : 7;
+  return std::clamp(power_of_two_below(length / fewest_blocks), usual,
+                    kMaxBlockDepth / parts(matrix.precision));
+}
+
+// A good device factorises about a third of the columns in the time of the upload.
+Index early_blocks_for(Index length, Index block) {
+  return std::clamp<Index>(length / 3 / block, 2, kMaxEarlyBlocks);
 }
 
 }  // namespace
@@ -41,8 +50,8 @@ std::optional<Blocking> choose_blocking(
       matrix.bytes() > std::min(limits.total, limits.largest_allocation)) {
     return std::nullopt;
   }
-  Index block =
-      std::clamp(power_of_two_below(std::min(m, matrix.cols) / 4), kMinColumns, kMaxBlockColumns);
+  const Index length = std::min(m, matrix.cols);
+  Index block = block_for(matrix);
   Index strip = std::max({power_of_two_below(std::min(kStripElements / m, kWidestStrip)),
                           kernel.granule(), kMinColumns});
   const auto term_flops = static_cast<double>(flops_per_term(matrix.precision) * m);
@@ -52,7 +61,7 @@ std::optional<Blocking> choose_blocking(
                       strip,  limits.longest_line_bytes / 2};
     const bool is_least = block == kMinColumns && strip == kMinColumns;
     const double launch_flops = term_flops * static_cast<double>(block * std::max(strip, block));
-    for (const Index early : {early_blocks_for(matrix, block), Index{1}}) {
+    for (const Index early : {early_blocks_for(length, block), Index{1}}) {
       blocking.early_blocks = early;
       if ((is_least || launch_flops <= limits.launch_flops) && limits.allow(pools_for(blocking)))
         return blocking;

@@ -6,10 +6,7 @@
 
 namespace offblas {
 
-// Deep enough that the multiply's time does not go into reading and writing its result.
-inline constexpr Index kMaxBlockColumns = 512;
-
-inline constexpr Index kMaxEarlyBlocks = 16;
+inline constexpr Index kUsualBlockColumns = 512, kMaxEarlyBlocks = 16;
 
 // How a routine goes through matrices that stay on the device: by blocks of columns, which a
 // factorisation halves down to panels. Each block updates the other columns in strips.

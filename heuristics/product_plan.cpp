@@ -9,7 +9,7 @@ constexpr Index kLargestBlock = Index{1} << 20;  // Keeps every index in a kerne
 constexpr Index kLargestDepth = 32768;
 constexpr Index kLongestStrip = 16384;
 constexpr Index kSubblocksPerBlock = 4;  // Fewer leave the device idle at the start and the end.
-constexpr Index kUsefulSubblockBytes = kMiB;  // Less is dominated by the cost of its commands.
+constexpr Index kUsefulSubblockBytes = 2 * kMiB;  // Less is dominated by the cost of its commands.
 constexpr Index kLongestRunBytes = kMiB / 4;  // A line of a download must fit in the smallest ring.
 constexpr double kLaunchCostInBytes = 1 << 20;
 
@@ -89,7 +89,7 @@ class Planner {
     if (blocks == 1) {
       plan.link_bytes = operand_bytes(problem_);
     } else {
-      // With the whole depth on the device, a operand stays there until its block changes.
+      // With the whole depth on the device, an operand stays there until its block changes.
       const Index a_uploads = slabs == 1 ? 1 : col_blocks;
       const Index b_uploads = slabs == 1 && col_blocks == 1 ? 1 : row_blocks;
       const double inputs =

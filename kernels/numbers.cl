@@ -45,6 +45,15 @@ INLINE real2 read_element(global const stored* at, int conjugate) {
   return value;
 }
 
+INLINE real2 get_local(local const real* at) {
+  return (real2)(at[0], PARTS == 2 ? at[PARTS - 1] : 0);
+}
+
+INLINE void put_local(local real* at, real2 value) {
+  at[0] = value.x;
+  if (PARTS == 2) at[PARTS - 1] = value.y;
+}
+
 // The values of `structure`, as problem/shape.hpp numbers them.
 #define GENERAL 0
 #define SYMMETRIC 1

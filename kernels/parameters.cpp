@@ -78,9 +78,10 @@ std::string lapack_build_options(const KernelParameters& kernel, Precision preci
                   kCooperativeLeafColumns, kMaxCooperativeGroups);
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={0} -DSTORED_BITS={1} -DCOMPUTE_BITS={1} -DITEMS={2} -DLEAF={3} "
-      "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5}{6}",
+      "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5} -DGEMV_ROWS={6}{7}",
       parts(precision), is_double(precision) ? 64 : 32, lapack_group_items(kernel), kLeafColumns,
-      kWidestPanel, kSwappedColumns, has_cooperative_kernel(kernel) ? cooperative : "");
+      kWidestPanel, kSwappedColumns, gemv_group_rows(lapack_group_items(kernel)),
+      has_cooperative_kernel(kernel) ? cooperative : "");
 }
 
 std::string describe(const KernelParameters& kernel) {

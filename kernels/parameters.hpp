@@ -51,6 +51,7 @@ inline constexpr Index kLeafColumns = 8;
 inline constexpr Index kWidestPanel = 128;
 inline constexpr Index kSwappedColumns = 16;  // By one work-group.
 int lapack_group_items(const KernelParameters& kernel);
+inline Index gemv_group_rows(Index group_items) { return std::max(kLeafColumns, group_items / 32); }
 
 // On the GPUs that have matrix units, cooperative kernels take the panels of an LU or a QR, if they
 // can have a work-item for each row and a compute unit for each group. A Cholesky's has one such

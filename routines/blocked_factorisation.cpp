@@ -8,6 +8,9 @@ void BlockedFactorisation::emit(Index strip_columns) {
   const Blocking& blocking = stream_.blocking();
   const Index length = std::min(a_.rows, a_.cols), width = blocking.block;
   const Index early_turns = std::min(blocking.early_blocks, ceil_div(length, width));
+  // With spare ones, the blocks after the early ones need not wait until all columns have caught
+  // up.
+  const Index slots = std::min(2 * early_turns, early_turns + kBlockSlots - 1);
   Range block{0, std::min(width, length)};
   Index arrived = 0, strip_turn = 0;
   const auto upload_up_to = [&](Index end) {
@@ -34,15 +37,16 @@ void BlockedFactorisation::emit(Index strip_columns) {
   for (Index turn = 0; !block.is_empty(); ++turn) {
     const Range next{block.end, std::min(block.end + width, length)};
     const Range fresh = upload_up_to(arrived_by(turn));
-    if (turn == 0) factorise(block);
+    if (turn == 0) stream_.with_priority([&] { factorise(block); });
     if (block.end < a_.cols) {
       if (fresh.is_empty()) updates.clear();
-      updates.push_back(prepare(block, 1 + turn % std::max(early_turns, kBlockSlots - 1)));
       // Look-ahead: the next block's panels come first, and overlap the rest of this update.
-      if (!next.is_empty()) {
+      stream_.with_priority([&] {
+        updates.push_back(prepare(block, 1 + turn % slots));
+        if (next.is_empty()) return;
         apply(updates.back(), next, 0);
         factorise(next);
-      }
+      });
       update({&updates.back(), 1}, {next.end, fresh.begin});
       update(updates, fresh);
     }

@@ -33,7 +33,7 @@ void add_line(const nlohmann::json& line, PerPrecision<std::map<Sizes, double>>&
       const double weight = terms_of(sizes) * calls * (is_complex(*precision) ? 4 : 1);
       // The products within a factorisation are no deeper than its blocks.
       if (routine.ends_with("rf") || routine.ends_with("sv"))
-        sizes[2] = std::min(sizes[2], kMaxBlockColumns);
+        sizes[2] = std::min(sizes[2], kUsualBlockColumns);
       work[index_of(*precision)][sizes] += weight;
     }
   }

@@ -10,28 +10,34 @@ typedef struct {
   real2 alpha, beta;
 } Output;
 
-// Finishes two consecutive rows of the real product: two real elements, or one complex.
-INLINE void store_pair(const Output* out, int real_row, int col, real first, real second) {
+// A pair is two consecutive rows of the real product: two real elements, or one complex.
+INLINE global stored* pair_at(const Output* out, int row, int col) {
+  return out->data + (out->offset + row * out->row_stride + col * out->col_stride) * PARTS;
+}
+
+INLINE bool reads_output(const Output* out) { return out->beta.x != 0 || out->beta.y != 0; }
+
+INLINE real2 load_pair(const Output* out, int real_row, int col) {
+  const int row = real_row / PARTS;
+  const bool has_first = reads_output(out) && row < out->rows && col < out->cols;
+  const bool has_second = has_first && (PARTS == 2 || row + 1 < out->rows);
+  global const stored* at = pair_at(out, row, col);
+  return (real2)(has_first ? at[0] : 0, has_second ? at[PARTS == 2 ? 1 : out->row_stride] : 0);
+}
+
+// `old` is what load_pair has given.
+INLINE void finish_pair(const Output* out, int real_row, int col, real2 sums, real2 old) {
   const int row = real_row / PARTS;
   if (row >= out->rows || col >= out->cols) return;
-  global stored* first_at =
-      out->data + (out->offset + row * out->row_stride + col * out->col_stride) * PARTS;
-  global stored* second_at = first_at + (PARTS == 2 ? 1 : out->row_stride);
-  const bool has_second = PARTS == 2 || row + 1 < out->rows;
-  real2 value;
-  value.x = first;
-  value.y = second;
-  value = scaled(out->alpha, value);
-  if (out->beta.x != 0 || out->beta.y != 0) {
-    real2 old;
-    old.x = *first_at;
-    old.y = has_second ? *second_at : 0;
-    old = scaled(out->beta, old);
-    value.x += old.x;
-    value.y += old.y;
-  }
-  *first_at = (stored)value.x;
-  if (has_second) *second_at = (stored)value.y;
+  global stored* at = pair_at(out, row, col);
+  real2 value = scaled(out->alpha, sums);
+  if (reads_output(out)) value += scaled(out->beta, old);
+  at[0] = (stored)value.x;
+  if (PARTS == 2 || row + 1 < out->rows) at[PARTS == 2 ? 1 : out->row_stride] = (stored)value.y;
+}
+
+INLINE void store_pair(const Output* out, int real_row, int col, real first, real second) {
+  finish_pair(out, real_row, col, (real2)(first, second), load_pair(out, real_row, col));
 }
 
 // Tiles are numbered along bands of eight rows, so that those running together share cached

@@ -37,11 +37,15 @@ INLINE void store_fragments(const Output* out, int tile_row, int tile_col,
                             real sum[FRAGMENTS_M][FRAGMENTS_N][4]) {
   // Registers cannot be indexed, so each column of fragments in turn moves to the front.
   ROLLED for (int y = 0; y < FRAGMENTS_N; ++y) {
+    const int row = tile_row * TILE_M + WARP_ROW + LANE / 4 * 2;
+    const int col = tile_col * TILE_N + WARP_COL + y * 8 + LANE % 4 * 2;
+    // A compiler moves no load ahead of a store, and each would wait for memory by itself.
+    real2 old[FRAGMENTS_M][2];
+    UNROLL for (int i = 0; i < 2 * FRAGMENTS_M; ++i) old[i / 2][i % 2] =
+        load_pair(out, row + i / 2 * 16, col + i % 2);
     UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) {
-      const int row = tile_row * TILE_M + WARP_ROW + x * 16 + LANE / 4 * 2;
-      const int col = tile_col * TILE_N + WARP_COL + y * 8 + LANE % 4 * 2;
-      store_pair(out, row, col, sum[x][0][0], sum[x][0][2]);
-      store_pair(out, row, col + 1, sum[x][0][1], sum[x][0][3]);
+      UNROLL for (int i = 0; i < 2; ++i) finish_pair(
+          out, row + x * 16, col + i, (real2)(sum[x][0][i], sum[x][0][i + 2]), old[x][i]);
       UNROLL for (int i = 4; i < 4 * FRAGMENTS_N; ++i) sum[x][i / 4 - 1][i % 4] =
           sum[x][i / 4][i % 4];
     }

@@ -4,9 +4,11 @@
   global const stored *a, long offset, long row_stride, long col_stride, int rows, int cols, \
       int structure, int lower, long diagonal
 
+#define ROW_ITEMS (ITEMS / GEMV_ROWS)
+
 // Multiplies a matrix by two probe vectors. A third column holds the size of
 // each element's terms, about their 2-norm, from which the host knows what rounding can explain.
-// A work-group takes LEAF rows.
+// A work-group takes GEMV_ROWS rows.
 GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, long from_offset,
                   long from_ld, global stored* to, long to_offset, long to_ld, int adds) {
   local real2 sums[ITEMS];
@@ -14,11 +16,11 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
   to += to_offset * PARTS;
   // Neighbouring work-items read neighbouring elements.
   const bool by_columns = abs(row_stride) < abs(col_stride);
-  const int strand = by_columns ? ITEM % LEAF : STRAND;
-  const int place = by_columns ? ITEM / LEAF : STRAND_ITEM;
-  const int first_row = (int)get_group_id(0) * LEAF, row = first_row + strand;
+  const int strand = by_columns ? ITEM % GEMV_ROWS : ITEM / ROW_ITEMS;
+  const int place = by_columns ? ITEM / GEMV_ROWS : ITEM % ROW_ITEMS;
+  const int first_row = (int)get_group_id(0) * GEMV_ROWS, row = first_row + strand;
   real2 first = 0, second = 0, sizes = 0;  // The sizes' sum, and the largest.
-  for (int col = place; row < rows && col < cols; col += STRAND_ITEMS) {
+  for (int col = place; row < rows && col < cols; col += ROW_ITEMS) {
     const long side = side_of(structure, lower, diagonal, row, col);
     if (side < 0 && structure != SYMMETRIC && structure != HERMITIAN) continue;
     const long at =
@@ -33,12 +35,12 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
     sizes = (real2)(sizes.x + size, fmax(sizes.y, size));
   }
   ROLLED for (int vector = 0; vector < 3; ++vector) {
-    sums[strand * STRAND_ITEMS + place] = vector == 0 ? first : vector == 1 ? second : sizes;
+    sums[place * GEMV_ROWS + strand] = vector == 0 ? first : vector == 1 ? second : sizes;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (ITEM < LEAF && first_row + ITEM < rows) {
+    if (ITEM < GEMV_ROWS && first_row + ITEM < rows) {
       real2 all = 0;
-      for (int i = 0; i < STRAND_ITEMS; ++i) {
-        const real2 part = sums[ITEM * STRAND_ITEMS + i];
+      for (int i = 0; i < ROW_ITEMS; ++i) {
+        const real2 part = sums[i * GEMV_ROWS + ITEM];
         all = (real2)(all.x + part.x, vector < 2 ? all.y + part.y : fmax(all.y, part.y));
       }
       // This bounds the 2-norm closely, and has no squares that could overflow.

@@ -6,11 +6,17 @@
 #define INVERSE_TAU (LEAF + 1)
 
 // Dividing by two to this power brings `size` near 1, so that squares neither overflow nor vanish.
+// These work on the bits, since ilogb and ldexp are long routines on a GPU.
+#if STORED_BITS == 64
 INLINE int exponent_of(real size) {
-  const int most = STORED_BITS == 64 ? 1020 : 124;
-  return clamp(ilogb(size), -most, most);
+  return clamp((int)(as_long(size) >> 52 & 0x7ff) - 1023, -1020, 1020);
 }
-INLINE real scale_for(real size) { return ldexp((real)1, -exponent_of(size)); }
+INLINE real two_to(int exponent) { return as_double((long)(exponent + 1023) << 52); }
+#else
+INLINE int exponent_of(real size) { return clamp((as_int(size) >> 23 & 0xff) - 127, -124, 124); }
+INLINE real two_to(int exponent) { return as_float((exponent + 127) << 23); }
+#endif
+INLINE real scale_for(real size) { return two_to(-exponent_of(size)); }
 
 // As larfg. `factor` turns the column below the diagonal into the reflector.
 typedef struct {

@@ -41,7 +41,7 @@ INLINE real2 sum_of_warp(real2 own, local real* scratch) {
 // A sum of terms that were scaled for one size, as if they had been for a larger one. The first sum
 // is of squares.
 INLINE real2 rescaled(real2 sum, int index, real own_size, real size) {
-  const real ratio = ldexp((real)1, exponent_of(own_size) - exponent_of(size));
+  const real ratio = two_to(exponent_of(own_size)) * scale_for(size);
   return index == 0 ? sum * ratio * ratio : sum * ratio;
 }
 
@@ -110,7 +110,8 @@ COOP_KERNEL qr_cooperative(PANEL_ARGUMENTS, uint first_tag, Mailbox mail) {
     const Reflector reflector =
         reflector_for(tops[0] * scale, totals[0].x * ratio * ratio, is_identity);
     const real2 v = row == j ? (real2)(1, 0) : scaled(reflector.factor, own * scale);
-    const real2 finished = row > j ? v : row == j ? (real2)(reflector.beta / scale, 0) : values[0];
+    const real beta = reflector.beta * two_to(exponent_of(size));
+    const real2 finished = row > j ? v : row == j ? (real2)(beta, 0) : values[0];
     if (row == j) put_tau(aux, j, reflector.tau);
     // Registers cannot be indexed, so the leaf turns round by one column.
     UNROLL for (int i = 1; i < LEAF; ++i) {

@@ -63,11 +63,4 @@ INLINE void receive_two(Mailbox one, Mailbox other, uint tag, real2* first, real
   *second = VALUE_OF(convert_uint4(others));
 }
 
-INLINE real2 get_local(local const real* at) { return (real2)(at[0], PARTS == 2 ? at[1] : 0); }
-
-INLINE void put_local(local real* at, real2 value) {
-  at[0] = value.x;
-  if (PARTS == 2) at[1] = value.y;
-}
-
 #endif

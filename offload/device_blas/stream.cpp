@@ -230,6 +230,12 @@ Sealed Stream::seal(const DeviceMatrix& result) {
   return sealed;
 }
 
+void Stream::with_priority(const std::function<void()>& emit) {
+  steps_.run(command::Priority{true});
+  emit();
+  steps_.run(command::Priority{false});
+}
+
 void Stream::factorise_panel(Factorisation kind, const DeviceMatrix& columns,
                              const DeviceMatrix& aux, Index base) {
   steps_.run(command::Panel{kind, columns, aux, base});

@@ -23,7 +23,7 @@ enum class Scratch : std::uint8_t {
 };
 
 inline constexpr Index kBlockSlots = 3, kStripSlots = kLaunchesInFlight,
-                       kMaxSlots = kMaxEarlyBlocks + 2;
+                       kMaxSlots = kMaxEarlyBlocks + kBlockSlots;
 
 // What a routine holds on the device, in bytes. A dry run finds it out.
 struct StreamMemory {
@@ -122,6 +122,9 @@ class Stream {
   Sealed seal(const DeviceMatrix& result);
 
   // The parts of a blocked algorithm.
+
+  // Emits steps that the next panels wait for.
+  void with_priority(const std::function<void()>& emit);
 
   void factorise_panel(Factorisation kind, const DeviceMatrix& columns, const DeviceMatrix& aux,
                        Index base);

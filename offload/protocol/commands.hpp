@@ -141,6 +141,11 @@ struct Trace {  // Whether the device times the later commands, for the Timeline
   bool is_on;
 };
 
+// The later kernels are on a routine's critical path, or no longer. Nothing waits for this.
+struct Priority {
+  bool is_high;
+};
+
 struct Upload {  // The next bytes of the upload stream.
   Region to;
 };
@@ -204,7 +209,7 @@ inline std::string describe(const command::Prepare& variant) {
 using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
                              command::Reduce, command::Triangle, command::Copy, command::Panel,
                              command::Laswp, command::Gemv, command::Checksum, command::Open,
-                             command::Prepare, command::Reserve, command::Trace>;
+                             command::Prepare, command::Reserve, command::Trace, command::Priority>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

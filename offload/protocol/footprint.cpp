@@ -36,6 +36,8 @@ Footprint touched_by(const Gemv& gemv) {
 // As if it wrote the columns, so that it comes before the probes that vouch for them.
 Footprint touched_by(const Checksum& sum) { return {{sum.to.extent(), sum.columns.extent()}}; }
 
+Footprint touched_by(const Priority&) { return {}; }
+
 // These run alone.
 Footprint touched_by(const Open&) { return {}; }
 Footprint touched_by(const Prepare&) { return {}; }

@@ -71,6 +71,7 @@ class Validator {
     }
   }
 
+  void operator()(const Priority& priority) const { check_flag(priority.is_high); }
   void operator()(const Trace& trace) const { check_flag(trace.is_on); }
   void operator()(const Upload& upload) const { check_transfer(upload.to); }
   void operator()(const Download& download) const { check_transfer(download.from); }

@@ -22,20 +22,23 @@ bool may_share_a_kernel(const Command& one, const Command& other) {
 ComputeEngine::ComputeEngine(int queue_count, Session& session, Scoreboard& scoreboard)
     : session_(session),
       scoreboard_(scoreboard),
-      mistakes_launches_(mistakes_launches(session.device().info())) {
-  for (int i = 0; i < queue_count; ++i) queues_.push_back({session.make_queue()});
+      mistakes_launches_(mistakes_launches(session.device().info())),
+      common_queues_(queue_count) {
+  for (int i = 0; i < queue_count + (queue_count > 1 ? 1 : 0); ++i)
+    queues_.push_back({session.make_queue()});
+}
+
+bool ComputeEngine::Queue::holds(const std::vector<Index>& blockers) const {
+  return std::ranges::all_of(blockers, [&](Index id) {
+    return std::ranges::find(in_flight, id, &Launch::id) != in_flight.end();
+  });
 }
 
 // A kernel starts an empty queue, or goes straight behind the kernels that it waits for: that saves
 // a round trip through this thread and never holds it up behind unrelated work.
 bool ComputeEngine::Queue::can_take(const std::vector<Index>& blockers) const {
   if (in_flight.empty() || blockers.empty()) return in_flight.empty() && blockers.empty();
-  const auto is_here = [&](Index id) {
-    return std::any_of(in_flight.begin(), in_flight.end(),
-                       [&](const Launch& launch) { return launch.id == id; });
-  };
-  return blockers.back() == in_flight.back().id &&
-         std::all_of(blockers.begin(), blockers.end(), is_here);
+  return blockers.back() == in_flight.back().id && holds(blockers);
 }
 
 bool ComputeEngine::collect() {
@@ -52,21 +55,36 @@ bool ComputeEngine::collect() {
   return collected;
 }
 
+bool ComputeEngine::try_launch(Index id, Queue& queue) {
+  if (!session_.may_launch(scoreboard_.footprint(id))) return false;
+  if (mistakes_launches_ && is_running_elsewhere(id, queue)) return false;
+  queue.in_flight.push_back(mistakes_launches_ ? launch_in_turn(id, queue) : launch(id, queue));
+  session_.count_launch(scoreboard_.footprint(id), 1);
+  return true;
+}
+
+bool ComputeEngine::issue_urgent() {
+  Queue& queue = queues_.back();
+  if (urgent_.empty() || !queue.holds(scoreboard_.blockers(urgent_.front())) ||
+      !try_launch(urgent_.front(), queue))
+    return false;
+  urgent_.erase(urgent_.begin());
+  return true;
+}
+
 bool ComputeEngine::issue() {
+  // A long chain must not keep the other queues empty.
+  constexpr std::size_t kEnoughAhead = 4;
+  if (queues_.back().in_flight.size() < kEnoughAhead && issue_urgent()) return true;
   for (auto id = waiting_.begin(); id != waiting_.end(); ++id) {
     const std::vector<Index>& blockers = scoreboard_.blockers(*id);
-    for (Queue& queue : queues_) {
-      if (!queue.can_take(blockers)) continue;
-      if (!session_.may_launch(scoreboard_.footprint(*id))) break;
-      if (mistakes_launches_ && is_running_elsewhere(*id, queue)) continue;
-      queue.in_flight.push_back(mistakes_launches_ ? launch_in_turn(*id, queue)
-                                                   : launch(*id, queue));
-      session_.count_launch(scoreboard_.footprint(*id), 1);
+    for (Queue& queue : std::span(queues_).first(common_queues_)) {
+      if (!queue.can_take(blockers) || !try_launch(*id, queue)) continue;
       waiting_.erase(id);
       return true;
     }
   }
-  return false;
+  return issue_urgent();
 }
 
 bool ComputeEngine::is_busy() const {

@@ -8,8 +8,12 @@ namespace {
 // As pack.cl and triangle.cl have them.
 constexpr Index kPackGroupWidth = 8;
 constexpr Index kPackGroupRows = 32;
-constexpr Index kTriangleLanes = 16;
-constexpr Index kMaxTriangleItems = 128;
+constexpr Index kTriangleStage = 8;
+constexpr Index kMaxTriangleItems = 256;
+
+// A work-group of the triangle kernels is bound by its local memory. While there are compute units
+// to spare, narrower ones are quicker.
+constexpr Index kFewColumns = 2048, kNarrowGroupColumns = 16;
 
 Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_t wanted) {
   const std::size_t most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
@@ -28,7 +32,7 @@ KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
       reduce_group_items_(group_items(reduce_, device, 256)),
       triangle_group_columns_(ceil_div(std::min(group_items(triangle_, device, kMaxTriangleItems),
                                                 group_items(solve_, device, kMaxTriangleItems)),
-                                       kTriangleLanes)) {}
+                                       kTriangleStage)) {}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
@@ -77,9 +81,12 @@ cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers
   Arguments(kernel, pools)
       .product(operands, operands.right.layout.padded_depth(result.rows))
       .flag(triangle.lower);
+  const Index group_columns = result.cols <= kFewColumns
+                                  ? std::min(kNarrowGroupColumns, triangle_group_columns_)
+                                  : triangle_group_columns_;
   return enqueue(queue, kernel,
-                 {items(kTriangleLanes), items(round_up(result.cols, triangle_group_columns_))},
-                 {items(kTriangleLanes), items(triangle_group_columns_)});
+                 {items(round_up(result.cols, group_columns)), items(kTriangleStage)},
+                 {items(group_columns), items(kTriangleStage)});
 }
 
 }  // namespace offblas

@@ -86,7 +86,7 @@ cl::Event LapackKernels::launch(const command::Gemv& gemv, const PoolBuffers& po
       .start(gemv.to)
       .offset(gemv.to.col_stride)
       .flag(gemv.adds);
-  return enqueue(queue, gemv_, ceil_div(matrix.rows, kLeafColumns));
+  return enqueue(queue, gemv_, ceil_div(matrix.rows, gemv_group_rows(group_items_)));
 }
 
 cl::Event LapackKernels::launch(const command::Checksum& sum, const PoolBuffers& pools,
@@ -101,7 +101,10 @@ cl::Event LapackKernels::launch(const command::Checksum& sum, const PoolBuffers&
 
 Events LapackKernels::launch(const command::Panel& panel, const PoolBuffers& pools,
                              const cl::CommandQueue& queue) {
-  if (panel.columns.rows > max_cooperative_rows_) return launch_by_leaves(panel, pools, queue);
+  // Over so few rows, a QR's sums take less time in one work-group than their exchange would.
+  const Index fewest_rows = panel.kind == Factorisation::qr ? max_cooperative_rows_ / 32 : 0;
+  if (panel.columns.rows > max_cooperative_rows_ || panel.columns.rows <= fewest_rows)
+    return launch_by_leaves(panel, pools, queue);
   if (panel.kind == Factorisation::cholesky) {
     set_columns(cholesky_in_registers_, pools, panel).count(0);
     return {enqueue_cooperative(queue, cholesky_in_registers_, 1)};

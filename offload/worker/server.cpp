@@ -137,6 +137,11 @@ class Server {
     downloads_->accept(scoreboard_.add(download), download.from);
     return true;
   }
+  bool accept(const command::Priority& priority) {
+    kernels_.set_priority(priority.is_high);
+    scoreboard_.finish(scoreboard_.add(priority));
+    return true;
+  }
   bool accept(const command::Reserve& reserve) {
     return run_alone(reserve, [&] { session_.reserve(reserve); });
   }

@@ -47,16 +47,16 @@ void check_pivots(DeviceSession& session, Precision precision) {
 
 // The groups' rows differ in scale by more than squares can hold, and one column needs no
 // reflection.
-void check_scales(DeviceSession& session, Precision precision) {
-  constexpr Index kRows = kCooperativeItems + 50, kColumns = 19;
+void check_scales(DeviceSession& session, Precision precision, Index groups) {
+  const Index rows = (groups - 1) * kCooperativeItems + 50;
   const double scale = is_double(precision) ? 0x1p600 : 0x1p70;
   for (const bool is_first_larger : {false, true}) {
-    Operands operands(make_case(precision, "geqrf", {kRows, kColumns, 0}));
+    Operands operands(make_case(precision, "geqrf", {rows, 19, 0}));
     operands.refresh();
     const Factors& factors = operands.factors();
-    const Range larger = is_first_larger ? Range{0, 100} : Range{kCooperativeItems + 20, kRows};
+    const Range larger = is_first_larger ? Range{0, 100} : Range{rows - 30, rows};
     HostBlas().run(scaling(scale, factors.matrix.row_range(larger)));
-    for (Index row = 0; row < kRows; ++row)
+    for (Index row = 0; row < rows; ++row)
       set_element(factors.matrix, row, 0, row == 0 ? scale : 0);
     const FactorResidual residual(factors, 1);
     session.solve(*operands.routine());
@@ -82,8 +82,11 @@ TEST_P(CooperativeKernel, FactorisesPanelsAcrossWorkGroups) {
     ASSERT_EQ(session->try_variant({.precision = precision, .kernel = kernel, .is_lapack = true}),
               "");
     check_pivots(*session, precision);
-    check_scales(*session, precision);
-    for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {17, 40}, {512, 137}, {700, 601}}) {
+    // A GPU gives a short QR to one work-group, and PoCL can run only as many as it has cores.
+    const bool is_gpu = device["type"] != "cpu";
+    check_scales(*session, precision, is_gpu ? 6 : 2);
+    for (const auto& [m, n] :
+         {std::pair<Index, Index>{1, 1}, {17, 40}, {is_gpu ? 1500 : 512, 137}, {700, 601}}) {
       for (const std::string routine : {"getrf", "geqrf", "potrf"}) {
         Operands operands(make_case(precision, routine, {m, routine == "potrf" ? m : n, 0}));
         operands.refresh();

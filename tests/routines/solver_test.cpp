@@ -50,6 +50,15 @@ TEST_P(Solver, ManyBlocksStripsAndLongSidesAreRight) {
       });
 }
 
+TEST_P(Solver, PanelsInAQueueOfTheirOwnKeepTheOrderOfTheSteps) {
+  sandbox.set_profile({{"pipeline", {{"compute_queues", 3}, {"direct", false}}}});
+  sandbox.run_on_device({}, [&] {
+    Random random(7);
+    for (const std::string& routine : kFactorisations)
+      SolverTrial(routine, precision, 250, 241, random).check();
+  });
+}
+
 TEST_P(Solver, TheFirstZeroPivotIsReportedAndTheFactorsAreStillRight) {
   const Outcome outcome = sandbox.run(kDevice, [&] {
     Random random(4);
