@@ -200,8 +200,8 @@ Decision decide_for_device(const Task& task, const State& state) {
                           ? INFINITY
                           : decision.on_host - decision.on_device;
   // A worker that is starting slows the host down.
-  decision.shows_host_speed =
-      decision.on_host > 0 && !decision.wants_a_device() && state.worker != WorkerState::preparing;
+  decision.shows_host_speed = decision.on_host > 0 && !decision.wants_a_device() &&
+                              !decision.frees_a_core && state.worker != WorkerState::preparing;
   return decision;
 }
 

@@ -17,6 +17,9 @@ constexpr Seconds kCalibrationSeconds = 0.1;
 constexpr Seconds kShortStartSeconds = 0.12;
 constexpr Seconds kMinSliceSeconds = 0.03;
 
+// So many of the host's threads hardly miss one.
+constexpr int kManyThreads = 8;
+
 // Going by its profile, measured or not.
 bool looks_weak(const Task& task, const State& state) {
   if (state.device == nullptr) return false;
@@ -24,6 +27,8 @@ bool looks_weak(const Task& task, const State& state) {
   const auto [count, flops_rate] = state.device->units(precision);
   return static_cast<double>(count) * flops_rate < state.host.flops_rate[index_of(precision)];
 }
+
+Seconds savings_that_repay(const StartCost& cost) { return (cost.start + cost.build) / 2; }
 
 bool is_repaid(const StartCost& cost, Seconds saving, bool can_slice, const State& state) {
   const auto [start, build] = cost;
@@ -34,7 +39,7 @@ bool is_repaid(const StartCost& cost, Seconds saving, bool can_slice, const Stat
   if (4 * state.others_savings > start) return true;
   // With a core to spare a start costs the host nothing, and its build also serves later programs.
   const bool has_spare_core = state.host.threads < state.cores || state.can_free_core;
-  return state.forgone_savings > start / 2 + build / 4 ||
+  return state.forgone_savings > savings_that_repay(cost) ||
          (can_slice && saving > 1.5 * start + build / (has_spare_core ? 2 : 1));
 }
 
@@ -44,11 +49,18 @@ void make_room_for_start(const Task& task, Decision& decision, const StartCost& 
   const auto [start, build] = cost;
   if (state.host.threads < state.cores || start + build < kShortStartSeconds) return;
   decision.frees_a_core = state.can_free_core && state.host.threads > 1;
-  constexpr int kManyThreads = 8;
   if (decision.frees_a_core && state.host.threads >= kManyThreads) return;
   if (decision.prepares_in_background && !looks_weak(task, state) &&
       decision.on_host - decision.on_device > 1.5 * start + build)
     decision.pause = 1.5 * (start + build);
+}
+
+// An OpenBLAS thread without work spins for a while, and a new process would find no idle core.
+bool frees_core_ahead(const StartCost& cost, const State& state) {
+  constexpr Seconds kSpinSeconds = 0.1;
+  return state.can_free_core && state.host.threads >= std::max(state.cores, kManyThreads) &&
+         cost.start + cost.build >= kShortStartSeconds &&
+         state.forgone_savings + kSpinSeconds > savings_that_repay(cost);
 }
 
 // Each slice packs an operand anew, so slices are short only when the start is about to end.
@@ -102,6 +114,7 @@ Decision weigh_start(const Task& task, Decision decision, const State& state) {
   } else if (!is_starting && !is_repaid(cost, saving, can_slice, state)) {
     decision.target = Target::host;
     decision.reason = Reason::start_not_repaid;
+    decision.frees_a_core = saving > decision.on_device && frees_core_ahead(cost, state);
   } else {
     decision.target = can_slice ? Target::slice : Target::host;
     decision.reason = Reason::device_starting;

@@ -159,6 +159,15 @@ TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
   EXPECT_FALSE(square(8192).frees_a_core);
 }
 
+TEST_F(Deciding, ThatThreadIsIdleByTheTimeTheStartBegins) {
+  state.can_free_core = true;
+  EXPECT_FALSE(square(2048).frees_a_core);
+  Decision last;
+  for (; !square(2048).prepares_in_background; state.forgone_savings += 0.03) last = square(2048);
+  EXPECT_EQ(last.reason, Reason::start_not_repaid);
+  EXPECT_TRUE(last.frees_a_core);
+}
+
 TEST_F(Deciding, ABusyDeviceIsLeftAndFoundAgain) {
   start(hopper());
   EXPECT_LT(simulate(1024, 1000, 5e-3, 1e-3), 1.05);
