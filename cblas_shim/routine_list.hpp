@@ -71,6 +71,13 @@
   IN_SD(X, ormlq, 2, 3, Ormlq) IN_CZ(X, unmlq, 2, 3, Ormlq)                                       \
   IN_SDCZ(X, gels, 1, 3, Gels)
 
+// The same, with Fortran names alone. A LAPACKE that calls those by name reaches them too.
+#define OFFBLAS_FORTRAN_LAPACK(X)                                                                 \
+  IN_SD(X, syev, 2, 1, EigenDriver<decode_syev>) IN_CZ(X, heev, 2, 1, EigenDriver<decode_heev>)   \
+  IN_SD(X, syevd, 2, 1, EigenDriver<decode_syevd>) IN_CZ(X, heevd, 2, 1, EigenDriver<decode_heevd>)\
+  IN_SD(X, syevx, 3, 1, EigenDriver<decode_syevx>) IN_CZ(X, heevx, 3, 1, EigenDriver<decode_heevx>)\
+  IN_SD(X, syevr, 3, 1, EigenDriver<decode_syevr>) IN_CZ(X, heevr, 3, 1, EigenDriver<decode_heevr>)
+
 // Those whose long strided calls the copy threads share.
 #define OFFBLAS_COPIES(X) IN_SDCZ(X, copy, _)
 
@@ -85,7 +92,8 @@
   IN_SD(X, sbmv, _) IN_SD(X, spmv, _) IN_SD(X, spr, _) IN_SD(X, spr2, _)                          \
   IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
 
-#define OFFBLAS_COUNTED(X) OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X)
+#define OFFBLAS_COUNTED(X)                                                                        \
+  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X) OFFBLAS_FORTRAN_LAPACK(X)
 // clang-format on
 
 namespace offblas {

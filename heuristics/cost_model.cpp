@@ -10,9 +10,9 @@ constexpr Seconds kHostCallSecondsPerThread = 1e-6;
 constexpr int kThreadsThatFillMemory = 8;
 
 // By family. A factorisation's panels keep few threads busy, and the updates of LAPACK's QR are
-// only 32 deep.
-constexpr std::array<double, kFamilyNames.size()> kGuessedHostSlowdown{1, 1, 1,   1,   1,
-                                                                       1, 1, 1.5, 1.5, 3};
+// only 32 deep. Half of a reduction to tridiagonal form is bound by memory.
+constexpr std::array<double, kFamilyNames.size()> kGuessedHostSlowdown{1, 1,   1,   1, 1, 1,
+                                                                       1, 1.5, 1.5, 3, 4};
 
 constexpr Seconds kLaunchSeconds = 15e-6;
 constexpr Seconds kSubstitutionSeconds = 35e-6;
@@ -23,6 +23,10 @@ constexpr double kUpdateEfficiency = 0.7;
 constexpr double kLongColumnBytes = 32 << 10;
 // These take a share of a short column's time, whatever their length.
 constexpr double kCooperativeColumn = 0.5, kCholeskyColumn = 0.2;
+
+// A profile has no figure for the device's memory, but GPUs are built in about this proportion.
+constexpr double kSingleFlopsPerMemoryByte = 24;
+constexpr Seconds kHostDivisionSeconds = 1e-9;
 
 constexpr Seconds kHopedColumnSeconds = 3e-6;
 constexpr double kHopedThreadBytesRate = 8e9;
@@ -128,8 +132,13 @@ DeviceTime resident_time(const StreamCost& cost, Precision precision, const Prof
   const Seconds copying =
       (cost.bytes_up + cost.bytes_down) /
       std::min(copy_threads_rate(profile, copy_threads), profile.link_bytes_rate);
+  const double memory_rate = static_cast<double>(device.compute_units) *
+                             profile.precisions[index_of(Precision::f32)].flops_per_compute_unit /
+                             kSingleFlopsPerMemoryByte;
   const Seconds computing = cost.flops / rate + cost.launches * kSubstitutionSeconds +
-                            cost.panel_work * profile.column_seconds;
+                            cost.panel_work * profile.column_seconds +
+                            cost.memory_bytes / memory_rate +
+                            cost.host_divisions * kHostDivisionSeconds / copy_threads;
   return {cost.bytes_up, cost.bytes_down, copying, computing,
           3 * profile.call_seconds + copying + computing - std::min(copying, computing) / 4};
 }

@@ -34,6 +34,8 @@ struct StreamCost {
   double flops = 0;
   double launches = 0;  // That wait for each other.
   double panel_work = 0;
+  double memory_bytes = 0;    // Of kernels that the device's memory bounds.
+  double host_divisions = 0;  // That the copy threads make between the device's steps.
 };
 
 DeviceTime resident_time(const StreamCost& cost, Precision precision, const Profile& profile,
@@ -42,6 +44,9 @@ DeviceTime resident_time(const StreamCost& cost, Precision precision, const Prof
 // The work in factorising panels, counted in short columns that one work-group takes.
 double panel_work(Factorisation kind, Precision precision, Index rows, Index cols,
                   Index cooperative_rows);
+
+// The same of a column in a reduction to tridiagonal form, without its pass over the matrix.
+inline constexpr double kLatrdColumn = 2.5;
 
 // What a good device takes for the least call that is worth a decision.
 inline constexpr Seconds kHopedCallSeconds = 150e-6;

@@ -76,12 +76,14 @@ std::string lapack_build_options(const KernelParameters& kernel, Precision preci
   const std::string cooperative =
       fmt::format(" -DCOOP_ITEMS={} -DCOOP_LEAF={} -DMAX_GROUPS={}", kCooperativeItems,
                   kCooperativeLeafColumns, kMaxCooperativeGroups);
+  const int items = lapack_group_items(kernel);
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={0} -DSTORED_BITS={1} -DCOMPUTE_BITS={1} -DITEMS={2} -DLEAF={3} "
-      "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5} -DGEMV_ROWS={6}{7}",
-      parts(precision), is_double(precision) ? 64 : 32, lapack_group_items(kernel), kLeafColumns,
-      kWidestPanel, kSwappedColumns, gemv_group_rows(lapack_group_items(kernel)),
-      has_cooperative_kernel(kernel) ? cooperative : "");
+      "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5} -DGEMV_ROWS={6} -DSYMV_TILE={7} -DSYMV_ITEMS={8} "
+      "-DLATRD_LANES={9}{10}",
+      parts(precision), is_double(precision) ? 64 : 32, items, kLeafColumns, kWidestPanel,
+      kSwappedColumns, gemv_group_rows(items), symv_tile(precision), symv_group_items(items),
+      latrd_group_rows(items), has_cooperative_kernel(kernel) ? cooperative : "");
 }
 
 std::string describe(const KernelParameters& kernel) {

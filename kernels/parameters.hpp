@@ -53,6 +53,12 @@ inline constexpr Index kSwappedColumns = 16;  // By one work-group.
 int lapack_group_items(const KernelParameters& kernel);
 inline Index gemv_group_rows(Index group_items) { return std::max(kLeafColumns, group_items / 32); }
 
+// The reduction to tridiagonal form: the side of a tile, the work-items that take one, and the rows
+// of a work-group that finishes a column.
+inline Index symv_tile(Precision precision) { return 128 / parts(precision); }
+inline Index symv_group_items(Index group_items) { return std::min<Index>(group_items, 256); }
+inline Index latrd_group_rows(Index group_items) { return std::min<Index>(group_items, 64); }
+
 // On the GPUs that have matrix units, cooperative kernels take the panels of an LU or a QR, if they
 // can have a work-item for each row and a compute unit for each group. A Cholesky's has one such
 // group.

@@ -62,6 +62,7 @@ std::string lapack_program_source() {
 #include "lapack/getrf.cl.inc"
 #include "lapack/getrf_cooperative.cl.inc"
 #include "lapack/potrf.cl.inc"
+#include "lapack/sytrd.cl.inc"
       ;
 }
 

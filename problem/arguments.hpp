@@ -24,6 +24,25 @@ struct Flag {
   int position;
 
   bool is(int cblas_value, char letter) const { return code == cblas_value || code == -letter; }
+  bool is(char letter) const { return code == -letter; }
+};
+
+// An array of the caller's integers.
+struct Integers {
+  void* data = nullptr;
+  bool is_wide = false;
+
+  Index operator[](Index i) const {
+    return is_wide ? static_cast<const std::int64_t*>(data)[i]
+                   : static_cast<const std::int32_t*>(data)[i];
+  }
+  void set(Index i, Index value) const {
+    if (is_wide) {
+      static_cast<std::int64_t*>(data)[i] = value;
+    } else {
+      static_cast<std::int32_t*>(data)[i] = static_cast<std::int32_t>(value);
+    }
+  }
 };
 
 // One value for each group of a batch.

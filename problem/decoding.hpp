@@ -107,14 +107,24 @@ class Decoding {
   }
 
   Pivots pivots(In data) const { return {const_cast<void*>(data), wide_integers_}; }
+  Integers integers(In data) const { return {const_cast<void*>(data), wide_integers_}; }
+  double real(In data) const {
+    return is_double(precision_) ? *static_cast<const double*>(data)
+                                 : *static_cast<const float*>(data);
+  }
 
   // LAPACK's `work` and `lwork`. A query for the best size is the host's to answer.
   MatrixView workspace(In data, Number size, Index least) {
-    if (size == -1) handling = Handling::host_only;
-    require(size == -1 || size >= std::max<Index>(1, least), size.position);
+    other_workspace(size, least);
     lwork_position = size.position;
     least_lwork = std::max<Index>(1, least);
     return col_major(precision_, data, size, 1, size);
+  }
+
+  // The size of an `iwork` or an `rwork`.
+  void other_workspace(Number size, Index least) {
+    if (size == -1) handling = Handling::host_only;
+    require(size == -1 || size >= std::max<Index>(1, least), size.position);
   }
 
   Handling handling = Handling::anywhere;

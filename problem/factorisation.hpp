@@ -1,5 +1,6 @@
 #pragma once
 
+#include "problem/arguments.hpp"
 #include "problem/matrix_view.hpp"
 
 namespace offblas {
@@ -9,18 +10,8 @@ struct Pivots {
   void* data = nullptr;
   bool is_wide = false;
 
-  Index operator[](Index column) const {
-    return (is_wide ? static_cast<const std::int64_t*>(data)[column]
-                    : Index{static_cast<const std::int32_t*>(data)[column]}) -
-           1;
-  }
-  void set(Index column, Index row) const {
-    if (is_wide) {
-      static_cast<std::int64_t*>(data)[column] = row + 1;
-    } else {
-      static_cast<std::int32_t*>(data)[column] = static_cast<std::int32_t>(row + 1);
-    }
-  }
+  Index operator[](Index column) const { return Integers{data, is_wide}[column] - 1; }
+  void set(Index column, Index row) const { Integers{data, is_wide}.set(column, row + 1); }
   Pivots from(Index column) const {
     return {static_cast<std::byte*>(data) + column * (is_wide ? 8 : 4), is_wide};
   }

@@ -16,7 +16,7 @@ BlockUpdate DeviceReflectors::larft(Stream& stream, Range source, bool is_adjoin
   BlockUpdate update{source};
   update.below = stream.pack(own, Scratch::below, slot);
   update.adjoint = stream.pack(own.transposed().conjugate(), Scratch::adjoint, slot);
-  stream.project(update.adjoint, own, s, 0);
+  stream.project(update.adjoint, own, s, 0, longest_sum);
   stream.copy(inverse_tau.col_range(source).transposed(), s.diagonal(), inverse_tau.conjugated);
   const DeviceMatrix lower = s.as_triangle(Structure::triangular, true);
   update.triangle =

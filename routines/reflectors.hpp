@@ -14,7 +14,13 @@ struct DeviceReflectors {
   DeviceMatrix v;            // Below its diagonal.
   DeviceMatrix inverse_tau;  // A row of 1 / conj(tau).
 
-  DeviceReflectors conjugate() const { return {v.conjugate(), inverse_tau.conjugate()}; }
+  // Of the reflectors' products with each other, in reals. Where their elements are all alike, as
+  // from some matrices of low rank, the errors of a sum add up, and Q is less orthogonal.
+  Index longest_sum = Stream::kLongestProjection;
+
+  DeviceReflectors conjugate() const {
+    return {v.conjugate(), inverse_tau.conjugate(), longest_sum};
+  }
 
   // Packs some of them for Q, or for its adjoint.
   BlockUpdate larft(Stream& stream, Range source, bool is_adjoint, Index slot) const;

@@ -16,7 +16,8 @@ target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
-set_source_files_properties(support/compared_trial.cpp support/matrix.cpp support/solver_trial.cpp
+set_source_files_properties(support/compared_trial.cpp support/eigen_trial.cpp support/matrix.cpp
+                            support/solver_trial.cpp
                             routines/numerics_test.cpp faults/check_test.cpp
                             faults/element_fault_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # Most of the remaining time goes to the headers that all tests share. In a batch, a helper would hide
@@ -49,6 +50,9 @@ foreach(precision s d c z)
 endforeach()
 foreach(precision s d c z)
   outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR|LQ|LS|TR")
+endforeach()
+foreach(precision s d c z)
+  outside_test(Lapack.EigenvaluesOnDevice/${precision} lapack_eigen.sh ${precision} "0 18")
 endforeach()
 outside_test(Linking.InPlaceOfCblas linking.sh)
 outside_test(Configuring.BesideHalfAnMpi configure.sh)

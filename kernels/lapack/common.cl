@@ -29,6 +29,9 @@ INLINE void put(global stored* at, real2 value) {
 
 INLINE real2 conjugated(real2 value) { return (real2)(value.x, -value.y); }
 
+// The real part of conj(a) * b.
+INLINE real real_dot(real2 a, real2 b) { return PARTS == 2 ? a.x * b.x + a.y * b.y : a.x * b.x; }
+
 // The first of the largest elements, by LAPACK's measure. NaN is never chosen.
 typedef struct {
   real size;
@@ -118,11 +121,12 @@ INLINE void add_up_strands(real2 own, local real2* sums) {
 
 GROUP_KERNEL copy(global const stored* from, long from_offset, long from_row_stride,
                   long from_col_stride, int rows, int cols, global stored* to, long to_offset,
-                  long to_row_stride, long to_col_stride, int conjugate) {
+                  long to_row_stride, long to_col_stride, int conjugate, real factor) {
   const long col = (long)get_global_id(0) / rows;
   const long row = (long)get_global_id(0) - col * rows;
   if (col >= cols) return;
   from += (from_offset + row * from_row_stride + col * from_col_stride) * PARTS;
+  const real2 value = read_element(from, conjugate);
   put(to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS,
-      read_element(from, conjugate));
+      factor == 1 ? value : factor * value);
 }

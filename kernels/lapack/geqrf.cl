@@ -32,10 +32,13 @@ INLINE Reflector reflector_for(real2 alpha, real squares, bool is_identity) {
   return (Reflector){beta, divided(-lead, (real2)(beta, 0)), divided((real2)(1, 0), lead)};
 }
 
+INLINE real2 inverse_of_tau(real2 tau) {
+  return tau.x == 0 ? (real2)(INFINITY, 0) : divided((real2)(1, 0), conjugated(tau));
+}
+
 INLINE void put_tau(global stored* aux, int col, real2 tau) {
   put(AUX(col, TAU), tau);
-  put(AUX(col, INVERSE_TAU),
-      tau.x == 0 ? (real2)(INFINITY, 0) : divided((real2)(1, 0), conjugated(tau)));
+  put(AUX(col, INVERSE_TAU), inverse_of_tau(tau));
 }
 
 GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {

@@ -37,7 +37,18 @@ void Commit::write(const Sealed& from, const MatrixView& to, Order order) {
   });
 }
 
-Progress Commit::progress(Index elements, bool is_complete) const {
+void Commit::write_atomically(const Sealed& from, const MatrixView& to,
+                              const MatrixView& overwritten) {
+  is_atomic_ = true;
+  if (!stream_->is_dry() && overwritten.size() > 0) backup_.emplace(overwritten, *stream_);
+  write(from, to);
+}
+
+Progress Commit::conclude(Index elements, bool is_complete) const {
+  if (is_atomic_ && !is_complete) {
+    if (backup_) backup_->restore();
+    return {};
+  }
   Progress progress{.elements = elements, .is_complete = is_complete};
   for (std::size_t i = 0; i < count_; ++i) {
     outputs_[i].for_each_block([&](const Block& block) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "offload/device_blas/backup.hpp"
 #include "offload/device_blas/stream.hpp"
 
 namespace offblas {
@@ -12,7 +13,7 @@ struct Progress {
   std::array<Index, kMaxOutputs> columns{};  // Of each output of a Commit, in its order.
   bool is_complete = false;
 
-  bool has_begun() const { return elements > 0; }
+  bool has_begun() const { return elements > 0 || is_complete; }
 };
 
 // Writes matrices that have passed their check into the caller's memory: one after another, and in
@@ -29,8 +30,12 @@ class Commit {
   // The stored part of `to`, which has the shape that `from` was sealed with.
   void write(const Sealed& from, const MatrixView& to, Order order = Order::forward);
 
-  // After so many elements have been written.
-  Progress progress(Index elements, bool is_complete) const;
+  // For a result of which a part is no starting point. If it does not come down whole, the input
+  // that it has `overwritten` is put back, and nothing counts as written.
+  void write_atomically(const Sealed& from, const MatrixView& to, const MatrixView& overwritten);
+
+  // Once the transfers have ended, with so many elements written.
+  Progress conclude(Index elements, bool is_complete) const;
 
  private:
   struct Output {
@@ -47,6 +52,8 @@ class Commit {
   Verifier* verifier_ = nullptr;
   std::array<Output, Progress::kMaxOutputs> outputs_{};
   std::size_t count_ = 0;
+  bool is_atomic_ = false;
+  std::optional<Backup> backup_;
 };
 
 }  // namespace offblas

@@ -75,7 +75,7 @@ DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePl
     outcome.kind = kind_of(error);
   }
   outcome.raised_flags = job.raised_flags | pipeline_.raised_flags();
-  outcome.progress = job.commit.progress(pipeline_.elements_delivered() - before,
+  outcome.progress = job.commit.conclude(pipeline_.elements_delivered() - before,
                                          !outcome.fault && !outcome.left_to_host);
   return outcome;
 }

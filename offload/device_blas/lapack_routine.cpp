@@ -30,7 +30,10 @@ class DeviceResults final : public ResultSource {
     });
   }
   void wait() override { pipeline_.finish(); }
-  Magnitudes inputs() override { return pipeline_.inputs({}).a; }
+  Magnitudes inputs() override {
+    pipeline_.finish();
+    return pipeline_.inputs({}).a;
+  }
 
  private:
   Stream& stream_;

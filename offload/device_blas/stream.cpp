@@ -7,7 +7,6 @@ namespace offblas {
 namespace {
 
 constexpr Index kStagedParts = 4;
-constexpr Index kLongestProjection = 512;  // In reals.
 
 constexpr std::array kPoolOfScratch{Pool::left,  Pool::left,   Pool::left,   Pool::right,
                                     Pool::right, Pool::result, Pool::result, Pool::partials};
@@ -130,6 +129,13 @@ Probed Stream::upload(const MatrixView& from, const DeviceMatrix& to) {
   return probed;
 }
 
+void Stream::upload_generated(const Generator& generator, const DeviceMatrix& to) {
+  upload_part({.lines = col_major(precision_, nullptr, to.rows, to.cols, to.rows),
+               .is_callers = false,
+               .generator = generator},
+              to);
+}
+
 void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
   static constexpr std::array<std::complex<float>, 2> kSingle{0, 1};
   static constexpr std::array<std::complex<double>, 2> kDouble{0, 1};
@@ -162,6 +168,10 @@ DeviceMatrix Stream::upload_vector(const MatrixView& values) {
 
 void Stream::copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates) {
   steps_.run(command::Copy{from, to, conjugates});
+}
+
+void Stream::copy_scaled(double factor, const DeviceMatrix& from, const DeviceMatrix& to) {
+  steps_.run(command::Copy{from, to, false, factor});
 }
 
 void Stream::download(const DeviceMatrix& from, const Transfer& to) {
@@ -243,6 +253,13 @@ void Stream::factorise_panel(Factorisation kind, const DeviceMatrix& columns,
                                  max_cooperative_rows(blocking_.kernel, blocking_.units.count));
 }
 
+void Stream::latrd(const DeviceMatrix& square, const DeviceMatrix& work, Index width) {
+  steps_.run(command::Latrd{square, work, width});
+  cost_.panel_work += kLatrdColumn * static_cast<double>(width);
+  cost_.memory_bytes += static_cast<double>(width * element_bytes(precision_)) *
+                        static_cast<double>(square.rows * square.rows) / 2;
+}
+
 DeviceMatrix Stream::scratch_matrix(Index rows, Index cols, Scratch use, Index slot) {
   return dense_by_columns(scratch(use, slot, rows * cols * element_bytes(precision_)), precision_,
                           rows, cols);
@@ -283,8 +300,9 @@ PackedView Stream::solve_block(const PackedView& triangle, const DeviceMatrix& x
 }
 
 void Stream::project(const PackedView& adjoint, const DeviceMatrix& columns,
-                     const DeviceMatrix& result, Index slot) {
-  const Index longest_sum = kLongestProjection / parts(precision_);
+                     const DeviceMatrix& result, Index slot, Index longest_reals) {
+  const Index longest_sum =
+      std::max<Index>(longest_reals / parts(precision_), blocking_.kernel.tile_k);
   const PackedView right = pack(columns.transposed(), Scratch::columns, slot);
   const Index tiles = tile_count(blocking_.kernel, precision_, result.rows, result.cols);
   const SplitK split = choose_split_k(adjoint.layout, tiles, adjoint.depth, blocking_.units);

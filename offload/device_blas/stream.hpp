@@ -68,6 +68,9 @@ class Stream {
   // Reads the caller's matrix while the device works. A dry run does not know.
   bool is_identity(const MatrixView& matrix) { return steps_.is_identity(matrix); }
 
+  // The copy threads write its columns straight into the stream. Nothing checks them on their way.
+  void upload_generated(const Generator& generator, const DeviceMatrix& to);
+
   // An upload in steps, so that work on the first columns can be emitted before the last.
   Probed begin_upload(const MatrixView& from, const DeviceMatrix& to);
   void upload_columns(const MatrixView& from, Range cols, const Probed& to);
@@ -86,6 +89,7 @@ class Stream {
   void laset(const DeviceMatrix& matrix, bool is_unit = false);
 
   void copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates = false);
+  void copy_scaled(double factor, const DeviceMatrix& from, const DeviceMatrix& to);
   void download(const DeviceMatrix& from, const Transfer& to);
 
   // Whether it can cross the link as it lies, without staging.
@@ -101,6 +105,16 @@ class Stream {
   // x = inverse(triangle) * x. If both are lower triangles, so is the result, at a third of the
   // cost.
   void trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower = false);
+
+  // For a routine whose later steps need the host to look at earlier ones. A dry run has nothing to
+  // look at, and must emit the most that a real one could.
+
+  bool is_dry() const { return verifier_ == nullptr; }
+  Verifier& verifier() const { return *verifier_; }
+  void for_each_on_host(Index turns, const std::function<void(Index)>& body) {
+    steps_.for_each(turns, body);
+  }
+  void count_host_divisions(double count) { cost_.host_divisions += count; }
 
   // The parts of a check.
 
@@ -128,6 +142,7 @@ class Stream {
 
   void factorise_panel(Factorisation kind, const DeviceMatrix& columns, const DeviceMatrix& aux,
                        Index base);
+  void latrd(const DeviceMatrix& square, const DeviceMatrix& work, Index width);
   DeviceMatrix scratch_matrix(Index rows, Index cols, Scratch use, Index slot);
 
   // A right operand is given as its transpose.
@@ -141,8 +156,9 @@ class Stream {
                          bool is_lower = true);
 
   // result = adjoint * columns, in sums that are short enough to keep a QR's residual small.
+  static constexpr Index kLongestProjection = 512;
   void project(const PackedView& adjoint, const DeviceMatrix& columns, const DeviceMatrix& result,
-               Index slot);
+               Index slot, Index longest_reals = kLongestProjection);
 
  private:
   Region scratch(Scratch use, Index slot, Index bytes);

@@ -177,11 +177,17 @@ struct Triangle {  // `left` is a block on a diagonal; kernels/gemm/triangle.cl 
 struct Copy {  // For general matrices.
   DeviceMatrix from, to;
   bool conjugates = false;  // Their own flags do not count.
+  double factor = 1;
 };
 struct Panel {  // Factorises `columns`, which begin at element `base` of the diagonal.
   Factorisation kind;
   DeviceMatrix columns, aux;
   Index base;
+};
+struct Latrd {  // Reduces the first columns of a square. kernels/lapack/latrd_layout.hpp has
+                // `work`.
+  DeviceMatrix square, work;
+  Index width;
 };
 struct Laswp {  // As the pivots in `aux` say. `columns` begin at row `base`.
   DeviceMatrix columns, aux;
@@ -206,10 +212,11 @@ inline std::string describe(const command::Prepare& variant) {
                            : "the kernel " + describe(variant.kernel);
 }
 
-using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                             command::Reduce, command::Triangle, command::Copy, command::Panel,
-                             command::Laswp, command::Gemv, command::Checksum, command::Open,
-                             command::Prepare, command::Reserve, command::Trace, command::Priority>;
+using Command =
+    std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
+                 command::Reduce, command::Triangle, command::Copy, command::Panel, command::Latrd,
+                 command::Laswp, command::Gemv, command::Checksum, command::Open, command::Prepare,
+                 command::Reserve, command::Trace, command::Priority>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 
@@ -14,6 +15,10 @@ using Taps = std::vector<std::shared_ptr<Tap>>;
 
 enum class Order : bool { forward, backward };
 
+// Writes one column of a matrix that lies nowhere in memory. It runs on any copy thread, and must
+// not throw.
+using Generator = std::function<void(Index col, const MatrixView& to)>;
+
 // One matrix passing through a stream, where its columns lie end to end. What it does not store
 // keeps its place there, but is never read or written in the caller's memory.
 struct Transfer {
@@ -23,6 +28,7 @@ struct Transfer {
   bool is_callers = true;        // An operand or a result, and not pivots or a probe.
   Taps taps{};                   // Of an upload.
   std::shared_ptr<DownloadCheck> check{};
+  Generator generator{};  // Of an upload whose `lines` have no address.
 };
 
 // Receives the steps of a call. The pipeline runs them; recovery replays them to learn what is
@@ -39,6 +45,9 @@ class Steps {
 
   // Reads the caller's matrix. False if no data moves.
   virtual bool is_identity(const MatrixView& /*matrix*/) { return false; }
+
+  // Shares a loop among the copy threads, and waits for it. The body must not throw.
+  virtual void for_each(Index /*turns*/, const std::function<void(Index)>& /*body*/) {}
 
   // Follows the download of a block of `problem.c`.
   virtual void note_tile(const Problem& /*problem*/, const Block& /*block*/) {}

@@ -14,6 +14,7 @@ enum class Activity : std::uint8_t {
   copy_out,
   check,
   first_touch,
+  host_work,
   // On the link.
   upload,
   download,

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/lapack/aux_layout.hpp"
+#include "kernels/lapack/latrd_layout.hpp"
 #include "offload/protocol/channel.hpp"
 
 namespace offblas {
@@ -131,6 +132,17 @@ class Validator {
             "a panel is too wide");
     if (panel.kind != Factorisation::cholesky)
       check_aux(panel.aux, aux_per_column(panel.kind), panel.columns.cols);
+  }
+
+  void operator()(const Latrd& latrd) const {
+    const DeviceMatrix& square = latrd.square;
+    check_columns(square, latrd.work, 0);
+    require(lies_by_columns(square) && square.rows == square.cols &&
+                is_within(latrd.width, 1,
+                          std::min(square.rows - 1, LatrdLayout::widest(square.precision))),
+            "a panel is too wide, or not part of a square");
+    const LatrdLayout layout{square.precision, square.rows, latrd.width};
+    check_aux(latrd.work, layout.rows(), layout.cols());
   }
 
   void operator()(const Laswp& swap) const {

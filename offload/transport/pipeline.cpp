@@ -97,6 +97,13 @@ bool Pipeline::is_identity(const MatrixView& matrix) {
   return may_be;
 }
 
+void Pipeline::for_each(Index turns, const std::function<void(Index)>& body) {
+  loop_.begin({Activity::host_work, turns, body});
+  channel_.client_bell.ring();
+  while (loop_.has_work()) copy_chunk();
+  loop_.stop();
+}
+
 void Pipeline::finish() {
   copy_until(
       [&] {

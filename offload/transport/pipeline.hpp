@@ -25,6 +25,7 @@ class Pipeline final : public Steps {
   void run(const Command& command) override;
   void download(const Region& from, const Transfer& to) override;
   bool is_identity(const MatrixView& matrix) override;
+  void for_each(Index turns, const std::function<void(Index)>& body) override;
   Index window_bytes() const override { return parameters_.ring_bytes / 4; }
 
   // Waits for every step so far.

@@ -100,6 +100,11 @@ void make_diagonal_real(const MatrixView& host, Range lines) {
 }  // namespace
 
 Magnitudes copy_to_ring(const Transfer& transfer, const Chunk& chunk) {
+  if (transfer.generator) {
+    for (Index line = 0; line < chunk.in_ring.cols; ++line)
+      transfer.generator(chunk.place.cols.begin + line, chunk.in_ring.col_range({line, line + 1}));
+    return {};
+  }
   const MatrixView& host = transfer.lines;
   Magnitudes seen;
   StreamCopy stream(host.precision, seen);

@@ -16,7 +16,9 @@ void UploadPipe::push(const Transfer& transfer, const Region& region) {
   Upload upload{place(transfer, region), 0, transfer.lines.rows};
   const Index bytes = chunk_bytes(transfer), line_bytes = upload.line_bytes();
   upload.chunk_lines = ceil_div(bytes, line_bytes);
-  if (line_bytes > bytes || std::ranges::any_of(transfer.taps, &Tap::adds_lines_together)) {
+  const bool cuts_lines =
+      line_bytes > bytes || std::ranges::any_of(transfer.taps, &Tap::adds_lines_together);
+  if (cuts_lines && !transfer.generator) {
     // A page each of many lines. The link waits for the last part of those lines, so not too many.
     constexpr Index kPage = 4096, kCacheLine = 64;
     const Index room = (ring_bytes_ > 0 ? ring_bytes_ : kMaxSharedBytes) / 8;

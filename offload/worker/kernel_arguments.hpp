@@ -63,6 +63,10 @@ class Arguments {
     return real_bytes == sizeof(double) ? add(value) : add(std::complex<float>(value));
   }
 
+  Arguments& real(double value, Precision precision) {
+    return is_double(precision) ? add(value) : add(static_cast<float>(value));
+  }
+
   template <class T>
   Arguments& add(const T& value) {
     kernel_.setArg(next_++, value);

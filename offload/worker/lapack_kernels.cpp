@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "kernels/lapack/latrd_layout.hpp"
+
 namespace offblas {
 namespace {
 
@@ -39,6 +41,8 @@ LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& prog
       cholesky_(program, "cholesky"),
       qr_leaf_(program, "qr_leaf"),
       qr_apply_(program, "qr_apply"),
+      latrd_symv_(program, "latrd_symv"),
+      latrd_column_(program, "latrd_column"),
       group_items_(lapack_group_items(variant)),
       max_cooperative_rows_(max_cooperative_rows(variant, compute_units)),
       cooperative_order_(&cooperative_order) {
@@ -61,7 +65,8 @@ cl::Event LapackKernels::launch(const command::Copy& copy, const PoolBuffers& po
   Arguments(copy_, pools)
       .matrix(is_turned ? copy.from.transposed() : copy.from)
       .strided(is_turned ? copy.to.transposed() : copy.to)
-      .flag(copy.conjugates);
+      .flag(copy.conjugates)
+      .real(copy.factor, copy.to.precision);
   return enqueue(queue, copy_, ceil_div(copy.to.rows * copy.to.cols, group_items_));
 }
 
@@ -115,6 +120,38 @@ Events LapackKernels::launch(const command::Panel& panel, const PoolBuffers& poo
     events = launch_cooperative(panel, pools, queue);
     return events.last;
   });
+  return events;
+}
+
+Events LapackKernels::launch(const command::Latrd& latrd, const PoolBuffers& pools,
+                             const cl::CommandQueue& queue) {
+  constexpr cl_uint kColumnArgument = 6;
+  const DeviceMatrix& square = latrd.square;
+  for (cl::Kernel* kernel : {&latrd_symv_, &latrd_column_}) {
+    Arguments(*kernel, pools)
+        .start(square)
+        .offset(square.col_stride)
+        .count(square.rows)
+        .offset(latrd.work.offset)
+        .count(latrd.width);
+  }
+  const Index blocks = LatrdLayout{square.precision, square.rows, latrd.width}.blocks();
+  const Index symv_items = symv_group_items(group_items_);
+  Events events;
+  // The launches are so short that an event and a flush for each would hold the device up.
+  for (Index col = 0; col < latrd.width; ++col) {
+    for (cl::Kernel* kernel : {&latrd_symv_, &latrd_column_})
+      kernel->setArg(kColumnArgument, static_cast<cl_int>(col));
+    queue.enqueueNDRangeKernel(latrd_symv_, cl::NullRange,
+                               {items(blocks * symv_items), items(blocks + 1)},
+                               {items(symv_items), 1}, nullptr, col == 0 ? &events.first : nullptr);
+    const Index groups =
+        std::max<Index>(1, ceil_div(square.rows - col - 2, latrd_group_rows(group_items_) - 1));
+    queue.enqueueNDRangeKernel(latrd_column_, cl::NullRange, {items(groups * group_items_)},
+                               {items(group_items_)}, nullptr,
+                               col + 1 == latrd.width ? &events.last : nullptr);
+  }
+  queue.flush();
   return events;
 }
 

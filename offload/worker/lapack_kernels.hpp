@@ -25,6 +25,9 @@ class LapackKernels {
   Events launch(const command::Panel& panel, const PoolBuffers& pools,
                 const cl::CommandQueue& queue);
 
+  Events launch(const command::Latrd& latrd, const PoolBuffers& pools,
+                const cl::CommandQueue& queue);
+
   // For a panel that the cooperative kernels do not take.
   Events launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,
                           const cl::CommandQueue& queue);
@@ -38,7 +41,7 @@ class LapackKernels {
   cl_uint take_tags(const cl::CommandQueue& queue);
 
   cl::Kernel copy_, laswp_, gemv_, checksum_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_,
-      lu_cooperative_, qr_cooperative_, cholesky_in_registers_;
+      latrd_symv_, latrd_column_, lu_cooperative_, qr_cooperative_, cholesky_in_registers_;
   Index group_items_, max_cooperative_rows_;
   LaunchOrder* cooperative_order_;
   cl::Buffer mail_;

@@ -2,6 +2,7 @@
 
 #include "host/reference/factor_residual.hpp"
 #include "kernels/lapack/aux_layout.hpp"
+#include "kernels/lapack/latrd_layout.hpp"
 #include "offload/worker/qualification.hpp"
 #include "problem/elements.hpp"
 
@@ -37,17 +38,14 @@ class LapackExamination {
     Factors factors{kind, matrix, {pivots.data()}};
     const FactorResidual residual(factors, 1);
 
-    PoolBuffers pools;
-    const cl::Buffer& buffer = pools[index_of(Pool::result)] =
-        cl::Buffer(context_, CL_MEM_READ_WRITE, memory.size());
-    queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
+    const PoolBuffers pools = pools_holding(memory);
     const std::vector<std::byte> before = memory;
     kernels_.launch(command::Copy{input, work}, pools, queue_);
     const command::Panel panel{kind, work, aux, 0};
     may_cooperate ? kernels_.launch(panel, pools, queue_)
                   : kernels_.launch_by_leaves(panel, pools, queue_);
     if (kind == Factorisation::lu) kernels_.launch(command::Laswp{input, aux, 0}, pools, queue_);
-    queue_.enqueueReadBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
+    read_back(pools, memory);
 
     factors.matrix.data = on_host(work).data;
     if (kind == Factorisation::qr) factors.tau = tau_in(on_host(aux));
@@ -64,7 +62,56 @@ class LapackExamination {
     expect(std::equal(swapped.data, swapped.at(0, kColumns), before.data()), "swap");
   }
 
+  // A similarity keeps the sum of the squares. This matrix has more than one tile.
+  void tridiagonalise() {
+    constexpr Index kWidth = 2;
+    const Index n = symv_tile(precision_) + 5;
+    const LatrdLayout layout{precision_, n, kWidth};
+    const DeviceMatrix square{Pool::result, precision_, false, 0, n, n, 1, n};
+    const DeviceMatrix work{Pool::result,  precision_,    false, n * n,
+                            layout.rows(), layout.cols(), 1,     layout.rows()};
+    std::vector<std::byte> memory(work.extent().offset + work.extent().bytes);
+    const MatrixView a = col_major(precision_, memory.data(), n, n, n);
+    const MatrixView w = col_major(precision_, a.at(0, n), work.rows, work.cols, work.rows);
+    fill(a, false);
+    std::copy(a.at(0, 0), a.at(n, 0), w.at(0, layout.first_column().begin));
+    const auto squares = [&](Index reduced) {
+      const MatrixView lower = a.as_triangle(Structure::hermitian, true);
+      return with_element_type(precision_, [&]<class Element>(Element) {
+        double sum = 0;
+        for (Index col = 0; col < n; ++col) {
+          for (Index row = col; row < (col < reduced ? col + 2 : n); ++row) {
+            Scalar value = load<Element>(lower, row, col);
+            for (Index i = 0; col >= reduced && i < 2 * reduced; ++i)
+              value -= load<Element>(w, row, i) * load<Element>(w.conjugate(), col, i + reduced);
+            sum += (row == col ? 1 : 2) * std::norm(value);
+          }
+        }
+        return sum;
+      });
+    };
+    const double before = squares(0);
+    const PoolBuffers pools = pools_holding(memory);
+    kernels_.launch(command::Latrd{square, work, kWidth}, pools, queue_);
+    read_back(pools, memory);
+    expect(std::abs(squares(kWidth) / before - 1) < (is_double(precision_) ? 1e-12 : 1e-6),
+           "reduction to tridiagonal form");
+  }
+
  private:
+  PoolBuffers pools_holding(const std::vector<std::byte>& memory) const {
+    PoolBuffers pools;
+    const cl::Buffer& buffer = pools[index_of(Pool::result)] =
+        cl::Buffer(context_, CL_MEM_READ_WRITE, memory.size());
+    queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
+    return pools;
+  }
+
+  void read_back(const PoolBuffers& pools, std::vector<std::byte>& memory) const {
+    queue_.enqueueReadBuffer(pools[index_of(Pool::result)], CL_TRUE, 0, memory.size(),
+                             memory.data());
+  }
+
   void fill(const MatrixView& matrix, bool is_definite) {
     std::uniform_real_distribution<double> part(-1, 1);
     with_element_type(precision_, [&]<class Element>(Element) {
@@ -97,6 +144,7 @@ void qualify(LapackKernels& kernels, const command::Prepare& variant, const cl::
   examination.factorise(Factorisation::lu, rows);
   examination.factorise(Factorisation::cholesky, kColumns);
   examination.factorise(Factorisation::qr, rows);
+  examination.tridiagonalise();
   if (!has_cooperative_kernel(variant.kernel)) return;
   examination.factorise(Factorisation::lu, 2 * kCooperativeItems - 1, true);
   examination.factorise(Factorisation::cholesky, kColumns, true);

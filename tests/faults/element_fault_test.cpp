@@ -14,6 +14,7 @@
 
 #include "system/files.hpp"
 #include "tests/support/compared_trial.hpp"
+#include "tests/support/eigen_trial.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/plain_call.hpp"
@@ -186,7 +187,12 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
                      arm);
       });
     }
-    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size());
+    for (const char jobz : {'N', 'V'}) {
+      noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
+        EigenTrial("syevd", precision, random.between(40, 90), random, jobz).check(arm);
+      });
+    }
+    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 2);
     EXPECT_GT(noticed, all / 3);
     sandbox.write("tally", std::to_string(noticed) + " of " + std::to_string(all) + " noticed");
   });

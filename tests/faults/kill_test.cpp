@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/compared_trial.hpp"
+#include "tests/support/eigen_trial.hpp"
 #include "tests/support/sandbox.hpp"
 #include "tests/support/trial.hpp"
 
@@ -80,6 +81,29 @@ TEST_F(Kills, InLapackLoseNothing) {
     }
   });
   EXPECT_EQ(outcome.faults, 3 * lapack_routines().size());
+}
+
+// The host's method cannot go on from the device's, so it needs the matrix as it was.
+TEST_F(Kills, InEveryStageOfAnEigenproblemLoseNothing) {
+  const auto die_at_launch = [this](Index launch) {
+    return [=, this] {
+      sandbox.write("fired.armed", "clEnqueueNDRangeKernel " + std::to_string(launch) + " abort");
+    };
+  };
+  constexpr Index kOrder = 300, kBytes = kOrder * kOrder * 16;
+  // The upload, the reduction, the merges, the way back, and twice the download.
+  const std::array<std::function<void()>, 6> deaths{
+      die_after(kBytes / 4, false),        die_at_launch(kOrder),
+      die_after(kBytes * 3 / 2, false),    die_at_launch(2 * kOrder + 290),
+      die_after(kRingBytes * 9 / 8, true), die_after(kRingBytes * 9 / 8, true)};
+  const Outcome outcome = sandbox.run({}, [&] {
+    for (std::size_t i = 0; i < deaths.size(); ++i) {
+      EigenTrial("syevd", Precision::c128, 3, random).check();
+      EigenTrial(i % 2 == 0 ? "syevd" : "syevr", Precision::c128, kOrder, random).check(deaths[i]);
+    }
+  });
+  EXPECT_EQ(outcome.faults, deaths.size());
+  EXPECT_EQ(outcome.all_host_calls(), deaths.size());
 }
 
 }  // namespace

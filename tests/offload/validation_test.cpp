@@ -8,6 +8,7 @@
 
 #include "offload/protocol/footprint.hpp"
 #include "tests/support/compared_trial.hpp"
+#include "tests/support/eigen_trial.hpp"
 #include "tests/support/sandbox.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
@@ -45,6 +46,7 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
   Trial("gemm", precision, {2, 2, 150 * size}, random).check(nullptr, read_queue);
   for (const std::string& routine : lapack_routines())
     check_lapack(routine, precision, size, size, random, nullptr, read_queue);
+  EigenTrial("syevd", precision, size, random).check(nullptr, read_queue);
   return specimens;
 }
 

@@ -17,6 +17,8 @@ expect(a, u * s, v');
 upper = chol(a' * a / 120 + eye(120));
 [vectors, values] = eig(a + a', upper' * upper);
 expect((a + a') * vectors, upper' * upper, vectors * values);
+[vectors, values] = eig(a + a');
+expect(a + a', vectors * values, vectors');
 a += 30 * eye(120);
 expect(b, a, a \ b);
 tall = randn(400, 70);

@@ -55,3 +55,6 @@ for dtype in (np.float32, np.complex128):
     expect(b, definite, linalg.cho_solve(linalg.cho_factor(definite), b))
     expect(b, lower, linalg.solve_triangular(lower, b, lower=True))
     expect(np.eye(90, dtype=dtype), a, linalg.inv(a))
+    for eigh in (np.linalg.eigh, linalg.eigh):
+        values, vectors = eigh(definite)
+        expect(definite, vectors * values, vectors.conj().T)

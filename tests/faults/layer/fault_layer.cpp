@@ -113,6 +113,8 @@ const std::map<std::string, cl_uint> kOutputs{{"pack", 11},
                                               {"cholesky", 0},
                                               {"qr_leaf", 0},
                                               {"qr_apply", 0},
+                                              {"latrd_symv", 0},
+                                              {"latrd_column", 0},
                                               {"qr_cooperative", 0},
                                               {"cholesky_in_registers", 0}};
 std::map<cl_kernel, cl_mem> outputs;

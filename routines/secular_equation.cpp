@@ -1,0 +1,94 @@
+#include "routines/secular_equation.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace offblas {
+namespace {
+
+constexpr int kMaxSteps = 200;
+
+// Sums in separate lanes let the compiler use vector instructions.
+constexpr std::size_t kLanes = 4;
+using Lanes = std::array<double, kLanes>;
+
+template <class Visitor>
+void for_each_in_lanes(std::size_t begin, std::size_t end, Visitor visit) {
+  for (; begin + kLanes <= end; begin += kLanes) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) visit(begin + lane, lane);
+  }
+  for (; begin < end; ++begin) visit(begin, 0);
+}
+
+// The terms of the poles on one side of a root, which all have one sign.
+struct Terms {
+  double sum, slope;
+};
+
+Terms terms_of(const SecularEquation& equation, std::size_t begin, std::size_t end,
+               SecularRoot at) {
+  Lanes sums{}, slopes{};
+  for_each_in_lanes(begin, end, [&](std::size_t i, std::size_t lane) {
+    const double ratio = equation.z[i] / at.up_to(equation.poles[i]);
+    sums[lane] += equation.z[i] * ratio;
+    slopes[lane] += ratio * ratio;
+  });
+  return {sums[0] + sums[1] + sums[2] + sums[3], slopes[0] + slopes[1] + slopes[2] + slopes[3]};
+}
+
+}  // namespace
+
+// Each step puts a single pole with the same value and slope in place of each side, and solves that
+// equation. Bisection steps in where the solution leaves the interval that is known to hold the
+// root.
+std::optional<SecularRoot> SecularEquation::root(std::size_t pole) const {
+  const bool is_last = pole + 1 == poles.size();
+  // The last lies within rho z'z of its pole, and z is no longer than 1, to rounding.
+  const double gap = is_last ? 2 * rho : poles[pole + 1] - poles[pole];
+  SecularRoot root{poles[pole], gap / 2};
+  double low = 0, high = gap;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const Terms below = terms_of(*this, 0, pole + 1, root);
+    const Terms above = terms_of(*this, pole + 1, poles.size(), root);
+    const double value = 1 / rho + below.sum + above.sum;
+    const double noise = 0x1p-53 * (2 / rho + 4 * (above.sum - below.sum) +
+                                    2 * std::abs(root.offset) * (below.slope + above.slope));
+    if (std::abs(value) <= noise) return root;
+    if (step == 0 && value < 0 && !is_last) {
+      root = {poles[pole + 1], -gap / 2};
+      high = 0;
+    }
+    (value < 0 ? low : high) = root.offset;
+
+    const double left = root.up_to(poles[pole]), right = is_last ? 0 : root.up_to(poles[pole + 1]);
+    const double left_weight = left * left * below.slope,
+                 right_weight = right * right * above.slope;
+    const double constant = value - left * below.slope - right * above.slope;
+    double next = left_weight / constant;
+    if (!is_last) {
+      const bool is_from_left = root.origin == poles[pole];
+      const double linear = constant * (is_from_left ? gap : -gap) + left_weight + right_weight;
+      const double product = is_from_left ? left_weight * gap : -right_weight * gap;
+      const double spread = std::sqrt(std::abs(linear * linear - 4 * product * constant));
+      next = linear > 0 ? 2 * product / (linear + spread) : (linear - spread) / (2 * constant);
+    }
+    if (!(low < next && next < high)) next = (low + high) / 2;
+    if (next == low || next == high) return root;  // No number lies between them.
+    root.offset = next;
+  }
+  return std::nullopt;
+}
+
+// By Löwner's formula. Each root is paired with a pole beside it, so no product leaves the range.
+double SecularEquation::exact_z(std::span<const SecularRoot> roots, std::size_t pole) const {
+  const double own = poles[pole];
+  Lanes products{-roots[pole].up_to(own) / rho, 1, 1, 1};
+  const auto multiply = [&](std::size_t i, std::size_t lane) {
+    products[lane] *= roots[i].up_to(own) / (own - poles[i]);
+  };
+  for_each_in_lanes(0, pole, multiply);
+  for_each_in_lanes(pole + 1, poles.size(), multiply);
+  return std::copysign(std::sqrt(products[0] * products[1] * products[2] * products[3]), z[pole]);
+}
+
+}  // namespace offblas
