@@ -4,7 +4,7 @@ namespace offblas {
 namespace {
 
 constexpr Index kElementsWorthAThread = 256;
-constexpr int kThreadsThatFillMemory = 16;
+constexpr int kMaxSpreadThreads = 16;
 
 // Starting the threads takes about a tenth of this.
 constexpr Seconds kAloneBeforeStarting = 20e-3;
@@ -34,7 +34,7 @@ bool may_spread(const MatrixView& from, const MatrixView& to) {
 
 int threads_for_copy(Index length, int allowed) {
   return static_cast<int>(
-      std::min<Index>({allowed, kThreadsThatFillMemory, length / kElementsWorthAThread}));
+      std::min<Index>({allowed, kMaxSpreadThreads, length / kElementsWorthAThread}));
 }
 
 bool CopySeries::should_spread(Seconds start) {

@@ -16,7 +16,7 @@ struct Eigenproblem {
   // `upper`.
   struct Selection {
     Range indices;
-    double lower = -INFINITY, upper = INFINITY;
+    double lower = -HUGE_VAL, upper = HUGE_VAL;
   };
 
   struct Results {
