@@ -61,7 +61,7 @@ struct Geqrf {
 };
 
 struct Gelqf : Geqrf {
-  static constexpr const char* kHostRoutines = "gelqf ormlq";
+  static constexpr const char* kHostRoutines = "gelqf ormlq ormqr";
   static constexpr auto decode = decode_as<true>;
 };
 

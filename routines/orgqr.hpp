@@ -76,7 +76,7 @@ struct Orgqr {
 };
 
 struct Orglq : Orgqr {
-  static constexpr const char* kHostRoutines = "orglq ormlq";
+  static constexpr const char* kHostRoutines = "orglq ormlq ormqr";
   static constexpr auto decode = decode_as<true>;
 };
 

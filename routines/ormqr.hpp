@@ -78,7 +78,7 @@ struct Ormqr {
 };
 
 struct Ormlq : Ormqr {
-  static constexpr const char* kHostRoutines = "ormlq";
+  static constexpr const char* kHostRoutines = "ormlq ormqr";
   static constexpr auto decode = decode_as<true>;
 };
 

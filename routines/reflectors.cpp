@@ -4,6 +4,26 @@
 #include "routines/host_workspace.hpp"
 
 namespace offblas {
+namespace {
+
+// An LQ that lies by rows is a QR that lies by columns, but for the conjugates of tau.
+void ormlq_as_ormqr(const HostReflectors& q, const Lapack& lapack, bool is_adjoint,
+                    const MatrixView& c, const MatrixView& room) {
+  constexpr Index kAtOnce = 256;
+  with_element_type(c.precision, [&]<class Element>(Element) {
+    const auto apply = [&](Range some) {
+      const HostReflectors own = q.part(some);
+      std::array<Element, kAtOnce> tau{};
+      for (Index i = 0; i < some.size(); ++i) tau[i] = get<Element>(own.tau, i, 0);
+      lapack.call("ormqr", 'L', is_adjoint ? adjoint_flag(c.precision) : 'N', own.v.rows, c.cols,
+                  some.size(), own.v, tau.data(), c.row_range({some.begin, c.rows}), room.data,
+                  room.rows);
+    };
+    for_each_part({0, q.v.cols}, kAtOnce, apply, /*backward=*/!is_adjoint);
+  });
+}
+
+}  // namespace
 
 // Together the adjoints of the reflectors V take V * inverse(S) * adjoint(V) * c from c, where S is
 // the lower triangle of adjoint(V) * V with 1 / conj(tau) on its diagonal. They themselves do so
@@ -102,6 +122,9 @@ void HostReflectors::ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjug
   if (c.size() == 0 || v.cols == 0) return;
   const HostWorkspace room(workspace, 64 * (c.cols + 65));
   const bool is_left = is_conjugate == is_lq;
+  // From the right, the unmlq of LAPACKE 3.11 is wrong for matrices that lie by rows.
+  if (is_lq && !is_left && v.col_stride != 1)
+    return ormlq_as_ormqr(*this, lapack, is_adjoint, c, room.view);
   const MatrixView callers = is_left ? c : c.transposed();
   lapack.call(is_lq ? "ormlq" : "ormqr", is_left ? 'L' : 'R',
               is_adjoint != is_conjugate ? adjoint_flag(c.precision) : 'N', callers.rows,
