@@ -97,6 +97,10 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
   }
   if (!z) return results;
 
+  // A range by value may begin at a column that cannot come down without staging.
+  stream.stage_at_least(n * std::min(n, stream.blocking().transfer_columns(*z)) *
+                        element_bytes(a.precision));
+
   // All vectors are made, since only all together can show that none is missing.
   q.ormtr(stream, /*is_adjoint=*/false, turned(square));
   if (!results.selected.is_empty())

@@ -114,6 +114,7 @@ class Stream {
   void for_each_on_host(Index turns, const std::function<void(Index)>& body) {
     steps_.for_each(turns, body);
   }
+  void stage_at_least(Index bytes);
   void count_host_divisions(double count) { cost_.host_divisions += count; }
 
   // The parts of a check.
@@ -163,7 +164,6 @@ class Stream {
  private:
   Region scratch(Scratch use, Index slot, Index bytes);
   PackedView packed(Index rows, Index depth, Scratch use, Index slot);
-  void stage_at_least(Index bytes);
   Region stage(Index bytes);
   void upload_part(const Transfer& from, const DeviceMatrix& to);
   DeviceMatrix upload_probes(Index rows, const HostProduct* host);

@@ -92,6 +92,20 @@ TEST_P(Eigenvalues, RangesGoByIndexOrByValue) {
   });
 }
 
+// The whole matrix of this order could come down as it lies, but not from its second column on.
+TEST_P(Eigenvalues, ARangeByValueMayBeginAtAnyColumn) {
+  constexpr Index kOrder = 200;
+  sandbox.run_on_device({}, [&] {
+    Random random(8);
+    EigenTrial trial("syevr", precision, kOrder, random);
+    trial.matrix = with_spectrum(kOrder, [](Index k) { return k; });
+    trial.range = 'V';
+    trial.vl = 0.5;
+    trial.vu = kOrder;
+    EXPECT_EQ(trial.check().values.size(), kOrder - 1);
+  });
+}
+
 TEST_P(Eigenvalues, HardMatricesAreWithinFourTimesTheHostsErrors) {
   constexpr Index kOrder = 273;
   const long double rounding = is_double(precision) ? 0x1p-53 : 0x1p-24;
