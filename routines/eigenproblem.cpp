@@ -7,10 +7,6 @@
 namespace offblas {
 namespace {
 
-DeviceMatrix reversed_both_ways(const DeviceMatrix& square) {
-  return square.rows_reversed().transposed().rows_reversed().transposed();
-}
-
 // Nothing if the device has gone wrong.
 std::optional<Tridiagonal> fetch(Verifier& verifier, const DeviceTridiagonal& from,
                                  bool is_reversed) {
@@ -65,7 +61,8 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
     return a.shape.lower ? rows : rows.rows_reversed();
   };
   const DeviceMatrix square = input.matrix.block(a.whole()), lower = stream.allocate(n, n);
-  stream.copy_scaled(results.factor, a.shape.lower ? square : reversed_both_ways(square), lower);
+  stream.copy_scaled(results.factor,
+                     a.shape.lower ? square : square.rows_reversed().cols_reversed(), lower);
   const DeviceTridiagonal q = sytrd(stream, lower);
 
   // The probes, and beside them their product.
@@ -78,7 +75,7 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
   stream.copy_scaled(results.factor, results.upload.left, results.product);
   if (!stream.is_dry()) {
     auto reduced = fetch(stream.verifier(), q, !a.shape.lower);
-    if (!reduced) throw DeviceFault("a result failed its check", FaultKind::wrong_result);
+    if (!reduced) throw failed_check();
     results.reduced = std::move(*reduced);
   }
   if (!z) q.ormtr(stream, /*is_adjoint=*/true, turned(both));

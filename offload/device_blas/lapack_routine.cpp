@@ -139,8 +139,7 @@ std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& pla
                : Verdict::unusual;
   };
   const Verdict verdict = emit(stream, judge, job.commit);
-  if (verdict == Verdict::wrong)
-    throw DeviceFault("a result failed its check", FaultKind::wrong_result);
+  if (verdict == Verdict::wrong) throw failed_check();
   pipeline.finish();
   if (verdict == Verdict::right) return std::nullopt;
   return verdict == Verdict::doubtful ? Reason::doubtful_result : Reason::unusual_matrix;

@@ -48,8 +48,7 @@ void ResidentProduct::run() {
 void ResidentProduct::deliver() {
   workspace_.deliver(problem_.c.whole(), result_);
   pipeline_.finish();
-  if (pipeline_.verdict() != Verdict::right)
-    throw DeviceFault("a result failed its check", FaultKind::wrong_result);
+  if (pipeline_.verdict() != Verdict::right) throw failed_check();
 }
 
 }  // namespace offblas

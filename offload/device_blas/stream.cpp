@@ -179,7 +179,7 @@ void Stream::download(const DeviceMatrix& from, const Transfer& to) {
   if (to.order == Order::forward && is_one_run(from))
     return steps_.download(from.aligned_extent(), to);
   const Region region = stage(to.lines.bytes());
-  copy(to.order == Order::forward ? from : from.transposed().rows_reversed().transposed(),
+  copy(to.order == Order::forward ? from : from.cols_reversed(),
        dense_by_columns(region, precision_, from.rows, from.cols));
   steps_.download(region, to);
 }
@@ -196,8 +196,7 @@ void Stream::trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x
   const Structure structure = triangle.shape.structure;
   // An upper triangle is a lower one read from its far corner.
   if (!triangle.shape.lower) {
-    const DeviceMatrix reversed =
-        triangle.rows_reversed().transposed().rows_reversed().transposed();
+    const DeviceMatrix reversed = triangle.rows_reversed().cols_reversed();
     return trsm(reversed.as_triangle(structure, true), x.rows_reversed());
   }
   Index turn = 0;
@@ -281,7 +280,7 @@ PackedView Stream::pack(const DeviceMatrix& from, Scratch use, Index slot) {
 
 void Stream::gemm(const command::Multiply& product, Index slot) {
   // A run that the data has led off the dry run's way may find no room for split-K.
-  const bool may_split = verifier_ == nullptr || memory_.region(Scratch::partials, slot).bytes > 0;
+  const bool may_split = is_dry() || memory_.region(Scratch::partials, slot).bytes > 0;
   const Index room = blocking_.units.count * tile_bytes(blocking_.kernel, precision_);
   emit_multiply(steps_, product, may_split ? blocking_.units : ComputeUnits{},
                 [&](Index) { return scratch(Scratch::partials, slot, room); });

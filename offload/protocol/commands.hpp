@@ -69,6 +69,7 @@ struct DeviceMatrix {
     return {pool, precision, conjugated,  offset + (rows - 1) * row_stride,
             rows, cols,      -row_stride, col_stride};
   }
+  DeviceMatrix cols_reversed() const { return transposed().rows_reversed().transposed(); }
 
   DeviceMatrix diagonal() const {
     return {pool,

@@ -20,6 +20,10 @@ struct DeviceFault : std::runtime_error {
   FaultKind kind;
 };
 
+inline DeviceFault failed_check() {
+  return DeviceFault("a result failed its check", FaultKind::wrong_result);
+}
+
 inline FaultKind kind_of(const std::exception& error) {
   const auto* fault = dynamic_cast<const DeviceFault*>(&error);
   return fault != nullptr ? fault->kind : FaultKind::failure;

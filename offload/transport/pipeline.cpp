@@ -52,8 +52,7 @@ template <class Condition>
 void Pipeline::copy_until(Condition is_met, int deadline_seconds) try {
   Doorbell& bell = channel_.client_bell;
   for (std::uint32_t seen = bell.rings(); !is_met(); seen = bell.rings()) {
-    if (downloads_.verdict() == Verdict::wrong)
-      throw DeviceFault("a result failed its check", FaultKind::wrong_result);
+    if (downloads_.verdict() == Verdict::wrong) throw failed_check();
     if (completed() > submitted_ || uploads_.is_overrun() || downloads_.is_overrun()) {
       worker_.kill_worker();
       throw DeviceFault("the worker reported work that it was never given");

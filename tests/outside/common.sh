@@ -42,3 +42,13 @@ expect_device_calls() {
   if grep -v '"faults":0' "$OFFBLAS_REPORT"; then fail "the device faulted"; fi
   rm "$OFFBLAS_REPORT"
 }
+
+# Runs one of LAPACK's testers on the file `in`, into the files `without` and `with`. They exit 0
+# whatever happens, and some tests fail on OpenBLAS alone, so the two must give the same verdicts.
+expect_same_verdicts() {
+  local verdicts='passed|failed|out of|\*\*\*|End of tests|offblas'
+  "$1" <in >without 2>&1
+  LD_PRELOAD=$library OFFBLAS_MODE=device "$1" <in >with 2>&1 || fail "$1 ended with $?: $(tail with)"
+  grep -q 'End of tests' with || fail "$1 did not finish: $(tail with)"
+  diff <(grep -E "$verdicts" without) <(grep -E "$verdicts" with) || fail "$1: $(head -n 150 with)"
+}

@@ -18,16 +18,9 @@ input() {
   sed "$edit" "$testers/$1test.in" | awk -v wanted="^[SDCZ]($paths)" '!/^[SDCZ][A-Z][A-Z0-9]/ || $0 ~ wanted'
 }
 
-# They exit 0 whatever happens, and some tests fail on OpenBLAS alone.
-verdicts() { grep -E 'passed|failed|\*\*\*|End of tests|offblas' "$1"; }
-
 for p in $precisions; do
   input "$p" >in
-  "$testers/xlintst$p" <in >without 2>&1
-  LD_PRELOAD=$library OFFBLAS_MODE=device "$testers/xlintst$p" <in >with 2>&1 ||
-    fail "xlintst$p ended with $?: $(tail with)"
-  grep -q 'End of tests' with || fail "xlintst$p did not finish: $(tail with)"
-  diff <(verdicts without) <(verdicts with) || fail "xlintst$p: $(grep -m 20 ratio with)"
+  expect_same_verdicts "$testers/xlintst$p"
   [[ $p == [sd] ]] && kind=or || kind=un
   expect_device_calls "$p"{getrf,getrs,gesv,getri,potrf,potrs,posv,potri,trtri,trtrs,geqrf,gelqf,gels} \
     "$p$kind"{gqr,mqr,glq,mlq}

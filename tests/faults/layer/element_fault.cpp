@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -117,12 +116,6 @@ std::vector<char> contents_of(cl_command_queue queue, cl_mem buffer) {
   return contents;
 }
 
-bool is_pack(cl_kernel kernel) {
-  std::array<char, 32> name{};
-  driver.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
-  return std::string(name.data()) == "pack";
-}
-
 template <class... Rest>
 cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, Rest... rest) {
   if (!is_due(Site::kernel)) return next.clEnqueueNDRangeKernel(queue, kernel, rest...);
@@ -134,7 +127,7 @@ cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, Rest... rest) {
   std::vector<std::size_t> changed;
   // A packed float is then three terms, and it is the first that has its sign and its exponent.
   constexpr std::size_t kRunBytes = 512;  // Of terms of one rank, as kernels/pack/cells.cl has it.
-  const std::size_t terms = shared->packs_bf16x3 && is_pack(kernel) ? 3 : 1;
+  const std::size_t terms = shared->packs_bf16x3 && name_of(kernel) == "pack" ? 3 : 1;
   for (std::size_t at = 0; at + size <= after.size(); at += size) {
     if (at / kRunBytes % terms == 0 && std::memcmp(&before[at], &after[at], size) != 0)
       changed.push_back(at);

@@ -124,12 +124,6 @@ cl_mem output_of(cl_kernel kernel) {
   return outputs.at(kernel);
 }
 
-std::string name_of(cl_kernel kernel) {
-  std::array<char, 32> name{};
-  driver.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
-  return name.data();
-}
-
 std::map<cl_mem, int> mappings;
 std::map<cl_kernel, std::map<cl_uint, cl_mem>> possible_buffers;
 thread_local bool has_only_polled = false;
