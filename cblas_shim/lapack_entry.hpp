@@ -53,20 +53,47 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     serve_fortran(id_of(routine), offblas_binding->host, P, raw..., info);
   }
 
-  // Each argument arrives as a whole register or stack slot. Without `kTakesWork` the last two of
-  // a routine that needs a workspace are not given, and hold anything.
+  // Each argument arrives as a whole register or stack slot, and the reals in registers of their
+  // own. Those that a routine or its name without `kTakesWork` does not have hold anything.
   template <class>
   using Word = std::int64_t;
   template <Listed routine, Precision P, bool kTakesWork>
-  static Index lapacke(int layout, Word<Parameters>... raw) {
-    return serve_lapacke(id_of(routine), offblas_binding->host, P, kTakesWork, layout, {raw...});
+  static Index lapacke(int layout, Word<Parameters>... raw, double first, double second,
+                       double third) {
+    return serve_lapacke(id_of(routine), offblas_binding->host, P, layout,
+                         {kTakesWork, {raw...}, {first, second, third}});
   }
 
  private:
   using Routine = typename RoutineOf<Decoded>::Type;
-  using Words = std::array<std::int64_t, sizeof...(Parameters)>;
 
   static constexpr Index kQuery = -1;
+
+  struct LapackeArguments {
+    bool takes_work;
+    std::array<std::int64_t, sizeof...(Parameters)> words;
+    std::array<double, 3> reals;  // A float lies in the low half.
+
+    // As Fortran passes them. Without `takes_work`, every workspace is large enough.
+    std::array<In, sizeof...(Parameters)> addresses() const {
+      static constexpr std::int64_t kAmple = INT32_MAX;
+      const std::int64_t* word = words.data();
+      const double* real = reals.data();
+      const auto next = [&]<class Parameter>(std::type_identity<Parameter>) -> In {
+        if constexpr (std::is_same_v<Parameter, List<double>>) return real++;
+        if (!takes_work && (std::is_same_v<Parameter, Room> || std::is_same_v<Parameter, RoomSize>))
+          return &kAmple;
+        return std::is_same_v<Parameter, In> ? std::bit_cast<In>(*word++) : word++;
+      };
+      return {next(std::type_identity<Parameters>{})...};
+    }
+
+    Decoded decode_for(Decoding& call, const Convention& convention) const {
+      return std::apply(
+          [&](auto... each) { return decoded<decode, Parameters...>(call, convention, each...); },
+          addresses());
+    }
+  };
 
   [[gnu::noinline]] static void serve_fortran(RoutineId id, const Resolution& host,
                                               Precision precision,
@@ -95,39 +122,28 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     std::memcpy(info, &*result, convention.wide_integers ? 8 : 4);
   }
 
-  template <class Parameter>
-  static auto as_raw(const std::int64_t& word) {
-    if constexpr (std::is_same_v<Parameter, In>) {
-      return std::bit_cast<In>(word);
-    } else {
-      return In{&word};  // As Fortran passes it.
-    }
-  }
-
-  static Decoded decode_words(Decoding& call, const Convention& convention, const Words& words) {
-    return std::apply(
-        [&](const auto&... each) {
-          return decoded<decode, Parameters...>(call, convention, as_raw<Parameters>(each)...);
-        },
-        words);
-  }
-
   [[gnu::noinline]] static Index serve_lapacke(RoutineId id, const Resolution& host,
-                                               Precision precision, bool takes_work, int layout,
-                                               Words words) {
+                                               Precision precision, int layout,
+                                               LapackeArguments arguments) {
     const Convention convention{precision, false, host.abi.wide_integers};
+    const bool takes_work = arguments.takes_work;
+    auto& words = arguments.words;
     Index info = 0;
     const auto forward = [&] {
-      const auto routine = reinterpret_cast<Index (*)(int, Word<Parameters>...)>(host.routine);
-      const Index raw = std::apply([&](auto... each) { return routine(layout, each...); }, words);
+      const auto routine =
+          reinterpret_cast<Index (*)(int, Word<Parameters>..., double, double, double)>(
+              host.routine);
+      const Index raw = std::apply([&](auto... each) { return routine(layout, each...); },
+                                   std::tuple_cat(words, arguments.reals));
       return info = convention.read<Number>(&raw, 0, 0);
     };
+    // The host's share of such a routine needs a workspace, which is its last two parameters.
     std::unique_ptr<void, decltype(&std::free)> workspace(nullptr, &std::free);
     if constexpr (requires(Decoded algorithm) { algorithm.workspace; }) {
       if (!takes_work) {
         Decoding query(convention, layout);
         words.back() = kQuery;
-        decode_words(query, convention, words);
+        arguments.decode_for(query, convention);
         if (query.invalid_position()) return forward();
         workspace.reset(std::malloc(query.least_lwork * element_bytes(precision)));
         if (!workspace) return forward();
@@ -136,7 +152,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
       }
     }
     Decoding call(convention, layout);
-    const Decoded algorithm = decode_words(call, convention, words);
+    const Decoded algorithm = arguments.decode_for(call, convention);
     if (call.invalid_position()) return forward();
     const auto run = [&](const offblas::Routine& routine) {
       return dispatch(routine, id, call.handling, host, std::ref(forward));
@@ -145,7 +161,8 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
         takes_work ? run(Routine(algorithm)) : run(NanChecked(algorithm));
     if (!result) return info;
     if (takes_work && call.lwork_position) {
-      words.back() = kQuery;
+      const In lwork = arguments.addresses()[*call.lwork_position - 1];
+      words[static_cast<const std::int64_t*>(lwork) - words.data()] = kQuery;
       forward();
     }
     return *result;

@@ -16,16 +16,13 @@ namespace offblas {
 #define LAPACKE(symbol, takes_work, name, p, flags, sizes, Algorithm)                       \
   ENTRY(symbol, Algorithm, OFFBLAS_LAPACK_SHORT_CUT(cblas_matrix, flags, sizes),            \
         lapacke<Listed::name, Precision::p, takes_work>)
-#define EXPORT_FORTRAN(name, p, flags, sizes, Algorithm)                                    \
+#define EXPORT(name, p, flags, sizes, Algorithm)                                            \
   static_assert(begins_with(Algorithm::decode, flags, sizes), #name " has other flags or sizes"); \
   FORTRAN_NAMES(FORTRAN, name, name, p, flags, sizes, Algorithm)                            \
-  MKL_NAMES(FORTRAN, name, name, p, flags, sizes, Algorithm)
-#define EXPORT(name, p, flags, sizes, Algorithm)                                            \
-  EXPORT_FORTRAN(name, p, flags, sizes, Algorithm)                                          \
+  MKL_NAMES(FORTRAN, name, name, p, flags, sizes, Algorithm)                                \
   LAPACKE(LAPACKE_##name, false, name, p, flags, sizes, Algorithm)                          \
   LAPACKE(LAPACKE_##name##_work, true, name, p, flags, sizes, Algorithm)
 OFFBLAS_LAPACK(EXPORT)
-OFFBLAS_FORTRAN_LAPACK(EXPORT_FORTRAN)
 // clang-format on
 
 }  // namespace offblas

@@ -69,14 +69,29 @@
   IN_SD(X, orglq, 0, 3, Orglq) IN_CZ(X, unglq, 0, 3, Orglq)                                       \
   IN_SD(X, ormqr, 2, 3, Ormqr) IN_CZ(X, unmqr, 2, 3, Ormqr)                                       \
   IN_SD(X, ormlq, 2, 3, Ormlq) IN_CZ(X, unmlq, 2, 3, Ormlq)                                       \
-  IN_SDCZ(X, gels, 1, 3, Gels)
-
-// The same, with Fortran names alone. A LAPACKE that calls those by name reaches them too.
-#define OFFBLAS_FORTRAN_LAPACK(X)                                                                 \
-  IN_SD(X, syev, 2, 1, EigenDriver<decode_syev>) IN_CZ(X, heev, 2, 1, EigenDriver<decode_heev>)   \
-  IN_SD(X, syevd, 2, 1, EigenDriver<decode_syevd>) IN_CZ(X, heevd, 2, 1, EigenDriver<decode_heevd>)\
-  IN_SD(X, syevx, 3, 1, EigenDriver<decode_syevx>) IN_CZ(X, heevx, 3, 1, EigenDriver<decode_heevx>)\
-  IN_SD(X, syevr, 3, 1, EigenDriver<decode_syevr>) IN_CZ(X, heevr, 3, 1, EigenDriver<decode_heevr>)
+  IN_SDCZ(X, gels, 1, 3, Gels)                                                                    \
+  IN_SD(X, sytrd, 1, 1, Sytrd) IN_CZ(X, hetrd, 1, 1, Sytrd)                                       \
+  IN_SD(X, ormtr, 3, 2, Ormtr) IN_CZ(X, unmtr, 3, 2, Ormtr)                                       \
+  IN_SD(X, syev, 2, 1, Driver<decode_syev>)                                                       \
+  IN_CZ(X, heev, 2, 1, Driver<decode_heev>)                                                       \
+  IN_SD(X, syevd, 2, 1, Driver<decode_syevd>)                                                     \
+  IN_CZ(X, heevd, 2, 1, Driver<decode_heevd>)                                                     \
+  IN_SD(X, syevx, 3, 1, Driver<decode_syevx>)                                                     \
+  IN_CZ(X, heevx, 3, 1, Driver<decode_heevx>)                                                     \
+  IN_SD(X, syevr, 3, 1, Driver<decode_syevr>)                                                     \
+  IN_CZ(X, heevr, 3, 1, Driver<decode_heevr>)                                                     \
+  IN_SD(X, sygv, 3, 1, Driver<decode_sygv>)                                                       \
+  IN_CZ(X, hegv, 3, 1, Driver<decode_hegv>)                                                       \
+  IN_SD(X, sygvd, 3, 1, Driver<decode_sygvd>)                                                     \
+  IN_CZ(X, hegvd, 3, 1, Driver<decode_hegvd>)                                                     \
+  IN_SDCZ(X, gebrd, 0, 2, Gebrd)                                                                  \
+  IN_SD(X, ormbr, 3, 3, Ormbr) IN_CZ(X, unmbr, 3, 3, Ormbr)                                       \
+  IN_SD(X, gesdd, 1, 2, Driver<decode_gesdd>)                                                     \
+  IN_CZ(X, gesdd, 1, 2, Driver<decode_complex_gesdd>)                                             \
+  IN_SD(X, gesvd, 2, 2, Driver<decode_gesvd>)                                                     \
+  IN_CZ(X, gesvd, 2, 2, Driver<decode_complex_gesvd>)                                             \
+  IN_SD(X, gelsd, 0, 3, Driver<decode_gelsd>)                                                     \
+  IN_CZ(X, gelsd, 0, 3, Driver<decode_complex_gelsd>)
 
 // Those whose long strided calls the copy threads share.
 #define OFFBLAS_COPIES(X) IN_SDCZ(X, copy, _)
@@ -93,7 +108,7 @@
   IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
 
 #define OFFBLAS_COUNTED(X)                                                                        \
-  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X) OFFBLAS_FORTRAN_LAPACK(X)
+  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X)
 // clang-format on
 
 namespace offblas {

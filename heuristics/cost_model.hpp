@@ -45,7 +45,7 @@ DeviceTime resident_time(const StreamCost& cost, Precision precision, const Prof
 double panel_work(Factorisation kind, Precision precision, Index rows, Index cols,
                   Index cooperative_rows);
 
-// The same of a column in a reduction to tridiagonal form, without its pass over the matrix.
+// The same of a column or a row in a reduction to condensed form, without its pass over the matrix.
 inline constexpr double kLatrdColumn = 2.5;
 
 // What a good device takes for the least call that is worth a decision.

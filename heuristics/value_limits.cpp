@@ -1,6 +1,7 @@
 #include "heuristics/value_limits.hpp"
 
 #include <cfloat>
+#include <cmath>
 
 namespace offblas {
 namespace {
@@ -15,6 +16,13 @@ constexpr Wide kLargestHarmlessAlpha = 16;
 
 double safe_minimum(Precision precision) {
   return is_double(precision) ? DBL_MIN / DBL_EPSILON : FLT_MIN / FLT_EPSILON;
+}
+
+std::optional<double> unit_scale(const Magnitudes& elements, Precision precision) {
+  const double least = safe_minimum(precision);
+  if (!elements.is_finite() || elements.largest < least || elements.largest > 1 / least)
+    return std::nullopt;
+  return std::ldexp(1, -std::ilogb(elements.largest));
 }
 
 bool suits_device(const Problem& problem, const OperandMagnitudes& inputs,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "problem/magnitudes.hpp"
 #include "problem/problem.hpp"
 
@@ -20,6 +22,10 @@ bool suits_device(const Problem& problem, const OperandMagnitudes& inputs, bool 
 
 // The same for a matrix that is factorised, inverted or solved with, and its right-hand sides.
 bool suits_elimination(const MatrixView& matrix, const Magnitudes& inputs, bool flushes_subnormals);
+
+// The power of two that brings the largest element of a matrix near 1, for an eigenvalue or a
+// singular value problem. None if the matrix is zero, not finite, or at an end of the range.
+std::optional<double> unit_scale(const Magnitudes& elements, Precision precision);
 
 // Below this, an underflow costs more than a rounding.
 double safe_minimum(Precision precision);

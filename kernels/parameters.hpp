@@ -53,7 +53,7 @@ inline constexpr Index kSwappedColumns = 16;  // By one work-group.
 int lapack_group_items(const KernelParameters& kernel);
 inline Index gemv_group_rows(Index group_items) { return std::max(kLeafColumns, group_items / 32); }
 
-// The reduction to tridiagonal form: the side of a tile, the work-items that take one, and the rows
+// The reductions to condensed form: the side of a tile, the work-items that take one, and the rows
 // of a work-group that finishes a column.
 inline Index symv_tile(Precision precision) { return 128 / parts(precision); }
 inline Index symv_group_items(Index group_items) { return std::min<Index>(group_items, 256); }

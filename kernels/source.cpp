@@ -55,13 +55,17 @@ std::string lapack_program_source() {
 #include "lapack/common.cl.inc"
 #include "lapack/mailbox.cl.inc"
       ;
-  return source +
+  source +=
 #include "lapack/checks.cl.inc"
 #include "lapack/geqrf.cl.inc"
 #include "lapack/geqrf_cooperative.cl.inc"
 #include "lapack/getrf.cl.inc"
 #include "lapack/getrf_cooperative.cl.inc"
 #include "lapack/potrf.cl.inc"
+#include "lapack/reduction.cl.inc"
+      ;
+  return source +
+#include "lapack/gebrd.cl.inc"
 #include "lapack/sytrd.cl.inc"
       ;
 }

@@ -8,7 +8,7 @@ set(protocol ${PROJECT_VERSION})
 foreach(header protocol/board protocol/channel protocol/commands protocol/doorbell protocol/timeline
                protocol/worker_options ../problem/precision
                ../heuristics/split_k ../heuristics/tile_plan ../kernels/pack/packed_layout
-               ../kernels/lapack/latrd_layout
+               ../kernels/lapack/labrd_layout ../kernels/lapack/latrd_layout
                ../kernels/parameters ../problem/factorisation ../problem/shape
                ../tuning_db/device_info ../tuning_db/profile)
   offblas_read(text ${header}.hpp)
@@ -34,7 +34,7 @@ offblas_component(offblas_device_blas
   SOURCES device_blas/backup.cpp device_blas/blas_routine.cpp device_blas/commit.cpp device_blas/device_session.cpp
           device_blas/in_place_schedule.cpp device_blas/lapack_routine.cpp
           device_blas/operand_block.cpp device_blas/product_schedule.cpp
-          device_blas/resident_product.cpp device_blas/schedule.cpp device_blas/stream.cpp
+          device_blas/resident_product.cpp device_blas/schedule.cpp device_blas/stream.cpp device_blas/stream_transfers.cpp
           device_blas/workspace.cpp
   USES offblas_transport offblas_host)
 

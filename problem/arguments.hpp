@@ -18,6 +18,13 @@ struct Number {
   operator Index() const { return value; }
 };
 
+// An integer that selects a variant of a routine, and is no size.
+struct Choice : Number {};
+
+// A workspace of which offblas has no use, and its size. LAPACKE's plain names leave both out.
+struct Room {};
+struct RoomSize : Number {};
+
 // A transposition, triangle or the like: a CBLAS value, or minus a Fortran letter in upper case.
 struct Flag {
   int code;
@@ -45,7 +52,7 @@ struct Integers {
   }
 };
 
-// One value for each group of a batch.
+// Values that are read only when asked for, such as one for each group of a batch.
 template <class T>
 struct List;
 
@@ -61,10 +68,10 @@ struct Convention {
       return {is_cblas ? std::max(0, static_cast<const int*>(address)[index])
                        : -(static_cast<const unsigned char*>(address)[index] & ~0x20),
               position};
-    } else if constexpr (std::is_same_v<T, Number>) {
-      return {wide_integers ? static_cast<const std::int64_t*>(address)[index]
-                            : static_cast<const std::int32_t*>(address)[index],
-              position};
+    } else if constexpr (std::is_base_of_v<Number, T>) {
+      return {Number{wide_integers ? static_cast<const std::int64_t*>(address)[index]
+                                   : static_cast<const std::int32_t*>(address)[index],
+                     position}};
     } else if constexpr (std::is_same_v<T, double>) {
       return is_double(precision) ? static_cast<const double*>(address)[index]
                                   : static_cast<const float*>(address)[index];
@@ -81,6 +88,8 @@ struct Convention {
   T convert(Raw raw, int position) const {
     if constexpr (std::is_same_v<T, In> || std::is_floating_point_v<Raw>) {
       return raw;
+    } else if constexpr (std::is_same_v<T, Room>) {
+      return {};
     } else if constexpr (requires { typename T::Element; }) {
       return {*this, raw, position};
     } else if constexpr (std::is_same_v<Raw, In>) {

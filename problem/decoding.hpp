@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "problem/arguments.hpp"
@@ -77,6 +78,20 @@ class Decoding {
                       : col_major(precision_, data, size(rows), size(cols), ld);
   }
 
+  // The leading dimension of a matrix that this call does not ask for. Versions of LAPACKE differ
+  // on whether it must still hold so many columns.
+  void unused_matrix(Index cols, Number ld) {
+    require(ld >= 1, ld.position);
+    if (row_major_ && ld < cols) handling = Handling::host_only;
+  }
+
+  // LAPACKE refuses NaN. A query need not pass a value.
+  double real(const List<double>& argument) {
+    const double value = handling == Handling::host_only ? 0 : argument[0];
+    if (std::isnan(value)) handling = Handling::host_only;
+    return value;
+  }
+
   // The rows and columns are those after `op`.
   MatrixView matrix(In data, Op op, Number rows, Number cols, Number ld) {
     return op == Op::none ? matrix(data, rows, cols, ld) : apply(op, matrix(data, cols, rows, ld));
@@ -108,17 +123,16 @@ class Decoding {
 
   Pivots pivots(In data) const { return {const_cast<void*>(data), wide_integers_}; }
   Integers integers(In data) const { return {const_cast<void*>(data), wide_integers_}; }
-  double real(In data) const {
-    return is_double(precision_) ? *static_cast<const double*>(data)
-                                 : *static_cast<const float*>(data);
-  }
 
   // LAPACK's `work` and `lwork`. A query for the best size is the host's to answer.
   MatrixView workspace(In data, Number size, Index least) {
+    workspace(size, least);
+    return col_major(precision_, data, size, 1, size);
+  }
+  void workspace(Number size, Index least) {
     other_workspace(size, least);
     lwork_position = size.position;
     least_lwork = std::max<Index>(1, least);
-    return col_major(precision_, data, size, 1, size);
   }
 
   // The size of an `iwork` or an `rwork`.

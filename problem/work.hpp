@@ -17,10 +17,11 @@ enum class Family : std::uint8_t {
   getrf,
   potrf,
   geqrf,
-  sytrd
+  sytrd,
+  gebrd
 };
-inline constexpr std::array kFamilyNames{"gemm",   "symm",  "syrk",  "syr2k", "trmm", "trsm",
-                                         "vector", "getrf", "potrf", "geqrf", "sytrd"};
+inline constexpr std::array kFamilyNames{"gemm",   "symm",  "syrk",  "syr2k", "trmm",  "trsm",
+                                         "vector", "getrf", "potrf", "geqrf", "sytrd", "gebrd"};
 
 // A shallow problem has a small k, a deep one a large k, and a narrow one a small m or n.
 enum class Aspect : std::uint8_t { square, shallow, deep, narrow };

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 offblas_component(offblas_routines SOURCES ${sources} USES offblas_device_blas)
 
 # The exports include every routine, so a new one needs only its line in their list.

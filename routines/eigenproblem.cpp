@@ -1,138 +1,91 @@
 #include "routines/eigenproblem.hpp"
 
-#include "heuristics/value_limits.hpp"
-#include "offload/transport/device_fault.hpp"
-#include "offload/verify/rounding.hpp"
+#include "routines/condensed/diagonalise.hpp"
 
 namespace offblas {
-namespace {
 
-// Nothing if the device has gone wrong.
-std::optional<Tridiagonal> fetch(Verifier& verifier, const DeviceTridiagonal& from,
-                                 bool is_reversed) {
-  const std::array views{verifier.fetch(from.diagonal), verifier.fetch(from.subdiagonal)};
-  verifier.wait();
-  // No element exceeds the norm of a matrix whose own are under 4.
-  const double bound = 4 * static_cast<double>(from.diagonal.rows);
-  std::array<std::vector<double>, 2> lines;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    with_element_type(views[i].precision, [&]<class Element>(Element) {
-      for (Index row = 0; row < views[i].rows; ++row)
-        lines[i].push_back(std::real(get<Element>(views[i], row, 0)));
-    });
-    if (!std::ranges::all_of(lines[i], [&](double each) { return std::abs(each) < bound; }))
-      return std::nullopt;
-    if (is_reversed) std::ranges::reverse(lines[i]);
-  }
-  return Tridiagonal{std::move(lines[0]), std::move(lines[1])};
+DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const DeviceMatrix& a,
+                                      const DeviceMatrix& probes, const DeviceMatrix& product,
+                                      const DeviceMatrix& room, bool has_vectors) {
+  DeviceEigenpairs pairs{
+      factor, {}, a.as_triangle(Structure::general, false), probes, stream.scaled(factor, product)};
+  const DeviceTridiagonal q = sytrd(stream, factor, a, room);
+  const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows);
+  if (!has_vectors) pairs.residual = q.equation(stream, t, probes, pairs.product);
+  pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, has_vectors ? 1 : 0));
+  if (has_vectors && !pairs.values.empty()) q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
+  return pairs;
 }
 
-// The selection goes by the values as the caller will see them.
-double as_given(double value, double factor, Precision precision) {
-  return is_double(precision) ? value / factor : static_cast<float>(value / factor);
+// In the basis of the vectors the matrix is diagonal, and they lead back from there to the probes.
+void DeviceEigenpairs::probe_vectors(Stream& stream) {
+  const DeviceMatrix adjoint = vectors.transposed().conjugate();
+  const DeviceMatrix coordinates = stream.gemv(adjoint, probes),
+                     image = stream.gemv(adjoint, product);
+  orthogonality = stream.equation(stream.gemv(vectors, coordinates), {probes});
+  residual = stream.equation(Condensed::of_diagonal(values).times(stream, coordinates), {image});
 }
 
-}  // namespace
+Verdict DeviceEigenpairs::judge(Verifier& verifier) const {
+  return first_failure(
+      {verifier.judge_scaled(residual, norm(), probes.rows),
+       orthogonality ? verifier.judge_scaled(*orthogonality, 1, probes.rows) : Verdict::right});
+}
 
 std::array<Work, 2> Eigenproblem::work() const {
   const Index n = a.rows, vectors = z ? selection.indices.size() : 0;
   const auto order = static_cast<double>(n);
   const double square = (is_complex(a.precision) ? 4 : 1) * order * order;
-  return {Work{a.precision, Family::sytrd, n, n, n, 4 * square * order / 3, a.stored_bytes(), 1,
-               kLatrdColumn * order},
-          Work{a.precision, Family::gemm, n, vectors, n,
-               flops_per_vector * square * static_cast<double>(vectors),
-               static_cast<double>(n * vectors * element_bytes(a.precision))}};
+  return {sytrd_work(a), Work{a.precision, Family::gemm, n, vectors, n,
+                              flops_per_vector * square * static_cast<double>(vectors),
+                              static_cast<double>(n * vectors * element_bytes(a.precision))}};
 }
 
+// All vectors are made, since only all together can show that none is missing.
 Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
   const Index n = a.rows;
   const Probed input = stream.upload(a);
   Results results{stream.unchanged(input)};
-  if (!stream.is_dry()) {
-    const Magnitudes inputs = stream.verifier().inputs();
-    const double least = safe_minimum(a.precision);
-    if (!inputs.is_finite() || inputs.largest < least || inputs.largest > 1 / least) return results;
-    results.factor = std::ldexp(1, -std::ilogb(inputs.largest));
-  }
+  const std::optional<double> factor = stream.unit_scale_of_inputs();
+  if (!factor) return results;
+  DeviceEigenpairs& pairs = results.pairs =
+      DeviceEigenpairs::of(stream, *factor, input.matrix, input.probes, results.upload.left,
+                           stream.allocate(n, n), z.has_value());
+  if (pairs.values.empty()) return results;
 
-  // As in LAPACK, an upper triangle is reduced from its far corner. Most signs then agree too.
-  const auto turned = [&](const DeviceMatrix& rows) {
-    return a.shape.lower ? rows : rows.rows_reversed();
+  // The selection goes by the values as the caller will see them.
+  const auto count_up_to = [&](double bound) {
+    return std::ranges::count_if(pairs.values, [&](double value) {
+      const double given = value / *factor;
+      return (is_double(a.precision) ? given : static_cast<float>(given)) <= bound;
+    });
   };
-  const DeviceMatrix square = input.matrix.block(a.whole()), lower = stream.allocate(n, n);
-  stream.copy_scaled(results.factor,
-                     a.shape.lower ? square : square.rows_reversed().cols_reversed(), lower);
-  const DeviceTridiagonal q = sytrd(stream, lower);
-
-  // The probes, and beside them their product.
-  constexpr Index kColumns = command::kProbeColumns;
-  const DeviceMatrix both = stream.allocate_dense(n, 2 * kColumns);
-  results.probes = input.probes;
-  results.coordinates = both.col_range({0, kColumns});
-  results.product = both.col_range({kColumns, 2 * kColumns});
-  stream.copy(input.probes, results.coordinates);
-  stream.copy_scaled(results.factor, results.upload.left, results.product);
-  if (!stream.is_dry()) {
-    auto reduced = fetch(stream.verifier(), q, !a.shape.lower);
-    if (!reduced) throw failed_check();
-    results.reduced = std::move(*reduced);
-  }
-  if (!z) q.ormtr(stream, /*is_adjoint=*/true, turned(both));
-
-  results.values = stedc(stream, n, results.reduced, z ? std::optional(square) : std::nullopt);
   results.selected = selection.indices;
-  if (!stream.is_dry()) {
-    if (results.values.empty()) return results;
-    const auto count_up_to = [&](double bound) {
-      return std::ranges::count_if(results.values, [&](double value) {
-        return as_given(value, results.factor, a.precision) <= bound;
-      });
-    };
+  if (!stream.is_dry())
     results.selected =
         selection.indices.within({count_up_to(selection.lower), count_up_to(selection.upper)});
-  }
   if (!z) return results;
 
   // A range by value may begin at a column that cannot come down without staging.
   stream.stage_at_least(n * std::min(n, stream.blocking().transfer_columns(*z)) *
                         element_bytes(a.precision));
-
-  // All vectors are made, since only all together can show that none is missing.
-  q.ormtr(stream, /*is_adjoint=*/false, turned(square));
   if (!results.selected.is_empty())
-    results.vectors = stream.seal(square.col_range(results.selected));
-  const DeviceMatrix adjoint = square.transposed().conjugate();
-  results.reduced = {results.values, {}};
-  results.coordinates = stream.gemv(adjoint, results.probes);
-  results.product = stream.gemv(adjoint, results.product);
-  results.restored = stream.gemv(square, results.coordinates);
+    results.vectors = stream.seal(pairs.vectors.col_range(results.selected));
+  pairs.probe_vectors(stream);
   return results;
 }
 
 Verdict Eigenproblem::check(Verifier& verifier, Results& results) const {
-  if (results.values.empty()) return Verdict::unusual;
-  const double norm = std::max(-results.values.front(), results.values.back());
-  // The imaginary parts on the diagonal, which may be anything, have then set the scale.
-  if (norm < 0.5 && is_complex(a.precision)) return Verdict::unusual;
-  const Verdict verdict =
-      first_failure({verifier.judge(results.upload),
-                     verifier.judge_product(results.product, results.reduced.diagonal,
-                                            results.reduced.beside, norm, results.coordinates)});
-  if (verdict != Verdict::right || !z) return verdict;
-  return verifier.judge_product(results.restored, std::vector<double>(a.rows, 1), {}, 1,
-                                results.probes);
+  const DeviceEigenpairs& pairs = results.pairs;
+  if (pairs.values.empty() || has_false_scale(a.precision, pairs.norm())) return Verdict::unusual;
+  return first_failure({verifier.judge(results.upload), pairs.judge(verifier)});
 }
 
 void Eigenproblem::write(Commit& commit, const Results& results) const {
   const Index found = results.selected.size();
-  if (!results.values.empty()) {
-    with_element_type(a.precision, [&]<class Element>(Element) {
-      for (Index i = 0; i < found; ++i) {
-        static_cast<RealOf<Element>*>(w)[i] = static_cast<RealOf<Element>>(
-            as_given(results.values[results.selected.begin + i], results.factor, a.precision));
-      }
-    });
+  if (!commit.is_dry()) {
+    store_reals(std::span(results.pairs.values).subspan(results.selected.begin, found),
+                results.pairs.factor, a.precision, w);
     if (count.data != nullptr) count.set(0, found);
     for (Index i = 0; supports.data != nullptr && i < 2 * found; ++i)
       supports.set(i, i % 2 == 0 ? 1 : a.rows);

@@ -1,17 +1,33 @@
 #pragma once
 
-#include "offload/device_blas/lapack_routine.hpp"
-#include "routines/stedc.hpp"
 #include "routines/sytrd.hpp"
 
 namespace offblas {
 
+// The eigenvalues of a Hermitian matrix on the device, and what must hold of them.
+struct DeviceEigenpairs {
+  // The vectors, if wanted, take the place of `a`, whose product with the probes is given. It
+  // spoils `room`, which is as large.
+  static DeviceEigenpairs of(Stream& stream, double factor, const DeviceMatrix& a,
+                             const DeviceMatrix& probes, const DeviceMatrix& product,
+                             const DeviceMatrix& room, bool has_vectors);
+
+  // If there are vectors, this must follow their seal.
+  void probe_vectors(Stream& stream);
+
+  double norm() const { return std::max(-values.front(), values.back()); }
+  Verdict judge(Verifier& verifier) const;
+
+  double factor = 1;             // The values are those of the matrix times this power of two.
+  std::vector<double> values{};  // None if the matrix is for the host.
+  DeviceMatrix vectors{}, probes{}, product{};
+  Equation residual{};
+  std::optional<Equation> orthogonality{};
+};
+
 // The eigenvalues of a symmetric or Hermitian matrix, and their vectors if those are wanted.
 // LAPACK's drivers differ in their methods, but promise the same, so this one serves them all.
-struct Eigenproblem {
-  // After a fault the host begins anew.
-  static constexpr const char* kHostRoutines = "";
-
+struct Eigenproblem : AtomicAlgorithm {
   // Those of the ascending eigenvalues that have these indices, and lie above `lower` and up to
   // `upper`.
   struct Selection {
@@ -21,25 +37,15 @@ struct Eigenproblem {
 
   struct Results {
     Equation upload;
-    double factor = 1;  // The device has the matrix times this power of two, and so do the values.
-    std::vector<double> values{};  // None if the matrix is for the host.
+    DeviceEigenpairs pairs{};
     Range selected{};
-
-    // In the basis that the device has found, the matrix is `reduced`. These are the probes and
-    // their product with the matrix, in that basis.
-    Tridiagonal reduced{};
-    DeviceMatrix coordinates{}, product{};
-
-    // With vectors. They take the coordinates back to the probes if they are orthogonal.
     Sealed vectors{};
-    DeviceMatrix probes{}, restored{};
   };
 
   std::array<Work, 2> work() const;
   Results run(Stream& stream) const;
   Verdict check(Verifier& verifier, Results& results) const;
   void write(Commit& commit, const Results& results) const;
-  static Index finish(const Progress& /*progress*/, const HostBlas& /*host*/) { return 0; }
 
   MatrixView a;
   void* w;                      // Reals.

@@ -9,18 +9,21 @@ namespace offblas {
 struct Ormqr {
   static constexpr const char* kHostRoutines = "ormqr";
 
+  static Ormqr of(const HostReflectors& q, bool is_left, bool is_adjoint, const MatrixView& callers,
+                  const MatrixView& workspace) {
+    const bool is_conjugate = is_left == q.is_lq;
+    return {q, is_adjoint != is_conjugate, is_conjugate, is_left ? callers : callers.transposed(),
+            workspace};
+  }
   template <bool kIsLq>
   static Ormqr decode_as(Decoding& call, Flag side, Flag trans, Number m, Number n, Number k, In a,
                          Number lda, In tau, In c, Number ldc, In work, Number lwork) {
-    const bool is_left = call.is_left(side), is_adjoint = call.is_adjoint(trans);
+    const bool is_left = call.is_left(side);
     const Number order = is_left ? m : n;
     call.require(k <= order, k.position);
     const MatrixView stored = kIsLq ? call.matrix(a, k, order, lda) : call.matrix(a, order, k, lda);
-    const MatrixView callers = call.matrix(c, m, n, ldc);
-    const bool is_conjugate = is_left == kIsLq;
-    return {HostReflectors::decode(call, stored, k, tau, kIsLq), is_adjoint != is_conjugate,
-            is_conjugate, is_left ? callers : callers.transposed(),
-            call.workspace(work, lwork, is_left ? n : m)};
+    return of(HostReflectors::decode(call, stored, k, tau, kIsLq), is_left, call.is_adjoint(trans),
+              call.matrix(c, m, n, ldc), call.workspace(work, lwork, is_left ? n : m));
   }
   static constexpr auto decode = decode_as<false>;
 

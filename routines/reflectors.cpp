@@ -58,11 +58,12 @@ void larfb(Stream& stream, const BlockUpdate& update, bool is_adjoint, const Dev
 void DeviceReflectors::ormqr(Stream& stream, bool is_adjoint, const DeviceMatrix& c,
                              bool is_c_identity) const {
   const Blocking& blocking = stream.blocking();
+  const DeviceMatrix rows = is_backward ? c.rows_reversed() : c;
   Index turn = 0;
   const auto apply = [&](Range block) {
     const BlockUpdate update = larft(stream, block, is_adjoint, turn++ % kBlockSlots);
     for_each_part({is_c_identity ? block.begin : 0, c.cols}, blocking.strip, [&](Range cols) {
-      larfb(stream, update, is_adjoint, c.col_range(cols),
+      larfb(stream, update, is_adjoint, rows.col_range(cols),
             1 + cols.begin / blocking.strip % (kStripSlots - 1));
     });
   };
@@ -76,6 +77,26 @@ DeviceMatrix DeviceReflectors::reflected(Stream& stream, bool is_adjoint,
   stream.copy(product, padded.row_range({0, product.rows}));
   ormqr(stream, is_adjoint, padded.col_range({0, command::kProbeVectors}));
   return padded;
+}
+
+MatrixView DeviceReflectors::share_with_host(Stream& stream) {
+  MatrixView values = stream.host_vector(inverse_tau.cols);
+  if (!stream.is_dry()) {
+    values.data = stream.verifier().fetch(inverse_tau).data;
+    stream.verifier().wait();
+  }
+  inverse_tau = stream.upload_vector(values);
+  return values;
+}
+
+void store_tau(const MatrixView& inverse_tau, const MatrixView& tau) {
+  with_element_type(tau.precision, [&]<class Element>(Element) {
+    for (Index i = 0; i < tau.rows; ++i) {
+      const Wide<Element> inverse = get<Element>(inverse_tau.conjugate(), i, 0);
+      store(tau, i, 0,
+            is_finite(inverse) ? static_cast<Element>(Wide<Element>{1} / inverse) : Element{});
+    }
+  });
 }
 
 Reflection Reflection::of(Stream& stream, const UploadedReflectors& q, bool is_adjoint,
@@ -108,13 +129,15 @@ UploadedReflectors HostReflectors::upload(Stream& stream) const {
   const MatrixView sent = stream.host_vector(tau.rows);
   with_element_type(tau.precision, [&]<class Element>(Element) {
     for (Index i = 0; sent.data != nullptr && i < tau.rows; ++i) {
-      const Element own = get<Element>(tau.conjugate(), i, 0);
+      const Element own = get<Element>(tau.conjugate(), is_ql ? tau.rows - 1 - i : i, 0);
       store(sent, i, 0, own == Element{} ? Element{Limits<Element>::infinity()} : Element{1} / own);
     }
   });
   const DeviceMatrix inverse_tau = stream.upload_vector(sent);
-  const Probed columns = stream.upload(v.as_triangle(Structure::unit_triangular, true));
-  return {columns, {columns.matrix, inverse_tau}, sent};
+  const Probed columns = stream.upload(v.as_triangle(Structure::unit_triangular, !is_ql));
+  const DeviceMatrix lower =
+      is_ql ? columns.matrix.rows_reversed().cols_reversed() : columns.matrix;
+  return {columns, {lower, inverse_tau, Stream::kLongestProjection, is_ql}, sent};
 }
 
 void HostReflectors::ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjugate,
@@ -126,9 +149,12 @@ void HostReflectors::ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjug
   if (is_lq && !is_left && v.col_stride != 1)
     return ormlq_as_ormqr(*this, lapack, is_adjoint, c, room.view);
   const MatrixView callers = is_left ? c : c.transposed();
-  lapack.call(is_lq ? "ormlq" : "ormqr", is_left ? 'L' : 'R',
-              is_adjoint != is_conjugate ? adjoint_flag(c.precision) : 'N', callers.rows,
-              callers.cols, v.cols, turned(v), tau.data, callers, room.view.data, room.view.rows);
+  lapack.call(is_lq   ? "ormlq"
+              : is_ql ? "ormql"
+                      : "ormqr",
+              is_left ? 'L' : 'R', is_adjoint != is_conjugate ? adjoint_flag(c.precision) : 'N',
+              callers.rows, callers.cols, v.cols, turned(v), tau.data, callers, room.view.data,
+              room.view.rows);
 }
 
 Work HostReflectors::work(Index columns) const {

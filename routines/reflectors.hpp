@@ -16,11 +16,19 @@ struct DeviceReflectors {
 
   // Of the reflectors' products with each other, in reals. Where their elements are all alike, as
   // from some matrices of low rank, the errors of a sum add up, and Q is less orthogonal.
+  static constexpr Index kShortSum = 64;
   Index longest_sum = Stream::kLongestProjection;
 
+  // They act on the rows from the last to the first, as those of a QL factorisation do.
+  bool is_backward = false;
+
   DeviceReflectors conjugate() const {
-    return {v.conjugate(), inverse_tau.conjugate(), longest_sum};
+    return {v.conjugate(), inverse_tau.conjugate(), longest_sum, is_backward};
   }
+
+  // Fetches `inverse_tau` and uploads it again, so that a later check holds of the host's copy,
+  // which it returns.
+  MatrixView share_with_host(Stream& stream);
 
   // Packs some of them for Q, or for its adjoint.
   BlockUpdate larft(Stream& stream, Range source, bool is_adjoint, Index slot) const;
@@ -34,6 +42,9 @@ struct DeviceReflectors {
   // it shares no fault with the work that it checks.
   DeviceMatrix reflected(Stream& stream, bool is_adjoint, const DeviceMatrix& product) const;
 };
+
+// Gives the caller the tau of which these are the inverses.
+void store_tau(const MatrixView& inverse_tau, const MatrixView& tau);
 
 // Applies packed reflectors to whole columns.
 void larfb(Stream& stream, const BlockUpdate& update, bool is_adjoint, const DeviceMatrix& columns,
@@ -63,6 +74,7 @@ struct Reflection {
 struct HostReflectors {
   MatrixView v, tau;
   bool is_lq = false;
+  bool is_ql = false;  // Then `v` is a square, and has them above its diagonal.
 
   // `a` has them in its first `count` columns, or rows.
   static HostReflectors decode(const Decoding& call, const MatrixView& a, Index count, In tau,

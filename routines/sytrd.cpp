@@ -5,8 +5,6 @@
 namespace offblas {
 namespace {
 
-constexpr Index kShortSum = 64;
-
 // Takes left * adjoint(right) from the lower triangle, and leaves anything above it.
 void subtract_from_triangle(Stream& stream, const DeviceMatrix& left, const DeviceMatrix& right,
                             const DeviceMatrix& square) {
@@ -22,9 +20,8 @@ void subtract_from_triangle(Stream& stream, const DeviceMatrix& left, const Devi
   });
 }
 
-}  // namespace
-
-DeviceTridiagonal sytrd(Stream& stream, const DeviceMatrix& a) {
+// In place, from the lower triangle. Returns a row of 1 / conj(tau).
+DeviceMatrix tridiagonalise(Stream& stream, const DeviceMatrix& a) {
   const Index n = a.rows, widest = std::min(n - 1, LatrdLayout::widest(a.precision));
   const LatrdLayout largest{a.precision, n, widest};
   const DeviceMatrix room = stream.allocate_dense(largest.rows(), largest.cols());
@@ -32,8 +29,7 @@ DeviceTridiagonal sytrd(Stream& stream, const DeviceMatrix& a) {
   const auto reduce_panel = [&](Range cols) {
     const DeviceMatrix square = a.block({{cols.begin, n}, {cols.begin, n}});
     const LatrdLayout layout{a.precision, square.rows, cols.size()};
-    DeviceMatrix work = room.block({{0, layout.rows()}, {0, layout.cols()}});
-    work.col_stride = work.rows;
+    const DeviceMatrix work = room.reshaped(layout.rows(), layout.cols());
     stream.copy(square.col_range({0, 1}), work.block({{0, square.rows}, layout.first_column()}));
     stream.latrd(square, work, cols.size());
     stream.copy(work.block({{0, cols.size()}, layout.inverse_taus()}).transposed(),
@@ -43,8 +39,95 @@ DeviceTridiagonal sytrd(Stream& stream, const DeviceMatrix& a) {
                            work.block({behind, layout.w_and_v()}), square.block({behind, behind}));
   };
   stream.with_priority([&] { for_each_part({0, n - 1}, widest, reduce_panel); });
-  const DeviceMatrix below = a.block({{1, n}, {0, n - 1}});
-  return {a.diagonal(), below.diagonal(), {below, inverse_tau, kShortSum}};
+  // The last update may have left a rounding in its imaginary part.
+  const DeviceMatrix corner = a.block({{n - 1, n}, {n - 1, n}});
+  stream.copy(corner.as_triangle(Structure::hermitian, true), corner);
+  return inverse_tau;
+}
+
+}  // namespace
+
+// As in LAPACK, an upper triangle is reduced from its far corner.
+DeviceTridiagonal sytrd(Stream& stream, double factor, const DeviceMatrix& a,
+                        const DeviceMatrix& room) {
+  const Index n = a.rows;
+  const bool is_upper = !a.shape.lower;
+  const auto turned = [&](const DeviceMatrix& view) {
+    return is_upper ? view.rows_reversed().cols_reversed() : view;
+  };
+  stream.copy_scaled(factor, turned(a.as_triangle(Structure::general, false)), room);
+  const DeviceMatrix below = room.block({{1, n}, {0, n - 1}});
+  return {turned(room).as_triangle(Structure::triangular, !is_upper),
+          {turned(room.diagonal()), turned(below.diagonal())},
+          {below, tridiagonalise(stream, room), DeviceReflectors::kShortSum, is_upper}};
+}
+
+Equation DeviceTridiagonal::equation(Stream& stream, const Condensed& t, const DeviceMatrix& probes,
+                                     const DeviceMatrix& product) const {
+  constexpr Index kColumns = command::kProbeColumns;
+  const DeviceMatrix both = stream.allocate_dense(probes.rows, 2 * kColumns);
+  const DeviceMatrix first = both.col_range({0, kColumns}),
+                     second = both.col_range({kColumns, 2 * kColumns});
+  stream.copy(probes, first);
+  stream.copy(product, second);
+  ormtr(stream, /*is_adjoint=*/true, both);
+  return stream.equation(t.times(stream, first), {second});
+}
+
+Work sytrd_work(const MatrixView& a) {
+  const auto order = static_cast<double>(a.rows);
+  return {a.precision,
+          Family::sytrd,
+          a.rows,
+          a.rows,
+          a.rows,
+          static_cast<double>(flops_per_term(a.precision)) * 2 * order * order * order / 3,
+          a.stored_bytes(),
+          1,
+          kLatrdColumn * order};
+}
+
+Sytrd Sytrd::decode(Decoding& call, Flag uplo, Number n, In a, Number lda, In d, In e, In tau,
+                    Room /*work*/, RoomSize lwork) {
+  call.workspace(lwork, 1);
+  if (n < 2) call.handling = Handling::host_only;
+  const MatrixView matrix = call.triangle(a, call.hermitian(), uplo, n, lda);
+  return {{},
+          matrix,
+          call.any_vector(tau, n - 1, matrix.shape.lower ? 1 : -1),
+          const_cast<void*>(d),
+          const_cast<void*>(e)};
+}
+
+Sytrd::Results Sytrd::run(Stream& stream) const {
+  const Probed input = stream.upload(a);
+  Results results{stream.unchanged(input), stream.unit_scale_of_inputs()};
+  if (!results.factor) return results;
+  const double factor = *results.factor;
+  DeviceTridiagonal q = sytrd(stream, factor, input.matrix, stream.allocate(a.rows, a.rows));
+  for (const DeviceMatrix& line : q.lines) stream.copy_scaled(1 / factor, line, line);
+  results.stored = stream.seal(q.stored);
+  results.inverse_tau = q.reflectors.share_with_host(stream);
+  results.reduced = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows, factor);
+  results.residual =
+      q.equation(stream, results.reduced, input.probes, stream.scaled(factor, results.upload.left));
+  return results;
+}
+
+Verdict Sytrd::check(Verifier& verifier, Results& results) const {
+  const double norm = results.reduced.norm_bound();
+  if (!results.factor || has_false_scale(a.precision, norm)) return Verdict::unusual;
+  return first_failure(
+      {verifier.judge(results.upload), verifier.judge_scaled(results.residual, norm, a.rows)});
+}
+
+void Sytrd::write(Commit& commit, const Results& results) const {
+  if (!commit.is_dry()) {
+    store_reals(results.reduced.diagonal, results.factor.value_or(1), a.precision, d);
+    store_reals(results.reduced.beside, results.factor.value_or(1), a.precision, e);
+    store_tau(results.inverse_tau, tau);
+  }
+  commit.write_atomically(results.stored, a.as_triangle(Structure::triangular, a.shape.lower), a);
 }
 
 }  // namespace offblas

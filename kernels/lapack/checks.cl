@@ -21,14 +21,10 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
   const int first_row = (int)get_group_id(0) * GEMV_ROWS, row = first_row + strand;
   real2 first = 0, second = 0, sizes = 0;  // The sizes' sum, and the largest.
   for (int col = place; row < rows && col < cols; col += ROW_ITEMS) {
-    const long side = side_of(structure, lower, diagonal, row, col);
-    if (side < 0 && structure != SYMMETRIC && structure != HERMITIAN) continue;
-    const long at =
-        side < 0 ? col * row_stride + row * col_stride : row * row_stride + col * col_stride;
-    real2 value =
-        read_element(a + (offset + at) * PARTS, conjugate != (side < 0 && structure == HERMITIAN));
-    if (side == 0 && structure == UNIT_TRIANGULAR) value = (real2)(1, 0);
-    if (side == 0 && structure == HERMITIAN) value.y = 0;
+    // A zero that is not stored must not meet an infinity.
+    if (structure > HERMITIAN && side_of(structure, lower, diagonal, row, col) < 0) continue;
+    const real2 value = read_shaped(a + offset * PARTS, row_stride, col_stride, structure, lower,
+                                    diagonal, conjugate, row, col);
     first = plus_product(first, value, read_element(from + (long)col * PARTS, 0));
     second = plus_product(second, value, read_element(from + (from_ld + col) * PARTS, 0));
     const real size = size_of(value) * from[(2 * from_ld + col) * PARTS];

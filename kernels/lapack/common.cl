@@ -119,14 +119,28 @@ INLINE void add_up_strands(real2 own, local real2* sums) {
   }
 }
 
+// The element that a matrix of this structure has at a place, whether it is stored or not.
+INLINE real2 read_shaped(global const stored* a, long row_stride, long col_stride, int structure,
+                         int lower, long diagonal, int conjugate, int row, int col) {
+  const long side = side_of(structure, lower, diagonal, row, col);
+  if (side < 0 && structure != SYMMETRIC && structure != HERMITIAN) return 0;
+  const long at =
+      side < 0 ? col * row_stride + row * col_stride : row * row_stride + col * col_stride;
+  real2 value = read_element(a + at * PARTS, conjugate != (side < 0 && structure == HERMITIAN));
+  if (side == 0 && structure == UNIT_TRIANGULAR) value = (real2)(1, 0);
+  if (side == 0 && structure == HERMITIAN) value.y = 0;
+  return value;
+}
+
 GROUP_KERNEL copy(global const stored* from, long from_offset, long from_row_stride,
                   long from_col_stride, int rows, int cols, global stored* to, long to_offset,
-                  long to_row_stride, long to_col_stride, int conjugate, real factor) {
+                  long to_row_stride, long to_col_stride, int structure, int lower, long diagonal,
+                  int conjugate, real factor) {
   const long col = (long)get_global_id(0) / rows;
   const long row = (long)get_global_id(0) - col * rows;
   if (col >= cols) return;
-  from += (from_offset + row * from_row_stride + col * from_col_stride) * PARTS;
-  const real2 value = read_element(from, conjugate);
+  const real2 value = read_shaped(from + from_offset * PARTS, from_row_stride, from_col_stride,
+                                  structure, lower, diagonal, conjugate, (int)row, (int)col);
   put(to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS,
       factor == 1 ? value : factor * value);
 }

@@ -6,7 +6,7 @@
 // can make its products from those. latrd_layout.hpp has the columns of the workspace.
 
 #define LATRD_ARGUMENTS \
-  global stored *a, long offset, long ld, int order, long work_offset, int width, int j
+  global stored *a, long offset, long ld, int order, int cols, long work_offset, int width, int j
 
 #define BLOCKS ((order + SYMV_TILE - 1) / SYMV_TILE)
 #define WORK(row, col) (work + ((row) + (long)(col)*BLOCKS * SYMV_TILE) * PARTS)
@@ -19,16 +19,6 @@
 
 // The panel's finished vectors, which count from 0 to 2j: first those of V, then those of W.
 #define FINISHED(row, c) WORK(row, (c) < j ? (c) : width + (c)-j)
-
-#define SYMV_LANES 16
-#define SYMV_SLICES (SYMV_ITEMS / SYMV_LANES)
-#define SYMV_ROWS (SYMV_TILE / SYMV_LANES)
-
-INLINE real2 sum_of_local(local const real (*values)[PARTS], const int count) {
-  real2 sum = 0;
-  UNROLL for (int i = 0; i < count; ++i) sum += get_local(values[i]);
-  return sum;
-}
 
 // A work-group reads one tile of the triangle, for its own rows and for its mirror image, and also
 // gives its share of x'Ax. A last column of groups gives V'x, W'x and x'x.
@@ -51,7 +41,7 @@ kernel __attribute__((reqd_work_group_size(SYMV_ITEMS, 1, 1))) void latrd_symv(L
     const int col = across * SYMV_TILE + c, first_row = is_panel ? j + 2 : col;
     const int end = (is_panel ? c < 2 * j : col > j) ? order : 0;
     global const stored* column = is_panel ? FINISHED(0, c) : AT(0, col);
-    const real2 own = col > j + 1 && col < order ? read_element(X(col, j), 0) : (real2)(0);
+    const real2 own = col > j + 1 && col < cols ? read_element(X(col, j), 0) : (real2)(0);
     real2 values[SYMV_ROWS], mirrored = 0;
     UNROLL for (int i = 0; i < SYMV_ROWS; ++i) {
       const int row = top + i * SYMV_LANES;
@@ -95,16 +85,6 @@ kernel __attribute__((reqd_work_group_size(SYMV_ITEMS, 1, 1))) void latrd_symv(L
   }
 }
 
-#define LATRD_SLICES (ITEMS / LATRD_LANES)
-#define DOT_PARTS (ITEMS > SYMV_TILE ? ITEMS / SYMV_TILE : 1)
-
-// Smaller squares may have lost digits, and their roots are far below the matrix's rounding.
-#if STORED_BITS == 64
-#define NEGLIGIBLE_SQUARE 0x1p-916
-#else
-#define NEGLIGIBLE_SQUARE 0x1p-78f
-#endif
-
 // Finishes column j, its v and its w, and brings the next column up to date. A lane has a row.
 // Every work-group needs the reflector's top row, and so its first lane takes that.
 GROUP_KERNEL latrd_column(LATRD_ARGUMENTS) {
@@ -120,9 +100,7 @@ GROUP_KERNEL latrd_column(LATRD_ARGUMENTS) {
   real2 scalars = 0;  // x'Ax and x'x.
   for (int tile = ITEM; tile < BLOCKS * (BLOCKS + 1) / 2; tile += ITEMS) scalars.x += *FORMS(tile);
   for (int block = ITEM; block < BLOCKS; block += ITEMS) scalars.y += *SQUARES(block);
-  add_up_strands(scalars, seconds);
-  scalars = 0;
-  UNROLL for (int strand = 0; strand < LEAF; ++strand) scalars += seconds[strand * STRAND_ITEMS];
+  scalars = add_up_group(scalars, seconds);
   for (int c = ITEM; c < 2 * j; c += ITEMS) {
     real2 sum = 0;
     UNROLL for (int part = 0; part < DOT_PARTS; ++part) sum += firsts[part * SYMV_TILE + c];
@@ -161,12 +139,8 @@ GROUP_KERNEL latrd_column(LATRD_ARGUMENTS) {
   real form = scalars.x;
   for (int c = 0; c < j; ++c) form -= 2 * real_dot(dots[c], dots[c + j]);
 
-  const real2 alpha = read_element(X(j + 1, j), 0);
-  const bool has_tail = scalars.y >= NEGLIGIBLE_SQUARE;
-  const Reflector reflector =
-      reflector_for(alpha, has_tail ? scalars.y : 0,
-                    !has_tail && (alpha.y == 0 || real_dot(alpha, alpha) < NEGLIGIBLE_SQUARE));
-  const real2 tau = reflector.tau, factor = has_tail ? reflector.factor : (real2)(0);
+  const Reflector reflector = scaled_reflector(read_element(X(j + 1, j), 0), scalars.y);
+  const real2 tau = reflector.tau, factor = reflector.factor;
   const real2 top_by_v = plus_product(top_by_e, factor, top_by_x);
   form = 2 * top_by_v.x - top_by_e.x + real_dot(factor, factor) * form;
   const real shift = -real_dot(tau, tau) * form / 2;

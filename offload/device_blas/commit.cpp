@@ -40,13 +40,16 @@ void Commit::write(const Sealed& from, const MatrixView& to, Order order) {
 void Commit::write_atomically(const Sealed& from, const MatrixView& to,
                               const MatrixView& overwritten) {
   is_atomic_ = true;
-  if (!stream_->is_dry() && overwritten.size() > 0) backup_.emplace(overwritten, *stream_);
+  if (!stream_->is_dry() && overwritten.size() > 0)
+    backups_.at(count_).emplace(overwritten, *stream_);
   write(from, to);
 }
 
 Progress Commit::conclude(Index elements, bool is_complete) const {
   if (is_atomic_ && !is_complete) {
-    if (backup_) backup_->restore();
+    for (const std::optional<Backup>& backup : backups_) {
+      if (backup) backup->restore();
+    }
     return {};
   }
   Progress progress{.elements = elements, .is_complete = is_complete};

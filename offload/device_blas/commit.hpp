@@ -27,6 +27,8 @@ class Commit {
     verifier_ = verifier;
   }
 
+  bool is_dry() const { return verifier_ == nullptr; }
+
   // The stored part of `to`, which has the shape that `from` was sealed with.
   void write(const Sealed& from, const MatrixView& to, Order order = Order::forward);
 
@@ -53,7 +55,7 @@ class Commit {
   std::array<Output, Progress::kMaxOutputs> outputs_{};
   std::size_t count_ = 0;
   bool is_atomic_ = false;
-  std::optional<Backup> backup_;
+  std::array<std::optional<Backup>, Progress::kMaxOutputs> backups_;
 };
 
 }  // namespace offblas

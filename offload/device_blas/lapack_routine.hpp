@@ -24,6 +24,13 @@ concept LapackAlgorithm = requires(const A& algorithm, typename A::Results& resu
   { algorithm.finish(progress, host) } -> std::same_as<Index>;
 };
 
+// For an algorithm that writes with `write_atomically`: after a fault the host begins anew.
+struct AtomicAlgorithm {
+  static constexpr const char* kHostRoutines = "";
+
+  static Index finish(const Progress& /*progress*/, const HostBlas& /*host*/) { return 0; }
+};
+
 // A routine whose operands go up once, stay on the device for all its steps, and come down once.
 class ResidentRoutine : public Routine {
  public:
@@ -84,6 +91,14 @@ class LapackRoutine : public ResidentRoutine {
 
   Algorithm algorithm_;
   decltype(algorithm_.work()) work_ = algorithm_.work();
+};
+
+// An algorithm that several of LAPACK's drivers share, with the parameters of one.
+template <auto kDecode, class = decltype(kDecode)>
+struct Driver;
+template <auto kDecode, class Algorithm, class... Parameters>
+struct Driver<kDecode, Algorithm (*)(Parameters...)> : Algorithm {
+  static constexpr auto decode = kDecode;
 };
 
 // The steps of an algorithm's `by_halves`. One that is an algorithm must be able to `finish` from

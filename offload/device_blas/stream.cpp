@@ -6,8 +6,6 @@
 namespace offblas {
 namespace {
 
-constexpr Index kStagedParts = 4;
-
 constexpr std::array kPoolOfScratch{Pool::left,  Pool::left,   Pool::left,   Pool::right,
                                     Pool::right, Pool::result, Pool::result, Pool::partials};
 
@@ -46,12 +44,6 @@ void Stream::stage_at_least(Index bytes) {
   memory_.staged = std::max(memory_.staged, round_up(bytes, kAlignment));
 }
 
-Region Stream::stage(Index bytes) {
-  stage_at_least(bytes);
-  return {Pool::staging, parts_staged_++ % kStagedParts * memory_.staged,
-          round_up(bytes, kAlignment)};
-}
-
 // Work in other slots mostly hides behind that of the first.
 void Stream::count_launches(Index count, Index slot) {
   cost_.launches += static_cast<double>(count) / (slot == 0 ? 1 : 8);
@@ -71,101 +63,6 @@ DeviceMatrix Stream::allocate(Index rows, Index cols) {
   return allocate_dense(ld, cols).row_range({0, rows});
 }
 
-void Stream::upload_part(const Transfer& from, const DeviceMatrix& to) {
-  cost_.bytes_up += static_cast<double>(from.lines.bytes());
-  // A transfer fills its last unit of alignment, which may hold other columns.
-  if (is_one_run(to) && from.lines.bytes() % kAlignment == 0)
-    return steps_.upload(from, to.aligned_extent());
-  const Region region = stage(from.lines.bytes());
-  steps_.upload(from, region);
-  copy(dense_by_columns(region, precision_, to.rows, to.cols), to);
-}
-
-DeviceMatrix Stream::upload_probes(Index rows, const HostProduct* host) {
-  const DeviceMatrix probes = allocate_dense(rows, command::kProbeColumns);
-  if (host != nullptr)
-    steps_.upload({.lines = host->probes(), .is_callers = false}, probes.aligned_extent());
-  return probes;
-}
-
-DeviceMatrix Stream::fresh_probes(Index rows) {
-  return upload_probes(rows,
-                       verifier_ != nullptr ? &verifier_->add_product(precision_, rows) : nullptr);
-}
-
-Probed Stream::begin_upload(const MatrixView& from, const DeviceMatrix& to) {
-  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(from) : nullptr;
-  // What a check fetches is staged in whole columns.
-  stage_at_least(std::max(from.rows, from.cols) * element_bytes(precision_));
-  DeviceMatrix matrix = to;
-  matrix.shape = from.shape;
-  matrix.conjugated = from.conjugated;
-  return {matrix,
-          upload_probes(from.cols, host),
-          {allocate_dense(from.rows, command::kProbeColumns), host}};
-}
-
-void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to) {
-  HostProduct* host = to.product.on_host;
-  for_each_part(cols, blocking_.transfer_columns(from), [&](Range part_cols) {
-    const Block stored = from.shape.trimmed({{0, from.rows}, part_cols});
-    const MatrixView part = from.block(stored);
-    const DeviceMatrix place = to.matrix.block(stored);
-    upload_part({.lines = part.by_columns(), .taps = host != nullptr ? host->taps(stored) : Taps{}},
-                part.lies_by_columns() ? place : place.transposed());
-  });
-  // Of a mirrored matrix the device takes only the sizes of the terms, which one half shows.
-  DeviceMatrix arrived = to.matrix.shaped_block({{0, from.rows}, cols});
-  if (arrived.shape.is_mirrored()) arrived.shape.structure = Structure::triangular;
-  steps_.run(
-      command::Gemv{arrived, to.probes.row_range(cols), to.product.on_device, cols.begin > 0});
-  count_launches(1, 1);
-}
-
-Probed Stream::upload(const MatrixView& from, const DeviceMatrix& to) {
-  const Probed probed = begin_upload(from, to);
-  for_each_part({0, from.cols}, std::max(blocking_.strip, from.cols / 8),
-                [&](Range cols) { upload_columns(from, cols, probed); });
-  return probed;
-}
-
-void Stream::upload_generated(const Generator& generator, const DeviceMatrix& to) {
-  upload_part({.lines = col_major(precision_, nullptr, to.rows, to.cols, to.rows),
-               .is_callers = false,
-               .generator = generator},
-              to);
-}
-
-void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
-  static constexpr std::array<std::complex<float>, 2> kSingle{0, 1};
-  static constexpr std::array<std::complex<double>, 2> kDouble{0, 1};
-  const void* numbers = is_double(precision_) ? static_cast<const void*>(&kDouble) : &kSingle;
-  const Index one = 2 / parts(precision_);
-  const MatrixView both = col_major(precision_, numbers, one + 1, 1, one + 1);
-  const Region region = stage(both.bytes());
-  steps_.upload({.lines = both, .is_callers = false}, region);
-  const auto fill = [&](const DeviceMatrix& to, Index number) {
-    const Index offset = region.offset / element_bytes(precision_) + number;
-    copy({region.pool, precision_, false, offset, to.rows, to.cols, 0, 0}, to);
-  };
-  fill(matrix, 0);
-  if (is_unit) fill(matrix.diagonal(), one);
-}
-
-Probed Stream::identity(Index order) {
-  const DeviceMatrix matrix = allocate(order, order);
-  laset(matrix, /*is_unit=*/true);
-  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(precision_, order) : nullptr;
-  const DeviceMatrix probes = upload_probes(order, host);
-  return {matrix, probes, {probes, host}};
-}
-
-DeviceMatrix Stream::upload_vector(const MatrixView& values) {
-  const DeviceMatrix vector = allocate_dense(1, values.size());
-  steps_.upload({.lines = values, .is_callers = false}, vector.aligned_extent());
-  return vector;
-}
-
 void Stream::copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates) {
   steps_.run(command::Copy{from, to, conjugates});
 }
@@ -174,22 +71,26 @@ void Stream::copy_scaled(double factor, const DeviceMatrix& from, const DeviceMa
   steps_.run(command::Copy{from, to, false, factor});
 }
 
-void Stream::download(const DeviceMatrix& from, const Transfer& to) {
-  cost_.bytes_down += static_cast<double>(to.lines.bytes());
-  if (to.order == Order::forward && is_one_run(from))
-    return steps_.download(from.aligned_extent(), to);
-  const Region region = stage(to.lines.bytes());
-  copy(to.order == Order::forward ? from : from.cols_reversed(),
-       dense_by_columns(region, precision_, from.rows, from.cols));
-  steps_.download(region, to);
-}
-
 void Stream::laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index base) {
   if (matrix.cols > 0) steps_.run(command::Laswp{matrix, pivots, base});
 }
 
 void Stream::undo_laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots) {
   steps_.run(command::Laswp{matrix, pivots, 0, /*undoes=*/true});
+}
+
+void Stream::gemm(double alpha, const DeviceMatrix& left, const DeviceMatrix& right, double beta,
+                  const DeviceMatrix& result) {
+  for_each_part({0, left.cols}, std::max(blocking_.block, kWidestPanel), [&](Range depth) {
+    const PackedView packed_left =
+        pack(left.shaped_block({{0, left.rows}, depth}), Scratch::below, 0);
+    for_each_part({0, result.cols}, blocking_.strip, [&](Range cols) {
+      const Index slot = cols.begin / blocking_.strip % kStripSlots;
+      gemm({packed_left, pack(right.shaped_block({depth, cols}).transposed(), Scratch::known, slot),
+            result.col_range(cols), alpha, depth.begin == 0 ? beta : 1},
+           slot);
+    });
+  });
 }
 
 void Stream::trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower) {
@@ -230,6 +131,12 @@ Equation Stream::equation(const DeviceMatrix& left, const ProbeProduct& right) {
   return {left, right};
 }
 
+DeviceMatrix Stream::scaled(double factor, const DeviceMatrix& product) {
+  const DeviceMatrix result = allocate_dense(product.rows, product.cols);
+  copy_scaled(factor, product, result);
+  return result;
+}
+
 Sealed Stream::seal(const DeviceMatrix& result) {
   const Sealed sealed{result, allocate_dense(1, result.cols),
                       static_cast<std::uint32_t>(random_bits() >> 32)};
@@ -257,6 +164,15 @@ void Stream::latrd(const DeviceMatrix& square, const DeviceMatrix& work, Index w
   cost_.panel_work += kLatrdColumn * static_cast<double>(width);
   cost_.memory_bytes += static_cast<double>(width * element_bytes(precision_)) *
                         static_cast<double>(square.rows * square.rows) / 2;
+}
+
+void Stream::labrd(const DeviceMatrix& matrix, const DeviceMatrix& work, Index width) {
+  steps_.run(command::Labrd{matrix, work, width});
+  cost_.panel_work += kLatrdColumn * static_cast<double>(2 * width);
+  // Each group of rows adds up the same sums again, which counts in a very tall matrix.
+  const Index passes = 2 * matrix.cols + matrix.rows / 64;
+  cost_.memory_bytes += static_cast<double>(width * element_bytes(precision_)) *
+                        static_cast<double>(matrix.rows * passes);
 }
 
 DeviceMatrix Stream::scratch_matrix(Index rows, Index cols, Scratch use, Index slot) {

@@ -4,6 +4,7 @@
 
 #include "heuristics/blocking.hpp"
 #include "heuristics/cost_model.hpp"
+#include "heuristics/value_limits.hpp"
 #include "offload/protocol/steps.hpp"
 #include "offload/verify/verifier.hpp"
 
@@ -27,6 +28,8 @@ inline constexpr Index kBlockSlots = 3, kStripSlots = kLaunchesInFlight,
 
 // What a routine holds on the device, in bytes. A dry run finds it out.
 struct StreamMemory {
+  static constexpr Index kStagedParts = 4;
+
   Index matrices = 0, staged = 0;
   std::array<std::array<Index, kMaxSlots>, 8> scratch{};
 
@@ -88,8 +91,10 @@ class Stream {
   // Zeros, with ones on the diagonal if `is_unit`.
   void laset(const DeviceMatrix& matrix, bool is_unit = false);
 
+  // These also write the zeros or the mirror image that the structure of `from` implies.
   void copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates = false);
   void copy_scaled(double factor, const DeviceMatrix& from, const DeviceMatrix& to);
+
   void download(const DeviceMatrix& from, const Transfer& to);
 
   // Whether it can cross the link as it lies, without staging.
@@ -102,6 +107,10 @@ class Stream {
   void laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index base = 0);
   void undo_laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots);
 
+  // result = alpha * left * right + beta * result, where either may be a triangle.
+  void gemm(double alpha, const DeviceMatrix& left, const DeviceMatrix& right, double beta,
+            const DeviceMatrix& result);
+
   // x = inverse(triangle) * x. If both are lower triangles, so is the result, at a third of the
   // cost.
   void trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower = false);
@@ -113,6 +122,9 @@ class Stream {
   Verifier& verifier() const { return *verifier_; }
   void for_each_on_host(Index turns, const std::function<void(Index)>& body) {
     steps_.for_each(turns, body);
+  }
+  std::optional<double> unit_scale_of_inputs() const {
+    return is_dry() ? 1 : unit_scale(verifier_->inputs(), precision_);
   }
   void stage_at_least(Index bytes);
   void count_host_divisions(double count) { cost_.host_divisions += count; }
@@ -133,6 +145,9 @@ class Stream {
   // Both sides come to the host before the routine's `check`.
   Equation equation(const DeviceMatrix& left, const ProbeProduct& right);
 
+  // A probe product times a power of two.
+  DeviceMatrix scaled(double factor, const DeviceMatrix& product);
+
   // Comes between the last change to a result and the products that check it.
   Sealed seal(const DeviceMatrix& result);
 
@@ -144,6 +159,7 @@ class Stream {
   void factorise_panel(Factorisation kind, const DeviceMatrix& columns, const DeviceMatrix& aux,
                        Index base);
   void latrd(const DeviceMatrix& square, const DeviceMatrix& work, Index width);
+  void labrd(const DeviceMatrix& matrix, const DeviceMatrix& work, Index width);
   DeviceMatrix scratch_matrix(Index rows, Index cols, Scratch use, Index slot);
 
   // A right operand is given as its transpose.

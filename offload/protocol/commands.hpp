@@ -71,6 +71,11 @@ struct DeviceMatrix {
   }
   DeviceMatrix cols_reversed() const { return transposed().rows_reversed().transposed(); }
 
+  // The same elements of a matrix that lies densely by columns, in columns of another length.
+  DeviceMatrix reshaped(Index new_rows, Index new_cols) const {
+    return {pool, precision, conjugated, offset, new_rows, new_cols, 1, new_rows};
+  }
+
   DeviceMatrix diagonal() const {
     return {pool,
             precision,
@@ -175,7 +180,7 @@ struct Triangle {  // `left` is a block on a diagonal; kernels/gemm/triangle.cl 
 };
 
 // The rest need the kernels of the factorisations.
-struct Copy {  // For general matrices.
+struct Copy {  // Fills `to`, also with what the structure of `from` only implies.
   DeviceMatrix from, to;
   bool conjugates = false;  // Their own flags do not count.
   double factor = 1;
@@ -188,6 +193,10 @@ struct Panel {  // Factorises `columns`, which begin at element `base` of the di
 struct Latrd {  // Reduces the first columns of a square. kernels/lapack/latrd_layout.hpp has
                 // `work`.
   DeviceMatrix square, work;
+  Index width;
+};
+struct Labrd {  // The same of a tall matrix, with its first rows. See labrd_layout.hpp.
+  DeviceMatrix matrix, work;
   Index width;
 };
 struct Laswp {  // As the pivots in `aux` say. `columns` begin at row `base`.
@@ -216,8 +225,8 @@ inline std::string describe(const command::Prepare& variant) {
 using Command =
     std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
                  command::Reduce, command::Triangle, command::Copy, command::Panel, command::Latrd,
-                 command::Laswp, command::Gemv, command::Checksum, command::Open, command::Prepare,
-                 command::Reserve, command::Trace, command::Priority>;
+                 command::Labrd, command::Laswp, command::Gemv, command::Checksum, command::Open,
+                 command::Prepare, command::Reserve, command::Trace, command::Priority>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

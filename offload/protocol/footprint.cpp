@@ -30,6 +30,7 @@ Footprint touched_by(const Triangle& triangle) {
 Footprint touched_by(const Copy& copy) { return {{copy.to.extent()}, {copy.from.extent()}}; }
 Footprint touched_by(const Panel& panel) { return {{panel.columns.extent(), panel.aux.extent()}}; }
 Footprint touched_by(const Latrd& latrd) { return {{latrd.square.extent(), latrd.work.extent()}}; }
+Footprint touched_by(const Labrd& labrd) { return {{labrd.matrix.extent(), labrd.work.extent()}}; }
 Footprint touched_by(const Laswp& swap) { return {{swap.columns.extent()}, {swap.aux.extent()}}; }
 Footprint touched_by(const Gemv& gemv) {
   return {{gemv.to.extent()}, {gemv.matrix.extent(), gemv.from.extent()}};

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/lapack/aux_layout.hpp"
+#include "kernels/lapack/labrd_layout.hpp"
 #include "kernels/lapack/latrd_layout.hpp"
 #include "offload/protocol/channel.hpp"
 
@@ -118,6 +119,7 @@ class Validator {
   void operator()(const Copy& copy) const {
     check_flag(copy.conjugates);
     check(copy.from);
+    check_mirror_image(copy.from);
     check_for_lapack(copy.to);
     require(copy.from.precision == copy.to.precision && copy.from.rows == copy.to.rows &&
                 copy.from.cols == copy.to.cols,
@@ -145,6 +147,17 @@ class Validator {
     check_aux(latrd.work, layout.rows(), layout.cols());
   }
 
+  void operator()(const Labrd& labrd) const {
+    const DeviceMatrix& matrix = labrd.matrix;
+    check_columns(matrix, labrd.work, 0);
+    require(
+        lies_by_columns(matrix) && matrix.rows >= matrix.cols &&
+            is_within(labrd.width, 1, std::min(matrix.cols, LabrdLayout::widest(matrix.precision))),
+        "a panel is too wide, or not part of a tall matrix");
+    const LabrdLayout layout{matrix.precision, matrix.rows, matrix.cols, labrd.width};
+    check_aux(labrd.work, layout.rows(), layout.cols());
+  }
+
   void operator()(const Laswp& swap) const {
     check_flag(swap.undoes);
     check_columns(swap.columns, swap.aux, swap.base);
@@ -156,9 +169,7 @@ class Validator {
     check_flag(gemv.adds);
     const DeviceMatrix& matrix = gemv.matrix;
     check_for_lapack(matrix);
-    require(
-        !matrix.shape.is_mirrored() || (matrix.rows == matrix.cols && matrix.shape.diagonal == 0),
-        "a mirror image lies outside its matrix");
+    check_mirror_image(matrix);
     check_vectors(gemv.from, matrix.precision, matrix.cols, kProbeColumns);
     check_vectors(gemv.to, matrix.precision, matrix.rows, kProbeColumns);
   }
@@ -245,6 +256,12 @@ class Validator {
   void check_for_lapack(const DeviceMatrix& written) const {
     check_written(written);
     require(holdings_.has_lapack[index_of(written.precision)], "no LAPACK kernels are prepared");
+  }
+
+  static void check_mirror_image(const DeviceMatrix& matrix) {
+    require(
+        !matrix.shape.is_mirrored() || (matrix.rows == matrix.cols && matrix.shape.diagonal == 0),
+        "a mirror image lies outside its matrix");
   }
 
   static bool lies_by_columns(const DeviceMatrix& matrix) {

@@ -101,26 +101,18 @@ Verdict Verifier::judge_by_norm(const Equation& equation, bool has_low_rank) {
                     16 * length * std::sqrt(length) * noise + least);
 }
 
-// A change of basis spreads the errors over the rows, so each must be small by itself.
-Verdict Verifier::judge_product(const DeviceMatrix& left, std::span<const double> diagonal,
-                                std::span<const double> beside, double norm,
-                                const DeviceMatrix& right) {
-  const MatrixView products = fetch(left), factors = fetch(right);
+Verdict Verifier::judge_scaled(const Equation& equation, double norm, Index order) {
+  const MatrixView left = fetch(equation.left), right = fetch(equation.right.on_device);
   wait();
   double worst = 0;
   for (Index vector = 0; vector < kProbeVectors; ++vector) {
     for (Index row = 0; row < left.rows; ++row) {
-      Scalar wanted = diagonal[row] * element_of(factors, row, vector);
-      if (row < std::ssize(beside)) wanted += beside[row] * element_of(factors, row + 1, vector);
-      if (row > 0 && !beside.empty())
-        wanted += beside[row - 1] * element_of(factors, row - 1, vector);
-      const double error = size_of(element_of(products, row, vector) - wanted);
-      if (!std::isfinite(error))
-        return Verdict::wrong;  // All was scaled, so nothing has overflowed.
+      const double error = size_of(element_of(left, row, vector) - element_of(right, row, vector));
+      if (!std::isfinite(error)) return Verdict::wrong;  // Nothing can have overflowed.
       worst = std::max(worst, error);
     }
   }
-  const auto length = static_cast<double>(left.rows * parts(left.precision) + 64);
+  const auto length = static_cast<double>(order * parts(left.precision) + 64);
   const double noise = (is_double(left.precision) ? 8 : 1) * unit_roundoff(left.precision) * norm;
   return verdict_on(worst, 32 * std::sqrt(length) * noise, 16 * length * std::sqrt(length) * noise);
 }

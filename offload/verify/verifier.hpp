@@ -67,10 +67,9 @@ class Verifier {
   // zeros. In a matrix of low rank many sums are alike, and so their errors add up.
   Verdict judge_by_norm(const Equation& equation, bool has_low_rank);
 
-  // left = T * right, for a real symmetric T with this 2-norm, which is zero but on its diagonal
-  // and perhaps beside it. `right` holds probes in some orthonormal basis.
-  Verdict judge_product(const DeviceMatrix& left, std::span<const double> diagonal,
-                        std::span<const double> beside, double norm, const DeviceMatrix& right);
+  // For a matrix that was scaled, and has this 2-norm and at most so many rows and columns. Its
+  // factors are unitary, and spread their errors, so each row must be within that of the norm.
+  Verdict judge_scaled(const Equation& equation, double norm, Index order);
 
   // The 2-norm of a product's vectors, and the largest size of the terms in any of its rows.
   long double norm_of(const DeviceMatrix& product);

@@ -146,6 +146,8 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
     return as_lapack(Activity::panel, *panel, panel->columns);
   if (const auto* latrd = std::get_if<command::Latrd>(&command))
     return as_lapack(Activity::panel, *latrd, latrd->square);
+  if (const auto* labrd = std::get_if<command::Labrd>(&command))
+    return as_lapack(Activity::panel, *labrd, labrd->matrix);
   if (const auto* swap = std::get_if<command::Laswp>(&command))
     return as_lapack(Activity::laswp, *swap, swap->columns);
   if (const auto* gemv = std::get_if<command::Gemv>(&command))

@@ -2,12 +2,13 @@
 
 #include <utility>
 
+#include "kernels/lapack/labrd_layout.hpp"
 #include "kernels/lapack/latrd_layout.hpp"
 
 namespace offblas {
 namespace {
 
-// It follows the columns: a leaf's first column.
+// It changes from launch to launch: a leaf's first column, or a reduction's step.
 constexpr cl_uint kLastArgument = 7;
 
 // The boxes of mailbox.cl.
@@ -43,6 +44,8 @@ LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& prog
       qr_apply_(program, "qr_apply"),
       latrd_symv_(program, "latrd_symv"),
       latrd_column_(program, "latrd_column"),
+      labrd_gemv_(program, "labrd_gemv"),
+      labrd_line_(program, "labrd_line"),
       group_items_(lapack_group_items(variant)),
       max_cooperative_rows_(max_cooperative_rows(variant, compute_units)),
       cooperative_order_(&cooperative_order) {
@@ -62,9 +65,11 @@ cl::Event LapackKernels::launch(const command::Copy& copy, const PoolBuffers& po
                                 const cl::CommandQueue& queue) {
   // Neighbouring work-items write neighbouring elements.
   const bool is_turned = copy.to.row_stride > copy.to.col_stride;
+  const DeviceMatrix from = is_turned ? copy.from.transposed() : copy.from;
   Arguments(copy_, pools)
-      .matrix(is_turned ? copy.from.transposed() : copy.from)
+      .matrix(from)
       .strided(is_turned ? copy.to.transposed() : copy.to)
+      .shape(from.shape)
       .flag(copy.conjugates)
       .real(copy.factor, copy.to.precision);
   return enqueue(queue, copy_, ceil_div(copy.to.rows * copy.to.cols, group_items_));
@@ -125,31 +130,55 @@ Events LapackKernels::launch(const command::Panel& panel, const PoolBuffers& poo
 
 Events LapackKernels::launch(const command::Latrd& latrd, const PoolBuffers& pools,
                              const cl::CommandQueue& queue) {
-  constexpr cl_uint kColumnArgument = 6;
   const DeviceMatrix& square = latrd.square;
   for (cl::Kernel* kernel : {&latrd_symv_, &latrd_column_}) {
     Arguments(*kernel, pools)
         .start(square)
         .offset(square.col_stride)
         .count(square.rows)
+        .count(square.cols)
         .offset(latrd.work.offset)
         .count(latrd.width);
   }
   const Index blocks = LatrdLayout{square.precision, square.rows, latrd.width}.blocks();
-  const Index symv_items = symv_group_items(group_items_);
+  const Index groups = ceil_div(square.rows - 2, latrd_group_rows(group_items_) - 1);
+  return enqueue_steps(queue, latrd.width, latrd_symv_, {blocks, blocks + 1}, latrd_column_,
+                       std::max<Index>(1, groups));
+}
+
+Events LapackKernels::launch(const command::Labrd& labrd, const PoolBuffers& pools,
+                             const cl::CommandQueue& queue) {
+  const DeviceMatrix& matrix = labrd.matrix;
+  for (cl::Kernel* kernel : {&labrd_gemv_, &labrd_line_}) {
+    Arguments(*kernel, pools)
+        .start(matrix)
+        .offset(matrix.col_stride)
+        .count(matrix.rows)
+        .count(matrix.cols)
+        .offset(labrd.work.offset)
+        .count(labrd.width);
+  }
+  const LabrdLayout layout{matrix.precision, matrix.rows, matrix.cols, labrd.width};
+  return enqueue_steps(queue, layout.steps(), labrd_gemv_,
+                       {layout.blocks_down(), layout.blocks_across() + 1}, labrd_line_,
+                       ceil_div(matrix.rows, latrd_group_rows(group_items_)));
+}
+
+// The launches are so short that an event and a flush for each would hold the device up.
+Events LapackKernels::enqueue_steps(const cl::CommandQueue& queue, Index steps,
+                                    cl::Kernel& by_tiles, std::array<Index, 2> tiles,
+                                    cl::Kernel& by_rows, Index groups) const {
+  const Index tile_items = symv_group_items(group_items_);
   Events events;
-  // The launches are so short that an event and a flush for each would hold the device up.
-  for (Index col = 0; col < latrd.width; ++col) {
-    for (cl::Kernel* kernel : {&latrd_symv_, &latrd_column_})
-      kernel->setArg(kColumnArgument, static_cast<cl_int>(col));
-    queue.enqueueNDRangeKernel(latrd_symv_, cl::NullRange,
-                               {items(blocks * symv_items), items(blocks + 1)},
-                               {items(symv_items), 1}, nullptr, col == 0 ? &events.first : nullptr);
-    const Index groups =
-        std::max<Index>(1, ceil_div(square.rows - col - 2, latrd_group_rows(group_items_) - 1));
-    queue.enqueueNDRangeKernel(latrd_column_, cl::NullRange, {items(groups * group_items_)},
+  for (Index step = 0; step < steps; ++step) {
+    for (cl::Kernel* kernel : {&by_tiles, &by_rows})
+      kernel->setArg(kLastArgument, static_cast<cl_int>(step));
+    queue.enqueueNDRangeKernel(
+        by_tiles, cl::NullRange, {items(tiles[0] * tile_items), items(tiles[1])},
+        {items(tile_items), 1}, nullptr, step == 0 ? &events.first : nullptr);
+    queue.enqueueNDRangeKernel(by_rows, cl::NullRange, {items(groups * group_items_)},
                                {items(group_items_)}, nullptr,
-                               col + 1 == latrd.width ? &events.last : nullptr);
+                               step + 1 == steps ? &events.last : nullptr);
   }
   queue.flush();
   return events;

@@ -2,6 +2,7 @@
 
 #include "host/reference/factor_residual.hpp"
 #include "kernels/lapack/aux_layout.hpp"
+#include "kernels/lapack/labrd_layout.hpp"
 #include "kernels/lapack/latrd_layout.hpp"
 #include "offload/worker/qualification.hpp"
 #include "problem/elements.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 // Whole leaves and a part of one.
 constexpr Index kColumns = 2 * kCooperativeLeafColumns + 3;
+constexpr Index kReducedColumns = 2;
 constexpr double kMaxRoundings = 200;
 
 class LapackExamination {
@@ -62,43 +64,57 @@ class LapackExamination {
     expect(std::equal(swapped.data, swapped.at(0, kColumns), before.data()), "swap");
   }
 
-  // A similarity keeps the sum of the squares. This matrix has more than one tile.
   void tridiagonalise() {
-    constexpr Index kWidth = 2;
-    const Index n = symv_tile(precision_) + 5;
-    const LatrdLayout layout{precision_, n, kWidth};
-    const DeviceMatrix square{Pool::result, precision_, false, 0, n, n, 1, n};
-    const DeviceMatrix work{Pool::result,  precision_,    false, n * n,
+    const LatrdLayout layout{precision_, symv_tile(precision_) + 5, kReducedColumns};
+    reduce<command::Latrd>(layout, layout.order, layout.order, {Structure::hermitian, true},
+                           layout.w_and_v(), "tridiagonal");
+  }
+
+  void bidiagonalise() {
+    const Index tile = symv_tile(precision_);
+    const LabrdLayout layout{precision_, tile + 9, tile + 5, kReducedColumns};
+    reduce<command::Labrd>(layout, layout.height, layout.breadth, {}, layout.right(), "bidiagonal");
+  }
+
+ private:
+  // Reflectors keep the sum of the squares. The matrix has more than one tile. Its rest is to lose
+  // the product of the workspace's first columns with those of `right`.
+  template <class Reduction>
+  void reduce(const auto& layout, Index rows, Index cols, Shape shape, Range right,
+              const std::string& form) {
+    const DeviceMatrix matrix{Pool::result, precision_, false, 0, rows, cols, 1, rows};
+    const DeviceMatrix work{Pool::result,  precision_,    false, rows * cols,
                             layout.rows(), layout.cols(), 1,     layout.rows()};
     std::vector<std::byte> memory(work.extent().offset + work.extent().bytes);
-    const MatrixView a = col_major(precision_, memory.data(), n, n, n);
-    const MatrixView w = col_major(precision_, a.at(0, n), work.rows, work.cols, work.rows);
+    MatrixView a = col_major(precision_, memory.data(), rows, cols, rows);
+    const MatrixView w = col_major(precision_, a.at(0, cols), work.rows, work.cols, work.rows);
+    const MatrixView partners = (shape.is_general() ? w : w.conjugate()).col_range(right);
     fill(a, false);
-    std::copy(a.at(0, 0), a.at(n, 0), w.at(0, layout.first_column().begin));
+    a.shape = shape;
+    std::copy(a.at(0, 0), a.at(rows, 0), w.at(0, layout.first_column().begin));
     const auto squares = [&](Index reduced) {
-      const MatrixView lower = a.as_triangle(Structure::hermitian, true);
       return with_element_type(precision_, [&]<class Element>(Element) {
         double sum = 0;
-        for (Index col = 0; col < n; ++col) {
-          for (Index row = col; row < (col < reduced ? col + 2 : n); ++row) {
-            Scalar value = load<Element>(lower, row, col);
-            for (Index i = 0; col >= reduced && i < 2 * reduced; ++i)
-              value -= load<Element>(w, row, i) * load<Element>(w.conjugate(), col, i + reduced);
-            sum += (row == col ? 1 : 2) * std::norm(value);
-          }
+        for (Index at = 0; at < a.size(); ++at) {
+          const Index row = at % rows, col = at / rows;
+          const bool is_rest = std::min(row, col) >= reduced;
+          const bool holds_reflector = col > row + 1 || row > col + (shape.is_general() ? 0 : 1);
+          Scalar value = is_rest || !holds_reflector ? load<Element>(a, row, col) : Element{};
+          for (Index i = 0; is_rest && i < 2 * reduced; ++i)
+            value -= load<Element>(w, row, i) * load<Element>(partners, col, i);
+          sum += std::norm(value);
         }
         return sum;
       });
     };
     const double before = squares(0);
     const PoolBuffers pools = pools_holding(memory);
-    kernels_.launch(command::Latrd{square, work, kWidth}, pools, queue_);
+    kernels_.launch(Reduction{matrix, work, kReducedColumns}, pools, queue_);
     read_back(pools, memory);
-    expect(std::abs(squares(kWidth) / before - 1) < (is_double(precision_) ? 1e-12 : 1e-6),
-           "reduction to tridiagonal form");
+    expect(std::abs(squares(kReducedColumns) / before - 1) < (is_double(precision_) ? 1e-12 : 1e-6),
+           "reduction to " + form + " form");
   }
 
- private:
   PoolBuffers pools_holding(const std::vector<std::byte>& memory) const {
     PoolBuffers pools;
     const cl::Buffer& buffer = pools[index_of(Pool::result)] =
@@ -145,6 +161,7 @@ void qualify(LapackKernels& kernels, const command::Prepare& variant, const cl::
   examination.factorise(Factorisation::cholesky, kColumns);
   examination.factorise(Factorisation::qr, rows);
   examination.tridiagonalise();
+  examination.bidiagonalise();
   if (!has_cooperative_kernel(variant.kernel)) return;
   examination.factorise(Factorisation::lu, 2 * kCooperativeItems - 1, true);
   examination.factorise(Factorisation::cholesky, kColumns, true);

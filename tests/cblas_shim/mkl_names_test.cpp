@@ -8,6 +8,8 @@
 #include "tests/support/compared_trial.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/per_precision.hpp"
+#include "tests/support/reduction_trial.hpp"
+#include "tests/support/svd_trial.hpp"
 
 namespace offblas::test {
 namespace {
@@ -17,14 +19,18 @@ void use_library_with_lapacke(Sandbox& sandbox, Precision precision) {
   std::string source = R"(
     #include <dlfcn.h>
     typedef long L;
+    #define EACH(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l, T m, T n, T o, T p, \
+                    T q, T r, T s, T t, T u, T v, T w, T x, T y, T z, T zz
     #define PASS(name)                                                                           \
-      L name(L a, L b, L c, L d, L e, L f, L g, L h, L i, L j, L k, L l, L m, L n, L o) {        \
+      L name(EACH(L), double first, double second, double third) {                               \
         return ((L (*)())dlsym(dlopen(*#name == 'L' ? "liblapacke.so.3" : "libopenblas.so.0",    \
-                               RTLD_NOW), #name))(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o);  \
+                               RTLD_NOW), #name))(EACH(), first, second, third);                 \
       }
   )";
   std::vector<std::string> routines = lapack_routines();
-  routines.emplace_back("laswp");
+  routines.insert(routines.end(), kEigenDrivers.begin(), kEigenDrivers.end());
+  routines.insert(routines.end(), {"laswp", "ormql", "sytrd", "ormtr", "gebrd", "ormbr", "gesdd",
+                                   "gesvd", "gelsd"});
   for (const std::string& routine : routines) {
     for (const char* form : {"PASS({}_)\n", "PASS(LAPACKE_{})\n", "PASS(LAPACKE_{}_work)\n"})
       source += fmt::format(fmt::runtime(form), lapack_name(routine, precision));
@@ -51,6 +57,57 @@ TEST_P(MklNames, EveryLapackRoutineReachesTheDeviceInEitherLayout) {
       }
     }
   });
+}
+
+TEST_P(MklNames, EigenvaluesAndSingularValuesReachTheDeviceInEitherLayout) {
+  use_library_with_lapacke(sandbox, precision);
+  sandbox.run_on_device({}, [&] {
+    Random random(2);
+    const auto size = [&] { return random.between(9, 40); };
+    for (const auto& [way, row_major] : kWaysAndLayouts) {
+      const Spelling spelling{way, row_major};
+      for (const std::string& driver : kEigenDrivers) {
+        EigenTrial trial(driver, precision, size(), random);
+        trial.spelling = spelling;
+        trial.range = driver == "syevx" ? 'V' : driver == "syevr" ? 'I' : 'A';
+        trial.il = 3;
+        trial.vl = -1.5;
+        trial.check();
+      }
+      for (const char* jobs : {"A", "O", "NS", ""}) {
+        SvdTrial trial(jobs, precision, size(), size(), random);
+        trial.spelling = spelling;
+        trial.rcond = 1e-4;
+        trial.check();
+      }
+      for (const char* routine : {"sytrd", "gebrd"})
+        check_reduction(routine, precision, size(), size(), random, spelling);
+    }
+  });
+}
+
+TEST(MklName, TheHostFinishesAProductWithTheReflectorsOfAReduction) {
+  Sandbox sandbox;
+  use_library_with_lapacke(sandbox, Precision::c128);
+  sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 16}, {"transfer_kib", 16}}}});
+  constexpr int kTrials = 8;
+  const Outcome outcome =
+      sandbox.run({{"OFFBLAS_MODE", "device"},
+                   {"OPENCL_LAYERS", build_folder() / "tests/libfault_layer.so"},
+                   {"FAULT", "armed 0 -"},
+                   {"FAULT_FIRED", sandbox.path("fired")}},
+                  [&] {
+                    Random random(1);
+                    for (int trial = 0; trial < kTrials; ++trial) {
+                      const auto arm = [&](int call) {
+                        if (call == 1 + trial / 2 % 2)
+                          sandbox.write("fired.armed", "clEnqueueReadBuffer 85 abort");
+                      };
+                      check_reduction(trial < 6 ? "sytrd" : "gebrd", Precision::c128, 310, 310,
+                                      random, {Way::lapacke_work, trial % 2 == 0}, arm, 3);
+                    }
+                  });
+  EXPECT_EQ(outcome.faults, kTrials);
 }
 
 TEST_P(MklNames, TheHostFinishesAPartlyWrittenResultInEitherLayout) {

@@ -14,10 +14,11 @@
 
 #include "system/files.hpp"
 #include "tests/support/compared_trial.hpp"
-#include "tests/support/eigen_trial.hpp"
 #include "tests/support/other_blas.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/plain_call.hpp"
+#include "tests/support/reduction_trial.hpp"
+#include "tests/support/svd_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
 #include "workload/operands.hpp"
@@ -187,12 +188,26 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
                      arm);
       });
     }
-    for (const char jobz : {'N', 'V'}) {
+    const auto size = [](Random& random) { return random.between(40, 110); };
+    const std::vector<std::pair<const char*, char>> eigenproblems{
+        {"syevd", 'N'}, {"syevd", 'V'}, {"sygvd", 'V'}};
+    for (const auto& each : eigenproblems) {
       noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
-        EigenTrial("syevd", precision, random.between(40, 90), random, jobz).check(arm);
+        EigenTrial(each.first, precision, size(random), random, each.second).check(arm);
       });
     }
-    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 2);
+    for (const char* jobs : {"N", "S", ""}) {
+      noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
+        SvdTrial(jobs, precision, size(random), size(random), random).check(arm);
+      });
+    }
+    for (const char* routine : {"sytrd", "gebrd"}) {
+      noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
+        check_reduction(
+            routine, precision, size(random), size(random), random, {}, [&](int) { arm(); }, 1);
+      });
+    }
+    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 8);
     EXPECT_GT(noticed, all / 3);
     sandbox.write("tally", std::to_string(noticed) + " of " + std::to_string(all) + " noticed");
   });

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/compared_trial.hpp"
-#include "tests/support/eigen_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/svd_trial.hpp"
 #include "tests/support/trial.hpp"
 
 namespace offblas::test {
@@ -29,6 +29,12 @@ struct Kills : testing::Test {
       sandbox.write("fired.armed",
                     (is_download ? "clEnqueueReadBuffer " : "clEnqueueWriteBuffer ") +
                         std::to_string(1 + bytes / kTransferBytes) + " abort");
+    };
+  }
+
+  std::function<void()> die_at_launch(Index launch) const {
+    return [=, this] {
+      sandbox.write("fired.armed", "clEnqueueNDRangeKernel " + std::to_string(launch) + " abort");
     };
   }
 
@@ -85,11 +91,6 @@ TEST_F(Kills, InLapackLoseNothing) {
 
 // The host's method cannot go on from the device's, so it needs the matrix as it was.
 TEST_F(Kills, InEveryStageOfAnEigenproblemLoseNothing) {
-  const auto die_at_launch = [this](Index launch) {
-    return [=, this] {
-      sandbox.write("fired.armed", "clEnqueueNDRangeKernel " + std::to_string(launch) + " abort");
-    };
-  };
   constexpr Index kOrder = 300, kBytes = kOrder * kOrder * 16;
   // The upload, the reduction, the merges, the way back, and twice the download.
   const std::array<std::function<void()>, 6> deaths{
@@ -104,6 +105,34 @@ TEST_F(Kills, InEveryStageOfAnEigenproblemLoseNothing) {
   });
   EXPECT_EQ(outcome.faults, deaths.size());
   EXPECT_EQ(outcome.all_host_calls(), deaths.size());
+}
+
+// These overwrite their inputs, so a death in the download needs the copy of those.
+TEST_F(Kills, InEveryStageOfAnSvdLoseNothing) {
+  constexpr Index kRows = 420, kCols = 200, kBytes = kRows * kCols * 16;
+  // The upload, the QR, the reduction, the merges, and each of the two downloads.
+  const std::array deaths{die_after(kBytes / 4, false),
+                          die_at_launch(60),
+                          die_at_launch(4 * kCols),
+                          die_after(kBytes * 3 / 2, false),
+                          die_after(kRingBytes * 9 / 8, true),
+                          die_after(kBytes * 5 / 4, true)};
+  const Outcome outcome = sandbox.run({}, [&] {
+    const auto start_worker = [&] { SvdTrial("S", Precision::c128, 3, 3, random).check(); };
+    for (const auto& death : deaths) {
+      start_worker();
+      SvdTrial("O", Precision::c128, kRows, kCols, random).check(death);
+    }
+    start_worker();
+    SvdTrial least_squares("", Precision::c128, kRows, 50, random);
+    least_squares.sides = random_matrix(kRows, kCols, Precision::c128, random);
+    least_squares.check(deaths[4]);
+    // The factor has come down, and so have some of the vectors.
+    start_worker();
+    EigenTrial("sygvd", Precision::c128, 260, random).check(deaths[5]);
+  });
+  EXPECT_EQ(outcome.faults, deaths.size() + 2);
+  EXPECT_EQ(outcome.all_host_calls(), deaths.size() + 2);
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 
 #include "offload/protocol/footprint.hpp"
 #include "tests/support/compared_trial.hpp"
-#include "tests/support/eigen_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/svd_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
 
@@ -47,6 +47,7 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
   for (const std::string& routine : lapack_routines())
     check_lapack(routine, precision, size, size, random, nullptr, read_queue);
   EigenTrial("syevd", precision, size, random).check(nullptr, read_queue);
+  SvdTrial("S", precision, 2 * size, size, random).check(nullptr, read_queue);
   return specimens;
 }
 

@@ -8,11 +8,11 @@ source "$(dirname "$0")/common.sh"
 case $2 in
 r)
   command -v Rscript >/dev/null || skip "needs the package r-base-core"
-  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv dgesv dpotrf dpotri dsyevr)
+  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv dgesv dpotrf dpotri dsyevr dgesdd)
   ;;
 octave)
   command -v octave-cli >/dev/null || skip "needs the package octave"
-  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dtrsm dgetrf dgetrs dpotrf dgeqrf dormqr dsyev)
+  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dtrsm dgetrf dgetrs dpotrf dgeqrf dormqr dsyev dsygv dgesvd)
   ;;
 gsl)
   command -v gsl-config >/dev/null || skip "needs the package libgsl-dev"
@@ -26,7 +26,7 @@ lapacke)
   ;;
 *)
   "$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
-  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv dtrsm zhemm z{gesv,geqrf,ungqr,heevd,heevr} {s,z}{getrf,getrs,getri,potrf,potrs,trtrs})
+  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv dtrsm zhemm dgesdd z{gesv,geqrf,ungqr,heevd,heevr,hegvd,gelsd} {s,z}{getrf,getrs,getri,potrf,potrs,trtrs})
   ;;
 esac
 

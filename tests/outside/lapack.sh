@@ -22,7 +22,7 @@ for p in $precisions; do
   input "$p" >in
   expect_same_verdicts "$testers/xlintst$p"
   [[ $p == [sd] ]] && kind=or || kind=un
-  expect_device_calls "$p"{getrf,getrs,gesv,getri,potrf,potrs,posv,potri,trtri,trtrs,geqrf,gelqf,gels} \
+  expect_device_calls "$p"{getrf,getrs,gesv,getri,potrf,potrs,posv,potri,trtri,trtrs,geqrf,gelqf,gels,gelsd} \
     "$p$kind"{gqr,mqr,glq,mlq}
   echo "$p, sizes ${sizes:-as shipped}: $(grep -c passed with) passed and $(grep -c failed with) failed lines, as without"
 done

@@ -58,3 +58,7 @@ for dtype in (np.float32, np.complex128):
     for eigh in (np.linalg.eigh, linalg.eigh):
         values, vectors = eigh(definite)
         expect(definite, vectors * values, vectors.conj().T)
+    hermitian = a + a.conj().T
+    values, vectors = linalg.eigh(hermitian / 60, definite)
+    expect(definite @ vectors * values, hermitian / 60, vectors)
+    expect(b[:40], a[:40], np.linalg.lstsq(a[:40], b[:40], rcond=None)[0])

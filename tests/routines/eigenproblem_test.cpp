@@ -1,50 +1,13 @@
-#include <dlfcn.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
 #include "tests/support/eigen_trial.hpp"
 #include "tests/support/per_precision.hpp"
+#include "tests/support/reduction_trial.hpp"
 
 namespace offblas::test {
 namespace {
-
-using Elements = std::function<Exact(Index row, Index col)>;
-
-Dense square_of(Index n, const Elements& element) {
-  Dense matrix(n, n);
-  for (Index i = 0; i < n * n; ++i) matrix.values[i] = element(i % n, i / n);
-  return matrix;
-}
-
-Dense with_spectrum(Index n, const std::function<long double(Index)>& value) {
-  return square_of(n, [&](Index row, Index col) { return row == col ? value(row) : 0; });
-}
-
-// A similarity by a few reflectors, which fills the matrix.
-Dense reflected_at_random(Dense a, Precision precision, Random& random) {
-  for (int side = 0; side < 6; side += 2) {
-    std::vector<Exact> v(a.rows);
-    long double squares = 0;
-    for (Exact& each : v) squares += std::norm(each = random.value(precision));
-    for (int turn = 0; turn < 2; ++turn, a = a.op('C')) {
-      for (Index col = 0; col < a.cols; ++col) {
-        Exact product = 0;
-        for (Index row = 0; row < a.rows; ++row) product += std::conj(v[row]) * a(row, col);
-        for (Index row = 0; row < a.rows; ++row) a(row, col) -= 2 / squares * product * v[row];
-      }
-    }
-  }
-  return a;
-}
-
-// Copies of Wilkinson's W21, whose eigenvalues come in close pairs, joined by `glue`.
-Dense glued_wilkinson(Index n, long double glue) {
-  return square_of(n, [glue](Index row, Index col) -> long double {
-    if (row == col) return std::abs(static_cast<long double>(row % 21) - 10);
-    return std::abs(row - col) != 1 ? 0 : std::max(row, col) % 21 == 0 ? glue : 1;
-  });
-}
 
 TEST_EACH_PRECISION(Eigenvalues);
 
@@ -72,7 +35,7 @@ TEST_P(Eigenvalues, RangesGoByIndexOrByValue) {
       const Index n = random.between(30, 80);
       EigenTrial trial(i % 2 == 0 ? "syevx" : "syevr", precision, n, random,
                        i % 3 == 0 ? 'N' : 'V');
-      const auto spectrum = with_spectrum(n, [](Index k) { return k; });
+      const auto spectrum = diagonal_matrix(n, n, [](Index k) { return k; });
       trial.matrix = reflected_at_random(spectrum, precision, random);
       trial.range = i % 4 < 2 ? 'I' : 'V';
       trial.il = random.between(1, n);
@@ -98,7 +61,7 @@ TEST_P(Eigenvalues, ARangeByValueMayBeginAtAnyColumn) {
   sandbox.run_on_device({}, [&] {
     Random random(8);
     EigenTrial trial("syevr", precision, kOrder, random);
-    trial.matrix = with_spectrum(kOrder, [](Index k) { return k; });
+    trial.matrix = diagonal_matrix(kOrder, kOrder, [](Index k) { return k; });
     trial.range = 'V';
     trial.vl = 0.5;
     trial.vu = kOrder;
@@ -108,35 +71,9 @@ TEST_P(Eigenvalues, ARangeByValueMayBeginAtAnyColumn) {
 
 TEST_P(Eigenvalues, HardMatricesAreWithinFourTimesTheHostsErrors) {
   constexpr Index kOrder = 273;
-  const long double rounding = is_double(precision) ? 0x1p-53 : 0x1p-24;
-  const long double far = is_double(precision) ? 0x1p900L : 0x1p90L;
   sandbox.run_on_device({}, [&] {
     Random random(4);
-    const auto full = [&](const Dense& a) { return reflected_at_random(a, precision, random); };
-    const auto weighted = [&](const std::function<long double(Index)>& weight) {
-      return square_of(kOrder, [&](Index row, Index col) {
-        return Exact(random.value(precision)) * weight(row) * weight(col);
-      });
-    };
-    const auto graded = [&](Index i) { return std::pow(rounding, 4.0L * i / kOrder); };
-    const std::map<std::string, Dense> matrices{
-        {"glued", glued_wilkinson(kOrder, std::sqrt(rounding))},
-        {"glued, full", full(glued_wilkinson(kOrder, 100 * rounding))},
-        {"clustered",
-         full(with_spectrum(kOrder, [&](Index i) { return i % 3 + 20 * i * rounding; }))},
-        {"graded down", weighted(graded)},
-        {"graded up", weighted([&](Index i) { return graded(kOrder - i); })},
-        {"of low rank",
-         full(with_spectrum(kOrder, [](Index i) { return i % 50 == 0 ? i + 1 : 0; }))},
-        {"all ones", square_of(kOrder, [](Index, Index) { return 1; })},
-        {"diagonal", with_spectrum(kOrder, [](Index i) { return i * 37 % 101 - 50; })},
-        {"second difference",
-         square_of(kOrder, [](Index i, Index j) { return i == j       ? 2
-                                                         : i - j == 1 ? -1
-                                                                      : 0; })},
-        {"huge", weighted([&](Index) { return std::sqrt(far); })},
-        {"tiny", weighted([&](Index) { return std::sqrt(1 / far); })}};
-    for (const auto& [name, matrix] : matrices) {
+    for (const auto& [name, matrix] : hard_matrices(kOrder, kOrder, precision, random)) {
       SCOPED_TRACE(name);
       EigenTrial trial("syevd", precision, kOrder, random);
       trial.matrix = matrix;
@@ -156,7 +93,7 @@ TEST_P(Eigenvalues, MostVectorsHaveTheSignsOfTheHostsSyevd) {
       EigenTrial trial("syevd", precision, kOrder, random);
       trial.uplo = uplo;
       const Dense ours = trial.call(offblas_library()).vectors;
-      const Dense hosts = trial.call(dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL)).vectors;
+      const Dense hosts = trial.call(openblas_library()).vectors;
       Index alike = 0;
       for (Index col = 0; col < kOrder; ++col) {
         Exact product = 0;
@@ -181,12 +118,32 @@ TEST_P(Eigenvalues, WhatIsNotFiniteOrAtTheEndOfTheRangeIsTheHostsAndNoFault) {
     for (const long double special : {NAN, INFINITY}) {
       EigenTrial trial("syevd", precision, 20, random, 'N');
       trial.matrix(7, 3) = special;
-      EXPECT_EQ(trial.call(offblas_library()).info,
-                trial.call(dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL)).info);
+      EXPECT_EQ(trial.call(offblas_library()).info, trial.call(openblas_library()).info);
     }
   });
   EXPECT_EQ(outcome.all_host_calls(), 5);
   EXPECT_EQ(outcome.faults, 0);
+}
+
+TEST_P(Eigenvalues, OfAPairWithoutADefiniteMatrixAreTheHostsError) {
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    Random random(9);
+    for (const long double element : {3.0L, static_cast<long double>(NAN)}) {
+      EigenTrial trial("sygvd", precision, 50, random);
+      trial.definite(30, 10) = element;
+      EXPECT_EQ(trial.call(offblas_library()).info, trial.call(openblas_library()).info);
+    }
+  });
+  EXPECT_EQ(outcome.all_device_calls(), 0);
+  EXPECT_EQ(outcome.faults, 0);
+}
+
+TEST_P(Eigenvalues, TheirStagesAreRightAtRandomSizes) {
+  sandbox.run_on_device({}, [&] {
+    Random random(10);
+    for (const Index most : {3, 4, 6, 20, 70, 70, 150, 150})
+      check_reduction("sytrd", precision, random.between(most / 2 + 2, most), 0, random);
+  });
 }
 
 TEST_P(Eigenvalues, TooLittleWorkspaceIsTheHostsError) {

@@ -1,10 +1,10 @@
 #include "tests/support/compared_trial.hpp"
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
+#include "tests/support/blas_call.hpp"
 #include "tests/support/solver_trial.hpp"
 
 namespace offblas::test {
@@ -43,8 +43,6 @@ const std::map<std::string, LapackParameters>& parameters_by_routine() {
 // OpenBLAS reads past the ends of its operands, so a matrix also has a further row and column.
 constexpr Index kSlack = 16;
 
-void* openblas_library() { return dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL); }
-
 }  // namespace
 
 const std::vector<std::string>& lapack_routines() {
@@ -54,11 +52,6 @@ const std::vector<std::string>& lapack_routines() {
     return list;
   }();
   return names;
-}
-
-std::string lapack_name(const std::string& routine, Precision precision) {
-  const bool is_unitary = is_complex(precision) && routine.starts_with("or");
-  return letter_of(precision) + (is_unitary ? "un" + routine.substr(2) : routine);
 }
 
 ComparedTrial::ComparedTrial(std::string routine, Precision precision, Index m, Index n,
@@ -125,43 +118,16 @@ void ComparedTrial::set(bool is_second, Index row, Index col, Exact value) {
 
 Index ComparedTrial::invoke(void* library, Way way, const std::string& routine,
                             Operands& on) const {
-  const bool is_lapacke = way == Way::lapacke || way == Way::lapacke_work;
-  std::array<std::int64_t, 18> words{}, values{};
-  words.fill(1);  // The length of each Fortran flag.
-  std::size_t count = 0;
-  const auto pass_address = [&](const void* address) {
-    words[count++] = reinterpret_cast<std::int64_t>(address);
-  };
-  // The upper half of a 32-bit integer's register or neighbourhood may hold anything.
-  const auto pass = [&](Index number) {
-    words[count] = values[count] = number + (Index{77} << 32);
-    is_lapacke ? static_cast<void>(++count) : pass_address(&values[count]);
-  };
-  if (is_lapacke) pass(row_major_ ? 101 : 102);
+  LapackCall call(routine, precision_, {way, row_major_});
   for (const char letter : parameters_by_routine().at(routine).letters) {
-    if (flags_.contains(letter)) pass(flags_.at(letter));
-    if (sizes_.contains(letter)) pass(sizes_.at(letter));
-    if (letter == 'p') pass_address(on.pivots.data());
-    if (letter == 't') pass_address(on.tau->data());
-    if (letter == 'A' || letter == 'B' || (letter == 'W' && way != Way::lapacke)) {
-      const Matrix& matrix = letter == 'A' ? *on.a : letter == 'B' ? *on.b : *on.work;
-      pass_address(matrix.data());
-      pass(letter == 'W' ? matrix.rows() - kSlack : matrix.ld());
-    }
+    if (flags_.contains(letter)) call.pass(flags_.at(letter));
+    if (sizes_.contains(letter)) call.pass(sizes_.at(letter));
+    if (letter == 'p') call.pass(on.pivots.data());
+    if (letter == 't') call.pass(on.tau->data());
+    if (letter == 'A' || letter == 'B') call.pass(letter == 'A' ? *on.a : *on.b);
+    if (letter == 'W') call.pass_room(on.work->data(), on.work->rows() - kSlack);
   }
-  std::int32_t info = 77;
-  if (!is_lapacke) pass_address(&info);
-  std::string symbol = lapack_name(routine, precision_) + (way == Way::fortran ? "_" : "");
-  if (way == Way::upper_case) std::ranges::transform(symbol, symbol.begin(), toupper);
-  if (is_lapacke) symbol = "LAPACKE_" + symbol + (way == Way::lapacke_work ? "_work" : "");
-  void* function = dlsym(library, symbol.c_str());
-  if (function == nullptr) throw std::runtime_error("no symbol " + symbol);
-  const std::int32_t returned = std::apply(
-      [&](auto... each) {
-        return reinterpret_cast<std::int32_t (*)(decltype(each)...)>(function)(each...);
-      },
-      words);
-  return is_lapacke ? returned : info;
+  return call.run(library);
 }
 
 Index ComparedTrial::call(const Hook& just_before, const Hook& just_after) {
@@ -208,7 +174,7 @@ Index ComparedTrial::check(const Hook& just_before, const Hook& just_after) {
 }
 
 void check_lapack(const std::string& routine, Precision precision, Index m, Index n, Random& random,
-                  const ComparedTrial::Hook& just_before, const ComparedTrial::Hook& just_after) {
+                  const Hook& just_before, const Hook& just_after) {
   if (std::ranges::count(kSolverRoutines, routine) != 0)
     return SolverTrial(routine, precision, m, n, random).check(just_before, just_after);
   EXPECT_EQ(ComparedTrial(routine, precision, m, n, random).check(just_before, just_after), 0);

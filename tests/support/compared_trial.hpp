@@ -3,24 +3,17 @@
 #include <map>
 #include <optional>
 
-#include "tests/support/matrix.hpp"
+#include "tests/support/lapack_call.hpp"
 
 namespace offblas::test {
 
 // Every routine that offblas takes whole, by its real name.
 const std::vector<std::string>& lapack_routines();
 
-// The name in one precision, such as zunmqr.
-std::string lapack_name(const std::string& routine, Precision precision);
-
-enum class Way { fortran, lower_case, upper_case, lapacke, lapacke_work };
-
 // One LAPACK call on guarded memory, with random flags, beside the same on OpenBLAS. Its operands
 // are so well conditioned that the two may differ in rounding alone.
 class ComparedTrial {
  public:
-  using Hook = std::function<void()>;
-
   // A routine with one matrix of any shape has m x n. Otherwise `n` counts the right-hand sides.
   ComparedTrial(std::string routine, Precision precision, Index m, Index n, Random& random,
                 Way way = Way::fortran, bool row_major = false);
@@ -54,7 +47,6 @@ class ComparedTrial {
 
 // A SolverTrial of a routine that has a residual there, and else a ComparedTrial.
 void check_lapack(const std::string& routine, Precision precision, Index m, Index n, Random& random,
-                  const ComparedTrial::Hook& just_before = nullptr,
-                  const ComparedTrial::Hook& just_after = nullptr);
+                  const Hook& just_before = nullptr, const Hook& just_after = nullptr);
 
 }  // namespace offblas::test

@@ -1,29 +1,13 @@
 #include "tests/support/eigen_trial.hpp"
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "tests/support/blas_call.hpp"
 
 namespace offblas::test {
 namespace {
-
-long double rounding_of(Precision precision) { return is_double(precision) ? 0x1p-53 : 0x1p-24; }
-
-// The largest length of a column, or of an eigenvalue, is at most the 2-norm.
-long double norm_from(const Dense& matrix, const std::vector<long double>& values) {
-  long double norm = 0;
-  for (const long double value : values) norm = std::max(norm, std::abs(value));
-  for (Index col = 0; col < matrix.cols; ++col) {
-    long double squares = 0;
-    for (Index row = 0; row < matrix.rows; ++row) squares += std::norm(matrix(row, col));
-    norm = std::max(norm, std::sqrt(squares));
-  }
-  return norm;
-}
 
 struct LeastWorkspaces {
   Index work, reals, integers;
@@ -31,7 +15,7 @@ struct LeastWorkspaces {
 
 LeastWorkspaces least_workspaces(const std::string& driver, bool is_hermitian, bool has_vectors,
                                  Index n) {
-  if (driver == "syev") return {(is_hermitian ? 2 : 3) * n - 1, 3 * n, 1};
+  if (driver == "syev" || driver == "sygv") return {(is_hermitian ? 2 : 3) * n - 1, 3 * n, 1};
   if (driver == "syevx") return {(is_hermitian ? 2 : 8) * n, 7 * n, 5 * n};
   if (driver == "syevr") return {(is_hermitian ? 2 : 26) * n, 24 * n, 10 * n};
   if (!has_vectors) return {is_hermitian ? n + 1 : 2 * n + 1, n, 1};
@@ -40,159 +24,121 @@ LeastWorkspaces least_workspaces(const std::string& driver, bool is_hermitian, b
 
 }  // namespace
 
-std::string eigen_name(const std::string& driver, Precision precision) {
-  return letter_of(precision) + (is_complex(precision) ? "he" + driver.substr(2) : driver);
+long double SpectralAnswer::norm_with(const Dense& matrix) const {
+  long double norm = longest_column(matrix);
+  for (const long double value : values) norm = std::max(norm, std::abs(value));
+  return norm;
+}
+
+void SpectralAnswer::expect_as_good_as(const SpectralAnswer& hosts, const Dense& matrix,
+                                       Precision precision) const {
+  EXPECT_EQ(info, hosts.info);
+  EXPECT_GE(lwork, 1) << "the workspace begins with its best size";
+  ASSERT_EQ(values.size(), hosts.values.size());
+  const long double slack = (30 + 3.0L * std::max(matrix.rows, matrix.cols)) *
+                            roundoff_in(precision) * hosts.norm_with(matrix);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    EXPECT_LE(std::abs(values[i] - hosts.values[i]), slack) << "value " << i;
+  // In a small matrix the host is often exact by luck.
+  const long double luck = std::min(matrix.rows, matrix.cols) < 100 ? 12 : 2;
+  EXPECT_LE(residual, 4 * std::max(hosts.residual, luck));
+  EXPECT_LE(orthogonality, 4 * std::max(hosts.orthogonality, luck));
 }
 
 EigenTrial::EigenTrial(std::string driver, Precision precision, Index n, Random& random, char jobz)
-    : matrix(n, n),
+    : matrix(random_matrix(n, n, precision, random)),
+      definite(0, 0),
+      itype(random.between(1, 3)),
       uplo(random.letter("LU")),
       iu(n),
       driver_(std::move(driver)),
       precision_(precision),
       jobz_(jobz) {
-  for (Exact& value : matrix.values) value = random.value(precision);
-}
-
-Dense EigenTrial::rounded() const {
-  Dense whole = matrix;
-  for (Index col = 0; col < whole.cols; ++col) {
-    for (Index row = col; row < whole.rows; ++row) {
-      const Exact value = row == col ? matrix(row, col).real() : matrix(row, col);
-      whole(row, col) =
-          is_double(precision_) ? Exact(Scalar(value)) : Exact(std::complex<float>(value));
-      if (row != col) whole(col, row) = std::conj(whole(row, col));
-    }
-  }
-  return whole;
-}
-
-EigenTrial::Answer EigenTrial::call(void* library, const Hook& just_before,
-                                    const Hook& just_after) const {
-  const Index n = matrix.rows;
-  const Precision reals = is_double(precision_) ? Precision::f64 : Precision::f32;
-  const bool has_range = driver_ == "syevx" || driver_ == "syevr";
-  const bool is_hermitian = is_complex(precision_),
-             is_sized = driver_ == "syevd" || driver_ == "syevr";
-  const LeastWorkspaces least = least_workspaces(driver_, is_hermitian, jobz_ == 'V', n);
-  // OpenBLAS reads past the ends of its operands.
-  constexpr Index kSpare = 16;
-  Random random(1);
-  Matrix a(precision_, n + 1, n + 1, false, kSpare, random),
-      z(precision_, n + 1, n + 1, false, 3, random), w(reals, n + kSpare, 1, false, 0, random),
-      bounds(reals, 3, 1, false, 0, random),
-      work(precision_, least.work + n + kSpare, 1, false, 0, random);
-  const Dense whole = rounded();
-  a.fill([&](Index row, Index col) {
-    return std::max(row, col) < n && (uplo == 'L' ? row >= col : row <= col) ? whole(row, col)
-                                                                             : NAN;
+  if (!is_generalised()) return;
+  definite = Dense::of(n, n, [&](Index row, Index col) {
+    return row == col ? 1 : Exact(random.value(precision)) / (4 * std::sqrt(1.0L * n));
   });
-  z.fill([](Index, Index) { return NAN; });
-  bounds.fill([&](Index row, Index) { return row == 0 ? vl : row == 1 ? vu : 0; });
-  std::vector<double> rwork(least.reals + kSpare);
-  std::vector<std::int32_t> iwork(least.integers + kSpare), by_vector(2 * n + 1, -1);
-  std::int32_t found = static_cast<std::int32_t>(n), info = 77;
+}
 
-  std::array<const void*, 27> words{};
-  words.fill(
-      reinterpret_cast<const void*>(1));  // NOLINT(performance-no-int-to-ptr): a flag's length.
-  std::deque<Index> numbers;
-  std::size_t count = 0;
-  const auto pass = [&]<class... Values>(Values... values) {
-    const auto address_of = [&]<class Value>(Value value) -> const void* {
-      if constexpr (std::is_pointer_v<Value>) {
-        return value;
-      } else {
-        return &numbers.emplace_back(value);
-      }
-    };
-    ((words[count++] = address_of(values)), ...);
-  };
-  const auto bound = [&](Index i) {
-    return static_cast<const std::byte*>(bounds.data()) + i * element_bytes(reals);
-  };
-  has_range ? pass(jobz_, range, uplo) : pass(jobz_, uplo);
-  pass(n, a.data(), a.ld());
-  has_range ? pass(bound(0), bound(1), il, iu, bound(2), &found, w.data(), z.data(), z.ld())
-            : pass(w.data());
-  if (driver_ == "syevr") pass(by_vector.data());
-  pass(work.data(), std::max<Index>(1, least.work) + lwork_change);
-  if (is_hermitian) is_sized ? pass(rwork.data(), least.reals) : pass(rwork.data());
-  if (is_sized) pass(iwork.data(), least.integers);
-  if (driver_ == "syevx") pass(iwork.data(), by_vector.data());
-  pass(&info);
-  void* function = dlsym(library, (eigen_name(driver_, precision_) + "_").c_str());
-  if (just_before) just_before();
-  std::apply(
-      [&](auto... each) { reinterpret_cast<void (*)(decltype(each)...)>(function)(each...); },
-      words);
-  if (just_after) just_after();
+SpectralAnswer EigenTrial::call(void* library, const Hook& just_before,
+                                const Hook& just_after) const {
+  const Index n = matrix.rows;
+  const Spelling own = library == offblas_library() ? spelling : Spelling{};
+  const bool has_range = driver_ == "syevx" || driver_ == "syevr",
+             is_hermitian = is_complex(precision_);
+  const bool is_sized = driver_.ends_with('d') || driver_ == "syevr";
+  const LeastWorkspaces least = least_workspaces(driver_, is_hermitian, jobz_ == 'V', n);
+  const Dense whole = hermitian_from(rounded_to(precision_, matrix)),
+              other = hermitian_from(rounded_to(precision_, definite));
+  const LapackMatrix a(precision_, triangle_of(whole, uplo), own.row_major),
+      b(precision_, triangle_of(other, uplo), own.row_major),
+      z(precision_, n, range == 'I' ? iu - il + 1 : n, own.row_major), w(reals_of(precision_), n),
+      work(precision_, least.work + n);
+  std::vector<double> rwork(least.reals + n);
+  std::vector<std::int32_t> iwork(least.integers + n), by_vector(2 * n + 1, -1);
+  auto found = static_cast<std::int32_t>(n);
 
-  Answer answer{info, static_cast<Index>(work.get(0, 0).real())};
-  EXPECT_TRUE(a.gaps_are_intact() && z.gaps_are_intact() && work.gaps_are_intact());
-  if (info != 0 || lwork_change != 0) return answer;
-  for (Index i = 0; i < found; ++i) answer.values.push_back(w.get(i, 0).real());
+  LapackCall call(driver_, precision_, own);
+  if (is_generalised()) call.pass(itype);
+  has_range ? call.pass(jobz_, range, uplo, n, a) : call.pass(jobz_, uplo, n, a);
+  if (is_generalised()) call.pass(b);
+  has_range ? call.pass(vl, vu, il, iu, 0.0, &found, w.data(), z) : call.pass(w.data());
+  if (driver_ == "syevr") call.pass(by_vector.data());
+  call.pass_room(work.data(), std::max<Index>(1, least.work) + lwork_change);
+  if (is_hermitian)
+    is_sized ? call.pass_room(rwork.data(), least.reals) : call.pass_room(rwork.data());
+  if (is_sized) call.pass_room(iwork.data(), least.integers);
+  if (driver_ == "syevx") call.pass_room(iwork.data()).pass(by_vector.data());
+  SpectralAnswer answer{call.run(library, just_before, just_after)};
+  answer.lwork = own.way == Way::lapacke ? 1 : work.reals()[0];
+  if (answer.info != 0 || lwork_change != 0) return answer;
+
+  answer.values = w.reals();
+  answer.values.resize(found);
+  if (is_generalised() && !std::isnan(longest_column(other))) {
+    const Dense stored = uplo == 'L' ? b.read() : b.read().op('C');
+    const Dense l =
+        Dense::of(n, n, [&](Index row, Index col) { return row < col ? 0 : stored(row, col); });
+    EXPECT_LE(longest_column(l * l.op('C') - other), (20 + n) * roundoff_in(precision_));
+    EXPECT_TRUE(std::isnan(stored(0, n - 1).real()));
+  }
   if (jobz_ == 'N') return answer;
-  const Matrix& vectors = has_range ? z : a;
-  answer.vectors = Dense(n, found);
+  answer.vectors = (has_range ? z : a).read().corner(n, found);
   for (Index col = 0; col < found; ++col) {
-    for (Index row = 0; row < n; ++row) answer.vectors(row, col) = vectors.get(row, col);
     if (driver_ == "syevx") {
       EXPECT_EQ(by_vector[col], 0) << "ifail";
     } else if (driver_ == "syevr" && range == 'A' && n > 2) {
       EXPECT_TRUE(1 <= by_vector[2 * col] && by_vector[2 * col + 1] <= n) << "isuppz";
     }
   }
-  EXPECT_TRUE(std::isnan(vectors.get(n, 0).real()) && std::isnan(vectors.get(0, found).real()));
-  measure(answer);
+  measure(answer, whole, other);
   return answer;
 }
 
-void EigenTrial::measure(Answer& answer) const {
-  const Dense a = rounded();
+void EigenTrial::measure(SpectralAnswer& answer, const Dense& a, const Dense& b) const {
   const Dense& v = answer.vectors;
-  const long double rounding = rounding_of(precision_), norm = norm_from(a, answer.values);
-  // std::complex would check each product for NaN.
-  const auto inner = [n = a.rows](const Exact* left, const Exact* right) {
-    long double real = 0, imaginary = 0;
-    for (Index i = 0; i < n; ++i) {
-      real += left[i].real() * right[i].real() + left[i].imag() * right[i].imag();
-      imaginary += left[i].real() * right[i].imag() - left[i].imag() * right[i].real();
-    }
-    return Exact(real, imaginary);
-  };
-  const auto raise = [](long double& most, long double value) {
-    most = most >= value || std::isnan(most) ? most : value;
-  };
-  for (Index col = 0; col < v.cols; ++col) {
-    long double residual = 0, overlap = 0;
-    for (Index i = 0; i < a.rows; ++i) {
-      residual += std::norm(inner(&a(0, i), &v(0, col)) - answer.values[col] * v(i, col));
-      if (i < v.cols) overlap += std::norm(inner(&v(0, i), &v(0, col)) - Exact(i == col ? 1 : 0));
-    }
-    raise(answer.residual, norm > 0 ? std::sqrt(residual) / (norm * rounding) : residual);
-    raise(answer.orthogonality, std::sqrt(overlap) / rounding);
-  }
+  const Index type = is_generalised() ? itype : 0;
+  const Dense weighted = type == 1 || type == 2 ? b * v : v, by_a = a * (type == 2 ? weighted : v);
+  const Dense residual =
+      (type == 3 ? b * by_a : by_a) - scaled_columns(type == 1 ? weighted : v, answer.values);
+  const long double rounding = answer.norm_with(a) * roundoff_in(precision_);
+  answer.residual = longest_column(residual) / (rounding > 0 ? rounding : 1);
+  // Those of the third type are orthonormal in the inverse of B, and so make A diagonal.
+  const auto value = [&](Index i) { return answer.values[i]; };
+  answer.orthogonality =
+      type == 3
+          ? longest_column(v.op('C') * by_a - diagonal_matrix(v.cols, v.cols, value)) / rounding
+          : orthogonality_error(v, weighted, precision_);
 }
 
-EigenTrial::Answer EigenTrial::check(const Hook& just_before, const Hook& just_after) const {
-  SCOPED_TRACE(testing::Message() << eigen_name(driver_, precision_) << " " << jobz_ << range
-                                  << uplo << " " << matrix.rows);
-  Answer ours = call(offblas_library(), just_before, just_after);
-  void* openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
-  const Answer hosts = call(openblas);
-  EXPECT_EQ(ours.info, hosts.info);
-  EXPECT_GE(ours.lwork, 1) << "the workspace begins with its best size";
-  EXPECT_EQ(ours.values.size(), hosts.values.size());
+SpectralAnswer EigenTrial::check(const Hook& just_before, const Hook& just_after) const {
+  SCOPED_TRACE(testing::Message() << lapack_name(driver_, precision_) << " " << itype << jobz_
+                                  << range << uplo << " " << matrix.rows << ", way "
+                                  << static_cast<int>(spelling.way)
+                                  << (spelling.row_major ? " by rows" : ""));
+  SpectralAnswer ours = call(offblas_library(), just_before, just_after);
+  ours.expect_as_good_as(call(openblas_library()), hermitian_from(matrix), precision_);
   EXPECT_TRUE(std::ranges::is_sorted(ours.values));
-  const long double slack =
-      (30 + 3.0L * matrix.rows) * rounding_of(precision_) * norm_from(rounded(), hosts.values);
-  for (std::size_t i = 0; i < std::min(ours.values.size(), hosts.values.size()); ++i)
-    EXPECT_LE(std::abs(ours.values[i] - hosts.values[i]), slack) << "value " << i;
-  // In a small matrix the host is often exact by luck.
-  const long double luck = matrix.rows < 100 ? 12 : 2;
-  EXPECT_LE(ours.residual, 4 * std::max(hosts.residual, luck));
-  EXPECT_LE(ours.orthogonality, 4 * std::max(hosts.orthogonality, luck));
   return ours;
 }
 

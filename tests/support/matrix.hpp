@@ -97,6 +97,16 @@ struct Dense {
 
   // 'N', 'T' or 'C'.
   Dense op(char letter) const;
+
+  static Dense of(Index rows, Index cols,
+                  const std::function<Exact(Index row, Index col)>& element) {
+    Dense matrix(rows, cols);
+    for (Index i = 0; i < rows * cols; ++i) matrix.values[i] = element(i % rows, i / rows);
+    return matrix;
+  }
+  Dense corner(Index first_rows, Index first_cols) const {
+    return of(first_rows, first_cols, std::cref(*this));
+  }
 };
 
 // A sum of products, with the sum of their magnitudes, which bounds its rounding error.

@@ -1,4 +1,4 @@
-#include "routines/secular_equation.hpp"
+#include "routines/condensed/secular_equation.hpp"
 
 #include <array>
 #include <cmath>
@@ -25,11 +25,10 @@ struct Terms {
   double sum, slope;
 };
 
-Terms terms_of(const SecularEquation& equation, std::size_t begin, std::size_t end,
-               SecularRoot at) {
+Terms terms_of(const SecularEquation equation, std::size_t begin, std::size_t end, SecularRoot at) {
   Lanes sums{}, slopes{};
   for_each_in_lanes(begin, end, [&](std::size_t i, std::size_t lane) {
-    const double ratio = equation.z[i] / at.up_to(equation.poles[i]);
+    const double ratio = equation.z[i] / equation.distance(at, equation.poles[i]);
     sums[lane] += equation.z[i] * ratio;
     slopes[lane] += ratio * ratio;
   });
@@ -38,13 +37,20 @@ Terms terms_of(const SecularEquation& equation, std::size_t begin, std::size_t e
 
 }  // namespace
 
+double SecularEquation::value_of(SecularRoot root) const {
+  if (!is_squared) return root.origin + root.offset;
+  // Not by the square root alone, which would round an origin that hardly moves.
+  return root.origin +
+         root.offset / (root.origin + std::sqrt(root.origin * root.origin + root.offset));
+}
+
 // Each step puts a single pole with the same value and slope in place of each side, and solves that
 // equation. Bisection steps in where the solution leaves the interval that is known to hold the
 // root.
 std::optional<SecularRoot> SecularEquation::root(std::size_t pole) const {
   const bool is_last = pole + 1 == poles.size();
-  // The last lies within rho z'z of its pole, and z is no longer than 1, to rounding.
-  const double gap = is_last ? 2 * rho : poles[pole + 1] - poles[pole];
+  // The last lies within rho z'z of its pole, and z'z is 1, or at most 2.
+  const double gap = is_last ? 3 * rho : distance(poles[pole], poles[pole + 1]);
   SecularRoot root{poles[pole], gap / 2};
   double low = 0, high = gap;
   for (int step = 0; step < kMaxSteps; ++step) {
@@ -60,7 +66,8 @@ std::optional<SecularRoot> SecularEquation::root(std::size_t pole) const {
     }
     (value < 0 ? low : high) = root.offset;
 
-    const double left = root.up_to(poles[pole]), right = is_last ? 0 : root.up_to(poles[pole + 1]);
+    const double left = distance(root, poles[pole]),
+                 right = is_last ? 0 : distance(root, poles[pole + 1]);
     const double left_weight = left * left * below.slope,
                  right_weight = right * right * above.slope;
     const double constant = value - left * below.slope - right * above.slope;
@@ -82,9 +89,9 @@ std::optional<SecularRoot> SecularEquation::root(std::size_t pole) const {
 // By Löwner's formula. Each root is paired with a pole beside it, so no product leaves the range.
 double SecularEquation::exact_z(std::span<const SecularRoot> roots, std::size_t pole) const {
   const double own = poles[pole];
-  Lanes products{-roots[pole].up_to(own) / rho, 1, 1, 1};
+  Lanes products{-distance(roots[pole], own) / rho, 1, 1, 1};
   const auto multiply = [&](std::size_t i, std::size_t lane) {
-    products[lane] *= roots[i].up_to(own) / (own - poles[i]);
+    products[lane] *= distance(roots[i], own) / distance(poles[i], own);
   };
   for_each_in_lanes(0, pole, multiply);
   for_each_in_lanes(pole + 1, poles.size(), multiply);

@@ -1,0 +1,119 @@
+// The part of a Stream that crosses the link.
+
+#include "offload/device_blas/stream.hpp"
+#include "offload/device_blas/workspace.hpp"
+
+namespace offblas {
+
+Region Stream::stage(Index bytes) {
+  stage_at_least(bytes);
+  return {Pool::staging, parts_staged_++ % StreamMemory::kStagedParts * memory_.staged,
+          round_up(bytes, kAlignment)};
+}
+
+void Stream::upload_part(const Transfer& from, const DeviceMatrix& to) {
+  cost_.bytes_up += static_cast<double>(from.lines.bytes());
+  // A transfer fills its last unit of alignment, which may hold other columns.
+  if (is_one_run(to) && from.lines.bytes() % kAlignment == 0)
+    return steps_.upload(from, to.aligned_extent());
+  const Region region = stage(from.lines.bytes());
+  steps_.upload(from, region);
+  copy(dense_by_columns(region, precision_, to.rows, to.cols), to);
+}
+
+DeviceMatrix Stream::upload_probes(Index rows, const HostProduct* host) {
+  const DeviceMatrix probes = allocate_dense(rows, command::kProbeColumns);
+  if (host != nullptr)
+    steps_.upload({.lines = host->probes(), .is_callers = false}, probes.aligned_extent());
+  return probes;
+}
+
+DeviceMatrix Stream::fresh_probes(Index rows) {
+  return upload_probes(rows,
+                       verifier_ != nullptr ? &verifier_->add_product(precision_, rows) : nullptr);
+}
+
+Probed Stream::begin_upload(const MatrixView& from, const DeviceMatrix& to) {
+  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(from) : nullptr;
+  // What a check fetches is staged in whole columns.
+  stage_at_least(std::max(from.rows, from.cols) * element_bytes(precision_));
+  DeviceMatrix matrix = to;
+  matrix.shape = from.shape;
+  matrix.conjugated = from.conjugated;
+  return {matrix,
+          upload_probes(from.cols, host),
+          {allocate_dense(from.rows, command::kProbeColumns), host}};
+}
+
+void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to) {
+  HostProduct* host = to.product.on_host;
+  for_each_part(cols, blocking_.transfer_columns(from), [&](Range part_cols) {
+    const Block stored = from.shape.trimmed({{0, from.rows}, part_cols});
+    const MatrixView part = from.block(stored);
+    const DeviceMatrix place = to.matrix.block(stored);
+    upload_part({.lines = part.by_columns(), .taps = host != nullptr ? host->taps(stored) : Taps{}},
+                part.lies_by_columns() ? place : place.transposed());
+  });
+  // Of a mirrored matrix the device takes only the sizes of the terms, which one half shows.
+  DeviceMatrix arrived = to.matrix.shaped_block({{0, from.rows}, cols});
+  if (arrived.shape.is_mirrored()) arrived.shape.structure = Structure::triangular;
+  steps_.run(
+      command::Gemv{arrived, to.probes.row_range(cols), to.product.on_device, cols.begin > 0});
+  count_launches(1, 1);
+}
+
+Probed Stream::upload(const MatrixView& from, const DeviceMatrix& to) {
+  const Probed probed = begin_upload(from, to);
+  for_each_part({0, from.cols}, std::max(blocking_.strip, from.cols / 8),
+                [&](Range cols) { upload_columns(from, cols, probed); });
+  return probed;
+}
+
+void Stream::upload_generated(const Generator& generator, const DeviceMatrix& to) {
+  upload_part({.lines = col_major(precision_, nullptr, to.rows, to.cols, to.rows),
+               .is_callers = false,
+               .generator = generator},
+              to);
+}
+
+void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
+  static constexpr std::array<std::complex<float>, 2> kSingle{0, 1};
+  static constexpr std::array<std::complex<double>, 2> kDouble{0, 1};
+  const void* numbers = is_double(precision_) ? static_cast<const void*>(&kDouble) : &kSingle;
+  const Index one = 2 / parts(precision_);
+  const MatrixView both = col_major(precision_, numbers, one + 1, 1, one + 1);
+  const Region region = stage(both.bytes());
+  steps_.upload({.lines = both, .is_callers = false}, region);
+  const auto fill = [&](const DeviceMatrix& to, Index number) {
+    const Index offset = region.offset / element_bytes(precision_) + number;
+    copy({region.pool, precision_, false, offset, to.rows, to.cols, 0, 0}, to);
+  };
+  fill(matrix, 0);
+  if (is_unit) fill(matrix.diagonal(), one);
+}
+
+Probed Stream::identity(Index order) {
+  const DeviceMatrix matrix = allocate(order, order);
+  laset(matrix, /*is_unit=*/true);
+  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(precision_, order) : nullptr;
+  const DeviceMatrix probes = upload_probes(order, host);
+  return {matrix, probes, {probes, host}};
+}
+
+DeviceMatrix Stream::upload_vector(const MatrixView& values) {
+  const DeviceMatrix vector = allocate_dense(1, values.size());
+  steps_.upload({.lines = values, .is_callers = false}, vector.aligned_extent());
+  return vector;
+}
+
+void Stream::download(const DeviceMatrix& from, const Transfer& to) {
+  cost_.bytes_down += static_cast<double>(to.lines.bytes());
+  if (to.order == Order::forward && is_one_run(from))
+    return steps_.download(from.aligned_extent(), to);
+  const Region region = stage(to.lines.bytes());
+  copy(to.order == Order::forward ? from : from.cols_reversed(),
+       dense_by_columns(region, precision_, from.rows, from.cols));
+  steps_.download(region, to);
+}
+
+}  // namespace offblas

@@ -1,0 +1,107 @@
+#include "routines/gebrd.hpp"
+
+#include "kernels/lapack/labrd_layout.hpp"
+
+namespace offblas {
+
+DeviceBidiagonal gebrd(Stream& stream, const DeviceMatrix& a) {
+  const Index m = a.rows, n = a.cols, widest = std::min(n, LabrdLayout::widest(a.precision));
+  const LabrdLayout largest{a.precision, m, n, widest};
+  const DeviceMatrix room = stream.allocate_dense(largest.rows(), largest.cols());
+  const DeviceMatrix inverse_taus = stream.allocate_dense(2, n);
+  const auto reduce_panel = [&](Range cols) {
+    const DeviceMatrix rest = a.block({{cols.begin, m}, {cols.begin, n}});
+    const LabrdLayout layout{a.precision, rest.rows, rest.cols, cols.size()};
+    const DeviceMatrix work = room.reshaped(layout.rows(), layout.cols());
+    stream.copy(rest.col_range({0, 1}), work.block({{0, rest.rows}, layout.first_column()}));
+    stream.labrd(rest, work, cols.size());
+    stream.copy(work.block({{0, 1}, layout.inverse_taus()}).reshaped(layout.steps(), 1),
+                inverse_taus.col_range(cols).reshaped(layout.steps(), 1));
+    const Range below{cols.size(), rest.rows}, behind{cols.size(), rest.cols};
+    if (behind.is_empty()) return;
+    stream.gemm(-1, work.block({below, layout.left()}),
+                work.block({behind, layout.right()}).transposed(), 1, rest.block({below, behind}));
+  };
+  stream.with_priority([&] { for_each_part({0, n}, widest, reduce_panel); });
+  const DeviceMatrix rows = a.block({{0, n - 1}, {1, n}}).transposed();
+  return {{a.diagonal(), rows.diagonal()},
+          {a, inverse_taus.row_range({0, 1}), DeviceReflectors::kShortSum},
+          {rows, inverse_taus.block({{1, 2}, {0, n - 1}}), DeviceReflectors::kShortSum}};
+}
+
+DeviceMatrix DeviceBidiagonal::times(Stream& stream, const Condensed& b,
+                                     const DeviceMatrix& probes) const {
+  const DeviceMatrix coordinates = stream.scaled(1, probes);
+  r.conjugate().ormqr(stream, /*is_adjoint=*/true,
+                      coordinates.block({{1, probes.rows}, {0, command::kProbeVectors}}));
+  return q.reflected(stream, /*is_adjoint=*/false, b.times(stream, coordinates));
+}
+
+Work gebrd_work(Precision precision, Index rows, Index cols) {
+  const auto m = static_cast<double>(rows), n = static_cast<double>(cols);
+  return {precision,
+          Family::gebrd,
+          rows,
+          cols,
+          cols,
+          static_cast<double>(flops_per_term(precision)) * 2 * n * n * (m - n / 3),
+          static_cast<double>(element_bytes(precision)) * m * n,
+          1,
+          2 * kLatrdColumn * n};
+}
+
+// As in an LQ factorisation, the reflectors in the caller's rows have the conjugates of tau.
+Gebrd Gebrd::decode(Decoding& call, Number m, Number n, In a, Number lda, In d, In e, In tauq,
+                    In taup, Room /*work*/, RoomSize lwork) {
+  call.workspace(lwork, std::max<Index>(m, n));
+  const Index length = std::min<Index>(m, n);
+  if (length < 2) call.handling = Handling::host_only;
+  Gebrd routine{{},
+                call.matrix(a, m, n, lda),
+                {call.any_vector(tauq, length, 1), call.any_vector(taup, length, 1).conjugate()},
+                const_cast<void*>(d),
+                const_cast<void*>(e)};
+  if (m < n) {
+    routine.a = routine.a.transposed();
+    std::swap(routine.taus[0], routine.taus[1]);
+  }
+  return routine;
+}
+
+Gebrd::Results Gebrd::run(Stream& stream) const {
+  const Probed input = stream.upload(a);
+  const DeviceMatrix& product = input.product.on_device;
+  Results results{stream.equation(product, input.product), stream.unit_scale_of_inputs()};
+  if (!results.factor) return results;
+  const double factor = *results.factor;
+  stream.copy_scaled(factor, input.matrix, input.matrix);
+  DeviceBidiagonal b = gebrd(stream, input.matrix);
+  for (const DeviceMatrix& line : b.lines) stream.copy_scaled(1 / factor, line, line);
+  results.stored = SealedFor::place(stream, input.matrix, a);
+  results.inverse_taus = {b.q.share_with_host(stream), b.r.share_with_host(stream)};
+  results.reduced = Condensed::fetch(stream, Condensed::Form::bidiagonal, b.lines, a.rows, factor);
+  results.residual = stream.equation(b.times(stream, results.reduced, input.probes),
+                                     {stream.scaled(factor, product)});
+  return results;
+}
+
+Verdict Gebrd::check(Verifier& verifier, Results& results) const {
+  if (!results.factor) return Verdict::unusual;
+  return first_failure(
+      {verifier.judge(results.upload),
+       verifier.judge_scaled(results.residual, results.reduced.norm_bound(), a.rows)});
+}
+
+void Gebrd::write(Commit& commit, const Results& results) const {
+  if (!commit.is_dry()) {
+    store_reals(results.reduced.diagonal, results.factor.value_or(1), a.precision, d);
+    store_reals(results.reduced.beside, results.factor.value_or(1), a.precision, e);
+    store_tau(results.inverse_taus[0], taus[0]);
+    // The last row has no reflector.
+    store_tau(results.inverse_taus[1], taus[1].row_range({0, a.cols - 1}));
+    std::memset(taus[1].at(a.cols - 1, 0), 0, element_bytes(a.precision));
+  }
+  commit.write_atomically(results.stored.from, results.stored.to, a);
+}
+
+}  // namespace offblas

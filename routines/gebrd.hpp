@@ -1,0 +1,58 @@
+#pragma once
+
+#include "offload/device_blas/lapack_routine.hpp"
+#include "routines/condensed/condensed.hpp"
+#include "routines/reflectors.hpp"
+
+namespace offblas {
+
+// A tall matrix as Q B transpose(R), where B is real and upper bidiagonal. So R is the conjugate of
+// LAPACK's P, and a wide matrix needs nothing but its transpose.
+struct DeviceBidiagonal {
+  std::array<DeviceMatrix, 2> lines;  // Of B.
+  DeviceReflectors q, r;              // Those of R act on all rows but the first.
+
+  // Q b transpose(R) times the probes.
+  DeviceMatrix times(Stream& stream, const Condensed& b, const DeviceMatrix& probes) const;
+};
+
+// In place. It has at least two columns, and its largest element is near 1.
+DeviceBidiagonal gebrd(Stream& stream, const DeviceMatrix& a);
+
+Work gebrd_work(Precision precision, Index rows, Index cols);
+
+// A result, sealed in the order of the caller's memory, in which it comes down fastest.
+struct SealedFor {
+  Sealed from;
+  MatrixView to;
+
+  static SealedFor place(Stream& stream, const DeviceMatrix& result, const MatrixView& to) {
+    return to.row_stride == 1 ? SealedFor{stream.seal(result), to}
+                              : SealedFor{stream.seal(result.transposed()), to.transposed()};
+  }
+};
+
+struct Gebrd : AtomicAlgorithm {
+  static Gebrd decode(Decoding& call, Number m, Number n, In a, Number lda, In d, In e, In tauq,
+                      In taup, Room /*work*/, RoomSize lwork);
+
+  struct Results {
+    Equation upload;
+    std::optional<double> factor;  // None if the matrix is for the host.
+    SealedFor stored{};
+    Condensed reduced{};
+    std::array<MatrixView, 2> inverse_taus{};
+    Equation residual{};
+  };
+
+  std::array<Work, 1> work() const { return {gebrd_work(a.precision, a.rows, a.cols)}; }
+  Results run(Stream& stream) const;
+  Verdict check(Verifier& verifier, Results& results) const;
+  void write(Commit& commit, const Results& results) const;
+
+  MatrixView a;                    // Tall.
+  std::array<MatrixView, 2> taus;  // Of Q and R.
+  void *d, *e;                     // Reals.
+};
+
+}  // namespace offblas

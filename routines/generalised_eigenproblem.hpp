@@ -1,0 +1,33 @@
+#pragma once
+
+#include "routines/eigenproblem.hpp"
+#include "routines/potrf.hpp"
+
+namespace offblas {
+
+// A x = w B x, A B x = w x or B A x = w x, where B is positive definite. With B = L L', each is an
+// ordinary problem, of inverse(L) A inverse(L') or of L' A L.
+struct GeneralisedEigenproblem : AtomicAlgorithm {
+  static constexpr const char* kHostRoutines = Potrf::kHostRoutines;
+
+  struct Results {
+    Potrf::Results factor;
+    Verdict of_reduction = Verdict::right;
+    DeviceEigenpairs pairs{};
+    Sealed vectors{};
+    Equation back{};
+  };
+
+  std::array<Work, 4> work() const;
+  bool is_plainly_unusual(const HostBlas& host) const { return Potrf{b}.is_plainly_unusual(host); }
+  Results run(Stream& stream) const;
+  Verdict check(Verifier& verifier, Results& results) const;
+  void write(Commit& commit, const Results& results) const;
+
+  Eigenproblem ordinary;  // With A in place of its matrix.
+  MatrixView b;           // A triangle, which becomes the factor.
+  Index type;             // As LAPACK numbers the three, from 1.
+  MatrixView a = ordinary.a;
+};
+
+}  // namespace offblas

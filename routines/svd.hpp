@@ -1,0 +1,61 @@
+#pragma once
+
+#include "routines/gebrd.hpp"
+
+namespace offblas {
+
+// A tall matrix as U diag(values) transpose(W), and what must hold of that. So W is the conjugate
+// of LAPACK's V, and a wide matrix needs nothing but its transpose.
+struct DeviceSvd {
+  // Either side's vectors need the other's for their check.
+  struct Job {
+    Index u_columns = 0;  // None, those of the matrix, or all.
+    bool has_qr_first = false;
+    bool is_compact = false;  // `u` is to be that of the QR's R.
+
+    // The host's share in a matrix of this shape. Its method spends so many times the order squared
+    // on each vector of the bidiagonal matrix.
+    std::array<Work, 3> work(const MatrixView& a, double flops_per_vector) const;
+  };
+
+  // Uploads the matrix, which has at least two columns.
+  static DeviceSvd of(Stream& stream, const MatrixView& a, const Job& job);
+
+  // If there are vectors, this must follow their seals.
+  void probe_vectors(Stream& stream);
+
+  Verdict judge(Verifier& verifier) const;
+
+  Job job;
+  Probed input;
+  Equation upload;
+  double factor = 1;             // The values are those of the matrix times this power of two.
+  std::vector<double> values{};  // None if the matrix is for the host.
+  std::optional<DeviceReflectors> qr{};
+  DeviceMatrix u{}, w{};
+  DeviceMatrix spare{};  // A square that nothing needs any more, if there are vectors.
+  Equation residual{};
+  std::vector<Equation> orthogonality{};
+};
+
+// gesdd and gesvd differ in their methods, but promise the same, so this serves both.
+struct Svd : AtomicAlgorithm {
+  struct Results {
+    DeviceSvd svd;
+    std::vector<SealedFor> vectors{};
+  };
+
+  DeviceSvd::Job job() const;
+  std::array<Work, 3> work() const { return job().work(a, flops_per_vector); }
+  Results run(Stream& stream) const;
+  static Verdict check(Verifier& verifier, Results& results) { return results.svd.judge(verifier); }
+  void write(Commit& commit, const Results& results) const;
+
+  MatrixView a;                    // Tall.
+  void* s;                         // Reals.
+  std::optional<MatrixView> u, w;  // Either may lie in `a`.
+  double qr_first_from;            // The host's ratio of rows to columns. The signs depend on it.
+  double flops_per_vector;
+};
+
+}  // namespace offblas
