@@ -140,8 +140,7 @@ Json measure(const std::vector<std::string>& chosen, double most_flops) {
     }
     if (cases.empty()) continue;
     move_to_device(automatic, precision, "gemm");
-    if (std::ranges::any_of(cases, &Case::is_factorisation))
-      move_to_device(automatic, precision, "getrf");
+    if (std::ranges::any_of(cases, &Case::is_lapack)) move_to_device(automatic, precision, "getrf");
     Operands small(make_case(precision, "gemm", {2, 2, 2}));
     warm_time(small, device, true);  // Builds its kernels.
     for (const Case& shape : cases) {
@@ -149,7 +148,7 @@ Json measure(const std::vector<std::string>& chosen, double most_flops) {
       Operands operands(shape);
       // The forced copy has no LAPACK names.
       const Times times =
-          time_contenders(operands, {shape.is_factorisation() ? nullptr : device, automatic, host});
+          time_contenders(operands, {shape.is_lapack() ? nullptr : device, automatic, host});
       fmt::print(stderr, "{:<26} automatic {:11.5f}, OpenBLAS {:11.5f}, device {:11.5f} ms\n",
                  shape.text, 1e3 * times.automatic, 1e3 * times.host, 1e3 * times.device);
       counts[0] += times.is_near_best(0) ? 1 : 0;

@@ -113,7 +113,7 @@ class Benchmark {
   Json whole_call(const Case& shape) {
     Json contenders{{"offblas", time_offblas(shape)}};
     if (options_.wants("openblas")) contenders["OpenBLAS"] = time_openblas(shape);
-    if (options_.wants("nvblas") && !shape.is_factorisation())
+    if (options_.wants("nvblas") && !shape.is_lapack())
       contenders["NVBLAS"] = time_nvblas(shape, options_.nvblas_tiles);
     const Json& machine = results_["machine"];
     if (const double rate = flops_rates_[index_of(shape.precision)];

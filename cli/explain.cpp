@@ -71,7 +71,7 @@ Json explanation(const Case& shape, const Settings& settings) {
   const Decision decision = decide_for_device(*task, state);
   const auto smallest = crossover(state, 16384, [&](Index size) {
     Case square = shape;
-    square.sizes = {size, size, size};
+    square.sizes.fill(std::max<Index>(size, shape.is_spectral() ? 2 : 1));
     return square.task();
   });
   return {{"case", shape.text},
@@ -112,7 +112,7 @@ void print_text(const Json& all, const Case& shape) {
                     device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
     row("  computing", ms(device["computing_seconds"]),
         text(device["kernel"]) +
-            (shape.is_factorisation() ? "; with the panels" : "; overlaps the copying"));
+            (shape.is_lapack() ? "; with the panels" : "; overlaps the copying"));
     row("  start-up", ms(device["start_seconds"]),
         "not included: once, and only if calls would repay it");
   }

@@ -68,7 +68,7 @@ int dispatch(int argc, char** argv) {
            "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT")
       ->add_option(
           "call", call,
-          "A level 3 routine, gemv, getrf, potrf or geqrf; its sizes, and perhaps its flags")
+          "A routine such as dgemm, dgetrf, dsyevd or zgesdd; its sizes, and perhaps its flags")
       ->required();
 
   TuneOptions tuning;

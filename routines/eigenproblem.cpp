@@ -9,10 +9,11 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
                                       const DeviceMatrix& room, bool has_vectors) {
   DeviceEigenpairs pairs{
       factor, {}, a.as_triangle(Structure::general, false), probes, stream.scaled(factor, product)};
-  const DeviceTridiagonal q = sytrd(stream, factor, a, room);
+  DeviceTridiagonal q = sytrd(stream, factor, a, room);
   const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows);
   if (!has_vectors) pairs.residual = q.equation(stream, t, probes, pairs.product);
   pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, has_vectors ? 1 : 0));
+  q.reflectors.suit_sums_to(t.magnitudes());
   if (has_vectors && !pairs.values.empty()) q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
   return pairs;
 }

@@ -45,11 +45,11 @@ BlockUpdate DeviceReflectors::larft(Stream& stream, Range source, bool is_adjoin
 }
 
 void larfb(Stream& stream, const BlockUpdate& update, bool is_adjoint, const DeviceMatrix& columns,
-           Index slot) {
+           Index slot, Index longest_sum) {
   const DeviceMatrix rows = columns.row_range({update.source.begin, columns.rows});
   const DeviceMatrix products =
       stream.scratch_matrix(update.source.size(), columns.cols, Scratch::products, slot);
-  stream.project(update.adjoint, rows, products, slot);
+  stream.project(update.adjoint, rows, products, slot, longest_sum);
   const PackedView weights =
       stream.solve_block(update.triangle, products, slot, /*is_lower=*/is_adjoint);
   stream.gemm({update.below, weights, rows, -1, 1}, slot);
@@ -64,7 +64,7 @@ void DeviceReflectors::ormqr(Stream& stream, bool is_adjoint, const DeviceMatrix
     const BlockUpdate update = larft(stream, block, is_adjoint, turn++ % kBlockSlots);
     for_each_part({is_c_identity ? block.begin : 0, c.cols}, blocking.strip, [&](Range cols) {
       larfb(stream, update, is_adjoint, rows.col_range(cols),
-            1 + cols.begin / blocking.strip % (kStripSlots - 1));
+            1 + cols.begin / blocking.strip % (kStripSlots - 1), longest_projection);
     });
   };
   for_each_part({0, inverse_tau.cols}, blocking.block, apply, /*backward=*/!is_adjoint);
@@ -77,6 +77,11 @@ DeviceMatrix DeviceReflectors::reflected(Stream& stream, bool is_adjoint,
   stream.copy(product, padded.row_range({0, product.rows}));
   ormqr(stream, is_adjoint, padded.col_range({0, command::kProbeVectors}));
   return padded;
+}
+
+void DeviceReflectors::suit_sums_to(const Magnitudes& pivots) {
+  if (pivots.smallest < std::pow(unit_roundoff(v.precision), 2) * pivots.largest)
+    longest_sum = longest_projection = kShortSum / 2;
 }
 
 MatrixView DeviceReflectors::share_with_host(Stream& stream) {

@@ -22,9 +22,16 @@ struct DeviceReflectors {
   // They act on the rows from the last to the first, as those of a QL factorisation do.
   bool is_backward = false;
 
+  Index longest_projection = Stream::kLongestProjection;  // The same of their products with c.
+
   DeviceReflectors conjugate() const {
-    return {v.conjugate(), inverse_tau.conjugate(), longest_sum, is_backward};
+    return {v.conjugate(), inverse_tau.conjugate(), longest_sum, is_backward, longest_projection};
   }
+
+  // Takes the sizes of what they have left of their columns. If some lie far below a rounding,
+  // their reflectors were made from the same error again and again. Then the terms of their
+  // products with c are all alike too.
+  void suit_sums_to(const Magnitudes& pivots);
 
   // Fetches `inverse_tau` and uploads it again, so that a later check holds of the host's copy,
   // which it returns.
@@ -48,7 +55,7 @@ void store_tau(const MatrixView& inverse_tau, const MatrixView& tau);
 
 // Applies packed reflectors to whole columns.
 void larfb(Stream& stream, const BlockUpdate& update, bool is_adjoint, const DeviceMatrix& columns,
-           Index slot);
+           Index slot, Index longest_sum = Stream::kLongestProjection);
 
 // The caller's reflectors on the device, with what must hold if they have arrived whole.
 struct UploadedReflectors {

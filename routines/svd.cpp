@@ -6,12 +6,11 @@
 namespace offblas {
 namespace {
 
-// Reflectors that were made from a column so small are not orthogonal.
-bool has_underflowed(Stream& stream, const DeviceMatrix& r) {
-  if (stream.is_dry()) return false;
-  const MatrixView diagonal = stream.verifier().fetch(r.diagonal());
+Magnitudes pivots_of(Stream& stream, const std::optional<DeviceQr>& factors) {
+  if (stream.is_dry() || !factors) return {};
+  const MatrixView diagonal = stream.verifier().fetch(factors->r().diagonal());
   stream.verifier().wait();
-  return magnitudes_of(diagonal).smallest < safe_minimum(r.precision);
+  return magnitudes_of(diagonal);
 }
 
 }  // namespace
@@ -39,13 +38,15 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   const Probed input = factors ? factors->qr : stream.upload(a);
   DeviceSvd svd{job, input, stream.equation(input.product.on_device, input.product)};
   const std::optional<double> factor = stream.unit_scale_of_inputs();
-  if (!factor || (factors && has_underflowed(stream, factors->r()))) return svd;
+  const Magnitudes pivots = pivots_of(stream, factors);
+  // Reflectors that were made from a column so small are not orthogonal.
+  if (!factor || pivots.smallest < safe_minimum(a.precision)) return svd;
   svd.factor = *factor;
   if (factors) svd.qr = factors->reflectors();
 
   const DeviceMatrix reduced = factors ? stream.allocate(n, n) : input.matrix;
   stream.copy_scaled(svd.factor, factors ? factors->r() : reduced, reduced);
-  const DeviceBidiagonal b = gebrd(stream, reduced);
+  DeviceBidiagonal b = gebrd(stream, reduced);
   const Condensed condensed =
       Condensed::fetch(stream, Condensed::Form::bidiagonal, b.lines, a.rows);
   if (job.u_columns == 0) {
@@ -62,10 +63,12 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   const Block square{{0, n}, {0, n}};
   svd.values = diagonalise(stream, condensed, std::array{svd.w, svd.u.block(square)});
   if (svd.values.empty()) return svd;
+  for (DeviceReflectors* each : {&b.q, &b.r}) each->suit_sums_to(condensed.magnitudes());
   b.r.ormqr(stream, /*is_adjoint=*/false, svd.w.row_range({1, n}));
   b.q.ormqr(stream, /*is_adjoint=*/false, svd.qr ? svd.u.block(square) : svd.u);
   if (svd.qr && !job.is_compact) {
     svd.qr->longest_sum = DeviceReflectors::kShortSum;
+    svd.qr->suit_sums_to(pivots);
     svd.qr->ormqr(stream, /*is_adjoint=*/false, svd.u);
   }
   svd.spare = reduced.block(square);

@@ -115,8 +115,9 @@ Sytrd::Results Sytrd::run(Stream& stream) const {
 }
 
 Verdict Sytrd::check(Verifier& verifier, Results& results) const {
+  if (!results.factor) return Verdict::unusual;
   const double norm = results.reduced.norm_bound();
-  if (!results.factor || has_false_scale(a.precision, norm)) return Verdict::unusual;
+  if (has_false_scale(a.precision, norm)) return Verdict::unusual;
   return first_failure(
       {verifier.judge(results.upload), verifier.judge_scaled(results.residual, norm, a.rows)});
 }

@@ -91,6 +91,9 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
   if (dlsym(host.library, "dgetrf_") == nullptr) return;
   for (const char* family : {"getrf", "potrf", "geqrf"})
     measure_slowdown(make_case(kUsual, family, {n, n, n}));
+  // A reduction is much slower, and so its placement is in doubt at a smaller order.
+  for (const char* family : {"sytrd", "gebrd"})
+    measure_slowdown(make_case(kUsual, family, {n / 2, n / 2, n / 2}));
 }
 
 nlohmann::json measure_copying() {

@@ -8,6 +8,7 @@
 #include "routines/geqrf.hpp"
 #include "routines/getrf.hpp"
 #include "routines/potrf.hpp"
+#include "workload/spectral_call.hpp"
 
 namespace offblas {
 namespace {
@@ -41,6 +42,8 @@ MatrixView apply(char op, const MatrixView& view) {
 }
 
 }  // namespace
+
+bool Case::is_spectral() const { return !families().contains(family); }
 
 std::string_view Case::signature() const { return families().at(family).signature; }
 
@@ -113,6 +116,7 @@ Factors Case::factors(void* address) const {
 }
 
 std::unique_ptr<Routine> Case::task(const Factors* operands) const {
+  if (is_spectral()) return SpectralCall(*this, /*has_operands=*/false).routine();
   if (!is_factorisation()) return std::make_unique<BlasRoutine>(outline());
   const auto [kind, a, pivots, tau] = operands != nullptr ? *operands : factors(nullptr);
   if (kind == Factorisation::lu) return std::make_unique<LapackRoutine<Getrf>>(Getrf{a, pivots});
@@ -121,9 +125,14 @@ std::unique_ptr<Routine> Case::task(const Factors* operands) const {
       Geqrf{a, {a.col_range({0, tau.rows}), tau}, col_major(precision, nullptr, 0, 1, 1)});
 }
 
-double Case::flops() const { return task()->work().front().flops; }
+double Case::flops() const {
+  double sum = 0;
+  for (const auto routine = task(); const Work& step : routine->work()) sum += step.flops;
+  return sum;
+}
 
 double Case::upload_bytes() const {
+  if (is_spectral()) return task()->work().front().bytes;
   if (is_factorisation()) return download_bytes();
   const Problem item = outline();
   const double b_bytes = family.ends_with("rk") ? 0 : item.b.stored_bytes();
@@ -132,6 +141,7 @@ double Case::upload_bytes() const {
 }
 
 double Case::download_bytes() const {
+  if (is_spectral()) return task()->work().back().bytes;
   if (is_factorisation()) return factors(nullptr).matrix.stored_bytes();
   return static_cast<double>(count) * outline().c.stored_bytes();
 }
@@ -150,10 +160,13 @@ Case parse_case(const std::string& text) {
           "expected ROUTINE:SIZE[:FLAGS][:row][:beta=X][:count=N], as in dgemm:8192 or "
           "sgemm:4096x512x64:TN:row");
   Case parsed{text, *precision_of(part.str(1)[0]), part[2], part[6]};
-  require(families().contains(parsed.family) &&
-              (is_complex(parsed.precision) || !parsed.family.starts_with("he")),
-          "the routine must be of level 3, or gemv, getrf, potrf or geqrf");
-  const Syntax& family = families().at(parsed.family);
+  const auto spectral = SpectralCall::flags_of(parsed.family, parsed.precision);
+  require(spectral || (families().contains(parsed.family) &&
+                       (is_complex(parsed.precision) || !parsed.family.starts_with("he"))),
+          "the routine must be of level 3, or gemv, getrf, potrf, geqrf, sytrd, gebrd, or a driver "
+          "such as syevd, gesdd or gelsd");
+  const Syntax family =
+      spectral ? Syntax{"", spectral->by_default, spectral->allowed} : families().at(parsed.family);
   if (parsed.flags.empty()) parsed.flags = family.default_flags;
   require(std::regex_match(parsed.flags, std::regex(family.allowed_flags)),
           *family.allowed_flags != 0 ? std::string("its flags are ") + family.allowed_flags
@@ -165,7 +178,9 @@ Case parse_case(const std::string& text) {
           is_gemm ? "expected N or MxNxK" : "expected one or two sizes");
   for (std::size_t i = 0; i < 3; ++i)
     parsed.sizes[i] = std::stol(part[part[3 + i].matched ? 3 + i : 3]);
-  require(parsed.family != "potrf" || parsed.sizes[0] == parsed.sizes[1], "its matrix is square");
+  const bool is_square = parsed.family == "potrf" || (spectral && !parsed.family.starts_with("ge"));
+  require(!is_square || parsed.sizes[0] == parsed.sizes[1], "its matrix is square");
+  require(!spectral || std::min(parsed.sizes[0], parsed.sizes[1]) > 1, "its sizes are at least 2");
   parsed.row_major = part[7].matched;
   if (part[8].matched) parsed.beta = std::stod(part[8]);
   if (part[9].matched) parsed.count = std::stol(part[9]);

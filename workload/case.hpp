@@ -20,7 +20,9 @@ struct Case {
 
   std::string routine() const { return letter_of(precision) + family; }
   bool is_factorisation() const { return family.ends_with("rf"); }
-  bool overwrites_its_input() const { return is_factorisation() || family.starts_with("tr"); }
+  bool is_spectral() const;  // See SpectralCall. Most of what follows is not for those.
+  bool is_lapack() const { return is_factorisation() || is_spectral(); }
+  bool overwrites_its_input() const { return is_lapack() || family.starts_with("tr"); }
 
   // The Fortran arguments: a digit for a flag; m, n and k for the sizes in their order; @ for alpha
   // and # for beta; a capital for a matrix and its leading dimension; x and y for vectors; p for

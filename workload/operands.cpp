@@ -12,51 +12,6 @@
 namespace offblas {
 namespace {
 
-// From -0.5 to 0.5, and a function of its argument alone, so that threads can share the work.
-double uniform(std::uint64_t counter) {
-  std::uint64_t bits = counter * 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 31)) * 0xbf58476d1ce4e5b9;
-  return static_cast<double>(static_cast<std::int64_t>(bits ^ (bits >> 29))) * 0x1p-64;
-}
-
-void randomize(const MatrixView& matrix, std::uint64_t seed) {
-  const auto fill = [&]<class Real>(Real* values) {
-    in_parallel(matrix.size() * parts(matrix.precision), 1 << 18, [&](Range part) {
-      for (Index i = part.begin; i < part.end; ++i) {
-        values[i] = static_cast<Real>(uniform((seed << 40) + i));
-      }
-    });
-  };
-  if (is_double(matrix.precision)) {
-    fill(reinterpret_cast<double*>(matrix.data));
-  } else {
-    fill(reinterpret_cast<float*>(matrix.data));
-  }
-}
-
-Vector times(const MatrixView& matrix, const Vector& vector) {
-  Vector product(matrix.rows);
-  with_element_type(matrix.precision, [&]<class Element>(Element) {
-    using Wide = std::conditional_t<std::is_floating_point_v<Element>, double, Scalar>;
-    const MatrixView view = matrix;
-    const auto term = [&](Index row, Index col) {
-      return scaled(narrow_to<Wide>(vector[col]), Wide(load<Element>(view, row, col)));
-    };
-    in_parallel(view.rows, 1 + (1 << 18) / view.cols, [&](Range rows) {
-      // Tiles suit either layout.
-      const Index tile_cols = view.lies_by_columns() ? 8 : view.cols;
-      for_each_part({0, view.cols}, tile_cols, [&](Range cols) {
-        for (Index row = rows.begin; row < rows.end; ++row) {
-          Wide sum = 0;
-          for (Index col = cols.begin; col < cols.end; ++col) sum += term(row, col);
-          product[row] += sum;
-        }
-      });
-    });
-  });
-  return product;
-}
-
 // `with_scalars` gets a function that takes the arguments from alpha on, and alpha and beta.
 void call_cblas(void* library, const Case& shape, const std::string& routine, int layout,
                 const auto& with_scalars) {
@@ -82,8 +37,12 @@ void call_cblas(void* library, const Case& shape, const std::string& routine, in
 
 Operands::Operands(Case shape)
     : case_(std::move(shape)),
-      probe_(case_.is_factorisation() ? 0 : case_.outline().n()),
+      probe_(case_.is_lapack() ? 0 : case_.outline().n()),
       before_(case_.count) {
+  if (case_.is_spectral()) {
+    spectral_ = std::make_unique<SpectralCall>(case_, /*has_operands=*/true);
+    return;
+  }
   const Index element = element_bytes(case_.precision);
   for (std::size_t operand = 0; operand < 3; ++operand)
     allocate(case_.count * elements(operand) * element);
@@ -107,6 +66,7 @@ void* Operands::allocate(Index bytes) {
 Problem Operands::problem(Index item) const { return case_.problem(addresses(item)); }
 
 std::unique_ptr<Routine> Operands::routine() const {
+  if (spectral_) return spectral_->routine();
   return case_.is_factorisation() ? case_.task(&factors_)
                                   : std::make_unique<BlasRoutine>(problem());
 }
@@ -135,6 +95,7 @@ std::array<void*, 3> Operands::addresses(Index item) const {
 }
 
 void Operands::refresh() {
+  if (spectral_) return spectral_->refresh(++seed_);
   for (std::size_t i = 0; i < 3; ++i) {
     randomize(col_major(case_.precision, storage_[i].get(), elements(i), case_.count, elements(i)),
               ++seed_);
@@ -154,17 +115,20 @@ void Operands::refresh() {
 }
 
 void Operands::refresh_result() {
+  if (spectral_) return refresh();
   randomize(case_.is_factorisation() ? factors_.matrix : problem().c, ++seed_);
   if (case_.is_factorisation()) strengthen_diagonal();
 }
 
 std::function<void()> Operands::prepared_call(void* library) const {
+  if (spectral_) return [this, library] { spectral_->call(library); };
   return [call = std::make_shared<FortranCall>(library, case_, addresses(0), factors_, work_)] {
     (*call)();
   };
 }
 
 void Operands::call(void* library, bool takes_batches) const {
+  if (spectral_) return spectral_->call(library);
   const auto [a, b, c] = addresses(0);
   const auto ld = [&](std::size_t operand) {
     return case_.dimensions()[operand][case_.row_major ? 1 : 0];
@@ -224,6 +188,7 @@ void Operands::check_item(Index item) const {
 }
 
 std::optional<double> Operands::check() const {
+  if (spectral_) return spectral_->check();
   if (residual_) {
     const double residual = residual_->of(factors_);
     if (!(residual < static_cast<double>(50 + 4 * std::min(case_.sizes[0], case_.sizes[1]))))

@@ -5,11 +5,9 @@
 #include <vector>
 
 #include "host/reference/factor_residual.hpp"
-#include "workload/case.hpp"
+#include "workload/spectral_call.hpp"
 
 namespace offblas {
-
-using Vector = std::vector<Scalar>;
 
 // A case's matrices, in memory from plain malloc.
 class Operands {
@@ -49,6 +47,7 @@ class Operands {
   void* allocate(Index bytes);
 
   Case case_;
+  std::unique_ptr<SpectralCall> spectral_;  // It has its own operands.
   std::vector<std::unique_ptr<void, decltype(&std::free)>> storage_;
   std::uint64_t seed_ = 0;
   Vector probe_;

@@ -122,12 +122,17 @@ def eigenproblem(n: int, solver: Callable[..., Any]) -> Work:
     )
 
 
-@call("`eigh`", 4000)
+@call("`eigh`", 4096)
 def eigh(n: int) -> Work:
     return eigenproblem(n, np.linalg.eigh)
 
 
-@call("`svd`", 3000)
+@call("`eigh`", 8192)
+def large_eigh(n: int) -> Work:
+    return eigenproblem(n, np.linalg.eigh)
+
+
+@call("`svd`", 4096)
 def svd(n: int) -> Work:
     a, x = random(n, n), random(n)
     return Work(
@@ -195,7 +200,7 @@ def solve_triangular(n: int, columns: int) -> Work:
     )
 
 
-@call("SciPy's `eigh`", 3000)
+@call("SciPy's `eigh`", 4096)
 def scipy_eigh(n: int) -> Work:
     return eigenproblem(n, import_module("scipy.linalg").eigh)
 

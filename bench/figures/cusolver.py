@@ -1,4 +1,4 @@
-"""Times cuSOLVER's factorisations through PyTorch, on data that is on the device, and prints JSON."""
+"""Times cuSOLVER through PyTorch, on data that is on the device, and prints JSON."""
 
 import json
 import statistics
@@ -14,7 +14,7 @@ def median_seconds(torch: Any, case: str) -> float:
     """A case is as `offblas bench` has it, such as dgetrf:8192."""
     routine, size = case.split(":")
     order = int(size.split("x")[0])
-    kind = {"s": torch.float32, "d": torch.float64}[routine[0]]
+    kind = {"s": torch.float32, "d": torch.float64, "z": torch.complex128}[routine[0]]
     a = (torch.rand(order, order, dtype=kind, device="cuda") - 0.5).T
     if routine.endswith("potrf"):
         a.diagonal().add_(order)
@@ -22,9 +22,12 @@ def median_seconds(torch: Any, case: str) -> float:
         "getrf": torch.linalg.lu_factor_ex,
         "potrf": torch.linalg.cholesky_ex,
         "geqrf": torch.geqrf,
+        "syevd": torch.linalg.eigh,
+        "heevd": torch.linalg.eigh,
+        "gesdd": lambda a: torch.linalg.svd(a, driver="gesvd"),
     }[routine[1:]]
-    times = []
-    for _ in range(1 + REPEATS):
+    times: list[float] = []
+    while len(times) < 2 or (len(times) <= REPEATS and sum(times) < 2):
         torch.cuda.synchronize()
         start = time.perf_counter()
         factorise(a)

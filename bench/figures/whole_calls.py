@@ -63,6 +63,22 @@ def measure_level3(runner: Runner) -> Rows:
     )
 
 
+def beside_cusolver(runner: Runner, rows: Json) -> Rows:
+    peer = [sys.executable, "-B", "-m", "figures.cusolver", *rows]
+    for case, seconds in json.loads(runner.output(peer)).items():
+        rows[case]["cuSOLVER"] = {"warm_seconds": seconds}
+    yield from rows.items()
+
+
+def measure_eigenvalues(runner: Runner) -> Rows:
+    cases = runner.choose("dsyevd:2048 ssyevd:8192 zheevd:4096 dgesdd:2048", "dsyevd:64")
+    rows = dict(time_cases(runner, f"--peers openblas {cases}"))
+    # The suite of NumPy's calls has the host's times for these.
+    large = runner.choose("dsyevd:8192 dgesdd:4096", "dgesdd:64")
+    rows |= time_cases(runner, f"--peers none {large}")
+    yield from beside_cusolver(runner, rows)
+
+
 def measure_factorisations(runner: Runner) -> Rows:
     shapes = runner.choose([("d", 2048), ("d", 8192), ("s", 4096)], [("d", 64)])
     cases = " ".join(
@@ -75,10 +91,7 @@ def measure_factorisations(runner: Runner) -> Rows:
     order = runner.choose(16384, 512)
     largest = f"--peers none dgetrf:{order} dpotrf:{order}"
     rows |= time_cases(runner, largest)
-    peer = [sys.executable, "-B", "-m", "figures.cusolver", *rows]
-    for case, seconds in json.loads(runner.output(peer)).items():
-        rows[case]["cuSOLVER"] = {"warm_seconds": seconds}
-    yield from rows.items()
+    yield from beside_cusolver(runner, rows)
     third = {"OFFBLAS_DEVICE_MEMORY": str(order * order * 8 // 3)}
     for case, row in time_cases(runner, largest, third):
         yield f"{case}:in a third of its memory", row

@@ -27,13 +27,12 @@ Condensed Condensed::fetch(Stream& stream, Form form, const std::array<DeviceMat
   return matrix;
 }
 
-double Condensed::norm_bound() const {
-  const auto largest = [](const std::vector<double>& line) {
-    double most = 0;
-    for (const double each : line) most = std::max(most, std::abs(each));
-    return most;
-  };
-  return largest(diagonal) + (is_bidiagonal() ? 1 : 2) * largest(beside);
+Magnitudes Condensed::magnitudes() const {
+  Magnitudes all;
+  for (const std::vector<double>* line : {&diagonal, &beside})
+    all.merge(
+        magnitudes_of(col_major(Precision::f64, line->data(), std::ssize(*line), 1, order())));
+  return all;
 }
 
 DeviceMatrix Condensed::times(Stream& stream, const DeviceMatrix& probes) const {

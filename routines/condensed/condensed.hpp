@@ -23,8 +23,10 @@ struct Condensed {
   Index order() const { return std::ssize(diagonal); }
   bool is_bidiagonal() const { return form == Form::bidiagonal; }
 
+  Magnitudes magnitudes() const;
+
   // At least the 2-norm, and at most three times that.
-  double norm_bound() const;
+  double norm_bound() const { return (is_bidiagonal() ? 2 : 3) * magnitudes().largest; }
 
   // Its product with a probe product. The host takes it, so a check that goes through it holds of
   // the numbers that the host has.
