@@ -12,7 +12,7 @@ constexpr int kThreadsThatFillMemory = 8;
 // By family. A factorisation's panels keep few threads busy, and the updates of LAPACK's QR are
 // only 32 deep. Half of a reduction to condensed form is bound by memory.
 constexpr std::array<double, kFamilyNames.size()> kGuessedHostSlowdown{1, 1,   1,   1, 1, 1,
-                                                                       1, 1.5, 1.5, 3, 4, 4};
+                                                                       1, 1.5, 1.5, 3, 6, 10};
 
 constexpr Seconds kLaunchSeconds = 15e-6;
 constexpr Seconds kSubstitutionSeconds = 35e-6;

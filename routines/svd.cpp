@@ -1,16 +1,26 @@
 #include "routines/svd.hpp"
 
+#include "offload/verify/rounding.hpp"
 #include "routines/condensed/diagonalise.hpp"
 #include "routines/geqrf.hpp"
 
 namespace offblas {
 namespace {
 
-Magnitudes pivots_of(Stream& stream, const std::optional<DeviceQr>& factors) {
-  if (stream.is_dry() || !factors) return {};
-  const MatrixView diagonal = stream.verifier().fetch(factors->r().diagonal());
+// Reflectors that were made from columns that underflow are not orthogonal. And if most columns are
+// nothing but the rounding errors of rounding errors, as in a constant matrix, the terms of the QR's
+// long sums were all alike, and their errors have added up.
+bool is_degenerate(Stream& stream, const DeviceQr& factors) {
+  if (stream.is_dry()) return false;
+  const MatrixView pivots = stream.verifier().fetch(factors.r().diagonal());
   stream.verifier().wait();
-  return magnitudes_of(diagonal);
+  const Magnitudes all = magnitudes_of(pivots);
+  const double negligible = std::pow(unit_roundoff(pivots.precision), 2) * all.largest;
+  Index count = 0;
+  for (Index i = 0; i < pivots.rows; ++i)
+    count += magnitudes_of(pivots.row_range({i, i + 1})).largest < negligible ? 1 : 0;
+  return all.smallest < safe_minimum(pivots.precision) ||
+         (all.smallest < negligible && 2 * count > pivots.rows);
 }
 
 }  // namespace
@@ -38,9 +48,7 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   const Probed input = factors ? factors->qr : stream.upload(a);
   DeviceSvd svd{job, input, stream.equation(input.product.on_device, input.product)};
   const std::optional<double> factor = stream.unit_scale_of_inputs();
-  const Magnitudes pivots = pivots_of(stream, factors);
-  // Reflectors that were made from a column so small are not orthogonal.
-  if (!factor || pivots.smallest < safe_minimum(a.precision)) return svd;
+  if (!factor || (factors && is_degenerate(stream, *factors))) return svd;
   svd.factor = *factor;
   if (factors) svd.qr = factors->reflectors();
 
@@ -66,11 +74,7 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   for (DeviceReflectors* each : {&b.q, &b.r}) each->suit_sums_to(condensed.magnitudes());
   b.r.ormqr(stream, /*is_adjoint=*/false, svd.w.row_range({1, n}));
   b.q.ormqr(stream, /*is_adjoint=*/false, svd.qr ? svd.u.block(square) : svd.u);
-  if (svd.qr && !job.is_compact) {
-    svd.qr->longest_sum = DeviceReflectors::kShortSum;
-    svd.qr->suit_sums_to(pivots);
-    svd.qr->ormqr(stream, /*is_adjoint=*/false, svd.u);
-  }
+  if (svd.qr && !job.is_compact) svd.qr->ormqr(stream, /*is_adjoint=*/false, svd.u);
   svd.spare = reduced.block(square);
   return svd;
 }

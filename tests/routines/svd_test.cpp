@@ -48,7 +48,7 @@ TEST_P(SingularValues, HardMatricesAreWithinFourTimesTheHostsErrors) {
       }
     }
   });
-  EXPECT_LE(outcome.all_host_calls(), 2) << "only the QR of all ones may underflow";
+  EXPECT_LE(outcome.all_host_calls(), 2) << "only the QR of all ones is degenerate";
   EXPECT_EQ(outcome.faults, 0);
 }
 
