@@ -9,6 +9,8 @@ namespace {
 constexpr Seconds kUsualStartSeconds = 0.4;
 constexpr Seconds kUsualBuildSeconds = 0.9;
 
+constexpr double kLapackBuildFactor = 3;  // The LAPACK program is the larger one.
+
 // Joining a worker that has its context, with rings that an earlier client left, or with new ones.
 constexpr Seconds kAttachSeconds = 0.005, kAttachAndPinSeconds = 0.04;
 constexpr Seconds kCalibrationSeconds = 0.1;
@@ -92,7 +94,7 @@ StartCost start_cost(const Task& task, const State& state) {
     cost.start += kCalibrationSeconds;
   }
   if (!has_kernel && !state.has_cached_kernel[precision]) cost.build += build;
-  if (!has_lapack && !state.has_cached_lapack[precision]) cost.build += build / 2;
+  if (!has_lapack && !state.has_cached_lapack[precision]) cost.build += kLapackBuildFactor * build;
   return cost;
 }
 

@@ -72,6 +72,7 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
                         element_bytes(a.precision));
   if (!results.selected.is_empty())
     results.vectors = stream.seal(pairs.vectors.col_range(results.selected));
+  if (z->data == a.data) results.matrix = Backup::of(a, stream);  // While the device is at work.
   pairs.probe_vectors(stream);
   return results;
 }
@@ -93,8 +94,7 @@ void Eigenproblem::write(Commit& commit, const Results& results) const {
     for (Index i = 0; failures.data != nullptr && i < found; ++i) failures.set(i, 0);
   }
   if (z && found > 0)
-    commit.write_atomically(results.vectors, z->col_range({0, found}),
-                            z->data == a.data ? a : MatrixView{});
+    commit.write_atomically(results.vectors, z->col_range({0, found}), results.matrix);
 }
 
 }  // namespace offblas

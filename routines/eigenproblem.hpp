@@ -40,6 +40,7 @@ struct Eigenproblem : AtomicAlgorithm {
     DeviceEigenpairs pairs{};
     Range selected{};
     Sealed vectors{};
+    std::shared_ptr<Backup> matrix{};  // If they overwrite it.
   };
 
   std::array<Work, 2> work() const;

@@ -101,7 +101,7 @@ void Gebrd::write(Commit& commit, const Results& results) const {
     store_tau(results.inverse_taus[1], taus[1].row_range({0, a.cols - 1}));
     std::memset(taus[1].at(a.cols - 1, 0), 0, element_bytes(a.precision));
   }
-  commit.write_atomically(results.stored.from, results.stored.to, a);
+  commit.overwrite_atomically(results.stored.from, results.stored.to);
 }
 
 }  // namespace offblas

@@ -154,7 +154,7 @@ void Gelsd::write(Commit& commit, const Results& results) const {
     store_reals(results.svd.values, results.svd.factor, a.precision, s);
     rank.set(0, results.rank);
   }
-  commit.write_atomically(results.x, b, b);
+  commit.overwrite_atomically(results.x, b);
 }
 
 }  // namespace offblas

@@ -50,6 +50,7 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
   back.apply(stream, pairs.vectors, half);
   results.vectors = stream.seal(half);
   results.back = back.equation(stream, probed(pairs.vectors), probed(half));
+  results.matrix = Backup::of(a, stream);
   pairs.probe_vectors(stream);
   return results;
 }
@@ -62,8 +63,8 @@ Verdict GeneralisedEigenproblem::check(Verifier& verifier, Results& results) con
 }
 
 void GeneralisedEigenproblem::write(Commit& commit, const Results& results) const {
-  commit.write_atomically(results.factor.factor, b, b);
-  ordinary.write(commit, {{}, results.pairs, {0, a.rows}, results.vectors});
+  commit.overwrite_atomically(results.factor.factor, b);
+  ordinary.write(commit, {{}, results.pairs, {0, a.rows}, results.vectors, results.matrix});
 }
 
 }  // namespace offblas

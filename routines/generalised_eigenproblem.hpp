@@ -15,6 +15,7 @@ struct GeneralisedEigenproblem : AtomicAlgorithm {
     Verdict of_reduction = Verdict::right;
     DeviceEigenpairs pairs{};
     Sealed vectors{};
+    std::shared_ptr<Backup> matrix{};
     Equation back{};
   };
 

@@ -8,8 +8,8 @@ namespace offblas {
 namespace {
 
 // Reflectors that were made from columns that underflow are not orthogonal. And if most columns are
-// nothing but the rounding errors of rounding errors, as in a constant matrix, the terms of the QR's
-// long sums were all alike, and their errors have added up.
+// nothing but the rounding errors of rounding errors, as in a constant matrix, the terms of the
+// QR's long sums were all alike, and their errors have added up.
 bool is_degenerate(Stream& stream, const DeviceQr& factors) {
   if (stream.is_dry()) return false;
   const MatrixView pivots = stream.verifier().fetch(factors.r().diagonal());
@@ -119,7 +119,8 @@ Svd::Results Svd::run(Stream& stream) const {
 void Svd::write(Commit& commit, const Results& results) const {
   if (!commit.is_dry()) store_reals(results.svd.values, results.svd.factor, a.precision, s);
   for (const auto& [from, to] : results.vectors)
-    commit.write_atomically(from, to, to.data == a.data ? to : MatrixView{});
+    to.data == a.data ? commit.overwrite_atomically(from, to)
+                      : commit.write_atomically(from, to, nullptr);
 }
 
 }  // namespace offblas

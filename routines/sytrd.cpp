@@ -128,7 +128,7 @@ void Sytrd::write(Commit& commit, const Results& results) const {
     store_reals(results.reduced.beside, results.factor.value_or(1), a.precision, e);
     store_tau(results.inverse_tau, tau);
   }
-  commit.write_atomically(results.stored, a.as_triangle(Structure::triangular, a.shape.lower), a);
+  commit.overwrite_atomically(results.stored, a.as_triangle(Structure::triangular, a.shape.lower));
 }
 
 }  // namespace offblas

@@ -10,6 +10,11 @@ class Backup {
   // The stream's threads make it. Throws std::bad_alloc.
   Backup(const MatrixView& matrix, Stream& stream);
 
+  // None in a dry run.
+  static std::shared_ptr<Backup> of(const MatrixView& matrix, Stream& stream) {
+    return stream.is_dry() ? nullptr : std::make_shared<Backup>(matrix, stream);
+  }
+
   void restore() const;
 
  private:

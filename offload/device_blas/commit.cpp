@@ -38,16 +38,15 @@ void Commit::write(const Sealed& from, const MatrixView& to, Order order) {
 }
 
 void Commit::write_atomically(const Sealed& from, const MatrixView& to,
-                              const MatrixView& overwritten) {
+                              std::shared_ptr<Backup> overwritten) {
   is_atomic_ = true;
-  if (!stream_->is_dry() && overwritten.size() > 0)
-    backups_.at(count_).emplace(overwritten, *stream_);
+  backups_.at(count_) = std::move(overwritten);
   write(from, to);
 }
 
 Progress Commit::conclude(Index elements, bool is_complete) const {
   if (is_atomic_ && !is_complete) {
-    for (const std::optional<Backup>& backup : backups_) {
+    for (const std::shared_ptr<Backup>& backup : backups_) {
       if (backup) backup->restore();
     }
     return {};

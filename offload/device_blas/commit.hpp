@@ -33,8 +33,14 @@ class Commit {
   void write(const Sealed& from, const MatrixView& to, Order order = Order::forward);
 
   // For a result of which a part is no starting point. If it does not come down whole, the input
-  // that it has `overwritten` is put back, and nothing counts as written.
-  void write_atomically(const Sealed& from, const MatrixView& to, const MatrixView& overwritten);
+  // that it has overwritten, if any, is put back, and nothing counts as written.
+  void write_atomically(const Sealed& from, const MatrixView& to,
+                        std::shared_ptr<Backup> overwritten);
+
+  // The same for a result that takes the place of an input of its shape.
+  void overwrite_atomically(const Sealed& from, const MatrixView& to) {
+    write_atomically(from, to, Backup::of(to, *stream_));
+  }
 
   // Once the transfers have ended, with so many elements written.
   Progress conclude(Index elements, bool is_complete) const;
@@ -55,7 +61,7 @@ class Commit {
   std::array<Output, Progress::kMaxOutputs> outputs_{};
   std::size_t count_ = 0;
   bool is_atomic_ = false;
-  std::array<std::optional<Backup>, Progress::kMaxOutputs> backups_;
+  std::array<std::shared_ptr<Backup>, Progress::kMaxOutputs> backups_;
 };
 
 }  // namespace offblas

@@ -88,6 +88,9 @@ TEST_F(Cli, ExplainGivesBothSidesAndTheirSource) {
   EXPECT_EQ(all["profile"].back(), sandbox.path("data/offblas/test.json"));
   EXPECT_THAT(offblas("explain ZTRSM 4096 64 RLT", chosen).out,
               ContainsRegex("host .* ms.*device .* ms.*crossover"));
+  EXPECT_THAT(offblas("explain dgesdd 3000 500", chosen).out,
+              ContainsRegex("host .* ms.*device .* ms"));
+  EXPECT_THAT(offblas("explain dsyevd 30 20").err, HasSubstr("its matrix is square"));
   EXPECT_THAT(offblas("explain dgemm 1 2").err, HasSubstr("expected N or MxNxK"));
   EXPECT_THAT(offblas("explain dgemm 9000", {{"OFFBLAS_MODE", "host"}}).out,
               HasSubstr("OFFBLAS_MODE is host"));
@@ -159,7 +162,9 @@ TEST_F(Cli, BenchAccountsForEveryContender) {
   const Outcome outcome = offblas(
       "bench --json --peers openblas,nvblas,cublas --on-device dgemm:130 "
       "dgemm:70x50x90:TN:row:beta=1 zgemm:40:CT dgemm:30:count=5 zher2k:50x20:UC csymm:30x40:RU "
-      "strsm:60x30:RUT dtrmm:45 dsyrk:33 zgemv:40x20:C dgetrf:40x30 cpotrf:30:U sgeqrf:20x30",
+      "strsm:60x30:RUT dtrmm:45 dsyrk:33 zgemv:40x20:C dgetrf:40x30 cpotrf:30:U sgeqrf:20x30 "
+      "dsyevd:30 zheevr:20:NU chegvd:20 dsytrd:20 sgebrd:20x30 dgesdd:50x20 zgesvd:20x30 "
+      "dgelsd:50x20",
       {{"OFFBLAS_MODE", "device"}});
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const auto results = nlohmann::json::parse(outcome.out);
