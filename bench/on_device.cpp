@@ -37,6 +37,12 @@ struct OpenDevice {
   cl::CommandQueue queue;
 };
 
+void choose_emulation(DeviceSession& session, Precision precision, const KernelParameters& kernel) {
+  for (const Int8Kernel& int8 : session.state().profile.emulation.kernels) {
+    if (session.try_variant({precision, kernel, false, false, int8}).empty()) return;
+  }
+}
+
 std::string upper_letter(Precision precision) { return {"SDCZ"[index_of(precision)]}; }
 
 }  // namespace
@@ -59,11 +65,20 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
     Operands operands(shape);
     operands.refresh();
     const KernelParameters kernel = choose_kernel(*session, shape.precision, portable_only);
-    ResidentProduct product(*session, operands.problem());
+    const DeviceState& device = session->state();
+    if (!portable_only && device.wants_emulation(shape.precision))
+      choose_emulation(*session, shape.precision, kernel);
+    const auto emulation = ResidentProduct::emulation_of(operands.problem(), device);
+    if (!emulation && !kernel.computes()) throw Absent("no kernel for this precision");
+    ResidentProduct product(*session, operands.problem(), emulation);
     const double seconds = warm_seconds([&] { product.run(); });
     product.deliver();
     operands.check();
-    return {{"seconds", seconds}, {"kernel", describe(kernel)}};
+    return {{"seconds", seconds},
+            {"kernel",
+             describe(kernel) + (session->worker().channel().emulated_products > 0 && emulation
+                                     ? "; " + describe(emulation->kernel)
+                                     : "")}};
   });
 }
 

@@ -136,22 +136,19 @@ class Doctor {
 
   void check_device(std::size_t index, const DeviceInfo& device) {
     const std::string topic = fmt::format("device {}", index);
-    const Lookup lookup = find_profile(device, settings_.database);
+    const DeviceState state = stored_state(device, settings_);
     note(topic, fmt::format("{} ({}), {} {}, profile {}", device.name.str(), name_of(device.type),
-                            device.platform.str(), device.driver.str(), lookup.profile.name()));
+                            device.platform.str(), device.driver.str(), state.profile.name()));
     std::unique_ptr<DeviceSession> session;
     for (const Precision precision : kPrecisions) {
       const std::string subject = fmt::format("{}, precision {}", topic, letter_of(precision));
-      if (!device.supports(precision)) {
-        note(subject, "the device has no fp64, so this stays on the host");
-        continue;
-      }
+      if (!device.supports(precision))
+        note(subject, "the device has no fp64, so only emulated products can run on it");
       const auto passes = [&](const command::Prepare& variant) {
         std::string refusal;
         try {
           if (!session)
-            session = std::make_unique<DeviceSession>(start_worker(settings_), index,
-                                                      stored_state(device, settings_), 1);
+            session = std::make_unique<DeviceSession>(start_worker(settings_), index, state, 1);
           refusal = session->try_variant(variant);
         } catch (const std::exception& fault) {
           refusal = fault.what();
@@ -165,10 +162,15 @@ class Doctor {
         }
         return refusal.empty();
       };
-      for (const KernelParameters& kernel :
-           lookup.profile.precisions[index_of(precision)].kernels) {
+      for (const KernelParameters& kernel : state.profile.precisions[index_of(precision)].kernels) {
         if (!passes({precision, kernel, /*ignores_verdict=*/true})) continue;
-        passes({precision, kernel, /*ignores_verdict=*/true, /*is_lapack=*/true});
+        if (kernel.computes())
+          passes({precision, kernel, /*ignores_verdict=*/true, /*is_lapack=*/true});
+        for (const Int8Kernel& int8 : state.profile.emulation.kernels) {
+          if (!state.wants_emulation(precision) ||
+              passes({precision, kernel, /*ignores_verdict=*/true, false, int8}))
+            break;
+        }
         break;
       }
     }

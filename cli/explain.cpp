@@ -29,7 +29,7 @@ Json host_figures(const Task& task, const HostSpeed& host) {
 // Null if the device cannot take the call whole.
 Json device_figures(const Task& task, const DeviceState& device, int copy_threads) {
   const Precision precision = task.kernels().precision;
-  const auto plan = device.info.supports(precision) && device.kernels[index_of(precision)]
+  const auto plan = device.has_kernels_for(task.kernels()) && device.kernels[index_of(precision)]
                         ? task.plan(device, copy_threads)
                         : std::nullopt;
   if (!plan) return nullptr;
@@ -45,7 +45,7 @@ Json device_figures(const Task& task, const DeviceState& device, int copy_thread
           {"bytes_down", time.bytes_down},
           {"start_seconds", device.profile.start_seconds},
           {"lanes", std::min(copy_threads, device.profile.pipeline.max_copy_threads)},
-          {"kernel", describe(plan->kernel)},
+          {"kernel", describe(*plan)},
           {"block", {tiles.block_m, tiles.block_n, tiles.block_k}},
           {"measured", device.profile.precisions[index_of(precision)].is_measured}};
 }

@@ -59,6 +59,13 @@ std::optional<Blocking> choose_blocking(
     Blocking blocking{kernel, limits.units,
                       block,  std::clamp(block / 2, kMinColumns, kWidestPanel),
                       strip,  limits.longest_line_bytes / 2};
+    blocking.emulation = limits.emulation;
+    // Each slot has its own, and all shrink with the strips.
+    if (blocking.emulation) {
+      blocking.emulation->room = std::min(
+          {std::min(limits.total / 4, limits.largest_allocation) / kLaunchesInFlight,
+           blocking.emulation->bytes(matrix.precision, {m, std::max(strip, block), block})});
+    }
     const bool is_least = block == kMinColumns && strip == kMinColumns;
     const double launch_flops = term_flops * static_cast<double>(block * std::max(strip, block));
     for (const Index early : {early_blocks_for(length, block), Index{1}}) {
@@ -66,6 +73,12 @@ std::optional<Blocking> choose_blocking(
       if ((is_least || launch_flops <= limits.launch_flops) && limits.allow(pools_for(blocking)))
         return blocking;
       if (early == 1) break;
+    }
+    // Narrower blocks would not repay emulation.
+    if (limits.emulation && (is_least || (launch_flops <= limits.launch_flops && strip <= block))) {
+      DeviceLimits native = limits;
+      native.emulation.reset();
+      return choose_blocking(matrix, kernel, native, pools_for);
     }
     if (is_least) return std::nullopt;
   }

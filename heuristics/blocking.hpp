@@ -20,6 +20,8 @@ struct Blocking {
   // packed until it has updated them all.
   Index early_blocks = 1;
 
+  std::optional<Emulation> emulation{};
+
   // A strip of a triangle computes the whole square on its diagonal, so it is narrower.
   Index triangle_strip(Index order) const;
 

@@ -44,6 +44,14 @@ double lines_of(const Problem& problem) {
 Seconds kernel_time(const Problem& problem, const TilePlan& plan, const Profile& profile,
                     const DeviceInfo& device) {
   const Precision precision = problem.precision();
+  if (plan.emulation) {
+    // The strips grow from one subblock to their full length.
+    ProductSizes typical = plan.strip();
+    typical.n = ceil_div(typical.n + std::min(typical.n, plan.subblock_m), 2);
+    if (const auto part = plan.emulation->parts_of(precision, typical, plan.kernel.granule()))
+      return problem.flops() / plan.emulation->rate(precision, *part) +
+             plan.launches * kLaunchSeconds;
+  }
   const PackedLayout left{plan.kernel, precision, Operand::left};
   const PackedLayout right{plan.kernel, precision, Operand::right};
   const auto padding = [](Index padded, Index size) {

@@ -130,8 +130,7 @@ Decision weigh(const Task& task, const State& state) {
   const ProgramState lapack = !kernels.needs_lapack ? ProgramState::built
                               : device != nullptr   ? device->lapack_programs[precision]
                                                     : ProgramState::unbuilt;
-  if (device != nullptr && (!device->info.supports(kernels.precision) || profile->kernels.empty() ||
-                            lapack == ProgramState::refused)) {
+  if (device != nullptr && (!device->has_kernels_for(kernels) || lapack == ProgramState::refused)) {
     return {Target::host, Reason::unsupported_precision};
   }
   const bool is_built = device != nullptr && device->kernels[precision];

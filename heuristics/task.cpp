@@ -13,13 +13,53 @@ const KernelParameters& DeviceState::kernel(Precision precision) const {
   return built ? *built : profile.precisions[index_of(precision)].kernels.front();
 }
 
+bool DeviceState::has_kernels_for(KernelKey key) const {
+  if (profile.precisions[index_of(key.precision)].kernels.empty()) return false;
+  return info.supports(key.precision) ||
+         (!key.needs_lapack && !key.needs_triangles && wants_emulation(key.precision));
+}
+
+bool DeviceState::wants_emulation(Precision precision) const {
+  if (!is_double(precision) || fp64 == Fp64Mode::native || profile.emulation.kernels.empty())
+    return false;
+  return fp64 == Fp64Mode::emulated || !info.has_fp64 ||
+         profile.emulation.flops_per_compute_unit >
+             Emulation::kClearGain * units(precision).flops_rate;
+}
+
+std::optional<Emulation> DeviceState::emulation(Precision precision) const {
+  const std::optional<Int8Kernel>& built = int8_kernels[index_of(precision)];
+  if (!wants_emulation(precision) || (kernels[index_of(precision)] && !built)) return std::nullopt;
+  const auto count = static_cast<double>(info.compute_units);
+  const bool has_choice = info.has_fp64 && fp64 == Fp64Mode::automatic;
+  return Emulation{built.value_or(profile.emulation.kernels.front()),
+                   count * profile.emulation.flops_per_compute_unit,
+                   profile.emulation.half_rate_size,
+                   has_choice ? count * units(precision).flops_rate : 0};
+}
+
+std::optional<Int8Kernel> DevicePlan::int8_kernel() const {
+  for (const TilePlan& each : tiles) {
+    if (each.emulation) return each.emulation->kernel;
+  }
+  return blocking.emulation ? std::optional(blocking.emulation->kernel) : std::nullopt;
+}
+
+std::string describe(const DevicePlan& plan) {
+  const std::optional<Int8Kernel> int8 = plan.int8_kernel();
+  return describe(plan.kernel) + (int8 ? "; " + describe(*int8) : "");
+}
+
 DeviceLimits DeviceState::limits_for(Precision precision) const {
   DeviceLimits all = limits;
   all.units = units(precision);
   all.longest_line_bytes = profile.pipeline.ring_bytes / 2;
+  all.emulation = emulation(precision);
+  // A multiply that is to be emulated may fall to the native kernel.
+  const double rate =
+      info.supports(precision) ? all.units.flops_rate : profile.emulation.flops_per_compute_unit;
   all.launch_flops =
-      std::min(all.launch_flops,
-               kLongestLaunch * static_cast<double>(all.units.count) * all.units.flops_rate);
+      std::min(all.launch_flops, kLongestLaunch * static_cast<double>(all.units.count) * rate);
   return all;
 }
 

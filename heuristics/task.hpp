@@ -5,6 +5,7 @@
 
 #include "heuristics/blocking.hpp"
 #include "heuristics/cost_model.hpp"
+#include "system/settings.hpp"
 
 namespace offblas {
 
@@ -12,6 +13,7 @@ namespace offblas {
 struct KernelKey {
   Precision precision;
   bool needs_lapack = false;
+  bool needs_triangles = false;  // Those of trmm and trsm.
 };
 
 enum class ProgramState : std::uint8_t { unbuilt, built, refused };
@@ -24,6 +26,17 @@ struct DeviceState {
   PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
   PerPrecision<ProgramState> lapack_programs{};
   int ranks = 1;  // The processes of an MPI job that use it.
+  Fp64Mode fp64 = Fp64Mode::automatic;
+  PerPrecision<std::optional<Int8Kernel>> int8_kernels{};  // Those that go with `kernels`.
+
+  // Without fp64, double precision has only products.
+  bool has_kernels_for(KernelKey key) const;
+
+  // Whether the program for emulation is to be built.
+  bool wants_emulation(Precision precision) const;
+
+  // With the kernel that is built, or before any is, the one that would be.
+  std::optional<Emulation> emulation(Precision precision) const;
 
   ComputeUnits units(Precision precision) const {
     return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};
@@ -43,7 +56,13 @@ struct DevicePlan {
   DeviceTime time{};
   std::vector<TilePlan> tiles{};  // If its operands stream through: one for each problem.
   Blocking blocking{};            // If they stay on the device.
+
+  // If it may emulate some multiplies.
+  std::optional<Int8Kernel> int8_kernel() const;
 };
+
+// Its kernels.
+std::string describe(const DevicePlan& plan);
 
 // A call as the decision sees it.
 class Task {
@@ -84,7 +103,7 @@ class StreamedTask : public Base {
   std::span<const Work> work() const final {
     return groups_.empty() ? std::span(&work_, 1) : std::span(group_work_);
   }
-  KernelKey kernels() const final { return {work_.precision}; }
+  KernelKey kernels() const final { return {work_.precision, false, problem_.is_in_place()}; }
   std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const final;
   const Problem* divisible() const final { return groups_.empty() ? &problem_ : nullptr; }
 

@@ -30,12 +30,14 @@ DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_c
   return {std::min(most, user_cap.value_or(usable / ranks)), device.largest_allocation};
 }
 
-std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
-                                   Index run_bytes, const DeviceLimits& limits) {
+namespace {
+
+std::optional<TilePlan> plan_native(const Problem& problem, const KernelParameters& kernel,
+                                    Index run_bytes, const DeviceLimits& limits) {
   auto plan =
       (problem.is_in_place() ? plan_in_place : plan_product)(problem, kernel, run_bytes, limits);
   // The items of a batch fill the device together.
-  if (!plan || problem.count > 1) return plan;
+  if (!plan || problem.count > 1 || !kernel.computes()) return plan;
   PoolBytes pools = plan->pool_bytes;
   pools[index_of(Pool::partials)] =
       partials_bytes({kernel, problem.precision(), Operand::left}, plan->block_k, limits.units);
@@ -44,6 +46,40 @@ std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameter
     plan->units = limits.units;
   }
   return plan;
+}
+
+// Each multiply converts both of its operands, so the subblocks are wider. Two workspaces let one
+// multiply fill the gaps between the launches of another.
+std::optional<TilePlan> plan_emulated(const Problem& problem, const KernelParameters& kernel,
+                                      Index run_bytes, DeviceLimits limits, Emulation emulation) {
+  constexpr Index kWideSubblock = 2048, kWorkspaces = 2;
+  const Precision precision = problem.precision();
+  emulation.room =
+      std::min(limits.total / 4, limits.largest_allocation) / kWorkspaces / kAlignment * kAlignment;
+  limits.total -= kWorkspaces * emulation.room;
+  auto plan = plan_native(problem, kernel,
+                          std::max(run_bytes, kWideSubblock * element_bytes(precision)), limits);
+  if (!plan) return std::nullopt;
+  const ProductSizes strip = plan->strip();
+  if (!emulation.parts_of(precision, strip, kernel.granule())) return std::nullopt;
+  const Index by_cols = emulation.bytes(precision, {plan->block_m, plan->subblock_n, strip.k});
+  emulation.room = std::min(
+      emulation.room, round_up(std::max(emulation.bytes(precision, strip), by_cols), kAlignment));
+  Index& partials = plan->pool_bytes[index_of(Pool::partials)];
+  partials = std::max(partials, kWorkspaces * emulation.room);
+  plan->emulation = emulation;
+  return plan;
+}
+
+}  // namespace
+
+std::optional<TilePlan> plan_tiles(const Problem& problem, const KernelParameters& kernel,
+                                   Index run_bytes, const DeviceLimits& limits) {
+  if (limits.emulation) {
+    if (auto plan = plan_emulated(problem, kernel, run_bytes, limits, *limits.emulation))
+      return plan;
+  }
+  return kernel.computes() ? plan_native(problem, kernel, run_bytes, limits) : std::nullopt;
 }
 
 }  // namespace offblas

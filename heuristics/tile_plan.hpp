@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "heuristics/emulation.hpp"
 #include "heuristics/split_k.hpp"
 #include "problem/problem.hpp"
 #include "tuning_db/device_info.hpp"
@@ -27,6 +28,7 @@ struct DeviceLimits {
   double launch_flops = 1e18;  // A display's watchdog ends a kernel that runs for long.
   ComputeUnits units{};
   Index longest_line_bytes = INT64_MAX;  // That a copy thread can write whole or not at all.
+  std::optional<Emulation> emulation{};  // A plan gives it room.
 
   bool allow(const PoolBytes& bytes) const;
   bool operator==(const DeviceLimits&) const = default;
@@ -58,6 +60,12 @@ struct TilePlan {
   PoolBytes pool_bytes{};
   double link_bytes = 0;  // Both directions together.
   double launches = 0;    // Of the arithmetic kernels, roughly.
+  std::optional<Emulation> emulation{};
+
+  // Of its largest multiply, roughly.
+  ProductSizes strip() const {
+    return {subblock_m, strip_length > 0 ? std::min(block_n, strip_length) : block_n, block_k};
+  }
 };
 
 // The plan with the least traffic that fits. Nothing when not even one tile does or, in place, one

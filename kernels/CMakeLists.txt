@@ -1,5 +1,5 @@
 offblas_component(offblas_kernels
-  SOURCES parameters.cpp source.cpp
+  SOURCES emulation/int8_kernel.cpp emulation/moduli.cpp parameters.cpp source.cpp
   USES offblas_problem fmt::fmt-header-only)
 
 file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl)

@@ -1,27 +1,33 @@
 // Types and arithmetic for every kernel. Build options come from parameters.cpp.
 
-#if COMPUTE_BITS == 64
+#if HOLDS_BITS
+// The device has no fp64. It only packs doubles, as their bits.
+#define REAL ulong
+#elif COMPUTE_BITS == 64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define REAL double
 #else
 #define REAL float
 #endif
 
-#if STORED_BITS == 64
+#if HOLDS_BITS
+typedef ulong stored;
+#elif STORED_BITS == 64
 typedef double stored;
 #else
 typedef float stored;
 #endif
 
-#define PASTE_TOKENS(a, b) a##b
-#define PASTE(a, b) PASTE_TOKENS(a, b)
-#define UNROLL _Pragma("unroll")
-#define ROLLED \
-  _Pragma("unroll 1")  // Compiling takes as long as the code is, and a call waits for it.
-#define INLINE static inline __attribute__((always_inline))
-
 typedef REAL real;
 typedef PASTE(REAL, 2) real2;
+
+#if HOLDS_BITS
+#define ONE 0x3ff0000000000000
+#define NEGATED(value) ((value) ^ 0x8000000000000000)
+#else
+#define ONE 1
+#define NEGATED(value) (-(value))
+#endif
 
 // PARTS is the number of reals in one element: 2 when complex, else 1.
 
@@ -41,7 +47,7 @@ INLINE real2 read_element(global const stored* at, int conjugate) {
   real2 value;
   value.x = at[0];
   value.y = PARTS == 2 ? at[PARTS - 1] : 0;
-  if (conjugate) value.y = -value.y;
+  if (conjugate) value.y = NEGATED(value.y);
   return value;
 }
 
@@ -74,33 +80,4 @@ INLINE real2 plus_product(real2 sum, real2 a, real2 b) {
     sum.y += a.y * b.x;
   }
   return sum;
-}
-
-#if COMPUTE_BITS == 64
-#define REAL_MAX DBL_MAX
-#define REAL_MIN DBL_MIN
-#else
-#define REAL_MAX FLT_MAX
-#define REAL_MIN FLT_MIN
-#endif
-
-// The power of two that takes a number away from the ends of the range.
-INLINE real taming_factor(real2 value) {
-  const real size = fmax(fabs(value.x), fabs(value.y));
-  return size > REAL_MAX / 4 ? 0.25f : size < REAL_MIN * 0x1p60f ? 0x1p60f : 1;
-}
-
-// Smith's method. Its sums would overflow, or lose digits, at the ends of the range.
-INLINE real2 divided(real2 value, real2 by) {
-  if (PARTS == 1 || by.y == 0) return (real2)(value.x / by.x, PARTS == 2 ? value.y / by.x : 0);
-  const real above = taming_factor(value), below = taming_factor(by);
-  value *= above;
-  by *= below;
-  if (fabs(by.x) < fabs(by.y)) {
-    value = (real2)(value.y, -value.x);
-    by = (real2)(by.y, -by.x);
-  }
-  const real ratio = by.y / by.x;
-  return (real2)(value.x + value.y * ratio, value.y - value.x * ratio) / (by.x + by.y * ratio) *
-         (below / above);
 }

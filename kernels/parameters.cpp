@@ -41,6 +41,10 @@ std::optional<std::string> broken_matrix_unit_rule(const KernelParameters& kerne
 }  // namespace
 
 std::optional<std::string> broken_rule(const KernelParameters& kernel, Precision precision) {
+  if (!kernel.computes()) {
+    if (kernel == kPackOnlyKernel && is_double(precision)) return std::nullopt;
+    return "only one variant just packs, in double precision";
+  }
   for (const int size : {kernel.tile_m, kernel.tile_n, kernel.tile_k, kernel.item_m, kernel.item_n,
                          kernel.vector_width}) {
     if (size < 1 || size > 256 || !std::has_single_bit(static_cast<unsigned>(size))) {
@@ -60,11 +64,12 @@ std::string build_options(const KernelParameters& kernel, Precision precision) {
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={} -DSTORED_BITS={} -DCOMPUTE_BITS={} -DTILE_M={} -DTILE_N={} "
       "-DTILE_K={} -DITEM_M={} -DITEM_N={} -DSTAGES={} -DVECTOR_WIDTH={} -DFRAGMENT_ROWS={} "
-      "-DGRANULE={} -DCELLS={} -DMIN_BF16X3_DEPTH={}",
+      "-DGRANULE={} -DCELLS={} -DMIN_BF16X3_DEPTH={} -DHOLDS_BITS={:d} -DPANEL_M=TILE_M "
+      "-DPANEL_N=TILE_N",
       parts(precision), is_double(precision) ? 64 : 32,
       computes_in_double(kernel, precision) ? 64 : 32, kernel.tile_m, kernel.tile_n, kernel.tile_k,
       kernel.item_m, kernel.item_n, kernel.stages, kernel.vector_width, kernel.fragment_rows,
-      kernel.granule(), kernel.cells, kMinBf16x3Depth);
+      kernel.granule(), kernel.cells, kMinBf16x3Depth, !kernel.computes());
 }
 
 int lapack_group_items(const KernelParameters& kernel) {
@@ -87,6 +92,7 @@ std::string lapack_build_options(const KernelParameters& kernel, Precision preci
 }
 
 std::string describe(const KernelParameters& kernel) {
+  if (!kernel.computes()) return "without fp64";
   const bool is_portable = kernel.form == KernelForm::portable;
   return fmt::format(
       "{} {}x{}x{}, item {}x{}, {} {}, {} stages{}", is_portable ? "portable" : "matrix-unit",

@@ -8,7 +8,8 @@
 
 namespace offblas {
 
-enum class KernelForm : std::uint8_t { portable, matrix_unit };
+// The last is for double precision on a device without fp64, where every product is emulated.
+enum class KernelForm : std::uint8_t { portable, matrix_unit, pack_only };
 
 // One variant of the kernels. Sizes count reals; a complex element is two rows and two of depth.
 struct KernelParameters {
@@ -21,6 +22,8 @@ struct KernelParameters {
   int fragment_rows = 16;      // Matrix units only: 16 from Hopper on, 8 on Ampere.
   int cells = 1;  // Matrix units only: 3 packs each float as that many bfloat16 numbers.
 
+  bool computes() const { return form != KernelForm::pack_only; }
+
   int group_items() const {
     return tile_m / item_m * (tile_n / item_n) * (form == KernelForm::matrix_unit ? 32 : 1);
   }
@@ -30,6 +33,8 @@ struct KernelParameters {
 
   bool operator==(const KernelParameters&) const = default;
 };
+
+inline constexpr KernelParameters kPackOnlyKernel{KernelForm::pack_only, 64, 64, 16, 8, 8};
 
 // The kernels for matrix units finish in fp64, so a single-precision result is rounded last.
 inline bool computes_in_double(const KernelParameters& kernel, Precision precision) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kernels/parameters.hpp"
+#include "kernels/emulation/int8_kernel.hpp"
 
 namespace offblas {
 
@@ -14,5 +14,8 @@ std::string program_source(const KernelParameters& kernel);
 
 // The kernels of the factorisations. They are a program of their own, which only those build.
 std::string lapack_program_source();
+
+// Double precision on int8 units, for operands that are packed for `kernel`. It has no fp64 itself.
+std::string emulation_program_source(const KernelParameters& kernel, const Int8Kernel& int8);
 
 }  // namespace offblas

@@ -9,7 +9,7 @@ foreach(header protocol/board protocol/channel protocol/commands protocol/doorbe
                protocol/worker_options ../problem/precision
                ../heuristics/split_k ../heuristics/tile_plan ../kernels/pack/packed_layout
                ../kernels/lapack/labrd_layout ../kernels/lapack/latrd_layout
-               ../kernels/parameters ../problem/factorisation ../problem/shape
+               ../kernels/emulation/int8_kernel ../kernels/parameters ../problem/factorisation ../problem/shape
                ../tuning_db/device_info ../tuning_db/profile)
   offblas_read(text ${header}.hpp)
   string(SHA1 protocol "${protocol}${text}")
@@ -47,7 +47,7 @@ offblas_component(offblas_dispatch
 
 offblas_component(offblas_worker
   SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/driver_probe.cpp
-          worker/kernel_set.cpp worker/lapack_kernels.cpp worker/lapack_qualification.cpp
+          worker/emulation_kernels.cpp worker/kernel_set.cpp worker/lapack_kernels.cpp worker/lapack_qualification.cpp
           worker/launch_order.cpp worker/lending_engine.cpp worker/listener.cpp
           worker/memory_budget.cpp worker/opencl.cpp worker/program_cache.cpp
           worker/qualification.cpp worker/ring_engine.cpp worker/ring_store.cpp

@@ -125,6 +125,11 @@ Settings parse_settings(const VariableLookup& lookup) {
           .choice<Mode>("OFFBLAS_MODE",
                         {{"auto", Mode::automatic}, {"host", Mode::host}, {"device", Mode::device}})
           .value_or(settings.mode);
+  settings.fp64 = variables
+                      .choice<Fp64Mode>("OFFBLAS_FP64", {{"auto", Fp64Mode::automatic},
+                                                         {"native", Fp64Mode::native},
+                                                         {"emulated", Fp64Mode::emulated}})
+                      .value_or(settings.fp64);
   settings.log.level = variables
                            .choice<LogLevel>("OFFBLAS_LOG", {{"off", LogLevel::off},
                                                              {"warn", LogLevel::warn},

@@ -14,6 +14,8 @@ namespace offblas {
 
 enum class Mode { automatic, host, device };
 
+enum class Fp64Mode { automatic, native, emulated };
+
 struct DatabaseFolders {
   std::string user{};               // Empty when the user has no home.
   std::vector<std::string> site{};  // A later one overrides an earlier.
@@ -22,6 +24,7 @@ struct DatabaseFolders {
 // Everything that the environment says. docs/settings.md lists the variables.
 struct Settings {
   Mode mode = Mode::automatic;
+  Fp64Mode fp64 = Fp64Mode::automatic;
   bool reproducible = false;
   bool shares_worker = true;
   Log log;

@@ -16,7 +16,7 @@ target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
-set_source_files_properties(support/compared_trial.cpp support/dense_algebra.cpp support/matrix.cpp
+set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cpp support/dense_algebra.cpp support/matrix.cpp
                             support/solver_trial.cpp
                             routines/numerics_test.cpp faults/check_test.cpp
                             faults/element_fault_test.cpp PROPERTIES COMPILE_OPTIONS -O2)

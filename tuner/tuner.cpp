@@ -42,8 +42,9 @@ class Tuner {
       if (original_.info.supports(precision)) {
         searches_.emplace_back(context_, precision, request.shapes[index_of(precision)]);
       } else {
-        listener.said(fmt::format("{}: the device has no fp64, so this stays on the host",
-                                  letter_of(precision)));
+        listener.said(
+            fmt::format("{}: the device has no fp64, so there is no native kernel to tune",
+                        letter_of(precision)));
       }
     }
   }
@@ -190,7 +191,11 @@ class Tuner {
         tuned.reset();
         fields["start_seconds"] = rounded(start());
       }
-      fields.update(calibrate(tuned->session(), row.precision, Host::idle));
+      DeviceSession& session = tuned->session();
+      fields.update(calibrate(session, row.precision, Host::idle, [&](const Int8Kernel& int8) {
+        return session.try_variant({row.precision, setup->kernel, false, false, int8}).empty();
+      }));
+      session.state().int8_kernels = {};  // The native kernels are what is compared.
       const bool has_changed = row.before.kernel && (row.before.kernel != setup->kernel ||
                                                      original_.profile.pipeline != setup->pipeline);
       std::optional<Benchmark> untuned;

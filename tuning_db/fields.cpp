@@ -45,6 +45,25 @@ json fields_of(const KernelParameters& kernel) {
   return fields;
 }
 
+json fields_of(const Int8Kernel& kernel) {
+  return {{"form", kInt8FormNames.at(static_cast<std::size_t>(kernel.form))},
+          {"tile_m", kernel.tile_m},
+          {"tile_n", kernel.tile_n},
+          {"tile_k", kernel.tile_k},
+          {"item_m", kernel.item_m},
+          {"item_n", kernel.item_n},
+          {"stages", kernel.stages},
+          {"subgroup_size", kernel.subgroup_size}};
+}
+
+json fields_of(const EmulationProfile& emulation) {
+  json kernels = json::array();
+  for (const Int8Kernel& kernel : emulation.kernels) kernels.push_back(fields_of(kernel));
+  return {{"gflops_per_compute_unit", rounded(emulation.flops_per_compute_unit / 1e9)},
+          {"half_rate_size", rounded(emulation.half_rate_size)},
+          {"kernels", kernels}};
+}
+
 json fields_of(const HostSpeed& host) {
   json fields{{"gb_per_s", rounded(host.bytes_rate / 1e9)},
               {"call_microseconds", rounded(host.call_seconds * 1e6)}};

@@ -10,6 +10,8 @@ namespace offblas {
 // Values as a file holds them: the reverse of format.hpp.
 
 nlohmann::json fields_of(const KernelParameters& kernel);
+nlohmann::json fields_of(const Int8Kernel& kernel);
+nlohmann::json fields_of(const EmulationProfile& emulation);
 nlohmann::json fields_of(const HostSpeed& host);
 
 // All but the deadlines, which are no matter of speed.

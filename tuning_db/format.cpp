@@ -104,6 +104,23 @@ KernelParameters kernel_at(const Field& field, Precision precision) {
   return kernel;
 }
 
+Int8Kernel int8_kernel_at(const Field& field) {
+  const auto* form = std::ranges::find(kInt8FormNames, field["form"].text());
+  if (form == kInt8FormNames.end())
+    field["form"].reject(fmt::format("expected one of {}", fmt::join(kInt8FormNames, ", ")));
+  const auto size = [&](const char* key) { return field[key].whole(0, 256); };
+  const Int8Kernel kernel{static_cast<Int8Form>(form - kInt8FormNames.begin()),
+                          size("tile_m"),
+                          size("tile_n"),
+                          size("tile_k"),
+                          size("item_m"),
+                          size("item_n"),
+                          size("stages"),
+                          size("subgroup_size")};
+  if (const auto rule = broken_rule(kernel)) field.reject(*rule);
+  return kernel;
+}
+
 PipelineParameters read_pipeline(const Field& field) {
   constexpr Index kKiB = 1024;
   constexpr Index kMiB = kKiB * kKiB;
@@ -246,6 +263,11 @@ Profile read_profile(const json& merged_layers) {
       entry.kernels.push_back(kernel_at(kernel, precision));
     }
   }
+  const Field emulation = root["emulation"];
+  profile.emulation.flops_per_compute_unit = emulation["gflops_per_compute_unit"].positive() * 1e9;
+  profile.emulation.half_rate_size = emulation["half_rate_size"].positive();
+  for (const Field& kernel : emulation["kernels"].elements())
+    profile.emulation.kernels.push_back(int8_kernel_at(kernel));
   const Field hosts = root["host_blas"];
   for (const std::string& library : hosts.keys()) {
     for (const std::string& threads : hosts[library].keys()) {

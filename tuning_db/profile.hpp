@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/parameters.hpp"
+#include "kernels/emulation/int8_kernel.hpp"
 #include "problem/work.hpp"
 
 namespace offblas {
@@ -34,6 +34,14 @@ struct PrecisionProfile {
   bool is_measured = false;  // The rate is from this installation, not from a shipped file.
 };
 
+// Double precision on the int8 units, with as many moduli as ordinary data needs.
+struct EmulationProfile {
+  double flops_per_compute_unit = 0;  // That ever larger products approach.
+  double half_rate_size =
+      0;  // A product of which one size is this, and the others huge, has half of that.
+  std::vector<Int8Kernel> kernels;  // Best first.
+};
+
 // One host BLAS at one thread count.
 struct HostSpeed {
   std::string library{};
@@ -58,6 +66,7 @@ struct Profile {
   Seconds build_seconds = 0;     // What a kernel that is not cached adds.
   PipelineParameters pipeline;
   PerPrecision<PrecisionProfile> precisions;
+  EmulationProfile emulation;
   std::vector<HostSpeed> hosts;
 
   const std::string& name() const { return layers.back(); }

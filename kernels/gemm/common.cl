@@ -53,7 +53,8 @@ INLINE void locate_tile(int tile, int rows, int cols, int* tile_row, int* tile_c
 
 // All forms of the multiply take these. `steps` is the depth in units of TILE_K. Each tile from
 // `whole_tiles` on is made by `splits` work-groups, which share the depth and leave their sums in
-// `partials`, for `reduce`.
+// `partials`, for `reduce`. With no `splits`, `partials` begins with the number of moduli by which
+// the product has been emulated, and the multiply makes it only if that is zero.
 #define MULTIPLY_ARGUMENTS                                                                     \
   global const cell *restrict left, long left_offset, long left_stride,                        \
       global const cell *restrict right, long right_offset, long right_stride, int steps,      \
@@ -66,6 +67,7 @@ INLINE void locate_tile(int tile, int rows, int cols, int* tile_row, int* tile_c
 
 // Finds this work-group's tile, and narrows the micro-panels and `steps` to its share of the depth.
 #define TAKE_SHARE()                                                                             \
+  if (splits == 0 && *(global const int*)(partials + partials_offset * PARTS) != 0) return;      \
   int tile_row, tile_col;                                                                        \
   {                                                                                              \
     const int partial = (int)get_group_id(0) - whole_tiles;                                      \

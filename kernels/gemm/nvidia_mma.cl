@@ -10,6 +10,7 @@
 #define FRAGMENTS_N (ITEM_N / 8)
 
 #define LANE ((int)get_local_id(0) % 32)
+#define SHARED(pointer) ((uint)(size_t)(pointer))
 #define WARP_ROW ((int)get_local_id(0) / 32 % WARPS_M * ITEM_M)
 #define WARP_COL ((int)get_local_id(0) / 32 / WARPS_M * ITEM_N)
 

@@ -8,7 +8,6 @@
 #define STAGE_BYTES (LEFT_STEP_BYTES + RIGHT_STEP_BYTES)
 #define LAG (STAGES > 3 ? 2 : 1)
 #define SYNC_WARP() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
-#define SHARED(pointer) ((uint)(size_t)(pointer))
 
 typedef struct {
   uint staged, filled, emptied;  // Local addresses: the stages, and two mbarriers for each.

@@ -15,10 +15,6 @@ typedef union {
   real part[VECTOR_WIDTH];
 } Vector;
 
-// A micro-panel is stored one depth index after another.
-INLINE long left_position(uint row, uint k) { return (long)k * TILE_M + row; }
-INLINE long right_position(uint col, uint k) { return (long)k * TILE_N + col; }
-
 // Neighbouring work-items take neighbouring vectors, which keeps loads free of bank conflicts.
 #define RUN_N (ITEM_N < VECTOR_WIDTH ? ITEM_N : VECTOR_WIDTH)
 #define ROW_OF(x) (((x)*GROUP_M + item_row) * VECTOR_WIDTH)

@@ -9,7 +9,7 @@ INLINE void write_left(global cell* packed, long micro_panel_stride, int row, in
   write_packed(micro_panel + left_position(at, k * PARTS), value.x);
   if (PARTS == 2) {
     write_packed(micro_panel + left_position(at + 1, 2 * k), value.y);
-    write_packed(micro_panel + left_position(at, 2 * k + 1), -value.y);
+    write_packed(micro_panel + left_position(at, 2 * k + 1), NEGATED(value.y));
     write_packed(micro_panel + left_position(at + 1, 2 * k + 1), value.x);
   }
 }
@@ -42,7 +42,7 @@ kernel void pack(global const stored* restrict source, long source_offset, long 
     skipped[i] = row >= padded_rows || (is_inside && merge && side <= 0);
     values[i] = 0;
     if (is_inside && side == 0 && structure == UNIT_TRIANGULAR) {
-      values[i].x = 1;
+      values[i].x = ONE;
     } else if (is_inside && side >= 0) {
       values[i] = read_element(
           source + (source_offset + row * row_stride + k * depth_stride) * PARTS, conjugate);

@@ -24,9 +24,17 @@ DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int r
   Lookup lookup = find_profile(info, settings.database);
   for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
   lookup.profile.pipeline.is_direct &= info.shares_host_memory;
-  return {
-      info, std::move(lookup.profile), memory_limits(info, settings.device_memory, ranks), {}, {},
-      ranks};
+  for (const Precision precision : kPrecisions) {
+    if (!info.supports(precision))
+      lookup.profile.precisions[index_of(precision)].kernels = {kPackOnlyKernel};
+  }
+  return {info,
+          std::move(lookup.profile),
+          memory_limits(info, settings.device_memory, ranks),
+          {},
+          {},
+          ranks,
+          settings.fp64};
 }
 
 DeviceSession::DeviceSession(std::unique_ptr<WorkerConnection> worker, std::size_t device,
@@ -54,7 +62,11 @@ std::string DeviceSession::try_variant(const command::Prepare& variant) {
   if (variant.is_lapack) {
     state_.lapack_programs[index_of(variant.precision)] =
         refusal.empty() ? ProgramState::built : ProgramState::refused;
+  } else if (variant.is_emulation()) {
+    state_.int8_kernels[index_of(variant.precision)] =
+        refusal.empty() ? std::optional(variant.int8) : std::nullopt;
   } else {
+    state_.int8_kernels[index_of(variant.precision)].reset();
     state_.kernels[index_of(variant.precision)] =
         refusal.empty() ? std::optional(variant.kernel) : std::nullopt;
   }
@@ -63,6 +75,7 @@ std::string DeviceSession::try_variant(const command::Prepare& variant) {
 
 DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePlan& plan) {
   const Index before = pipeline_.elements_delivered();
+  const std::uint64_t emulated_before = worker_->channel().emulated_products;
   Outcome outcome;
   DeviceJob job{pipeline_, state_.limits};
   try {
@@ -74,6 +87,7 @@ DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePl
     outcome.fault.emplace() = error.what();
     outcome.kind = kind_of(error);
   }
+  outcome.was_emulated = worker_->channel().emulated_products != emulated_before;
   outcome.raised_flags = job.raised_flags | pipeline_.raised_flags();
   outcome.progress = job.commit.conclude(pipeline_.elements_delivered() - before,
                                          !outcome.fault && !outcome.left_to_host);

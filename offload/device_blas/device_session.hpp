@@ -23,8 +23,8 @@ class DeviceSession {
   bool wake();
   void release();
 
-  // Makes the variant, or the LAPACK kernels for it, serve its precision, if it builds and
-  // qualifies; else returns why not.
+  // Makes the variant, or the LAPACK kernels or an emulation for it, serve its precision, if it
+  // builds and qualifies; else returns why not.
   std::string try_variant(const command::Prepare& variant);
 
   // Whatever `progress` lacks is the host's to finish.
@@ -34,6 +34,7 @@ class DeviceSession {
     FaultKind kind = FaultKind::failure;
     std::optional<Reason> left_to_host{};  // Because of the data.
     int raised_flags = 0;                  // Floating-point flags that the caller is to see.
+    bool was_emulated = false;             // Some of its multiplies.
   };
   Outcome run(const Routine& routine, const DevicePlan& plan);
 

@@ -21,6 +21,35 @@ void emit_multiply(Steps& steps, command::Multiply product, const ComputeUnits& 
   steps.run(command::Reduce{product});
 }
 
+// Emits a multiply on the int8 units in parts of these sizes, each with the native one as its
+// fallback.
+template <class Allocator>
+void emit_emulated(Steps& steps, const command::Multiply& whole, const Int8Kernel& int8,
+                   const ProductSizes& sizes, Allocator room_for) {
+  const auto emit_part = [&](Range rows, Range cols, Range depth) {
+    command::Emulate part{{whole.left.block(rows, depth), whole.right.block(cols, depth),
+                           whole.result.block({rows, cols}), whole.alpha,
+                           depth.begin == 0 ? whole.beta : 1, command::Emulate::kUnlessEmulated},
+                          int8};
+    part.operands.partials = room_for(part.layout().bytes());
+    steps.run(part);
+    if (whole.left.layout.kernel.computes()) steps.run(part.operands);
+  };
+  for_each_part({0, whole.left.depth}, sizes.k, [&](Range depth) {
+    for_each_part({0, whole.result.cols}, sizes.n, [&](Range cols) {
+      for_each_part({0, whole.result.rows}, sizes.m,
+                    [&](Range rows) { emit_part(rows, cols, depth); });
+    });
+  });
+}
+
+inline std::optional<ProductSizes> emulated_parts(const command::Multiply& product,
+                                                  const Emulation& emulation) {
+  const DeviceMatrix& result = product.result;
+  return emulation.parts_of(result.precision, {result.rows, result.cols, product.left.depth},
+                            product.left.layout.kernel.granule());
+}
+
 // Multiplies by a square block on a triangle's diagonal, or solves with it. The triangle kernel
 // takes one granule at a time, and `multiply` emits the products between them.
 template <class Multiplier>

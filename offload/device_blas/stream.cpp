@@ -195,14 +195,25 @@ PackedView Stream::pack(const DeviceMatrix& from, Scratch use, Index slot) {
 }
 
 void Stream::gemm(const command::Multiply& product, Index slot) {
-  // A run that the data has led off the dry run's way may find no room for split-K.
-  const bool may_split = is_dry() || memory_.region(Scratch::partials, slot).bytes > 0;
-  const Index room = blocking_.units.count * tile_bytes(blocking_.kernel, precision_);
-  emit_multiply(steps_, product, may_split ? blocking_.units : ComputeUnits{},
-                [&](Index) { return scratch(Scratch::partials, slot, room); });
-  count_launches(1, slot);
-  cost_.flops += static_cast<double>(flops_per_term(precision_) * product.left.depth) *
+  // A run that the data has led off the dry run's way may find less room, or none.
+  const Index available = is_dry() ? INT64_MAX : memory_.region(Scratch::partials, slot).bytes;
+  double flops = static_cast<double>(flops_per_term(precision_) * product.left.depth) *
                  static_cast<double>(product.result.rows * product.result.cols);
+  std::optional<Emulation> emulation = blocking_.emulation;
+  if (emulation) emulation->room = std::min(emulation->room, available);
+  if (const auto sizes = emulation ? emulated_parts(product, *emulation) : std::nullopt) {
+    emit_emulated(steps_, product, emulation->kernel, *sizes,
+                  [&](Index bytes) { return scratch(Scratch::partials, slot, bytes); });
+    // As many as the native kernel would do in that time.
+    flops *= static_cast<double>(blocking_.units.count) * blocking_.units.flops_rate /
+             emulation->rate(precision_, *sizes);
+  } else {
+    const Index room = blocking_.units.count * tile_bytes(blocking_.kernel, precision_);
+    emit_multiply(steps_, product, available >= room ? blocking_.units : ComputeUnits{},
+                  [&](Index) { return scratch(Scratch::partials, slot, room); });
+  }
+  count_launches(1, slot);
+  cost_.flops += flops;
 }
 
 PackedView Stream::solve_block(const PackedView& triangle, const DeviceMatrix& x, Index slot,

@@ -31,6 +31,7 @@ PackedView Workspace::allocate_packed(const PackedLayout& layout, Index rows, In
 
 void Workspace::begin(const Problem& problem, const TilePlan& plan) {
   problem_ = problem;
+  emulation_ = plan.emulation;
   if (steps_.window_bytes() > 0)
     check_ = std::make_shared<BlasCheck>(problem, plan, steps_.window_bytes());
 }
@@ -66,8 +67,10 @@ DeviceMatrix Workspace::upload(const MatrixView& from, Taps taps) {
 }
 
 void Workspace::multiply(const command::Multiply& product, const ComputeUnits& units) {
-  emit_multiply(steps_, product, units,
-                [this](Index bytes) { return allocate(Pool::partials, bytes); });
+  const auto room_for = [this](Index bytes) { return allocate(Pool::partials, bytes); };
+  if (const auto sizes = emulation_ ? emulated_parts(product, *emulation_) : std::nullopt)
+    return emit_emulated(steps_, product, emulation_->kernel, *sizes, room_for);
+  emit_multiply(steps_, product, units, room_for);
 }
 
 void Workspace::upload_right_sides(const Block& tile, const Region& region) {

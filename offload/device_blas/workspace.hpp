@@ -19,7 +19,7 @@ class Workspace {
   Region allocate(Pool pool, Index bytes);
   PackedView allocate_packed(const PackedLayout& layout, Index rows, Index depth);
 
-  // With split-K among these units, if that pays.
+  // Emulated as the plan has it, or else with split-K among these units, if that pays.
   void multiply(const command::Multiply& product, const ComputeUnits& units);
 
   // The uploads and tiles that follow belong to this problem.
@@ -53,6 +53,7 @@ class Workspace {
   PoolBytes capacity_{}, used_{};
   std::array<Staged, 4> staged_{};  // Newest first.
   Problem problem_{};
+  std::optional<Emulation> emulation_{};
   std::shared_ptr<BlasCheck> check_;  // Only if data moves, so that a replay needs no memory.
 };
 

@@ -27,9 +27,9 @@ class ShiftedColumns {
     });
   }
 
-  Problem product(Index order, void* result) const {
+  Problem product(Index order, Index depth, void* result) const {
     const MatrixView a = col_major(precision_, storage_.data(), order, order + 1, 1);
-    return {1, 0, a.block({{0, order}, {0, order}}), a.block({{0, order}, {1, order + 1}}),
+    return {1, 0, a.block({{0, order}, {0, depth}}), a.block({{0, depth}, {1, order + 1}}),
             col_major(precision_, result, order, order, order)};
   }
 
@@ -74,56 +74,110 @@ double link_rate(DeviceSession& session) {
   return static_cast<double>(bytes) / measured;
 }
 
-std::optional<double> kernel_rate(DeviceSession& session, const ShiftedColumns& operands) {
+Emulation whole_emulation(const Int8Kernel& int8, const Problem& problem) {
+  Emulation emulation{int8, 1};
+  emulation.room = emulation.bytes(problem.precision(), {problem.m(), problem.n(), problem.k()});
+  return emulation;
+}
+
+// Of one compute unit. The products grow until they take long enough, or no longer fit.
+struct TimedProduct {
+  Index order = 0;
+  double rate = 0;
+};
+
+double rate_of(DeviceSession& session, const Problem& problem,
+               const std::optional<Emulation>& emulation) {
+  ResidentProduct product(session, problem, emulation);
+  return problem.flops() / fastest_on_device(session, 3, [&] { product.run(); }) /
+         static_cast<double>(session.state().info.compute_units);
+}
+
+TimedProduct fastest_square(DeviceSession& session, const ShiftedColumns& operands,
+                            const std::optional<Int8Kernel>& int8 = std::nullopt) {
   const DeviceState& device = session.state();
-  std::optional<double> rate;
+  TimedProduct best;
   for (Index order = 256; order <= kLargestOrder; order *= 2) {
-    const Problem problem = operands.product(order, nullptr);
-    if (!device.limits.allow(ResidentProduct::pool_bytes(problem, device))) break;
-    ResidentProduct product(session, problem);
-    const Seconds seconds = fastest_on_device(session, 3, [&] { product.run(); });
-    rate = std::max(rate.value_or(0),
-                    problem.flops() / seconds / static_cast<double>(device.info.compute_units));
-    if (seconds > kLongEnough) break;
+    const Problem problem = operands.product(order, order, nullptr);
+    const auto emulation = int8 ? std::optional(whole_emulation(*int8, problem)) : std::nullopt;
+    if (!device.limits.allow(ResidentProduct::pool_bytes(problem, device, emulation))) break;
+    const double rate = rate_of(session, problem, emulation);
+    if (rate > best.rate) best = {order, rate};
+    if (problem.flops() / rate > kLongEnough * static_cast<double>(device.info.compute_units))
+      break;
   }
-  return rate;
+  return best;
+}
+
+// A square product and a shallow one give the two figures of the profile's model.
+bool calibrate_emulation(DeviceSession& session, const ShiftedColumns& operands,
+                         const Int8Builder& build) {
+  EmulationProfile& profile = session.state().profile.emulation;
+  double best = 0;
+  for (const Int8Kernel& int8 : std::vector(profile.kernels)) {
+    const auto [order, rate] =
+        build(int8) ? fastest_square(session, operands, int8) : TimedProduct{};
+    if (rate <= best) continue;
+    best = rate;
+    constexpr Index kShallower = 4;
+    const Problem shallow = operands.product(order, order / kShallower, nullptr);
+    const double slowdown = rate / rate_of(session, shallow, whole_emulation(int8, shallow));
+    // By the model that is (1 + 6 x) / (1 + 3 x), where x is the half-rate size over the order.
+    const double share =
+        std::clamp((slowdown - 1) / (3 * (2 - std::min(slowdown, 1.9))), 0.01, 1.0);
+    profile.flops_per_compute_unit = rate * (1 + 3 * share);
+    profile.half_rate_size = share * static_cast<double>(order * parts(shallow.precision()));
+    std::erase(profile.kernels, int8);
+    profile.kernels.insert(profile.kernels.begin(), int8);
+  }
+  return best > 0;
 }
 
 Seconds smallest_call(DeviceSession& session, const ShiftedColumns& operands) {
   constexpr Index kOrder = 16;
   std::vector<Scalar> result(kOrder * kOrder);
-  const Problem problem = operands.product(kOrder, result.data());
+  const Problem problem = operands.product(kOrder, kOrder, result.data());
   return fastest_of(9, [&] { session.solve(problem); });
 }
 
 }  // namespace
 
-nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host) {
+nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host,
+                         const Int8Builder& build) {
   const ShiftedColumns operands(precision);
-  Profile& profile = session.state().profile;
+  DeviceState& device = session.state();
+  Profile& profile = device.profile;
+  PrecisionProfile& own = profile.precisions[index_of(precision)];
+  const bool is_native = device.info.supports(precision);
   Timeline& timeline = session.worker().channel().timeline;
   session.pipeline().run(command::Trace{true});
-  const std::optional<double> rate = kernel_rate(session, operands);
-  if (rate) profile.link_bytes_rate = link_rate(session);
+  const double rate = is_native ? fastest_square(session, operands).rate : 0;
+  if (rate > 0) own.flops_per_compute_unit = rate;
+  const bool has_emulated =
+      build && device.wants_emulation(precision) && calibrate_emulation(session, operands, build);
+  if (rate > 0 || has_emulated) profile.link_bytes_rate = link_rate(session);
   session.pipeline().run(command::Trace{timeline.is_on != 0});
   timeline.count = 0;
-  if (!rate) return nlohmann::json::object();  // The device memory allowed is too small.
-  profile.call_seconds = std::min(smallest_call(session, operands),
-                                  host == Host::busy ? profile.call_seconds : INFINITY);
-  profile.precisions[index_of(precision)].flops_per_compute_unit = *rate;
-  profile.precisions[index_of(precision)].is_measured = true;
+  // The device memory allowed may be too small.
+  if (rate == 0 && !has_emulated) return nlohmann::json::object();
+  if (is_native)
+    profile.call_seconds = std::min(smallest_call(session, operands),
+                                    host == Host::busy ? profile.call_seconds : INFINITY);
+  own.is_measured = true;
   nlohmann::json fields{{"link_gb_per_s", rounded(profile.link_bytes_rate / 1e9)},
                         {"call_microseconds", rounded(profile.call_seconds * 1e6)}};
   fields["precisions"][std::string{letter_of(precision)}]["gflops_per_compute_unit"] =
-      rounded(*rate / 1e9);
+      rounded(own.flops_per_compute_unit / 1e9);
+  if (has_emulated) fields["emulation"] = fields_of(profile.emulation);
   return fields;
 }
 
-void calibrate_once(DeviceSession& session, Precision precision, const Settings& settings) {
+void calibrate_once(DeviceSession& session, Precision precision, const Settings& settings,
+                    const Int8Builder& build) {
   DeviceState& device = session.state();
   // Other ranks are most likely measuring too, which no later program should inherit.
   if (device.ranks > 1) {
-    calibrate(session, precision, Host::busy);
+    calibrate(session, precision, Host::busy, build);
     return;
   }
   // Processes that start together take turns, so that the first has the device to itself.
@@ -137,7 +191,7 @@ void calibrate_once(DeviceSession& session, Precision precision, const Settings&
   Profile stored = stored_state(device.info, settings).profile;
   if (!stored.precisions[index_of(precision)].is_measured) {
     const bool was_alone = is_alone();
-    nlohmann::json fields = calibrate(session, precision, Host::busy);
+    nlohmann::json fields = calibrate(session, precision, Host::busy, build);
     if (fields.empty() || !has_turn || !was_alone || !is_alone()) return;
     fields["source"] = "a short calibration; `offblas tune` does better";
     fields["precisions"][std::string{letter_of(precision)}]["timed_on_device"] = true;
@@ -153,6 +207,11 @@ void calibrate_once(DeviceSession& session, Precision precision, const Settings&
   PrecisionProfile& own = device.profile.precisions[index_of(precision)];
   own.flops_per_compute_unit = stored.precisions[index_of(precision)].flops_per_compute_unit;
   own.is_measured = true;
+  // Those that this process has seen fail stay out.
+  std::erase_if(stored.emulation.kernels, [&](const Int8Kernel& each) {
+    return std::ranges::count(device.profile.emulation.kernels, each) == 0;
+  });
+  device.profile.emulation = std::move(stored.emulation);
   device.profile.link_bytes_rate = stored.link_bytes_rate;
   device.profile.call_seconds = stored.call_seconds;
 }

@@ -76,6 +76,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   if (is_reported) {
     const Backend backend = tally.device_delivered ? Backend::device : Backend::host;
     report_.count(call.id, routine.work(), backend);
+    if (tally.was_emulated) report_.count_emulated(call.id);
     report_.add_time(call.id, backend, taken,
                      tally.device_delivered && decision.on_host > 0 ? decision.on_host - taken : 0);
   }
@@ -155,6 +156,8 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, const Placemen
   }
   const Progress progress = placement.turn ? placement.turn->outcome.progress : Progress{};
   tally.device_delivered |= progress.has_begun();
+  tally.was_emulated |=
+      progress.has_begun() && placement.turn && placement.turn->outcome.was_emulated;
   Index forwarded_info = 0;
   Call timed = part_of(call);
   if (call.forward) timed.forward = [&] { return forwarded_info = call.forward(); };
@@ -282,6 +285,7 @@ void Dispatcher::run_shares(const Problem& whole, const Placement& placement, co
     if (is_hosts(i)) continue;
     const DeviceSession::Outcome& outcome = turns[i].outcome;
     tally.device_delivered |= outcome.progress.has_begun();
+    tally.was_emulated |= outcome.progress.has_begun() && outcome.was_emulated;
     ThreadStateGuard::raise_in_caller(outcome.raised_flags);
     run_on_host(BlasRoutine(shares[i].part), call, shares[i].plan, outcome.progress);
   }
@@ -337,7 +341,7 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Decision& d
     line += fmt::format("; predicted {:.3f} ms on the host, {:.3f} on the device",
                         decision.on_host * 1e3, decision.on_device * 1e3);
   }
-  if (tally.device_delivered && decision.plan) line += "; " + describe(decision.plan->kernel);
+  if (tally.device_delivered && decision.plan) line += "; " + describe(*decision.plan);
   settings_.log.trace(line + tally.shares + ")");
 } catch (const std::exception&) {
   // Only the line is lost.

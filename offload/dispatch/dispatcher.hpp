@@ -46,6 +46,7 @@ class Dispatcher {
   // What a call and its parts add up to.
   struct Tally {
     bool device_delivered = false;
+    bool was_emulated = false;
     std::string shares{};  // For the log.
   };
 

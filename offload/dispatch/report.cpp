@@ -31,7 +31,7 @@ void Report::append_to(const std::string& path, std::optional<int> rank) const {
   Json routines = Json::object();
   const auto in_microseconds = [](Seconds time) { return std::round(time * 1e6) / 1e6; };
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
-    const auto& [name, calls, seconds, saved] = tallies_[i];
+    const auto& [name, calls, seconds, saved, emulated] = tallies_[i];
     constexpr std::size_t kHost = index_of(Backend::host), kDevice = index_of(Backend::device);
     if (calls[kDevice] + calls[kHost] == 0) continue;
     Json shapes = Json::array();
@@ -40,6 +40,7 @@ void Report::append_to(const std::string& path, std::optional<int> rank) const {
     }
     routines[name.load()] = {{"device_calls", calls[kDevice].load()},
                              {"host_calls", calls[kHost].load()},
+                             {"emulated_calls", emulated.load()},
                              {"device_seconds", in_microseconds(seconds[kDevice])},
                              {"host_seconds", in_microseconds(seconds[kHost])},
                              {"saved_seconds", in_microseconds(saved)},

@@ -21,6 +21,7 @@ class Report final : public DeviceObserver {
     ++tallies_[id.index].calls[index_of(backend)];
     for (const Work& step : work) shapes_.count(id.index, step);
   }
+  void count_emulated(RoutineId id) { ++tallies_[id.index].emulated; }
   void add_time(RoutineId id, Backend backend, Seconds taken, Seconds saved);
 
   void device_opened(std::size_t index, const DeviceInfo& device) override;
@@ -35,6 +36,7 @@ class Report final : public DeviceObserver {
     std::array<std::atomic<std::uint64_t>, 2> calls{};  // By back end.
     std::array<std::atomic<Seconds>, 2> seconds{};
     std::atomic<Seconds> saved = 0;
+    std::atomic<std::uint64_t> emulated = 0;
   };
 
   std::array<Tally, RoutineId::kLimit> tallies_;

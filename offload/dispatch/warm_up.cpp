@@ -24,8 +24,8 @@ WarmUp WarmUp::from(std::span<const std::string> words) {
 void start_warm_up(const Settings& settings, std::span<const KernelKey> kernels) noexcept try {
   std::vector<std::string> words{std::string(kProtocol), settings.database.user,
                                  settings.cache_folder, settings.device, std::to_string(getpid())};
-  for (const auto [precision, needs_lapack] : kernels)
-    words.push_back(letter_of(precision) + std::string(needs_lapack ? "-lapack" : ""));
+  for (const KernelKey key : kernels)
+    words.push_back(letter_of(key.precision) + std::string(key.needs_lapack ? "-lapack" : ""));
   spawn_orphan(locate_installation().warm_up, std::move(words),
                private_launch(settings).environment);
 } catch (const std::bad_alloc&) {

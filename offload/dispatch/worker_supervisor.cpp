@@ -57,7 +57,7 @@ bool WorkerSupervisor::prepare(std::span<const KernelKey> kernels) noexcept {
     if (!session_) start();
     if (!session_) return true;
     for (const KernelKey key : kernels) {
-      if (session_->state().info.supports(key.precision)) build(key, attempt);
+      if (session_->state().has_kernels_for(key)) build(key, attempt);
     }
     look_at_cache();
     publish(session_->state());
@@ -129,11 +129,19 @@ void WorkerSupervisor::build(KernelKey kernels, FaultHistory::Attempt& attempt) 
     try_to_build({precision, profile.kernels.front()}, attempt);
   }
 
+  const auto build_int8 = [&](const Int8Kernel& int8) {
+    try_to_build({precision, *kernel, false, false, int8}, attempt);
+    return device.int8_kernels[index_of(precision)].has_value();
+  };
+
   // A new profile would make a reproducible run differ from the last.
   if (!profile.is_measured && settings_.mode == Mode::automatic && !settings_.reproducible) {
     attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
-    calibrate_once(*session_, precision, settings_);
+    calibrate_once(*session_, precision, settings_, build_int8);
   }
+  while (device.wants_emulation(precision) &&
+         device.int8_kernels[index_of(precision)] != device.profile.emulation.kernels.front())
+    build_int8(device.profile.emulation.kernels.front());
   if (kernels.needs_lapack && device.lapack_programs[index_of(precision)] == ProgramState::unbuilt)
     try_to_build({precision, *kernel, false, /*is_lapack=*/true}, attempt);
 }
@@ -143,9 +151,13 @@ std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routi
   if (!wake()) return std::nullopt;
   const DeviceSession::Outcome outcome = session_->run(routine, plan);
   if (!settings_.trace_file.empty()) write_trace();
-  const auto [precision, needs_lapack] = routine.kernels();
-  const FaultHistory::Attempt attempt{command::Prepare{precision, plan.kernel, false, needs_lapack},
-                                      plan.device_bytes};
+  // Emulation is blamed first, since the native kernels can do without it.
+  const KernelKey kernels = routine.kernels();
+  const std::optional<Int8Kernel> int8 = plan.int8_kernel();
+  const FaultHistory::Attempt attempt{
+      command::Prepare{kernels.precision, plan.kernel, false, kernels.needs_lapack && !int8,
+                       int8.value_or(Int8Kernel{})},
+      plan.device_bytes};
   if (outcome.fault) {
     note_fault(outcome.fault->view(), outcome.kind, attempt);
   } else {
@@ -187,6 +199,7 @@ void WorkerSupervisor::end_session() noexcept {
   try {
     DeviceState device = *status_.device;
     device.kernels = {};
+    device.int8_kernels = {};
     device.lapack_programs = {};
     publish(std::move(device));
   } catch (const std::bad_alloc&) {

@@ -38,6 +38,7 @@ struct Channel {
   std::atomic<Ending> ending;
   FixedText<512> refusal;  // Why the session ended, or the last Prepare failed. Else empty.
   int flushes_subnormals;  // Whether the kernels of that Prepare do so.
+  std::atomic<std::uint64_t> emulated_products;  // Not those that were declined.
 
   // The last failure that the worker got round by itself.
   FixedText<512> warning;

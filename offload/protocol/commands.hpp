@@ -136,7 +136,9 @@ struct Prepare {  // Builds and tests a variant. Channel::refusal has the outcom
   KernelParameters kernel;
   bool ignores_verdict = false;  // Tries again even if it failed in an earlier process.
   bool is_lapack = false;        // The kernels of the factorisations, which go with that variant.
+  Int8Kernel int8{};             // If it has tiles: the program for emulation, which does so too.
 
+  bool is_emulation() const { return int8.tile_m != 0; }
   bool operator==(const Prepare&) const = default;
 };
 struct Reserve {  // Pools lose their content.
@@ -170,6 +172,21 @@ struct Multiply {  // result = alpha * left * right + beta * result
   Scalar alpha, beta;
   SplitK split{};  // Those tiles are left in `partials`, for a Reduce to finish.
   Region partials{};
+};
+// The same on the int8 units, with `partials` as its workspace. If the data needs too many moduli,
+// it leaves the result to a Multiply that follows with the same workspace and kUnlessEmulated.
+// Without fp64 none can, and every element becomes kDeclined, which is a NaN.
+struct Emulate {
+  Multiply operands;
+  Int8Kernel int8;
+
+  static constexpr SplitK kUnlessEmulated{0, 0};
+  static constexpr std::uint64_t kDeclined = 0x7ff8'0ffb'1a50'0001;
+
+  EmulationLayout layout() const {
+    const DeviceMatrix& result = operands.result;
+    return {int8, result.precision, result.rows, result.cols, operands.left.depth};
+  }
 };
 struct Reduce {
   Multiply operands;
@@ -218,15 +235,16 @@ inline constexpr Index kProbeVectors = 2, kProbeColumns = kProbeVectors + 1;
 }  // namespace command
 
 inline std::string describe(const command::Prepare& variant) {
+  if (variant.is_emulation()) return "the kernel " + describe(variant.int8);
   return variant.is_lapack ? "the program for factorisations"
                            : "the kernel " + describe(variant.kernel);
 }
 
-using Command =
-    std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
-                 command::Reduce, command::Triangle, command::Copy, command::Panel, command::Latrd,
-                 command::Labrd, command::Laswp, command::Gemv, command::Checksum, command::Open,
-                 command::Prepare, command::Reserve, command::Trace, command::Priority>;
+using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
+                             command::Emulate, command::Reduce, command::Triangle, command::Copy,
+                             command::Panel, command::Latrd, command::Labrd, command::Laswp,
+                             command::Gemv, command::Checksum, command::Open, command::Prepare,
+                             command::Reserve, command::Trace, command::Priority>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

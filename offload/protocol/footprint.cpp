@@ -19,6 +19,7 @@ Footprint touched_by(const Multiply& multiply) {
   return {{multiply.result.extent(), multiply.partials},
           {multiply.left.extent(), multiply.right.extent()}};
 }
+Footprint touched_by(const Emulate& emulate) { return touched_by(emulate.operands); }
 Footprint touched_by(const Reduce& reduce) {
   return {{reduce.operands.result.extent()}, {reduce.operands.partials}};
 }

@@ -21,6 +21,7 @@ enum class Activity : std::uint8_t {
   // On the device.
   pack,
   multiply,
+  emulate,
   reduce,
   triangle,
   copy,

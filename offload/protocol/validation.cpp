@@ -60,10 +60,15 @@ class Validator {
     check_precision(variant.precision);
     check_flag(variant.ignores_verdict);
     check_flag(variant.is_lapack);
-    require(variant.kernel.form <= KernelForm::matrix_unit &&
+    require(variant.kernel.form <= KernelForm::pack_only &&
                 (variant.kernel.form == KernelForm::matrix_unit || variant.kernel.cells == 1) &&
                 !broken_rule(variant.kernel, variant.precision),
             "there is no such kernel");
+    require(!variant.is_lapack || variant.kernel.computes(), "LAPACK needs fp64");
+    require(!variant.is_emulation() ||
+                (!variant.is_lapack && is_double(variant.precision) && !broken_rule(variant.int8) &&
+                 variant.kernel == holdings_.kernels[index_of(variant.precision)]),
+            "there is no such emulation of the kernel that is prepared");
   }
 
   void operator()(const Reserve& reserve) const {
@@ -89,7 +94,10 @@ class Validator {
   void operator()(const Multiply& multiply) const {
     check_product(multiply);
     const PackedLayout& layout = multiply.left.layout;
-    const auto [tiles, shares] = multiply.split;
+    require(layout.kernel.computes(), "there is no native multiply");
+    const bool is_fallback = multiply.split.tiles == 0 && multiply.split.parts == 0;
+    require(!is_fallback || multiply.partials.bytes >= kAlignment, "a fallback has no workspace");
+    const auto [tiles, shares] = is_fallback ? SplitK{} : multiply.split;
     const Index all_tiles =
         tile_count(layout.kernel, layout.precision, multiply.result.rows, multiply.result.cols);
     const Index steps = layout.steps(multiply.left.depth);
@@ -99,6 +107,22 @@ class Validator {
             all_tiles <= INT_MAX / 8 / shares && is_within(tiles, 0, all_tiles) &&
             tiles * shares * tile_bytes(layout.kernel, layout.precision) <= multiply.partials.bytes,
         "a split does not fit its product");
+  }
+
+  // Its kernels index tables by what they have left in the workspace, so nothing else may lie
+  // there.
+  void operator()(const Emulate& emulate) const {
+    const Multiply& operands = emulate.operands;
+    check_product(operands);
+    const Precision precision = operands.result.precision;
+    require(emulate.int8 == holdings_.int8_kernels[index_of(precision)],
+            "that emulation is not prepared");
+    require(operands.left.depth * parts(precision) <= kMaxEmulatedDepth &&
+                operands.left.depth <= operands.right.depth &&
+                std::max(operands.result.rows, operands.result.cols) <= kMaxEmulatedSide &&
+                emulate.layout().bytes() <= operands.partials.bytes &&
+                !operands.partials.overlaps(operands.result.extent()),
+            "an emulation does not fit its workspace");
   }
 
   void operator()(const Reduce& reduce) const {
@@ -111,6 +135,7 @@ class Validator {
     check_flag(triangle.solves);
     const Multiply& operands = triangle.operands;
     check_product(operands);
+    require(operands.left.layout.kernel.computes(), "there are no triangle kernels");
     require(operands.result.rows <= std::min({operands.left.layout.kernel.granule(),
                                               operands.left.depth, operands.right.depth}),
             "a triangle is larger than its operands");

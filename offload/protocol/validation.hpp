@@ -16,6 +16,7 @@ struct Holdings {
   PoolBytes pools{};
   PerPrecision<std::optional<KernelParameters>> kernels{};
   PerPrecision<bool> has_lapack{};
+  PerPrecision<std::optional<Int8Kernel>> int8_kernels{};  // For operands packed for `kernels`.
 };
 
 // Clients share a context, in which a kernel that strays reaches the others' memory, and one that

@@ -11,10 +11,10 @@
 namespace offblas {
 namespace {
 
-constexpr std::array kNames{"call",      "copy in",  "copy out", "check", "first touch",
-                            "host work", "upload",   "download", "pack",  "multiply",
-                            "reduce",    "triangle", "copy",     "panel", "laswp",
-                            "gemv",      "checksum"};
+constexpr std::array kNames{"call",      "copy in", "copy out", "check", "first touch",
+                            "host work", "upload",  "download", "pack",  "multiply",
+                            "emulate",   "reduce",  "triangle", "copy",  "panel",
+                            "laswp",     "gemv",    "checksum"};
 constexpr std::string_view kEnding = "\n]\n";
 
 // The device's tracks have numbers that no thread has.

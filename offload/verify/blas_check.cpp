@@ -1,5 +1,6 @@
 #include "offload/verify/blas_check.hpp"
 
+#include "offload/protocol/commands.hpp"
 #include "offload/verify/examination.hpp"
 #include "offload/verify/rounding.hpp"
 #include "offload/verify/vector_sums.hpp"
@@ -45,6 +46,17 @@ bool has_same_operands(const Problem& problem) {
   return !problem.is_in_place() && a.shape.is_general() && a == b;
 }
 
+bool was_declined(const MatrixView& lines) {
+  for (Index col = 0; col < lines.cols; ++col) {
+    for (Index row = 0; row < lines.rows; ++row) {
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, lines.at(row, col), sizeof bits);
+      if (bits << 1 == command::Emulate::kDeclined << 1) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 BlasCheck::Side::Side(Precision precision, std::vector<Index> bounds)
@@ -69,6 +81,7 @@ void BlasCheck::Side::exclude_non_finite(Index group) {
 
 BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Index window_bytes)
     : problem_(problem),
+      may_decline_(!plan.kernel.computes()),
       chain_length_(
           static_cast<double>(parts(problem.precision()) * problem.terms() * plan.block_k +
                               ceil_div(problem.k(), plan.block_k))),
@@ -203,7 +216,8 @@ class BlasCheck::Tile final : public DownloadCheck {
   }
 
   Verdict judge(const Window& window) override {
-    if (!suits_device_) return Verdict::unusual;
+    if (!suits_device_ || (check_->may_decline_ && was_declined(window.values)))
+      return Verdict::unusual;
     const Index line_group = group_of(window.lines.begin);
     if (solves_) {
       if (!window.await_earlier_sums()) return Verdict::unusual;

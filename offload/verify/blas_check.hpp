@@ -55,6 +55,7 @@ class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
   bool may_examine(const Block& block);
 
   Problem problem_;
+  bool may_decline_;                   // Every multiply is emulated, and none has a fallback.
   double chain_length_;                // The most additions that follow each other in one sum.
   std::shared_ptr<Side> rows_, cols_;  // The same, if the operands are.
   std::shared_ptr<BlockSums> right_sides_;

@@ -47,6 +47,8 @@ bool ComputeEngine::collect() {
     while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().events.last)) {
       session_.trace(queue.in_flight.front().span, queue.in_flight.front().events);
       session_.count_launch(scoreboard_.footprint(queue.in_flight.front().id), -1);
+      if (const auto& header = queue.in_flight.front().emulation; header && header->front() > 0)
+        session_.count_emulated_product();
       scoreboard_.finish(queue.in_flight.front().id);
       queue.in_flight.pop_front();
       collected = true;
@@ -121,10 +123,13 @@ bool ComputeEngine::is_running_elsewhere(Index id, const Queue& queue) const {
 }
 
 ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
+  const auto span_of = [&](Activity activity, const DeviceMatrix& matrix) {
+    return session_.begin_span(activity, static_cast<int>(&queue - queues_.data()),
+                               matrix.rows * matrix.cols * element_bytes(matrix.precision));
+  };
   const auto with = [&](auto& kernels, Activity activity, const auto& kernel,
                         const DeviceMatrix& matrix) -> Launch {
-    const Index bytes = matrix.rows * matrix.cols * element_bytes(matrix.precision);
-    return {id, session_.begin_span(activity, static_cast<int>(&queue - queues_.data()), bytes),
+    return {id, span_of(activity, matrix),
             Events{kernels.launch(kernel, session_.pools(), queue.handle)}};
   };
   const auto as = [&](Activity activity, const auto& kernel, const DeviceMatrix& matrix) {
@@ -136,6 +141,14 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
   const Command& command = scoreboard_.command(id);
   if (const auto* pack = std::get_if<command::Pack>(&command))
     return as(Activity::pack, *pack, pack->from);
+  if (const auto* emulate = std::get_if<command::Emulate>(&command)) {
+    const DeviceMatrix& result = emulate->operands.result;
+    Launch made{
+        id, span_of(Activity::emulate, result), {}, std::make_shared<EmulationKernels::Header>()};
+    made.events = session_.emulation_kernels(result.precision)
+                      .launch(*emulate, session_.pools(), queue.handle, *made.emulation);
+    return made;
+  }
   if (const auto* reduce = std::get_if<command::Reduce>(&command))
     return as(Activity::reduce, *reduce, reduce->operands.result);
   if (const auto* triangle = std::get_if<command::Triangle>(&command))

@@ -33,6 +33,7 @@ class ComputeEngine {
     Index id;
     Span span;
     Events events;
+    std::shared_ptr<EmulationKernels::Header> emulation{};
   };
   struct Queue {
     cl::CommandQueue handle;

@@ -8,6 +8,26 @@
 #include "tuning_db/kernel_cache.hpp"
 
 namespace offblas {
+namespace {
+
+// NVIDIA's driver compiles for sm_90, but loads PTX for sm_90a too. The instructions that need it
+// are comments until then; see kernels/emulation/nvidia_wgmma.cl.
+std::optional<std::string> retargeted(std::string ptx) {
+  constexpr std::string_view kMark = "//sm_90a ", kTarget = ".target sm_90";
+  std::size_t at = ptx.find(kMark);
+  if (at == std::string::npos) return std::nullopt;
+  for (; at != std::string::npos; at = ptx.find(kMark, at)) ptx.erase(at, kMark.size());
+  const std::size_t target = ptx.find(kTarget);
+  if (target == std::string::npos) throw std::runtime_error("wgmma needs a GPU of sm_90");
+  return ptx.insert(target + kTarget.size(), "a");
+}
+
+std::string binary_of(const cl::Program& program) {
+  const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+  return {binary.begin(), binary.end()};
+}
+
+}  // namespace
 
 Device::Device(const FoundDevice& found, std::string cache_folder, Board& board)
     : board_(board),
@@ -35,7 +55,7 @@ KernelSet Device::kernels(const command::Prepare& variant, bool& flushes_subnorm
     const cl::CommandQueue queue = make_queue();
     build(variant, program_source(variant.kernel), build_options(variant.kernel, variant.precision),
           [&](const cl::Program& program) {
-            KernelSet kernels(program, device_);
+            KernelSet kernels(program, device_, variant.kernel);
             qualify(kernels, variant, context_, queue);
             known.flushes_subnormals =
                 offblas::flushes_subnormals(kernels, variant, context_, queue);
@@ -45,7 +65,7 @@ KernelSet Device::kernels(const command::Prepare& variant, bool& flushes_subnorm
     board_.has_kernel[index_of(variant.precision)] = 1;
   }
   flushes_subnormals = known.flushes_subnormals;
-  return {known.program.value(), device_};
+  return {known.program.value(), device_, variant.kernel};
 }
 
 LapackKernels Device::lapack_kernels(const command::Prepare& variant) {
@@ -69,14 +89,34 @@ LapackKernels Device::lapack_kernels(const command::Prepare& variant) {
   return kernels_of(known.program.value());
 }
 
+EmulationKernels Device::emulation_kernels(const command::Prepare& variant, KernelSet& native) {
+  Variant& known = find(variant);
+  const std::lock_guard lock(known.mutex);
+  if (!known.program) {
+    const cl::CommandQueue queue = make_queue();
+    build(variant, emulation_program_source(variant.kernel, variant.int8),
+          build_options(variant.int8, variant.kernel, variant.precision),
+          [&](const cl::Program& program) {
+            EmulationKernels kernels(program);
+            qualify(kernels, native, variant, context_, queue);
+            known.program = program;
+          });
+    malloc_trim(0);
+  }
+  return EmulationKernels(known.program.value());
+}
+
 void Device::build(const command::Prepare& variant, const std::string& source, std::string options,
                    const std::function<void(const cl::Program&)>& test) {
   // Otherwise a quotient or a root may be some roundings out.
   if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
-  const auto build_and_test = [&](const cl::Program& program) {
+  const auto built = [&](cl::Program program) {
     program.build({device_}, options.c_str());
-    test(program);
+    return program;
+  };
+  const auto loaded = [&](const std::string& binary) {
+    return built(cl::Program(context_, {device_}, {{binary.begin(), binary.end()}}));
   };
   const std::string recipe =
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
@@ -90,22 +130,23 @@ void Device::build(const command::Prepare& variant, const std::string& source, s
   cache.forget(failure);
   if (const auto binary = cache.load(recipe)) {
     try {
-      const cl::Program::Binaries binaries{{binary->begin(), binary->end()}};
-      build_and_test(cl::Program(context_, {device_}, binaries));
+      test(loaded(*binary));
       return;
     } catch (const std::exception& error) {  // The source has the last word.
       note_warning("a cached kernel was built again, since " + describe(error));
     }
   }
-  const cl::Program program(context_, source);
+  cl::Program program = built(cl::Program(context_, source));
+  const auto ptx =
+      variant.int8.form == Int8Form::wgmma ? retargeted(binary_of(program)) : std::nullopt;
+  if (ptx) program = loaded(*ptx);
   try {
-    build_and_test(program);
+    test(program);
   } catch (const WrongAnswer& wrong) {  // Other failures may pass, so they are not stored.
     cache.store(failure, wrong.what());
     throw;
   }
-  const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-  cache.store(recipe, {binary.begin(), binary.end()});
+  cache.store(recipe, ptx ? *ptx : binary_of(program));
 }
 
 }  // namespace offblas

@@ -5,6 +5,7 @@
 
 #include "offload/protocol/board.hpp"
 #include "offload/worker/discovery.hpp"
+#include "offload/worker/emulation_kernels.hpp"
 #include "offload/worker/kernel_set.hpp"
 #include "offload/worker/lapack_kernels.hpp"
 
@@ -24,6 +25,7 @@ class Device {
   // and only those that want the same one wait. These throw if it does not build or qualify.
   KernelSet kernels(const command::Prepare& variant, bool& flushes_subnormals);
   LapackKernels lapack_kernels(const command::Prepare& variant);
+  EmulationKernels emulation_kernels(const command::Prepare& variant, KernelSet& native);
 
   // For a driver that cannot run the kernels of two clients at once.
   LaunchOrder& launch_order() { return launch_order_; }

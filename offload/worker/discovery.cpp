@@ -127,6 +127,15 @@ DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
                         std::to_string(device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>()) +
                         std::to_string(device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
   }
+  // AMD's driver names a device by its instruction set.
+  for (const auto& [prefix, architecture] : {std::pair{"gfx11", "rdna3"}, {"gfx12", "rdna4"}}) {
+    if (info.name.view().starts_with(prefix)) info.architecture = architecture;
+  }
+  if (has("cl_intel_subgroup_matrix_multiply_accumulate")) {
+    std::vector<std::size_t> subgroup_sizes;
+    device.getInfo(CL_DEVICE_SUB_GROUP_SIZES_INTEL, &subgroup_sizes);
+    info.architecture = std::ranges::count(subgroup_sizes, 8) > 0 ? "xe_hpg" : "xe2";
+  }
   // Simulators claim every type at once.
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;

@@ -37,7 +37,7 @@ class Arguments {
     const Index whole =
         tile_count(layout.kernel, layout.precision, result.rows, result.cols) - split_tiles;
     product(operands, layout.steps(operands.left.depth)).count(whole).count(parts);
-    add(pools_[index_of(split_tiles > 0 ? operands.partials.pool : result.pool)]);
+    add(pools_[index_of(split_tiles > 0 || parts == 0 ? operands.partials.pool : result.pool)]);
     offset(operands.partials.offset / element_bytes(layout.precision));
     return whole + split_tiles * parts;
   }

@@ -22,17 +22,20 @@ Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_
 
 }  // namespace
 
-KernelSet::KernelSet(const cl::Program& program, const cl::Device& device)
+KernelSet::KernelSet(const cl::Program& program, const cl::Device& device,
+                     const KernelParameters& variant)
     : pack_(program, "pack"),
-      multiply_(program, "multiply"),
-      reduce_(program, "reduce"),
-      triangle_(program, "triangle"),
-      solve_(program, "solve"),
-      pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)),
-      reduce_group_items_(group_items(reduce_, device, 256)),
-      triangle_group_columns_(ceil_div(std::min(group_items(triangle_, device, kMaxTriangleItems),
-                                                group_items(solve_, device, kMaxTriangleItems)),
-                                       kTriangleStage)) {}
+      pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)) {
+  if (!variant.computes()) return;
+  multiply_ = {program, "multiply"};
+  reduce_ = {program, "reduce"};
+  triangle_ = {program, "triangle"};
+  solve_ = {program, "solve"};
+  reduce_group_items_ = group_items(reduce_, device, 256);
+  triangle_group_columns_ = ceil_div(std::min(group_items(triangle_, device, kMaxTriangleItems),
+                                              group_items(solve_, device, kMaxTriangleItems)),
+                                     kTriangleStage);
+}
 
 cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {

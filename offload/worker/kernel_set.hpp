@@ -8,7 +8,7 @@ namespace offblas {
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 class KernelSet {
  public:
-  KernelSet(const cl::Program& program, const cl::Device& device);
+  KernelSet(const cl::Program& program, const cl::Device& device, const KernelParameters& variant);
 
   cl::Event launch(const command::Pack& pack, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
@@ -26,8 +26,8 @@ class KernelSet {
   cl::Kernel triangle_;
   cl::Kernel solve_;
   Index pack_group_depth_;
-  Index reduce_group_items_;
-  Index triangle_group_columns_;
+  Index reduce_group_items_ = 0;
+  Index triangle_group_columns_ = 0;
 };
 
 }  // namespace offblas

@@ -97,6 +97,33 @@ class Examination {
     expect_result(c, "bf16x3 multiply");
   }
 
+  // More than a tile each way, and than the stages. Two depth indices that lie `spread` bits apart,
+  // and against each other, make it need more moduli or too many.
+  void emulate(EmulationKernels& emulation, const Int8Kernel& int8, int spread, bool is_declined) {
+    const Index m = int8.tile_m / parts(precision_) + 1, n = int8.tile_n + 1;
+    const Index k = Index{int8.tile_k} * (int8.stages + 1) / parts(precision_) + 1;
+    const WholeNumbers a(precision_, m, k, random_), b(precision_, n, k, random_),
+        c(precision_, m, n, random_);
+    for (const Index col : {Index{0}, k - 1}) {
+      a.fill_column(col, std::ldexp(3, col == 0 ? spread / 2 : -spread / 2));
+      b.fill_column(col, std::ldexp(5, col == 0 ? -spread / 2 : spread / 2));
+    }
+    command::Emulate product{
+        {pack(Operand::left, a.view()), pack(Operand::right, b.view()),
+         upload(Pool::result, c.view()), 2, -3, command::Emulate::kUnlessEmulated},
+        int8};
+    product.operands.partials = {Pool::partials, 0, product.layout().bytes()};
+    allocate(Pool::partials, product.operands.partials.bytes);
+    EmulationKernels::Header header{};
+    emulation.launch(product, pools_, queue_, header).last.wait();
+    if ((header[0] == 0) != is_declined)
+      throw WrongAnswer("its guard gave a wrong answer in qualification");
+    if (is_declined && !kernel_.computes()) return;
+    if (kernel_.computes()) kernels_.launch(product.operands, pools_, queue_);
+    run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
+    expect_result(c, "emulated multiply");
+  }
+
   // A driver's claims do not tell: its options may override them.
   bool flushes_subnormals() {
     const WholeNumbers tiny(precision_, 1, 1, random_), one(precision_, 1, 1, random_);
@@ -182,15 +209,24 @@ class Examination {
 
 void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
              const cl::CommandQueue& queue) {
+  if (!variant.kernel.computes()) return;  // Its packing is tested with the emulation.
   Examination examination(kernels, variant, context, queue);
   for (const Index excess : {-1, 1}) examination.multiply(excess);
   if (variant.kernel.cells > 1) examination.multiply_bf16x3();
   for (const bool lower : {false, true}) examination.multiply_and_solve(lower);
 }
 
+void qualify(EmulationKernels& kernels, KernelSet& native, const command::Prepare& variant,
+             const cl::Context& context, const cl::CommandQueue& queue) {
+  Examination examination(native, variant, context, queue);
+  for (const int spread : {0, 72, 200})
+    examination.emulate(kernels, variant.int8, spread, /*is_declined=*/spread > 100);
+}
+
 bool flushes_subnormals(KernelSet& kernels, const command::Prepare& variant,
                         const cl::Context& context, const cl::CommandQueue& queue) {
-  return Examination(kernels, variant, context, queue).flushes_subnormals();
+  return variant.kernel.computes() &&
+         Examination(kernels, variant, context, queue).flushes_subnormals();
 }
 
 }  // namespace offblas

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "offload/worker/emulation_kernels.hpp"
 #include "offload/worker/kernel_set.hpp"
 #include "offload/worker/lapack_kernels.hpp"
 
@@ -21,6 +22,8 @@ bool flushes_subnormals(KernelSet& kernels, const command::Prepare& variant,
 
 // Factorises a panel of several leaves, with more rows than work-items, in each of the three ways,
 // and by the cooperative kernel.
+void qualify(EmulationKernels& kernels, KernelSet& native, const command::Prepare& variant,
+             const cl::Context& context, const cl::CommandQueue& queue);
 void qualify(LapackKernels& kernels, const command::Prepare& variant, const cl::Context& context,
              const cl::CommandQueue& queue);
 

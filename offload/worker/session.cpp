@@ -37,8 +37,14 @@ void Session::prepare(const command::Prepare& variant) {
     holdings_.has_lapack[precision] = false;
     lapack_kernels_[precision].emplace(device_.lapack_kernels(variant));
     holdings_.has_lapack[precision] = true;
+  } else if (variant.is_emulation()) {
+    holdings_.int8_kernels[precision].reset();
+    emulation_kernels_[precision].emplace(
+        device_.emulation_kernels(variant, kernels(variant.precision)));
+    holdings_.int8_kernels[precision] = variant.int8;
   } else {
     holdings_.kernels[precision].reset();
+    holdings_.int8_kernels[precision].reset();
     bool flushes_subnormals = false;
     kernels_[precision].emplace(device_.kernels(variant, flushes_subnormals));
     holdings_.kernels[precision] = variant.kernel;

@@ -28,6 +28,11 @@ class Session {
     return lapack_kernels_[index_of(precision)].value();
   }
 
+  EmulationKernels& emulation_kernels(Precision precision) {
+    return emulation_kernels_[index_of(precision)].value();
+  }
+  void count_emulated_product() { ++channel_.emulated_products; }
+
   std::byte* shared_address(const Region& region) const {
     return memory_ + shared_offset(region.pool) + region.offset;
   }
@@ -67,6 +72,7 @@ class Session {
   std::array<int, kPoolCount> mappings_{}, launches_{};
   PerPrecision<std::optional<KernelSet>> kernels_;
   PerPrecision<std::optional<LapackKernels>> lapack_kernels_;
+  PerPrecision<std::optional<EmulationKernels>> emulation_kernels_;
 };
 
 }  // namespace offblas

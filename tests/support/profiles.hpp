@@ -36,6 +36,14 @@ inline std::vector<DeviceInfo> devices_with_profiles() {
           made_up_device(DeviceType::gpu, "arm"),
           made_up_device(DeviceType::gpu, "nvidia"),
           made_up_device(DeviceType::gpu, "nvidia", "sm_80"),
+          made_up_device(DeviceType::gpu, "nvidia", "sm_86"),
+          made_up_device(DeviceType::gpu, "nvidia", "sm_89"),
+          made_up_device(DeviceType::gpu, "nvidia", "sm_100"),
+          made_up_device(DeviceType::gpu, "nvidia", "sm_120"),
+          made_up_device(DeviceType::gpu, "amd", "rdna3"),
+          made_up_device(DeviceType::gpu, "amd", "rdna4"),
+          made_up_device(DeviceType::gpu, "intel", "xe_hpg"),
+          made_up_device(DeviceType::gpu, "intel", "xe2"),
           hopper()};
 }
 

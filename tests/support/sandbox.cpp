@@ -33,6 +33,7 @@ void add_report(const std::string& text, Outcome& outcome) {
     if (!report.at("device").is_null()) outcome.device = report["device"];
     for (const auto& [routine, calls] : report.at("routines").items()) {
       outcome.device_calls[routine] += calls.at("device_calls").get<int>();
+      outcome.emulated_calls += calls.at("emulated_calls").get<int>();
       outcome.host_calls[routine] += calls.at("host_calls").get<int>();
     }
   }
@@ -56,7 +57,7 @@ Sandbox::Sandbox() {
                  {"XDG_DATA_HOME", path("data")},
                  {"XDG_DATA_DIRS", path("site")},
                  {"XDG_CACHE_HOME", build_folder() / "tests/cache"}};
-  for (const char* name : {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS",
+  for (const char* name : {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS", "FP64",
                            "REPRODUCIBLE", "TRACE", "WORKER"}) {
     environment[std::string("OFFBLAS_") + name] = "";
   }

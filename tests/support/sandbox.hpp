@@ -28,7 +28,7 @@ struct Outcome {
   int status = 0;  // The exit status, or minus the signal.
   std::string out, err;
   int report_lines = 0;
-  int faults = 0;
+  int faults = 0, emulated_calls = 0;
   std::string device;
   std::map<std::string, int> device_calls, host_calls;
 

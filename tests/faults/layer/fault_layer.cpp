@@ -5,6 +5,8 @@
 //   "candidates N -"                   in every N-th variant built, each in the next of five ways
 //   "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
 //   "element 0 -"                      in one element, as element_fault.hpp says
+//   "fp64 0 -"                         by hiding fp64, also from the compiler
+//   "units 0 -"                        by having the matrix units of matrix_units.hpp
 // and the layer creates the file FAULT_FIRED when it does. It always aborts a worker that breaks a
 // rule which drivers seldom enforce, and lists the options of each build beside that file.
 
@@ -25,6 +27,7 @@
 #include <vector>
 
 #include "tests/faults/layer/layer.hpp"
+#include "tests/faults/layer/matrix_units.hpp"
 #include "tests/faults/layer/opencl_calls.hpp"
 
 namespace {
@@ -99,6 +102,8 @@ void intercept(const char* name, Result (*inner)(Arguments...)) {
 
 // Which argument each kernel writes.
 const std::map<std::string, cl_uint> kOutputs{
+    {"measure", 0},      {"bound", 0},          {"multiply_int8", 0},
+    {"guard", 0},        {"convert", 0},        {"reconstruct", 5},
     {"pack", 11},        {"multiply", 7},       {"reduce", 7},
     {"triangle", 7},     {"solve", 7},          {"gemv", 13},
     {"checksum", 10},    {"lu_cooperative", 0}, {"copy", 6},
@@ -155,6 +160,10 @@ cl_int describe(cl_device_id device, cl_device_info what, std::size_t room, void
   const cl_int status = driver.clGetDeviceInfo(device, what, room, to, size);
   if (what == CL_DEVICE_VENDOR_ID && to != nullptr && fault().target == "memory")
     *static_cast<cl_uint*>(to) = fault().action == "intel" ? 0x8086 : 0x10de;
+  if (what == CL_DEVICE_EXTENSIONS && to != nullptr && fault().target == "fp64") {
+    fire();
+    if (char* name = std::strstr(static_cast<char*>(to), "cl_khr_fp64")) name[3] = 'x';
+  }
   return status;
 }
 
@@ -222,6 +231,18 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std:
                                     waits, waited, event);
 }
 
+cl_program create_program(cl_context context, cl_uint count, const char** texts,
+                          const std::size_t* lengths, cl_int* error) {
+  if (fault().target != "fp64" && fault().target != "units")
+    return driver.clCreateProgramWithSource(context, count, texts, lengths, error);
+  const std::string source =
+      fault().target == "fp64" ? "#define double fp64_is_hidden\n#define double2 fp64_is_hidden\n" +
+                                     std::string(texts[0])
+                               : with_matrix_units(texts[0]);
+  const char* text = source.c_str();
+  return driver.clCreateProgramWithSource(context, 1, &text, nullptr, error);
+}
+
 cl_kernel create_kernel(cl_program program, const char* name, cl_int* error) {
   cl_kernel made = driver.clCreateKernel(program, name, error);
   const Lock lock(state);
@@ -250,6 +271,7 @@ void install_faults() {
   ours.clEnqueueNDRangeKernel = launch;
   ours.clCreateBuffer = allocate;
   ours.clCreateKernel = create_kernel;
+  ours.clCreateProgramWithSource = create_program;
   ours.clBuildProgram = build;
   ours.clEnqueueMapBuffer = map;
   ours.clEnqueueUnmapMemObject = unmap;
