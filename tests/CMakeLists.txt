@@ -27,9 +27,12 @@ set_target_properties(offblas_tests PROPERTIES UNITY_BUILD ON)
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
 # These call OpenCL themselves. The others must be free of it, to see that the library is.
-add_executable(offblas_direct_tests kernels/direct/cells_test.cpp)
+add_executable(offblas_direct_tests kernels/direct/cells_test.cpp kernels/direct/soft_double_test.cpp)
 target_link_libraries(offblas_direct_tests PRIVATE offblas_worker GTest::gtest_main)
 gtest_discover_tests(offblas_direct_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+
+add_executable(print_program kernels/direct/print_program.cpp)
+target_link_libraries(print_program PRIVATE offblas_worker)
 
 # The scripts below compile these. This target only tells the linter how.
 add_library(outside_programs OBJECT EXCLUDE_FROM_ALL outside/linked.c outside/work_gsl.c

@@ -20,9 +20,9 @@ INLINE int slot_of_row(int row) {
 #define STORE_SUMS(sums, row, col)                                                                 \
   UNROLL for (int upper = 0; upper < 2; ++upper) {                                                 \
     uint words[4];                                                                                 \
-    UNROLL for (int i = 0; i < 4; ++i) {                                                           \
-      const int* four = (sums) + 8 * i + 2 * upper;                                                \
-      words[i] = FINISHED((int4)(four[0], four[1], four[4], four[5]));                             \
+    UNROLL for (int word = 0; word < 4; ++word) {                                                  \
+      const int* four = (sums) + 8 * word + 2 * upper;                                             \
+      words[word] = FINISHED((int4)(four[0], four[1], four[4], four[5]));                          \
     }                                                                                              \
     *(global uint4*)(tile + (long)((col) + LANE / 4 + 8 * upper) * rows + (row) + LANE % 4 * 16) = \
         (uint4)(words[0], words[1], words[2], words[3]);                                           \
