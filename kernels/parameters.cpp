@@ -22,8 +22,12 @@ std::optional<std::string> broken_portable_rule(const KernelParameters& kernel) 
 
 std::optional<std::string> broken_matrix_unit_rule(const KernelParameters& kernel,
                                                    Precision precision) {
-  if (kernel.fragment_rows != 8 && kernel.fragment_rows != 16) {
-    return "fragment_rows must be 8 or 16";
+  if (kernel.fragment_rows != 8 && kernel.fragment_rows != 16 && !kernel.uses_wgmma()) {
+    return "fragment_rows must be 8, 16 or 64";
+  }
+  if (kernel.uses_wgmma() && (kernel.cells != 3 || kernel.tile_m != 128 || kernel.tile_n != 128 ||
+                              kernel.tile_k != 32 || kernel.group_items() != 256)) {
+    return "64 fragment_rows need 3 pieces, tiles of 128 x 128 x 32, and 8 items in each";
   }
   if (kernel.item_m < 16 || kernel.item_n < 8 || kernel.tile_k < 16) {
     return "matrix units need item_m and tile_k of at least 16, and item_n of at least 8";
@@ -56,6 +60,13 @@ std::optional<std::string> broken_rule(const KernelParameters& kernel, Precision
   }
   if (kernel.tile_k < 2) return "tile_k must be at least 2";
   if (kernel.stages < 0) return "stages must not be negative";
+  if (kernel.form == KernelForm::mfma) {
+    if (is_double(precision) && std::min(kernel.item_m, kernel.item_n) >= 16 &&
+        kernel.tile_k >= 4 && kernel.stages == 0)
+      return std::nullopt;
+    return "mfma needs double precision, items of at least 16 x 16, a tile_k of at least 4, and no "
+           "stages";
+  }
   return kernel.form == KernelForm::portable ? broken_portable_rule(kernel)
                                              : broken_matrix_unit_rule(kernel, precision);
 }
@@ -93,6 +104,9 @@ std::string lapack_build_options(const KernelParameters& kernel, Precision preci
 
 std::string describe(const KernelParameters& kernel) {
   if (!kernel.computes()) return "without fp64";
+  if (kernel.form == KernelForm::mfma)
+    return fmt::format("mfma {}x{}x{}, item {}x{}", kernel.tile_m, kernel.tile_n, kernel.tile_k,
+                       kernel.item_m, kernel.item_n);
   const bool is_portable = kernel.form == KernelForm::portable;
   return fmt::format(
       "{} {}x{}x{}, item {}x{}, {} {}, {} stages{}", is_portable ? "portable" : "matrix-unit",

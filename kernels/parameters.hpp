@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 
@@ -8,8 +9,10 @@
 
 namespace offblas {
 
-// The last is for double precision on a device without fp64, where every product is emulated.
-enum class KernelForm : std::uint8_t { portable, matrix_unit, pack_only };
+// `matrix_unit` is NVIDIA's, and `mfma` AMD's. The last is for double precision on a device without
+// fp64, where every product is emulated.
+enum class KernelForm : std::uint8_t { portable, matrix_unit, mfma, pack_only };
+inline constexpr std::array kKernelFormNames{"portable", "matrix_unit", "mfma"};
 
 // One variant of the kernels. Sizes count reals; a complex element is two rows and two of depth.
 struct KernelParameters {
@@ -19,14 +22,17 @@ struct KernelParameters {
   int item_m = 0, item_n = 0;  // A work-item's share of the tile; on matrix units, a warp's.
   int stages = 0;              // Steps held in local memory; 0 reads through the cache instead.
   int vector_width = 2;        // Portable form only.
-  int fragment_rows = 16;      // Matrix units only: 16 from Hopper on, 8 on Ampere.
+  int fragment_rows = 16;      // Matrix units only: 16 from Hopper on, 8 on Ampere, 64 by wgmma.
   int cells = 1;  // Matrix units only: 3 packs each float as that many bfloat16 numbers.
 
   bool computes() const { return form != KernelForm::pack_only; }
 
-  int group_items() const {
-    return tile_m / item_m * (tile_n / item_n) * (form == KernelForm::matrix_unit ? 32 : 1);
+  bool uses_wgmma() const { return form == KernelForm::matrix_unit && fragment_rows == 64; }
+  int subgroup_size() const {
+    return form == KernelForm::matrix_unit ? 32 : form == KernelForm::mfma ? 64 : 1;
   }
+
+  int group_items() const { return tile_m / item_m * (tile_n / item_n) * subgroup_size(); }
 
   // Blocks that start at multiples of this line up with whole tiles in every dimension.
   Index granule() const { return std::max({tile_m, tile_n, tile_k}); }

@@ -18,6 +18,10 @@ constexpr const char* kStageRing =
 #include "gemm/nvidia_stage_ring.cl.inc"
     ;
 
+constexpr const char* kWgmma =
+#include "gemm/nvidia_wgmma.cl.inc"
+    ;
+
 // Where each real lies in a micro-panel. The multiply in bf16x3 has an order of its own.
 std::string order_source(const KernelParameters& kernel) {
   if (kernel.cells > 1) return "";
@@ -37,17 +41,30 @@ std::string multiply_source(const KernelParameters& kernel) {
 #include "gemm/portable.cl.inc"
         ;
   }
+  if (kernel.form == KernelForm::mfma) {
+    return
+#include "gemm/amd_mfma.cl.inc"
+        ;
+  }
   std::string shared =
 #include "gemm/nvidia_mma.cl.inc"
       ;
   shared += kStageRing;
-  if (kernel.cells > 1) {
+  if (kernel.cells == 1) {
     return shared +
+#include "gemm/nvidia_fp64.cl.inc"
+        ;
+  }
+  shared +=
 #include "gemm/nvidia_bf16x3.cl.inc"
+      ;
+  if (kernel.uses_wgmma()) {
+    return shared + kWgmma +
+#include "gemm/nvidia_bf16x3_wgmma.cl.inc"
         ;
   }
   return shared +
-#include "gemm/nvidia_fp64.cl.inc"
+#include "gemm/nvidia_bf16x3_mma_sync.cl.inc"
       ;
 }
 
@@ -64,7 +81,7 @@ std::string int8_multiply_source(Int8Form form) {
 #include "emulation/nvidia_mma_sync.cl.inc"
           ;
     case Int8Form::wgmma:
-      return nvidia + kStageRing +
+      return nvidia + kStageRing + kWgmma +
 #include "emulation/nvidia_wgmma.cl.inc"
           ;
     case Int8Form::rdna3:

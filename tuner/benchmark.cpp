@@ -89,7 +89,9 @@ void Benchmark::check_awkward_sizes() {
            {"trsm", {m + 256, n, 0}, ":LLN"}}) {
     budget_.check();
     const Case shape = make_case(setup_.precision, family, sizes, variant);
-    if (!shape.task()->plan(session_->state(), 1)) continue;
+    const auto task = shape.task();
+    if (!session_->state().has_kernels_for(task->kernels()) || !task->plan(session_->state(), 1))
+      continue;
     try {
       Operands operands(shape);
       operands.refresh();

@@ -14,9 +14,12 @@ using nlohmann::json;
 
 // Findings on other kernel sources say nothing of these.
 DatabaseEntry journal_entry(const DeviceInfo& device) {
-  const std::string sources = program_source({.form = KernelForm::portable}) +
-                              program_source({.form = KernelForm::matrix_unit}) +
-                              program_source({.form = KernelForm::matrix_unit, .cells = 3});
+  const std::string sources =
+      program_source({.form = KernelForm::portable}) +
+      program_source({.form = KernelForm::matrix_unit}) +
+      program_source({.form = KernelForm::matrix_unit, .cells = 3}) +
+      program_source({.form = KernelForm::matrix_unit, .fragment_rows = 64, .cells = 3}) +
+      program_source({.form = KernelForm::mfma});
   return entry_for(fingerprint(sources).substr(0, 8), device);
 }
 

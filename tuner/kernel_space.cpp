@@ -41,9 +41,10 @@ bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
     return staged_bytes < device.local_memory_bytes &&
            item_terms * kernel.tile_k / kernel.vector_width <= kLongestUnrolledStep;
   }
+  if (kernel.form == KernelForm::mfma) return device.architecture.view() == "cdna";
   // How the bfloat16 units round differs between generations, and only Hopper's was measured.
   if (kernel.cells > 1 && compute_capability(device) != kHopper) return false;
-  const bool needs_hopper = kernel.fragment_rows == 16 || kernel.stages > 0;
+  const bool needs_hopper = kernel.fragment_rows >= 16 || kernel.stages > 0;
   return compute_capability(device) >= (needs_hopper ? kHopper : kAmpere) && kernel.tile_k <= 64 &&
          staged_bytes < (compute_capability(device) == kHopper ? kHopperLocalBytes
                                                                : device.local_memory_bytes);
@@ -54,7 +55,9 @@ std::vector<Kernel> archetypes(const DeviceInfo& device) {
   if (device.type == DeviceType::cpu)
     return {{kPortable, 16, 4, 8, 16, 4, 0, 8}, {kPortable, 8, 4, 8, 8, 4, 0, 4}};
   const int fragment_rows = compute_capability(device) >= kHopper ? 16 : 8;
-  return {{KernelForm::matrix_unit, 64, 64, 64, 32, 32, 2, 2, fragment_rows, 3},
+  return {{KernelForm::matrix_unit, 128, 128, 32, 64, 32, 4, 2, 64, 3},
+          {KernelForm::mfma, 64, 64, 8, 32, 32},
+          {KernelForm::matrix_unit, 64, 64, 64, 32, 32, 2, 2, fragment_rows, 3},
           {KernelForm::matrix_unit, 64, 64, 16, 32, 32, 3, 2, fragment_rows},
           {KernelForm::matrix_unit, 64, 64, 16, 32, 32, 0, 2, fragment_rows},
           {kPortable, 64, 64, 16, 8, 8, 2, 4},

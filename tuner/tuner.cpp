@@ -9,6 +9,7 @@
 
 #include "offload/dispatch/calibration.hpp"
 #include "system/machine.hpp"
+#include "tuner/emulation_search.hpp"
 #include "tuner/host_rates.hpp"
 #include "tuner/pipeline_search.hpp"
 #include "tuning_db/fields.hpp"
@@ -20,7 +21,7 @@ using nlohmann::json;
 
 // Each stage ends by the time that this share of the budget is spent.
 constexpr double kRatesEnd = 0.6, kHostEnd = 0.75, kSearchesEnd = 0.92;
-constexpr double kKernelsShareOfSearches = 0.75;
+constexpr double kKernelsShareOfSearches = 0.75, kEmulationShareOfSearches = 0.4;
 constexpr double kMaxLoss = 1.05;
 constexpr Seconds kGrace = 6;  // For the last measurements.
 
@@ -62,6 +63,10 @@ class Tuner {
     // Without these two no rate is measured, so they may take what the searches would get.
     stage("measuring the device", kRatesEnd * total + kGrace / 2, &Tuner::measure_device);
     stage("measuring the host", kHostEnd * total + kGrace / 2, &Tuner::measure_host);
+    if (emulated_setup())
+      stage("searching int8 kernels",
+            std::lerp(budget.spent(), kSearchesEnd * total, kEmulationShareOfSearches),
+            &Tuner::search_int8_kernels);
     stage("searching kernels",
           std::lerp(budget.spent(), kSearchesEnd * total, kKernelsShareOfSearches),
           &Tuner::search_kernels);
@@ -145,6 +150,28 @@ class Tuner {
     }
   }
 
+  // The first double precision that is being tuned, if the device would emulate it.
+  std::optional<Setup> emulated_setup() const {
+    DeviceState device = original_;
+    for (const Precision precision : request_.precisions) {
+      Setup setup{precision, kPackOnlyKernel, original_.profile.pipeline};
+      if (original_.info.supports(precision)) {
+        const auto search = std::ranges::find(searches_, precision, &KernelSearch::precision);
+        const std::optional<Setup> best = search->best();
+        if (!best) continue;
+        setup = *best;
+        device.profile.precisions[index_of(precision)].flops_per_compute_unit =
+            search->best_rate() / static_cast<double>(device.info.compute_units);
+      }
+      if (device.wants_emulation(precision)) return setup;
+    }
+    return std::nullopt;
+  }
+
+  void search_int8_kernels() {
+    if (const std::optional<Setup> native = emulated_setup()) search_emulation(context_, *native);
+  }
+
   void search_copying() {
     std::vector<KernelSearch*> working;
     for (KernelSearch& search : searches_) {
@@ -191,11 +218,7 @@ class Tuner {
         tuned.reset();
         fields["start_seconds"] = rounded(start());
       }
-      DeviceSession& session = tuned->session();
-      fields.update(calibrate(session, row.precision, Host::idle, [&](const Int8Kernel& int8) {
-        return session.try_variant({row.precision, setup->kernel, false, false, int8}).empty();
-      }));
-      session.state().int8_kernels = {};  // The native kernels are what is compared.
+      fields.update(calibrate(tuned->session(), row.precision, Host::idle));
       const bool has_changed = row.before.kernel && (row.before.kernel != setup->kernel ||
                                                      original_.profile.pipeline != setup->pipeline);
       std::optional<Benchmark> untuned;

@@ -31,16 +31,15 @@ std::string text_at(const json& value, const std::string& indent) {
 }  // namespace
 
 json fields_of(const KernelParameters& kernel) {
-  const bool is_portable = kernel.form == KernelForm::portable;
-  json fields{{"form", is_portable ? "portable" : "matrix_unit"},
+  json fields{{"form", kKernelFormNames.at(static_cast<std::size_t>(kernel.form))},
               {"tile_m", kernel.tile_m},
               {"tile_n", kernel.tile_n},
               {"tile_k", kernel.tile_k},
               {"item_m", kernel.item_m},
               {"item_n", kernel.item_n},
-              {"stages", kernel.stages},
-              {is_portable ? "vector_width" : "fragment_rows",
-               is_portable ? kernel.vector_width : kernel.fragment_rows}};
+              {"stages", kernel.stages}};
+  if (kernel.form == KernelForm::portable) fields["vector_width"] = kernel.vector_width;
+  if (kernel.form == KernelForm::matrix_unit) fields["fragment_rows"] = kernel.fragment_rows;
   if (kernel.cells > 1) fields["pieces"] = kernel.cells;
   return fields;
 }

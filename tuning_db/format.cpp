@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <stdexcept>
 
 #include "system/files.hpp"
@@ -80,13 +81,18 @@ class Field {
   std::string path_;
 };
 
+template <class Form>
+Form form_at(const Field& field, std::span<const char* const> names) {
+  const auto found = std::ranges::find(names, field.text());
+  if (found == names.end())
+    field.reject(fmt::format("expected {} or {}", fmt::join(names.first(names.size() - 1), ", "),
+                             names.back()));
+  return static_cast<Form>(found - names.begin());
+}
+
 KernelParameters kernel_at(const Field& field, Precision precision) {
   KernelParameters kernel;
-  const std::string form = field["form"].text();
-  if (form != "portable" && form != "matrix_unit") {
-    field["form"].reject("expected portable or matrix_unit");
-  }
-  kernel.form = form == "portable" ? KernelForm::portable : KernelForm::matrix_unit;
+  kernel.form = form_at<KernelForm>(field["form"], kKernelFormNames);
   const auto size = [&](const char* key) { return field[key].whole(0, 256); };
   kernel.tile_m = size("tile_m");
   kernel.tile_n = size("tile_n");
@@ -96,7 +102,7 @@ KernelParameters kernel_at(const Field& field, Precision precision) {
   kernel.stages = size("stages");
   if (kernel.form == KernelForm::portable) {
     kernel.vector_width = size("vector_width");
-  } else {
+  } else if (kernel.form == KernelForm::matrix_unit) {
     kernel.fragment_rows = size("fragment_rows");
     if (field.has("pieces")) kernel.cells = size("pieces");
   }
@@ -105,11 +111,8 @@ KernelParameters kernel_at(const Field& field, Precision precision) {
 }
 
 Int8Kernel int8_kernel_at(const Field& field) {
-  const auto* form = std::ranges::find(kInt8FormNames, field["form"].text());
-  if (form == kInt8FormNames.end())
-    field["form"].reject(fmt::format("expected one of {}", fmt::join(kInt8FormNames, ", ")));
   const auto size = [&](const char* key) { return field[key].whole(0, 256); };
-  const Int8Kernel kernel{static_cast<Int8Form>(form - kInt8FormNames.begin()),
+  const Int8Kernel kernel{form_at<Int8Form>(field["form"], kInt8FormNames),
                           size("tile_m"),
                           size("tile_n"),
                           size("tile_k"),
@@ -241,7 +244,8 @@ std::optional<int> closeness(const json& layer, const DeviceInfo& device,
 }
 
 KernelParameters read_kernel(const json& fields) {
-  return kernel_at({fields, "kernel"}, Precision::f32);  // It allows every variant.
+  // A precision that allows the variant.
+  return kernel_at({fields, "kernel"}, fields.contains("pieces") ? Precision::f32 : Precision::f64);
 }
 
 Profile read_profile(const json& merged_layers) {

@@ -14,7 +14,7 @@
 // If the moduli are too few, the last three do nothing.
 
 #define GROUP_ITEMS (TILE_M / ITEM_M * (TILE_N / ITEM_N) * SUBGROUP)
-#define SQUARE_KERNEL kernel __attribute__((reqd_work_group_size(SIDE, SIDE, 1))) void
+#define SQUARE_KERNEL NARROW kernel __attribute__((reqd_work_group_size(SIDE, SIDE, 1))) void
 
 typedef struct {
   int value;

@@ -1,9 +1,5 @@
 // The int8 product by wgmma, on Hopper. Four warps together hold all rows of 64 columns, and the
 // units read the stages themselves.
-//
-// The driver compiles for sm_90, which lacks these instructions. So they are comments in its PTX,
-// until offload/worker/device.cpp retargets that.
-#define FOR_SM_90A "//sm_90a "
 
 #define ALL_SUMS                                                                 \
   "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"                       \
@@ -20,11 +16,6 @@
   SIXTEEN_SUMS(0), SIXTEEN_SUMS(16), SIXTEEN_SUMS(32), SIXTEEN_SUMS(48), SIXTEEN_SUMS(64), \
       SIXTEEN_SUMS(80), SIXTEEN_SUMS(96), SIXTEEN_SUMS(112)
 
-// An operand's address, and the distances to its next run and its ninth line, all in 16 bytes.
-INLINE ulong descriptor_of(local const uint4* runs, int lines) {
-  return (SHARED(runs) >> 4 & 0x3fff) | (ulong)lines << 16 | 8ul << 32;
-}
-
 MULTIPLY_KERNEL {
   TAKE_TILE();
   OPEN_RING(uint4);
@@ -38,8 +29,8 @@ MULTIPLY_KERNEL {
       asm volatile(FOR_SM_90A "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" ALL_SUMS
                               "}, %128, %129, 1;"
                    : SUM_OPERANDS
-                   : "l"(descriptor_of(of_cols + run * TILE_N, TILE_N)),
-                     "l"(descriptor_of(of_rows + run * TILE_M, TILE_M)));
+                   : "l"(descriptor_of(of_cols + run * TILE_N, TILE_N, 8)),
+                     "l"(descriptor_of(of_rows + run * TILE_M, TILE_M, 8)));
     }
     // This step goes on in the background, and the one before has ended.
     asm volatile(FOR_SM_90A "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::

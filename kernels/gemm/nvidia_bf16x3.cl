@@ -2,7 +2,8 @@
 // Where that would be less accurate than fp32, the same micro-panels go to the fp64 units.
 
 // A step is slabs of 16 depth indices, and a block is 16 rows of a slab: each term in turn, as 16
-// bytes a lane. On the left those are one fragment, and on the right two.
+// bytes a lane. On the left those are one fragment. Each of the two forms that follow this file has
+// its own order on the right, and gives two fragments from there.
 #define SLABS (TILE_K / 16)
 #define BLOCK_CELLS (CELLS * TERM_STRIDE)
 #define BLOCKS_N (FRAGMENTS_N / 2)
@@ -10,10 +11,6 @@
 INLINE long left_position(uint row, uint k) {
   return (long)(k / 16) * (TILE_M / 16 * BLOCK_CELLS) + row / 16 * BLOCK_CELLS +
          (row / 2 % 8 * 4 + k / 4 % 4) * 8 + k / 2 % 2 * 4 + row % 2 * 2 + k % 2;
-}
-INLINE long right_position(uint col, uint k) {
-  return (long)(k / 16) * (TILE_N / 16 * BLOCK_CELLS) + col / 16 * BLOCK_CELLS +
-         (col % 8 * 4 + k / 4 % 4) * 8 + col / 8 % 2 * 4 + k % 4;
 }
 
 typedef struct {
@@ -29,91 +26,11 @@ INLINE Block load_block(local const uint4* stage, int index) {
 INLINE Block left_block(local const uint4* stage, int slab, int x) {
   return load_block(stage, slab * (TILE_M / 16) + WARP_ROW / 16 + x);
 }
-INLINE Block right_block(local const uint4* stage, int slab, int y) {
-  return load_block(stage, (SLABS * TILE_M + slab * TILE_N) / 16 + WARP_COL / 16 + y);
-}
-
-INLINE bool warp_holds_a_mark(local const uint4* stage) {
-  uint4 lows = 0;
-  UNROLL for (int slab = 0; slab < SLABS; ++slab) {
-    UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) lows |= left_block(stage, slab, x).term[LOW];
-    UNROLL for (int y = 0; y < BLOCKS_N; ++y) lows |= right_block(stage, slab, y).term[LOW];
-  }
-  uint lanes;
-  asm volatile(
-      "{ .reg .pred marked;\n"
-      "setp.ne.u32 marked, %1, 0;\n"
-      "vote.sync.ballot.b32 %0, marked, 0xffffffff; }"
-      : "=r"(lanes)
-      : "r"((lows.x | lows.y | lows.z | lows.w) & (MARK << 16 | MARK)));
-  return lanes != 0;
-}
-
-// To one row of fragments.
-INLINE void add_products(float sum[FRAGMENTS_N][4], local const uint4* stage, int slab, int x,
-                         int left_term, int right_term) {
-  const uint4 a = left_block(stage, slab, x).term[left_term];
-  UNROLL for (int y = 0; y < FRAGMENTS_N; ++y) {
-    const uint4 both = right_block(stage, slab, y / 2).term[right_term];
-    const uint2 b = y % 2 == 0 ? both.lo : both.hi;
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
-        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(sum[y][0]), "+f"(sum[y][1]), "+f"(sum[y][2]), "+f"(sum[y][3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
-  }
-}
-
-#define EACH_SUM                                                                            \
-  UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) UNROLL for (int y = 0; y < FRAGMENTS_N; ++y) \
-      UNROLL for (int i = 0; i < 4; ++i)
+INLINE Block right_block(local const uint4* stage, int slab, int y);
 
 // The units round towards zero. So the leading products start afresh in each step and are added up
 // outside them. The others are 256 times smaller, and may stay for as many slabs.
 #define STEPS_FOR_SMALL_SUMS (256 / SLABS)
-
-INLINE void multiply_bf16x3(float large[FRAGMENTS_M][FRAGMENTS_N][4],
-                            float small[FRAGMENTS_M][FRAGMENTS_N][4], local const uint4* stage) {
-#define ADD_SMALL(left_term, right_term)       \
-  UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) \
-      add_products(small[x], stage, slab, x, left_term, right_term)
-  UNROLL for (int slab = 0; slab < SLABS; ++slab) {
-    ADD_SMALL(LOW, HIGH);
-    ADD_SMALL(HIGH, LOW);
-    ADD_SMALL(MIDDLE, MIDDLE);
-    ADD_SMALL(MIDDLE, HIGH);
-    ADD_SMALL(HIGH, MIDDLE);
-  }
-  UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) {
-    float leading[FRAGMENTS_N][4] = {};
-    UNROLL for (int slab = 0; slab < SLABS; ++slab)
-        add_products(leading, stage, slab, x, HIGH, HIGH);
-    UNROLL for (int i = 0; i < 4 * FRAGMENTS_N; ++i) large[x][i / 4][i % 4] +=
-        leading[i / 4][i % 4];
-  }
-}
-
-// Returns the first step that it left, which is one with a marked value.
-INLINE uint multiply_while_unmarked(real sum[FRAGMENTS_M][FRAGMENTS_N][4], const Ring* ring,
-                                    local const uint4* staged) {
-  float large[FRAGMENTS_M][FRAGMENTS_N][4] = {}, small[FRAGMENTS_M][FRAGMENTS_N][4] = {};
-  uint step = 0;
-  ROLLED for (; step < ring->steps; ++step) {
-    wait_at(ring->filled, step);
-    local const uint4* stage = staged + step % STAGES * (STAGE_BYTES / 16);
-    if (warp_holds_a_mark(stage)) break;
-    multiply_bf16x3(large, small, stage);
-    leave_stage(ring, step);
-    begin_step(ring, step + 1);
-    if ((step + 1) % STEPS_FOR_SMALL_SUMS == 0) {
-      EACH_SUM {
-        large[x][y][i] += small[x][y][i];
-        small[x][y][i] = 0;
-      }
-    }
-  }
-  EACH_SUM sum[x][y][i] = large[x][y][i] + small[x][y][i];
-  return step;
-}
 
 // The values in the lower or the upper halves of a block's words.
 INLINE double4 widened(Block block, int is_upper) {
@@ -137,21 +54,14 @@ INLINE void multiply_widened(real sum[FRAGMENTS_M][FRAGMENTS_N][4], local const 
   }
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MULTIPLY_ARGUMENTS) {
-  TAKE_SHARE();
-  const bool is_deep = steps >= MIN_BF16X3_DEPTH / TILE_K;
-  OPEN_RING(uint4);
-  real sum[FRAGMENTS_M][FRAGMENTS_N][4] = {};
-  ROLLED for (uint step = is_deep ? multiply_while_unmarked(sum, &ring, staged[0]) : 0;
-              step < steps; ++step) {
-    wait_at(ring.filled, step);
+// Adds the steps from `first` on in fp64.
+INLINE void multiply_in_fp64(real sum[FRAGMENTS_M][FRAGMENTS_N][4], const Ring* ring,
+                             local const uint4* staged, uint first) {
+  ROLLED for (uint step = first; step < ring->steps; ++step) {
+    wait_at(ring->filled, step);
     ROLLED for (int slab = 0; slab < SLABS; ++slab)
-        multiply_widened(sum, staged[step % STAGES], slab);
-    leave_stage(&ring, step);
-    begin_step(&ring, step + 1);
+        multiply_widened(sum, staged + step % STAGES * (STAGE_BYTES / 16), slab);
+    leave_stage(ring, step);
+    begin_step(ring, step + 1);
   }
-
-  Output out = MULTIPLY_OUTPUT;
-  divert_if_partial(&out, whole_tiles, partials, partials_offset, tile_row, tile_col);
-  store_fragments(&out, tile_row, tile_col, sum);
 }

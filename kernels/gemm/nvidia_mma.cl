@@ -16,7 +16,7 @@
 
 // Eight depth indices, in fp64.
 INLINE void multiply_fragment(real c[4], real2 a_low, real2 a_high, real2 b) {
-#if FRAGMENT_ROWS == 16
+#if FRAGMENT_ROWS >= 16
   asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
       "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])

@@ -68,6 +68,17 @@ INLINE void start_ring(const Ring* ring) {
   for (uint step = 0; step < STAGES && step < ring->steps; ++step) fill_stage(ring, step);
 }
 
+// From the first step, once every warp has left the last.
+INLINE void restart_ring(const Ring* ring) {
+  UNROLL for (int stage = 0; stage < STAGES; ++stage) {
+    asm volatile("mbarrier.inval.shared::cta.b64 [%0]; mbarrier.inval.shared::cta.b64 [%1];" ::"r"(
+                     mbarrier_of(ring->filled, stage)),
+                 "r"(mbarrier_of(ring->emptied, stage))
+                 : "memory");
+  }
+  start_ring(ring);
+}
+
 // Warps take turns to refill the stage of LAG steps ago, which slower warps have left by now.
 INLINE void begin_step(const Ring* ring, uint step) {
   const uint old = step - LAG;

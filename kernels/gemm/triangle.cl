@@ -156,13 +156,13 @@ INLINE void apply_triangle(TRIANGLE_ARGUMENTS, const bool solves, local Shared* 
 }
 
 // result = alpha * triangle * right + beta * result
-kernel void triangle(TRIANGLE_ARGUMENTS) {
+NARROW kernel void triangle(TRIANGLE_ARGUMENTS) {
   local Shared shared __attribute__((aligned(16)));
   apply_triangle(TRIANGLE_VALUES, false, &shared);
 }
 
 // result = inverse(triangle) * beta * result, which is also written to `right`.
-kernel void solve(TRIANGLE_ARGUMENTS) {
+NARROW kernel void solve(TRIANGLE_ARGUMENTS) {
   local Shared shared __attribute__((aligned(16)));
   apply_triangle(TRIANGLE_VALUES, true, &shared);
 }

@@ -8,8 +8,8 @@ INLINE void write_packed(global cell* at, real value) { *at = value; }
 
 #else
 // A float is exactly the sum of three bfloat16 numbers. Rounding each to nearest leaves the lowest
-// with two bits to spare. One of them marks a value whose products could leave the normal range;
-// the other two terms then hold its bits as they are.
+// with two bits to spare. One of them marks a value whose products could leave the normal range.
+// The lowest is then a NaN, and the other two hold the value's bits as they are.
 typedef ushort cell;
 
 #define HIGH 0
@@ -39,6 +39,6 @@ INLINE void write_packed(global cell* at, float value) {
   const float middle = leading_term(rest), low = -(middle - rest);
   at[HIGH * TERM_STRIDE] = (is_ordinary ? as_uint(high) : bits) >> 16;
   at[MIDDLE * TERM_STRIDE] = is_ordinary ? as_uint(middle) >> 16 : bits;
-  at[LOW * TERM_STRIDE] = is_ordinary ? as_uint(low) >> 16 : MARK;
+  at[LOW * TERM_STRIDE] = is_ordinary ? as_uint(low) >> 16 : 0x7fc0 | MARK;
 }
 #endif

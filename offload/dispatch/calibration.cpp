@@ -109,24 +109,18 @@ TimedProduct fastest_square(DeviceSession& session, const ShiftedColumns& operan
   return best;
 }
 
-// A square product and a shallow one give the two figures of the profile's model.
-bool calibrate_emulation(DeviceSession& session, const ShiftedColumns& operands,
-                         const Int8Builder& build) {
+bool calibrate_emulation(DeviceSession& session, Precision precision, const Int8Builder& build) {
   EmulationProfile& profile = session.state().profile.emulation;
   double best = 0;
   for (const Int8Kernel& int8 : std::vector(profile.kernels)) {
-    const auto [order, rate] =
-        build(int8) ? fastest_square(session, operands, int8) : TimedProduct{};
-    if (rate <= best) continue;
+    if (!build(int8)) continue;
+    const EmulationProfile before = profile;
+    const double rate = time_emulation(session, precision, int8);
+    if (rate <= best) {
+      profile = before;
+      continue;
+    }
     best = rate;
-    constexpr Index kShallower = 4;
-    const Problem shallow = operands.product(order, order / kShallower, nullptr);
-    const double slowdown = rate / rate_of(session, shallow, whole_emulation(int8, shallow));
-    // By the model that is (1 + 6 x) / (1 + 3 x), where x is the half-rate size over the order.
-    const double share =
-        std::clamp((slowdown - 1) / (3 * (2 - std::min(slowdown, 1.9))), 0.01, 1.0);
-    profile.flops_per_compute_unit = rate * (1 + 3 * share);
-    profile.half_rate_size = share * static_cast<double>(order * parts(shallow.precision()));
     std::erase(profile.kernels, int8);
     profile.kernels.insert(profile.kernels.begin(), int8);
   }
@@ -142,6 +136,21 @@ Seconds smallest_call(DeviceSession& session, const ShiftedColumns& operands) {
 
 }  // namespace
 
+// A square product and a shallow one give the two figures of the profile's model.
+double time_emulation(DeviceSession& session, Precision precision, const Int8Kernel& int8) {
+  const ShiftedColumns operands(precision);
+  const auto [order, rate] = fastest_square(session, operands, int8);
+  if (rate == 0) return 0;
+  const Problem shallow = operands.product(order, order / 4, nullptr);
+  const double slowdown = rate / rate_of(session, shallow, whole_emulation(int8, shallow));
+  // By the model that is (1 + 6 x) / (1 + 3 x), where x is the half-rate size over the order.
+  const double share = std::clamp((slowdown - 1) / (3 * (2 - std::min(slowdown, 1.9))), 0.01, 1.0);
+  EmulationProfile& profile = session.state().profile.emulation;
+  profile.flops_per_compute_unit = rate * (1 + 3 * share);
+  profile.half_rate_size = share * static_cast<double>(order * parts(precision));
+  return rate;
+}
+
 nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host,
                          const Int8Builder& build) {
   const ShiftedColumns operands(precision);
@@ -154,7 +163,7 @@ nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host,
   const double rate = is_native ? fastest_square(session, operands).rate : 0;
   if (rate > 0) own.flops_per_compute_unit = rate;
   const bool has_emulated =
-      build && device.wants_emulation(precision) && calibrate_emulation(session, operands, build);
+      build && device.wants_emulation(precision) && calibrate_emulation(session, precision, build);
   if (rate > 0 || has_emulated) profile.link_bytes_rate = link_rate(session);
   session.pipeline().run(command::Trace{timeline.is_on != 0});
   timeline.count = 0;

@@ -9,6 +9,11 @@ namespace offblas {
 // In a program, the host BLAS has every core, and a thread may wait milliseconds for its turn.
 enum class Host { idle, busy };
 
+// Times an emulation that has been prepared, and puts its figures in the session's profile. Returns
+// the rate of a compute unit in a large product, or zero if memory is too short. Throws
+// DeviceFault.
+double time_emulation(DeviceSession& session, Precision precision, const Int8Kernel& int8);
+
 // Prepares an emulation, and returns whether it has qualified.
 using Int8Builder = std::function<bool(const Int8Kernel&)>;
 

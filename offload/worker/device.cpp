@@ -11,7 +11,7 @@ namespace offblas {
 namespace {
 
 // NVIDIA's driver compiles for sm_90, but loads PTX for sm_90a too. The instructions that need it
-// are comments until then; see kernels/emulation/nvidia_wgmma.cl.
+// are comments until then; see kernels/gemm/nvidia_wgmma.cl.
 std::optional<std::string> retargeted(std::string ptx) {
   constexpr std::string_view kMark = "//sm_90a ", kTarget = ".target sm_90";
   std::size_t at = ptx.find(kMark);
@@ -137,8 +137,8 @@ void Device::build(const command::Prepare& variant, const std::string& source, s
     }
   }
   cl::Program program = built(cl::Program(context_, source));
-  const auto ptx =
-      variant.int8.form == Int8Form::wgmma ? retargeted(binary_of(program)) : std::nullopt;
+  const bool uses_wgmma = variant.int8.form == Int8Form::wgmma || variant.kernel.uses_wgmma();
+  const auto ptx = uses_wgmma ? retargeted(binary_of(program)) : std::nullopt;
   if (ptx) program = loaded(*ptx);
   try {
     test(program);

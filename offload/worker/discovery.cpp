@@ -128,7 +128,11 @@ DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
                         std::to_string(device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
   }
   // AMD's driver names a device by its instruction set.
-  for (const auto& [prefix, architecture] : {std::pair{"gfx11", "rdna3"}, {"gfx12", "rdna4"}}) {
+  for (const auto& [prefix, architecture] : {std::pair{"gfx11", "rdna3"},
+                                             {"gfx12", "rdna4"},
+                                             {"gfx90a", "cdna"},
+                                             {"gfx94", "cdna"},
+                                             {"gfx95", "cdna"}}) {
     if (info.name.view().starts_with(prefix)) info.architecture = architecture;
   }
   if (has("cl_intel_subgroup_matrix_multiply_accumulate")) {

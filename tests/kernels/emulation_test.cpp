@@ -200,11 +200,12 @@ TEST_F(Emulating, IsRightInEveryShippedVariant) {
   for (const DeviceInfo& device : devices_with_profiles()) {
     const Profile profile = find_profile(device, {}).profile;
     for (const Int8Kernel& int8 : profile.emulation.kernels) {
-      if (is_hopper || device.vendor.view() != "nvidia" || int8.form == Int8Form::portable)
-        variants.insert(fields_of(int8));
+      // Hopper has the real units, and any other device the simulated ones.
+      const bool is_nvidias = int8.form == Int8Form::mma_sync || int8.form == Int8Form::wgmma;
+      if (is_nvidias == is_hopper) variants.insert(fields_of(int8));
     }
   }
-  ASSERT_GE(variants.size(), 9);
+  ASSERT_GE(variants.size(), is_hopper ? 4 : 9);
   for (const nlohmann::json& variant : variants) {
     SCOPED_TRACE(variant.dump());
     sandbox.set_profile({{"emulation", {{"kernels", {variant}}}}});
@@ -212,8 +213,8 @@ TEST_F(Emulating, IsRightInEveryShippedVariant) {
         variant["form"] == "portable" ? Environment{} : through_layer("units 0 -");
     variables.insert(kEmulated.begin(), kEmulated.end());
     const Outcome outcome = sandbox.run_on_device(variables, [&] {
-      EXPECT_LE(componentwise_error(is_hopper ? 600 : 70, is_hopper ? 300 : 40,
-                                    is_hopper ? 1500 : 70, spread(0), spread(0)),
+      EXPECT_LE(componentwise_error(is_hopper ? 300 : 70, is_hopper ? 140 : 40,
+                                    is_hopper ? 1100 : 70, spread(0), spread(0)),
                 1.25);
     });
     EXPECT_EQ(outcome.emulated_calls, 1);

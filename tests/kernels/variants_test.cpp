@@ -71,6 +71,14 @@ TEST_P(Variants, EveryShippedMatrixUnitOneIsRight) {
   check_variants(sandbox, precision, KernelForm::matrix_unit);
 }
 
+TEST_P(Variants, AmdsIsRightOnSimulatedUnits) {
+  if (!is_double(precision)) GTEST_SKIP() << "it is for double precision";
+  sandbox.environment.insert(
+      {{"LD_PRELOAD", build_folder() / "tests/libfault_layer.so"}, {"FAULT", "units 0 -"}});
+  ASSERT_EQ(shipped_variants(precision, KernelForm::mfma).size(), 1);
+  check_variants(sandbox, precision, KernelForm::mfma);
+}
+
 // PoCL runs work-items in turn, so a missing barrier passes there.
 TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
   bool has_factorised = false;  // Those kernels hardly differ between variants.

@@ -39,6 +39,7 @@ expect_device_calls() {
     grep -q "\"$routine\":{\"device_calls\":[1-9]" "$OFFBLAS_REPORT" ||
       fail "$routine never ran on the device: $(cat "$OFFBLAS_REPORT")"
   done
+  [[ ${OFFBLAS_FP64:-} != emulated ]] || grep -q '"emulated_calls":[1-9]' "$OFFBLAS_REPORT" || fail "nothing was emulated"
   if grep -v '"faults":0' "$OFFBLAS_REPORT"; then fail "the device faulted"; fi
   rm "$OFFBLAS_REPORT"
 }

@@ -40,6 +40,7 @@ inline std::vector<DeviceInfo> devices_with_profiles() {
           made_up_device(DeviceType::gpu, "nvidia", "sm_89"),
           made_up_device(DeviceType::gpu, "nvidia", "sm_100"),
           made_up_device(DeviceType::gpu, "nvidia", "sm_120"),
+          made_up_device(DeviceType::gpu, "amd", "cdna"),
           made_up_device(DeviceType::gpu, "amd", "rdna3"),
           made_up_device(DeviceType::gpu, "amd", "rdna4"),
           made_up_device(DeviceType::gpu, "intel", "xe_hpg"),

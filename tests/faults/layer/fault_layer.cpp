@@ -238,7 +238,7 @@ cl_program create_program(cl_context context, cl_uint count, const char** texts,
   const std::string source =
       fault().target == "fp64" ? "#define double fp64_is_hidden\n#define double2 fp64_is_hidden\n" +
                                      std::string(texts[0])
-                               : with_matrix_units(texts[0]);
+                               : with_fp64_units(with_int8_units(texts[0]));
   const char* text = source.c_str();
   return driver.clCreateProgramWithSource(context, 1, &text, nullptr, error);
 }

@@ -4,7 +4,7 @@
 
 // Gives any device the int8 instructions of AMD and Intel, as plain OpenCL C with the layouts that
 // the vendors document. The lanes of a sub-group exchange their operands in local memory.
-inline std::string with_matrix_units(std::string source) {
+inline std::string with_int8_units(std::string source) {
   const std::string kernel = "SUBGROUP_ATTRIBUTE MULTIPLY_KERNEL {";
   const std::size_t at = source.find(kernel);
   if (at == std::string::npos) return source;
@@ -61,4 +61,29 @@ MULTIPLY_KERNEL {
   local OfLeft lefts[GROUP_ITEMS];
   local OfRight rights[GROUP_ITEMS];
 )");
+}
+
+// The same for AMD's fp64 MFMA.
+inline std::string with_fp64_units(std::string source) {
+  const std::string kernel =
+      "kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void "
+      "multiply(MULTIPLY_ARGUMENTS) {";
+  if (source.find("__builtin_amdgcn_mfma") == std::string::npos) return source;
+  return source.replace(source.find(kernel), kernel.size(), R"(
+double4 simulated(double left, double right, double4 sums, local double2* operands) {
+  const int lane = get_local_id(0) % 64;
+  operands += get_local_id(0) - lane;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  operands[lane] = (double2)(left, right);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int k = 0; k < 4; ++k) {
+    local const double2* rows = operands + 16 * k + lane / 16;
+    sums += (double4)(rows[0].x, rows[4].x, rows[8].x, rows[12].x) * operands[16 * k + lane % 16].y;
+  }
+  return sums;
+}
+#define __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, x, y, z) simulated(a, b, c, operands)
+#undef UNROLL
+#define UNROLL ROLLED
+)" + kernel + "local double2 operands[GROUP_ITEMS];");
 }
