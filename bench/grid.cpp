@@ -121,10 +121,12 @@ void* forced_copy() {
 void move_to_device(void* automatic, Precision precision, const std::string& family) {
   Operands large(make_case(precision, family, {1500, 1500, 1500}));
   large.refresh();
-  warm_up([&] {
-    large.refresh_result();
-    return seconds_of([&] { large.call(automatic, false); });
-  });
+  warm_up(
+      [&] {
+        large.refresh_result();
+        return seconds_of([&] { large.call(automatic, false); });
+      },
+      large.shape().is_lapack());
 }
 
 Json measure(const std::vector<std::string>& chosen, double most_flops) {

@@ -29,10 +29,10 @@ std::string own_worker() {
   return named("/proc", "offblas-worker", "BENCHMARK_PROCESS=" + std::to_string(getpid()) + ";");
 }
 
-void warm_up(const std::function<double()>& call) {
-  constexpr double kLongerThanAnyStart = 1;
+void warm_up(const std::function<double()>& call, bool is_lapack) {
+  const double longer_than_any_start = is_lapack ? 3 : 1;
   double spent = 0;
-  for (int calls = 0; spent < kLongerThanAnyStart && calls < 2000 && !is_starting(); ++calls)
+  for (int calls = 0; spent < longer_than_any_start && calls < 2000 && !is_starting(); ++calls)
     spent += call();
   while (is_starting()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }

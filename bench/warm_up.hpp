@@ -10,6 +10,6 @@ std::string own_worker();
 
 // Repeats a call, which returns its time, until offblas is done with starting the device or plainly
 // will not start it.
-void warm_up(const std::function<double()>& call);
+void warm_up(const std::function<double()>& call, bool is_lapack = false);
 
 }  // namespace offblas::bench

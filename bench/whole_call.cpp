@@ -22,7 +22,9 @@ Json time_calls(Operands& operands, void* library, bool is_offblas) {
     return seconds;
   };
   const double first = checked_call();
-  if (is_offblas) warm_up([&] { return own_worker().empty() ? checked_call() : INFINITY; });
+  if (is_offblas)
+    warm_up([&] { return own_worker().empty() ? checked_call() : INFINITY; },
+            operands.shape().is_lapack());
   Json times{{"first_seconds", first}, {"warm_seconds", median_of(checked_call)}};
   if (residual) times["residual"] = *residual;
   return times;

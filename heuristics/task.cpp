@@ -27,15 +27,20 @@ bool DeviceState::wants_emulation(Precision precision) const {
              Emulation::kClearGain * units(precision).flops_rate;
 }
 
-std::optional<Emulation> DeviceState::emulation(Precision precision) const {
+std::optional<Emulation> DeviceState::emulation(Precision precision, double flops) const {
   const std::optional<Int8Kernel>& built = int8_kernels[index_of(precision)];
-  if (!wants_emulation(precision) || (kernels[index_of(precision)] && !built)) return std::nullopt;
   const auto count = static_cast<double>(info.compute_units);
+  const double native = units(precision).flops_rate;
+  const bool is_long = is_double(precision) && fp64 == Fp64Mode::automatic &&
+                       !profile.emulation.kernels.empty() &&
+                       profile.emulation.flops_per_compute_unit > native &&
+                       flops > profile.build_seconds * count * native;
+  const bool is_usual = wants_emulation(precision) && (built || !kernels[index_of(precision)]);
+  if (!is_usual && !is_long) return std::nullopt;
   const bool has_choice = info.has_fp64 && fp64 == Fp64Mode::automatic;
   return Emulation{built.value_or(profile.emulation.kernels.front()),
                    count * profile.emulation.flops_per_compute_unit,
-                   profile.emulation.half_rate_size,
-                   has_choice ? count * units(precision).flops_rate : 0};
+                   profile.emulation.half_rate_size, has_choice ? count * native : 0};
 }
 
 std::optional<Int8Kernel> DevicePlan::int8_kernel() const {
@@ -66,11 +71,13 @@ DeviceLimits DeviceState::limits_for(Precision precision) const {
 std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads) {
   const Precision precision = job.front().precision();
   DevicePlan plan{device.kernel(precision)};
+  DeviceLimits limits = device.limits_for(precision);
   for (const Problem& problem : job) {
-    const auto tiles = problem.is_degenerate()
-                           ? TilePlan{}
-                           : plan_tiles(problem, plan.kernel, device.profile.pipeline.run_bytes,
-                                        device.limits_for(precision));
+    limits.emulation = device.emulation(precision, problem.flops());
+    const auto tiles =
+        problem.is_degenerate()
+            ? TilePlan{}
+            : plan_tiles(problem, plan.kernel, device.profile.pipeline.run_bytes, limits);
     if (!tiles) return std::nullopt;
     plan.device_bytes = std::max(plan.device_bytes, total_of(tiles->pool_bytes));
     plan.tiles.push_back(*tiles);

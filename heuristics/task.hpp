@@ -35,8 +35,9 @@ struct DeviceState {
   // Whether the program for emulation is to be built.
   bool wants_emulation(Precision precision) const;
 
-  // With the kernel that is built, or before any is, the one that would be.
-  std::optional<Emulation> emulation(Precision precision) const;
+  // With the kernel that is built, or else the one that would be. Where emulation gains only a
+  // little, it serves calls of so many flops that a build hardly counts.
+  std::optional<Emulation> emulation(Precision precision, double flops = 0) const;
 
   ComputeUnits units(Precision precision) const {
     return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};

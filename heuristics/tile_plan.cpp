@@ -1,5 +1,6 @@
 #include "heuristics/tile_plan.hpp"
 
+#include <cmath>
 #include <numeric>
 
 namespace offblas {
@@ -52,13 +53,17 @@ std::optional<TilePlan> plan_native(const Problem& problem, const KernelParamete
 // multiply fill the gaps between the launches of another.
 std::optional<TilePlan> plan_emulated(const Problem& problem, const KernelParameters& kernel,
                                       Index run_bytes, DeviceLimits limits, Emulation emulation) {
-  constexpr Index kWideSubblock = 2048, kWorkspaces = 2;
+  constexpr Index kWorkspaces = 2;
   const Precision precision = problem.precision();
+  // The planner cuts the depth until four squares of this side make one launch.
+  const double launch_terms = limits.launch_flops / static_cast<double>(flops_per_term(precision));
+  const Index subblock =
+      std::clamp<Index>(static_cast<Index>(std::cbrt(launch_terms / 4)), 2048, 8192);
   emulation.room =
       std::min(limits.total / 4, limits.largest_allocation) / kWorkspaces / kAlignment * kAlignment;
   limits.total -= kWorkspaces * emulation.room;
-  auto plan = plan_native(problem, kernel,
-                          std::max(run_bytes, kWideSubblock * element_bytes(precision)), limits);
+  auto plan = plan_native(problem, kernel, std::max(run_bytes, subblock * element_bytes(precision)),
+                          limits);
   if (!plan) return std::nullopt;
   const ProductSizes strip = plan->strip();
   if (!emulation.parts_of(precision, strip, kernel.granule())) return std::nullopt;

@@ -59,6 +59,9 @@ INLINE void multiply_step(vector sum[ITEM_N][VECTORS_M], SPACE const vector* lef
       if ((count) % GROUP_ITEMS == 0 || at < (count))
 #define SHARE(count) (((count) + GROUP_ITEMS - 1) / GROUP_ITEMS)
 
+#if COMPUTE_BITS == 64 && STAGES > 0
+NARROW
+#endif
 kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MULTIPLY_ARGUMENTS) {
   const int item = (int)get_local_id(0);
   // Runs of 32 work-items cover 8 x 4 positions where they can: a squarer patch reads less.

@@ -148,7 +148,7 @@ void WorkerSupervisor::build(KernelKey kernels, FaultHistory::Attempt& attempt) 
 
 std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routine,
                                                             const DevicePlan& plan) noexcept {
-  if (!wake()) return std::nullopt;
+  if (!wake() || !has_emulation_for(plan, routine.kernels().precision)) return std::nullopt;
   const DeviceSession::Outcome outcome = session_->run(routine, plan);
   if (!settings_.trace_file.empty()) write_trace();
   // Emulation is blamed first, since the native kernels can do without it.
@@ -165,6 +165,23 @@ std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routi
     release();
   }
   return outcome;
+}
+
+bool WorkerSupervisor::has_emulation_for(const DevicePlan& plan, Precision precision) noexcept {
+  const std::optional<Int8Kernel> int8 = plan.int8_kernel();
+  const std::optional<Int8Kernel>& built = session_->state().int8_kernels[index_of(precision)];
+  if (!int8 || int8 == built) return true;
+  FaultHistory::Attempt attempt;
+  try {
+    try_to_build({precision, plan.kernel, false, false, *int8}, attempt);
+    publish(session_->state());
+  } catch (const std::exception& error) {
+    note_fault(error.what(), kind_of(error), attempt);
+    return false;
+  }
+  if (built) return true;
+  release();
+  return false;
 }
 
 void WorkerSupervisor::write_trace() noexcept {

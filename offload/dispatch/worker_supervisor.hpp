@@ -60,6 +60,8 @@ class WorkerSupervisor {
   void try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt);
   void publish(DeviceState device);
   void look_at_cache();
+  // Builds it, if only this call wants it. Otherwise the call must be planned anew.
+  bool has_emulation_for(const DevicePlan& plan, Precision precision) noexcept;
   void write_trace() noexcept;
   bool wake() noexcept;
   void release() noexcept;

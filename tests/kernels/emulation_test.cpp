@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "offload/device_blas/device_session.hpp"
+#include "offload/dispatch/calibration.hpp"
 #include "tests/support/compared_trial.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/profiles.hpp"
@@ -236,6 +236,45 @@ TEST_F(Emulating, GivesWayToTheNextVariantAndThenToTheNativeKernel) {
   }
 }
 
+TEST_F(Emulating, IsBuiltForALongCallWhereItGainsLittle) {
+  if (tested_device()["type"] != "cpu") GTEST_SKIP() << "needs small tiles";
+  sandbox.set_profile(
+      {{"build_seconds", 0.05},
+       {"precisions",
+        {{"d",
+          {{"gflops_per_compute_unit", 0.1 / tested_device()["compute_units"].get<double>()}}}}},
+       {"emulation",
+        {{"gflops_per_compute_unit", 0.145 / tested_device()["compute_units"].get<double>()},
+         {"half_rate_size", 1}}}});
+  const Outcome outcome = sandbox.run_on_device({}, [&] {
+    for (const Index size : {64, 192, 64})
+      EXPECT_LE(componentwise_error(size, size, size, spread(0), spread(0)), 9);
+  });
+  EXPECT_EQ(outcome.emulated_calls, 1);
+}
+
+TEST_F(Emulating, IsTimedAtTheFirstUseOfADeviceWithSlowFp64) {
+  sandbox.set_profile({{"emulation", {{"gflops_per_compute_unit", 1e6}}}});
+  sandbox.run({{"OFFBLAS_MODE", "device"}}, [] {
+    const Settings settings = settings_from_environment();
+    const auto session = open_session(start_worker(settings), settings, 1);
+    DeviceState& device = session->state();
+    const KernelParameters kernel = device.kernel(Precision::f64);
+    ASSERT_EQ(session->try_variant({Precision::f64, kernel}), "");
+    const Int8Kernel sound = device.profile.emulation.kernels.front(),
+                     refused{Int8Form::rdna3, 64, 32, 32, 16, 16, 0, 32};
+    device.profile.emulation.kernels = {refused, sound};
+    const nlohmann::json fields =
+        calibrate(*session, Precision::f64, Host::busy, [&](const Int8Kernel& int8) {
+          return int8 != refused &&
+                 session->try_variant({Precision::f64, kernel, false, false, int8}).empty();
+        });
+    EXPECT_EQ(fields["emulation"]["kernels"][0], fields_of(sound));
+    EXPECT_LT(fields["emulation"]["gflops_per_compute_unit"], 1e4);
+    EXPECT_GT(session->worker().channel().emulated_products, 0);
+  });
+}
+
 TEST(EmulationChoice, FollowsTheRatesOfTheDeviceAndTheShapeOfTheCall) {
   const auto emulates = [](const DeviceState& device, Index m, Index n, Index k) {
     return StreamedTask<>(unbacked_gemm(Precision::f64, m, n, k))
@@ -253,6 +292,7 @@ TEST(EmulationChoice, FollowsTheRatesOfTheDeviceAndTheShapeOfTheCall) {
 
   DeviceState datacentre = stored_state(hopper(), {});
   EXPECT_FALSE(emulates(datacentre, 8192, 8192, 8192));
+  EXPECT_TRUE(emulates(datacentre, 32768, 32768, 32768));
   // An H20 has the same profile, until it has been measured.
   datacentre.profile.precisions[index_of(Precision::f64)].flops_per_compute_unit = 13e9;
   EXPECT_TRUE(emulates(datacentre, 8192, 8192, 8192));
