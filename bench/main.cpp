@@ -96,7 +96,8 @@ class Benchmark {
 
   Json on_device(const Case& shape) {
     Json contenders{{"offblas", time_our_kernels(shape, settings_, false)}};
-    if (contenders["offblas"].value("kernel", "").starts_with("matrix")) {
+    if (contenders["offblas"].value("kernel", "").starts_with("matrix") &&
+        settings_.fp64 != Fp64Mode::emulated) {
       contenders["portable"] = time_our_kernels(shape, settings_, true);
     }
     if (options_.wants("cublas")) contenders["cuBLAS"] = time_cublas(shape);

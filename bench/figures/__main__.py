@@ -85,7 +85,7 @@ def load(path: Path, names: list[str]) -> Results:
 
 def fill_kernel_cache(runner: Runner) -> None:
     # Not `offblas doctor`, which would also build for every other device.
-    routines = runner.choose("sgemm dgemm cgemm zgemm sgetrf dgetrf", "dgemm")
+    routines = runner.choose("sgemm dgemm cgemm zgemm sgetrf dgetrf zgetrf", "dgemm")
     cases = [f"{routine}:256" for routine in routines.split()]
     command = [runner.offblas, "bench", "--peers", "none", *cases]
     outcome = runner.run(command, {"OFFBLAS_MODE": "device"})

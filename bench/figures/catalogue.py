@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import accuracy, first_calls, mpi, placement, plot, suite, whole_calls
+from . import accuracy, emulation, first_calls, mpi, placement, plot, suite, whole_calls
 from .results import Rows
 from .runner import Runner
 
@@ -15,6 +15,7 @@ TABLES: dict[str, Callable[[Runner], Rows]] = {
     "gemm": whole_calls.measure_gemm,
     "factorisations": whole_calls.measure_factorisations,
     "eigenvalues": whole_calls.measure_eigenvalues,
+    "emulation": emulation.measure,
     "level3": whole_calls.measure_level3,
     "accuracy": accuracy.measure,
     "mpi": mpi.measure_mpi,
@@ -35,7 +36,7 @@ class Figure:
 BENCHMARKS = "docs/benchmarks.md"
 FIGURES = [
     Figure(
-        "README.md", "headline", ["gemm", "factorisations"], whole_calls.headline_table
+        "README.md", "headline", ["gemm"], whole_calls.headline_table
     ),
     Figure("README.md", "short", ["short"], first_calls.short_programs_table),
     Figure("README.md", "numpy", ["python"], suite.headline_table),
@@ -44,6 +45,7 @@ FIGURES = [
     Figure(BENCHMARKS, "python", ["python"], suite.suite_table),
     Figure(BENCHMARKS, "gemm", ["gemm"], whole_calls.gemm_table),
     Figure(BENCHMARKS, "kernels", ["gemm"], whole_calls.kernel_table),
+    Figure(BENCHMARKS, "emulation", ["emulation"], emulation.emulation_table),
     Figure(BENCHMARKS, "level3", ["level3"], whole_calls.level3_table),
     Figure(
         BENCHMARKS,

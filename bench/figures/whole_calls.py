@@ -245,18 +245,9 @@ def residual_table(factorisations: Result) -> str:
     return table(factorisations, ["Residual", "offblas", "OpenBLAS"], rows)
 
 
-def headline_table(gemm: Result, factorisations: Result) -> str:
-    if gemm.hardware != factorisations.hardware:
-        raise ValueError("gemm and factorisations are from different hardware")
-    measured = products(gemm) | factorisations.rows
-    shown = [
-        "dgemm:2048",
-        "dgemm:4096",
-        "dgemm:8192",
-        "sgemm:16384",
-        "dgetrf:8192",
-        "dpotrf:8192",
-    ]
+def headline_table(gemm: Result) -> str:
+    measured = products(gemm)
+    shown = ["dgemm:2048", "dgemm:4096", "dgemm:8192", "sgemm:16384"]
     peers = ["offblas", "NVBLAS", "OpenBLAS"]
     rows = (
         [label(case), *tflops(measured[case], peers)]

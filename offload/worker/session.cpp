@@ -21,6 +21,7 @@ Span Session::begin_span(Activity activity, int queue, Index bytes) const {
 void Session::trace(Span span, const Events& events) const {
   if (span.start == 0) return;
   const cl::Event& first = events.first() != nullptr ? events.first : events.last;
+  first.wait();  // It has ended, but NVIDIA's driver may not have noted that yet.
   // The device has a clock of its own, so only its differences count.
   const auto since_enqueued =
       [&, queued = first.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>()](cl_ulong time) {
