@@ -72,7 +72,7 @@ class ProductSchedule {
   bool runs_alone(const Block& strip) const {
     const Index m = block_.rows.size(), n = block_.cols.size();
     return (strip.rows.end == m && strip.cols.end == n) ||
-           2 * tile_count(plan_.kernel, problem_.precision(), m, n) <= plan_.units.count;
+           4 * tile_count(plan_.kernel, problem_.precision(), m, n) <= plan_.units.count;
   }
 
   void emit_strip(const Block& whole_strip) {
