@@ -35,9 +35,7 @@ class Figure:
 
 BENCHMARKS = "docs/benchmarks.md"
 FIGURES = [
-    Figure(
-        "README.md", "headline", ["gemm"], whole_calls.headline_table
-    ),
+    Figure("README.md", "headline", ["gemm"], whole_calls.headline_table),
     Figure("README.md", "short", ["short"], first_calls.short_programs_table),
     Figure("README.md", "numpy", ["python"], suite.headline_table),
     Figure("docs/speed.svg", None, ["gemm"], plot.speed_plot),

@@ -14,7 +14,9 @@ CONSUMER_PROFILE = Path(__file__).parents[2] / "tuning_db/profiles/nvidia-sm89.j
 def measure(runner: Runner) -> Rows:
     variables = {"OFFBLAS_FP64": "emulated"}
     cases = runner.choose("dgemm:8192x8192x1024,dgemm:8192,dgemm:16384", "dgemm:64")
-    rows = by_case(runner.bench(f"--peers cublas --on-device {cases}", variables)["on_device"])
+    rows = by_case(
+        runner.bench(f"--peers cublas --on-device {cases}", variables)["on_device"]
+    )
     # On Hopper, also the form that the other NVIDIA GPUs have.
     if any("wgmma" in row["offblas"].get("kernel", "") for row in rows.values()):
         site = runner.scratch / "consumer/offblas"

@@ -71,7 +71,9 @@ def beside_cusolver(runner: Runner, rows: Json) -> Rows:
 
 
 def measure_eigenvalues(runner: Runner) -> Rows:
-    cases = runner.choose("dsyevd:2048 ssyevd:8192 zheevd:4096 dgesdd:2048", "dsyevd:64")
+    cases = runner.choose(
+        "dsyevd:2048 ssyevd:8192 zheevd:4096 dgesdd:2048", "dsyevd:64"
+    )
     rows = dict(time_cases(runner, f"--peers openblas {cases}"))
     # The suite of NumPy's calls has the host's times for these.
     large = runner.choose("dsyevd:8192 dgesdd:4096", "dgesdd:64")

@@ -113,6 +113,7 @@ std::vector<Merge::Pair> Merge::deflate(std::span<const Pair> ascending, double 
   }
   if (is_bidiagonal_ && coupling * std::abs(kept[0].z) < tolerance)
     kept[0].z = std::copysign(tolerance / coupling, kept[0].z);
+  std::ranges::reverse(rotations_);  // A factor undoes them.
   kept_ = std::ssize(kept);
   kept.insert(kept.end(), deflated.begin(), deflated.end());
   return kept;
@@ -184,12 +185,12 @@ void Merge::write_column(Vectors side, Index col, const MatrixView& to) const {
             static_cast<Real>(scale * (is_left ? left_element(right, pole) : right));
       }
     }
-    for (auto each = rotations_.rbegin(); each != rotations_.rend(); ++each) {
-      if (is_left && each->is_right_only) continue;
-      double first = std::real(out[each->first]), second = std::real(out[each->second]);
-      rotate(first, second, each->cosine, -each->sine);
-      out[each->first] = static_cast<Real>(first);
-      out[each->second] = static_cast<Real>(second);
+    for (const Rotation& each : rotations_) {
+      if (is_left && each.is_right_only) continue;
+      double first = std::real(out[each.first]), second = std::real(out[each.second]);
+      rotate(first, second, each.cosine, -each.sine);
+      out[each.first] = static_cast<Real>(first);
+      out[each.second] = static_cast<Real>(second);
     }
   });
 }

@@ -44,8 +44,8 @@ for_intel() {
 }
 
 if [[ $vendor == amd ]]; then
-  command -v clang-19 >/dev/null && compgen -G '/usr/lib/*/amdgcn/bitcode' >/dev/null ||
-    skip "needs the packages clang-19 and rocm-device-libs"
+  command -v clang-19 >/dev/null || skip "needs the package clang-19"
+  compgen -G '/usr/lib/*/amdgcn/bitcode' >/dev/null || skip "needs the package rocm-device-libs"
   for variant in 0 1; do
     for_amd gfx1100 v_wmma_i32_16x16x16_iu8 rdna3 $variant
     for_amd gfx1200 v_wmma_i32_16x16x16_iu8 rdna4 $variant
