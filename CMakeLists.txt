@@ -13,6 +13,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# Most of a build goes to the headers that a target's files share, so they are compiled in batches.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile the files of a target in batches")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -ffunction-sections -fdata-sections)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
@@ -36,8 +38,18 @@ include(cmake/components.cmake)
 include(cmake/embed.cmake)
 
 foreach(folder problem system kernels tuning_db heuristics host offload routines cblas_shim workload
-               tuner cli bench)
+               tuner cli bench python)
   add_subdirectory(${folder})
+endforeach()
+
+# These hold the inner loops. In a batch, the compiler's inlining would depend on their neighbours.
+set_source_files_properties(
+  offload/transport/stream_copy.cpp offload/verify/vector_sums.cpp routines/condensed/secular_equation.cpp
+  TARGET_DIRECTORY offblas_verify offblas_routines PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Nothing in these would repay the time that more optimisation takes.
+foreach(target offblas_cli offblas_tuner offblas-bench)
+  target_compile_options(${target} PRIVATE -O1)
 endforeach()
 
 include(cmake/packages.cmake)

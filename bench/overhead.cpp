@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "bench/peers.hpp"
+#include "host/fortran_call.hpp"
 #include "system/machine.hpp"
 #include "workload/operands.hpp"
 
@@ -67,6 +68,20 @@ Json measure_overhead() {
   });
   of_both("cblas_dasum", [&](void* sum) {
     expect(reinterpret_cast<double (*)(int, In, int)>(sum)(16, &values, 1) == 16);
+  });
+  // The identity is its own factor, so it can be used again and again.
+  std::array<double, 16> identity{};
+  for (std::size_t i = 0; i < identity.size(); i += 5) identity[i] = 1;
+  const int order = 4;
+  std::array<int, order> pivots{};
+  int info = -1;
+  of_both("dgetrf_", [&](void* getrf) {
+    call_fortran(getrf, order, order, &identity, order, &pivots, &info);
+    expect(info == 0 && pivots.back() == order);
+  });
+  of_both("dpotrf_", [&](void* potrf) {
+    call_fortran(potrf, 'L', order, &identity, order, &info);
+    expect(info == 0 && identity.back() == 1);
   });
   results["a process"] = compare({[] { run_true(""); }, [&] { run_true(path); }}, 1);
   return results;

@@ -1,5 +1,5 @@
-add_library(offblas_shim OBJECT binding.cpp copy_exports.cpp dispatch.cpp exports.cpp imports.cpp
-                                process.cpp stubs.cpp)
+add_library(offblas_shim OBJECT binding.cpp blastrampoline.cpp copy_exports.cpp counted_call.cpp dispatch.cpp
+                                exports.cpp imports.cpp process.cpp stubs.cpp)
 
 # The preprocessor cannot change the case of a name.
 offblas_read(list routine_list.hpp)
@@ -31,7 +31,7 @@ function(offblas_blas_library target folder)
   offblas_product(${target} ${folder})
 endfunction()
 
-offblas_blas_library(offblas lib lapack_exports.cpp)
+offblas_blas_library(offblas lib adoption.cpp lapack_exports.cpp python_exports.cpp timed_exports.cpp)
 add_library(offblas::offblas ALIAS offblas)
 target_include_directories(offblas INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/offblas>
                                              $<INSTALL_INTERFACE:include/offblas>)

@@ -29,7 +29,7 @@ const Binding* passing_binding(const void* routine) {
   return &binding;
 }
 
-// The bindings that hold for one object's addresses, so that they can be found when it has gone.
+// All bindings that go by return address.
 struct CallerRecord {
   Binding* binding;
   CallerRecord* next;
@@ -48,7 +48,7 @@ Node* push(std::atomic<Node*>& list, Node* node) {
 const Binding* publish(Symbol& symbol, std::unique_ptr<Binding> binding, AddressRange callers) {
   binding->callers_begin = callers.begin;
   binding->callers_size = callers.size;
-  if (callers.begin != 0) push(caller_records, new CallerRecord{binding.get(), nullptr});
+  push(caller_records, new CallerRecord{binding.get(), nullptr});
   return push(symbol.bindings, binding.release());
 }
 
@@ -120,13 +120,42 @@ std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, vo
                                  : "no host library has it; install OpenBLAS (libopenblas0) or set "
                                    "OFFBLAS_HOST_BLAS");
   }
-  binding->entry = host.blas != nullptr ? body_of(stub) : host.routine;
-  binding->short_cut = process.ignores_small_calls() ? host.routine : nullptr;
+  binding->stub = stub;
+  route(*binding);
   return binding;
+}
+
+void route(const Binding& binding) {
+  Process& process = Process::get();
+  const Resolution& host = binding.host;
+  const Service service = symbol_of(binding.stub).service;
+  const bool is_watched = process.report().is_on() || process.settings().log.shows_calls();
+  const bool has_body = host.blas != nullptr || (service == Service::times && is_watched);
+  binding.entry = has_body ? body_of(binding.stub) : host.routine;
+  const bool jumps = service == Service::spreads || (!is_watched && process.mode() != Mode::device);
+  binding.short_cut = jumps ? host.routine : nullptr;
+  binding.calls_decoded = 0;
+}
+
+void route_callers() {
+  for (const CallerRecord* record = caller_records; record != nullptr; record = record->next)
+    route(*record->binding);
 }
 
 const Binding* binding_for_nested_call(void* own) {
   return bindings_under_way > 0 && own != nullptr ? passing_binding(own) : nullptr;
+}
+
+const void* stub_named(const char* name) {
+  if (std::strchr("sdcziSDCZlL", name[0]) == nullptr) return nullptr;
+  static constinit std::atomic<void*> own_handle = nullptr;
+  if (own_handle == nullptr) {
+    own_handle = dlopen(LoadedObject::containing(__start_offblas_stubs).value().path(),
+                        RTLD_LAZY | RTLD_NOLOAD);
+  }
+  const void* found = dlsym(own_handle, name);
+  if (found == nullptr) dlerror();
+  return is_stub(found) ? found : nullptr;
 }
 
 const Binding* emergency_binding(const Symbol& symbol, const void* stub) {
@@ -144,7 +173,7 @@ const Binding* emergency_binding(const Symbol& symbol, const void* stub) {
 void forget_callers(const AddressRange& range) {
   for (const CallerRecord* record = caller_records; record != nullptr; record = record->next) {
     Binding& binding = *record->binding;
-    if (binding.callers_begin < range.begin + range.size &&
+    if (binding.callers_begin != 0 && binding.callers_begin < range.begin + range.size &&
         range.begin < binding.callers_begin + binding.callers_size)
       binding.callers_size = 0;
   }

@@ -15,11 +15,16 @@ namespace offblas {
 
 // Where some calls of one name go. The assembly of stubs.hpp reads it.
 struct Binding {
-  const void* entry = nullptr;      // The host's routine, or else the symbol's body.
-  const void* short_cut = nullptr;  // The host's routine, if small calls may jump straight to it.
+  mutable std::atomic<const void*> entry =
+      nullptr;  // The host's routine, or else the symbol's body.
+  // Where small calls jump, if anywhere: the host's routine, or the way to `counter`.
+  mutable std::atomic<const void*> short_cut = nullptr;
   Binding* next = nullptr;
   std::uintptr_t callers_begin = 0;
   std::atomic<std::uintptr_t> callers_size = 0;  // Zero once the calling object has been unloaded.
+  mutable std::atomic<const void*> counter = nullptr;  // See counted_call.hpp.
+  mutable std::atomic<std::uint16_t> routine = 0, calls_decoded = 0;
+  const void* stub = nullptr;
   Resolution host{};
 };
 
@@ -39,9 +44,17 @@ extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local const Bindi
 // call BLAS.
 std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, void* own);
 
+// Sets the ways of a binding, or of all that go by return address, for the process's present mode
+// and whether it counts.
+void route(const Binding& binding);
+void route_callers();
+
 // Finding a routine calls it, and it may call others through us. Such a call is sent straight to
 // `own`, and leaves no trace. Null for any other call.
 const Binding* binding_for_nested_call(void* own);
+
+// Our stub of that name, or null.
+const void* stub_named(const char* name);
 
 // Where a call goes if there is no memory to find out.
 const Binding* emergency_binding(const Symbol& symbol, const void* stub);

@@ -20,7 +20,7 @@ struct CopySignature {
     };
     const auto forward = [&] { call_host(host, n, x, incx, y, incy); };
     const MatrixView from = vector(x, incx), to = vector(y, incy);
-    if (!may_spread(from, to)) return forward();
+    if (!may_spread(from, to) || Process::get().mode() == Mode::host) return forward();
     Process::get().strided_copier().copy(from, to, host.blas->kind, std::ref(forward));
   }
 };
@@ -28,11 +28,11 @@ struct CopySignature {
 }  // namespace
 
 // clang-format off
-#define ENTRY(symbol, p, form, is_cblas)                                                    \
+#define COPY_ENTRY(symbol, p, form, is_cblas)                                               \
   OFFBLAS_EXPORT_AS(symbol, spreads, OFFBLAS_COPY_SHORT_CUT(form), CopySignature<Precision::p, is_cblas>::call)
-#define EXPORT(name, p, ...)                                                                \
-  CBLAS_NAMES(ENTRY, name, p, cblas_vector, true) FORTRAN_NAMES(ENTRY, name, p, fortran, false)
-OFFBLAS_COPIES(EXPORT)
+#define EXPORT_COPY(name, p, ...)                                                           \
+  CBLAS_NAMES(COPY_ENTRY, name, p, cblas_vector, true) FORTRAN_NAMES(COPY_ENTRY, name, p, fortran, false)
+OFFBLAS_COPIES(EXPORT_COPY)
 // clang-format on
 
 }  // namespace offblas

@@ -11,14 +11,17 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void xerbla_(const char* na
 
 namespace offblas {
 
-std::optional<Index> dispatch(const Routine& routine, RoutineId id, Handling handling,
+std::optional<Index> dispatch(const Routine& routine, RoutineId id, const Decoding& decoding,
                               const Resolution& host, const std::function<Index()>& forward) {
   Call call{id, *host.blas, host.routine};
+  call.leading = decoding.leading;
+  const Handling handling = decoding.handling;
   if (host.routine != nullptr && (handling != Handling::by_parts || host.is_callers_own))
     call.forward = std::ref(forward);
   if (handling == Handling::host_only)
-    call.reason =
-        routine.kernels().needs_lapack ? Reason::nothing_to_multiply : Reason::order_matters;
+    call.reason = decoding.is_query                ? Reason::workspace_query
+                  : routine.kernels().needs_lapack ? Reason::nothing_to_multiply
+                                                   : Reason::order_matters;
   Process* process = nullptr;
   try {
     process = &Process::get();
@@ -33,7 +36,7 @@ void note_invalid(RoutineId id, int position, const Resolution& host) {
   try {
     const ThreadStateGuard guard;
     Process& process = Process::get();
-    process.dispatcher().report().count(id, {}, Backend::host);
+    if (Ledger* ledger = process.report().ledger()) ledger->add({id, Reason::invalid_argument});
     const std::string message = fmt::format("{}: parameter {} is invalid", id.name, position);
     const Log& log = process.settings().log;
     is_reported ? log.trace(message) : log.warn(message + "; the call did nothing");

@@ -7,7 +7,7 @@
 namespace offblas {
 
 // Hands a valid call to the process's dispatcher. Returns `info`, or nothing if it was forwarded.
-std::optional<Index> dispatch(const Routine& routine, RoutineId id, Handling handling,
+std::optional<Index> dispatch(const Routine& routine, RoutineId id, const Decoding& decoding,
                               const Resolution& host, const std::function<Index()>& forward);
 
 // An invalid call is left for the host's routine to report. Without one, this reports it to the

@@ -2,9 +2,8 @@
 
 #include <tuple>
 
-#include "cblas_shim/binding.hpp"
+#include "cblas_shim/counted_call.hpp"
 #include "cblas_shim/dispatch.hpp"
-#include "cblas_shim/routine_list.hpp"
 #include "offload/device_blas/blas_routine.hpp"
 #include "routines/batch.hpp"
 
@@ -24,7 +23,12 @@ void call_host(const Resolution& host, Arguments... arguments) {
 template <auto decode, class... Parameters, class... Raw>
 auto decoded(Decoding& call, const Convention& convention, Raw... raw) {
   return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return decode(call, convention.convert<Parameters>(raw, I + 1)...);
+    const auto from = [&](const Parameters&... arguments) {
+      auto result = decode(call, arguments...);
+      if (!call.invalid_position()) call.note_leading(arguments...);
+      return result;
+    };
+    return from(convention.convert<Parameters>(raw, I + 1)...);
   }
   (std::make_integer_sequence<int, sizeof...(Parameters)>());
 }
@@ -77,11 +81,12 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static bool serve(RoutineId id, const Resolution& host, Convention convention,
                                       int layout, const std::function<Index()>& forward,
                                       Raw... raw) {
+    count_decoded_call<sizeof...(Parameters)>(id);
     Decoding call(convention, layout);
     try {
       const Decoded problems = decoded<decode, Parameters...>(call, convention, raw...);
       if (!call.invalid_position()) {
-        dispatch(BlasRoutine(as_job(problems)), id, call.handling, host, forward);
+        dispatch(BlasRoutine(as_job(problems)), id, call, host, forward);
         return true;
       }
     } catch (const std::bad_alloc&) {  // Only a batch allocates, and before it has begun.

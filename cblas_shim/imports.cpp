@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cblas_shim/blastrampoline.hpp"
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
 #include "host/binding/fork_barrier.hpp"
@@ -9,7 +10,7 @@
 
 namespace offblas {
 
-// One slot that has been redirected.
+// One slot that has been redirected, or else one routine that a dispatcher has looked up.
 struct Import {
   std::atomic<const void*> target;  // Its Binding; or itself, until the first call.
   const void* first_call;           // Where a Binding has its entry.
@@ -17,6 +18,7 @@ struct Import {
   const void* stub;
   void* global;  // The definition that the global scope had when the slot was bound.
   std::atomic<bool> is_taken;
+  bool is_settled;  // `global` is the very routine that the caller had.
 };
 
 static_assert(sizeof(Import) == OFFBLAS_IMPORT_BYTES && offsetof(Import, target) == 0);
@@ -27,6 +29,8 @@ extern "C" {
 }
 
 namespace {
+
+using ImportSlot = LoadedObject::ImportSlot;
 
 constinit std::atomic<bool> is_watching_loads = false;
 constinit std::atomic<std::size_t> imports_made = 0;
@@ -39,8 +43,8 @@ bool is_in_use(const Import& import) {
   bool holds_trampoline = false;
   LoadedObject::first([&](const LoadedObject& object) {
     if (!object.range().contains(import.slot)) return false;
-    object.for_each_import_slot([&](void** slot) {
-      holds_trampoline |= slot == import.slot && *slot == trampoline_of(import);
+    object.for_each_import_slot([&](const ImportSlot& slot) {
+      holds_trampoline |= slot.address == import.slot && *slot.address == trampoline_of(import);
     });
     return true;
   });
@@ -66,15 +70,24 @@ Import* take_import() {
   return nullptr;
 }
 
-// Null if the slot must stay as it is. Its calls are then known by their return address.
-Import* redirect(const LoadedObject& object, void** slot, const void* stub, void* global) {
+// It is still taken.
+Import* new_import(void** slot, const void* stub, void* global, bool is_settled) {
   Import* import = take_import();
   if (import == nullptr) return nullptr;
   import->first_call = offblas_first_call;
   import->slot = slot;
   import->stub = stub;
   import->global = global;
+  import->is_settled = is_settled;
   import->target = &import->first_call;
+  return import;
+}
+
+// Null if the slot must stay as it is. Its calls are then known by their return address.
+Import* redirect(const LoadedObject& object, void** slot, const void* stub, void* global,
+                 bool is_settled = false) {
+  Import* import = new_import(slot, stub, global, is_settled);
+  if (import == nullptr) return nullptr;
   const bool is_redirected = object.rewrite_slot(slot, trampoline_of(*import));
   import->is_taken = false;
   return is_redirected ? import : nullptr;
@@ -83,8 +96,10 @@ Import* redirect(const LoadedObject& object, void** slot, const void* stub, void
 const Binding* bind(Import& import) {
   const Symbol& symbol = symbol_of(import.stub);
   // MKL makes itself global when it is first called. If we loaded it, no caller counts on that.
-  void* own = definition_for(LoadedObject::containing(import.slot).value(), symbol.name,
-                             import.global, !Process::get().settings().host_blas.empty());
+  void* own = import.is_settled
+                  ? import.global
+                  : definition_for(LoadedObject::containing(import.slot).value(), symbol.name,
+                                   import.global, !Process::get().settings().host_blas.empty());
   if (const Binding* nested = binding_for_nested_call(own)) return nested;
   std::unique_ptr<Binding> binding = make_binding(symbol, import.stub, own);
   const void* earlier = &import.first_call;
@@ -100,9 +115,10 @@ const Binding* bind(Import& import) {
   const auto object = LoadedObject::containing(address);
   if (!object) return;
   forget_callers(object->range());
+  intercept_lookups(*object);
   std::vector<void**> slots;
-  object->for_each_import_slot([&](void** slot) {
-    if (is_stub(*slot)) slots.push_back(slot);
+  object->for_each_import_slot([&](const ImportSlot& slot) {
+    if (is_stub(*slot.address)) slots.push_back(slot.address);
   });
   if (slots.empty()) return;
   const ThreadStateGuard guard;
@@ -141,9 +157,32 @@ __gmon_start__() {
     bind_eager_imports(__builtin_return_address(0));
 }
 
+void adopt_slot(const LoadedObject& object, void** slot, const void* stub, void* routine,
+                bool is_settled) {
+  redirect(object, slot, stub, routine, is_settled);
+}
+
+void* trampoline_to(const void* stub, void* routine) {
+  for (const Import& import : offblas_imports) {
+    if (import.stub == stub && import.global == routine && import.slot == nullptr)
+      return trampoline_of(import);
+  }
+  const Import* import = new_import(nullptr, stub, routine, /*is_settled=*/true);
+  return import != nullptr ? trampoline_of(*import) : routine;
+}
+
+void route_imports() {
+  for (Import& import : offblas_imports) {
+    const void* target = import.target;
+    if (target != nullptr && target != &import.first_call)
+      route(*static_cast<const Binding*>(target));
+  }
+}
+
 void watch_loads() {
   LoadedObject::note_initial_objects();
   is_watching_loads = true;
+  LoadedObject::first([](const LoadedObject& object) { return intercept_lookups(object); });
   // A dispatcher may hold the addresses of its own names. Left to the first call, those slots would
   // be taken for the way by which a call to its back end has come.
   if (void* dispatcher = find_dispatcher()) bind_eager_imports(dispatcher, /*is_dispatcher=*/true);
@@ -153,27 +192,21 @@ void watch_loads() {
 // the only one. If there are several, that of the calling object is the likeliest.
 const Binding* bind_lazy_imports(const void* stub, const std::optional<LoadedObject>& caller,
                                  bool only_callers) {
-  std::vector<std::string> importers;
-  LoadedObject::first([&](const LoadedObject& object) {
+  const auto is_importer = [&](const LoadedObject& object) {
     bool holds_stub = false;
-    object.for_each_import_slot([&](void** slot) { holds_stub |= *slot == stub; });
-    if (holds_stub && !object.is_offblas() && (!only_callers || object == caller))
-      importers.emplace_back(object.path());
-    return false;
-  });
+    object.for_each_import_slot(
+        [&](const ImportSlot& slot) { holds_stub |= *slot.address == stub; });
+    return holds_stub && !object.is_offblas() && (!only_callers || object == caller);
+  };
   Import* likeliest = nullptr;
-  for (const std::string& path : importers) {
-    // This waits for another thread that is still loading it, and keeps it from being unloaded.
-    const auto reference = Library::named(path);
-    const auto object =
-        LoadedObject::first([&](const LoadedObject& each) { return path == each.path(); });
-    if (!reference || !object) continue;
-    object->for_each_import_slot([&](void** slot) {
-      if (*slot != stub) return;
-      Import* import = redirect(*object, slot, stub, find_after_offblas(symbol_of(stub).name));
+  for_each_held_object(is_importer, [&](const LoadedObject& object) {
+    object.for_each_import_slot([&](const ImportSlot& slot) {
+      if (*slot.address != stub) return;
+      Import* import =
+          redirect(object, slot.address, stub, find_after_offblas(symbol_of(stub).name));
       if (import != nullptr && (likeliest == nullptr || object == caller)) likeliest = import;
     });
-  }
+  });
   return likeliest != nullptr ? bind(*likeliest) : nullptr;
 }
 

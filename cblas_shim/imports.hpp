@@ -13,6 +13,17 @@ namespace offblas {
 const Binding* bind_lazy_imports(const void* stub, const std::optional<LoadedObject>& caller,
                                  bool only_callers);
 
+// For a slot that the linker has not pointed at us. Unless it `is_settled`, it has yet to be bound,
+// and `routine` is that of the global scope.
+void adopt_slot(const LoadedObject& object, void** slot, const void* stub, void* routine,
+                bool is_settled);
+
+// An address that acts as the stub does for a caller of `routine`. It stays valid.
+void* trampoline_to(const void* stub, void* routine);
+
+// See `route`.
+void route_imports();
+
 // From now on, slots are redirected as their objects are loaded.
 void watch_loads();
 

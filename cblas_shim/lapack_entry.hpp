@@ -7,16 +7,6 @@ namespace offblas {
 
 // The ways into a LAPACK routine: by its Fortran name, and through LAPACKE.
 
-// What a decoder returns is an algorithm, or else a whole routine.
-template <class Decoded>
-struct RoutineOf {
-  using Type = Decoded;
-};
-template <LapackAlgorithm Algorithm>
-struct RoutineOf<Algorithm> {
-  using Type = LapackRoutine<Algorithm>;
-};
-
 // LAPACKE refuses operands that hold NaN, so those calls must stay the host's. The device finds NaN
 // in what it reads, in time unless the call has been cut up.
 template <class Decoded>
@@ -98,6 +88,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static void serve_fortran(RoutineId id, const Resolution& host,
                                               Precision precision,
                                               FortranParameter<Parameters>... raw, void* info) {
+    count_decoded_call<sizeof...(Parameters)>(id);
     const Convention convention{precision, false, host.abi.wide_integers};
     std::array arguments{raw...};
     const auto forward = [&] {
@@ -113,7 +104,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
       return;
     }
     const std::optional<Index> result =
-        dispatch(Routine(std::move(algorithm)), id, call.handling, host, std::ref(forward));
+        dispatch(Routine(std::move(algorithm)), id, call, host, std::ref(forward));
     if (!result) return;
     if (call.lwork_position) {  // The workspace must begin with its best size.
       arguments[*call.lwork_position - 1] = &kQuery;
@@ -125,6 +116,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static Index serve_lapacke(RoutineId id, const Resolution& host,
                                                Precision precision, int layout,
                                                LapackeArguments arguments) {
+    count_decoded_call<sizeof...(Parameters)>(id);
     const Convention convention{precision, false, host.abi.wide_integers};
     const bool takes_work = arguments.takes_work;
     auto& words = arguments.words;
@@ -155,7 +147,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     const Decoded algorithm = arguments.decode_for(call, convention);
     if (call.invalid_position()) return forward();
     const auto run = [&](const offblas::Routine& routine) {
-      return dispatch(routine, id, call.handling, host, std::ref(forward));
+      return dispatch(routine, id, call, host, std::ref(forward));
     };
     const std::optional<Index> result =
         takes_work ? run(Routine(algorithm)) : run(NanChecked(algorithm));

@@ -13,6 +13,7 @@ namespace {
 
 // A fork that has begun ignores new handlers, so the first call would be too late for them.
 [[gnu::constructor]] void at_load() {
+  Process::note_start();
   Process::watch_forks();
   watch_loads();
 }
@@ -39,6 +40,18 @@ Process& Process::create() {
   return *instance_;
 }
 
+void Process::set_mode(Mode mode) {
+  std::atomic<Dispatcher*>& own = dispatchers_[static_cast<std::size_t>(mode)];
+  if (own == nullptr) {
+    Settings settings = settings_;
+    settings.mode = mode;
+    auto fresh = std::make_unique<Dispatcher>(std::move(settings), report_);
+    if (Dispatcher* none = nullptr; own.compare_exchange_strong(none, fresh.get()))
+      std::ignore = fresh.release();
+  }
+  dispatcher_ = own.load();
+}
+
 void Process::watch_forks() {
   static constinit std::atomic_flag is_watching;
   if (is_watching.test_and_set()) return;
@@ -48,17 +61,19 @@ void Process::watch_forks() {
 void Process::reset_in_child() {
   ForkBarrier::after_fork_in_child();
   if (Process* process = instance_) {
-    process->dispatcher_.reset_in_child();
+    process->report_.reset_in_child();
+    for (Dispatcher* dispatcher : process->dispatchers_) {
+      if (dispatcher != nullptr) dispatcher->reset_in_child();
+    }
     std::construct_at(&process->strided_copier_, process->settings_);  // Its threads are gone.
   }
 }
 
 void Process::write_report() noexcept {
   Process* process = instance_;
-  if (process == nullptr || process->settings_.report_file.empty()) return;
+  if (process == nullptr) return;
   try {
-    process->dispatcher_.report().append_to(process->settings_.report_file,
-                                            process->settings_.ranks.global);
+    process->report_.write();
   } catch (const std::exception& error) {
     process->settings_.log.warn(error.what());
   }

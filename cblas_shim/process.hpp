@@ -21,27 +21,31 @@ class Process {
     return process != nullptr ? *process : create();
   }
 
-  // Whether they need be neither placed, counted nor logged.
-  bool ignores_small_calls() const { return ignores_small_calls_; }
-
-  const Settings& settings() const { return settings_; }
-  Dispatcher& dispatcher() { return dispatcher_; }
+  const Settings& settings() const { return settings_; }  // As the environment gave them.
+  Report& report() { return report_; }
+  Dispatcher& dispatcher() { return *dispatcher_.load(std::memory_order_acquire); }
   StridedCopier& strided_copier() { return strided_copier_; }
 
+  Mode mode() { return dispatcher().settings().mode; }
+  void set_mode(Mode mode);
+
+  static void note_start() { started_ = nanoseconds_on(); }
   static void watch_forks();
   static void write_report() noexcept;
 
  private:
-  Process() = default;
+  Process() { set_mode(settings_.mode); }
   static Process& create();
   static void reset_in_child();
 
   static constinit inline std::atomic<Process*> instance_ = nullptr;
+  static constinit inline Nanoseconds started_ = 0;
 
   const Settings settings_ = settings_from_environment();
-  const bool ignores_small_calls_ = settings_.mode != Mode::device &&
-                                    settings_.report_file.empty() && !settings_.log.shows_calls();
-  Dispatcher dispatcher_{settings_};
+  Report report_{settings_, started_ != 0 ? started_ : nanoseconds_on()};
+  // The mode decides which devices there are and what has been learned, so each has its own.
+  std::array<std::atomic<Dispatcher*>, 3> dispatchers_{};
+  std::atomic<Dispatcher*> dispatcher_ = nullptr;
   StridedCopier strided_copier_{settings_};
 };
 

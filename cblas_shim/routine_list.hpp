@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "offload/dispatch/report.hpp"
+#include "offload/report/ledger.hpp"
 
 // The routine list. The exports expand it into every spelling.
 
@@ -93,6 +93,35 @@
   IN_SD(X, gelsd, 0, 3, Driver<decode_gelsd>)                                                     \
   IN_CZ(X, gelsd, 0, 3, Driver<decode_complex_gelsd>)
 
+// LAPACK's heavy routines without a device path, which a profile must still show: precisions, name,
+// the fields of a TimedSignature, and how many arguments it has at most, with the flags' lengths.
+#define OFFBLAS_TIMED(X)                                                                          \
+  IN_SD(X, geev, 2, 1, 12, 16) IN_CZ(X, geev, 2, 1, 11, 16) IN_SD(X, geevx, 4, 1, 20, 27)         \
+  IN_CZ(X, geevx, 4, 1, 19, 27) IN_SD(X, gees, 3, 1, 12, 17) IN_CZ(X, gees, 3, 1, 11, 17)         \
+  IN_SD(X, geesx, 4, 1, 15, 23) IN_CZ(X, geesx, 4, 1, 14, 23) IN_SD(X, ggev, 2, 1, 15, 19)        \
+  IN_CZ(X, ggev, 2, 1, 14, 19) IN_SD(X, ggev3, 2, 1, 15, 19) IN_CZ(X, ggev3, 2, 1, 14, 19)        \
+  IN_SD(X, ggevx, 4, 1, 25, 33) IN_CZ(X, ggevx, 4, 1, 24, 33) IN_SD(X, gges, 4, 1, 18, 24)        \
+  IN_CZ(X, gges, 4, 1, 17, 24) IN_SD(X, gges3, 4, 1, 18, 24) IN_CZ(X, gges3, 4, 1, 17, 24)        \
+  IN_SDCZ(X, gehrd, 0, 1, 7, 9) IN_SD(X, orghr, 0, 1, 7, 9) IN_CZ(X, unghr, 0, 1, 7, 9)           \
+  IN_SD(X, hseqr, 2, 1, 12, 16) IN_CZ(X, hseqr, 2, 1, 11, 16) IN_SDCZ(X, trevc, 3, 1, 0, 17)      \
+  IN_SDCZ(X, trevc3, 3, 1, 13, 19) IN_SDCZ(X, trsyl, 3, 2, 0, 15) IN_SD(X, trsen, 3, 1, 14, 20)   \
+  IN_CZ(X, trsen, 3, 1, 13, 20) IN_SD(X, tgsen, 4, 1, 21, 25) IN_CZ(X, tgsen, 4, 1, 20, 25)       \
+  IN_SDCZ(X, gghrd, 2, 1, 0, 16) IN_SD(X, hgeqz, 3, 1, 18, 23) IN_CZ(X, hgeqz, 3, 1, 17, 23)      \
+  IN_SDCZ(X, sytrf, 1, 1, 6, 9) IN_CZ(X, hetrf, 1, 1, 6, 9) IN_SDCZ(X, sytrf_rook, 1, 1, 6, 9)    \
+  IN_CZ(X, hetrf_rook, 1, 1, 6, 9) IN_SDCZ(X, sytrs, 1, 2, 0, 10) IN_CZ(X, hetrs, 1, 2, 0, 10)    \
+  IN_SDCZ(X, sytri, 1, 1, 0, 8) IN_CZ(X, hetri, 1, 1, 0, 8) IN_SDCZ(X, sysv, 1, 2, 9, 12)         \
+  IN_CZ(X, hesv, 1, 2, 9, 12) IN_SDCZ(X, sysvx, 2, 2, 17, 22) IN_CZ(X, hesvx, 2, 2, 17, 22)       \
+  IN_SDCZ(X, gesvx, 2, 2, 0, 25) IN_SDCZ(X, posvx, 2, 2, 0, 23) IN_SDCZ(X, gelsy, 0, 3, 11, 14)   \
+  IN_SDCZ(X, gelss, 0, 3, 11, 14) IN_SDCZ(X, geqp3, 0, 2, 7, 10) IN_SDCZ(X, geqrt, 0, 2, 0, 9)    \
+  IN_SDCZ(X, gemqrt, 2, 3, 0, 16) IN_SDCZ(X, gerqf, 0, 2, 6, 8) IN_SD(X, orgrq, 0, 3, 7, 9)       \
+  IN_CZ(X, ungrq, 0, 3, 7, 9) IN_SDCZ(X, gglse, 0, 3, 11, 13) IN_SDCZ(X, ggglm, 0, 3, 11, 13)     \
+  IN_SDCZ(X, ggsvd3, 3, 3, 21, 28) IN_SDCZ(X, gejsv, 6, 2, 16, 27)                                \
+  IN_SDCZ(X, gesvdx, 3, 2, 18, 25) IN_SDCZ(X, pstrf, 1, 1, 0, 10) IN_SD(X, sygvx, 4, 1, 19, 26)   \
+  IN_CZ(X, hegvx, 4, 1, 19, 27) IN_SDCZ(X, gbsv, 0, 1, 0, 10) IN_SDCZ(X, gbtrf, 0, 2, 0, 8)       \
+  IN_SDCZ(X, pbsv, 1, 1, 0, 10) IN_SDCZ(X, pbtrf, 1, 1, 0, 7) IN_SD(X, sbevd, 2, 1, 10, 16)       \
+  IN_CZ(X, hbevd, 2, 1, 10, 18) IN_SDCZ(X, stemr, 2, 1, 17, 23) IN_SD(X, stevd, 1, 1, 7, 12)      \
+  IN_SDCZ(X, gecon, 1, 1, 0, 10) IN_SDCZ(X, pocon, 1, 1, 0, 10) IN_SDCZ(X, trcon, 3, 1, 0, 13)
+
 // Those whose long strided calls the copy threads share.
 #define OFFBLAS_COPIES(X) IN_SDCZ(X, copy, _)
 
@@ -108,7 +137,7 @@
   IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
 
 #define OFFBLAS_COUNTED(X)                                                                        \
-  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X)
+  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X) OFFBLAS_TIMED(X)
 // clang-format on
 
 namespace offblas {

@@ -10,6 +10,8 @@
 //
 // offblas_trampolines has 16 bytes for each Import, which jump as a stub does.
 //
+// offblas_to_counter is the short cut while calls are counted.
+//
 // On a miss, and on a trampoline's first call, bind_and_jump saves the argument registers around a
 // C++ function that returns the binding.
 
@@ -17,8 +19,8 @@
 #if defined(__x86_64__)
 asm(R"(
 .pushsection .text
-.globl offblas_find_binding, offblas_trampolines, offblas_first_call
-.hidden offblas_find_binding, offblas_trampolines, offblas_first_call
+.globl offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
+.hidden offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .macro bind_and_jump function, argument
   sub $184, %rsp
   .cfi_adjust_cfa_offset 184
@@ -53,6 +55,10 @@ offblas_find_binding:
 offblas_first_call:
   endbr64
   bind_and_jump offblas_bind_import, %r11
+offblas_to_counter:
+  endbr64
+  )" OFFBLAS_LEAVE_BINDING R"(
+  jmp *40(%r11)
 .p2align 4
 offblas_trampolines:
   .set .Limport, 0
@@ -66,8 +72,8 @@ offblas_trampolines:
 #else
 asm(R"(
 .pushsection .text
-.globl offblas_find_binding, offblas_trampolines, offblas_first_call
-.hidden offblas_find_binding, offblas_trampolines, offblas_first_call
+.globl offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
+.hidden offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .macro bind_and_jump function, argument
   stp x8, x30, [sp, -144]!
   .cfi_adjust_cfa_offset 144
@@ -96,6 +102,10 @@ offblas_find_binding:
 offblas_first_call:
   hint 34
   bind_and_jump offblas_bind_import, x16
+offblas_to_counter:
+  hint 34
+  )" OFFBLAS_LEAVE_BINDING R"(
+  ldr x17, [x16, 40]; br x17
 3: ldar x16, [x16]; ldr x17, [x16]; br x17
 .p2align 4
 offblas_trampolines:

@@ -17,7 +17,8 @@ namespace offblas {
 // The assembly has these as numbers.
 static_assert(offsetof(Symbol, bindings) == 16 && offsetof(Binding, entry) == 0 &&
               offsetof(Binding, short_cut) == 8 && offsetof(Binding, next) == 16 &&
-              offsetof(Binding, callers_begin) == 24 && offsetof(Binding, callers_size) == 32);
+              offsetof(Binding, callers_begin) == 24 && offsetof(Binding, callers_size) == 32 &&
+              offsetof(Binding, counter) == 40);
 
 inline bool is_stub(const void* address) {
   return std::less_equal<>()(static_cast<const void*>(__start_offblas_stubs), address) &&
@@ -44,17 +45,18 @@ inline const void* body_of(const void* stub) { return static_cast<const char*>(s
 #define OFFBLAS_LANDING_PAD "endbr64\n"
 #define OFFBLAS_FIND_BINDING(symbol)                                                       \
   "lea 0b(%rip), %r10; mov " #symbol "+16(%rip), %r11; jmp offblas_find_binding\n"
-#define OFFBLAS_ENTER_CXX(pointer)                                                         \
-  "mov offblas_binding@gottpoff(%rip), %r10; mov %r11, %fs:(%r10); jmp *" #pointer "(%rip)\n"
+#define OFFBLAS_LEAVE_BINDING "mov offblas_binding@gottpoff(%rip), %r10; mov %r11, %fs:(%r10)\n"
+#define OFFBLAS_ENTER_CXX(pointer) OFFBLAS_LEAVE_BINDING "jmp *" #pointer "(%rip)\n"
 #elif defined(__aarch64__)
 #define OFFBLAS_LANDING_PAD "hint 34\n"
 #define OFFBLAS_FIND_BINDING(symbol)                                                       \
   "adr x17, 0b; adrp x16, " #symbol "+16; add x16, x16, :lo12:" #symbol "+16\n"            \
   "ldar x16, [x16]; b offblas_find_binding\n"
-#define OFFBLAS_ENTER_CXX(pointer)                                                         \
+#define OFFBLAS_LEAVE_BINDING                                                              \
   "mrs x9, tpidr_el0; adrp x10, :gottprel:offblas_binding\n"                               \
-  "ldr x10, [x10, :gottprel_lo12:offblas_binding]; str x16, [x9, x10]\n"                   \
-  "adrp x17, " #pointer "; ldr x17, [x17, :lo12:" #pointer "]; br x17\n"
+  "ldr x10, [x10, :gottprel_lo12:offblas_binding]; str x16, [x9, x10]\n"
+#define OFFBLAS_ENTER_CXX(pointer)                                                         \
+  OFFBLAS_LEAVE_BINDING "adrp x17, " #pointer "; ldr x17, [x17, :lo12:" #pointer "]; br x17\n"
 #else
 #error "offblas runs on x86-64 and AArch64"
 #endif

@@ -1,5 +1,5 @@
-add_executable(offblas_cli child.cpp db.cpp devices.cpp doctor.cpp explain.cpp main.cpp progress.cpp
-                           report.cpp run.cpp summary.cpp tune.cpp workers.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(offblas_cli ${sources})
 target_link_libraries(offblas_cli PRIVATE offblas_tuner CLI11::CLI11)
-set_target_properties(offblas_cli PROPERTIES OUTPUT_NAME offblas)
+set_target_properties(offblas_cli PROPERTIES OUTPUT_NAME offblas UNITY_BUILD_BATCH_SIZE 10)
 offblas_product(offblas_cli bin)

@@ -23,7 +23,7 @@ int execute(const std::vector<std::string>& command) {
   return cause == ENOENT ? 127 : 126;
 }
 
-int run_child(const std::vector<std::string>& command) {
+int run_child(const std::vector<std::string>& command, const std::function<void()>& meanwhile) {
   sigset_t watched;
   sigset_t original_mask;
   sigemptyset(&watched);
@@ -45,8 +45,10 @@ int run_child(const std::vector<std::string>& command) {
   }
   for (;;) {
     siginfo_t signal{};
-    if (sigwaitinfo(&watched, &signal) < 0) continue;
-    if (signal.si_signo == SIGCHLD) {
+    const timespec interval{0, 200'000'000};
+    if (sigtimedwait(&watched, &signal, &interval) < 0) {
+      meanwhile();
+    } else if (signal.si_signo == SIGCHLD) {
       if (int status = 0; waitpid(child, &status, WNOHANG) == child) return status;
     } else if (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP) {
       // The terminal sends its keys to the whole process group, so the child has those already.

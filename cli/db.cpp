@@ -19,18 +19,28 @@ namespace fs = std::filesystem;
 
 // An export holds its files by name. A single file may be imported too.
 std::vector<std::pair<std::string, json>> files_in(const std::string& path) try {
+  constexpr std::size_t kMaxFiles = 1000;
   const auto text = read_input(path, 16 * kLargestFileBytes);
-  if (!text) throw std::runtime_error(error_text(errno));
-  const json document = parse_document(*text);
-  const bool is_export = document.contains("files") && !document.contains("match");
-  const json files =
-      is_export ? document["files"] : json{{path == "-" ? "imported" : path, document}};
+  if (!text)
+    throw std::runtime_error(errno == EFBIG ? "it is larger than 16 MiB" : error_text(errno));
+  json document = parse_document(*text);
+  json files;
+  if (document.contains("files") && !document.contains("match")) {
+    files = std::move(document["files"]);
+  } else {
+    files[path == "-" ? "imported" : path] = std::move(document);
+  }
   if (!files.is_object()) throw std::invalid_argument("\"files\": expected an object");
+  if (files.size() > kMaxFiles) throw std::invalid_argument("it holds more than 1,000 files");
   std::vector<std::pair<std::string, json>> found;
   for (const auto& [name, content] : files.items()) {
-    check_layer(parse_document(content.dump()));
+    const std::string own_text = readable_text(content);
+    if (own_text.size() > kLargestFileBytes)
+      throw std::invalid_argument(name + " is larger than 1 MiB");
+    check_layer(parse_document(own_text));
     const std::string stem = fs::path(name).stem();
-    found.emplace_back(stem.empty() || stem.starts_with('.') ? "imported" : stem, content);
+    found.emplace_back(stem.empty() || stem.starts_with('.') ? "imported" : stem,
+                       std::move(content));
   }
   return found;
 } catch (const std::exception& error) {

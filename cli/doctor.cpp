@@ -20,7 +20,9 @@ namespace {
 
 class Doctor {
  public:
-  explicit Doctor(bool as_json) : as_json_(as_json) { settings_.log.level = LogLevel::off; }
+  Doctor(bool all_devices, bool as_json) : all_devices_(all_devices), as_json_(as_json) {
+    settings_.log.level = LogLevel::off;
+  }
 
   int run() {
     check_system();
@@ -40,6 +42,7 @@ class Doctor {
  private:
   // A finding with a remedy is a problem.
   void note(const std::string& topic, const std::string& finding, const std::string& remedy = "") {
+    if (errors_go_to_terminal()) write_whole(STDERR_FILENO, kClearLine);
     problems_ += remedy.empty() ? 0 : 1;
     findings_.push_back(
         {{"topic", topic}, {"ok", remedy.empty()}, {"finding", finding}, {"remedy", remedy}});
@@ -47,6 +50,12 @@ class Doctor {
     fmt::print("{:<8} {}: {}\n", remedy.empty() ? "ok" : "PROBLEM", topic, finding);
     if (!remedy.empty()) fmt::print("{:<8} To mend it: {}.\n", "", remedy);
     std::fflush(stdout);
+  }
+
+  // A build can take many seconds. On a terminal, the next finding takes this line's place.
+  static void show_progress(const std::string& step) {
+    write_whole(STDERR_FILENO,
+                errors_go_to_terminal() ? kClearLine + step.substr(0, 76) + "..." : step + "\n");
   }
 
   void check_system() {
@@ -81,7 +90,8 @@ class Doctor {
       note("host BLAS", std::filesystem::canonical(library.dli_fname, ignored).string() +
                             ", unless a program has its own");
     } else {
-      note("host BLAS", "none was found", "install OpenBLAS (libopenblas0)");
+      note("host BLAS",
+           "none is installed; only a program that brings none needs OpenBLAS (libopenblas0)");
     }
   }
 
@@ -111,6 +121,7 @@ class Doctor {
 
   void check_devices() {
     std::vector<DeviceInfo> devices;
+    show_progress("asking the OpenCL drivers for their devices");
     try {
       const auto worker = start_worker(settings_);
       devices = worker->devices();
@@ -124,27 +135,33 @@ class Doctor {
     } catch (const DeviceFault& fault) {
       return note("worker", fault.what(), "install offblas and the OpenCL driver again");
     }
-    if (!choose_device(devices, settings_)) {
+    std::vector<std::size_t> used = devices_to_share_calls(settings_);
+    if (const auto chosen = choose_device(devices, settings_)) {
+      used.push_back(*chosen);
+    } else {
       note("device", "none is selected, so every call runs on the host",
            settings_.device.empty()
                ? "install your GPU's OpenCL driver; in a container, pass the GPU through"
                : "set OFFBLAS_DEVICE to an index or name from `offblas devices`");
     }
     for (std::size_t index = 0; index < devices.size(); ++index)
-      check_device(index, devices[index]);
+      check_device(index, devices[index], all_devices_ || std::ranges::count(used, index) > 0);
   }
 
-  void check_device(std::size_t index, const DeviceInfo& device) {
+  void check_device(std::size_t index, const DeviceInfo& device, bool qualifies) {
     const std::string topic = fmt::format("device {}", index);
     const DeviceState state = stored_state(device, settings_);
     note(topic, fmt::format("{} ({}), {} {}, profile {}", device.name.str(), name_of(device.type),
                             device.platform.str(), device.driver.str(), state.profile.name()));
+    if (!qualifies) return note(topic, "it would not be used; --all checks its kernels too");
     std::unique_ptr<DeviceSession> session;
     for (const Precision precision : kPrecisions) {
       const std::string subject = fmt::format("{}, precision {}", topic, letter_of(precision));
       if (!device.supports(precision))
         note(subject, "the device has no fp64, so only emulated products can run on it");
       const auto passes = [&](const command::Prepare& variant) {
+        show_progress(fmt::format("[{}/{}] {}: building and checking {}", index_of(precision) + 1,
+                                  kPrecisions.size(), subject, describe(variant)));
         std::string refusal;
         try {
           if (!session)
@@ -176,7 +193,7 @@ class Doctor {
     }
   }
 
-  bool as_json_;
+  bool all_devices_, as_json_;
   Settings settings_ = parse_settings(secure_getenv);
   Json findings_ = Json::array();
   int problems_ = 0;
@@ -184,6 +201,6 @@ class Doctor {
 
 }  // namespace
 
-int run_doctor(bool as_json) { return Doctor(as_json).run(); }
+int run_doctor(bool all_devices, bool as_json) { return Doctor(all_devices, as_json).run(); }
 
 }  // namespace offblas::cli

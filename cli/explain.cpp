@@ -1,22 +1,55 @@
 #include "cli/commands.hpp"
+#include "cli/forecast.hpp"
+#include "cli/named_call.hpp"
 #include "cli/output.hpp"
-#include "heuristics/device_choice.hpp"
-#include "offload/device_blas/device_session.hpp"
-#include "system/machine.hpp"
 #include "system/text.hpp"
-#include "tuner/host_rates.hpp"
 #include "workload/case.hpp"
 
 namespace offblas::cli {
 namespace {
 
-Case case_from(const std::vector<std::string>& words) {
+bool is_size(const std::string& word) {
+  return !word.empty() && word.find_first_not_of("0123456789") == std::string::npos;
+}
+
+// The call that is asked about.
+struct Question {
+  std::string text, routine;
+  std::optional<Reason> never_offloaded;
+  std::unique_ptr<Task> task;
+  std::function<std::unique_ptr<Task>(Index)> square;
+};
+
+// The benchmark's cases can say more than a report does, such as a layout or a beta.
+Question question_of(const Case& shape) {
+  return {shape.text, shape.routine(), {}, shape.task(), [shape](Index size) {
+            Case square = shape;
+            square.sizes.fill(std::max<Index>(size, shape.is_spectral() ? 2 : 1));
+            return square.task();
+          }};
+}
+
+Question question_of(const std::vector<std::string>& words) {
   std::string text = words.at(0).find(':') == std::string::npos ? folded(words[0]) : words[0];
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    const bool is_size = i > 1 && words[i].find_first_not_of("0123456789") == std::string::npos;
-    text += (is_size ? "x" : ":") + words[i];
-  }
-  return parse_case(text);
+  for (std::size_t i = 1; i < words.size(); ++i)
+    text += (i > 1 && is_size(words[i]) ? "x" : ":") + words[i];
+  const std::vector<std::string> parts = split(text, ':');
+  NamedCall call{parts.empty() ? "" : parts[0]};
+  if (const auto reason = call.never_offloaded()) return {text, call.routine, reason, {}, {}};
+  for (const std::string& size : split(parts.size() > 1 ? parts[1] : "", 'x'))
+    call.sizes.push_back(is_size(size) && size.size() < 10 ? std::stol(size) : 0);
+  // A case has at most two sizes, unless it is a gemm, and no flag for the diagonal.
+  const bool has_more = parts.size() > 2 && parts[2].size() > 3;
+  if (is_case_routine(call.routine) && !has_more &&
+      (call.sizes.size() < 3 || call.routine.ends_with("gemm")))
+    return question_of(parse_case(text));
+  if (call.sizes.empty() || parts.size() > 3)
+    throw std::invalid_argument(
+        "expected a routine, its sizes and perhaps its flags, as in dtrtrs 4000 100 LN");
+  if (parts.size() > 2) call.flags = parts[2];
+  return {text, call.routine, {}, call.task(), [call](Index size) {
+            return NamedCall{call.routine, call.flags, {std::max<Index>(size, 2)}}.task();
+          }};
 }
 
 Json host_figures(const Task& task, const HostSpeed& host) {
@@ -27,64 +60,47 @@ Json host_figures(const Task& task, const HostSpeed& host) {
 }
 
 // Null if the device cannot take the call whole.
-Json device_figures(const Task& task, const DeviceState& device, int copy_threads) {
+Json device_figures(const Task& task, const Forecast& forecast) {
   const Precision precision = task.kernels().precision;
-  const auto plan = device.has_kernels_for(task.kernels()) && device.kernels[index_of(precision)]
-                        ? task.plan(device, copy_threads)
-                        : std::nullopt;
+  const DeviceState& device = forecast.device();
+  const auto plan = forecast.plan(task);
   if (!plan) return nullptr;
   const DeviceTime& time = plan->time;
   const Index rows = task.work().front().m;
   const TilePlan tiles =
       plan->tiles.empty() ? TilePlan{{}, rows, plan->blocking.block, rows} : plan->tiles.front();
-  return {{"seconds", time.total},
-          {"fixed_seconds", device.profile.call_seconds},
-          {"copying_seconds", time.copying},
-          {"computing_seconds", time.computing},
-          {"bytes_up", time.bytes_up},
-          {"bytes_down", time.bytes_down},
-          {"start_seconds", device.profile.start_seconds},
-          {"lanes", std::min(copy_threads, device.profile.pipeline.max_copy_threads)},
-          {"kernel", describe(*plan)},
-          {"block", {tiles.block_m, tiles.block_n, tiles.block_k}},
-          {"measured", device.profile.precisions[index_of(precision)].is_measured}};
+  return {
+      {"seconds", time.total},
+      {"fixed_seconds", device.profile.call_seconds},
+      {"copying_seconds", time.copying},
+      {"computing_seconds", time.computing},
+      {"bytes_up", time.bytes_up},
+      {"bytes_down", time.bytes_down},
+      {"start_seconds", device.profile.start_seconds},
+      {"lanes", std::min(forecast.state().copy_threads, device.profile.pipeline.max_copy_threads)},
+      {"kernel", describe(*plan)},
+      {"block", {tiles.block_m, tiles.block_n, tiles.block_k}},
+      {"measured", device.profile.precisions[index_of(precision)].is_measured}};
 }
 
-Json explanation(const Case& shape, const Settings& settings) {
-  std::optional<DeviceInfo> info;
-  try {
-    info = look_for_device(settings).state.info;
-  } catch (const NoDevice& absence) {
-    settings.log.warn(absence.what());
-  }
-  DeviceState device = stored_state(info.value_or(DeviceInfo{}), settings);
-  const DefaultHost host = default_host(settings);
-  State state =
-      ready_state(device, host_speed(stored_host_speeds(settings), host.name, host.threads),
-                  copy_thread_count(settings));
-  state.mode = settings.mode;
-  state.reproducible = settings.reproducible;
-  if (!info || (settings.device.empty() && !choose_device({&*info, 1}, settings)))
-    state.unavailable = Reason::no_device;
-
-  const auto task = shape.task();
-  const Decision decision = decide_for_device(*task, state);
-  const auto smallest = crossover(state, 16384, [&](Index size) {
-    Case square = shape;
-    square.sizes.fill(std::max<Index>(size, shape.is_spectral() ? 2 : 1));
-    return square.task();
-  });
-  return {{"case", shape.text},
-          {"device_name", info ? Json(info->name.str()) : Json()},
-          {"decision", decision.target == Target::host ? "host" : "device"},
-          {"reason", describe(decision.reason)},
-          {"host", host_figures(*task, state.host)},
-          {"device", info ? device_figures(*task, device, state.copy_threads) : Json()},
-          {"profile", device.profile.layers},
-          {"crossover", or_null(smallest)}};
+Json explanation(const Question& question, const Forecast& forecast) {
+  const State& state = forecast.state();
+  const Task* task = question.task.get();
+  const Decision decision = task != nullptr ? decide_for_device(*task, state)
+                                            : Decision{Target::host, *question.never_offloaded};
+  return {
+      {"case", question.text},
+      {"device_name", forecast.has_device() ? Json(forecast.device().info.name.str()) : Json()},
+      {"estimate_for", forecast.basis().empty() ? Json() : Json(forecast.basis())},
+      {"decision", decision.target == Target::host ? "host" : "device"},
+      {"reason", describe(decision.reason)},
+      {"host", task != nullptr ? host_figures(*task, state.host) : Json()},
+      {"device", task != nullptr ? device_figures(*task, forecast) : Json()},
+      {"profile", forecast.device().profile.layers},
+      {"crossover", task != nullptr ? or_null(crossover(state, 16384, question.square)) : Json()}};
 }
 
-void print_text(const Json& all, const Case& shape) {
+void print_text(const Json& all, const Question& question) {
   const auto text = [](const Json& value) { return value.get<std::string>(); };
   const auto ms = [](const Json& seconds) {
     return fmt::format("{:10.3f} ms", seconds.get<double>() * 1e3);
@@ -95,7 +111,11 @@ void print_text(const Json& all, const Case& shape) {
   const auto trust = [](const Json& backend) {
     return backend["measured"] ? "measured here" : "not measured here; run `offblas tune`";
   };
-  fmt::print("{}: {}, because {}\n\n", shape.text, text(all["decision"]), text(all["reason"]));
+  const bool is_estimate = !all["estimate_for"].is_null();
+  if (is_estimate) fmt::print("Estimates for {}.\n", text(all["estimate_for"]));
+  fmt::print("{}: {}, because {}\n", question.text, text(all["decision"]), text(all["reason"]));
+  if (!question.task) return;
+  fmt::print("\n");
   const Json& host = all["host"];
   row("host", ms(host["seconds"]),
       fmt::format("{} on {} threads, {}", text(host["library"]), host["threads"].dump(),
@@ -104,21 +124,22 @@ void print_text(const Json& all, const Case& shape) {
   row("  memory", ms(host["memory_seconds"]));
   if (const Json& device = all["device"]; !device.is_null()) {
     row("device", ms(device["seconds"]),
-        fmt::format("{}, {}", text(all["device_name"]), trust(device)));
+        fmt::format("{}, {}", text(all["device_name"]), is_estimate ? "estimated" : trust(device)));
     row("  fixed", ms(device["fixed_seconds"]));
     row("  copying", ms(device["copying_seconds"]),
         fmt::format("{:.1f} MB up and {:.1f} MB down, on {} copy threads",
                     device["bytes_up"].get<double>() / 1e6,
                     device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
     row("  computing", ms(device["computing_seconds"]),
-        text(device["kernel"]) +
-            (shape.is_lapack() ? "; with the panels" : "; overlaps the copying"));
+        text(device["kernel"]) + (question.task->kernels().needs_lapack
+                                      ? "; with the panels"
+                                      : "; overlaps the copying"));
     row("  start-up", ms(device["start_seconds"]),
         "not included: once, and only if calls would repay it");
   }
   fmt::print("\nprofile      {}\n",
              fmt::join(all["profile"].get<std::vector<std::string>>(), " < "));
-  fmt::print("crossover    a square {} {}\n", shape.routine(),
+  fmt::print("crossover    a square {} {}\n", question.routine,
              all["crossover"].is_null()
                  ? "stays on the host at any size"
                  : "goes to the device from size " + all["crossover"].dump());
@@ -126,11 +147,10 @@ void print_text(const Json& all, const Case& shape) {
 
 }  // namespace
 
-int explain(const std::vector<std::string>& words, bool as_json) {
-  const Case shape = case_from(words);
-  const Settings settings = settings_from_environment();
-  const Json all = explanation(shape, settings);
-  as_json ? print_json(all) : print_text(all, shape);
+int explain(const std::vector<std::string>& words, const std::string& profile, bool as_json) {
+  const Question question = question_of(words);
+  const Json all = explanation(question, Forecast(settings_from_environment(), profile));
+  as_json ? print_json(all) : print_text(all, question);
   return 0;
 }
 

@@ -19,10 +19,19 @@ int dispatch(int argc, char** argv) {
     return subcommand->footer(std::string("Examples:\n") + lines);
   };
 
+  std::string profile;
+  const auto with_profile = [](CLI::App* subcommand, std::string& name) {
+    subcommand
+        ->add_option("--as", name, "Estimate for a shipped profile's GPU, such as nvidia-sm90")
+        ->type_name("PROFILE");
+    return subcommand;
+  };
+
   bool quiet = false;
   std::vector<std::string> command;
-  CLI::App* run = app.add_subcommand("run", "Run a program with offblas preloaded");
-  run->add_flag("-q,--quiet", quiet, "Leave out the summary of what ran where");
+  CLI::App* run =
+      with_profile(app.add_subcommand("run", "Run a program with offblas preloaded"), profile);
+  run->add_flag("-q,--quiet", quiet, "Leave out the summary of what ran where")->excludes("--as");
   run->add_option("program", "The program and its arguments");
   examples(run,
            "  offblas run -- python3 script.py\n  OFFBLAS_REPORT=calls.jsonl offblas run -- mpirun "
@@ -51,24 +60,39 @@ int dispatch(int argc, char** argv) {
            "  offblas devices\n  OFFBLAS_DEVICE=1 offblas devices --json");
   examples(add(&app, "stop", "End your shared workers, which frees the devices", stop_workers),
            "  offblas stop");
+  bool all_devices = false;
   examples(with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS",
-                         [&] { return run_doctor(as_json); })),
-           "  offblas doctor\n  offblas doctor --json > doctor.json");
+                         [&] { return run_doctor(all_devices, as_json); })),
+           "  offblas doctor\n  offblas doctor --all --json > doctor.json")
+      ->add_flag("--all", all_devices, "Also check the kernels on devices that would not be used");
 
-  std::vector<std::string> reports;
-  examples(with_json(add(&app, "report", "Add up the reports of processes or MPI ranks",
-                         [&] { return merge_reports(reports, as_json); })),
-           "  offblas report calls.jsonl\n  offblas report --json node*.jsonl")
-      ->add_option("files", reports, "Written under OFFBLAS_REPORT; - for standard input")
+  ReportOptions reports;
+  CLI::App* report =
+      with_profile(with_json(add(&app, "report", "Add up the reports of processes or MPI ranks",
+                                 [&] { return merge_reports(reports, as_json); })),
+                   reports.profile);
+  report->add_option("files", reports.files, "Written under OFFBLAS_REPORT; - for standard input")
       ->required();
+  report
+      ->add_flag("--html", reports.as_html,
+                 "Draw one page: into the file that ends in .html, or else on standard output")
+      ->excludes("--json");
+  report
+      ->add_option("--trace", reports.trace,
+                   "For the page's timeline; by default the run's OFFBLAS_TRACE")
+      ->needs("--html");
+  examples(report,
+           "  offblas report calls.jsonl\n  offblas report --html profile.html calls.jsonl\n"
+           "  offblas report --as nvidia-sm90 calls.jsonl");
 
   std::vector<std::string> call;
-  examples(with_device(with_json(add(&app, "explain", "Say where a call would run, and why",
-                                     [&] { return explain(call, as_json); }))),
-           "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT")
-      ->add_option(
-          "call", call,
-          "A routine such as dgemm, dgetrf, dsyevd or zgesdd; its sizes, and perhaps its flags")
+  examples(
+      with_profile(with_device(with_json(add(&app, "explain", "Say where a call would run, and why",
+                                             [&] { return explain(call, profile, as_json); }))),
+                   profile),
+      "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT\n  offblas "
+      "explain --as nvidia-sm89 dgesv 8000 1")
+      ->add_option("call", call, "A routine, its sizes in their order, and perhaps its flags")
       ->required();
 
   TuneOptions tuning;
@@ -115,9 +139,9 @@ int dispatch(int argc, char** argv) {
   // From the program's name on, every word is the program's, whatever it looks like.
   int own_words = argc;
   if (argc > 1 && std::string_view(argv[1]) == "run") {
-    char** word = std::find_if(argv + 2, argv + argc, [](std::string_view each) {
-      return each == "--" || !each.starts_with('-');
-    });
+    char** word = argv + 2;
+    while (word < argv + argc && **word == '-' && std::string_view(*word) != "--")
+      word += std::string_view(*word) == "--as" && word + 1 < argv + argc ? 2 : 1;
     own_words = static_cast<int>(word - argv);
     if (own_words < argc && std::string_view(*word) == "--") ++word;
     command.assign(word, argv + argc);
@@ -128,7 +152,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (run->parsed()) return run_program(command, quiet);
+  if (run->parsed()) return run_program(command, profile, quiet);
   if (app.get_subcommands().empty()) std::fputs(app.help().c_str(), stderr);
   return status;
 }

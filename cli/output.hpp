@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -8,10 +9,19 @@ namespace offblas::cli {
 
 using Json = nlohmann::ordered_json;
 
-// Names from drivers and file systems need not be valid UTF-8.
-inline void print_json(const Json& value) {
-  fmt::print("{}\n", value.dump(2, ' ', false, Json::error_handler_t::replace));
+inline bool errors_go_to_terminal() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
+
+inline constexpr const char* kClearLine = "\r\033[K";
+
+// Names from drivers and file systems need not be valid UTF-8.
+inline std::string json_text(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+inline void print_json(const Json& value) { fmt::print("{}\n", json_text(value, 2)); }
 
 template <class T>
 Json or_null(const std::optional<T>& value) {

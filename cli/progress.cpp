@@ -2,17 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "cli/output.hpp"
 #include "system/files.hpp"
 
 namespace offblas::cli {
 namespace {
-
-constexpr const char* kClearLine = "\r\033[K";
-
-bool is_terminal() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
 
 std::string minutes(Seconds time) {
   const int whole = std::max(0, static_cast<int>(std::ceil(time)));
@@ -21,7 +15,7 @@ std::string minutes(Seconds time) {
 
 }  // namespace
 
-Progress::Progress(const Budget& budget) : budget_(budget), has_bar_(is_terminal()) {
+Progress::Progress(const Budget& budget) : budget_(budget), has_bar_(errors_go_to_terminal()) {
   if (!has_bar_) return;
   painter_ = std::jthread([this](const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(200))) {

@@ -1,20 +1,75 @@
+#include <filesystem>
+
 #include "cli/commands.hpp"
-#include "cli/summary.hpp"
+#include "cli/summary/html.hpp"
+#include "cli/summary/text.hpp"
+#include "system/files.hpp"
 #include "system/report_file.hpp"
-#include "system/settings.hpp"
+#include "system/text.hpp"
 
 namespace offblas::cli {
+namespace {
 
-int merge_reports(const std::vector<std::string>& files, bool as_json) {
-  const Log log = settings_from_environment().log;
+// One that the user names must be there. One that a report names may have gone since.
+std::optional<TraceFile> trace_for(const Summary& summary, const std::string& named,
+                                   const Log& log) {
+  if (!named.empty()) return TraceFile::read(named);
+  try {
+    if (std::error_code ignored; std::filesystem::exists(summary.trace_file, ignored))
+      return TraceFile::read(summary.trace_file);
+  } catch (const std::exception& error) {
+    log.warn("leaving out the timeline: " + printable(error.what()));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+int merge_reports(ReportOptions options, bool as_json) {
+  const Settings settings = settings_from_environment();
+  std::optional<Forecast> forecast;
+  if (!options.profile.empty()) forecast.emplace(settings, options.profile);
+  // Only its ending tells the page from the reports, so no report can be overwritten.
+  const auto is_page = [](const std::string& file) {
+    return file.ends_with(".html") || file.ends_with(".htm");
+  };
+  std::string page;
+  if (const auto named = std::ranges::find_if(options.files, is_page);
+      options.as_html && named != options.files.end()) {
+    page = *named;
+    options.files.erase(named);
+  }
+  if (options.files.empty())
+    throw std::runtime_error("name the reports too, as in --html " + page + " calls.jsonl");
+
   Summary summary;
-  for (const std::string& file : files)
-    for_each_report_line(file, log, [&](const std::string& line) { summary.add(line); });
+  for (const std::string& file : options.files)
+    for_each_report_line(file, settings.log, [&](std::string_view line) { summary.add(line); });
   if (summary.is_empty())
     throw std::runtime_error(
         "found no report lines; make some with OFFBLAS_REPORT=FILE offblas run -- PROGRAM");
-  as_json ? print_json(summary.as_json())
-          : fmt::print("{}\n{}", summary.by_routine(), summary.by_process());
+  summary.close();
+  std::optional<Estimate> estimate;
+  if (forecast) estimate.emplace(summary, *forecast);
+
+  if (as_json) {
+    summary.print_as_json(estimate ? Json{{"estimate", estimate->as_json()}} : Json::object());
+  } else if (options.as_html) {
+    const std::string html =
+        page_of(summary, estimate, trace_for(summary, options.trace, settings.log));
+    if (page.empty()) {
+      fmt::print("{}", html);
+    } else if (!replace_file(std::filesystem::weakly_canonical(std::filesystem::absolute(page)),
+                             html, 0644)) {
+      throw std::runtime_error("cannot write " + page + ": " + error_text(errno));
+    }
+  } else {
+    fmt::print("{}\n", text_of(profile_of(summary)));
+    if (estimate) fmt::print("{}\n", text_of(estimate_of(summary, *estimate)));
+    print_processes(summary);
+  }
+  if (std::fflush(stdout) != 0)
+    throw std::runtime_error("cannot write the output: " + error_text(errno));
   return 0;
 }
 

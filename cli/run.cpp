@@ -1,17 +1,20 @@
-#include <fcntl.h>
-
 #include <cstdio>
 #include <filesystem>
 
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
-#include "cli/summary.hpp"
+#include "cli/ledger_folder.hpp"
+#include "cli/summary/text.hpp"
+#include "heuristics/device_choice.hpp"
 #include "offload/dispatch/warm_up.hpp"
+#include "offload/report/report.hpp"
 #include "offload/transport/reaper.hpp"
+#include "system/clock.hpp"
 #include "system/files.hpp"
 #include "system/machine.hpp"
-#include "system/text.hpp"
-#include "tuning_db/kernel_cache.hpp"
+#include "system/report_file.hpp"
+#include "tuning_db/machine_record.hpp"
+#include "tuning_db/typical_devices.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -37,63 +40,95 @@ void preload(const std::filesystem::path& library) {
   add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-// Beside the program's own start-up: for double precision, and all that earlier programs have used.
-void start_worker_early(const Settings& settings, const std::string& program) {
-  // The ranks of a job have a worker of their own, and may be on other machines.
+// The ranks of a job have a worker of their own, and may be on other machines.
+bool is_launcher(const std::string& program) {
   const std::string name = std::filesystem::path(program).filename();
-  const bool is_launcher = name.starts_with("mpirun") || name.starts_with("mpiexec") ||
-                           name == "srun" || name == "aprun";
-  if (settings.mode == Mode::host || !settings.shares_worker || is_launcher) return;
-  std::vector<KernelKey> kernels{{Precision::f64}};
-  for (const bool is_lapack : {false, true}) {
-    const PerPrecision<bool> cached = cached_precisions(settings.cache_folder, is_lapack);
-    for (const Precision precision : kPrecisions) {
-      if (cached[index_of(precision)]) kernels.push_back({precision, is_lapack});
-    }
-  }
-  start_warm_up(settings, kernels);
+  return name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "srun" ||
+         name == "aprun";
 }
 
-std::string file_text(const std::string& path) { return read_file(path, 1 << 30).value_or(""); }
+// Until a first worker has looked, a program counts on a device. If there is none, that is why.
+void blame_missing_device(Summary& summary, const Settings& settings) {
+  const auto devices = MachineRecord(settings.cache_folder).read();
+  if (!summary.devices.empty() || !devices || choose_device(*devices, settings)) return;
+  for (auto& [name, routine] : summary.routines) {
+    for (const Reason hope : {Reason::start_not_repaid, Reason::device_starting, Reason::too_close,
+                              Reason::host_faster}) {
+      if (const auto found = routine.host_reasons.extract(name_of(hope)))
+        routine.host_reasons[name_of(Reason::no_device)].add(found.mapped());
+    }
+  }
+}
+
+// Runs the program, and prints the summary of all its processes. Returns its wait status.
+int run_and_summarise(const std::vector<std::string>& command, const std::string& profile,
+                      const Settings& settings, const LedgerFolder& ledgers) {
+  // A report that the user asked for serves the summary too: ranks on other nodes can reach it.
+  const std::string report =
+      settings.report_file.empty() ? ledgers.path() + "/report" : settings.report_file;
+  setenv("OFFBLAS_REPORT", report.c_str(), 1);
+  setenv("OFFBLAS_LEDGERS", ledgers.path().c_str(), 1);
+  std::error_code absent;
+  const auto earlier_bytes = static_cast<std::int64_t>(std::filesystem::file_size(report, absent));
+
+  Summary summary;
+  const auto add = [&](std::string_view line) { summary.add(line); };
+  const auto append = [&](const std::string& line) {
+    try {
+      append_to_report(report, line);
+    } catch (const std::runtime_error& error) {
+      settings.log.warn_once(error.what());
+      add(line);
+    }
+  };
+  // Whatever goes wrong with the summary, the program runs on, and its status is passed on.
+  const auto unless_it_fails = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      settings.log.warn_once(std::string("the summary is not whole: ") + error.what());
+    }
+  };
+  const Seconds start = now();
+  const int status = run_child(command, [&] { unless_it_fails([&] { ledgers.collect(append); }); });
+  const Seconds wall = now() - start;
+  unless_it_fails([&] {
+    ledgers.collect(append, add);
+    if (std::filesystem::exists(report))
+      for_each_report_line(report, settings.log, add, absent ? 0 : earlier_bytes);
+  });
+  unless_it_fails([&] {
+    summary.wall_seconds = wall;
+    if (!is_launcher(command.front())) blame_missing_device(summary, settings);
+    std::string text = summary.is_empty() ? "offblas: no BLAS calls were reported\n"
+                                          : text_of(profile_of(summary));
+    if (!profile.empty() && !summary.is_empty())
+      text += text_of(estimate_of(summary, Estimate(summary, Forecast(settings, profile))));
+    write_whole(STDERR_FILENO, text);
+  });
+  return status;
+}
 
 }  // namespace
 
-int run_program(const std::vector<std::string>& command, bool quiet) {
+int run_program(const std::vector<std::string>& command, const std::string& profile, bool quiet) {
+  if (!profile.empty()) typical_device(profile);  // A mistyped name must not cost a whole run.
   preload(locate_installation().library);
   const Settings settings = parse_settings(secure_getenv);
   // If this process becomes the program, that must not find the worker among its children.
-  if (!quiet || !adopts_orphans()) start_worker_early(settings, command.front());
-  if (quiet) return execute(command);
-
-  // A report that the user asked for serves the summary too.
-  std::string report = settings.report_file;
-  const bool is_ours = report.empty();
+  if ((!quiet || !adopts_orphans()) && !is_launcher(command.front())) start_worker_ahead(settings);
   // Reading a pipe or a terminal back would take what is meant for somebody else.
-  if (std::error_code ignored; std::filesystem::is_other(report, ignored)) return execute(command);
-  if (is_ours) {
-    std::error_code no_folder;
-    const std::filesystem::path folder = std::filesystem::temp_directory_path(no_folder);
-    report = absolute((no_folder ? "/tmp" : folder) / "offblas-report-XXXXXX");
-    if (!Descriptor(mkostemp(report.data(), O_CLOEXEC))) {
-      settings.log.warn("there will be no summary: cannot create " + report + ": " +
-                        error_text(errno));
-      return execute(command);
-    }
+  if (std::error_code ignored; quiet || std::filesystem::is_other(settings.report_file, ignored))
+    return execute(command);
+  std::optional<LedgerFolder> ledgers;
+  try {
+    ledgers.emplace();
+  } catch (const std::runtime_error& error) {
+    settings.log.warn(std::string("there will be no summary: ") + error.what());
+    return execute(command);
   }
-  setenv("OFFBLAS_REPORT", report.c_str(), 1);
-  const std::size_t earlier_bytes = file_text(report).size();
-  const int status = run_child(command);
-  const std::string lines = file_text(report);
-  if (is_ours) unlink(report.c_str());
-  Summary summary;
-  for (const std::string& line : split(lines.substr(std::min(earlier_bytes, lines.size())), '\n')) {
-    try {
-      summary.add(line);
-    } catch (const std::exception&) {
-      // A process was killed in mid-line.
-    }
-  }
-  write_whole(STDERR_FILENO, summary.by_routine());
+  const int status = run_and_summarise(command, profile, settings, *ledgers);
+  ledgers.reset();
   return end_like_child(status);
 }
 

@@ -157,40 +157,6 @@ Decision weigh(const Task& task, const State& state) {
 
 }  // namespace
 
-const char* describe(Reason reason) {
-  switch (reason) {
-    case Reason::host_mode: return "OFFBLAS_MODE is host";
-    case Reason::nothing_to_multiply: return "there is nothing to multiply";
-    case Reason::order_matters: return "its results overlap, or it is of level 1";
-    case Reason::too_small: return "too small for any device";
-    case Reason::cached: return "the host has just been quick on a call as large";
-    case Reason::no_device: return "no usable device";
-    case Reason::device_busy: return "another thread or program is using the device";
-    case Reason::device_fault: return "the device failed";
-    case Reason::backing_off: return "the device failed a moment ago";
-    case Reason::start_not_repaid: return "starting the device would cost more than it saves";
-    case Reason::device_starting: return "the device is starting";
-    case Reason::unsupported_precision: return "the device has no kernel for this precision";
-    case Reason::too_little_memory: return "not even one tile fits in the device memory allowed";
-    case Reason::matrix_too_large: return "the matrix does not fit in the device memory allowed";
-    case Reason::in_parts:
-      return "in parts, since the whole does not fit in the device memory allowed";
-    case Reason::unusual_matrix:
-      return "the matrix is singular to rounding, not positive definite, or not finite";
-    case Reason::extreme_values: return "its values could overflow or underflow";
-    case Reason::doubtful_result:
-      return "the device's result had more than the usual rounding error";
-    case Reason::host_arithmetic: return "the program has set a rounding mode or a trap";
-    case Reason::host_faster: return "the host is faster";
-    case Reason::device_faster: return "the device is faster";
-    case Reason::too_close: return "too close to leave the host";
-    case Reason::exploration: return "trying the back end that was thought slower";
-    case Reason::shared: return "shared out by speed";
-    case Reason::device_mode: return "OFFBLAS_MODE is device";
-  }
-  return "";
-}
-
 Decision decide_for_device(const Task& task, const State& state) {
   if (const auto reason = plainly_for_host(task.work(), state.mode)) return {Target::host, *reason};
   if (state.unavailable) return {Target::host, *state.unavailable};

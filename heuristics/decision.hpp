@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "heuristics/online_correction.hpp"
+#include "heuristics/reason.hpp"
 #include "heuristics/shared_worker.hpp"
 #include "heuristics/sharing.hpp"
 #include "system/settings.hpp"
@@ -18,36 +19,6 @@ enum class Target {
   slice,    // Run a slice on the host, and decide again on the rest.
   shares,   // Run its shares side by side.
 };
-
-enum class Reason {
-  host_mode,
-  nothing_to_multiply,
-  order_matters,
-  too_small,
-  cached,
-  no_device,
-  device_busy,
-  device_fault,
-  backing_off,
-  start_not_repaid,
-  device_starting,
-  unsupported_precision,
-  too_little_memory,
-  matrix_too_large,
-  in_parts,
-  unusual_matrix,
-  extreme_values,
-  doubtful_result,
-  host_arithmetic,
-  host_faster,
-  too_close,
-  device_faster,
-  exploration,
-  device_mode,
-  shared,
-};
-
-const char* describe(Reason reason);
 
 enum class WorkerState { stopped, preparing, running };
 

@@ -2,22 +2,23 @@
 
 namespace offblas {
 
-bool DecisionCache::keeps_on_host(const Call& call) {
-  for (auto& [largest, calls_left] : entries_) {
+std::optional<Reason> DecisionCache::keeps_on_host(const Call& call) {
+  for (auto& [largest, calls_left, reason] : entries_) {
     if (calls_left > 0 && call.routine == largest.routine && call.m <= largest.m &&
         call.n <= largest.n && call.k <= largest.k) {
       --calls_left;
-      return true;
+      return reason;
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 void DecisionCache::note(const Call& call, Reason reason, Seconds taken) {
   // The other reasons may pass at any moment, or add up to a start.
   if (reason != Reason::host_faster && reason != Reason::no_device) return;
   if (taken >= kHopedCallSeconds) return;
-  *std::ranges::min_element(entries_, {}, &Entry::calls_left) = {call, kCallsBetweenDecisions};
+  *std::ranges::min_element(entries_, {}, &Entry::calls_left) = {call, kCallsBetweenDecisions,
+                                                                 reason};
 }
 
 std::optional<DecisionCache::Call> cache_key(const Task& task, const void* host_routine,

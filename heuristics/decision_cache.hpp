@@ -15,8 +15,8 @@ class DecisionCache {
     Index m = 0, n = 0, k = 0;
   };
 
-  // Whether this call may stay on the host undecided. If so, it counts as one of the few.
-  bool keeps_on_host(const Call& call);
+  // Why this call may stay on the host undecided, if it may. It then counts as one of the few.
+  std::optional<Reason> keeps_on_host(const Call& call);
 
   // After a call that stayed on the host for that reason.
   void note(const Call& call, Reason reason, Seconds taken);
@@ -25,6 +25,7 @@ class DecisionCache {
   struct Entry {
     Call largest;
     int calls_left = 0;
+    Reason reason{};
   };
 
   std::array<Entry, 4> entries_{};

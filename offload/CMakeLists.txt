@@ -38,12 +38,14 @@ offblas_component(offblas_device_blas
           device_blas/workspace.cpp
   USES offblas_transport offblas_host)
 
+offblas_component(offblas_report SOURCES report/ledger.cpp report/report.cpp USES offblas_heuristics)
+
 offblas_component(offblas_dispatch
   SOURCES dispatch/calibration.cpp dispatch/device_pool.cpp dispatch/device_queue.cpp
-          dispatch/dispatcher.cpp dispatch/fault_history.cpp dispatch/report.cpp
-          dispatch/shape_histogram.cpp dispatch/strided_copier.cpp dispatch/warm_up.cpp
+          dispatch/dispatcher.cpp dispatch/fault_history.cpp
+          dispatch/strided_copier.cpp dispatch/warm_up.cpp
           dispatch/worker_supervisor.cpp
-  USES offblas_device_blas)
+  USES offblas_device_blas offblas_report)
 
 offblas_component(offblas_worker
   SOURCES worker/compute_engine.cpp worker/device.cpp worker/discovery.cpp worker/driver_probe.cpp

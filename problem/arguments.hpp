@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "problem/precision.hpp"
 
@@ -32,6 +33,28 @@ struct Flag {
 
   bool is(int cblas_value, char letter) const { return code == cblas_value || code == -letter; }
   bool is(char letter) const { return code == -letter; }
+
+  // As Fortran writes it.
+  char letter() const {
+    switch (code) {
+      case 111:
+      case 131: return 'N';
+      case 112: return 'T';
+      case 113: return 'C';
+      case 121:
+      case 132: return 'U';
+      case 122:
+      case 141: return 'L';
+      case 142: return 'R';
+      default: return static_cast<char>(-code);
+    }
+  }
+};
+
+// The flags and sizes with which a call begins. They are enough to plan one like it.
+struct LeadingArguments {
+  std::array<char, 4> flags{};   // Fortran's letters, and then zeros.
+  std::array<Index, 3> sizes{};  // Likewise.
 };
 
 // An array of the caller's integers.

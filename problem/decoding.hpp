@@ -20,7 +20,7 @@ Matrix apply(Op op, const Matrix& view) {
 // How a valid call may run.
 enum class Handling {
   anywhere,
-  host_only,  // Its result depends on the order of its steps, or it is a workspace query.
+  host_only,  // Its result depends on the order of its steps, or it has none to speak of.
   by_parts,   // The host's routine would read too much, for a caller that has never met it.
 };
 
@@ -138,10 +138,29 @@ class Decoding {
   // The size of an `iwork` or an `rwork`.
   void other_workspace(Number size, Index least) {
     if (size == -1) handling = Handling::host_only;
+    is_query |= size == -1;
     require(size == -1 || size >= std::max<Index>(1, least), size.position);
   }
 
+  // Takes all the arguments of a valid call.
+  template <class... Arguments>
+  void note_leading(const Arguments&... arguments) {
+    std::size_t flags = 0, sizes = 0;
+    const auto leads = [&]<class T>(const T& argument) {
+      if constexpr (std::is_same_v<T, Flag>) {
+        if (flags < leading.flags.size()) leading.flags[flags++] = argument.letter();
+      } else if constexpr (std::is_same_v<T, Number>) {
+        leading.sizes[sizes++] = argument;
+      }
+      return (std::is_same_v<T, Flag> || std::is_base_of_v<Number, T>)&&sizes <
+             leading.sizes.size();
+    };
+    (leads(arguments) && ...);
+  }
+
   Handling handling = Handling::anywhere;
+  bool is_query = false;
+  LeadingArguments leading{};  // If the call is valid.
   std::optional<int> lwork_position;
   Index least_lwork = 0;
 

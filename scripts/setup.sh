@@ -29,6 +29,18 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Makes a conda environment in a folder, with the given packages, unless it is there.
+export MAMBA_ROOT_PREFIX=$build/mamba
+install_from_conda_forge() {
+  local folder=$1
+  shift
+  [[ ! -d $folder ]] || return 0
+  command -v micromamba >/dev/null || { echo "Install micromamba, to get these: $*" >&2 && return 1; }
+  echo "Installing $*" >&2
+  micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" ||
+    { rm -rf "$folder" && return 1; }
+}
+
 # Arguments go to cmake.
 configure() {
   install_packages "${build_packages[@]}"

@@ -1,7 +1,9 @@
 #include "system/files.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <cerrno>
@@ -12,6 +14,9 @@
 
 namespace offblas {
 namespace {
+
+// The same on every processor. The headers of older systems lack them.
+constexpr long kPidfdOpen = 434, kCloseRange = 436;
 
 std::pair<dev_t, ino_t> identity_of(int descriptor) {
   struct stat status {};
@@ -26,6 +31,19 @@ GuardedDescriptor::GuardedDescriptor(Descriptor descriptor)
 
 int GuardedDescriptor::get() const {
   return descriptor_ && identity_of(descriptor_.get()) == identity_ ? descriptor_.get() : -1;
+}
+
+void close_from(int first) {
+  if (syscall(kCloseRange, first, ~0U, 0) == 0) return;
+  rlimit files{};  // Before Linux 5.9, one by one.
+  getrlimit(RLIMIT_NOFILE, &files);
+  for (int number = first; number < static_cast<int>(std::min<rlim_t>(files.rlim_cur, 1 << 20));
+       ++number)
+    close(number);
+}
+
+Descriptor watch_process(pid_t process) {
+  return Descriptor(static_cast<int>(syscall(kPidfdOpen, process, 0)));
 }
 
 std::optional<std::string> read_all(int descriptor, std::size_t limit) {

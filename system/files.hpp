@@ -55,6 +55,13 @@ class GuardedDescriptor {
   std::pair<dev_t, ino_t> identity_;
 };
 
+// Closes this descriptor and all above it. It allocates nothing. The C library has this only from
+// glibc 2.34 on.
+void close_from(int first);
+
+// A descriptor that becomes readable when the process ends. None before Linux 5.3.
+Descriptor watch_process(pid_t process);
+
 // Everything up to the end of a file or pipe. Nothing, with errno set, on an error or past `limit`.
 std::optional<std::string> read_all(int descriptor, std::size_t limit);
 std::optional<std::string> read_file(const std::string& path, std::size_t limit);

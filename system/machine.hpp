@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <atomic>
+#include <climits>
 #include <optional>
 #include <string>
 
@@ -31,6 +33,9 @@ int copy_thread_count(const Settings& settings, int cores);
 inline int copy_thread_count(const Settings& settings) {
   return copy_thread_count(settings, usable_cores(settings.ranks));
 }
+
+// A further limit on those, which the program may change at any time.
+inline constinit std::atomic<int> copy_thread_cap = INT_MAX;
 
 // The files of this installation, found from the binary that holds this code, so that the prefix
 // can be moved.

@@ -158,6 +158,7 @@ Settings parse_settings(const VariableLookup& lookup) {
   settings.ranks = find_ranks(lookup);
   settings.host_blas = variables.text("OFFBLAS_HOST_BLAS");
   settings.report_file = absolute(variables.text("OFFBLAS_REPORT"));
+  settings.ledger_folder = variables.text("OFFBLAS_LEDGERS");
   settings.trace_file = absolute(variables.text("OFFBLAS_TRACE"));
   if (const std::string home = absolute(variables.text("OFFBLAS_HOME")); !home.empty()) {
     settings.database.user = home;

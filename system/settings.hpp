@@ -37,6 +37,7 @@ struct Settings {
   DatabaseFolders database;
   std::string cache_folder;  // Empty when the user has no home.
   std::string report_file;
+  std::string ledger_folder;  // Set by `offblas run`, which collects the counts there.
   std::string trace_file;
   std::vector<std::string> complaints;  // One for each value that was ignored.
 };

@@ -27,6 +27,18 @@ std::string folded(std::string_view text) {
   return result;
 }
 
+std::string printable(std::string_view text) {
+  std::string shown(text);
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    // UTF-8 writes the second set of them in two bytes.
+    const bool is_of_second_set = i > 0 && text[i - 1] == '\xc2' && byte >= 0x80 && byte < 0xa0;
+    if (is_of_second_set) shown[i - 1] = '?';
+    if (byte < 0x20 || byte == 0x7f || is_of_second_set) shown[i] = '?';
+  }
+  return shown;
+}
+
 std::string fingerprint(std::string_view text) {
   std::array<char, 17> digits{};
   std::snprintf(digits.data(), digits.size(), "%016zx", std::hash<std::string_view>{}(text));

@@ -11,6 +11,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 // Without surrounding blanks, in lower case.
 std::string folded(std::string_view text);
 
+// With a ? for each control character, which a terminal would obey.
+std::string printable(std::string_view text);
+
 // Sixteen hexadecimal digits, to tell texts apart.
 std::string fingerprint(std::string_view text);
 

@@ -11,6 +11,7 @@ add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench
 add_library(fault_layer MODULE faults/layer/element_fault.cpp faults/layer/entry.cpp
                                faults/layer/fault_layer.cpp)
 target_include_directories(fault_layer PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
+set_target_properties(fault_layer PROPERTIES UNITY_BUILD OFF)
 add_library(icd2_driver MODULE faults/layer/icd2_driver.cpp)
 target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 
@@ -20,9 +21,8 @@ set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cp
                             support/solver_trial.cpp
                             routines/numerics_test.cpp faults/check_test.cpp
                             faults/element_fault_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
-# Most of the remaining time goes to the headers that all tests share. In a batch, a helper would hide
-# a name of the product from other tests, so helpers take names of their own.
-set_target_properties(offblas_tests PROPERTIES UNITY_BUILD ON)
+# In a batch of files, a helper would hide a name of the product from other tests, so helpers take
+# names of their own.
 
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
@@ -65,6 +65,8 @@ outside_test(Compiling.ForIntel compilers.sh intel)
 outside_test(Linking.InPlaceOfCblas linking.sh)
 outside_test(Configuring.BesideHalfAnMpi configure.sh)
 outside_test(Client.R clients.sh r)
+outside_test(Client.ROnTheStandIn clients.sh r-stand-in)
+outside_test(Client.Julia clients.sh julia)
 outside_test(Client.Octave clients.sh octave)
 outside_test(Client.Gsl clients.sh gsl)
 outside_test(Client.Lapacke clients.sh lapacke)
@@ -76,5 +78,7 @@ set(Debian /usr/bin/python3)
 set(Wheels ${PROJECT_BINARY_DIR}/venv/bin/python)
 foreach(python Debian Wheels)
   outside_test(Client.Python${python} clients.sh ${${python}})
+  outside_test(Client.Python${python}Package python_package.sh ${${python}})
+  outside_test(Client.Python${python}Profile profile.sh ${${python}})
   outside_test(Client.Python${python}Suites python_suites.sh ${${python}})
 endforeach()

@@ -51,8 +51,8 @@ WeightedShape parse_shape(const std::string& text) try {
 
 PerPrecision<Shapes> shapes_in_report(const std::string& path, const Log& log) {
   PerPrecision<std::map<Sizes, double>> work;
-  for_each_report_line(
-      path, log, [&](const std::string& line) { add_line(nlohmann::json::parse(line), work); });
+  for_each_report_line(path, log,
+                       [&](std::string_view line) { add_line(nlohmann::json::parse(line), work); });
   PerPrecision<Shapes> all;
   for (std::size_t precision = 0; precision < all.size(); ++precision) {
     Shapes& shapes = all[precision];

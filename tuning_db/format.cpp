@@ -166,13 +166,40 @@ HostSpeed read_host(const std::string& library, const std::string& threads, cons
   return host;
 }
 
-// Merging recurses, so the depth of a document must be bounded.
-bool is_deeper_than(const json& value, int depth) {
-  return value.is_structured() &&
-         (depth == 0 || std::any_of(value.begin(), value.end(), [&](const json& inner) {
-            return is_deeper_than(inner, depth - 1);
-          }));
-}
+// Goes through a text before it is parsed. Merging recurses, so the depth of a document must be
+// bounded, and a value takes up to fifty times as much memory as its text.
+class SizeCheck final : public json::json_sax_t {
+ public:
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
+  bool key(string_t& /*name*/) override { return true; }
+  bool start_object(std::size_t size) override { return start_array(size); }
+  bool end_object() override { return end_array(); }
+  bool start_array(std::size_t /*size*/) override {
+    if (++depth_ > 32) throw std::invalid_argument("nested more than 32 deep");
+    return count();
+  }
+  bool end_array() override { return --depth_ >= 0; }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const json::exception& error) override {
+    const std::string_view cause = error.what();  // It begins with the library's code in brackets.
+    throw std::invalid_argument(std::string(cause.substr(cause.find(' ') + 1, 300)));
+  }
+
+ private:
+  // No file of a database is long enough for so many.
+  bool count() {
+    if (++values_ > 600'000) throw std::invalid_argument("it holds more than 600,000 values");
+    return true;
+  }
+
+  int depth_ = 0, values_ = 0;
+};
 
 }  // namespace
 
@@ -182,14 +209,10 @@ json parse_document(std::string_view text) {
   }
   // The parser would take the first one for the end.
   if (text.find('\0') != std::string_view::npos) throw std::invalid_argument("it holds zero bytes");
-  json document;
-  try {
-    document = json::parse(text, nullptr, true, /*ignore_comments=*/true);
-  } catch (const json::exception& error) {
-    const std::string_view cause = error.what();  // It begins with the library's code in brackets.
-    throw std::invalid_argument(std::string(cause.substr(cause.find(' ') + 1, 300)));
-  }
-  if (is_deeper_than(document, 32)) throw std::invalid_argument("nested more than 32 deep");
+  SizeCheck check;
+  json::sax_parse(text, &check, json::input_format_t::json, /*strict=*/true,
+                  /*ignore_comments=*/true);
+  json document = json::parse(text, nullptr, true, /*ignore_comments=*/true);
   if (!document.is_object()) throw std::invalid_argument("expected a JSON object");
   const Field version = Field(document, "")["format_version"];
   if (const int number = version.whole(1, 1'000'000); number > kFormatVersion) {

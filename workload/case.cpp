@@ -146,6 +146,14 @@ double Case::download_bytes() const {
   return static_cast<double>(count) * outline().c.stored_bytes();
 }
 
+bool is_case_routine(const std::string& routine) {
+  const std::optional<Precision> precision = precision_of(routine[0]);
+  if (!precision) return false;
+  const std::string family = routine.substr(1);
+  return SpectralCall::flags_of(family, *precision) ||
+         (families().contains(family) && (is_complex(*precision) || !family.starts_with("he")));
+}
+
 Case parse_case(const std::string& text) {
   const auto require = [&](bool holds, const std::string& expectation) {
     if (!holds)
@@ -161,8 +169,7 @@ Case parse_case(const std::string& text) {
           "sgemm:4096x512x64:TN:row");
   Case parsed{text, *precision_of(part.str(1)[0]), part[2], part[6]};
   const auto spectral = SpectralCall::flags_of(parsed.family, parsed.precision);
-  require(spectral || (families().contains(parsed.family) &&
-                       (is_complex(parsed.precision) || !parsed.family.starts_with("he"))),
+  require(is_case_routine(parsed.routine()),
           "the routine must be of level 3, or gemv, getrf, potrf, geqrf, sytrd, gebrd, or a driver "
           "such as syevd, gesdd or gelsd");
   const Syntax family =

@@ -50,6 +50,9 @@ struct Case {
   double download_bytes() const;
 };
 
+// Whether there are cases of a routine, such as dgemm.
+bool is_case_routine(const std::string& routine);
+
 // Throws std::invalid_argument.
 Case parse_case(const std::string& text);
 

@@ -3,7 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import accuracy, emulation, first_calls, mpi, placement, plot, suite, whole_calls
+from . import (
+    accuracy,
+    emulation,
+    first_calls,
+    mpi,
+    placement,
+    plot,
+    profiling,
+    suite,
+    whole_calls,
+)
 from .results import Rows
 from .runner import Runner
 
@@ -22,6 +32,8 @@ TABLES: dict[str, Callable[[Runner], Rows]] = {
     "gemv": whole_calls.measure_gemv,
     "overhead": placement.measure_overhead,
     "placement": placement.measure_grid,
+    "counting": profiling.measure_counting,
+    "summary": profiling.measure_summary,
 }
 
 
@@ -36,8 +48,8 @@ class Figure:
 BENCHMARKS = "docs/benchmarks.md"
 FIGURES = [
     Figure("README.md", "headline", ["gemm"], whole_calls.headline_table),
+    Figure("docs/programs.svg", None, ["python"], plot.programs_plot),
     Figure("README.md", "short", ["short"], first_calls.short_programs_table),
-    Figure("README.md", "numpy", ["python"], suite.headline_table),
     Figure("docs/speed.svg", None, ["gemm"], plot.speed_plot),
     Figure(BENCHMARKS, "machine", ["gemm"], whole_calls.machine_table),
     Figure(BENCHMARKS, "python", ["python"], suite.suite_table),
@@ -57,6 +69,9 @@ FIGURES = [
     Figure(BENCHMARKS, "fresh", ["fresh"], first_calls.fresh_machine_table),
     Figure(BENCHMARKS, "overhead", ["overhead"], placement.overhead_table),
     Figure(BENCHMARKS, "placement", ["placement"], placement.grid_table),
+    Figure(BENCHMARKS, "counting", ["counting"], placement.overhead_table),
+    Figure(BENCHMARKS, "script", ["summary"], profiling.script_table),
+    Figure(BENCHMARKS, "report", ["summary"], profiling.report_table),
     Figure("docs/accuracy.md", "accuracy", ["accuracy"], accuracy.error_table),
     Figure(
         "docs/accuracy.md", "residuals", ["factorisations"], whole_calls.residual_table

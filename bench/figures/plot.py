@@ -1,9 +1,10 @@
-"""Draws dgemm's speed against size, as SVG."""
+"""Draws dgemm's speed against size, and whole NumPy calls, as SVG."""
 
 import math
 from collections.abc import Iterable
 from html import escape
 
+from .markdown import number
 from .results import Result
 
 LEFT, RIGHT, TOP, BOTTOM = 64, 590, 48, 372
@@ -13,6 +14,7 @@ COLOURS = {
     "OpenBLAS": "#d55e00",
     "limit": "#888",
 }
+HEADLINE = ("matmul", "solve", "inv", "cholesky", "qr", "eigh", "svd", "lstsq")
 
 
 class Axis:
@@ -79,4 +81,42 @@ def speed_plot(gemm: Result) -> str:
             f'<polyline points="{points}" fill="none" stroke="{COLOURS[name]}" stroke-width="2"/>',
             text(RIGHT + 16, TOP + 20 * line, "start", name, COLOURS[name]),
         ]
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def programs_plot(suite: Result) -> str:
+    rows = [suite.rows[name] for name in HEADLINE]
+    left, width, pitch = 160, 420, 36
+    height = 84 + pitch * len(rows)
+    scale = width / max(row["without"]["best"] for row in rows)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 700 {height}" font-family="sans-serif" font-size="13">',
+        f'<rect width="700" height="{height}" fill="white"/>',
+        text(12, 24, "start", "Unchanged NumPy calls"),
+        text(left + 110, 24, "start", "without offblas", COLOURS["OpenBLAS"]),
+        text(left + 230, 24, "start", "with offblas", COLOURS["offblas"]),
+        text(688, 24, "end", "times as fast"),
+        text(
+            12,
+            height - 12,
+            "start",
+            f"Best of repeated calls. {suite.hardware}.",
+            "#666",
+        ),
+    ]
+    for index, row in enumerate(rows):
+        top = 44 + pitch * index
+        times = [row[side]["best"] for side in ("without", "with")]
+        parts.append(text(left - 8, top + 18, "end", row["label"].replace("`", "")))
+        parts.append(text(688, top + 18, "end", f"{number(times[0] / times[1], 2)}×"))
+        for y, seconds, name in zip((top, top + 14), times, ("OpenBLAS", "offblas")):
+            parts += [
+                f'<rect x="{left}" y="{y}" width="{scale * seconds:.1f}" height="13" fill="{COLOURS[name]}"/>',
+                text(
+                    left + scale * seconds + 5,
+                    y + 11,
+                    "start",
+                    f"{number(seconds, 2)} s",
+                ),
+            ]
     return "\n".join([*parts, "</svg>\n"])

@@ -14,7 +14,6 @@ PACKAGES = {
     "scikit-learn": "scikit-learn",
     "torch": "PyTorch",
 }
-HEADLINE = ("matmul", "solve", "inv", "cholesky", "qr", "eigh", "svd")
 
 
 def time_calls(
@@ -121,19 +120,3 @@ def suite_table(suite: Result) -> str:
         if name != "versions"
     )
     return f"{table(suite, head, rows)}\nPackages: {', '.join(suite.rows.get('versions', ['none']))}."
-
-
-def headline_table(suite: Result) -> str:
-    head = ["NumPy call, in seconds", "Without", "With offblas", "Ported to PyTorch"]
-    rows = (
-        [
-            row["label"],
-            *(
-                cell(row[side], "best", digits=2)
-                for side in ("without", "with", "port")
-            ),
-        ]
-        for name, row in suite.rows.items()
-        if name in HEADLINE
-    )
-    return table(suite, head, rows)

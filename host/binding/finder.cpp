@@ -187,6 +187,7 @@ std::string configured_blas_unfitness(const Settings& settings) {
 
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings, Service service,
                    std::string_view lapack_routines) {
+  if (service == Service::times && own != nullptr) return {own, {}, true};
   const ForkBarrier barrier;
   if (const auto fortran = fortran_name_of_alias(symbol)) {
     // Even a probe could crash a function that only shares the name.

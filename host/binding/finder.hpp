@@ -10,6 +10,7 @@ namespace offblas {
 enum class Service : std::uint8_t {
   forwards,  // Nothing but a jump.
   supplies,  // A jump, if any library has the routine.
+  times,     // A jump, unless calls are counted.
   spreads,   // Threads may share the work, if any library has the routine.
   blas,      // These two have a device path.
   lapack,

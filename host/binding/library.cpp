@@ -2,8 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <vector>
+
 #include "host/binding/fork_barrier.hpp"
-#include "host/binding/loaded_object.hpp"
 
 namespace offblas {
 namespace {
@@ -66,6 +67,21 @@ void* Library::find(const std::string& name) const { return find_foreign(handle_
 
 bool Library::leads_to_offblas(const std::string& name) const {
   return is_in_offblas(quietly(dlsym(handle_.get(), name.c_str())));
+}
+
+void for_each_held_object(const std::function<bool(const LoadedObject&)>& is_wanted,
+                          const std::function<void(const LoadedObject&)>& visit) {
+  std::vector<std::string> paths;
+  LoadedObject::first([&](const LoadedObject& object) {
+    if (is_wanted(object)) paths.emplace_back(object.path());
+    return false;
+  });
+  for (const std::string& path : paths) {
+    const auto reference = Library::named(path);
+    const auto object =
+        LoadedObject::first([&](const LoadedObject& each) { return path == each.path(); });
+    if (reference && object) visit(*object);
+  }
 }
 
 void* find_after_offblas(const std::string& name) { return find_foreign(RTLD_NEXT, name); }

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "host/binding/loaded_object.hpp"
+
 namespace offblas {
 
 // A reference to a shared object, for looking up names in it and its dependencies. The program can
@@ -27,6 +29,11 @@ class Library {
   explicit Library(void* handle);
   std::shared_ptr<void> handle_;
 };
+
+// Visits the loaded objects that are wanted, outside the linker's locks. It waits for one that
+// another thread is still loading, and keeps each from being unloaded meanwhile.
+void for_each_held_object(const std::function<bool(const LoadedObject&)>& is_wanted,
+                          const std::function<void(const LoadedObject&)>& visit);
 
 // The definition that follows ours in the global scope as it is now; null like Library::find.
 void* find_after_offblas(const std::string& name);

@@ -118,17 +118,26 @@ LoadedObject LoadedObject::root() const {
   return !parent || *parent == *this ? *this : parent->root();
 }
 
-void LoadedObject::for_each_import_slot(const std::function<void(void**)>& visit) const {
+void LoadedObject::for_each_import_slot(const std::function<void(const ImportSlot&)>& visit) const {
   const auto relocations = [&](Elf64_Sxword table, Elf64_Sxword bytes) {
     return std::span(dynamic_table<Elf64_Rela>(table), dynamic_value(bytes) / sizeof(Elf64_Rela));
   };
   // The relative relocations come first, name no symbol, and are by far the most.
   const auto of_data = relocations(DT_RELA, DT_RELASZ).subspan(dynamic_value(DT_RELACOUNT));
-  for (const auto& table : {of_data, relocations(DT_JMPREL, DT_PLTRELSZ)}) {
-    for (const Elf64_Rela& relocation : table) {
+  const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
+  const AddressRange own = range();
+  const auto* names = dynamic_table<char>(DT_STRTAB);
+  for (const bool is_for_calls : {false, true}) {
+    for (const Elf64_Rela& relocation :
+         is_for_calls ? relocations(DT_JMPREL, DT_PLTRELSZ) : of_data) {
       const std::uintptr_t slot = base_ + relocation.r_offset;
-      if (ELF64_R_SYM(relocation.r_info) != 0 && slot % alignof(void*) == 0)
-        visit(at_address<void*>(slot));
+      const std::size_t symbol = ELF64_R_SYM(relocation.r_info);
+      if (symbol == 0 || slot % alignof(void*) != 0) continue;
+      // Until then it leads back into this object, but not to a definition.
+      void** address = at_address<void*>(slot);
+      const bool is_unbound = is_for_calls && own.contains(*address) &&
+                              *address != at_address<void>(base_ + symbols[symbol].st_value);
+      visit({address, names + symbols[symbol].st_name, is_unbound});
     }
   }
 }

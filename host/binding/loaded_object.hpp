@@ -42,8 +42,13 @@ class LoadedObject {
   // itself. The linker looks among that one's dependencies for what the global scope lacks.
   LoadedObject root() const;
 
-  // Visits each word into which the linker writes the address of an imported symbol.
-  void for_each_import_slot(const std::function<void(void**)>& visit) const;
+  // A word into which the linker writes the address of an imported symbol.
+  struct ImportSlot {
+    void** address;
+    const char* symbol;
+    bool is_unbound;  // The linker has left it to the first call.
+  };
+  void for_each_import_slot(const std::function<void(const ImportSlot&)>& visit) const;
 
   // Also in the part that the linker has made read-only. False if the system forbids that.
   bool rewrite_slot(void** slot, void* address) const;

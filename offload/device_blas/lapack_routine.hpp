@@ -93,6 +93,16 @@ class LapackRoutine : public ResidentRoutine {
   decltype(algorithm_.work()) work_ = algorithm_.work();
 };
 
+// What a decoder returns is an algorithm, or else a whole routine.
+template <class Decoded>
+struct RoutineOf {
+  using Type = Decoded;
+};
+template <LapackAlgorithm Algorithm>
+struct RoutineOf<Algorithm> {
+  using Type = LapackRoutine<Algorithm>;
+};
+
 // An algorithm that several of LAPACK's drivers share, with the parameters of one.
 template <auto kDecode, class = decltype(kDecode)>
 struct Driver;

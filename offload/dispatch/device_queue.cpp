@@ -28,7 +28,7 @@ DeviceQueue::DeviceQueue(Settings settings, int cores, int devices, DeviceObserv
 std::shared_ptr<const DeviceState> DeviceQueue::describe(State& state, const CallClass& calls) {
   const Lock lock(mutex_);
   const Seconds time = clock_();
-  state.copy_threads = copy_threads_;
+  state.copy_threads = std::min(copy_threads_, copy_thread_cap.load());
   if (status_.is_ruled_out) state.unavailable = Reason::no_device;
   if (time < status_.back_off_until && !state.unavailable) state.unavailable = Reason::backing_off;
   state.device = status_.device.get();

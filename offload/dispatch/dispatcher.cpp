@@ -32,16 +32,24 @@ std::optional<Index> run_on_host(const Routine& routine, const Call& call,
   return std::nullopt;
 }
 
+void Dispatcher::device_opened(std::size_t index, const DeviceInfo& device) {
+  static_assert(Channel::kMaxDevices <= 64);
+  if (Ledger* ledger = report_.ledger()) ledger->add_device(index, device.name.view());
+}
+
+void Dispatcher::device_faulted() {
+  if (Ledger* ledger = report_.ledger()) ledger->add_fault();
+}
+
 DevicePool& Dispatcher::pool() {
   DevicePool* current = pool_;
   if (current != nullptr) return *current;
-  auto fresh = std::make_unique<DevicePool>(settings_, report_, clock_);
+  auto fresh = std::make_unique<DevicePool>(settings_, static_cast<DeviceObserver&>(*this), clock_);
   return pool_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
 void Dispatcher::reset_in_child() {
   if (DevicePool* inherited = pool_.exchange(nullptr)) inherited->disown();
-  std::construct_at(&report_);
 }
 
 std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
@@ -49,13 +57,18 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   const auto key = cache_key(routine, call.host_routine, settings_);
   std::optional<Reason> reason = call.reason;
   if (!reason) reason = plainly_for_host(routine.work(), settings_.mode, needs_host_arithmetic());
-  if (!reason && key && decision_cache.keeps_on_host(*key)) reason = Reason::cached;
-  const bool is_reported = !settings_.report_file.empty();
-  // Reading the clock would cost a small call more than it takes.
-  if (reason && !settings_.log.shows_calls() &&
-      (!is_reported || plainly_for_host(routine.work(), Mode::automatic))) {
-    if (is_reported) report_.count(call.id, routine.work(), Backend::host);
-    return run_on_host(routine, call);
+  Tally tally;
+  if (!reason && key) tally.was_cached = (reason = decision_cache.keeps_on_host(*key)).has_value();
+  const bool is_logged = settings_.log.shows_calls();
+  if (reason && !is_logged && !report_.is_on()) return run_on_host(routine, call);
+
+  TimedCall timed(report_.ledger(), call.id);
+  CallRecord record{call.id, reason, 0, 0, false, call.leading, routine.work()};
+  // A guard would cost a small call more than it takes.
+  if (reason && !is_logged && plainly_for_host(routine.work(), Mode::automatic)) {
+    const std::optional<Index> info = run_on_host(routine, call);
+    timed.end(record);
+    return info;
   }
 
   Seconds start = 0;
@@ -65,21 +78,18 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
     start = clock_();
     placement = reason ? Placement{{Target::host, *reason}} : place(routine, call.host);
   }
-  Tally tally;
   const std::optional<Index> info = complete(routine, placement, call, tally);
 
   const ThreadStateGuard guard;
   const Decision& decision = placement.decision;
   const Seconds taken = clock_() - start;
-  if (key && !tally.device_delivered) decision_cache.note(*key, decision.reason, taken);
-  log(routine, call, decision, tally);
-  if (is_reported) {
-    const Backend backend = tally.device_delivered ? Backend::device : Backend::host;
-    report_.count(call.id, routine.work(), backend);
-    if (tally.was_emulated) report_.count_emulated(call.id);
-    report_.add_time(call.id, backend, taken,
-                     tally.device_delivered && decision.on_host > 0 ? decision.on_host - taken : 0);
-  }
+  if (key && !reason && !tally.device_delivered) decision_cache.note(*key, decision.reason, taken);
+  record.on_host_for = tally.device_delivered ? std::nullopt : std::optional(decision.reason);
+  record.was_emulated = tally.was_emulated;
+  if (tally.device_delivered && decision.on_host > 0)
+    record.saved = std::llround((decision.on_host - taken) * 1e9);
+  timed.end(record);
+  if (is_logged && timed.is_listed(tally.device_delivered)) log(routine, call, decision, tally);
   return info;
 }
 
@@ -323,7 +333,8 @@ void Dispatcher::learn_of_shares(const Placement& placement,
 
 void Dispatcher::log(const Routine& routine, const Call& call, const Decision& decision,
                      const Tally& tally) const noexcept try {
-  if (!settings_.log.shows_calls()) return;
+  if (decision.reason == Reason::workspace_query)
+    return settings_.log.trace(fmt::format("{}: {}", call.id.name, describe(decision.reason)));
   const std::span<const Work> work = routine.work();
   std::string line = fmt::format("{} {}x{}x{}", call.id.name, work[0].m, work[0].n, work[0].k);
   if (work.size() > 1) {
@@ -337,10 +348,12 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Decision& d
                       : decision.target == Target::slice ? "host, then device"
                                                          : "device",
                       describe(decision.reason));
-  if (decision.on_host > 0) {
-    line += fmt::format("; predicted {:.3f} ms on the host, {:.3f} on the device",
-                        decision.on_host * 1e3, decision.on_device * 1e3);
-  }
+  if (tally.was_cached) line += "; the host has just been quick on a call as large";
+  if (decision.on_host > 0)
+    line += fmt::format("; predicted {:.3f} ms on the host", decision.on_host * 1e3);
+  // Without a plan, the device's time is only a hope: there may not even be one.
+  if (decision.on_host > 0 && decision.plan)
+    line += fmt::format(", {:.3f} on the device", decision.on_device * 1e3);
   if (tally.device_delivered && decision.plan) line += "; " + describe(*decision.plan);
   settings_.log.trace(line + tally.shares + ")");
 } catch (const std::exception&) {

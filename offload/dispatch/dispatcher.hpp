@@ -1,7 +1,7 @@
 #pragma once
 
 #include "offload/dispatch/device_pool.hpp"
-#include "offload/dispatch/report.hpp"
+#include "offload/report/report.hpp"
 
 namespace offblas {
 
@@ -12,6 +12,7 @@ struct Call {
   const void* host_routine = nullptr;  // Tells libraries apart.
   std::function<Index()> forward{};    // Makes the call as it came, and returns its `info`.
   std::optional<Reason> reason{};      // Why it must stay on the host, if its decoder knows.
+  LeadingArguments leading{};
 };
 
 // All host execution starts here: a whole call, a part of one, or what a device has left. It runs
@@ -22,15 +23,15 @@ std::optional<Index> run_on_host(const Routine& routine, const Call& call,
 
 // The one way through for every call that is not a plain jump: decides it, runs it on a device, the
 // host or both, learns from its time, and reports it. Any thread may call.
-class Dispatcher {
+class Dispatcher final : DeviceObserver {
  public:
-  explicit Dispatcher(const Settings& settings, Clock clock = now)
-      : settings_(settings), clock_(clock) {}
+  Dispatcher(Settings settings, Report& report, Clock clock = now)
+      : settings_(std::move(settings)), report_(report), clock_(clock) {}
 
   // Returns `info`, or nothing if the call was forwarded.
   std::optional<Index> run(const Routine& routine, const Call& call);
 
-  Report& report() { return report_; }
+  const Settings& settings() const { return settings_; }
 
   // The parent's threads are gone and its locks may be held, so a forked child starts over.
   void reset_in_child();
@@ -47,8 +48,12 @@ class Dispatcher {
   struct Tally {
     bool device_delivered = false;
     bool was_emulated = false;
-    std::string shares{};  // For the log.
+    bool was_cached = false;  // Its reason is that of an earlier call.
+    std::string shares{};     // For the log.
   };
+
+  void device_opened(std::size_t index, const DeviceInfo& device) override;
+  void device_faulted() override;
 
   DevicePool& pool();
   Placement place(const Routine& routine, const HostBlas& host) noexcept;
@@ -64,9 +69,9 @@ class Dispatcher {
   void log(const Routine& routine, const Call& call, const Decision& decision,
            const Tally& tally) const noexcept;
 
-  const Settings& settings_;
+  const Settings settings_;
+  Report& report_;
   const Clock clock_;
-  Report report_;
   std::atomic<DevicePool*> pool_ = nullptr;  // Never destroyed.
 };
 

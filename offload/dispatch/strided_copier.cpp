@@ -23,15 +23,16 @@ int StridedCopier::allowed_threads(const HostKind& host) {
 
 void StridedCopier::copy(const MatrixView& from, const MatrixView& to, const HostKind& host,
                          const std::function<void()>& forward) {
-  if (settings_.mode == Mode::host || needs_host_arithmetic() || is_in_use_.test_and_set())
-    return forward();
+  if (needs_host_arithmetic() || is_in_use_.test_and_set()) return forward();
   const ScopeExit leave([](void* flag) { static_cast<std::atomic_flag*>(flag)->clear(); },
                         &is_in_use_);
   // Reckoning with times is inexact, and a copy raises no flag.
   const bool was_inexact = std::fetestexcept(FE_INEXACT) != 0;
   const Seconds start = clock_();
   const int threads =
-      series_.should_spread(start) ? threads_for_copy(from.rows, allowed_threads(host)) : 1;
+      series_.should_spread(start)
+          ? threads_for_copy(from.rows, std::min(allowed_threads(host), copy_thread_cap.load()))
+          : 1;
   threads > 1 ? team_->copy(from, to, threads) : forward();
   series_.note(start, clock_(), from.rows, threads > 1);
   if (!was_inexact) std::feclearexcept(FE_INEXACT);

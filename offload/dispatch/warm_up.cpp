@@ -5,6 +5,7 @@
 #include "offload/transport/spawn.hpp"
 #include "offload/transport/worker_launch.hpp"
 #include "system/machine.hpp"
+#include "tuning_db/kernel_cache.hpp"
 
 namespace offblas {
 
@@ -30,6 +31,18 @@ void start_warm_up(const Settings& settings, std::span<const KernelKey> kernels)
                private_launch(settings).environment);
 } catch (const std::bad_alloc&) {
   // The program's own start goes on.
+}
+
+void start_worker_ahead(const Settings& settings) {
+  if (settings.mode == Mode::host || !settings.shares_worker) return;
+  std::vector<KernelKey> kernels{{Precision::f64}};
+  for (const bool is_lapack : {false, true}) {
+    const PerPrecision<bool> cached = cached_precisions(settings.cache_folder, is_lapack);
+    for (const Precision precision : kPrecisions) {
+      if (cached[index_of(precision)]) kernels.push_back({precision, is_lapack});
+    }
+  }
+  start_warm_up(settings, kernels);
 }
 
 }  // namespace offblas

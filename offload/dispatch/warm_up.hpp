@@ -20,4 +20,7 @@ struct WarmUp {
 // Returns at once. Nothing depends on it, so a failure goes unsaid.
 void start_warm_up(const Settings& settings, std::span<const KernelKey> kernels) noexcept;
 
+// Beside a program's own start-up: for double precision, and all that earlier programs have used.
+void start_worker_ahead(const Settings& settings);
+
 }  // namespace offblas

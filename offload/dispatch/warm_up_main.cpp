@@ -1,7 +1,5 @@
 // offblas-warm-up: see WarmUp.
 
-#include <sys/syscall.h>
-
 #include <cstdio>
 
 #include "offload/dispatch/warm_up.hpp"
@@ -17,7 +15,8 @@ struct NoReport final : DeviceObserver {
 };
 
 void warm_up(const WarmUp& request) {
-  const Descriptor program(static_cast<int>(syscall(SYS_pidfd_open, request.program, 0)));
+  close_from(STDERR_FILENO + 1);
+  const Descriptor program = watch_process(request.program);
   // The program must not find a child that it did not make.
   if (fork() != 0) return;
   Settings settings = parse_settings(secure_getenv);

@@ -2,6 +2,7 @@
 
 #include "offload/transport/trace.hpp"
 #include "problem/elements.hpp"
+#include "system/machine.hpp"
 
 namespace offblas {
 
@@ -29,8 +30,8 @@ void Pipeline::begin(std::span<const Work> work) {
   constexpr double kBytesWorthAThread = 768 << 10;
   double bytes = 0;
   for (const Work& step : work) bytes += step.bytes;
-  copy_threads_.employ(
-      static_cast<int>(std::min<double>(thread_count_ - 1, bytes / kBytesWorthAThread)));
+  const int allowed = std::min(thread_count_, copy_thread_cap.load());
+  copy_threads_.employ(static_cast<int>(std::min<double>(allowed - 1, bytes / kBytesWorthAThread)));
 }
 
 // Uploads come first, because everything else waits for them.

@@ -12,6 +12,8 @@
 #include <cerrno>
 #include <csignal>
 
+#include "system/files.hpp"
+
 namespace offblas {
 namespace {
 
@@ -55,7 +57,7 @@ constinit std::atomic<Reaper*> reapers = nullptr;
   setpgid(0, 0);
   signal(SIGCHLD, SIG_DFL);
   reaper.result = (*reaper.spawn)();
-  closefrom(0);
+  close_from(0);
   static_cast<void>(chdir("/") != 0);
   reaper.is_spawning = 0;
   bare_syscall(SYS_futex, reinterpret_cast<long>(&reaper.is_spawning), FUTEX_WAKE, 1);

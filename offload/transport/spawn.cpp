@@ -9,6 +9,7 @@
 
 #include "offload/protocol/worker_options.hpp"
 #include "offload/transport/reaper.hpp"
+#include "system/files.hpp"
 
 namespace offblas {
 namespace {
@@ -30,13 +31,19 @@ int spawn_orphan(const std::string& executable, std::vector<std::string> words,
   words.insert(words.begin(), executable);
   const std::vector<char*> arguments = pointers_to(words), environment = pointers_to(variables);
 
+  // Copies, since these may have the very numbers that they are to be given. The child closes the
+  // program's other descriptors itself.
+  const auto copy_of = [](int number) {
+    return Descriptor(fcntl(number, F_DUPFD_CLOEXEC, kSocketDescriptor + 1));
+  };
+  const Descriptor own_output = copy_of(output), own_socket = copy_of(socket);
+  if ((output >= 0 && !own_output) || (socket >= 0 && !own_socket)) return EMFILE;
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_adddup2(&files, output >= 0 ? output : STDIN_FILENO, stream);
-  if (socket >= 0) posix_spawn_file_actions_adddup2(&files, socket, kSocketDescriptor);
-  posix_spawn_file_actions_addclosefrom_np(&files, kSocketDescriptor + (socket >= 0 ? 1 : 0));
+    posix_spawn_file_actions_adddup2(&files, own_output ? own_output.get() : STDIN_FILENO, stream);
+  if (own_socket) posix_spawn_file_actions_adddup2(&files, own_socket.get(), kSocketDescriptor);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/syscall.h>
 
 #include <map>
 
@@ -59,7 +60,7 @@ std::string events_of(Timeline& timeline, std::size_t device) {
 Traced::~Traced() {
   if (span_.start == 0) return;
   span_.end = now();
-  span_.track = gettid();
+  span_.track = static_cast<pid_t>(syscall(SYS_gettid));
   timeline_.add(span_);
 }
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "offload/worker/discovery.hpp"
+#include "system/files.hpp"
 
 namespace offblas {
 
@@ -20,7 +21,7 @@ Drivers probe_drivers() {
   for (const std::string& file : files) {
     if (children.emplace_back(fork()) != 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    closefrom(STDERR_FILENO + 1);  // Clients learn of the worker's end from its sockets.
+    close_from(STDERR_FILENO + 1);  // Clients learn of the worker's end from its sockets.
     devices_of({file});
     _exit(kSurvived);
   }

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 
 #include <csignal>
 #include <thread>
@@ -123,8 +122,7 @@ class Listener {
         std::make_shared<Client>(std::move(connection), channel, *entry, hello->sender);
     send_message(socket, kProtocol, files);
     std::thread(run_session, std::ref(worker_), client).detach();
-    clients_.push_back(
-        {client, Descriptor(static_cast<int>(syscall(SYS_pidfd_open, hello->sender, 0)))});
+    clients_.push_back({client, watch_process(hello->sender)});
     if (!worker_.is_stopping) deadline_ = 0;
   } catch (const std::system_error&) {
     // No memory or thread is left for this one, but the others go on.

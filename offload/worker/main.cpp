@@ -24,6 +24,7 @@ Descriptor leave_parent(const WorkerOptions& options) {
 }
 
 void run(const WorkerOptions& options) {
+  close_from(options.is_shared() ? kSocketDescriptor : kSocketDescriptor + 1);  // The program's.
   Descriptor socket = leave_parent(options);
   if (!socket) return;  // Another worker has won the race for the address.
   fcntl(socket.get(), F_SETFD, FD_CLOEXEC);

@@ -239,6 +239,52 @@ constexpr const char* kDispatcher = R"(
   }
 )";
 
+// FlexiBLAS passes on LAPACK too, loads its back end in a constructor, and first probes how that
+// returns complex numbers. The back end's own inner calls then lead to FlexiBLAS again.
+TEST_F(Binding, ADispatchersCallsReachTheDevice) {
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer's runtime cannot be loaded late";
+  sandbox.write("flexi.c", R"(
+    #include <complex.h>
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    #define PASS_ON(name) static long (*real_##name)(); \
+      long name(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k, long l, long m) { \
+        return real_##name(a, b, c, d, e, f, g, h, i, j, k, l, m, 1, 1); }
+    #define NAMES(X) X(dgemm_) X(dgetrf_) X(dgesv_) X(dgeqrf_) X(dgelsy_) X(isamax_) X(idamax_)
+    NAMES(PASS_ON)
+    void flexiblas_switch(void) {}
+    __attribute__((constructor)) static void load(void) {
+      void* back_end = dlopen(getenv("FLEXIBLAS"), RTLD_NOW | RTLD_LOCAL);
+      long zero = 0, length = 0xffffffff00000003, one = 1;
+      double complex result = I, nothing = 0;
+      ((void (*)())dlsym(back_end, "zdotc_"))(&result, &zero, &nothing, &zero, &nothing, &zero);
+      if (result != I || ((int (*)())dlsym(back_end, "isamax_"))(&length, (float[]){1, 9, 1}, &one) != 2) abort();
+      #define LOOK_UP(name) real_##name = dlsym(back_end, #name);
+      NAMES(LOOK_UP)
+    })");
+  sandbox.write("main.c", R"(
+    #include <stdio.h>
+    int main(void) {
+      int n = 2, one = 1, info, rank, lwork = 99, pivots[2] = {0};
+      double a[] = {2, 0, 0, 4}, x[] = {2, 8}, y[2], work[99], unit = 1, zero = 0;
+      dgesv_(&n, &one, a, &n, pivots, x, &n, &info);
+      dgemm_("N", "N", &n, &one, &n, &unit, a, &n, x, &n, &zero, y, &n);
+      dgelsy_(&n, &n, &one, a, &n, y, &n, pivots, &zero, &rank, work, &lwork, &info);
+      printf("%g %g %g %g", x[0], x[1], y[0], y[1]);
+    })");
+  build("lib flexi.c -o libflexi.so; cc -w -std=gnu89 main.c ./libflexi.so");
+  for (const std::string& launcher : {std::string(), cli_path() + " run -q "}) {
+    for (const std::string mode : {"auto", "device"}) {
+      const Outcome outcome = sandbox.shell({{"FLEXIBLAS", library_path()}, {"OFFBLAS_MODE", mode}},
+                                            launcher + "./a.out");
+      EXPECT_EQ(outcome.out, "1 2 1 2") << outcome.err;
+      for (const char* routine : {"dgesv", "dgemm"})
+        EXPECT_EQ((mode == "auto" ? outcome.host_calls : outcome.device_calls).at(routine), 1)
+            << launcher << routine;
+    }
+  }
+}
+
 TEST_F(Binding, ItCanBeADispatchersBackEnd) {
   sandbox.write("dispatcher.c", kDispatcher);
   sandbox.write("main.c", R"(

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "cblas_shim/routine_list.hpp"
 #include "tests/support/sandbox.hpp"
@@ -92,10 +93,19 @@ class JumpProbe {
                                                                                  scalar[0], 7);
         },
         words);
+    words_ = words;
+    reals_ = {scalar[0], 7};
     if (caller == nullptr || module_of(caller) == module_of(entry_)) return false;
-    EXPECT_EQ(*static_cast<decltype(words)*>(dlsym(host_, "words")), words);
-    EXPECT_EQ(*static_cast<decltype(scalar)*>(dlsym(host_, "reals")), (std::array{scalar[0], 7.0}));
+    expect_arguments_as_given(words_.size());
     return true;
+  }
+
+  // In the last call.
+  void expect_arguments_as_given(std::size_t count) const {
+    const auto* arrived = static_cast<const std::int64_t*>(dlsym(host_, "words"));
+    EXPECT_EQ(std::vector(arrived, arrived + count),
+              std::vector(words_.begin(), words_.begin() + count));
+    EXPECT_EQ((*static_cast<std::array<double, 2>*>(dlsym(host_, "reals"))), reals_);
   }
 
  private:
@@ -110,6 +120,8 @@ class JumpProbe {
   bool is_cblas_;
   void* host_;
   void* entry_;
+  std::array<std::int64_t, 14> words_{};
+  std::array<double, 2> reals_{};
 };
 
 struct ShortCut : testing::Test {
@@ -167,6 +179,17 @@ TEST_F(ShortCut, LeavesAProductWithAZeroAlphaToTheDecoder) {
       EXPECT_EQ(probe.jumps({2, 2, 2}, alpha), !routine.is_gemm_like());
     for (const double alpha : {2.0, -1e-30, 1e30}) EXPECT_TRUE(probe.jumps({2, 2, 2}, alpha));
   });
+}
+
+TEST_F(ShortCut, PassesEveryArgumentOnWhileItCounts) {
+  probe_all({{"OFFBLAS_REPORT", sandbox.path("calls.jsonl")}},
+            [](const ListedRoutine& routine, JumpProbe& probe) {
+              for (int call = 0; call < 300; ++call) probe.jumps({2, 2, 2});
+              probe.expect_arguments_as_given(routine.is_gemm_like() ? 14 : 11);
+            });
+  const auto routines = nlohmann::json::parse(sandbox.read("calls.jsonl"))["routines"];
+  for (const ListedRoutine& routine : listed_routines())
+    EXPECT_EQ(routines[routine.name]["host_calls"], 2 * 301) << routine.name;
 }
 
 TEST_F(ShortCut, IsClosedWhileCallsAreCounted) {

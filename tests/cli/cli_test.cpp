@@ -3,7 +3,10 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "cblas_shim/routine_list.hpp"
+#include "system/text.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tuning_db/database.hpp"
 
 namespace offblas::test {
 namespace {
@@ -94,6 +97,57 @@ TEST_F(Cli, ExplainGivesBothSidesAndTheirSource) {
   EXPECT_THAT(offblas("explain dgemm 1 2").err, HasSubstr("expected N or MxNxK"));
   EXPECT_THAT(offblas("explain dgemm 9000", {{"OFFBLAS_MODE", "host"}}).out,
               HasSubstr("OFFBLAS_MODE is host"));
+}
+
+TEST_F(Cli, ExplainTakesEveryRoutineThatAReportCanList) {
+  std::string script;
+  for (const char* name : kRoutineNames) {
+    // One precision of each, and another of the complex ones, keeps this quick.
+    if (name[0] == 'd' || name[0] == 'c')
+      script +=
+          cli_path() + " explain --json --as nvidia-sm90 " + name + " 3000 | tr -d '\\n'; echo\n";
+  }
+  sandbox.write("all.sh", script);
+  const Outcome outcome = sandbox.shell({}, "sh all.sh");
+  EXPECT_EQ(outcome.err, "");
+  std::map<std::string, nlohmann::json> answers;
+  for (const std::string& line : split(outcome.out, '\n')) {
+    const auto answer = nlohmann::json::parse(line);
+    answers[answer["case"]] = answer;
+  }
+  EXPECT_EQ(std::ssize(answers), count_of("\n", script));
+  EXPECT_EQ(answers["dgesv:3000"]["decision"], "device");
+  EXPECT_GE(answers["dgesv:3000"]["device"]["bytes_up"], 2 * 8 * 3000 * 3000);
+  EXPECT_EQ(answers["dger:3000"]["decision"], "host");
+  EXPECT_THAT(answers["dgeev:3000"]["reason"].get<std::string>(), HasSubstr("no device path"));
+  EXPECT_THAT(offblas("explain dormqr 0").err, HasSubstr("dormqr needs sizes"));
+  EXPECT_THAT(offblas("explain dormqr 9 9 99 LT").err, HasSubstr("refuses its argument 5"));
+  EXPECT_THAT(offblas("explain dgemmm 9").err, HasSubstr("\"dgemmm\""));
+}
+
+TEST_F(Cli, ExplainEstimatesForEveryShippedGpuWithoutADriver) {
+  for (const DatabaseFile& file : database_files({})) {
+    if (file.name == "generic" || file.name == "cpu") continue;
+    const Outcome outcome = offblas("explain sgemm 8192 --as " + file.name, no_driver());
+    EXPECT_THAT(outcome.out,
+                ContainsRegex("^Estimates for .* by the profile " + file.name + " .*estimated"));
+    EXPECT_EQ(outcome.err, "");
+  }
+  EXPECT_THAT(offblas("explain sgemm 9 --as voodoo").err, HasSubstr("nvidia-sm90"));
+  EXPECT_EQ(offblas("run --as voodoo echo ran").out, "");
+}
+
+TEST_F(Cli, DoctorQualifiesOnlyWhatWouldBeUsedAndShowsItsProgress) {
+  const Environment two{{"POCL_DEVICES", "pthread pthread"},
+                        {"OCL_ICD_VENDORS", "pocl.icd"},
+                        {"OFFBLAS_DEVICE", "1"}};
+  const Outcome outcome = offblas("doctor", two);
+  EXPECT_THAT(outcome.out, HasSubstr("device 0: it would not be used"));
+  EXPECT_THAT(outcome.out, ContainsRegex("device 1, precision z: [^\n]* passes"));
+  EXPECT_THAT(outcome.err, HasSubstr("[4/4] device 1"));
+  EXPECT_EQ(count_of("device 0, precision", outcome.out), 0);
+  EXPECT_THAT(offblas("doctor --all", two).out,
+              ContainsRegex("device 0, precision z: [^\n]* passes"));
 }
 
 TEST_F(Cli, RunLeavesAReportInAPipeToItsReader) {

@@ -63,6 +63,29 @@ TEST_F(Db, ABadImportChangesNothing) {
   EXPECT_THAT(db("import missing").err, HasSubstr("No such file"));
 }
 
+TEST_F(Db, AnImportPastALimitIsRefusedWhole) {
+  const auto repeated = [](const std::string& text, int times) {
+    std::string all;
+    for (int i = 0; i < times; ++i) all += text;
+    return all;
+  };
+  const std::string head = R"({"format_version": 1, "match": {}, "mine": )";
+  json many{{"format_version", 1}};
+  for (int i = 0; i <= 1000; ++i) many["files"][std::to_string(i)] = json::parse(head + "1}");
+  for (const auto& [cause, text] :
+       Environment{{"larger than 16 MiB", std::string(17 << 20, ' ')},
+                   {"larger than 1 MiB", head + '"' + std::string(2 << 20, 'x') + "\"}"},
+                   {"600,000 values", head + "[" + repeated("{},", 5'000'000) + "{}]}"},
+                   {"32 deep", head + std::string(15 << 20, '[')},
+                   {"1,000 files", many.dump()}}) {
+    sandbox.write("big.json", text);
+    const std::string limit = is_sanitized() ? "" : "ulimit -v 262144; ";
+    EXPECT_THAT(sandbox.shell({}, limit + cli_path() + " db import big.json").err,
+                HasSubstr(cause));
+  }
+  EXPECT_EQ(json::parse(db("export").out)["files"].size(), 0);
+}
+
 TEST_F(Db, AnImportStaysInTheFolder) {
   sandbox.write(
       "odd.json",

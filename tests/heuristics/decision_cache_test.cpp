@@ -43,7 +43,7 @@ TEST_F(CachedDecision, CoversNoLargerCallAndNoOtherRoutine) {
 TEST_F(CachedDecision, FollowsNoCallThatADeviceMightTake) {
   quick.note(of_routine(0), Reason::host_faster, 200e-6);
   for (const Reason reason : {Reason::too_close, Reason::start_not_repaid, Reason::device_busy,
-                              Reason::device_starting, Reason::exploration, Reason::cached})
+                              Reason::device_starting, Reason::exploration})
     quick.note(of_routine(0), reason, kQuick);
   EXPECT_FALSE(quick.keeps_on_host(of_routine(0)));
 }

@@ -220,21 +220,26 @@ TEST(HostSpeed, ComesFromTheNearestMeasurementOfTheSameLibrary) {
   EXPECT_FALSE(host_speed(measured, "mkl", 16).is_measured);
 }
 
-TEST_F(Deciding, ADeviceWithoutFp64KeepsSingleAndComplexSingle) {
+TEST_F(Deciding, ADeviceWithoutFp64TakesDoublePrecisionOnlyByEmulation) {
   DeviceInfo info = made_up_device(DeviceType::gpu, "intel");
   info.has_fp64 = false;
   start(info);
   state.mode = Mode::device;
   for (const Precision precision : kPrecisions) {
+    device.fp64 = Fp64Mode::automatic;
+    EXPECT_EQ(square(1, precision).reason, Reason::device_mode);
+    device.fp64 = Fp64Mode::native;
     EXPECT_EQ(square(1, precision).reason,
               is_double(precision) ? Reason::unsupported_precision : Reason::device_mode);
   }
 }
 
-TEST_F(Deciding, SlowFp64StaysOnTheHostWhileSingleMoves) {
+TEST_F(Deciding, SlowFp64StaysOnTheHostUnlessItIsEmulated) {
   DeviceInfo consumer = made_up_device(DeviceType::gpu, "nvidia", "sm_86");
   consumer.compute_units = 46;
   start(consumer);
+  EXPECT_EQ(square(8192).reason, Reason::device_faster);
+  device.fp64 = Fp64Mode::native;
   EXPECT_EQ(square(8192).reason, Reason::host_faster);
   EXPECT_EQ(square(8192, Precision::f32).reason, Reason::device_faster);
 }

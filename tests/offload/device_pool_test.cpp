@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/gemm_trial.hpp"
+#include "tests/support/sandbox.hpp"
 #include "tests/support/solver_trial.hpp"
 #include "tests/support/trial.hpp"
 

@@ -43,7 +43,8 @@ class TickingProcess {
 
   static inline Seconds tick = 0;
   const Settings& settings_ = *new Settings(settings_from_environment());
-  Dispatcher& dispatcher_ = *new Dispatcher(settings_, clock);  // Its threads may outlive us.
+  Dispatcher& dispatcher_ =
+      *new Dispatcher(settings_, *new Report(settings_, 0), clock);  // Its threads may outlive us.
   Resolution host_ = resolve("dgetrf_", nullptr, settings_, Service::lapack, Getrf::kHostRoutines);
   void* library_ = default_host(settings_).library;
 };

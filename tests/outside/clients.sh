@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs real work under the preload. Each program checks its own results without a BLAS.
-# usage: clients.sh BUILD r|octave|gsl|lapacke|PYTHON
+# usage: clients.sh BUILD r|r-stand-in|octave|julia|gsl|lapacke|PYTHON
 set -euo pipefail
 # shellcheck source=tests/outside/common.sh
 source "$(dirname "$0")/common.sh"
@@ -9,6 +9,20 @@ case $2 in
 r)
   command -v Rscript >/dev/null || skip "needs the package r-base-core"
   command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv dgesv dpotrf dpotri dsyevr dgesdd)
+  ;;
+r-stand-in)
+  command -v Rscript >/dev/null || skip "needs the package r-base-core"
+  library=${runtime:+$runtime:}$build/lib/offblas/libblas.so.3
+  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm)
+  ;;
+julia)
+  [[ -x $build/julia/bin/julia ]] || skip "needs Julia from conda-forge"
+  export JULIA_DEPOT_PATH=$work/depot:
+  OFFBLAS_MODE=device "$build/bin/offblas" run -- "$build/julia/bin/julia" -O0 "$here/work.jl" 2>summary ||
+    fail "$(cat summary)"
+  grep -q 'dgeevx .* no device path' summary || fail "$(cat summary)"
+  expect_device_calls dgemm dgetrf dgetrs dsyevr
+  exit
   ;;
 octave)
   command -v octave-cli >/dev/null || skip "needs the package octave"

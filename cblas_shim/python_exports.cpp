@@ -1,0 +1,73 @@
+// What the Python package calls. None of it is for other programs.
+
+#include <cstring>
+
+#include "cblas_shim/adoption.hpp"
+#include "cblas_shim/imports.hpp"
+#include "cblas_shim/process.hpp"
+#include "offload/dispatch/warm_up.hpp"
+#include "system/machine.hpp"
+
+namespace offblas {
+namespace {
+
+void route_all() {
+  route_callers();
+  route_imports();
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// Counts calls from now on. `load_hook` is that of python/load_hook.c, or null under a preload.
+// Returns false if there is no memory.
+bool offblas_switch_on(void (**load_hook)(const void*)) noexcept try {
+  Process::get().report().switch_on();
+  route_all();
+  if (load_hook != nullptr) {
+    *load_hook = adopt_object_at;
+    adopt_loaded_objects();
+  }
+  if (Process::get().settings().ledger_folder.empty()) {  // Or `offblas run` has done it.
+    const ThreadStateGuard guard;
+    start_worker_ahead(Process::get().settings());
+  }
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+// Both are values of Mode. Returns the earlier one, or -1 if there is no memory.
+int offblas_set_mode(int mode) noexcept try {
+  const Mode earlier = Process::get().mode();
+  Process::get().set_mode(static_cast<Mode>(mode));
+  route_all();
+  return static_cast<int>(earlier);
+} catch (const std::exception&) {
+  return -1;
+}
+
+// For the caller to free. Null if there is no memory.
+char* offblas_report_line() noexcept try {
+  return strdup(Process::get().report().line().c_str());
+} catch (const std::exception&) {
+  return nullptr;
+}
+
+int offblas_get_num_threads() noexcept try {
+  return std::min(copy_thread_count(Process::get().settings()), copy_thread_cap.load());
+} catch (const std::exception&) {
+  return 1;
+}
+
+// Setting the count that was read before any limit takes the limit away again.
+void offblas_set_num_threads(int count) noexcept {
+  copy_thread_cap = INT_MAX;
+  if (count < offblas_get_num_threads()) copy_thread_cap = std::max(count, 1);
+}
+}
+#pragma GCC visibility pop
+
+}  // namespace offblas

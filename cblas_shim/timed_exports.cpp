@@ -1,0 +1,16 @@
+// The exported names of the routines that are only timed.
+
+#include "cblas_shim/counted_call.hpp"
+#include "cblas_shim/stubs.hpp"
+
+namespace offblas {
+
+// clang-format off
+#define TIMED_ENTRY(symbol, name, first_size, sizes, lwork, arguments)                      \
+  OFFBLAS_EXPORT_AS(symbol, times, "",                                                      \
+    Undecoded<arguments>::timed<Listed::name, TimedSignature{first_size, sizes, lwork}>)
+#define EXPORT_TIMED(name, p, ...) FORTRAN_NAMES(TIMED_ENTRY, name, name, __VA_ARGS__)
+OFFBLAS_TIMED(EXPORT_TIMED)
+// clang-format on
+
+}  // namespace offblas

@@ -1,0 +1,126 @@
+#include "cli/summary/html.hpp"
+
+#include "system/text.hpp"
+
+namespace offblas::cli {
+namespace {
+
+// It names no colour for text or ground, so that it suits a notebook's theme.
+constexpr const char* kStyle = R"(<style>
+.offblas { font: 14px/1.5 system-ui, sans-serif; max-width: 70em; margin: 1em auto; padding: 0 1em }
+.offblas p { margin: .4em 0 }
+.offblas .table { overflow-x: auto; margin: .8em 0 }
+.offblas table { border-collapse: collapse; width: 100%; table-layout: auto; font-size: inherit }
+.offblas th, .offblas td { padding: .3em .7em; border-bottom: 1px solid #8884; text-align: right;
+  white-space: nowrap; font-variant-numeric: tabular-nums }
+.offblas .words { text-align: left; white-space: normal }
+.offblas .bar { display: flex; width: 10em; height: .9em; background: #8882 }
+.offblas .device { background: #2a7de1 }
+.offblas .host { background: #e8912d }
+.offblas .legend span { white-space: nowrap; margin-right: .8em }
+.offblas .legend i { display: inline-block; width: .8em; height: .8em; margin-right: .3em }
+.offblas svg { width: 100%; font-size: 10px }
+.offblas svg text { fill: currentColor }
+</style>
+)";
+
+std::string paragraphs_of(const std::vector<std::string>& lines) {
+  std::string html;
+  for (std::string line : lines) {
+    line[0] = static_cast<char>(std::toupper(line[0]));
+    html += "<p>";
+    bool is_code = false;  // Remedies put commands between backticks.
+    for (const std::string& part : split(line, '`')) {
+      html += is_code ? "<code>" + escaped(part) + "</code>" : escaped(part);
+      is_code = !is_code;
+    }
+    html += "</p>\n";
+  }
+  return html;
+}
+
+std::string row_html(const char* tag, const std::vector<std::string>& cells,
+                     const std::string& bar) {
+  std::string html = "<tr>";
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const bool is_words = i == 0 || i + 1 == cells.size();
+    html += fmt::format("<{0}{1}>{2}</{0}>", tag, is_words ? R"( class="words")" : "",
+                        escaped(cells[i]));
+    if (i == 0 && !bar.empty()) html += fmt::format(R"(<{0} class="words">{1}</{0}>)", tag, bar);
+  }
+  return html + "</tr>\n";
+}
+
+std::string section_html(const char* heading, const Section& section) {
+  double longest = 0;
+  for (const Row& row : section.rows)
+    longest = std::max(longest, row.device_share + row.host_share);
+  const bool has_bars = longest > 0;
+  const double scale = 100 / std::max(1.0, longest);
+  std::string table =
+      row_html("th", section.headings,
+               has_bars ? R"(<span class="legend"><span><i class="device"></i>device</span>)"
+                          R"(<span><i class="host"></i>host</span></span>)"
+                        : "");
+  for (const Row& row : section.rows) {
+    table += row_html(
+        "td", row.cells,
+        has_bars
+            ? fmt::format(R"(<div class="bar"><div class="device" style="width:{:.1f}%"></div>)"
+                          R"(<div class="host" style="width:{:.1f}%"></div></div>)",
+                          scale * row.device_share, scale * row.host_share)
+            : "");
+  }
+  return fmt::format("<h2>{}</h2>\n{}<div class=\"table\"><table>\n{}</table></div>\n{}", heading,
+                     paragraphs_of(section.lines_before), table,
+                     paragraphs_of(section.lines_after));
+}
+
+Section processes_of(const Summary& summary) {
+  constexpr std::size_t kMaxRows = 256;
+  Section section{{}, process_headings(), {}, {}};
+  const std::size_t count = summary.processes.size();
+  for (std::size_t i = 0; i < std::min(count, kMaxRows); ++i)
+    section.rows.push_back(row_of(summary.processes[i]));
+  if (count > kMaxRows)
+    section.lines_after.push_back(
+        fmt::format("`offblas report` lists the other {} too.", count - kMaxRows));
+  return section;
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string html;
+  for (const char letter : printable(text)) {
+    const bool is_special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    html += is_special ? fmt::format("&#{};", static_cast<int>(letter)) : std::string{letter};
+  }
+  return html;
+}
+
+std::string page_of(const Summary& summary, const std::optional<Estimate>& estimate,
+                    const std::optional<TraceFile>& trace) {
+  std::string body = section_html("Where the time went", profile_of(summary));
+  if (estimate) body += section_html("With another GPU", estimate_of(summary, *estimate));
+  if (trace) body += "<h2>Timeline</h2>\n" + timeline_html(*trace);
+  if (summary.processes.size() > 1) body += section_html("Processes", processes_of(summary));
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>offblas profile</title>
+</head>
+<body>
+<div class="offblas tex2jax_ignore mathjax_ignore">
+{}{}</div>
+</body>
+</html>
+)",
+                     kStyle, body);
+}
+
+}  // namespace offblas::cli

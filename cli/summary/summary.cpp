@@ -1,0 +1,195 @@
+#include "cli/summary/summary.hpp"
+
+#include <bit>
+#include <cmath>
+
+namespace offblas::cli {
+namespace {
+
+using nlohmann::json;  // An ordered object would take quadratic time to parse.
+
+constexpr std::size_t kMaxProcesses = 2'000'000, kMaxPlaces = 100'000, kMaxRoutines = 1000;
+constexpr std::size_t kMaxBins = 1000;  // Of one routine. Further ones only lose their detail.
+
+const json& field_at(const json& fields, const char* key) {
+  static const json absent;
+  if (!fields.is_object()) throw std::invalid_argument("expected an object");
+  return fields.contains(key) ? fields[key] : absent;
+}
+
+void require(bool is_valid, const char* key, const char* expectation) {
+  if (!is_valid) throw std::invalid_argument(fmt::format("{} is no {}", key, expectation));
+}
+
+std::uint64_t count_at(const json& fields, const char* key, bool is_optional = false) {
+  const json& value = field_at(fields, key);
+  if (is_optional && value.is_null()) return 0;
+  require(value.is_number_unsigned() && value < 1e15, key, "count");
+  return value;
+}
+
+// Lines of earlier releases lack some.
+double number_at(const json& fields, const char* key) {
+  const json& value = field_at(fields, key);
+  if (value.is_null()) return 0;
+  const bool may_be_negative = std::string_view(key) == "saved_seconds";
+  require(
+      value.is_number() && (may_be_negative || value >= 0) && std::abs(value.get<double>()) < 1e30,
+      key, "number in range");
+  return value;
+}
+
+std::optional<std::string> text_at(const json& fields, const char* key, std::size_t longest = 256) {
+  const json& value = field_at(fields, key);
+  if (value.is_null()) return std::nullopt;
+  require(value.is_string() && value.get_ref<const std::string&>().size() <= longest, key,
+          "short text");
+  return value;
+}
+
+template <class T>
+std::vector<T> numbers_at(const json& fields, const char* key, std::size_t most) {
+  const json& value = field_at(fields, key);
+  if (value.is_null()) return {};
+  require(value.is_array() && value.size() <= most, key, "short list");
+  return value.get<std::vector<T>>();
+}
+
+RoutineSummary routine_from(const json& fields) {
+  RoutineSummary routine;
+  routine.add({count_at(fields, "device_calls"), count_at(fields, "host_calls"),
+               number_at(fields, "device_seconds"), number_at(fields, "host_seconds"),
+               number_at(fields, "saved_seconds")});
+  routine.emulated_calls = count_at(fields, "emulated_calls", /*is_optional=*/true);
+  for (const auto& [reason, sum] : field_at(fields, "host_reasons").items())
+    routine.host_reasons[reason.substr(0, 64)] = {count_at(sum, "calls"),
+                                                  number_at(sum, "seconds")};
+  for (const json& bin : field_at(fields, "sizes")) {
+    const RoutineSummary::Size size{
+        {}, text_at(bin, "flags", 4).value_or(""), numbers_at<Index>(bin, "sizes", 3)};
+    std::uint32_t key = 0;
+    for (const Index each : size.sizes)
+      key = key << 8 | static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(each)));
+    routine.sizes.try_emplace(key, size).first->second.add(
+        {count_at(bin, "calls"), number_at(bin, "host_seconds"), number_at(bin, "flops")});
+  }
+  return routine;
+}
+
+template <class Bins>
+void add_bins(const Bins& from, Bins& to) {
+  for (const auto& [key, bin] : from) {
+    if (const auto known = to.find(key); known != to.end()) {
+      known->second.add(bin);
+    } else if (to.size() < kMaxBins) {
+      to.emplace(key, bin);
+    }
+  }
+}
+
+}  // namespace
+
+void Tally::add(const Tally& other) {
+  device_calls += other.device_calls;
+  host_calls += other.host_calls;
+  device_seconds += other.device_seconds;
+  host_seconds += other.host_seconds;
+  saved_seconds += other.saved_seconds;
+}
+
+Json Tally::as_json() const {
+  return {{"device_calls", device_calls},
+          {"host_calls", host_calls},
+          {"device_seconds", device_seconds},
+          {"host_seconds", host_seconds},
+          {"saved_seconds", saved_seconds}};
+}
+
+void Portion::add(const Portion& other) {
+  calls += other.calls;
+  host_seconds += other.host_seconds;
+  flops += other.flops;
+}
+
+void Summary::add(std::string_view line) {
+  const json report = json::parse(line);
+  ProcessSummary process;
+  process.pid = report.at("pid");
+  if (const json& rank = field_at(report, "rank"); !rank.is_null()) process.rank = rank.get<int>();
+  process.faults = count_at(report, "faults");
+  ProcessSummary::Place place{text_at(report, "node").value_or(""), text_at(report, "device", 1100),
+                              numbers_at<int>(report, "device_indices", 64)};
+  const std::optional<std::string> trace = text_at(report, "trace", 4096);
+  const Seconds started = number_at(report, "started"), wall = number_at(report, "wall_seconds");
+  require(report.at("routines").is_object(), "routines", "object");
+  std::vector<std::pair<std::string, RoutineSummary>> own;
+  for (const auto& [name, fields] : report["routines"].items()) {
+    require(name.size() <= 64, "a routine's name", "short text");
+    own.emplace_back(name, routine_from(fields));
+  }
+
+  for (const auto& [name, routine] : own) {
+    RoutineSummary& sum = routines[name];
+    sum.add(routine);
+    sum.emulated_calls += routine.emulated_calls;
+    add_bins(routine.host_reasons, sum.host_reasons);
+    add_bins(routine.sizes, sum.sizes);
+    process.add(routine);
+  }
+  if (place.device) devices.insert(*place.device);
+  process.place = &*places_.insert(std::move(place)).first;
+  faults += process.faults;
+  if (trace) trace_file = *trace;
+  if (wall > 0) lifetimes_.emplace_back(started, wall);
+  processes.push_back(process);
+  if (processes.size() > kMaxProcesses)
+    throw std::length_error("there are more than 2,000,000 lines");
+  if (places_.size() > kMaxPlaces)
+    throw std::length_error("there are more than 100,000 nodes and devices");
+  if (routines.size() > kMaxRoutines) throw std::length_error("there are more than 1,000 routines");
+}
+
+void Summary::close() {
+  const auto by_rank = [](const auto& a, const auto& b) { return a.rank < b.rank; };
+  if (!std::ranges::is_sorted(processes, by_rank)) std::ranges::stable_sort(processes, by_rank);
+  std::ranges::sort(lifetimes_);
+  // Counted from the first start, so that a short life is not lost to rounding.
+  Seconds covered_until = 0;
+  for (const auto& [started, length] : lifetimes_) {
+    const Seconds begin = started - lifetimes_.front().first;
+    wall_seconds += std::max(0.0, begin + length - std::max(begin, covered_until));
+    covered_until = std::max(covered_until, begin + length);
+  }
+}
+
+// The processes are printed one by one, since all together could fill the memory.
+void Summary::print_as_json(const Json& further_fields) const {
+  Json all{{"devices", devices},
+           {"faults", faults},
+           {"wall_seconds", wall_seconds > 0 ? Json(wall_seconds) : Json()},
+           {"routines", Json::object()}};
+  for (const auto& [name, routine] : routines) {
+    Json& fields = all["routines"][name] = routine.as_json();
+    fields["emulated_calls"] = routine.emulated_calls;
+    fields["host_reasons"] = Json::object();
+    for (const auto& [reason, sum] : routine.host_reasons)
+      fields["host_reasons"][reason] = {{"calls", sum.calls}, {"seconds", sum.host_seconds}};
+  }
+  all.update(further_fields);
+  const std::string head = json_text(all, 2);
+  fmt::print("{},\n  \"processes\": [", head.substr(0, head.rfind('\n')));
+  const char* separator = "";
+  for (const ProcessSummary& process : processes) {
+    Json entry{{"pid", process.pid},
+               {"node", process.place->node},
+               {"rank", or_null(process.rank)},
+               {"device", or_null(process.place->device)},
+               {"device_indices", process.place->device_indices},
+               {"faults", process.faults}};
+    entry.update(process.as_json());
+    fmt::print("{}\n    {}", std::exchange(separator, ","), json_text(entry));
+  }
+  fmt::print("\n  ]\n}}\n");
+}
+
+}  // namespace offblas::cli

@@ -1,0 +1,181 @@
+#include "cli/summary/view.hpp"
+
+#include <fmt/ranges.h>
+
+namespace offblas::cli {
+namespace {
+
+std::string share_of(Seconds part, Seconds whole) {
+  if (part <= 0 || whole <= 0) return "-";
+  return part < 0.005 * whole ? "<1%" : fmt::format("{:.0f}%", 100 * part / whole);
+}
+
+// Of all its calls together, against the host's predicted time.
+std::string gain_of(const Tally& tally) {
+  if (tally.device_calls == 0 || tally.seconds() <= 0) return "-";
+  const double gain = std::max(0.0, 1 + tally.saved_seconds / tally.seconds());
+  if (gain < 0.01) return "<0.01x";
+  return fmt::format("{:.{}f}x", gain, gain < 1 ? 2 : gain < 10 ? 1 : 0);
+}
+
+std::string counted(std::uint64_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string words_for(const std::string& reason) {
+  const std::optional<Reason> known = reason_named(reason);
+  return known ? describe(*known) : reason;
+}
+
+using Reasons = std::map<std::string, Portion>;
+
+// There must be one.
+const Reasons::value_type& costliest(const Reasons& reasons) {
+  return *std::ranges::max_element(reasons, {}, [](const auto& each) {
+    return std::pair(each.second.host_seconds, each.second.calls);
+  });
+}
+
+Row row_of(const std::string& name, const Tally& tally, Seconds whole, std::string words) {
+  return {{name, std::to_string(tally.device_calls), std::to_string(tally.host_calls),
+           duration(tally.seconds()), share_of(tally.seconds(), whole), gain_of(tally),
+           std::move(words)},
+          whole > 0 ? tally.device_seconds / whole : 0,
+          whole > 0 ? tally.host_seconds / whole : 0};
+}
+
+template <class Routines>
+std::vector<const typename Routines::value_type*> longest_first(const Routines& routines) {
+  std::vector<const typename Routines::value_type*> order;
+  order.reserve(routines.size());
+  for (const auto& each : routines) order.push_back(&each);
+  std::ranges::stable_sort(order, std::greater(),
+                           [](auto* each) { return each->second.seconds(); });
+  return order;
+}
+
+template <class Routines>
+Tally total_of(const Routines& routines) {
+  Tally total;
+  for (const auto& [name, tally] : routines) total.add(tally);
+  return total;
+}
+
+// The reasons that account for most of the host's time, each with its remedy.
+std::vector<std::string> advice_for(const Summary& summary, Seconds on_host) {
+  constexpr int kMaxReasons = 3;
+  Reasons reasons;
+  std::map<std::string, std::vector<std::string>> routines;
+  for (const auto* routine : longest_first(summary.routines)) {
+    for (const auto& [reason, portion] : routine->second.host_reasons) {
+      if (reason == name_of(Reason::workspace_query)) continue;
+      reasons[reason].add(portion);
+      routines[reason].push_back(routine->first);
+    }
+  }
+  std::vector<std::string> lines;
+  for (int count = 0; count < kMaxReasons && !reasons.empty(); ++count) {
+    const auto [reason, portion] = costliest(reasons);
+    if (count > 0 && portion.host_seconds <= 0.1 * on_host) break;
+    reasons.erase(reason);
+    std::vector<std::string>& names = routines[reason];
+    if (names.size() > 4) {
+      names.resize(3);
+      names.emplace_back("and more");
+    }
+    const std::optional<Reason> known = reason_named(reason);
+    lines.push_back(fmt::format("{} stayed on the host ({}): {}. {}",
+                                duration(portion.host_seconds), fmt::join(names, ", "),
+                                words_for(reason), known ? remedy_for(*known) : ""));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string duration(Seconds time) {
+  if (time <= 0) return "-";
+  for (const auto& [unit, length] : {std::pair{"s", 1.0}, {"ms", 1e-3}, {"us", 1e-6}}) {
+    const double count = time / length;
+    if (count >= 0.9995)
+      return fmt::format("{:.{}f} {}", count, count < 9.995 ? 2 : count < 99.95 ? 1 : 0, unit);
+  }
+  return fmt::format("{:.0f} ns", std::max(1.0, time * 1e9));
+}
+
+Section profile_of(const Summary& summary) {
+  const Tally total = total_of(summary.routines);
+  const Seconds wall = summary.wall_seconds;
+  std::string times = wall > 0 ? duration(wall) + " of wall time" : "the wall time is unknown";
+  if (total.seconds() > 0) times += ", " + duration(total.seconds()) + " in BLAS and LAPACK";
+  if (summary.processes.size() > 1)
+    times += fmt::format(", summed over {} processes", summary.processes.size());
+  std::string devices = summary.devices.empty()
+                            ? "no device was used"
+                            : fmt::format("device {}", fmt::join(summary.devices, ", "));
+  if (total.saved_seconds != 0) {
+    devices += fmt::format("; an estimated {} {}", duration(std::abs(total.saved_seconds)),
+                           total.saved_seconds < 0 ? "lost" : "saved");
+  }
+  if (summary.faults > 0) devices += "; " + counted(summary.faults, "device fault");
+
+  Section section{
+      {times, devices},
+      {"routine", "device calls", "host calls", "time", "share", "gain", "why on the host"},
+      {},
+      advice_for(summary, total.host_seconds)};
+  for (const auto* each : longest_first(summary.routines)) {
+    const auto& [name, routine] = *each;
+    section.rows.push_back(row_of(
+        name, routine, wall,
+        routine.host_reasons.empty() ? "" : words_for(costliest(routine.host_reasons).first)));
+  }
+  return section;
+}
+
+Section estimate_of(const Summary& summary, const Estimate& estimate) {
+  const Seconds now = total_of(summary.routines).seconds(),
+                then = total_of(estimate.routines).seconds();
+  // Calls that ran side by side have taken less of the wall time than their sum.
+  const Seconds wall = summary.wall_seconds;
+  const Seconds new_wall = wall - (now - then) * (now > wall ? wall / now : 1);
+  Section section{
+      {"estimates, not measurements, for " + estimate.basis},
+      {"routine", "device calls", "host calls", "time", "share", "gain", "measured here"},
+      {},
+      {}};
+  for (const auto* each : longest_first(estimate.routines)) {
+    const auto& [name, tally] = *each;
+    section.rows.push_back(
+        row_of(name, tally, new_wall, duration(summary.routines.at(name).seconds())));
+  }
+  if (wall <= 0) {
+    section.lines_after.emplace_back(
+        "This report is of an earlier release, and lacks the sizes of its calls.");
+  } else if (estimate.start_seconds == 0) {
+    section.lines_after.emplace_back("No call would gain from this device.");
+  } else {
+    section.lines_after.push_back(
+        fmt::format("Estimated wall time: {} in place of {}, with a worker that is running. Its "
+                    "start takes about {}.",
+                    duration(new_wall), duration(wall), duration(estimate.start_seconds)));
+  }
+  return section;
+}
+
+std::vector<std::string> process_headings() {
+  return {"process", "device calls", "host calls", "on device", "on host", "faults", "where"};
+}
+
+Row row_of(const ProcessSummary& process) {
+  std::string where = process.place->node;
+  if (!process.place->device_indices.empty())
+    where += fmt::format(", device {}", fmt::join(process.place->device_indices, " and "));
+  return {
+      {process.rank ? fmt::format("rank {}", *process.rank) : fmt::format("pid {}", process.pid),
+       std::to_string(process.device_calls), std::to_string(process.host_calls),
+       duration(process.device_seconds), duration(process.host_seconds),
+       std::to_string(process.faults), where}};
+}
+
+}  // namespace offblas::cli

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace offblas {
+
+// Why a call ran where it did: its name in reports, its words for people, and what a user can do
+// about it.
+// clang-format off
+#define OFFBLAS_REASONS(X)                                                                         \
+  X(host_mode, "OFFBLAS_MODE is host", "Set it to auto.")                                          \
+  X(workspace_query, "workspace query", "")                                                        \
+  X(invalid_argument, "an argument is invalid", "OFFBLAS_LOG=calls names it.")                     \
+  X(no_device_path, "offblas has no device path for it",                                           \
+    "If the matrix allows it, use LU, Cholesky, QR, the SVD or a symmetric eigensolver.")          \
+  X(unfinished, "the process ended during the call", "")                                           \
+  X(nothing_to_multiply, "there is nothing to multiply", "")                                       \
+  X(order_matters, "its results overlap, or it is of level 1", "")                                 \
+  X(too_small, "too small for any device",                                                         \
+    "Join small products into a large one, and solve for all right-hand sides at once.")           \
+  X(no_device, "no usable device",                                                                 \
+    "`offblas doctor` says what is missing; `offblas run --as nvidia-sm90` estimates a GPU's gain.") \
+  X(device_busy, "another thread or program is using the device",                                  \
+    "`offblas devices` lists its clients.")                                                        \
+  X(device_fault, "the device failed", "Run `offblas doctor`.")                                    \
+  X(backing_off, "the device failed a moment ago", "Run `offblas doctor`.")                        \
+  X(start_not_repaid, "starting the device would cost more than it saves",                         \
+    "Use `offblas run`, which starts it ahead; `offblas doctor` builds its kernels once.")         \
+  X(device_starting, "the device is starting",                                                     \
+    "Run the program again: the worker stays for a minute, and its kernels are cached.")           \
+  X(unsupported_precision, "the device has no kernel for this precision",                          \
+    "Single precision may run on it; `offblas doctor` tells.")                                     \
+  X(too_little_memory, "not even one tile fits in the device memory allowed",                      \
+    "Raise OFFBLAS_DEVICE_MEMORY.")                                                                \
+  X(matrix_too_large, "the matrix does not fit in the device memory allowed",                      \
+    "Raise OFFBLAS_DEVICE_MEMORY, or use single precision.")                                       \
+  X(in_parts, "in parts, since the whole does not fit in the device memory allowed",               \
+    "Raise OFFBLAS_DEVICE_MEMORY.")                                                                \
+  X(unusual_matrix, "the matrix is singular to rounding, not positive definite, or not finite",    \
+    "Scale or regularise it.")                                                                     \
+  X(extreme_values, "its values could overflow or underflow", "Scale the data.")                   \
+  X(doubtful_result, "the device's result had more than the usual rounding error",                 \
+    "Scale or regularise the matrix.")                                                             \
+  X(host_arithmetic, "the program has set a rounding mode or a trap",                              \
+    "Restore rounding to nearest around large calls.")                                             \
+  X(host_faster, "the host is faster",                                                             \
+    "`offblas explain` shows from what size the device wins.")                                     \
+  X(too_close, "too close to leave the host",                                                      \
+    "`offblas tune` measures both sides, which narrows the margin.")                               \
+  X(device_faster, "the device is faster", "")                                                     \
+  X(exploration, "trying the back end that was thought slower", "")                                \
+  X(device_mode, "OFFBLAS_MODE is device", "")                                                     \
+  X(shared, "shared out by speed", "")
+// clang-format on
+
+#define OFFBLAS_REASON_ENUMERATOR(name, ...) name,
+enum class Reason : std::uint8_t { OFFBLAS_REASONS(OFFBLAS_REASON_ENUMERATOR) };
+
+const char* name_of(Reason reason);
+std::optional<Reason> reason_named(std::string_view name);
+const char* describe(Reason reason);
+const char* remedy_for(Reason reason);  // May be empty.
+
+}  // namespace offblas

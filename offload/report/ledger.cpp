@@ -1,0 +1,240 @@
+#include "offload/report/ledger.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <bit>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "heuristics/decision.hpp"
+
+namespace offblas {
+namespace {
+
+constexpr std::uint64_t kLedgerFormat = sizeof(Ledger);
+
+// A key begins with its routine, and has three bytes of its own.
+std::uint64_t key_of(std::size_t routine, std::uint64_t own) { return (routine + 1) << 24 | own; }
+std::size_t routine_of(std::uint64_t key) { return (key >> 24) - 1; }
+
+std::uint64_t key_of(std::size_t routine, const std::array<Index, 3>& sizes) {
+  std::uint64_t own = 0;
+  for (const Index size : sizes) own = own << 8 | std::bit_width(static_cast<std::uint64_t>(size));
+  return key_of(routine, own);
+}
+
+Seconds in_seconds(Nanoseconds time) { return static_cast<Seconds>(time) / 1e9; }
+
+}  // namespace
+
+void Ledger::begin(Nanoseconds started, std::optional<int> rank, std::string_view trace_file) {
+  utsname system{};
+  uname(&system);
+  node_ = system.nodename;
+  trace_file_ = trace_file;
+  process_ = getpid();
+  rank_ = rank.value_or(-1);
+  started_ = started;
+  format_ = kLedgerFormat;
+}
+
+bool Ledger::has_begun() const { return format_ == kLedgerFormat; }
+
+void Ledger::name(RoutineId id) {
+  Tally& tally = tallies_[id.index];
+  if (!tally.is_named && !tally.is_named.exchange(true)) tally.name = id.name;
+}
+
+void Ledger::add(const CallRecord& call) {
+  const std::size_t routine = call.id.index;
+  name(call.id);
+  Tally& tally = tallies_[routine];
+  ++(call.on_host_for ? tally.host_calls : tally.device_calls);
+  (call.on_host_for ? tally.on_host : tally.on_device) += call.taken;
+  tally.saved += call.saved;
+  tally.emulated_calls += call.was_emulated ? 1 : 0;
+  if (Cause* cause =
+          call.on_host_for
+              ? causes_.find(key_of(routine, static_cast<std::uint64_t>(*call.on_host_for)),
+                             [](Cause&) {})
+              : nullptr) {
+    ++cause->calls;
+    cause->time += call.taken;
+  }
+  if (call.on_host_for == Reason::workspace_query) return;
+
+  double flops = 0;
+  for (const Work& step : call.work) {
+    if (step.flops == 0) continue;
+    flops += step.flops;
+    const std::array sizes{step.m, step.n, step.k};
+    if (Shape* shape = shapes_.find(key_of(routine, sizes), [&](Shape& bin) { bin.sizes = sizes; }))
+      shape->calls += step.count;
+  }
+  if (plainly_for_host(call.work, Mode::automatic)) return;
+  LeadingArguments leading = call.leading;
+  const Work& first = call.work.front();
+  if (leading.sizes[0] == 0) leading.sizes = {first.m, first.n, first.k};  // A batch of groups.
+  if (Size* size =
+          sizes_.find(key_of(routine, leading.sizes), [&](Size& bin) { bin.leading = leading; })) {
+    ++size->calls;
+    size->flops += flops;
+    size->host_time += call.taken + call.saved;
+  }
+}
+
+void Ledger::add_device(std::size_t index, std::string_view name) {
+  const std::uint64_t bit = std::uint64_t{1} << index;
+  if ((device_indices_.fetch_or(bit) & bit) != 0) return;
+  if (const std::size_t place = devices_named_++; place < device_names_.size())
+    device_names_[place] = name;
+}
+
+void Ledger::add_sample(std::size_t routine, Nanoseconds taken, std::uint32_t weight) {
+  // A call that lost its core meanwhile must not stand for others.
+  constexpr Nanoseconds kLongestTypical = 200'000;
+  constexpr Nanoseconds kBetweenSamples = 100'000;
+  constexpr Index kLeastSamples = 64, kMaxWeight = 64;
+  Tally& tally = tallies_[routine];
+  const Index calls = tally.sampled_calls += weight;
+  const Nanoseconds time = tally.sampled += taken + (weight - 1) * std::min(taken, kLongestTypical);
+  const Index wanted =
+      std::min({kBetweenSamples / (time / calls + 1), calls / kLeastSamples, kMaxWeight});
+  const auto mask = std::bit_floor(static_cast<std::uint32_t>(std::max<Index>(wanted, 1))) - 1;
+  if (sampling_masks_[routine] != mask) sampling_masks_[routine] = mask;
+}
+
+void Ledger::open_call(std::size_t shard, RoutineId id, Nanoseconds start) {
+  name(id);
+  open_calls_[shard].routine = id.index;
+  open_calls_[shard].start = start;
+}
+
+// docs/report.md has the fields.
+class LedgerLine {
+ public:
+  using Json = nlohmann::ordered_json;
+
+  LedgerLine(const Ledger& ledger, Nanoseconds end) : ledger_(ledger), end_(end) {
+    gather_tallies();
+    gather_bins();
+  }
+
+  std::string text() const {
+    Json routines = Json::object();
+    for (const auto& [index, routine] : routines_) {
+      if (index >= RoutineId::kLimit) continue;
+      const Ledger::Tally& tally = ledger_.tallies_[index];
+      if (routine.host.calls + tally.device_calls == 0) continue;
+      Json& fields = routines[tally.name.str()];
+      fields = {{"device_calls", tally.device_calls.load()},
+                {"host_calls", routine.host.calls},
+                {"emulated_calls", tally.emulated_calls.load()},
+                {"device_seconds", in_seconds(tally.on_device)},
+                {"host_seconds", in_seconds(routine.host.time)},
+                {"saved_seconds", in_seconds(tally.saved)},
+                {"host_reasons", Json::object()},
+                {"shapes", Json::array()},
+                {"sizes", routine.sizes}};
+      for (const auto& [reason, sum] : routine.reasons) {
+        fields["host_reasons"][name_of(reason)] = {{"calls", sum.calls},
+                                                   {"seconds", in_seconds(sum.time)}};
+      }
+      for (const auto& [terms, shape] : routine.shapes) fields["shapes"].push_back(shape);
+    }
+    if (routines.empty()) return "";
+    Json line = process();
+    line["routines"] = std::move(routines);
+    return line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  }
+
+ private:
+  struct Sum {
+    Index calls = 0;
+    Nanoseconds time = 0;
+
+    void add(Sum other) { calls += other.calls, time += other.time; }
+  };
+  struct RoutineSums {
+    Sum host;
+    std::map<Reason, Sum> reasons;
+    std::multimap<double, Json, std::greater<>> shapes;  // Those with the most work first.
+    Json sizes = Json::array();
+
+    void add(Reason reason, Sum sum) {
+      host.add(sum);
+      reasons[reason].add(sum);
+    }
+  };
+
+  void gather_tallies() {
+    for (std::size_t index = 0; index < RoutineId::kLimit; ++index) {
+      const Ledger::Tally& tally = ledger_.tallies_[index];
+      if (!tally.is_named) continue;
+      routines_[index].host = {tally.host_calls, tally.on_host};
+      Index small = 0;
+      for (const auto& shard : ledger_.small_calls_) small += static_cast<Index>(shard[index]);
+      if (small > 0) routines_[index].add(Reason::too_small, {small, tally.sampled});
+    }
+    for (const Ledger::OpenCall& call : ledger_.open_calls_) {
+      if (const Nanoseconds start = call.start; start != 0)
+        routines_[call.routine].add(Reason::unfinished,
+                                    {1, std::max<Nanoseconds>(0, end_ - start)});
+    }
+  }
+
+  void gather_bins() {
+    ledger_.causes_.for_each([&](std::uint64_t key, const Ledger::Cause& cause) {
+      routines_[routine_of(key)].reasons[static_cast<Reason>(key & 0xff)].add(
+          {cause.calls, cause.time});
+    });
+    ledger_.shapes_.for_each([&](std::uint64_t key, const Ledger::Shape& shape) {
+      const auto [m, n, k] = shape.sizes;
+      double terms = static_cast<double>(shape.calls);
+      for (const Index size : shape.sizes) terms *= static_cast<double>(size);
+      routines_[routine_of(key)].shapes.emplace(
+          terms, Json{{"m", m}, {"n", n}, {"k", k}, {"calls", shape.calls.load()}});
+    });
+    ledger_.sizes_.for_each([&](std::uint64_t key, const Ledger::Size& size) {
+      const auto& [flags, sizes] = size.leading;
+      routines_[routine_of(key)].sizes.push_back(
+          {{"flags", std::string(flags.begin(), std::ranges::find(flags, 0))},
+           {"sizes", std::vector(sizes.begin(), std::ranges::find(sizes, 0))},
+           {"calls", size.calls.load()},
+           {"flops", size.flops.load()},
+           {"host_seconds", in_seconds(size.host_time)}});
+    });
+  }
+
+  Json process() const {
+    std::string devices;
+    for (const auto& name : ledger_.device_names_) {
+      if (devices.find(name.view()) == std::string::npos)
+        devices += (devices.empty() ? "" : " + ") + name.str();
+    }
+    Json indices = Json::array();
+    for (int index = 0; index < 64; ++index) {
+      if ((ledger_.device_indices_ >> index & 1) != 0) indices.push_back(index);
+    }
+    const Nanoseconds epoch = nanoseconds_on(CLOCK_REALTIME) - nanoseconds_on();
+    Json fields{{"pid", ledger_.process_},
+                {"node", ledger_.node_.str()},
+                {"rank", ledger_.rank_ >= 0 ? Json(ledger_.rank_) : Json()},
+                {"started", in_seconds(epoch + ledger_.started_)},
+                {"wall_seconds", in_seconds(std::max<Nanoseconds>(0, end_ - ledger_.started_))},
+                {"device", devices.empty() ? Json() : Json(devices)},
+                {"device_indices", indices},
+                {"faults", ledger_.faults_.load()}};
+    if (!ledger_.trace_file_.view().empty()) fields["trace"] = ledger_.trace_file_.str();
+    return fields;
+  }
+
+  const Ledger& ledger_;
+  const Nanoseconds end_;
+  std::map<std::size_t, RoutineSums> routines_;
+};
+
+std::string Ledger::line(Nanoseconds end) const { return LedgerLine(*this, end).text(); }
+
+}  // namespace offblas

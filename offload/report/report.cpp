@@ -1,0 +1,120 @@
+#include "offload/report/report.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <memory>
+#include <stdexcept>
+
+#include "system/files.hpp"
+
+namespace offblas {
+namespace {
+
+// The time of this thread's calls that have an entry.
+constinit thread_local Nanoseconds listed_time = 0;
+
+void* map_memory(void* at = nullptr) {
+  return mmap(at, sizeof(Ledger), PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | (at != nullptr ? MAP_FIXED : 0), -1, 0);
+}
+
+// The mapping keeps the lock for as long as the process lives. The blocks are taken at once, since
+// a disk that filled up later would end the program with SIGBUS.
+void* map_new_file(std::string& path) {
+  rlimit file_size{};
+  getrlimit(RLIMIT_FSIZE, &file_size);
+  if (file_size.rlim_cur < sizeof(Ledger)) return MAP_FAILED;
+  const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file) return MAP_FAILED;
+  void* memory =
+      flock(file.get(), LOCK_SH) == 0 && posix_fallocate(file.get(), 0, sizeof(Ledger)) == 0
+          ? mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)
+          : MAP_FAILED;
+  if (memory == MAP_FAILED) unlink(path.c_str());
+  return memory;
+}
+
+}  // namespace
+
+Ledger* Report::make_ledger() noexcept try {
+  const ThreadStateGuard guard;
+  auto path = std::make_unique<std::string>(settings_.ledger_folder + "/ledger-XXXXXX");
+  void* memory = settings_.ledger_folder.empty() ? MAP_FAILED : map_new_file(*path);
+  const bool is_in_file = memory != MAP_FAILED;
+  if (!is_in_file) memory = map_memory();
+  if (memory == MAP_FAILED) return nullptr;
+  auto* fresh = static_cast<Ledger*>(memory);
+  fresh->begin(started_, settings_.ranks.global, settings_.trace_file);
+  Ledger* earlier = nullptr;
+  if (ledger_.compare_exchange_strong(earlier, fresh)) {
+    if (is_in_file) file_ = path.release();
+    return fresh;
+  }
+  if (is_in_file) unlink(path->c_str());
+  munmap(memory, sizeof(Ledger));
+  return earlier;
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
+std::string Report::line() const {
+  const Ledger* ledger = ledger_;
+  return ledger != nullptr ? ledger->line(nanoseconds_on()) : "";
+}
+
+void Report::write() {
+  if (settings_.report_file.empty()) return;
+  append_to_report(settings_.report_file, line());
+  if (const std::string* file = file_) unlink(file->c_str());
+}
+
+// The fork may have come from within a call, which still has the address.
+void Report::reset_in_child() {
+  if (Ledger* parents = ledger_.exchange(nullptr)) map_memory(parents);
+  file_ = nullptr;
+  started_ = nanoseconds_on();
+}
+
+std::size_t Report::shard() {
+  static constinit std::atomic<std::size_t> threads = 0;
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local std::size_t number = 0;
+  if (number == 0) number = ++threads;
+  return number % Ledger::kShards;
+}
+
+void append_to_report(const std::string& path, std::string_view lines) {
+  if (lines.empty()) return;
+  const Descriptor file(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
+  // On NFS, appends from several nodes overwrite each other unless they take turns.
+  if (file) wait_for_lock(file.get(), LockOwner::process, 1);
+  if (!file || !write_whole(file.get(), lines))
+    throw std::runtime_error("cannot write OFFBLAS_REPORT=" + path + ": " + error_text(errno));
+}
+
+TimedCall::TimedCall(Ledger* ledger, RoutineId id) : ledger_(ledger) {
+  if (ledger_ == nullptr) return;
+  listed_before_ = listed_time;
+  start_ = nanoseconds_on();
+  if (!is_inner_) ledger_->open_call(Report::shard(), id, start_);
+}
+
+void TimedCall::close(void* call) {
+  auto& own = *static_cast<TimedCall*>(call);
+  if (own.ledger_ != nullptr && !own.is_inner_) own.ledger_->close_call(Report::shard());
+  own.ledger_ = nullptr;
+}
+
+void TimedCall::end(CallRecord call) {
+  Ledger* ledger = ledger_;
+  if (ledger == nullptr || !is_listed(!call.on_host_for)) return;
+  call.taken = nanoseconds_on() - start_ - (listed_time - listed_before_);
+  listed_time += call.taken;
+  close(this);
+  ledger->add(call);
+}
+
+}  // namespace offblas

@@ -1,0 +1,55 @@
+"""Finds and loads liboffblas.so. cblas_shim/python_exports.cpp has the other end."""
+
+import ctypes
+from pathlib import Path
+
+
+def _find_prefix() -> Path:
+    # Every scheme of pip puts the package below the folder that gets bin/ and lib/.
+    for folder in Path(__file__).resolve().parents:
+        if (folder / "lib/liboffblas.so").exists():
+            return folder
+    raise ImportError(
+        f"no folder above {__file__} has lib/liboffblas.so; install offblas again"
+    )
+
+
+_PREFIX = _find_prefix()
+COMMAND = str(_PREFIX / "bin/offblas")
+
+_program = ctypes.CDLL(None)
+_is_preloaded = hasattr(_program, "offblas_switch_on")
+_offblas = (
+    _program if _is_preloaded else ctypes.CDLL(str(_PREFIX / "lib/liboffblas.so"))
+)
+_offblas.offblas_switch_on.restype = ctypes.c_bool
+_offblas.offblas_report_line.restype = ctypes.c_void_p
+
+
+def switch_on() -> None:
+    hook = None
+    if not _is_preloaded:
+        library = ctypes.CDLL(
+            str(_PREFIX / "lib/offblas/liboffblas-load-hook.so"), ctypes.RTLD_GLOBAL
+        )
+        hook = ctypes.byref(ctypes.c_void_p.in_dll(library, "offblas_load_hook"))
+    if not _offblas.offblas_switch_on(hook):
+        raise MemoryError
+
+
+def set_mode(mode: int) -> int:
+    """Returns the earlier one."""
+    earlier = int(_offblas.offblas_set_mode(mode))
+    if earlier < 0:
+        raise MemoryError
+    return earlier
+
+
+def report_line() -> bytes:
+    """As OFFBLAS_REPORT would get it. Empty if there were no calls."""
+    text = ctypes.c_void_p(_offblas.offblas_report_line())
+    if not text:
+        raise MemoryError
+    line = ctypes.string_at(text)
+    _program.free(text)
+    return line

@@ -1,0 +1,235 @@
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+// Its dgeev sleeps for n ms, or for ever after an event that the variable names.
+constexpr const char* kSleepyLapack = R"(
+  #include <signal.h>
+  #include <stdlib.h>
+  #include <unistd.h>
+  void dgemm_();
+  void dgeev_(char* left, char* right, int* n, double* a, void* lda, void* wr, void* wi, void* vl, void* ldvl,
+              void* vr, void* ldvr, double* work, int* lwork, int* info) {
+    double one = 1;
+    *info = 42;
+    if (*lwork == -1) return;
+    dgemm_("N", "N", n, n, n, &one, a, n, a, n, &one, work, n, 1, 1);
+    usleep(1000 * *n);
+    if (getenv("SIGNAL")) kill(getpid(), atoi(getenv("SIGNAL"))), pause();
+  }
+)";
+
+constexpr const char* kProfiledProgram = R"(
+  #include <stdlib.h>
+  #include <string.h>
+  #include <sys/wait.h>
+  #include <unistd.h>
+  void dgeev_(), dpotrf_();
+  static double a[200 * 200], work[200 * 200];
+  static void tiny(int calls) {
+    for (int one = 1, info; calls-- > 0;) dpotrf_("L", &one, (double[]){4}, &one, &info, 1);
+  }
+  int main(int count, char** words) {
+    tiny(5000);
+    for (int child = 0; child < 3; ++child) {
+      if (fork() == 0) tiny(1000), child == 0 ? exit(0) : child == 1 ? _exit(0) : execlp("true", "true", NULL);
+      wait(NULL);
+    }
+    for (int n = 200, lwork = -1, info = 0; lwork <= 1; lwork += 2) {
+      dgeev_("N", "N", &n, a, &n, a, a, a, &n, a, &n, work, &lwork, &info, 1, 1);
+      if (info != 42) abort();
+    }
+    if (count > 1) _exit(3);
+  }
+)";
+
+struct Summarising : testing::Test {
+  void build_program() {
+    sandbox.write("lapack.c", kSleepyLapack);
+    sandbox.write("main.c", kProfiledProgram);
+    const Outcome built =
+        sandbox.shell({},
+                      "cc -w -std=gnu99 -shared -fPIC lapack.c -o libsleepy.so -lopenblas && cc -w "
+                      "-std=gnu99 main.c ./libsleepy.so -lopenblas");
+    ASSERT_EQ(built.status, 0) << built.err;
+  }
+  Outcome offblas(const std::string& arguments, const Environment& variables = {}) {
+    return sandbox.shell(variables, "exec " + cli_path() + " " + arguments);
+  }
+  nlohmann::json merged(const std::string& arguments) {
+    return nlohmann::json::parse(offblas("report --json " + arguments).out);
+  }
+
+  Sandbox sandbox;
+};
+
+TEST_F(Summarising, EveryCallCountsOnceHoweverItsProcessEnds) {
+  build_program();
+  for (const auto& [arguments, signal, status] : {std::tuple{"", 0, 0},
+                                                  {" _exit", 0, 3},
+                                                  {"", SIGINT, -SIGINT},
+                                                  {"", SIGTERM, -SIGTERM},
+                                                  {"", SIGKILL, -SIGKILL}}) {
+    for (const std::string& report : {sandbox.path("kept"), std::string()}) {
+      SCOPED_TRACE(std::to_string(status) + " " + report);
+      sandbox.write("kept", "");
+      const Outcome outcome = offblas(std::string("run ./a.out") + arguments,
+                                      {{"SIGNAL", signal != 0 ? std::to_string(signal) : ""},
+                                       {"OFFBLAS_REPORT", report},
+                                       {"OFFBLAS_MODE", "host"},
+                                       {"TMPDIR", sandbox.path()}});
+      EXPECT_EQ(outcome.status, status);
+      EXPECT_THAT(outcome.err, ContainsRegex("dpotrf +0 +8000 +[1-9]"));
+      EXPECT_THAT(outcome.err,
+                  ContainsRegex(std::string("dgeev +0 +2 [^\n]*") +
+                                (signal != 0 ? "ended during the call" : "no device path")));
+      EXPECT_THAT(outcome.err, HasSubstr("over 4 processes"));
+      EXPECT_THAT(outcome.err, Not(HasSubstr("dgemm"))) << "it is a part of dgeev";
+      EXPECT_EQ(sandbox.shell({}, "ls | grep -c offblas-run").out, "0\n");
+      if (report.empty()) continue;
+      const nlohmann::json all = merged("kept");
+      EXPECT_EQ(all["routines"]["dpotrf"]["host_calls"], 8000);
+      EXPECT_GE(all["routines"]["dgeev"]["host_seconds"], 0.2);
+      EXPECT_GE(all["wall_seconds"], all["routines"]["dgeev"]["host_seconds"]);
+    }
+  }
+}
+
+TEST_F(Summarising, AProcessThatOutlivesTheProgramIsCountedSoFar) {
+  build_program();
+  const Outcome outcome = offblas(
+      "run -- sh -c 'SIGNAL=19 ./a.out & echo $! >pid; until grep -q stopped /proc/$!/status; do "
+      "sleep 0.1; done; sleep 0.5'",
+      {{"OFFBLAS_MODE", "host"}});
+  sandbox.shell({}, "kill -9 $(cat pid)");
+  EXPECT_THAT(outcome.err, ContainsRegex("dpotrf +0 +8000"));
+  EXPECT_EQ(outcome.report_lines, 3) << "a live process has been taken for ended";
+}
+
+TEST_F(Summarising, AnInnerCallOnTheDeviceHasItsOwnRow) {
+  build_program();
+  sandbox.write("main.c", R"(
+    static double a[40000], work[40000];
+    int main() { int n = 200, info; dgeev_("N", "N", &n, a, &n, a, a, a, &n, a, &n, work, &n, &info, 1, 1); })");
+  ASSERT_EQ(sandbox.shell({}, "cc -w -std=gnu89 main.c ./libsleepy.so").status, 0);
+  const Outcome outcome = offblas(
+      "run ./a.out", {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_REPORT", sandbox.path("kept")}});
+  EXPECT_THAT(outcome.err, ContainsRegex("dgemm +1 +0"));
+  const nlohmann::json all = merged("kept"), &process = all["processes"][0];
+  EXPECT_LE(process["device_seconds"].get<double>() + process["host_seconds"].get<double>(),
+            all["wall_seconds"])
+      << "its time is counted twice";
+}
+
+TEST_F(Summarising, TheLogNamesEachCallOnceAndPredictsForNoMissingDevice) {
+  build_program();
+  Environment variables = no_driver();
+  variables.insert({{"OFFBLAS_LOG", "calls"},
+                    {"OFFBLAS_HOME", sandbox.path("fresh")},
+                    {"LD_PRELOAD", library_path()}});
+  const std::string log =
+      sandbox.shell(variables, "./a.out; " + (build_folder() / "bench/matmul 600 d 1").string())
+          .err;
+  EXPECT_EQ(count_of("dpotrf 1x1x1: host", log), 8000);
+  EXPECT_EQ(count_of("dgeev: workspace query", log), 1);
+  EXPECT_EQ(count_of("dgeev 200: host", log), 1);
+  EXPECT_EQ(count_of("dgemm ", log), 1);
+  EXPECT_EQ(count_of("on the device", log), 0);
+}
+
+TEST_F(Summarising, AnEstimateMovesWhatWouldGain) {
+  sandbox.write("calls", R"({"pid": 1, "faults": 0, "started": 5, "wall_seconds": 30, "routines": {
+    "dgemm": {"device_calls": 0, "host_calls": 12, "host_seconds": 20.5, "sizes": [
+      {"flags": "NN", "sizes": [8000, 8000, 8000], "calls": 2, "flops": 2.048e12, "host_seconds": 20},
+      {"flags": "NT", "sizes": [130, 130, 130], "calls": 10, "flops": 4.4e7, "host_seconds": 0.0001}]},
+    "dgeev": {"device_calls": 0, "host_calls": 1, "host_seconds": 4}}})");
+  sandbox.shell({}, "tr -d '\\n' <calls >line");
+  const nlohmann::json routines = merged("--as nvidia-sm90 line")["estimate"]["routines"];
+  const auto explained =
+      nlohmann::json::parse(offblas("explain --json --as nvidia-sm90 dgemm 8000").out);
+  EXPECT_EQ(routines["dgemm"]["device_calls"], 2);
+  EXPECT_EQ(routines["dgemm"]["host_calls"], 10);
+  EXPECT_NEAR(routines["dgemm"]["device_seconds"].get<double>(),
+              2 * explained["device"]["seconds"].get<double>(), 1e-6);
+  EXPECT_EQ(routines["dgemm"]["host_seconds"], 0.5);
+  EXPECT_EQ(routines["dgeev"]["host_seconds"], 4);
+  EXPECT_THAT(offblas("report --as nvidia-sm90 line", no_driver()).out,
+              HasSubstr("estimates, not measurements, for NVIDIA H100"));
+}
+
+TEST_F(Summarising, AnUntimedRoutineHasNoTime) {
+  sandbox.write(
+      "old",
+      "\xef\xbb\xbf"
+      R"({"pid": 7, "faults": 0, "routines": {"sdot": {"device_calls": 0, "host_calls": 9, "host_seconds": 0.0}}})"
+      "\r\n");
+  const std::string text = offblas("report old").out;
+  EXPECT_THAT(text, ContainsRegex("sdot +0 +9 +- +- +-\n"));
+  EXPECT_THAT(text, Not(HasSubstr("0.0")));
+}
+
+TEST_F(Summarising, TextFromAReportOrATraceStaysText) {
+  const std::string odd = "<script>`&\"'\033[2J";
+  const nlohmann::json routine{{"device_calls", 1},
+                               {"host_calls", 1},
+                               {"host_reasons", {{odd, {{"calls", 1}, {"seconds", 1}}}}}};
+  const std::string line = nlohmann::json{
+      {"pid", 1},
+      {"faults", 0},
+      {"node", odd},
+      {"device", odd},
+      {"trace", sandbox.path("trace")},
+      {"routines",
+       {{odd, routine}}}}.dump();
+  sandbox.write("calls", line + "\n" + line);
+  sandbox.write(
+      "trace",
+      nlohmann::json{{{"name", odd}, {"ph", "X"}, {"pid", 1}, {"tid", 1}, {"ts", 1}, {"dur", 5}},
+                     {{"ph", "M"}, {"pid", 1}, {"tid", 1}, {"args", {{"name", odd}}}}}
+          .dump());
+  EXPECT_EQ(offblas("report --html page.html calls").out, "");
+  const std::string page = sandbox.read("page.html");
+  EXPECT_EQ(offblas("report --html calls").out, page);
+  EXPECT_EQ(count_of("<script", page), 0);
+  EXPECT_GE(count_of("&#60;script&#62;", page), 8);
+  EXPECT_THAT(page, HasSubstr("<svg"));
+  EXPECT_EQ(count_of("\033", page + offblas("report calls").out), 0);
+  EXPECT_EQ(offblas("report --html calls calls").status, 0);
+  EXPECT_EQ(sandbox.read("calls"), line + "\n" + line);
+  EXPECT_THAT(offblas("report --html --trace calls calls").err,
+              HasSubstr("cannot read the trace calls"));
+}
+
+TEST_F(Summarising, ThePageDrawsARealTrace) {
+  const Outcome run =
+      offblas("run " + (build_folder() / "bench/matmul 300 d 2").string(),
+              {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_TRACE", "trace"}, {"OFFBLAS_REPORT", "kept"}});
+  EXPECT_THAT(run.err, ContainsRegex("dgemm +2 +0"));
+  EXPECT_THAT(offblas("report --html kept").out,
+              ContainsRegex("The longest call.*link up.*<title>multiply</title>"));
+}
+
+TEST_F(Summarising, InputPastALimitIsRefused) {
+  for (const auto& [cause, command] : Environment{{"larger than 4 GiB", "truncate -s 5G calls"},
+                                                  {"longer than 1 MiB", "ln -s /dev/zero calls"},
+                                                  {"UTF-16", "printf '\\377\\376{\\0' >calls"}}) {
+    const Outcome outcome =
+        sandbox.shell({}, "rm -f calls; " + command + "; " + cli_path() + " report calls");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+  EXPECT_LE(count_of("\n", sandbox.shell({}, "seq 5000 | " + cli_path() + " report -").err), 22);
+}
+
+}  // namespace
+}  // namespace offblas::test

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# The Python package, from the build tree.
+# usage: python_package.sh BUILD PYTHON
+set -euo pipefail
+# shellcheck source=tests/outside/common.sh
+source "$(dirname "$0")/common.sh"
+"$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
+[[ -z $runtime ]] || skip "a sanitizer's runtime cannot be loaded late"
+export PYTHONPATH=$build/lib/python3/dist-packages PYTHONDONTWRITEBYTECODE=1
+
+for order in first last lazy; do
+  "$2" "$here/python_package.py" $order || fail "imported $order"
+  expect_device_calls dgemm dsyevd dgetrf
+done
+# A preload that has not been counting.
+OFFBLAS_REPORT='' LD_PRELOAD=$library "$2" "$here/python_package.py" last || fail "under a preload"
+
+echo 'import sys, numpy as np; np.ones((99, 99)) @ np.ones((99, 99)); print(sys.argv[1:]); sys.exit(7)' >script.py
+status=0
+OFFBLAS_MODE=device "$2" -m offblas script.py -x 'a b' >out 2>err || status=$?
+[[ $status == 7 && $(cat out) == "['-x', 'a b']" ]] || fail "python -m offblas: $status $(cat out err)"
+grep -Eq '^  dgemm +1 +0' err || fail "python -m offblas: $(cat err)"
