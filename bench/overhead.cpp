@@ -55,9 +55,11 @@ Json measure_overhead() {
   std::array<double, 16> values{};
   values.fill(1);
   const auto of_both = [&](const char* name, auto use) {
-    results[name] = compare({[use, routine = dlsym(libraries[0], name)] { use(routine); },
-                             [use, routine = dlsym(libraries[1], name)] { use(routine); }},
-                            kCalls);
+    const std::string label = name;
+    results[label.ends_with('_') ? label.substr(0, label.size() - 1) + ":4" : label] =
+        compare({[use, routine = dlsym(libraries[0], name)] { use(routine); },
+                 [use, routine = dlsym(libraries[1], name)] { use(routine); }},
+                kCalls);
   };
   const auto expect = [](bool is_right) {
     if (!is_right) throw std::runtime_error("WRONG RESULT");

@@ -11,6 +11,7 @@ namespace {
 void adopt(const LoadedObject& object) {
   if (object.is_offblas() || intercept_lookups(object)) return;
   object.for_each_import_slot([&](const LoadedObject::ImportSlot& slot) {
+    if (slot.may_be_variable) return;  // It would only share a routine's name.
     void* routine = *slot.address;
     const void* stub = stub_named(slot.symbol);
     // A missing weak symbol must stay missing.

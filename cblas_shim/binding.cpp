@@ -22,11 +22,14 @@ namespace {
 
 constinit thread_local int bindings_under_way = 0;
 
+// For one call that is not bound for good. A library that dlopen brings gets little thread-local
+// storage, so one serves all purposes.
+constinit thread_local Binding transient_binding;
+
 // The assembly is done with it before the thread can make another call.
 const Binding* passing_binding(const void* routine) {
-  static constinit thread_local Binding binding;
-  binding.entry = routine;
-  return &binding;
+  transient_binding.entry = routine;
+  return &transient_binding;
 }
 
 // All bindings that go by return address.
@@ -164,10 +167,9 @@ const Binding* emergency_binding(const Symbol& symbol, const void* stub) {
     end_program(symbol.name, "there is no memory to look for a host library");
   // Plain loops need none.
   static const NeverDestroyed<HostBlas> loops;
-  static constinit thread_local Binding binding;
-  binding.entry = body_of(stub);
-  binding.host = {nullptr, {std::strstr(symbol.name, "64") != nullptr}, false, &loops.value};
-  return &binding;
+  transient_binding.host = {
+      nullptr, {std::strstr(symbol.name, "64") != nullptr}, false, &loops.value};
+  return passing_binding(body_of(stub));
 }
 
 void forget_callers(const AddressRange& range) {

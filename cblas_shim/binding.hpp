@@ -13,6 +13,13 @@
 
 namespace offblas {
 
+// What counting must know of a call that it does not decode.
+struct alignas(8) CountedSignature {
+  std::uint16_t routine;
+  std::uint8_t first_size, sizes;  // Among the arguments, from zero.
+  bool by_address;
+};
+
 // Where some calls of one name go. The assembly of stubs.hpp reads it.
 struct Binding {
   mutable std::atomic<const void*> entry =
@@ -23,7 +30,8 @@ struct Binding {
   std::uintptr_t callers_begin = 0;
   std::atomic<std::uintptr_t> callers_size = 0;  // Zero once the calling object has been unloaded.
   mutable std::atomic<const void*> counter = nullptr;  // See counted_call.hpp.
-  mutable std::atomic<std::uint16_t> routine = 0, calls_decoded = 0;
+  mutable std::atomic<CountedSignature> signature{};
+  mutable std::atomic<std::uint16_t> calls_decoded = 0;
   const void* stub = nullptr;
   Resolution host{};
 };

@@ -20,8 +20,9 @@ struct CopySignature {
     };
     const auto forward = [&] { call_host(host, n, x, incx, y, incy); };
     const MatrixView from = vector(x, incx), to = vector(y, incy);
-    if (!may_spread(from, to) || Process::get().mode() == Mode::host) return forward();
-    Process::get().strided_copier().copy(from, to, host.blas->kind, std::ref(forward));
+    if (!may_spread(from, to)) return forward();
+    Process& process = Process::get();
+    process.strided_copier().copy(from, to, process.mode(), host.blas->kind, std::ref(forward));
   }
 };
 

@@ -26,12 +26,12 @@ bool may_count_as_small(const Binding& binding) {
 
 }  // namespace
 
-void count_decoded_call(RoutineId id, const void* counter) {
+void count_decoded_call(CountedSignature signature, const void* counter) {
   const Binding& binding = *offblas_binding;
   if (binding.stub == nullptr || binding.short_cut != nullptr || binding.host.routine == nullptr ||
       !may_count_as_small(binding) || Process::get().mode() == Mode::device)
     return;
-  binding.routine = static_cast<std::uint16_t>(id.index);
+  binding.signature = signature;
   binding.counter = counter;
   binding.short_cut = offblas_to_counter;
 }

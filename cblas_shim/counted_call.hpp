@@ -41,7 +41,17 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
 
   static Index small(Word<I>... words, double first, double second, double third) {
     const Binding& binding = *offblas_binding;
-    return count_small(id_of(Listed{binding.routine.load(std::memory_order_relaxed)}), [&] {
+    const CountedSignature signature = binding.signature.load(std::memory_order_relaxed);
+    // The sizes are among the first few arguments, and the low half serves either width.
+    std::array<std::uintptr_t, 8> leading{};
+    ((I < leading.size() ? leading[I % leading.size()] = words : 0), ...);
+    std::uint32_t largest = 0;
+    for (const std::uintptr_t word :
+         std::span(leading).subspan(signature.first_size, signature.sizes)) {
+      largest = std::max(largest, signature.by_address ? *std::bit_cast<const std::uint32_t*>(word)
+                                                       : static_cast<std::uint32_t>(word));
+    }
+    return count_small(id_of(Listed{signature.routine}), largest, [&] {
       return reinterpret_cast<Function>(binding.host.routine)(words..., first, second, third);
     });
   }
@@ -53,17 +63,19 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
 
  private:
   template <class Forward>
-  [[gnu::always_inline]] static Index count_small(RoutineId id, Forward forward) {
+  [[gnu::always_inline]] static Index count_small(RoutineId id, std::uint32_t largest_size,
+                                                  Forward forward) {
     Ledger* ledger = Process::get().report().ledger();
     if (ledger == nullptr || InsideCountedCall::now()) return forward();
     const InsideCountedCall inside;
-    const std::uint32_t weight = ledger->count_small(id, Report::shard());
+    Ledger::Sampler& sampler = ledger->sampler(id, largest_size);
+    const std::uint32_t weight = ledger->count_small(id, sampler, Report::shard());
     if (weight == 0) return forward();
     // The reading before shows what the clock itself takes.
     const Nanoseconds before = nanoseconds_on(), start = nanoseconds_on();
     const Index result = forward();
     const Nanoseconds taken = nanoseconds_on() - start;
-    ledger->add_sample(id.index, std::max<Nanoseconds>(1, taken - (start - before)), weight);
+    ledger->add_sample(id, sampler, std::max<Nanoseconds>(1, taken - (start - before)), weight);
     return result;
   }
 
@@ -76,13 +88,13 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
     const auto integer = [all = std::array{words...}](std::size_t position) {
       return *std::bit_cast<const std::int32_t*>(all[position]);
     };
-    std::array<std::int32_t, 3> sizes{};
+    std::array<std::int32_t, 4> sizes{};
     for (std::size_t i = 0; i < signature.sizes; ++i) sizes[i] = integer(signature.first_size + i);
     const TimedRequest request{id,
                                {sizes.data(), signature.sizes},
                                signature.lwork != 0 && integer(signature.lwork) == -1};
     if (is_counted_as_small(request)) {
-      count_small(id, forward);
+      count_small(id, static_cast<std::uint32_t>(std::ranges::max(sizes)), forward);
     } else {
       const auto copy = [=] { routine(words...); };  // So that only this path stores them.
       run_without_device_path(request, std::ref(copy));
@@ -92,12 +104,16 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
 
 // For a call that is about to be decoded. While calls are counted, a binding's first ones all are,
 // which gives the report their shapes. Then this opens a short cut to `counter`.
-void count_decoded_call(RoutineId id, const void* counter);
+void count_decoded_call(CountedSignature signature, const void* counter);
 
-// The lengths of a Fortran call's flags, or a layout, come on top of the decoder's parameters.
-template <std::size_t kParameters>
-void count_decoded_call(RoutineId id) {
-  count_decoded_call(id, reinterpret_cast<const void*>(&Undecoded<kParameters + 4>::small));
+// A C interface has a layout before the decoder's parameters, and Fortran the flags' lengths after.
+template <class... Parameters>
+void count_decoded_call(RoutineId id, bool is_fortran) {
+  constexpr std::pair<int, int> kLeading = leading_flags_and_sizes<Parameters...>();
+  count_decoded_call({static_cast<std::uint16_t>(id.index),
+                      static_cast<std::uint8_t>(kLeading.first + (is_fortran ? 0 : 1)),
+                      std::min(kLeading.second, 3), is_fortran},
+                     reinterpret_cast<const void*>(&Undecoded<sizeof...(Parameters) + 4>::small));
 }
 
 }  // namespace offblas

@@ -81,7 +81,7 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static bool serve(RoutineId id, const Resolution& host, Convention convention,
                                       int layout, const std::function<Index()>& forward,
                                       Raw... raw) {
-    count_decoded_call<sizeof...(Parameters)>(id);
+    count_decoded_call<Parameters...>(id, !convention.is_cblas);
     Decoding call(convention, layout);
     try {
       const Decoded problems = decoded<decode, Parameters...>(call, convention, raw...);

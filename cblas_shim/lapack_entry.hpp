@@ -88,7 +88,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static void serve_fortran(RoutineId id, const Resolution& host,
                                               Precision precision,
                                               FortranParameter<Parameters>... raw, void* info) {
-    count_decoded_call<sizeof...(Parameters)>(id);
+    count_decoded_call<Parameters...>(id, /*is_fortran=*/true);
     const Convention convention{precision, false, host.abi.wide_integers};
     std::array arguments{raw...};
     const auto forward = [&] {
@@ -116,7 +116,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static Index serve_lapacke(RoutineId id, const Resolution& host,
                                                Precision precision, int layout,
                                                LapackeArguments arguments) {
-    count_decoded_call<sizeof...(Parameters)>(id);
+    count_decoded_call<Parameters...>(id, /*is_fortran=*/false);
     const Convention convention{precision, false, host.abi.wide_integers};
     const bool takes_work = arguments.takes_work;
     auto& words = arguments.words;

@@ -57,7 +57,10 @@ char* offblas_report_line() noexcept try {
 }
 
 int offblas_get_num_threads() noexcept try {
-  return std::min(copy_thread_count(Process::get().settings()), copy_thread_cap.load());
+  // As many as a strided copy may use. A device call leaves one core to the worker.
+  const Settings& settings = Process::get().settings();
+  return std::min(copy_thread_count(settings, usable_cores(settings.ranks) + 1),
+                  copy_thread_cap.load());
 } catch (const std::exception&) {
   return 1;
 }

@@ -117,8 +117,8 @@
   IN_CZ(X, ungrq, 0, 3, 7, 9) IN_SDCZ(X, gglse, 0, 3, 11, 13) IN_SDCZ(X, ggglm, 0, 3, 11, 13)     \
   IN_SDCZ(X, ggsvd3, 3, 3, 21, 28) IN_SDCZ(X, gejsv, 6, 2, 16, 27)                                \
   IN_SDCZ(X, gesvdx, 3, 2, 18, 25) IN_SDCZ(X, pstrf, 1, 1, 0, 10) IN_SD(X, sygvx, 4, 1, 19, 26)   \
-  IN_CZ(X, hegvx, 4, 1, 19, 27) IN_SDCZ(X, gbsv, 0, 1, 0, 10) IN_SDCZ(X, gbtrf, 0, 2, 0, 8)       \
-  IN_SDCZ(X, pbsv, 1, 1, 0, 10) IN_SDCZ(X, pbtrf, 1, 1, 0, 7) IN_SD(X, sbevd, 2, 1, 10, 16)       \
+  IN_CZ(X, hegvx, 4, 1, 19, 27) IN_SDCZ(X, gbsv, 0, 4, 0, 10) IN_SDCZ(X, gbtrf, 0, 2, 0, 8)       \
+  IN_SDCZ(X, pbsv, 1, 3, 0, 10) IN_SDCZ(X, pbtrf, 1, 1, 0, 7) IN_SD(X, sbevd, 2, 1, 10, 16)       \
   IN_CZ(X, hbevd, 2, 1, 10, 18) IN_SDCZ(X, stemr, 2, 1, 17, 23) IN_SD(X, stevd, 1, 1, 7, 12)      \
   IN_SDCZ(X, gecon, 1, 1, 0, 10) IN_SDCZ(X, pocon, 1, 1, 0, 10) IN_SDCZ(X, trcon, 3, 1, 0, 13)
 

@@ -24,12 +24,7 @@ static_assert(kShortestSpreadCopy == 1024 && kLeastSpreadStrideBytes / 16 == 4,
 template <class Decoded, class... Parameters>
 constexpr bool begins_with(Decoded (*)(Decoding&, Parameters...), int flags, int sizes) {
   if (std::is_same_v<Decoded, Batch>) return flags == 0 && sizes == 0;
-  const std::array is_flag{
-      (std::is_same_v<Parameters, Flag> || std::is_same_v<Parameters, Choice>)...};
-  const std::array is_size{std::is_same_v<Parameters, Number>...};
-  const auto run_length = [](auto begin, auto end) { return std::find(begin, end, false) - begin; };
-  return run_length(is_flag.begin(), is_flag.end()) == flags &&
-         run_length(is_size.begin() + flags, is_size.end()) == sizes;
+  return leading_flags_and_sizes<Parameters...>() == std::pair(flags, sizes);
 }
 
 }  // namespace offblas

@@ -35,7 +35,7 @@ Question question_of(const std::vector<std::string>& words) {
     text += (i > 1 && is_size(words[i]) ? "x" : ":") + words[i];
   const std::vector<std::string> parts = split(text, ':');
   NamedCall call{parts.empty() ? "" : parts[0]};
-  if (const auto reason = call.never_offloaded()) return {text, call.routine, reason, {}, {}};
+  const std::optional<Reason> never_offloaded = call.never_offloaded();
   for (const std::string& size : split(parts.size() > 1 ? parts[1] : "", 'x'))
     call.sizes.push_back(is_size(size) && size.size() < 10 ? std::stol(size) : 0);
   // A case has at most two sizes, unless it is a gemm, and no flag for the diagonal.
@@ -46,6 +46,9 @@ Question question_of(const std::vector<std::string>& words) {
   if (call.sizes.empty() || parts.size() > 3)
     throw std::invalid_argument(
         "expected a routine, its sizes and perhaps its flags, as in dtrtrs 4000 100 LN");
+  if (std::ranges::min(call.sizes) < 1)
+    throw std::invalid_argument(call.routine + " needs sizes from 1 to 99,999,999");
+  if (never_offloaded) return {text, call.routine, never_offloaded, {}, {}};
   if (parts.size() > 2) call.flags = parts[2];
   return {text, call.routine, {}, call.task(), [call](Index size) {
             return NamedCall{call.routine, call.flags, {std::max<Index>(size, 2)}}.task();

@@ -27,7 +27,8 @@ LedgerFolder::~LedgerFolder() {
   fs::remove_all(path_, ignored);
 }
 
-void LedgerFolder::collect(const Take& ended, const Take& running) const {
+bool LedgerFolder::collect(const Take& ended, const Take& running) const {
+  bool any_runs = false;
   std::error_code error;
   for (fs::directory_iterator entry(path_, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -37,6 +38,7 @@ void LedgerFolder::collect(const Take& ended, const Take& running) const {
     struct stat status {};
     if (!file || fstat(file.get(), &status) != 0 || status.st_size != sizeof(Ledger)) continue;
     const bool has_ended = flock(file.get(), LOCK_EX | LOCK_NB) == 0;
+    any_runs |= !has_ended;
     if (!has_ended && !running) continue;
     const auto ledger = std::make_unique<Ledger>();
     if (read(file.get(), ledger.get(), sizeof(Ledger)) != sizeof(Ledger) || !ledger->has_begun())
@@ -47,6 +49,7 @@ void LedgerFolder::collect(const Take& ended, const Take& running) const {
     if (const std::string line = ledger->line(nanoseconds_on()); !line.empty())
       (has_ended ? ended : running)(line);
   }
+  return any_runs;
 }
 
 }  // namespace offblas::cli

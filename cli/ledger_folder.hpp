@@ -17,9 +17,9 @@ class LedgerFolder {
   const std::string& path() const { return path_; }
 
   // Hands over the lines of the processes that have ended without that, once each. Those of the
-  // processes that still run are given only if asked for.
+  // processes that still run are given only if asked for. Returns whether there are such.
   using Take = std::function<void(const std::string& line)>;
-  void collect(const Take& ended, const Take& running = nullptr) const;
+  bool collect(const Take& ended, const Take& running = nullptr) const;
 
  private:
   std::string path_;

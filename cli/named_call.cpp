@@ -52,13 +52,15 @@ struct ListedRoutine {
   std::optional<Reason> never_offloaded;
   std::size_t flags = 0, sizes = 0;
   Decoder decoder{};
+  bool is_lapack = false;
 };
 
 const ListedRoutine& listed(const std::string& name) {
 #define NAMED_BLAS(name, p, kind, flags, sizes, decode) \
   {#name, {Precision::p, {}, flags, sizes, decoder_of<decode>(decode)}},
 #define NAMED_LAPACK(name, p, flags, sizes, Algorithm) \
-  NAMED_BLAS(name, p, _, flags, sizes, +Algorithm::decode)
+  {#name,                                              \
+   {Precision::p, {}, flags, sizes, decoder_of<+Algorithm::decode>(+Algorithm::decode), true}},
 #define NAMED_SUPPLIED(name, p, ...) {#name, {Precision::p, Reason::order_matters}},
 #define NAMED_TIMED(name, p, ...) {#name, {Precision::p, Reason::no_device_path}},
   static const std::map<std::string, ListedRoutine> all{OFFBLAS_ROUTINES(NAMED_BLAS) OFFBLAS_LAPACK(
@@ -104,6 +106,12 @@ std::unique_ptr<Task> NamedCall::task() const {
       own.sizes == 1 ? "takes one size" : fmt::format("takes {} sizes, or one for all", own.sizes));
   require(std::ranges::min(sizes) >= 1 && std::ranges::max(sizes) < 100'000'000,
           "needs sizes from 1 to 99,999,999");
+  // The dry run of a LAPACK routine takes time in proportion to its largest matrix.
+  std::vector<Index> sides = sizes;
+  sides.resize(std::max<std::size_t>(2, sides.size()), sizes[0]);
+  std::ranges::sort(sides, std::greater());
+  require(!own.is_lapack || sides[0] * sides[1] <= 10'000'000'000,
+          "is priced for matrices of up to 10^10 elements");
   const auto flag_count = static_cast<std::size_t>(std::ranges::count(parameters, Kind::flag));
   require(flags.size() <= flag_count, fmt::format("takes {} flags", flag_count));
 
@@ -125,7 +133,10 @@ std::unique_ptr<Task> NamedCall::task() const {
   const Convention convention{own.precision, /*is_cblas=*/false, /*wide_integers=*/true};
   for (;;) {
     Decoding call(convention, Decoding::kColMajor);
-    if (auto decoded = own.decoder.decode(call, convention, raw.data())) return decoded;
+    if (auto decoded = own.decoder.decode(call, convention, raw.data())) {
+      require(call.handling != Handling::host_only, "always stays on the host at these sizes");
+      return decoded;
+    }
     const auto position = static_cast<std::size_t>(call.invalid_position().value() - 1);
     std::vector<Index>& left = values.at(position);
     require(left.size() > 1, fmt::format("refuses its argument {}", position + 1));

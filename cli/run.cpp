@@ -93,6 +93,8 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
   const int status = run_child(command, [&] { unless_it_fails([&] { ledgers.collect(append); }); });
   const Seconds wall = now() - start;
   unless_it_fails([&] {
+    // A signal that has ended the program may still be ending its other processes.
+    for (int wait = 0; wait < 50 && ledgers.collect(append); ++wait) usleep(10'000);
     ledgers.collect(append, add);
     if (std::filesystem::exists(report))
       for_each_report_line(report, settings.log, add, absent ? 0 : earlier_bytes);

@@ -51,6 +51,19 @@ struct Flag {
   }
 };
 
+// How many flags a decoder's parameters begin with, and how many sizes follow those.
+template <class... Parameters>
+constexpr std::pair<int, int> leading_flags_and_sizes() {
+  const std::array is_flag{
+      (std::is_same_v<Parameters, Flag> || std::is_same_v<Parameters, Choice>)...};
+  const std::array is_size{std::is_same_v<Parameters, Number>...};
+  const auto run_length = [](auto begin, auto end) {
+    return static_cast<int>(std::find(begin, end, false) - begin);
+  };
+  const int flags = run_length(is_flag.begin(), is_flag.end());
+  return {flags, run_length(is_size.begin() + flags, is_size.end())};
+}
+
 // The flags and sizes with which a call begins. They are enough to plan one like it.
 struct LeadingArguments {
   std::array<char, 4> flags{};   // Fortran's letters, and then zeros.

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import lapack  # type: ignore[import-untyped]
 
 SIZE = int(sys.argv[1])
 TINY_SOLVES, TASKS = 10_000, 6
@@ -49,6 +50,15 @@ def main() -> None:
             seconds_of(lambda: np.linalg.solve(systems, right_sides)),
         ),
     }
+    # NumPy copies each system to and fro, which its timer includes. This one holds LAPACK alone.
+    definite, columns = np.eye(48, order="F"), np.ones((48, 48), order="F")
+    timers["dposv"] = (
+        TINY_SOLVES,
+        sum(
+            seconds_of(lambda: lapack.dposv(definite, columns, 0, 1, 1))
+            for _ in range(TINY_SOLVES)
+        ),
+    )
     # Its processes still run when the signal comes.
     pool = multiprocessing.get_context("fork").Pool(2)
     timers["sgemm"] = (TASKS, sum(pool.map(task, range(TASKS))))

@@ -28,13 +28,7 @@ std::string paragraphs_of(const std::vector<std::string>& lines) {
   std::string html;
   for (std::string line : lines) {
     line[0] = static_cast<char>(std::toupper(line[0]));
-    html += "<p>";
-    bool is_code = false;  // Remedies put commands between backticks.
-    for (const std::string& part : split(line, '`')) {
-      html += is_code ? "<code>" + escaped(part) + "</code>" : escaped(part);
-      is_code = !is_code;
-    }
-    html += "</p>\n";
+    html += "<p>" + escaped(line) + "</p>\n";
   }
   return html;
 }

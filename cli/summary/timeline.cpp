@@ -21,8 +21,10 @@ std::uint16_t number_of(const Key& key, std::map<Key, std::uint16_t>& known) {
   return known.try_emplace(key, known.size()).first->second;
 }
 
-std::string colour_of(std::size_t activity) {
-  return fmt::format("hsl({} 60% 50%)", (210 + 137 * activity) % 360);
+// A call's own span is only the ground for the others.
+std::string colour_of(const TraceFile& trace, std::size_t activity) {
+  if (trace.activities[activity] == "call") return "#8884";
+  return fmt::format("hsl({} 65% {}%)", (210 + 137 * activity) % 360, 35 + 15 * (activity % 3));
 }
 
 // Each column of pixels shows the last span that touches it, so the size of the picture is bounded.
@@ -50,8 +52,8 @@ std::string picture_of(const TraceFile& trace, Seconds begin, Seconds end, std::
       if (activities[left] < 0) continue;
       shapes += fmt::format(
           R"(<rect x="{}" y="{}" width="{}" height="{}" fill="{}"><title>{}</title></rect>)",
-          kLabelWidth + left, top, right - left, kTrackHeight - 2, colour_of(activities[left]),
-          escaped(trace.activities[activities[left]]));
+          kLabelWidth + left, top, right - left, kTrackHeight - 2,
+          colour_of(trace, activities[left]), escaped(trace.activities[activities[left]]));
     }
     top += kTrackHeight;
   }
@@ -109,7 +111,7 @@ std::string timeline_html(const TraceFile& trace) {
                                              trace.activities.begin());
   std::string html = R"(<p class="legend">)";
   for (std::size_t i = 0; i < std::min<std::size_t>(trace.activities.size(), 32); ++i) {
-    html += fmt::format(R"(<span><i style="background:{}"></i>{}</span> )", colour_of(i),
+    html += fmt::format(R"(<span><i style="background:{}"></i>{}</span> )", colour_of(trace, i),
                         escaped(trace.activities[i]));
   }
   html += "</p>\n";

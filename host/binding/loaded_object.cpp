@@ -135,9 +135,11 @@ void LoadedObject::for_each_import_slot(const std::function<void(const ImportSlo
       if (symbol == 0 || slot % alignof(void*) != 0) continue;
       // Until then it leads back into this object, but not to a definition.
       void** address = at_address<void*>(slot);
+      const int type = ELF64_ST_TYPE(symbols[symbol].st_info);
       const bool is_unbound = is_for_calls && own.contains(*address) &&
                               *address != at_address<void>(base_ + symbols[symbol].st_value);
-      visit({address, names + symbols[symbol].st_name, is_unbound});
+      visit({address, names + symbols[symbol].st_name,
+             !is_for_calls && type != STT_FUNC && type != STT_GNU_IFUNC, is_unbound});
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
@@ -46,7 +47,8 @@ class LoadedObject {
   struct ImportSlot {
     void** address;
     const char* symbol;
-    bool is_unbound;  // The linker has left it to the first call.
+    bool may_be_variable;  // By its type. One that the object was not linked against has none.
+    bool is_unbound;       // The linker has left it to the first call.
   };
   void for_each_import_slot(const std::function<void(const ImportSlot&)>& visit) const;
 

@@ -21,9 +21,9 @@ int StridedCopier::allowed_threads(const HostKind& host) {
              : std::min(cores_, settings_.blas_thread_limit.value_or(cores_));
 }
 
-void StridedCopier::copy(const MatrixView& from, const MatrixView& to, const HostKind& host,
-                         const std::function<void()>& forward) {
-  if (needs_host_arithmetic() || is_in_use_.test_and_set()) return forward();
+void StridedCopier::copy(const MatrixView& from, const MatrixView& to, Mode mode,
+                         const HostKind& host, const std::function<void()>& forward) {
+  if (mode == Mode::host || needs_host_arithmetic() || is_in_use_.test_and_set()) return forward();
   const ScopeExit leave([](void* flag) { static_cast<std::atomic_flag*>(flag)->clear(); },
                         &is_in_use_);
   // Reckoning with times is inexact, and a copy raises no flag.

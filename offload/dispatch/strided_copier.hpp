@@ -16,7 +16,7 @@ class StridedCopier {
       : settings_(settings), clock_(clock) {}
 
   // Only for columns that `may_spread`.
-  void copy(const MatrixView& from, const MatrixView& to, const HostKind& host,
+  void copy(const MatrixView& from, const MatrixView& to, Mode mode, const HostKind& host,
             const std::function<void()>& forward);
 
  private:

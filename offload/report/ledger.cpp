@@ -91,18 +91,24 @@ void Ledger::add_device(std::size_t index, std::string_view name) {
     device_names_[place] = name;
 }
 
-void Ledger::add_sample(std::size_t routine, Nanoseconds taken, std::uint32_t weight) {
+void Ledger::add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight) {
+  constexpr Nanoseconds kBetweenSamples = 50'000;
+  constexpr int kSamplesPerDoubling = 64, kMaxDoublings = 6;
   // A call that lost its core meanwhile must not stand for others.
-  constexpr Nanoseconds kLongestTypical = 200'000;
-  constexpr Nanoseconds kBetweenSamples = 100'000;
-  constexpr Index kLeastSamples = 64, kMaxWeight = 64;
-  Tally& tally = tallies_[routine];
-  const Index calls = tally.sampled_calls += weight;
-  const Nanoseconds time = tally.sampled += taken + (weight - 1) * std::min(taken, kLongestTypical);
-  const Index wanted =
-      std::min({kBetweenSamples / (time / calls + 1), calls / kLeastSamples, kMaxWeight});
-  const auto mask = std::bit_floor(static_cast<std::uint32_t>(std::max<Index>(wanted, 1))) - 1;
-  if (sampling_masks_[routine] != mask) sampling_masks_[routine] = mask;
+  const Nanoseconds earlier = sampler.typical;
+  const Nanoseconds believed = std::min(taken, earlier == 0 ? 1'000'000 : 16 * earlier + 20'000);
+  tallies_[id.index].sampled += taken + (weight - 1) * believed;
+  const Nanoseconds typical =
+      earlier == 0 ? believed : std::min<Nanoseconds>((7 * earlier + believed) / 8 + 1, UINT32_MAX);
+  const int samples = std::min(sampler.samples + 1, kSamplesPerDoubling * kMaxDoublings);
+  const Nanoseconds wanted =
+      std::min(kBetweenSamples / typical, Nanoseconds{1} << samples / kSamplesPerDoubling);
+  const auto store = [](auto& field, auto value) {
+    field.store(static_cast<decltype(field.load())>(value), std::memory_order_relaxed);
+  };
+  store(sampler.typical, typical);
+  store(sampler.samples, samples);
+  store(sampler.mask, std::bit_floor(static_cast<std::uint64_t>(wanted | 1)) - 1);
 }
 
 void Ledger::open_call(std::size_t shard, RoutineId id, Nanoseconds start) {

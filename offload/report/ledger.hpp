@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <ctime>
 #include <span>
 #include <string>
@@ -53,21 +54,29 @@ class Ledger {
   void add_device(std::size_t index, std::string_view name);
   void add_fault() { ++faults_; }
 
-  // A small call. Reading the clock could take as long as the
-  // call, so only a random sample is timed. Returns how many calls this one's time is to stand for,
-  // or zero.
-  std::uint32_t count_small(RoutineId id, std::size_t shard) {
-    const std::size_t routine = id.index;
+  // Chooses the small calls to time, among those of one routine whose largest sizes are alike.
+  // Reading the clock could take as long as such a call, so only a random sample is timed.
+  struct Sampler {
+    std::atomic<std::uint32_t> typical;  // Nanoseconds.
+    std::atomic<std::uint16_t> samples, mask;
+  };
+  Sampler& sampler(RoutineId id, std::uint32_t largest_size) {
+    return samplers_[id.index]
+                    [std::min<std::size_t>(std::bit_width(largest_size), kSizeClasses - 1)];
+  }
+
+  // Returns how many calls this one's time is to stand for, or zero.
+  std::uint32_t count_small(RoutineId id, const Sampler& sampler, std::size_t shard) {
     const std::uint64_t count =
-        small_calls_[shard][routine].fetch_add(1, std::memory_order_relaxed);
+        small_calls_[shard][id.index].fetch_add(1, std::memory_order_relaxed);
     if (count == 0) name(id);
-    const std::uint32_t mask = sampling_masks_[routine].load(std::memory_order_relaxed);
+    const std::uint32_t mask = sampler.mask.load(std::memory_order_relaxed);
     // The bits are mixed, since programs repeat their calls in patterns.
     std::uint64_t bits = count * 0x9e3779b97f4a7c15U;
     bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
     return (bits >> 40 & mask) == 0 ? mask + 1 : 0;
   }
-  void add_sample(std::size_t routine, Nanoseconds taken, std::uint32_t weight);
+  void add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight);
 
   // A call is under way, or no longer. One that the process's end cuts short still counts.
   void open_call(std::size_t shard, RoutineId id, Nanoseconds start);
@@ -77,13 +86,15 @@ class Ledger {
   std::string line(Nanoseconds end) const;
 
  private:
+  static constexpr std::size_t kSizeClasses = 8;
+
   template <class T>
   using Counter = std::atomic<T>;
 
   struct Tally {
     Counter<bool> is_named;
     FixedText<23> name;
-    Counter<Index> device_calls, host_calls, emulated_calls, sampled_calls;
+    Counter<Index> device_calls, host_calls, emulated_calls;
     Counter<Nanoseconds> on_device, on_host, saved, sampled;
   };
   struct Cause {
@@ -126,7 +137,7 @@ class Ledger {
   Bins<Size, 512> sizes_;
   std::array<OpenCall, kShards> open_calls_;
   std::array<std::array<Counter<std::uint64_t>, RoutineId::kLimit>, kShards> small_calls_;
-  std::array<Counter<std::uint32_t>, RoutineId::kLimit> sampling_masks_;
+  std::array<std::array<Sampler, kSizeClasses>, RoutineId::kLimit> samplers_;
 };
 
 }  // namespace offblas

@@ -67,6 +67,11 @@ std::string Report::line() const {
 
 void Report::write() {
   if (settings_.report_file.empty()) return;
+  // `offblas run` has ended before this process, and has taken its own report away.
+  const std::string& folder = settings_.ledger_folder;
+  if (!folder.empty() && settings_.report_file.starts_with(folder) &&
+      access(folder.c_str(), F_OK) != 0)
+    return;
   append_to_report(settings_.report_file, line());
   if (const std::string* file = file_) unlink(file->c_str());
 }

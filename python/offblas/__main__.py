@@ -1,6 +1,7 @@
 """`python -m offblas script.py`: the same as `offblas run -- python script.py`."""
 
 import os
+import subprocess
 import sys
 
 from ._library import COMMAND
@@ -8,4 +9,8 @@ from ._library import COMMAND
 if len(sys.argv) < 2 or sys.argv[1] in ("-h", "--help"):
     print("usage: python -m offblas (SCRIPT | -m MODULE | -c CODE) [ARGUMENT ...]")
     sys.exit(0 if sys.argv[1:] else 2)
-os.execv(COMMAND, ["offblas", "run", "--", sys.executable, *sys.argv[1:]])
+# The options of this Python, as multiprocessing passes them on. That leaves out -u.
+options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+if getattr(sys.stdout, "write_through", False):
+    options.append("-u")
+os.execv(COMMAND, ["offblas", "run", "--", sys.executable, *options, *sys.argv[1:]])

@@ -122,6 +122,9 @@ TEST_F(Cli, ExplainTakesEveryRoutineThatAReportCanList) {
   EXPECT_THAT(answers["dgeev:3000"]["reason"].get<std::string>(), HasSubstr("no device path"));
   EXPECT_THAT(offblas("explain dormqr 0").err, HasSubstr("dormqr needs sizes"));
   EXPECT_THAT(offblas("explain dormqr 9 9 99 LT").err, HasSubstr("refuses its argument 5"));
+  for (const char* call : {"dgeev abc", "dormqr 3000 99999999 1", "dsyevx 1 VAL", "zhegvd 1"})
+    EXPECT_EQ(offblas(std::string("explain --as amd ") + call).status, 1) << call;
+  EXPECT_THAT(offblas("explain --as amd dormtr 1 5000").out, HasSubstr("nothing to multiply"));
   EXPECT_THAT(offblas("explain dgemmm 9").err, HasSubstr("\"dgemmm\""));
 }
 

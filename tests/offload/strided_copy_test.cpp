@@ -134,7 +134,8 @@ struct TimedCopier {
     int spread = kCols;
     for (Index col = 0; col < kCols; ++col) {
       copier.copy(strided_column(Precision::f32, &source[col], kRows, kCols),
-                  strided_column(Precision::f32, &target[col * kRows], kRows, 1), host, [&] {
+                  strided_column(Precision::f32, &target[col * kRows], kRows, 1), settings.mode,
+                  host, [&] {
                     for (Index row = 0; row < kRows; ++row)
                       target[row + col * kRows] = source[col + row * kCols];
                     time += 1e-3;
@@ -164,6 +165,9 @@ TEST(StridedCopy, KeepsToTheThreadLimitsAndServesOneCallerAtATime) {
     timed.settings.copy_thread_limit = 1;
     EXPECT_EQ(timed.transpose(), 0);
     timed.settings.copy_thread_limit = 2;
+    copy_thread_cap = 1;
+    EXPECT_EQ(timed.transpose(), 0);
+    copy_thread_cap = 2;
     timed.settings.mode = Mode::host;
     EXPECT_EQ(timed.transpose(), 0);
   });

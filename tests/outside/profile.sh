@@ -4,7 +4,7 @@
 set -euo pipefail
 # shellcheck source=tests/outside/common.sh
 source "$(dirname "$0")/common.sh"
-"$2" -c 'import numpy' 2>/dev/null || skip "needs NumPy in $2"
+"$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
 
 status=0
 OFFBLAS_MODE=host setsid --wait "$build/bin/offblas" run -- "$2" "$here/../../bench/figures/mixed_script.py" 300 \
@@ -15,12 +15,12 @@ import json, re
 summary = open("summary").read()
 units = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 timers = json.load(open("timers"))
-assert len(timers) == 5
+assert len(timers) == 6
 for name, own in timers.items():
     calls, time, unit = re.search(rf"^  {name} +0 +(\d+) +([\d.]+) (\w+)", summary, re.M).groups()
     assert int(calls) == own["calls"], name
     # A call lies within its timer, but for rounding. The time of small calls is a sample's.
-    assert 0 < float(time) * units[unit] <= own["seconds"] * (3 if name == "dgesv" else 1.01), name
-assert len(re.findall(r"^  [sdcz]\w+ +\d+ +\d+ ", summary, re.M)) == 5, "inner calls are listed"
+    assert 0 < float(time) * units[unit] <= own["seconds"] * (3 if name.endswith("sv") else 1.01), name
+assert len(re.findall(r"^  [sdcz]\w+ +\d+ +\d+ ", summary, re.M)) == 6, "inner calls are listed"
 assert re.search("dgeev .* no device path", summary)
 END

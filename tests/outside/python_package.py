@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 
-# ruff: noqa: E402, F401, I001
+# ruff: noqa: F401
 if sys.argv[1] == "first":
     import offblas
 elif sys.argv[1] == "lazy":
@@ -14,6 +14,7 @@ import numpy as np
 
 random = np.random.default_rng(1)
 a, b = random.standard_normal((2, 200, 200))
+variables = ctypes.CDLL("./libvariables.so")
 a @ b  # Some slots are bound by now, and under "lazy" others are not.
 
 import offblas
@@ -90,6 +91,7 @@ for mistake in (lambda: summary.estimate("voodoo"), offblas.mode("gpu").__enter_
         assert "voodoo" in str(error) or "gpu" in str(error)
 if "offblas" not in os.environ.get("LD_PRELOAD", ""):
     assert not hasattr(ctypes.CDLL(None), "dgemm_"), "the global scope has changed"
+    assert variables.sum() == 5, "a variable has been taken for a routine"
 
 try:
     from threadpoolctl import ThreadpoolController, register

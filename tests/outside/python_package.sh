@@ -8,6 +8,7 @@ source "$(dirname "$0")/common.sh"
 [[ -z $runtime ]] || skip "a sanitizer's runtime cannot be loaded late"
 export PYTHONPATH=$build/lib/python3/dist-packages PYTHONDONTWRITEBYTECODE=1
 
+echo 'int dgemm = 2, dposv = 3; int sum(void) { return dgemm + dposv; }' | cc -shared -fPIC -x c - -o libvariables.so
 for order in first last lazy; do
   "$2" "$here/python_package.py" $order || fail "imported $order"
   expect_device_calls dgemm dsyevd dgetrf
@@ -15,8 +16,8 @@ done
 # A preload that has not been counting.
 OFFBLAS_REPORT='' LD_PRELOAD=$library "$2" "$here/python_package.py" last || fail "under a preload"
 
-echo 'import sys, numpy as np; np.ones((99, 99)) @ np.ones((99, 99)); print(sys.argv[1:]); sys.exit(7)' >script.py
+echo 'import sys, numpy as np; np.ones((99, 99)) @ np.ones((99, 99)); print(sys.argv[1:], __debug__); sys.exit(7)' >script.py
 status=0
-OFFBLAS_MODE=device "$2" -m offblas script.py -x 'a b' >out 2>err || status=$?
-[[ $status == 7 && $(cat out) == "['-x', 'a b']" ]] || fail "python -m offblas: $status $(cat out err)"
+OFFBLAS_MODE=device "$2" -O -m offblas script.py -x 'a b' >out 2>err || status=$?
+[[ $status == 7 && $(cat out) == "['-x', 'a b'] False" ]] || fail "python -m offblas: $status $(cat out err)"
 grep -Eq '^  dgemm +1 +0' err || fail "python -m offblas: $(cat err)"
