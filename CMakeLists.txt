@@ -47,6 +47,9 @@ set_source_files_properties(
   offload/transport/stream_copy.cpp offload/verify/vector_sums.cpp routines/condensed/secular_equation.cpp
   TARGET_DIRECTORY offblas_verify offblas_routines PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# The tests link these, and must not get the calls of OpenCL beside them.
+set_source_files_properties(offload/worker/program_cache.cpp offload/worker/scoreboard.cpp
+  TARGET_DIRECTORY offblas_worker PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Nothing in these would repay the time that more optimisation takes.
 foreach(target offblas_cli offblas_tuner offblas-bench)
   target_compile_options(${target} PRIVATE -O1)

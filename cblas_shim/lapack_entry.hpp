@@ -108,6 +108,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     if (!result) return;
     if (call.lwork_position) {  // The workspace must begin with its best size.
       arguments[*call.lwork_position - 1] = &kQuery;
+      const InsideCountedCall inside;
       forward();
     }
     std::memcpy(info, &*result, convention.wide_integers ? 8 : 4);
@@ -155,6 +156,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     if (takes_work && call.lwork_position) {
       const In lwork = arguments.addresses()[*call.lwork_position - 1];
       words[static_cast<const std::int64_t*>(lwork) - words.data()] = kQuery;
+      const InsideCountedCall inside;
       forward();
     }
     return *result;

@@ -122,8 +122,12 @@ class LedgerLine {
  public:
   using Json = nlohmann::ordered_json;
 
-  LedgerLine(const Ledger& ledger, Nanoseconds end) : ledger_(ledger), end_(end) {
+  LedgerLine(const Ledger& ledger, Nanoseconds end, std::optional<std::size_t> only_shard)
+      : ledger_(ledger), end_(end) {
     gather_tallies();
+    for (std::size_t shard = 0; shard < Ledger::kShards; ++shard) {
+      if (only_shard.value_or(shard) == shard) gather_open_call(ledger.open_calls_[shard]);
+    }
     gather_bins();
   }
 
@@ -183,11 +187,11 @@ class LedgerLine {
       for (const auto& shard : ledger_.small_calls_) small += static_cast<Index>(shard[index]);
       if (small > 0) routines_[index].add(Reason::too_small, {small, tally.sampled});
     }
-    for (const Ledger::OpenCall& call : ledger_.open_calls_) {
-      if (const Nanoseconds start = call.start; start != 0)
-        routines_[call.routine].add(Reason::unfinished,
-                                    {1, std::max<Nanoseconds>(0, end_ - start)});
-    }
+  }
+
+  void gather_open_call(const Ledger::OpenCall& call) {
+    if (const Nanoseconds start = call.start; start != 0)
+      routines_[call.routine].add(Reason::unfinished, {1, std::max<Nanoseconds>(0, end_ - start)});
   }
 
   void gather_bins() {
@@ -241,6 +245,8 @@ class LedgerLine {
   std::map<std::size_t, RoutineSums> routines_;
 };
 
-std::string Ledger::line(Nanoseconds end) const { return LedgerLine(*this, end).text(); }
+std::string Ledger::line(Nanoseconds end, std::optional<std::size_t> only_shard) const {
+  return LedgerLine(*this, end, only_shard).text();
+}
 
 }  // namespace offblas

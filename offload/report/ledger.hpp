@@ -82,8 +82,9 @@ class Ledger {
   void open_call(std::size_t shard, RoutineId id, Nanoseconds start);
   void close_call(std::size_t shard) { open_calls_[shard].start = 0; }
 
-  // A line of JSON on the time up to `end`, or nothing if there were no calls.
-  std::string line(Nanoseconds end) const;
+  // A line of JSON on the time up to `end`, or nothing if there were no calls. Calls that are under
+  // way count as cut short: all of them, or only that of one shard.
+  std::string line(Nanoseconds end, std::optional<std::size_t> only_shard = {}) const;
 
  private:
   static constexpr std::size_t kSizeClasses = 8;

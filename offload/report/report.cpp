@@ -62,7 +62,8 @@ Ledger* Report::make_ledger() noexcept try {
 
 std::string Report::line() const {
   const Ledger* ledger = ledger_;
-  return ledger != nullptr ? ledger->line(nanoseconds_on()) : "";
+  // Other threads' calls may yet end. This one's is open if a signal handler exits.
+  return ledger != nullptr ? ledger->line(nanoseconds_on(), shard()) : "";
 }
 
 void Report::write() {

@@ -21,12 +21,21 @@ Index group_size(const Problem& problem, Index length) {
   return is_double(problem.precision()) ? 2 * size : std::min(size, ceil_div(length, kMinGroups));
 }
 
-// No group crosses the edge of a tile.
-std::vector<Index> group_bounds(Index length, Index block, Index subblock, Index strip,
-                                Index size) {
+// Windows are accepted one by one. A wrong element of an operand may spoil all of them, and yet
+// cancel by chance in the sum over the first, where single precision has few digits to spare.
+// Nothing cancels in a single line, so a few of those go first.
+Index single_lines(const Problem& problem) {
+  return !is_double(problem.precision()) && problem.k() >= 256 ? 3 : 0;
+}
+
+// No group crosses the edge of a tile. Each block begins with `singles` groups of one.
+std::vector<Index> group_bounds(Index length, Index block, Index subblock, Index strip, Index size,
+                                Index singles) {
   std::vector<Index> bounds{0};
   for_each_part({0, length}, block, [&](Range whole) {
-    for (Index at = 0; at < whole.size();) {
+    Index at = 0;
+    while (at < std::min(singles, whole.size())) bounds.push_back(whole.begin + ++at);
+    while (at < whole.size()) {
       const Index end =
           std::min({whole.size(), round_up(at + 1, subblock), round_up(at + 1, strip)});
       const Index even = ceil_div(end - at, ceil_div(end - at, size));
@@ -101,10 +110,12 @@ BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Index window_
                          plan.subblock_m == plan.subblock_n;
   rows_ = cols_ = std::make_shared<Side>(
       precision,
-      group_bounds(problem.m(), plan.block_m, plan.subblock_m, strip, is_shared ? lines : size_m));
+      group_bounds(problem.m(), plan.block_m, plan.subblock_m, strip, is_shared ? lines : size_m,
+                   is_shared || !by_columns ? single_lines(problem) : 0));
   if (!is_shared) {
     cols_ = std::make_shared<Side>(
-        precision, group_bounds(problem.n(), plan.block_n, plan.subblock_n, strip, size_n));
+        precision, group_bounds(problem.n(), plan.block_n, plan.subblock_n, strip, size_n,
+                                by_columns ? single_lines(problem) : 0));
   }
   for (Index t = 0; t < problem.terms(); ++t) {
     const Problem term = problem.term(t);

@@ -59,11 +59,16 @@ TEST_F(Preload, ProgramsWithoutBlasNoticeNothing) {
   EXPECT_EQ(outcome.report_lines, 0);
 }
 
-TEST_F(Preload, ExportsBlasNamesAndTwoHooksAlone) {
+TEST_F(Preload, ExportsBlasNamesAndItsHooksAlone) {
   std::istringstream names(sandbox.shell({}, "nm -D --defined-only -j " + library_path()).out);
   int count = 0;
   for (std::string name; names >> name; ++count) {
     if (name == "__gmon_start__" || name == "__asan_default_options") continue;
+    if (name.starts_with("offblas_")) {
+      EXPECT_THAT(name, testing::MatchesRegex(
+                            "offblas_(switch_on|set_mode|report_line|[gs]et_num_threads)"));
+      continue;
+    }
     EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)|"
                                             "(LAPACKE_)?[sdcz](ge|sy|he|tr|po|or|un|la)[a-z0-9_]+|["
                                             "SDCZ](GE|SY|HE|TR|PO|OR|UN|LA)[A-Z0-9_]+"));
