@@ -146,7 +146,7 @@ namespace offblas {
 enum class Listed : std::uint16_t { OFFBLAS_COUNTED(OFFBLAS_ENUMERATOR) };
 
 #define OFFBLAS_NAME(name, ...) #name,
-inline constexpr std::array kRoutineNames{OFFBLAS_COUNTED(OFFBLAS_NAME)};
+inline constexpr auto kRoutineNames = std::to_array({OFFBLAS_COUNTED(OFFBLAS_NAME)});
 static_assert(kRoutineNames.size() <= RoutineId::kLimit);
 
 constexpr RoutineId id_of(Listed routine) {
