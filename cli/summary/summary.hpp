@@ -49,7 +49,7 @@ struct ProcessSummary : Tally {
     std::optional<std::string> device;
     std::vector<int> device_indices;
 
-    auto operator<=>(const Place&) const = default;
+    auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): it has none.
   };
 
   const Place* place = nullptr;
