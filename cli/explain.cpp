@@ -39,7 +39,7 @@ Question question_of(const std::vector<std::string>& words) {
   for (const std::string& size : split(parts.size() > 1 ? parts[1] : "", 'x'))
     call.sizes.push_back(is_size(size) && size.size() < 10 ? std::stol(size) : 0);
   // A case has at most two sizes, unless it is a gemm, and no flag for the diagonal.
-  const bool has_more = parts.size() > 2 && parts[2].size() > 3;
+  const bool has_more = parts.size() > 2 && parts[2].size() > 3 && std::isupper(parts[2][0]) != 0;
   if (is_case_routine(call.routine) && !has_more &&
       (call.sizes.size() < 3 || call.routine.ends_with("gemm")))
     return question_of(parse_case(text));

@@ -125,6 +125,8 @@ TEST_F(Cli, ExplainTakesEveryRoutineThatAReportCanList) {
   for (const char* call : {"dgeev abc", "dormqr 3000 99999999 1", "dsyevx 1 VAL", "zhegvd 1"})
     EXPECT_EQ(offblas(std::string("explain --as amd ") + call).status, 1) << call;
   EXPECT_THAT(offblas("explain --as amd dormtr 1 5000").out, HasSubstr("nothing to multiply"));
+  for (const char* call : {"dgemm:8192x8192x256:beta=1", "dgemm 512 count=9", "dtrsm 900 90 LUNU"})
+    EXPECT_EQ(offblas(std::string("explain --as amd ") + call).err, "") << call;
   EXPECT_THAT(offblas("explain dgemmm 9").err, HasSubstr("\"dgemmm\""));
 }
 
