@@ -8,10 +8,6 @@ namespace {
 
 constexpr std::uint32_t kNoSign = 0x7fffffff;
 
-constexpr std::uint32_t key_of_infinity(Precision precision) {
-  return is_double(precision) ? 0x7ff00000 : 0x7f800000;
-}
-
 double value_of(std::uint32_t key, Precision precision) {
   return is_double(precision) ? std::bit_cast<double>(std::uint64_t{key} << 32)
                               : std::bit_cast<float>(key);
@@ -38,10 +34,6 @@ Magnitudes scan(const std::byte* reals, std::size_t bytes, Precision precision) 
 }
 
 }  // namespace
-
-bool KeyRange::has_special(Precision precision) const {
-  return largest >= key_of_infinity(precision);
-}
 
 Magnitudes KeyRange::as_magnitudes(Precision precision) const {
   const std::uint32_t infinity = key_of_infinity(precision);

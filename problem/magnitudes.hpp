@@ -28,10 +28,13 @@ struct KeyRange {
   std::uint32_t below_smallest = UINT32_MAX;  // One less than the key, so that zero wraps round.
   std::uint32_t largest = 0;
 
-  // If so, `as_magnitudes` does not know the largest finite value.
-  bool has_special(Precision precision) const;
+  // With NaN or Inf among the keys, it does not know the largest finite value.
   Magnitudes as_magnitudes(Precision precision) const;
 };
+
+constexpr std::uint32_t key_of_infinity(Precision precision) {
+  return is_double(precision) ? 0x7ff00000 : 0x7f800000;
+}
 
 Magnitudes magnitudes_of(const std::byte* reals, std::size_t bytes, Precision precision);
 

@@ -57,12 +57,18 @@ bool has_made_nan(Job job, const OperandMagnitudes& inputs) {
 std::optional<Reason> BlasRoutine::run(DeviceJob& device, const DevicePlan& plan) const {
   Pipeline& pipeline = device.pipeline;
   if (divisible() != nullptr && divisible()->count == 1) pipeline.expect_result(divisible()->c);
+  if (job().front().is_in_place()) pipeline.favour_downloads();
   schedule(job(), plan.tiles, device.limits, pipeline);
   pipeline.finish();
   if (pipeline.verdict() == Verdict::doubtful) return Reason::doubtful_result;
   if (pipeline.verdict() == Verdict::unusual) return Reason::extreme_values;
   if (has_made_nan(job(), pipeline.inputs(job().back()))) device.raised_flags |= FE_INVALID;
   return std::nullopt;
+}
+
+bool BlasRoutine::can_start_over() const {
+  return std::ranges::all_of(
+      job(), [](const Problem& each) { return !each.is_in_place() && each.beta == 0.0; });
 }
 
 Index BlasRoutine::finish(const Progress& progress, const DevicePlan* plan,

@@ -11,6 +11,7 @@ class BlasRoutine : public StreamedTask<Routine> {
   using StreamedTask::StreamedTask;
 
   std::optional<Reason> run(DeviceJob& device, const DevicePlan& plan) const override;
+  bool can_start_over() const override;
   Index finish(const Progress& progress, const DevicePlan* plan,
                const HostBlas& host) const noexcept override;
 };

@@ -91,6 +91,9 @@ DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePl
   outcome.raised_flags = job.raised_flags | pipeline_.raised_flags();
   outcome.progress = job.commit.conclude(pipeline_.elements_delivered() - before,
                                          !outcome.fault && !outcome.left_to_host);
+  // The error that has been caught may have reached earlier windows, and cancelled in their sums.
+  if (outcome.fault && outcome.kind == FaultKind::wrong_result && routine.can_start_over())
+    outcome.progress = {};
   return outcome;
 }
 

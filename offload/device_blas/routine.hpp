@@ -37,6 +37,9 @@ class Routine : public Task {
   // DeviceFault.
   virtual std::optional<Reason> run(DeviceJob& job, const DevicePlan& plan) const = 0;
 
+  // Whether the host could do the whole call after some of its result has been written.
+  virtual bool can_start_over() const { return false; }
+
   // Only if it `has_halves`. Returns `info`.
   virtual Index run_by_halves(const Parts& /*parts*/) const noexcept { return 0; }
 

@@ -25,6 +25,7 @@ Pipeline::Pipeline(WorkerConnection& worker, const command::Open& device, int co
 }
 
 void Pipeline::begin(std::span<const Work> work) {
+  favours_downloads_ = false;
   uploads_.begin_job();
   downloads_.begin_job(flushes_subnormals(work.front().precision));
   constexpr double kBytesWorthAThread = 768 << 10;
@@ -34,18 +35,20 @@ void Pipeline::begin(std::span<const Work> work) {
   copy_threads_.employ(static_cast<int>(std::min<double>(allowed - 1, bytes / kBytesWorthAThread)));
 }
 
-// Uploads come first, because everything else waits for them.
-bool Pipeline::copy_chunk() {
-  if (uploads_.copy_chunk()) return true;
-  if (loop_.has_work()) {
-    loop_.take_turn([this](const Loop& loop, Index turn) {
-      const Traced traced(channel_.timeline, loop.activity);
-      loop.body(turn);
-    });
-    return true;
-  }
+bool Pipeline::copy_download() {
   if (!downloads_.copy_chunk()) return false;
   if (downloads_.is_drained()) channel_.client_bell.ring();
+  return true;
+}
+
+// As a rule uploads come first, because everything else waits for them.
+bool Pipeline::copy_chunk() {
+  if ((favours_downloads_ && copy_download()) || uploads_.copy_chunk()) return true;
+  if (!loop_.has_work()) return copy_download();
+  loop_.take_turn([this](const Loop& loop, Index turn) {
+    const Traced traced(channel_.timeline, loop.activity);
+    loop.body(turn);
+  });
   return true;
 }
 

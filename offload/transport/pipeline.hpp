@@ -21,6 +21,10 @@ class Pipeline final : public Steps {
   // Has the pages of a result allocated while the copy threads have nothing else to do.
   void expect_result(const MatrixView& result) { loop_.begin(first_touch(result)); }
 
+  // For a job whose result replaces an operand. Its downloads keep pace with its uploads, and would
+  // pile up if they came second.
+  void favour_downloads() { favours_downloads_ = true; }
+
   void upload(const Transfer& from, const Region& to) override;
   void run(const Command& command) override;
   void download(const Region& from, const Transfer& to) override;
@@ -59,6 +63,7 @@ class Pipeline final : public Steps {
     return std::chrono::microseconds(parameters_.spin_microseconds);
   }
   Index completed() const { return std::max<Index>(0, channel_.completed); }
+  bool copy_download();
   bool copy_chunk();
   template <class Condition>
   void copy_until(Condition is_met, int deadline_seconds);
@@ -69,6 +74,7 @@ class Pipeline final : public Steps {
   int thread_count_;     // The calling thread is one.
   Index submitted_ = 1;  // The first command opened the device.
   PerPrecision<bool> flushes_subnormals_{};
+  std::atomic<bool> favours_downloads_ = false;
   SharedLoop loop_;
   UploadPipe uploads_;
   DownloadPipe downloads_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -11,29 +12,39 @@
 namespace offblas {
 namespace {
 
-using Group = StreamCopy::Group;
+using Segment = StreamCopy::Segment;
 
 constexpr std::size_t kLine = 64;
 constexpr std::size_t kLongestSegment = 4096;  // Hardware prefetchers follow one page each.
 constexpr std::size_t kShortestStreamed = 512;
 
+// One from each of the newest segments, so that four pages are in flight.
+constexpr std::size_t kParts = 4;
+using Quarters = std::array<Segment, kParts>;
+
 #if defined(__x86_64__)
 bool can_stream() { return __builtin_cpu_supports("avx2"); }
 
-// Finds the keys of reals of `kRealBytes` each, unless that is zero.
+// Merges the keys of reals of `kRealBytes` each, unless that is zero. Returns false, and leaves
+// `merged` as it is, if one is NaN or Inf.
 template <int kRealBytes>
-[[gnu::target("avx2")]] KeyRange copy_interleaved(const Group group, const Group upcoming) {
+[[gnu::target("avx2")]] bool copy_segment(const Segment own, const Quarters& ahead,
+                                          StreamCopy::KeyLanes& merged) {
   const __m256i one = _mm256_set1_epi32(1), no_sign = _mm256_set1_epi32(0x7fffffff);
-  __m256i below_smallest = _mm256_set1_epi32(-1), largest = _mm256_setzero_si256();
-  std::size_t longest = 0;
-  for (const auto& segment : group) longest = std::max(longest, segment.bytes);
-  for (std::size_t at = 0; at < longest; at += kLine) {
+  auto* smallest_so_far = reinterpret_cast<__m256i*>(merged.below_smallest.data());
+  auto* largest_so_far = reinterpret_cast<__m256i*>(merged.largest.data());
+  __m256i below_smallest = _mm256_loadu_si256(smallest_so_far);
+  __m256i largest = _mm256_loadu_si256(largest_so_far);
+  std::size_t longest = own.bytes;
+  for (const Segment& each : ahead) longest = std::max(longest, kParts * each.bytes);
+  for (std::size_t step = 0; step * kParts < longest; step += kLine) {
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      if (at < upcoming[i].bytes) _mm_prefetch(upcoming[i].from + at, _MM_HINT_T1);
-      if (at >= group[i].bytes) continue;
-      const auto* from = reinterpret_cast<const __m256i*>(group[i].from + at);
-      auto* to = reinterpret_cast<__m256i*>(group[i].to + at);
+    for (std::size_t i = 0; i < kParts; ++i) {
+      if (step < ahead[i].bytes) _mm_prefetch(ahead[i].from + step, _MM_HINT_T1);
+      const std::size_t at = step * kParts + i * kLine;
+      if (at >= own.bytes) continue;
+      const auto* from = reinterpret_cast<const __m256i*>(own.from + at);
+      auto* to = reinterpret_cast<__m256i*>(own.to + at);
       const __m256i first = _mm256_loadu_si256(from);
       const __m256i second = _mm256_loadu_si256(from + 1);
       _mm256_stream_si256(to, first);
@@ -55,29 +66,38 @@ template <int kRealBytes>
       }
     }
   }
-  std::array<std::uint32_t, 8> low{}, high{};
-  std::memcpy(low.data(), &below_smallest, sizeof low);
-  std::memcpy(high.data(), &largest, sizeof high);
-  return {std::ranges::min(low), std::ranges::max(high)};
+  const __m256i finite = _mm256_set1_epi32(
+      static_cast<int>(key_of_infinity(kRealBytes == 8 ? Precision::f64 : Precision::f32) - 1));
+  if (_mm256_movemask_epi8(_mm256_cmpgt_epi32(largest, finite)) != 0) return false;
+  _mm256_storeu_si256(smallest_so_far, below_smallest);
+  _mm256_storeu_si256(largest_so_far, largest);
+  return true;
 }
 
 void order_streamed_stores() { _mm_sfence(); }
 #else
 bool can_stream() { return false; }
 template <int>
-KeyRange copy_interleaved(const Group&, const Group&) {
-  return {};
+bool copy_segment(const Segment&, const Quarters&, StreamCopy::KeyLanes&) {
+  return true;
 }
 void order_streamed_stores() {}
 #endif
 
 }  // namespace
 
+Index StreamCopy::lag_in_runs(Index run_bytes) {
+  return ceil_div(std::tuple_size_v<decltype(queue_)>, ceil_div(run_bytes, kLongestSegment));
+}
+
 void StreamCopy::finish() {
-  if (next_count_ == 0 && current_.front().bytes == 0) return;
-  advance();
-  advance();
+  if (pushed_ == 0) return;
+  for (std::size_t i = 0; i < queue_.size(); ++i) push({});
+  pushed_ = 0;
   order_streamed_stores();
+  if (seen_ == nullptr) return;
+  const KeyRange keys{std::ranges::min(keys_.below_smallest), std::ranges::max(keys_.largest)};
+  seen_->merge(keys.as_magnitudes(precision_));
 }
 
 void StreamCopy::add(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -85,10 +105,8 @@ void StreamCopy::add(std::byte* to, const std::byte* from, std::size_t bytes) {
   const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % kLine;
   const std::size_t end = bytes - (bytes - head) % kLine;
   copy_plainly(to, from, head);
-  for (std::size_t at = head; at < end; at += kLongestSegment) {
-    next_[next_count_++] = {to + at, from + at, std::min(kLongestSegment, end - at)};
-    if (next_count_ == next_.size()) advance();
-  }
+  for (std::size_t at = head; at < end; at += kLongestSegment)
+    push({to + at, from + at, std::min(kLongestSegment, end - at)});
   copy_plainly(to + end, from + end, bytes - end);
 }
 
@@ -98,21 +116,19 @@ void StreamCopy::copy_plainly(std::byte* to, const std::byte* from, std::size_t 
   if (seen_ != nullptr) seen_->merge(magnitudes_of(from, bytes, precision_));
 }
 
-void StreamCopy::advance() {
-  if (!can_stream()) return;
-  if (seen_ == nullptr) {
-    copy_interleaved<0>(current_, next_);
-  } else if (const KeyRange keys = is_double(precision_) ? copy_interleaved<8>(current_, next_)
-                                                         : copy_interleaved<4>(current_, next_);
-             !keys.has_special(precision_)) {
-    seen_->merge(keys.as_magnitudes(precision_));
-  } else {
-    for (const Segment& each : current_)
-      seen_->merge(magnitudes_of(each.from, each.bytes, precision_));
+void StreamCopy::push(const Segment& newest) {
+  const Segment oldest = std::exchange(queue_[++pushed_ % queue_.size()], newest);
+  Quarters ahead;
+  for (std::size_t age = 0; age < kParts; ++age) {
+    const Segment& whole = queue_[(pushed_ - age) % queue_.size()];
+    const std::size_t bytes = ceil_div(static_cast<Index>(whole.bytes), kParts * kLine) * kLine;
+    ahead[age] = {nullptr, whole.from + age * bytes, bytes};
   }
-  current_ = next_;
-  next_ = {};
-  next_count_ = 0;
+  const auto copy = seen_ == nullptr        ? copy_segment<0>
+                    : is_double(precision_) ? copy_segment<8>
+                                            : copy_segment<4>;
+  if (!copy(oldest, ahead, keys_))
+    seen_->merge(magnitudes_of(oldest.from, oldest.bytes, precision_));
 }
 
 }  // namespace offblas

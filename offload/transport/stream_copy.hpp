@@ -8,8 +8,8 @@
 namespace offblas {
 
 // Copies many runs of memory that nobody will read soon. One core's speed is bound by how many
-// cache misses it keeps in flight, so four runs advance together while the next four are
-// prefetched, and stores bypass the cache. All is written by the time it is destroyed.
+// cache misses it keeps in flight, so four later segments are prefetched while one is copied,
+// and stores bypass the cache. All is written by the time it is destroyed.
 class StreamCopy {
  public:
   StreamCopy() = default;
@@ -24,8 +24,8 @@ class StreamCopy {
   void add(std::byte* to, const std::byte* from, std::size_t bytes);
   void finish();
 
-  // It has copied all but this many of the bytes that were added.
-  static constexpr Index kLongestLag = 32 << 10;
+  // How many runs of this length are added after one, before that has been copied.
+  static Index lag_in_runs(Index run_bytes);
 
   // Whole cache lines of the destination.
   struct Segment {
@@ -33,16 +33,23 @@ class StreamCopy {
     const std::byte* from = nullptr;
     std::size_t bytes = 0;
   };
-  using Group = std::array<Segment, 4>;
+
+  // A KeyRange in each lane of a vector. To join them for every segment would slow short runs down.
+  struct KeyLanes {
+    KeyLanes() { below_smallest.fill(UINT32_MAX); }
+    std::array<std::uint32_t, 8> below_smallest{}, largest{};
+  };
 
  private:
-  void advance();
+  // Copies the oldest segment, to make room.
+  void push(const Segment& newest);
   void copy_plainly(std::byte* to, const std::byte* from, std::size_t bytes);
 
   Precision precision_{};
   Magnitudes* seen_ = nullptr;
-  Group current_{}, next_{};
-  std::size_t next_count_ = 0;
+  KeyLanes keys_;                   // Of the segments that hold no NaN or Inf, until `finish`.
+  std::array<Segment, 8> queue_{};  // A circle.
+  std::size_t pushed_ = 0;
 };
 
 }  // namespace offblas

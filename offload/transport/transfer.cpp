@@ -31,7 +31,8 @@ void for_each_run(const Transfer& transfer, const Chunk& chunk, Range lines, Vis
   }
 }
 
-// Copies a chunk's lines just ahead of the taps that read them.
+// Copies a chunk's lines just ahead of the taps that read them. Each line is then in the nearest
+// cache, and its sums are taken while the core would otherwise wait for memory.
 template <class Copier>
 class PacedCopy {
  public:
@@ -39,8 +40,8 @@ class PacedCopy {
       : transfer_(transfer),
         chunk_(chunk),
         copy_run_(copy_run),
-        lead_(1 + StreamCopy::kLongestLag /
-                      (chunk.in_ring.rows * element_bytes(chunk.in_ring.precision))),
+        lead_(1 +
+              StreamCopy::lag_in_runs(chunk.in_ring.rows * element_bytes(chunk.in_ring.precision))),
         next_(chunk.place.cols.begin) {}
 
   void feed(Tap& tap, const MatrixView& values) {

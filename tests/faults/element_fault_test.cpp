@@ -290,6 +290,8 @@ TEST_P(OneWrongElement, StopsManyCopyThreadsAtAWholeWindow) {
         EXPECT_TRUE(outcome.progress.is_complete || fault.has_fired());
         fault.wanted_event = 0;
         stopped_midway += outcome.progress.has_begun() && !outcome.progress.is_complete ? 1 : 0;
+        const bool discards_old_result = text == "gemm:300x260x40" || text == "symm:300x200";
+        EXPECT_FALSE(discards_old_result && outcome.fault && outcome.progress.has_begun());
         if (!is_lapack) routine->finish(outcome.progress, &plan, HostBlas());
         EXPECT_NO_THROW(operands.check());
       }
