@@ -26,6 +26,7 @@ TABLES: dict[str, Callable[[Runner], Rows]] = {
     "factorisations": whole_calls.measure_factorisations,
     "eigenvalues": whole_calls.measure_eigenvalues,
     "emulation": emulation.measure,
+    "long": emulation.measure_long_call,
     "level3": whole_calls.measure_level3,
     "accuracy": accuracy.measure,
     "mpi": mpi.measure_mpi,
@@ -56,6 +57,7 @@ FIGURES = [
     Figure(BENCHMARKS, "gemm", ["gemm"], whole_calls.gemm_table),
     Figure(BENCHMARKS, "kernels", ["gemm"], whole_calls.kernel_table),
     Figure(BENCHMARKS, "emulation", ["emulation"], emulation.emulation_table),
+    Figure(BENCHMARKS, "long", ["long"], emulation.long_call_table),
     Figure(BENCHMARKS, "level3", ["level3"], whole_calls.level3_table),
     Figure(
         BENCHMARKS,

@@ -1,4 +1,4 @@
-"""The table of double precision on the int8 units, on operands that are on the device."""
+"""The tables of double precision on the int8 units."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from .markdown import table
 from .results import Result, Rows
 from .runner import Runner
-from .whole_calls import by_case, label, tflops
+from .whole_calls import by_case, label, tflops, times
 
 CONSUMER_PROFILE = Path(__file__).parents[2] / "tuning_db/profiles/nvidia-sm89.json"
 
@@ -34,6 +34,26 @@ def emulation_table(result: Result) -> str:
     head = ["On the device, TFLOP/s", "Emulated", "By `mma.sync` alone", "cuBLAS"]
     rows = (
         [label(case), *tflops(row, ["offblas", "mma.sync", "cuBLAS"], "seconds")]
+        for case, row in result.rows.items()
+    )
+    return table(result, head, rows)
+
+
+def measure_long_call(runner: Runner) -> Rows:
+    """Long enough to be emulated by default, even on a device with fast fp64."""
+    case = runner.choose("dgemm:32768", "dgemm:64")
+    found = runner.bench(f"--peers cublas --on-device {case} {case}")
+    row = by_case(found["whole_calls"])[case]
+    resident = by_case(found["on_device"])[case]["cuBLAS"]
+    if "seconds" in resident:
+        resident = {"warm_seconds": resident["seconds"]}
+    yield case, row | {"cuBLAS": resident}
+
+
+def long_call_table(result: Result) -> str:
+    head = ["TFLOP/s", "offblas, whole call", "cuBLAS, on the device", "Times cuBLAS"]
+    rows = (
+        [label(case), *tflops(row, ["offblas", "cuBLAS"]), times(row, "cuBLAS")]
         for case, row in result.rows.items()
     )
     return table(result, head, rows)

@@ -97,6 +97,7 @@ class Saboteur {
       const bool has_fired = fault().has_fired();
       events = std::max({1, fault().events.load(), has_fired ? events : 0});
       fault().wanted_event = 0;
+      EXPECT_FALSE(has_fired && testing::Test::HasFailure()) << fault().account.data();
       if (has_fired) return shared_->has_noticed;
     }
     ADD_FAILURE() << "no fault fires";

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 #include <random>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -48,7 +49,20 @@ void spoil_real(char* at, std::mt19937_64& random, int first_exponent_bit) {
   std::memcpy(at, &bits, sizeof bits);
 }
 
-void spoil_element(char* element, std::mt19937_64& random) {
+std::string text_of(const char* element) {
+  std::ostringstream text;
+  for (int part = 0; part < shared->parts; ++part, element += shared->real_bytes) {
+    float narrow = 0;
+    double wide = 0;
+    std::memcpy(shared->real_bytes == sizeof narrow ? static_cast<void*>(&narrow) : &wide, element,
+                shared->real_bytes);
+    text << ' ' << narrow + wide;
+  }
+  return text.str();
+}
+
+void spoil_element(char* element, std::mt19937_64& random, const std::string& place) {
+  const std::string before = text_of(element);
   char* real = element + random() % shared->parts * shared->real_bytes;
   if (shared->damage == Damage::zero) {
     std::memset(element, 0, element_size());
@@ -57,12 +71,16 @@ void spoil_element(char* element, std::mt19937_64& random) {
   } else {
     spoil_real<double, std::uint64_t>(real, random, 52);
   }
+  shared->account = {};
+  ("in " + place + "," + before + " became" + text_of(element))
+      .copy(shared->account.data(), shared->account.size() - 1);
 }
 
 void spoil_any(const void* memory, std::size_t bytes) {
   std::mt19937_64 random(shared->seed);
   const std::size_t at = random() % (bytes / element_size()) * element_size();
-  spoil_element(static_cast<char*>(const_cast<void*>(memory)) + at, random);
+  spoil_element(static_cast<char*>(const_cast<void*>(memory)) + at, random,
+                "a transfer of " + std::to_string(bytes) + " bytes");
 }
 
 template <class... Rest>
@@ -138,7 +156,7 @@ cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, Rest... rest) {
   }
   std::mt19937_64 random(shared->seed);
   const std::size_t at = changed[random() % changed.size()];
-  spoil_element(&after[at], random);
+  spoil_element(&after[at], random, "the output of " + name_of(kernel));
   driver.clEnqueueWriteBuffer(queue, output, CL_TRUE, at, size, &after[at], 0, nullptr, nullptr);
   return status;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -21,6 +22,7 @@ struct ElementFault {
   std::size_t min_bytes = 0;          // Shorter transfers do not count as events.
   std::atomic<int> wanted_event = 0;  // At that site, from 1. Zero for none.
   std::atomic<int> events = 0;
+  std::array<char, 200> account{};  // What the layer has done, for the message of a failure.
 
   bool has_fired() const { return wanted_event > 0 && events >= wanted_event; }
 };
