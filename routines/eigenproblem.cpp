@@ -13,24 +13,26 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
   const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows);
   if (!has_vectors) pairs.residual = q.equation(stream, t, probes, pairs.product);
   pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, has_vectors ? 1 : 0));
+  pairs.nearly_splits = t.nearly_splits(a.precision);
   q.reflectors.suit_sums_to(t.magnitudes());
   if (has_vectors && !pairs.values.empty()) q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
   return pairs;
 }
 
-// In the basis of the vectors the matrix is diagonal, and they lead back from there to the probes.
+// Both equations have a row for each vector, in which an error of that vector stands out.
 void DeviceEigenpairs::probe_vectors(Stream& stream) {
   const DeviceMatrix adjoint = vectors.transposed().conjugate();
   const DeviceMatrix coordinates = stream.gemv(adjoint, probes),
                      image = stream.gemv(adjoint, product);
-  orthogonality = stream.equation(stream.gemv(vectors, coordinates), {probes});
+  orthogonality = stream.equation(stream.gemv(adjoint, stream.gemv(vectors, probes)), {probes});
   residual = stream.equation(Condensed::of_diagonal(values).times(stream, coordinates), {image});
 }
 
 Verdict DeviceEigenpairs::judge(Verifier& verifier) const {
   return first_failure(
       {verifier.judge_scaled(residual, norm(), probes.rows),
-       orthogonality ? verifier.judge_scaled(*orthogonality, 1, probes.rows) : Verdict::right});
+       orthogonality ? verifier.judge_orthogonality(*orthogonality, probes.rows, nearly_splits)
+                     : Verdict::right});
 }
 
 std::array<Work, 2> Eigenproblem::work() const {

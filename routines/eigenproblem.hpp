@@ -23,6 +23,7 @@ struct DeviceEigenpairs {
   DeviceMatrix vectors{}, probes{}, product{};
   Equation residual{};
   std::optional<Equation> orthogonality{};
+  bool nearly_splits = false;
 };
 
 // The eigenvalues of a symmetric or Hermitian matrix, and their vectors if those are wanted.

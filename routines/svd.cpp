@@ -71,6 +71,7 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   const Block square{{0, n}, {0, n}};
   svd.values = diagonalise(stream, condensed, std::array{svd.w, svd.u.block(square)});
   if (svd.values.empty()) return svd;
+  svd.nearly_splits = condensed.nearly_splits(a.precision);
   for (DeviceReflectors* each : {&b.q, &b.r}) each->suit_sums_to(condensed.magnitudes());
   b.r.ormqr(stream, /*is_adjoint=*/false, svd.w.row_range({1, n}));
   b.q.ormqr(stream, /*is_adjoint=*/false, svd.qr ? svd.u.block(square) : svd.u);
@@ -81,10 +82,11 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
 
 void DeviceSvd::probe_vectors(Stream& stream) {
   const DeviceMatrix coordinates = stream.gemv(w.transposed(), input.probes);
-  const DeviceMatrix others = stream.fresh_probes(u.cols);
-  orthogonality = {
-      stream.equation(stream.gemv(w.conjugate(), coordinates), {input.probes}),
-      stream.equation(stream.gemv(u.transposed().conjugate(), stream.gemv(u, others)), {others})};
+  const auto is_orthonormal = [&](const DeviceMatrix& vectors, const DeviceMatrix& probes) {
+    return stream.equation(
+        stream.gemv(vectors.transposed().conjugate(), stream.gemv(vectors, probes)), {probes});
+  };
+  orthogonality = {is_orthonormal(w, input.probes), is_orthonormal(u, stream.fresh_probes(u.cols))};
   DeviceMatrix product = stream.gemv(u.col_range({0, w.cols}),
                                      Condensed::of_diagonal(values).times(stream, coordinates));
   if (qr && job.is_compact) product = qr->reflected(stream, /*is_adjoint=*/false, product);
@@ -97,7 +99,7 @@ Verdict DeviceSvd::judge(Verifier& verifier) const {
   Verdict verdict = first_failure(
       {verifier.judge(upload), verifier.judge_scaled(residual, values.front(), rows)});
   for (const Equation& each : orthogonality)
-    verdict = first_failure({verdict, verifier.judge_scaled(each, 1, rows)});
+    verdict = first_failure({verdict, verifier.judge_orthogonality(each, rows, nearly_splits)});
   return verdict;
 }
 

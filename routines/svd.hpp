@@ -36,6 +36,7 @@ struct DeviceSvd {
   DeviceMatrix spare{};  // A square that nothing needs any more, if there are vectors.
   Equation residual{};
   std::vector<Equation> orthogonality{};
+  bool nearly_splits = false;
 };
 
 // gesdd and gesvd differ in their methods, but promise the same, so this serves both.

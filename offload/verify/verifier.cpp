@@ -1,5 +1,7 @@
 #include "offload/verify/verifier.hpp"
 
+#include <algorithm>
+#include <cfloat>
 #include <utility>
 
 #include "offload/verify/rounding.hpp"
@@ -25,6 +27,25 @@ Verdict verdict_on(long double error, long double usual, long double possible) {
   if (!std::isfinite(error + possible)) return Verdict::unusual;
   return error <= usual ? Verdict::right : error <= possible ? Verdict::doubtful : Verdict::wrong;
 }
+
+// Of one row, in an equation between unitary factors and a matrix with this 2-norm.
+class UnitaryRounding {
+ public:
+  UnitaryRounding(Precision precision, double norm, Index order)
+      : length_(static_cast<double>(order * parts(precision) + 64)),
+        noise_((is_double(precision) ? 8 : 1) * unit_roundoff(precision) * norm *
+               std::sqrt(length_)) {}
+
+  // Ordinary matrices come to half of the first. Constant ones, whose errors add up, come to half
+  // of the second.
+  double usual() const { return 7 * noise_; }
+  double hard() const { return 32 * noise_; }
+
+  double possible() const { return 16 * length_ * noise_; }
+
+ private:
+  double length_, noise_;
+};
 
 }  // namespace
 
@@ -101,20 +122,38 @@ Verdict Verifier::judge_by_norm(const Equation& equation, bool has_low_rank) {
                     16 * length * std::sqrt(length) * noise + least);
 }
 
-Verdict Verifier::judge_scaled(const Equation& equation, double norm, Index order) {
+std::vector<double> Verifier::errors_in(const Equation& equation) {
   const MatrixView left = fetch(equation.left), right = fetch(equation.right.on_device);
   wait();
-  double worst = 0;
+  std::vector<double> errors;
   for (Index vector = 0; vector < kProbeVectors; ++vector) {
     for (Index row = 0; row < left.rows; ++row) {
       const double error = size_of(element_of(left, row, vector) - element_of(right, row, vector));
-      if (!std::isfinite(error)) return Verdict::wrong;  // Nothing can have overflowed.
-      worst = std::max(worst, error);
+      errors.push_back(std::isfinite(error) ? error : DBL_MAX);  // Nothing can have overflowed.
     }
   }
-  const auto length = static_cast<double>(order * parts(left.precision) + 64);
-  const double noise = (is_double(left.precision) ? 8 : 1) * unit_roundoff(left.precision) * norm;
-  return verdict_on(worst, 32 * std::sqrt(length) * noise, 16 * length * std::sqrt(length) * noise);
+  return errors;
+}
+
+Verdict Verifier::judge_scaled(const Equation& equation, double norm, Index order) {
+  const UnitaryRounding rounding(equation.left.precision, norm, order);
+  return verdict_on(std::ranges::max(errors_in(equation)), rounding.hard(), rounding.possible());
+}
+
+// Vectors have many small elements, so a threshold must be close to let no wrong one pass. All rows
+// round alike, and so their median shows what is usual on this device.
+Verdict Verifier::judge_orthogonality(const Equation& equation, Index order, bool is_hard) {
+  const Precision precision = equation.left.precision;
+  const UnitaryRounding rounding(precision, 1, order);
+  std::vector<double> errors = errors_in(equation);
+  const auto median = errors.begin() + std::ssize(errors) / 2;
+  std::ranges::nth_element(errors, median);
+  constexpr double kEightDeviations = 12;  // In medians of the sizes.
+  const double usual =
+      is_hard || is_double(precision)
+          ? rounding.hard()
+          : std::clamp(kEightDeviations * *median, rounding.usual(), rounding.hard());
+  return verdict_on(std::ranges::max(errors), usual, rounding.possible());
 }
 
 long double Verifier::norm_of(const DeviceMatrix& product) {

@@ -71,6 +71,9 @@ class Verifier {
   // factors are unitary, and spread their errors, so each row must be within that of the norm.
   Verdict judge_scaled(const Equation& equation, double norm, Index order);
 
+  // For V' * (V * x) = x. `is_hard` says that the vectors' rounding errors may all lean one way.
+  Verdict judge_orthogonality(const Equation& equation, Index order, bool is_hard);
+
   // The 2-norm of a product's vectors, and the largest size of the terms in any of its rows.
   long double norm_of(const DeviceMatrix& product);
   double largest_terms(const DeviceMatrix& product);
@@ -84,6 +87,7 @@ class Verifier {
     std::vector<std::byte> bytes;
   };
 
+  std::vector<double> errors_in(const Equation& equation);
   long double underflow(Precision precision, Index order);
 
   ResultSource* source_ = nullptr;

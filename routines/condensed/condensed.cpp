@@ -35,6 +35,11 @@ Magnitudes Condensed::magnitudes() const {
   return all;
 }
 
+bool Condensed::nearly_splits(Precision precision) const {
+  const double negligible = std::sqrt(unit_roundoff(precision)) * magnitudes().largest;
+  return std::ranges::any_of(beside, [&](double each) { return std::abs(each) < negligible; });
+}
+
 DeviceMatrix Condensed::times(Stream& stream, const DeviceMatrix& probes) const {
   const Index n = order();
   const MatrixView product = stream.host_vector(n * probes.cols);

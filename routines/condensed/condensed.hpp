@@ -25,6 +25,10 @@ struct Condensed {
 
   Magnitudes magnitudes() const;
 
+  // Whether an element beside the diagonal is little more than a rounding error. The reflector that
+  // made it was then made from such errors, which are often all alike.
+  bool nearly_splits(Precision precision) const;
+
   // At least the 2-norm, and at most three times that.
   double norm_bound() const { return (is_bidiagonal() ? 2 : 3) * magnitudes().largest; }
 
