@@ -4,7 +4,7 @@
 
 namespace offblas::test {
 
-// OpenBLAS's vector routines read past their operands, which the tests' guard pages do not allow.
+// Some of OpenBLAS's routines read past their operands, which the tests' guard pages do not allow.
 inline void use_reference_blas(Sandbox& sandbox) {
   for (const auto& folder : std::filesystem::directory_iterator("/usr/lib")) {
     const std::filesystem::path library = folder.path() / "blas/libblas.so.3";
