@@ -38,6 +38,9 @@ struct Problem {
     return operation == Operation::triangular_multiply || operation == Operation::triangular_solve;
   }
 
+  // If not, the result can be computed again after some of it has been written.
+  bool reads_output() const { return is_in_place() || beta != 0.0; }
+
   // Whether rows must be finished from the last to the first, lest one overwrite what another
   // needs.
   bool runs_backward() const {

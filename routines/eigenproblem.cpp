@@ -24,7 +24,7 @@ void DeviceEigenpairs::probe_vectors(Stream& stream) {
   const DeviceMatrix adjoint = vectors.transposed().conjugate();
   const DeviceMatrix coordinates = stream.gemv(adjoint, probes),
                      image = stream.gemv(adjoint, product);
-  orthogonality = stream.equation(stream.gemv(adjoint, stream.gemv(vectors, probes)), {probes});
+  orthogonality = stream.orthonormal(vectors, probes);
   residual = stream.equation(Condensed::of_diagonal(values).times(stream, coordinates), {image});
 }
 

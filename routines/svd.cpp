@@ -82,11 +82,8 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
 
 void DeviceSvd::probe_vectors(Stream& stream) {
   const DeviceMatrix coordinates = stream.gemv(w.transposed(), input.probes);
-  const auto is_orthonormal = [&](const DeviceMatrix& vectors, const DeviceMatrix& probes) {
-    return stream.equation(
-        stream.gemv(vectors.transposed().conjugate(), stream.gemv(vectors, probes)), {probes});
-  };
-  orthogonality = {is_orthonormal(w, input.probes), is_orthonormal(u, stream.fresh_probes(u.cols))};
+  orthogonality = {stream.orthonormal(w, input.probes),
+                   stream.orthonormal(u, stream.fresh_probes(u.cols))};
   DeviceMatrix product = stream.gemv(u.col_range({0, w.cols}),
                                      Condensed::of_diagonal(values).times(stream, coordinates));
   if (qr && job.is_compact) product = qr->reflected(stream, /*is_adjoint=*/false, product);

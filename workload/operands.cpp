@@ -108,7 +108,7 @@ void Operands::refresh() {
     return;
   }
   const Problem first = problem();
-  const bool reads_c = first.beta != 0.0 || first.is_in_place();
+  const bool reads_c = first.reads_output();
   for (Index item = 0; item < case_.count; ++item) {
     before_[item] = reads_c ? times(problem(item).c, probe_) : Vector(first.m());
   }

@@ -38,6 +38,10 @@ def call(library: ctypes.CDLL, routine: str, *arguments: Argument) -> float:
     return time.perf_counter() - start
 
 
+def real_kind(routine: str) -> str:
+    return "f" if routine[0] in "sc" else "d"
+
+
 def in_parts(count: int, action: Callable[[slice], None]) -> None:
     parts = (slice(at, min(count, at + PART)) for at in range(0, count, PART))
     with ThreadPoolExecutor() as pool:
@@ -68,20 +72,24 @@ class Cases:
             kind: (filled(count, kind, 1), filled(count, kind, 2)) for kind in "df"
         }
         self.out = filled(count, "d", 3)
+        # Enough for any case. Pages that no call writes take no memory.
+        self.work, self.integers = np.zeros(count), np.zeros(8 * LARGEST, "i")
+        self.info = np.zeros(1, "i")
         self.all: dict[str, Callable[[ctypes.CDLL], float]] = {}
         self.add_products()
         self.add_level3(8192 // divisor)
         self.add_factorisations()
+        self.add_eigenvalues()
 
     def add(
         self, name: str, *arguments: Argument, refills: int = 0, order: int = 0
     ) -> None:
         """With an `order`, the refilled matrix is made definite."""
-        source = self.inputs["d"][1]
+        source, out = self.inputs[real_kind(name)][1], self.out.view(real_kind(name))
 
         def run(library: ctypes.CDLL) -> float:
-            in_parts(refills, lambda part: np.copyto(self.out[part], source[part]))
-            self.out[: order * order : order + 1] = order
+            in_parts(refills, lambda part: np.copyto(out[part], source[part]))
+            out[: order * order : order + 1] = order
             return call(library, name.split(":")[0], *arguments)
 
         self.all[name] = run
@@ -100,7 +108,7 @@ class Cases:
             ("d", "deep", 512, 131072, 0),
         ]
         for precision, label, order, depth, beta in shapes:
-            kind = "f" if precision in "sc" else "d"
+            kind = real_kind(precision)
             n, k = order // self.divisor, depth // self.divisor
             a, b = self.inputs[kind]
             one, factor = np.array([1, 0], kind), np.array([beta, 0], kind)
@@ -125,8 +133,7 @@ class Cases:
         self.add("dgemm_batch_strided", "N", "N", q, q, q, one, *items, 1000)
 
     def add_factorisations(self) -> None:
-        a, info = self.out, np.zeros(1, "i")
-        pivots, work = np.zeros(LARGEST, "i"), np.zeros(65 * LARGEST)
+        a, info, pivots, work = self.out, self.info, self.integers, self.work
         for size in (1024, 2048, 8192, 16384):
             n = size // self.divisor
             self.add(f"dgetrf:{size}", n, n, a, n, pivots, info, refills=n * n)
@@ -137,6 +144,33 @@ class Cases:
             for uplo in "LU":
                 name = f"dpotrf:{size}:{uplo}"
                 self.add(name, uplo, n, a, n, info, refills=n * n, order=n)
+        n = 4096 // self.divisor
+        self.add("sgetrf", n, n, a, n, pivots, info, refills=n * n)
+        self.add("sgeqrf", n, n, a, n, work[:n], work[n:], 64 * n, info, refills=n * n)
+        self.add("spotrf", "L", n, a, n, info, refills=n * n, order=n)
+
+    def add_eigenvalues(self) -> None:
+        """The values come first in `out`, since the vectors' signs are arbitrary."""
+        values, a, info = self.out, self.out[LARGEST:], self.info
+        work, integers = self.work, self.integers
+        room: tuple[Argument, ...] = (work, work.size)
+        integer_room: tuple[Argument, ...] = (integers, integers.size, info)
+        u, vt, reals = (np.zeros(work.size // 4) for _ in range(3))
+        for name in (
+            *("dsyevd:2048", "dsyevd:4096", "dsyevd:8192", "ssyevd:8192"),
+            *("zheevd:4096", "dsyevr:4096", "dgesdd:2048", "dgesdd:4096"),
+        ):
+            n = int(name.split(":")[1]) // self.divisor
+            evd: tuple[Argument, ...] = ("V", "L", n, a, n, values, *room)
+            bounds: tuple[Argument, ...] = (reals, reals, 1, n, reals, integers[-1:])
+            arguments: dict[str, tuple[Argument, ...]] = {
+                "syevd": (*evd, *integer_room),
+                "heevd": (*evd, reals, reals.size, *integer_room),
+                "syevr": (*"VAL", n, a, n, *bounds, values, u, n, vt, *room, *integer_room),
+                "gesdd": ("S", n, n, a, n, values, u, n, vt, n, *room, integers, info),
+            }
+            refills = 2 * LARGEST + n * n * (2 if name[0] == "z" else 1)
+            self.add(name, *arguments[name[1:6]], refills=refills)
 
 
 def load(build: Path, scratch: Path) -> ctypes.CDLL:
@@ -160,7 +194,7 @@ def compare(options: argparse.Namespace) -> None:
         run, results = cases.all[name], []
         for library in libraries:
             run(library)
-            results.append(cases.out[:32].copy().view("f" if name[0] in "sc" else "d"))
+            results.append(cases.out[:32].copy().view(real_kind(name)))
         if not np.allclose(results, results[0], rtol=1e-3, atol=1e-2):
             raise ArithmeticError(f"{name}: the builds' results differ")
         calls = max(1, min(7, int(0.05 / run(libraries[0]))))

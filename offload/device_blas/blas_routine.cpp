@@ -67,8 +67,7 @@ std::optional<Reason> BlasRoutine::run(DeviceJob& device, const DevicePlan& plan
 }
 
 bool BlasRoutine::can_start_over() const {
-  return std::ranges::all_of(
-      job(), [](const Problem& each) { return !each.is_in_place() && each.beta == 0.0; });
+  return std::ranges::none_of(job(), &Problem::reads_output);
 }
 
 Index BlasRoutine::finish(const Progress& progress, const DevicePlan* plan,

@@ -142,6 +142,11 @@ class Stream {
     return equation(gemv(input.matrix, input.probes), input.product);
   }
 
+  // V'(Vx) = x, which has a row for each vector.
+  Equation orthonormal(const DeviceMatrix& vectors, const DeviceMatrix& probes) {
+    return equation(gemv(vectors.transposed().conjugate(), gemv(vectors, probes)), {probes});
+  }
+
   // Both sides come to the host before the routine's `check`.
   Equation equation(const DeviceMatrix& left, const ProbeProduct& right);
 

@@ -211,7 +211,7 @@ class BlasCheck::Tile final : public DownloadCheck {
     return {line, line + lines_.probe->group(group_of(line)).size()};
   }
 
-  bool may_write_first() const override { return !problem_.is_in_place() && problem_.beta == 0.0; }
+  bool may_write_first() const override { return !problem_.reads_output(); }
 
   void add(const MatrixView& values, const Block& place, const Fetch& fetch) override {
     if (solves_) return solution_->add(values, place, fetch);
