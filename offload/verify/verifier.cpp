@@ -43,9 +43,22 @@ class UnitaryRounding {
 
   double possible() const { return 16 * length_ * noise_; }
 
+  // Of the median of so many rows, which is steadier the more they are. Errors that add up do so in
+  // a few rows, so the worst case is a nearly unitary matrix, at about half of this.
+  double median(Index rows) const {
+    return 1.6 * (1 + 3 / std::sqrt(static_cast<double>(rows))) * noise_;
+  }
+
  private:
   double length_, noise_;
 };
+
+// It reorders the values.
+double median_of(std::span<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 }  // namespace
 
@@ -135,9 +148,18 @@ std::vector<double> Verifier::errors_in(const Equation& equation) {
   return errors;
 }
 
+// One wrong element in a reduction becomes an error of rank one, which every row shares, and which
+// both probes may happen to meet almost at a right angle. The rows' median still shows it then.
 Verdict Verifier::judge_scaled(const Equation& equation, double norm, Index order) {
   const UnitaryRounding rounding(equation.left.precision, norm, order);
-  return verdict_on(std::ranges::max(errors_in(equation)), rounding.hard(), rounding.possible());
+  std::vector<double> errors = errors_in(equation);
+  Verdict worst = verdict_on(std::ranges::max(errors), rounding.hard(), rounding.possible());
+  const Index rows = equation.left.rows;
+  for (Index vector = 0; vector < kProbeVectors; ++vector) {
+    const double median = median_of(std::span(errors).subspan(vector * rows, rows));
+    worst = first_failure({worst, verdict_on(median, rounding.median(rows), rounding.possible())});
+  }
+  return worst;
 }
 
 // Vectors have many small elements, so a threshold must be close to let no wrong one pass. All rows
@@ -146,13 +168,11 @@ Verdict Verifier::judge_orthogonality(const Equation& equation, Index order, boo
   const Precision precision = equation.left.precision;
   const UnitaryRounding rounding(precision, 1, order);
   std::vector<double> errors = errors_in(equation);
-  const auto median = errors.begin() + std::ssize(errors) / 2;
-  std::ranges::nth_element(errors, median);
   constexpr double kEightDeviations = 12;  // In medians of the sizes.
   const double usual =
       is_hard || is_double(precision)
           ? rounding.hard()
-          : std::clamp(kEightDeviations * *median, rounding.usual(), rounding.hard());
+          : std::clamp(kEightDeviations * median_of(errors), rounding.usual(), rounding.hard());
   return verdict_on(std::ranges::max(errors), usual, rounding.possible());
 }
 

@@ -87,6 +87,7 @@ class Verifier {
     std::vector<std::byte> bytes;
   };
 
+  // Each probe vector's rows lie together.
   std::vector<double> errors_in(const Equation& equation);
   long double underflow(Precision precision, Index order);
 

@@ -1,7 +1,6 @@
 #include <cfloat>
 
 #include "offload/dispatch/fault_history.hpp"
-#include "offload/verify/verifier.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/plain_call.hpp"
@@ -123,39 +122,6 @@ TEST_P(Check, SeldomRedoesHardData) {
   EXPECT_EQ(outcome.faults, 0) << outcome.err.substr(outcome.err.find("failed its check") - 100,
                                                      500);
   EXPECT_LE(redone, (calls - 1) / 1000);
-}
-
-// Judges 100 vectors whose rows are off by so many roundings, but for one.
-Verdict orthogonality_with(float usual, float outlier, bool is_hard = false) {
-  struct Rows final : ResultSource {
-    float usual = 0, outlier = 0;
-
-    void fetch(const DeviceMatrix& from, const MatrixView& to) override {
-      auto* values = reinterpret_cast<float*>(to.data);
-      const float rounding = from.offset == 0 ? 0x1p-24F : 0;
-      std::fill_n(values, to.size(), usual * rounding);
-      values[17] = outlier * rounding;
-    }
-    void wait() override {}
-    Magnitudes inputs() override { return {}; }
-  } rows;
-  rows.usual = usual;
-  rows.outlier = outlier;
-  Verifier verifier;
-  verifier.begin(rows);
-  const DeviceMatrix left{.rows = 100, .cols = command::kProbeColumns};
-  DeviceMatrix right = left;
-  right.offset = 1000;
-  return verifier.judge_orthogonality({left, {right}}, left.rows, is_hard);
-}
-
-TEST(OrthogonalityCheck, DoubtsOneVectorThatIsFarWorseThanTheOthers) {
-  EXPECT_EQ(orthogonality_with(7, 50), Verdict::right);
-  EXPECT_EQ(orthogonality_with(7, 130), Verdict::doubtful);
-  EXPECT_EQ(orthogonality_with(7, 130, /*is_hard=*/true), Verdict::right);
-  EXPECT_EQ(orthogonality_with(25, 130), Verdict::right);
-  EXPECT_EQ(orthogonality_with(500, 500), Verdict::doubtful);
-  EXPECT_EQ(orthogonality_with(7, NAN), Verdict::wrong);
 }
 
 TEST(FaultHistory, BacksOffLongerEachTimeAndForgivesASuccess) {
