@@ -15,7 +15,9 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
   pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, has_vectors ? 1 : 0));
   pairs.nearly_splits = t.nearly_splits(a.precision);
   q.reflectors.suit_sums_to(t.magnitudes());
-  if (has_vectors && !pairs.values.empty()) q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
+  if (!has_vectors || pairs.values.empty()) return pairs;
+  pairs.merged = stream.orthonormal(pairs.vectors, stream.fresh_probes(a.rows));
+  q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
   return pairs;
 }
 
@@ -30,7 +32,8 @@ void DeviceEigenpairs::probe_vectors(Stream& stream) {
 
 Verdict DeviceEigenpairs::judge(Verifier& verifier) const {
   return first_failure(
-      {verifier.judge_scaled(residual, norm(), probes.rows),
+      {merged ? verifier.judge_merged_vectors(*merged) : Verdict::right,
+       verifier.judge_scaled(residual, norm(), probes.rows),
        orthogonality ? verifier.judge_orthogonality(*orthogonality, probes.rows, nearly_splits)
                      : Verdict::right});
 }

@@ -22,7 +22,7 @@ struct DeviceEigenpairs {
   std::vector<double> values{};  // None if the matrix is for the host.
   DeviceMatrix vectors{}, probes{}, product{};
   Equation residual{};
-  std::optional<Equation> orthogonality{};
+  std::optional<Equation> merged{}, orthogonality{};  // Before and after the back-transformation.
   bool nearly_splits = false;
 };
 

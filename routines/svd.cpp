@@ -69,8 +69,11 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   svd.w = stream.allocate(n, n);
   if (svd.u.rows > n) stream.laset(svd.u, /*is_unit=*/true);
   const Block square{{0, n}, {0, n}};
-  svd.values = diagonalise(stream, condensed, std::array{svd.w, svd.u.block(square)});
+  const std::array vectors{svd.w, svd.u.block(square)};
+  svd.values = diagonalise(stream, condensed, vectors);
   if (svd.values.empty()) return svd;
+  const DeviceMatrix probes = stream.fresh_probes(n);
+  for (const DeviceMatrix& each : vectors) svd.merged.push_back(stream.orthonormal(each, probes));
   svd.nearly_splits = condensed.nearly_splits(a.precision);
   for (DeviceReflectors* each : {&b.q, &b.r}) each->suit_sums_to(condensed.magnitudes());
   b.r.ormqr(stream, /*is_adjoint=*/false, svd.w.row_range({1, n}));
@@ -95,6 +98,8 @@ Verdict DeviceSvd::judge(Verifier& verifier) const {
   const Index rows = input.matrix.rows;
   Verdict verdict = first_failure(
       {verifier.judge(upload), verifier.judge_scaled(residual, values.front(), rows)});
+  for (const Equation& each : merged)
+    verdict = first_failure({verdict, verifier.judge_merged_vectors(each)});
   for (const Equation& each : orthogonality)
     verdict = first_failure({verdict, verifier.judge_orthogonality(each, rows, nearly_splits)});
   return verdict;

@@ -35,7 +35,7 @@ struct DeviceSvd {
   DeviceMatrix u{}, w{};
   DeviceMatrix spare{};  // A square that nothing needs any more, if there are vectors.
   Equation residual{};
-  std::vector<Equation> orthogonality{};
+  std::vector<Equation> merged{}, orthogonality{};  // Before and after the back-transformation.
   bool nearly_splits = false;
 };
 

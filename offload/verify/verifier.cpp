@@ -32,16 +32,19 @@ Verdict verdict_on(long double error, long double usual, long double possible) {
 class UnitaryRounding {
  public:
   UnitaryRounding(Precision precision, double norm, Index order)
-      : length_(static_cast<double>(order * parts(precision) + 64)),
-        noise_((is_double(precision) ? 8 : 1) * unit_roundoff(precision) * norm *
-               std::sqrt(length_)) {}
+      : is_double_(is_double(precision)),
+        length_(static_cast<double>(order * parts(precision) + 64)),
+        noise_(unit_roundoff(precision) * norm * std::sqrt(length_)) {}
 
-  // Ordinary matrices come to half of the first. Constant ones, whose errors add up, come to half
-  // of the second.
-  double usual() const { return 7 * noise_; }
-  double hard() const { return 32 * noise_; }
+  // Ordinary matrices come to half of this. Divide and conquer runs in double on the host, so only
+  // in double do its errors count.
+  double usual() const { return (is_double_ ? 14 : 7) * noise_; }
 
-  double possible() const { return 16 * length_ * noise_; }
+  // In constant matrices errors add up, to some 15 times the noise, and in large or tall ones
+  // to 80. Only double has the digits to spare for those.
+  double hard() const { return (is_double_ ? 256 : 32) * noise_; }
+
+  double possible() const { return hard() * length_ / 2; }
 
   // Of the median of so many rows, which is steadier the more they are. Errors that add up do so in
   // a few rows, so the worst case is a nearly unitary matrix, at about half of this.
@@ -50,6 +53,7 @@ class UnitaryRounding {
   }
 
  private:
+  bool is_double_;
   double length_, noise_;
 };
 
@@ -163,7 +167,8 @@ Verdict Verifier::judge_scaled(const Equation& equation, double norm, Index orde
 }
 
 // Vectors have many small elements, so a threshold must be close to let no wrong one pass. All rows
-// round alike, and so their median shows what is usual on this device.
+// round alike, and so their median shows what is usual on this device. In double, the few rows
+// whose errors add up would raise false alarms.
 Verdict Verifier::judge_orthogonality(const Equation& equation, Index order, bool is_hard) {
   const Precision precision = equation.left.precision;
   const UnitaryRounding rounding(precision, 1, order);
@@ -174,6 +179,13 @@ Verdict Verifier::judge_orthogonality(const Equation& equation, Index order, boo
           ? rounding.hard()
           : std::clamp(kEightDeviations * median_of(errors), rounding.usual(), rounding.hard());
   return verdict_on(std::ranges::max(errors), usual, rounding.possible());
+}
+
+// A small element is lost most easily here, where most are small. And no reflector has been applied
+// yet, so hard matrices round like any other.
+Verdict Verifier::judge_merged_vectors(const Equation& equation) {
+  const UnitaryRounding rounding(equation.left.precision, 1, equation.left.rows);
+  return verdict_on(std::ranges::max(errors_in(equation)), rounding.usual(), rounding.possible());
 }
 
 long double Verifier::norm_of(const DeviceMatrix& product) {

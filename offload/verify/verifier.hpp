@@ -74,6 +74,9 @@ class Verifier {
   // For V' * (V * x) = x. `is_hard` says that the vectors' rounding errors may all lean one way.
   Verdict judge_orthogonality(const Equation& equation, Index order, bool is_hard);
 
+  // The same, for the vectors that divide and conquer has merged.
+  Verdict judge_merged_vectors(const Equation& equation);
+
   // The 2-norm of a product's vectors, and the largest size of the terms in any of its rows.
   long double norm_of(const DeviceMatrix& product);
   double largest_terms(const DeviceMatrix& product);
