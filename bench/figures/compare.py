@@ -162,11 +162,12 @@ class Cases:
         ):
             n = int(name.split(":")[1]) // self.divisor
             evd: tuple[Argument, ...] = ("V", "L", n, a, n, values, *room)
-            bounds: tuple[Argument, ...] = (reals, reals, 1, n, reals, integers[-1:])
+            bounds: tuple[Argument, ...] = (reals, reals, 1, n, reals)
+            found: tuple[Argument, ...] = (integers[-1:], values, u, n, vt)
             arguments: dict[str, tuple[Argument, ...]] = {
                 "syevd": (*evd, *integer_room),
                 "heevd": (*evd, reals, reals.size, *integer_room),
-                "syevr": (*"VAL", n, a, n, *bounds, values, u, n, vt, *room, *integer_room),
+                "syevr": (*"VAL", n, a, n, *bounds, *found, *room, *integer_room),
                 "gesdd": ("S", n, n, a, n, values, u, n, vt, n, *room, integers, info),
             }
             refills = 2 * LARGEST + n * n * (2 if name[0] == "z" else 1)
