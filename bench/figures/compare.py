@@ -219,6 +219,10 @@ def main() -> int:
     add("--quick", action="store_true", help="try the script on tiny sizes")
     add("--scratch", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if len({build.resolve() for build in options.builds}) < len(options.builds):
+        parser.error(
+            "a library loads only once; copy a build to compare it with itself"
+        )
     if options.scratch:
         compare(options)
         return 0
