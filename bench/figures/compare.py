@@ -137,8 +137,6 @@ class Cases:
         for size in (1024, 2048, 8192, 16384):
             n = size // self.divisor
             self.add(f"dgetrf:{size}", n, n, a, n, pivots, info, refills=n * n)
-            if size == LARGEST:
-                continue
             room: tuple[Argument, ...] = (work[:n], work[n:], 64 * n)
             self.add(f"dgeqrf:{size}", n, n, a, n, *room, info, refills=n * n)
             for uplo in "LU":
