@@ -14,12 +14,18 @@ namespace fs = std::filesystem;
 
 struct ShippedFile {
   const char* name;
+  const char* match;  // Apart, so that a program's first call parses no other device's profile.
   const char* text;
 };
 
 constexpr std::initializer_list<ShippedFile> kShippedFiles{
 #include "shipped_profiles.inc"
 };
+
+const ShippedFile* as_shipped(const DatabaseFile& file) {
+  const auto* found = std::ranges::find(kShippedFiles, file.name, &ShippedFile::name);
+  return file.rank == Rank::shipped && found != kShippedFiles.end() ? found : nullptr;
+}
 
 struct Layer {
   DatabaseFile file;
@@ -64,10 +70,8 @@ const char* name_of(Rank rank) {
 }
 
 json DatabaseFile::read() const {
-  for (const ShippedFile& file : kShippedFiles) {
-    if (rank == Rank::shipped && name == file.name) return parse_document(file.text);
-  }
-  return read_document(name);
+  const ShippedFile* shipped = as_shipped(*this);
+  return shipped != nullptr ? json::parse(shipped->text) : read_document(name);
 }
 
 json DatabaseFile::read_checked() const {
@@ -114,9 +118,12 @@ Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, js
   std::vector<Layer> layers;
   for (const DatabaseFile& file : database_files(folders)) {
     unless_damaged(file.name, [&] {
-      json content = file.read();
+      const ShippedFile* shipped = as_shipped(file);
+      json content =
+          shipped != nullptr ? json{{"match", json::parse(shipped->match)}} : file.read();
       const auto score = closeness(content, device, processor);
       if (!score) return;
+      if (shipped != nullptr) content = file.read();
       const auto overrides = [&](const Layer& other) {
         return std::pair(other.file.rank, other.closeness) > std::pair(file.rank, *score);
       };

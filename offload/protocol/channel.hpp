@@ -31,13 +31,13 @@ struct Channel {
   static constexpr std::size_t kMaxDevices = 64;
 
   // Written by the worker before it leaves Phase::starting.
-  std::size_t device_count;
+  std::size_t device_count = 0;
   std::array<DeviceInfo, kMaxDevices> devices;
 
   std::atomic<Phase> phase;
   std::atomic<Ending> ending;
-  FixedText<512> refusal;  // Why the session ended, or the last Prepare failed. Else empty.
-  int flushes_subnormals;  // Whether the kernels of that Prepare do so.
+  FixedText<512> refusal;      // Why the session ended, or the last Prepare failed. Else empty.
+  int flushes_subnormals = 0;  // Whether the kernels of that Prepare do so.
   std::atomic<std::uint64_t> emulated_products;  // Not those that were declined.
 
   // The last failure that the worker got round by itself.

@@ -70,7 +70,7 @@ WorkerConnection::WorkerConnection(WorkerLaunch launch)
     : launch_(std::move(launch)),
       channel_file_(create_channel()),
       mapping_(channel_file_.get(), 0, sizeof(Channel)) {
-  new (mapping_.data()) Channel{};
+  new (mapping_.data()) Channel;  // With braces it would zero the timeline, which takes 2 ms.
   constexpr const char* kAction = "create a socket";
   Descriptor socket = launch_.options.is_shared() ? join() : Descriptor();
   Descriptor far_end;

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <cfenv>
@@ -7,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "offload/device_blas/device_session.hpp"
 #include "system/machine.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
@@ -17,6 +19,17 @@ namespace {
 struct WorkerLifetime : testing::Test {
   Sandbox sandbox;
 };
+
+// Each page would cost a program's first call a fault.
+TEST_F(WorkerLifetime, ConnectingLeavesTheTimelineUntouched) {
+  sandbox.run({{"OFFBLAS_MODE", "device"}}, [] {
+    const auto worker = start_worker(settings_from_environment());
+    const auto page = static_cast<std::size_t>(getpagesize());
+    std::vector<unsigned char> is_resident((sizeof(Channel) + page - 1) / page);
+    ASSERT_EQ(mincore(&worker->channel(), sizeof(Channel), is_resident.data()), 0);
+    EXPECT_LT(std::ranges::count(is_resident, 1), is_resident.size() / 4);
+  });
+}
 
 TEST_F(WorkerLifetime, AWorkerKilledBetweenCallsIsReplaced) {
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
