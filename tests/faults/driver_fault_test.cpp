@@ -317,6 +317,10 @@ TEST_F(DriverFault, AnUnregisteredDriverOfTheSecondIcdVersionGoesThroughTheLoade
   std::filesystem::create_symlink(build_folder() / "tests/libicd2_driver.so",
                                   sandbox.path("libamdocl64.so"));
   sandbox.environment["LD_LIBRARY_PATH"] = sandbox.path();
+  // If the variable named a single driver, no other would be looked for.
+  std::filesystem::create_directory(sandbox.path("vendors"));
+  std::filesystem::copy("/etc/OpenCL/vendors/pocl.icd", sandbox.path("vendors"));
+  sandbox.environment["OCL_ICD_VENDORS"] = sandbox.path("vendors/");
   const Outcome outcome = run("", [] { one_call("gemm"); });
   EXPECT_EQ(outcome.all_device_calls(), 1);
   EXPECT_EQ(outcome.err, "");

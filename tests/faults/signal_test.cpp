@@ -61,6 +61,9 @@ TEST(Signals, AJumpOutOfADeviceCallLeavesNothingRunningOrLocked) {
 }
 
 TEST(Signals, AfterAJumpOutOfTheHostsRoutineCallsStillReachTheDevice) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "the sanitizer delays the signal until OpenBLAS has taken a lock";
+#endif
   const Outcome outcome =
       Sandbox().run({{"OFFBLAS_MODE", "device"}, {"OPENBLAS_NUM_THREADS", "1"}}, [] {
         OnesProduct product;

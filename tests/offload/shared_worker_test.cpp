@@ -91,6 +91,9 @@ TEST_F(SharedWorkers, AnotherHomeOrDriverVariableMeansAnotherWorker) {
 }
 
 TEST_F(SharedWorkers, SoDoesAnotherNamespaceOrControlGroup) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "the sanitizer has a thread, and then a process cannot change its user namespace";
+#endif
   if (sandbox.shell({}, "unshare -Urm true").status != 0) GTEST_SKIP() << "needs namespaces";
   sandbox.write("cgroup", "0::/another\n");
   sandbox.run({}, [&] {
