@@ -27,7 +27,8 @@ set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cp
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
 # These call OpenCL themselves. The others must be free of it, to see that the library is.
-add_executable(offblas_direct_tests kernels/direct/cells_test.cpp kernels/direct/soft_double_test.cpp)
+add_executable(offblas_direct_tests kernels/direct/cells_test.cpp kernels/direct/quick_guard_test.cpp
+                                    kernels/direct/soft_double_test.cpp)
 target_link_libraries(offblas_direct_tests PRIVATE offblas_worker GTest::gtest_main)
 gtest_discover_tests(offblas_direct_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 

@@ -5,6 +5,7 @@
 //
 // The kernels run in this order:
 //   measure      finds the norms of the lines
+//   quick_guard  finds from those alone how many bits are enough, which may spare the next three
 //   bound        writes a small whole number under the size of each element
 //   multiply     multiplies those, for a lower bound on the sum of each result's terms' sizes
 //   guard        finds how many bits the lines need
@@ -30,8 +31,9 @@ constant Modulus MODULI[] = {MODULI_TABLE};
 constant int REACHES[] = {REACHES_TABLE};
 
 typedef struct {
-  int moduli;   // Zero if the product is declined.
-  int longest;  // The bits of a float: the 2-norm that the lines need, in units of 2^53.
+  int moduli;      // Zero if the product is declined.
+  int longest;     // The bits of a float: the 2-norm that the lines need, in units of 2^53.
+  int is_settled;  // By quick_guard.
 } Header;
 
 // Its sizes count in units of 2^top, which is above its largest element.
@@ -103,7 +105,7 @@ INLINE float unpacked_bound(uint code) {
       ROOM_ARGUMENTS, int is_bound)
 #define TAKE_TILE()                                                           \
   const int plane = (int)get_group_id(1), band_tiles = 8 * (cols / TILE_N);   \
-  if (!is_bound && plane >= HEADER->moduli) return;                           \
+  if (is_bound ? HEADER->is_settled : plane >= HEADER->moduli) return;        \
   const int band = (int)get_group_id(0) / band_tiles * 8,                     \
             in_band = (int)get_group_id(0) % band_tiles;                      \
   const int band_rows = min(8, rows / TILE_M - band), steps = depth / TILE_K; \

@@ -14,6 +14,7 @@
       line < lines && first + i < length ? elements[PACKED_DEPTH(i)] : 0
 
 SQUARE_KERNEL bound(ROOM_ARGUMENTS, OPERAND_ARGUMENTS) {
+  if (HEADER->is_settled) return;
   TAKE_RUN();
   const int lowest = own->top + ilogb(own->step) - 29;
   uint words[4] = {0, 0, 0, 0};
@@ -43,7 +44,7 @@ INLINE int4 limbs_of(ulong bits, int shift) {
 }
 
 SQUARE_KERNEL convert(ROOM_ARGUMENTS, OPERAND_ARGUMENTS) {
-  const int moduli = moduli_for(HEADER);
+  const int moduli = moduli_for(as_float(HEADER->longest));
   if (is_left && get_global_id(0) == 0 && get_global_id(1) == 0) HEADER->moduli = moduli;
   if (moduli == 0) return;
   TAKE_RUN();

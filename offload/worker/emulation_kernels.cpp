@@ -4,6 +4,7 @@ namespace offblas {
 
 EmulationKernels::EmulationKernels(const cl::Program& program)
     : measure_(program, "measure"),
+      quick_guard_(program, "quick_guard"),
       bound_(program, "bound"),
       multiply_(program, "multiply_int8"),
       guard_(program, "guard"),
@@ -56,6 +57,8 @@ Events EmulationKernels::launch(const command::Emulate& emulate, const PoolBuffe
   // As the kernels have them.
   constexpr Index kRun = 16, kGuardColumns = 16, kRowsPerItem = 4;
   on_operands(measure_, 1);
+  arguments_of(quick_guard_).count(product.left.depth * parts(result.precision));
+  in_squares(quick_guard_, kEmulationGroupSide, 1);
   on_operands(bound_, layout.depth / kRun);
   multiply(/*is_bound=*/true);
   arguments_of(guard_);

@@ -19,7 +19,7 @@ class EmulationKernels {
                 const cl::CommandQueue& queue, Header& header);
 
  private:
-  cl::Kernel measure_, bound_, multiply_, guard_, convert_, reconstruct_;
+  cl::Kernel measure_, quick_guard_, bound_, multiply_, guard_, convert_, reconstruct_;
 };
 
 }  // namespace offblas

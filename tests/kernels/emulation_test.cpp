@@ -213,11 +213,13 @@ TEST_F(Emulating, IsRightInEveryShippedVariant) {
         variant["form"] == "portable" ? Environment{} : through_layer("units 0 -");
     variables.insert(kEmulated.begin(), kEmulated.end());
     const Outcome outcome = sandbox.run_on_device(variables, [&] {
-      EXPECT_LE(componentwise_error(is_hopper ? 300 : 70, is_hopper ? 140 : 40,
-                                    is_hopper ? 1100 : 70, spread(0), spread(0)),
-                1.25);
+      const Index m = is_hopper ? 300 : 70, n = is_hopper ? 140 : 40, k = is_hopper ? 1100 : 70;
+      EXPECT_LE(componentwise_error(m, n, k, spread(0), spread(0)), 1.25);
+      // The guard of these takes a product of sizes.
+      const auto sparse = [&](Index, Index) { return random.between(0, 3) == 0 ? any() : 0; };
+      EXPECT_LE(componentwise_error(m, n, k, sparse, sparse), 1.25);
     });
-    EXPECT_EQ(outcome.emulated_calls, 1);
+    EXPECT_EQ(outcome.emulated_calls, 2);
   }
 }
 
