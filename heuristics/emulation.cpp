@@ -26,9 +26,10 @@ std::optional<ProductSizes> Emulation::parts_of(Precision precision, ProductSize
   const auto halve = [&](Index& size) { size = round_up(ceil_div(size, 2), granule); };
   while (sizes.k * parts(precision) > kMaxEmulatedDepth) halve(sizes.k);
   while (bytes(precision, sizes) > room || std::max(sizes.m, sizes.n) > kMaxEmulatedSide) {
-    Index& longest = sizes.k >= std::max(sizes.m, sizes.n) ? sizes.k
-                     : sizes.m > sizes.n                   ? sizes.m
-                                                           : sizes.n;
+    // A cut of the depth repeats the reconstruction, which takes about twice as long for each
+    // element as the conversion that a cut of a side repeats.
+    Index& side = sizes.m > sizes.n ? sizes.m : sizes.n;
+    Index& longest = sizes.k > 2 * side || side <= granule ? sizes.k : side;
     if (longest <= granule) return std::nullopt;
     halve(longest);
   }

@@ -50,7 +50,7 @@ std::optional<TilePlan> plan_native(const Problem& problem, const KernelParamete
 }
 
 // Each multiply converts both of its operands, so the subblocks are wider. Two workspaces let one
-// multiply fill the gaps between the launches of another.
+// multiply fill the gaps between the launches of another, but that gains less than a cut costs.
 std::optional<TilePlan> plan_emulated(const Problem& problem, const KernelParameters& kernel,
                                       Index run_bytes, DeviceLimits limits, Emulation emulation) {
   constexpr Index kWorkspaces = 2;
@@ -59,19 +59,22 @@ std::optional<TilePlan> plan_emulated(const Problem& problem, const KernelParame
   const double launch_terms = limits.launch_flops / static_cast<double>(flops_per_term(precision));
   const Index subblock =
       std::clamp<Index>(static_cast<Index>(std::cbrt(launch_terms / 4)), 2048, 8192);
-  emulation.room =
+  const Index share =
       std::min(limits.total / 4, limits.largest_allocation) / kWorkspaces / kAlignment * kAlignment;
-  limits.total -= kWorkspaces * emulation.room;
+  const Index all = kWorkspaces * share;
+  limits.total -= all;
   auto plan = plan_native(problem, kernel, std::max(run_bytes, subblock * element_bytes(precision)),
                           limits);
   if (!plan) return std::nullopt;
   const ProductSizes strip = plan->strip();
-  if (!emulation.parts_of(precision, strip, kernel.granule())) return std::nullopt;
+  const Index by_rows = round_up(emulation.bytes(precision, strip), kAlignment);
   const Index by_cols = emulation.bytes(precision, {plan->block_m, plan->subblock_n, strip.k});
-  emulation.room = std::min(
-      emulation.room, round_up(std::max(emulation.bytes(precision, strip), by_cols), kAlignment));
+  emulation.room = by_rows > share && by_rows <= all
+                       ? by_rows
+                       : std::min(share, round_up(std::max(by_rows, by_cols), kAlignment));
+  if (!emulation.parts_of(precision, strip, kernel.granule())) return std::nullopt;
   Index& partials = plan->pool_bytes[index_of(Pool::partials)];
-  partials = std::max(partials, kWorkspaces * emulation.room);
+  partials = std::max(partials, std::min(all, kWorkspaces * emulation.room));
   plan->emulation = emulation;
   return plan;
 }

@@ -300,5 +300,30 @@ TEST(EmulationChoice, FollowsTheRatesOfTheDeviceAndTheShapeOfTheCall) {
   EXPECT_TRUE(emulates(datacentre, 8192, 8192, 8192));
 }
 
+// Each cut repeats a conversion or the reconstruction.
+TEST(EmulationChoice, LeavesAStripWholeIfOneWorkspaceFits) {
+  const DeviceState device = stored_state(hopper(), {});
+  const TilePlan plan = StreamedTask<>(unbacked_gemm(Precision::f64, 32768, 32768, 32768))
+                            .plan(device, 16)
+                            .value()
+                            .tiles.at(0);
+  const ProductSizes strip = plan.strip();
+  const ProductSizes part = plan.emulation.value().parts_of(Precision::f64, strip, 128).value();
+  EXPECT_EQ(std::tie(part.m, part.n, part.k), std::tie(strip.m, strip.n, strip.k));
+  EXPECT_GE(plan.pool_bytes[index_of(Pool::partials)], plan.emulation.value().room);
+  EXPECT_TRUE(device.limits.allow(plan.pool_bytes));
+}
+
+TEST(EmulationChoice, CutsTheDepthOnlyWhereItIsMuchTheLongest) {
+  Emulation emulation{{Int8Form::portable, 64, 32, 32, 8, 4}, 1};
+  const auto part_of = [&](const ProductSizes& sizes) {
+    emulation.room = emulation.bytes(Precision::f64, sizes) - 1;
+    const ProductSizes part = emulation.parts_of(Precision::f64, sizes, 64).value();
+    return std::array{part.m, part.n, part.k};
+  };
+  EXPECT_THAT(part_of({1024, 2048, 2048}), testing::ElementsAre(1024, 1024, 2048));
+  EXPECT_THAT(part_of({1024, 1024, 4096}), testing::ElementsAre(1024, 1024, 2048));
+}
+
 }  // namespace
 }  // namespace offblas::test

@@ -147,6 +147,25 @@ TEST(Schedule, EveryStructureStaysWithinItsPools) {
   }
 }
 
+TEST(Schedule, EmulationStaysWithinItsPoolsInAnyMemory) {
+  Random random(4);
+  int emulated = 0;
+  for (int round = 0; round < 40 && !HasFailure(); ++round) {
+    const Index n = random.between(500, 6000);
+    const Index total = n * n * random.between(10, 600);
+    DeviceLimits limits{total, total / random.between(1, 5)};
+    limits.emulation = Emulation{{Int8Form::portable, 64, 32, 32, 8, 4}, 1};
+    const Precision precision = round % 2 == 0 ? Precision::f64 : Precision::c128;
+    for (const Problem& problem : every_structure(unbacked_gemm(precision, n, n, n), true)) {
+      const TilePlan plan = plan_tiles(problem, kKernel, 4096, limits).value();
+      EXPECT_TRUE(limits.allow(plan.pool_bytes));
+      EXPECT_GT(Audit(problem, plan).downloaded, 0);
+      emulated += plan.emulation ? 1 : 0;
+    }
+  }
+  EXPECT_GT(emulated, 200);
+}
+
 TEST(Schedule, EveryShippedKernelFitsInAQuarterMebibyte) {
   constexpr DeviceLimits kTiny{256 << 10, 256 << 10};
   for (const DeviceInfo& device : devices_with_profiles()) {
