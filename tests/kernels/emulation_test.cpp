@@ -109,6 +109,21 @@ TEST_F(Emulating, MeetsTheComponentwiseBoundOnHardData) {
   EXPECT_EQ(outcome.emulated_calls, 6);
 }
 
+// The spike meets only zeros, so the rest of its line must keep its bits. The guard's one
+// work-group has fewer items than there are lines.
+TEST_F(Emulating, FindsOneHardLineAmongManyOrdinaryOnes) {
+  constexpr Index kLines = 600, kDepth = 100;
+  const Outcome outcome = sandbox.run_on_device(kEmulated, [&] {
+    const auto other = [&](Index, Index k) { return k == 0 ? 0 : any(); };
+    for (const Index hard : {Index{0}, Index{255}, Index{256}, kLines - 1}) {
+      const auto spike = [&](Index line, Index k) { return line == hard && k == 0 ? 1e4 : any(); };
+      EXPECT_LE(componentwise_error(kLines, 8, kDepth, spike, other), 2) << "row " << hard;
+      EXPECT_LE(componentwise_error(8, kLines, kDepth, other, spike), 2) << "column " << hard;
+    }
+  });
+  EXPECT_EQ(outcome.emulated_calls, 8);
+}
+
 TEST_F(Emulating, LeavesTooWideASpanToTheNativeKernel) {
   constexpr Index kDepth = 100;
   const Outcome outcome = sandbox.run_on_device(kEmulated, [&] {
