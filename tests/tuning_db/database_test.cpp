@@ -119,6 +119,31 @@ TEST(Database, FormatOneIsReadWhole) {
   EXPECT_THAT(host.slowdown[index_of(Family::trsm)], ElementsAre(1.25, 1.5, 1.75, 2));
 }
 
+// Unlike the shipped profiles, this file never changes with the code, so a renamed field fails.
+TEST(Database, TheAdditionsToFormatOneAreReadWhole) {
+  const Lookup lookup = find_profile(hopper(), {build_folder() / "tests/format-1/additions"});
+  EXPECT_THAT(lookup.complaints, ElementsAre());
+  const Profile& profile = lookup.profile;
+  EXPECT_DOUBLE_EQ(profile.column_seconds, 9e-6);
+  EXPECT_TRUE(profile.pipeline.is_direct);
+  EXPECT_EQ(profile.emulation.flops_per_compute_unit, 55e9);
+  EXPECT_EQ(profile.emulation.half_rate_size, 321);
+  EXPECT_THAT(profile.emulation.kernels,
+              ElementsAre(Int8Kernel{Int8Form::wgmma, 256, 128, 128, 256, 16, 4, 32},
+                          Int8Kernel{Int8Form::mma_sync, 256, 128, 32, 64, 64, 3, 32},
+                          Int8Kernel{Int8Form::rdna3, 128, 64, 32, 32, 32, 0, 32},
+                          Int8Kernel{Int8Form::rdna4, 128, 128, 32, 64, 64, 0, 32},
+                          Int8Kernel{Int8Form::intel, 128, 64, 32, 32, 16, 0, 8},
+                          Int8Kernel{Int8Form::portable, 64, 32, 32, 8, 4, 0, 1}));
+  EXPECT_EQ(profile.precisions[index_of(Precision::f32)].kernels.at(0),
+            (KernelParameters{KernelForm::matrix_unit, 128, 128, 32, 64, 32, 4, 2, 64, 3}));
+  EXPECT_EQ(profile.precisions[index_of(Precision::f64)].kernels.at(0),
+            (KernelParameters{KernelForm::mfma, 128, 128, 8, 64, 64, 0}));
+  ASSERT_EQ(profile.hosts.size(), 1);
+  EXPECT_THAT(profile.hosts[0].slowdown[index_of(Family::sytrd)], ElementsAre(3, 0, 0, 0));
+  EXPECT_THAT(profile.hosts[0].slowdown[index_of(Family::gebrd)], ElementsAre(5, 0, 0, 0));
+}
+
 TEST(Database, Bf16x3IsReadAndWrittenBack) {
   const KernelParameters kernel = find_profile(hopper(), {}).profile.precisions[0].kernels.at(0);
   EXPECT_EQ(kernel.cells, 3);
