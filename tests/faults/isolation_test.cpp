@@ -174,8 +174,7 @@ TEST_F(Isolation, AfterADriverFaultEachClientFinishesOnTheHost) {
       clients.back().await_stop();
     }
     // All three are in their calls before the worker sees any.
-    const int worker = sandbox.workers().at(0);
-    kill(worker, SIGSTOP);
+    const int worker = sandbox.freeze_worker();
     for (const Forked& client : clients) kill(client.id(), SIGCONT);
     sandbox.write("fired.armed", "clEnqueueNDRangeKernel 1 abort");
     pause_for(1000);

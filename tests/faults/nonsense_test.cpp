@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "tests/support/gemm_trial.hpp"
@@ -17,7 +16,7 @@ void expect_survival(const std::function<void(Channel&)>& damage) {
   sandbox.set_profile({{"pipeline", {{"deadline_seconds", 2}}}});
   const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
     check_random_gemms(Precision::f64, 1, 60, 1);
-    kill(sandbox.workers().at(0), SIGSTOP);
+    sandbox.freeze_worker();
     damage(library_channel());
     check_random_gemms(Precision::f64, 1, 60, 2);
     EXPECT_TRUE(eventually([&] { return sandbox.workers().empty(); }));

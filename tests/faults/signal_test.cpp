@@ -83,7 +83,7 @@ TEST(Signals, OneWithoutAHandlerEndsAProgramWhoseDeviceHangs) {
     const pid_t child = fork();
     if (child == 0) {
       one_gemm();
-      kill(sandbox.workers().at(0), SIGSTOP);
+      sandbox.freeze_worker();
       ualarm(200'000, 0);
       one_gemm();
       _exit(0);
@@ -91,7 +91,6 @@ TEST(Signals, OneWithoutAHandlerEndsAProgramWhoseDeviceHangs) {
     int status = 0;
     waitpid(child, &status, 0);
     EXPECT_EQ(WTERMSIG(status), SIGALRM);
-    for (const int worker : sandbox.workers()) kill(worker, SIGKILL);
   });
 }
 

@@ -222,8 +222,7 @@ TEST_F(SharedWorkers, AStaleSocketIsNoObstacle) {
   EXPECT_TRUE(starts_a_worker());
   EXPECT_FALSE(starts_a_worker());
   // This one keeps its address, and never answers.
-  const int stopped = sandbox.workers().at(0);
-  kill(stopped, SIGSTOP);
+  sandbox.freeze_worker();
   EXPECT_TRUE(starts_a_worker());
   EXPECT_EQ(sandbox.shell({}, cli_path() + " stop").status, 0);
   EXPECT_TRUE(ends_soon());

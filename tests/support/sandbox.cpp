@@ -39,6 +39,14 @@ void add_report(const std::string& text, Outcome& outcome) {
   }
 }
 
+bool has_stopped(int process) {
+  for (const auto& thread : fs::directory_iterator("/proc/" + std::to_string(process) + "/task")) {
+    if (count_of("State:\tT", read_file(thread.path() / "status", 1 << 20).value_or("")) == 0)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 fs::path build_folder() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
@@ -178,6 +186,15 @@ void Sandbox::kill_workers() const {
       eventually([id] { return has_ended(id); });
     }
   }
+}
+
+int Sandbox::freeze_worker() const {
+  const int worker = workers().at(0);
+  kill(worker, SIGSTOP);
+  // One thread takes the signal and then stops the others. Until it is given a core they run on,
+  // and on a busy machine that is long enough to serve a small call.
+  EXPECT_TRUE(eventually([worker] { return has_stopped(worker); }));
+  return worker;
 }
 
 nlohmann::json tested_device() {

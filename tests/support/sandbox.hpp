@@ -67,6 +67,9 @@ class Sandbox {
   std::vector<int> processes(const std::string& name) const;
   void kill_workers() const;
 
+  // Sends SIGSTOP to the one worker, and returns its id once all its threads have stopped.
+  int freeze_worker() const;
+
   Environment environment;     // For every child.
   bool keeps_workers = false;  // Otherwise each child finds none running.
 
