@@ -19,19 +19,20 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
   const int strand = by_columns ? ITEM % GEMV_ROWS : ITEM / ROW_ITEMS;
   const int place = by_columns ? ITEM / GEMV_ROWS : ITEM % ROW_ITEMS;
   const int first_row = (int)get_group_id(0) * GEMV_ROWS, row = first_row + strand;
-  real2 first = 0, second = 0, sizes = 0;  // The sizes' sum, and the largest.
+  CompensatedSum first = EMPTY_SUM, second = EMPTY_SUM;
+  real2 sizes = 0;  // The sizes' sum, and the largest.
   for (int col = place; row < rows && col < cols; col += ROW_ITEMS) {
     // A zero that is not stored must not meet an infinity.
     if (structure > HERMITIAN && side_of(structure, lower, diagonal, row, col) < 0) continue;
     const real2 value = read_shaped(a + offset * PARTS, row_stride, col_stride, structure, lower,
                                     diagonal, conjugate, row, col);
-    first = plus_product(first, value, read_element(from + (long)col * PARTS, 0));
-    second = plus_product(second, value, read_element(from + (from_ld + col) * PARTS, 0));
+    add_compensated(&first, plus_product(0, value, read_element(from + (long)col * PARTS, 0)));
+    add_compensated(&second, plus_product(0, value, read_element(from + (from_ld + col) * PARTS, 0)));
     const real size = size_of(value) * from[(2 * from_ld + col) * PARTS];
     sizes = (real2)(sizes.x + size, fmax(sizes.y, size));
   }
   ROLLED for (int vector = 0; vector < 3; ++vector) {
-    sums[place * GEMV_ROWS + strand] = vector == 0 ? first : vector == 1 ? second : sizes;
+    sums[place * GEMV_ROWS + strand] = vector == 0 ? first.value : vector == 1 ? second.value : sizes;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (ITEM < GEMV_ROWS && first_row + ITEM < rows) {
       real2 all = 0;

@@ -32,6 +32,36 @@ INLINE real2 conjugated(real2 value) { return (real2)(value.x, -value.y); }
 // The real part of conj(a) * b.
 INLINE real real_dot(real2 a, real2 b) { return PARTS == 2 ? a.x * b.x + a.y * b.y : a.x * b.x; }
 
+// Kahan's compensated summation. The error of a plain running sum grows with the number of its
+// terms, and in proportion to it when the terms are alike, as in a column of ones. The error of
+// this sum stays at a rounding or two however long the column is.
+typedef struct {
+  real2 value;
+  real2 excess;  // By how much rounding has made `value` too large so far.
+} CompensatedSum;
+
+#define EMPTY_SUM \
+  { (real2)(0), (real2)(0) }
+
+// Loops over a matrix add up this many products plainly before each compensated addition, so that
+// compensation costs little where arithmetic is slow.
+#define PLAIN_TERMS 8
+
+INLINE void add_compensated(CompensatedSum* sum, real2 term) {
+  const real2 corrected = term - sum->excess, next = sum->value + corrected;
+  sum->excess = (next - sum->value) - corrected;
+  sum->value = next;
+}
+
+// Adds up the elements `first`, `first + step` and so on, short of `end`, of a vector whose
+// elements lie `stride` apart.
+INLINE real2 strided_sum(global const stored* vector, long stride, int first, int step, int end) {
+  CompensatedSum sum = EMPTY_SUM;
+  for (int i = first; i < end; i += step)
+    add_compensated(&sum, read_element(vector + i * stride * PARTS, 0));
+  return sum.value;
+}
+
 // The first of the largest elements, by LAPACK's measure. NaN is never chosen.
 typedef struct {
   real size;
@@ -135,12 +165,12 @@ INLINE real2 read_shaped(global const stored* a, long row_stride, long col_strid
 GROUP_KERNEL copy(global const stored* from, long from_offset, long from_row_stride,
                   long from_col_stride, int rows, int cols, global stored* to, long to_offset,
                   long to_row_stride, long to_col_stride, int structure, int lower, long diagonal,
-                  int conjugate, real factor) {
+                  int conjugate, real factor, int adds) {
   const long col = (long)get_global_id(0) / rows;
   const long row = (long)get_global_id(0) - col * rows;
   if (col >= cols) return;
   const real2 value = read_shaped(from + from_offset * PARTS, from_row_stride, from_col_stride,
                                   structure, lower, diagonal, conjugate, (int)row, (int)col);
-  put(to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS,
-      factor == 1 ? value : factor * value);
+  global stored* at = to + (to_offset + row * to_row_stride + col * to_col_stride) * PARTS;
+  put(at, adds ? read_element(at, 0) + factor * value : factor == 1 ? value : factor * value);
 }

@@ -90,15 +90,9 @@ GROUP_KERNEL labrd_line(LABRD_ARGUMENTS) {
   global stored* work = a + work_offset * PARTS;
   a += offset * PARTS;
   const int j = step / 2, top = j + SIDE, blocks = TILES(OWN_LENGTH);
-  for (int i = ITEM; i < DOT_PARTS * SYMV_TILE; i += ITEMS) {
-    real2 sum = 0;
-    for (int block = i / SYMV_TILE; block < blocks; block += DOT_PARTS)
-      sum += read_element(OWN_DOTS(i % SYMV_TILE, block), 0);
-    firsts[i] = sum;
-  }
-  real2 squares = 0;
-  for (int block = ITEM; block < blocks; block += ITEMS) squares.x += *LINE_SQUARES(block);
-  squares = add_up_group(squares, seconds);
+  for (int i = ITEM; i < DOT_PARTS * SYMV_TILE; i += ITEMS)
+    firsts[i] = strided_sum(OWN_DOTS(i % SYMV_TILE, 0), SYMV_TILE, i / SYMV_TILE, DOT_PARTS, blocks);
+  const real2 squares = add_up_group(strided_sum(LINE_SQUARES(0), 1, ITEM, ITEMS, blocks), seconds);
   for (int c = ITEM; c < step; c += ITEMS) {
     real2 sum = 0;
     UNROLL for (int part = 0; part < DOT_PARTS; ++part) sum += firsts[part * SYMV_TILE + c];
@@ -111,9 +105,9 @@ GROUP_KERNEL labrd_line(LABRD_ARGUMENTS) {
   const int lane = ITEM % LATRD_LANES, slice = ITEM / LATRD_LANES;
   const int index = j + (int)get_group_id(0) * LATRD_LANES + lane;
   const bool has_product = index > j && index < OTHER_LENGTH;
-  real2 by_e = has_product && slice == 0 ? read_element(M(top, index), 0) : (real2)(0), by_x = 0;
-  for (int block = slice; has_product && block < blocks; block += LATRD_SLICES)
-    by_x += read_element(PARTIAL(index, block), 0);
+  real2 by_e = has_product && slice == 0 ? read_element(M(top, index), 0) : (real2)(0);
+  real2 by_x = strided_sum(PARTIAL(index, 0), TILES(OTHER_LENGTH) * SYMV_TILE, slice, LATRD_SLICES,
+                           has_product ? blocks : 0);
   for (int c = slice; has_product && c < step; c += LATRD_SLICES) {
     const real2 value = read_element(OTHER(index, c), 0);
     by_e = plus_product(by_e, -value, tops[c]);

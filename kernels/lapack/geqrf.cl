@@ -41,6 +41,25 @@ INLINE void put_tau(global stored* aux, int col, real2 tau) {
   put(AUX(col, INVERSE_TAU), inverse_of_tau(tau));
 }
 
+// This work-item's share of the inner product of two scaled columns, over the rows from
+// `first_row` up to `rows`. The work-items of its strand take the other rows.
+INLINE real2 share_of_product(global const stored* x, real x_scale, global const stored* y,
+                              real y_scale, int first_row, int rows) {
+  CompensatedSum sum = EMPTY_SUM;
+  ROLLED for (int top = first_row + STRAND_ITEM; top < rows; top += PLAIN_TERMS * STRAND_ITEMS) {
+    real2 some = 0;
+    UNROLL for (int i = 0; i < PLAIN_TERMS; ++i) {
+      // A row past the end reads the last one, so that no load has to wait for a branch.
+      const int row = top + i * STRAND_ITEMS, at = min(row, rows - 1) * PARTS;
+      const real2 longer =
+          plus_product(some, read_element(x + at, 1) * x_scale, read_element(y + at, 0) * y_scale);
+      some = row < rows ? longer : some;
+    }
+    add_compensated(&sum, some);
+  }
+  return sum.value;
+}
+
 GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
   local real sizes[ITEMS];
   local int places[ITEMS];
@@ -60,11 +79,9 @@ GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
     alpha *= scale;
 
     const int own = first + STRAND;
-    const real own_scale = own == j ? scale : 1;
-    real2 sum = 0;
-    for (int row = j + 1 + STRAND_ITEM; row < (own < end ? rows : 0); row += STRAND_ITEMS)
-      sum = plus_product(sum, conjugated(GET(row, j) * scale), GET(row, own) * own_scale);
-    add_up_strands(sum, sums);
+    add_up_strands(share_of_product(AT(0, j), scale, AT(0, own), own == j ? scale : 1, j + 1,
+                                    own < end ? rows : 0),
+                   sums);
 
     const Reflector reflector =
         reflector_for(alpha, sums[(j - first) * STRAND_ITEMS].x, is_identity);
@@ -107,9 +124,8 @@ GROUP_KERNEL qr_apply(PANEL_ARGUMENTS) {
   a += offset * PARTS;
   const int col = first + LEAF + (int)get_group_id(0);
   const int own = first + STRAND;
-  real2 sum = STRAND_ITEM == 0 ? GET(own, col) : (real2)(0);
-  for (int row = own + 1 + STRAND_ITEM; row < rows; row += STRAND_ITEMS)
-    sum = plus_product(sum, conjugated(GET(row, own)), GET(row, col));
+  real2 sum = share_of_product(AT(0, own), 1, AT(0, col), 1, own + 1, rows);
+  if (STRAND_ITEM == 0) sum += GET(own, col);
   add_up_strands(sum, sums);
 
   real2 weights[LEAF];

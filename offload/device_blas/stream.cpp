@@ -6,8 +6,8 @@
 namespace offblas {
 namespace {
 
-constexpr std::array kPoolOfScratch{Pool::left,  Pool::left,   Pool::left,   Pool::right,
-                                    Pool::right, Pool::result, Pool::result, Pool::partials};
+constexpr std::array<Pool, kScratchUses> kPoolOfScratch{Pool::left,  Pool::left,   Pool::left,   Pool::right,
+                                    Pool::right, Pool::result, Pool::result, Pool::result, Pool::partials};
 
 }  // namespace
 
@@ -232,12 +232,38 @@ void Stream::project(const PackedView& adjoint, const DeviceMatrix& columns,
   const PackedView right = pack(columns.transposed(), Scratch::columns, slot);
   const Index tiles = tile_count(blocking_.kernel, precision_, result.rows, result.cols);
   const SplitK split = choose_split_k(adjoint.layout, tiles, adjoint.depth, blocking_.units);
-  for_each_part(
-      {0, adjoint.depth}, longest_sum * (split.tiles == tiles ? split.parts : 1), [&](Range depth) {
-        gemm({adjoint.block({0, adjoint.rows}, depth), right.block({0, right.rows}, depth), result,
-              1, depth.begin == 0 ? 0.0 : 1.0},
-             slot);
-      });
+  const Index launch_depth = longest_sum * (split.tiles == tiles ? split.parts : 1);
+
+  // The launches of a long projection add up in a tree. Whether there is room for its subtotals
+  // depends on the depth alone, so that the dry run has always made that room.
+  constexpr Index kLevels = 2, kLeastBranches = 16;
+  const Index levels = adjoint.depth > kLeastBranches * kLongestProjection ? kLevels : 0;
+  const DeviceMatrix subtotals =
+      scratch_matrix(result.rows, levels * result.cols, Scratch::subtotals, slot);
+  const Index branches = std::max<Index>(
+      kLeastBranches, std::lround(std::cbrt(static_cast<double>(adjoint.depth / launch_depth))));
+
+  // Leaves the product over `depth` in `to`, with the help of so many levels of subtotals.
+  const std::function<void(Range, const DeviceMatrix&, Index)> add_up =
+      [&](Range depth, const DeviceMatrix& to, Index levels_left) {
+        const Index launches = ceil_div(depth.size(), launch_depth);
+        const bool has_subtotals = levels_left > 0 && launches > branches;
+        const Index step = launch_depth * (has_subtotals ? ceil_div(launches, branches) : 1);
+        for_each_part(depth, step, [&](Range part) {
+          const bool is_first = part.begin == depth.begin;
+          if (!has_subtotals) {
+            return gemm({adjoint.block({0, adjoint.rows}, part), right.block({0, right.rows}, part),
+                         to, 1, is_first ? 0.0 : 1.0},
+                        slot);
+          }
+          if (is_first) return add_up(part, to, levels_left - 1);
+          const DeviceMatrix subtotal =
+              subtotals.col_range(Range{0, to.cols}.shifted((levels_left - 1) * to.cols));
+          add_up(part, subtotal, levels_left - 1);
+          steps_.run(command::Copy{.from = subtotal, .to = to, .adds = true});
+        });
+      };
+  add_up({0, adjoint.depth}, result, levels);
 }
 
 }  // namespace offblas

@@ -20,8 +20,10 @@ enum class Scratch : std::uint8_t {
   columns,
   gram,  // Matrices.
   products,
+  subtotals,
   partials,
 };
+inline constexpr std::size_t kScratchUses = static_cast<std::size_t>(Scratch::partials) + 1;
 
 inline constexpr Index kBlockSlots = 3, kStripSlots = kLaunchesInFlight,
                        kMaxSlots = kMaxEarlyBlocks + kBlockSlots;
@@ -31,7 +33,7 @@ struct StreamMemory {
   static constexpr Index kStagedParts = 4;
 
   Index matrices = 0, staged = 0;
-  std::array<std::array<Index, kMaxSlots>, 8> scratch{};
+  std::array<std::array<Index, kMaxSlots>, kScratchUses> scratch{};
 
   Region region(Scratch use, Index slot) const;
   PoolBytes pool_bytes() const;

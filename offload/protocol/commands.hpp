@@ -201,6 +201,7 @@ struct Copy {  // Fills `to`, also with what the structure of `from` only implie
   DeviceMatrix from, to;
   bool conjugates = false;  // Their own flags do not count.
   double factor = 1;
+  bool adds = false;  // To what `to` holds, instead of replacing that.
 };
 struct Panel {  // Factorises `columns`, which begin at element `base` of the diagonal.
   Factorisation kind;

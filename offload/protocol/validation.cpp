@@ -143,6 +143,7 @@ class Validator {
 
   void operator()(const Copy& copy) const {
     check_flag(copy.conjugates);
+    check_flag(copy.adds);
     check(copy.from);
     check_mirror_image(copy.from);
     check_for_lapack(copy.to);

@@ -71,7 +71,8 @@ cl::Event LapackKernels::launch(const command::Copy& copy, const PoolBuffers& po
       .strided(is_turned ? copy.to.transposed() : copy.to)
       .shape(from.shape)
       .flag(copy.conjugates)
-      .real(copy.factor, copy.to.precision);
+      .real(copy.factor, copy.to.precision)
+      .flag(copy.adds);
   return enqueue(queue, copy_, ceil_div(copy.to.rows * copy.to.cols, group_items_));
 }
 
