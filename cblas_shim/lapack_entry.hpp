@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cblas_shim/entry.hpp"
+#include "cblas_shim/steady_signs.hpp"
 #include "offload/device_blas/lapack_routine.hpp"
 
 namespace offblas {
@@ -59,6 +60,13 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
 
   static constexpr Index kQuery = -1;
 
+  // Some algorithms ask the host's LAPACK for its signs while the device works.
+  static Decoded with_host(Decoded algorithm, const Resolution& host) {
+    if constexpr (requires { algorithm.use_host(host.blas->lapack); })
+      algorithm.use_host(host.blas->lapack);
+    return algorithm;
+  }
+
   struct LapackeArguments {
     bool takes_work;
     std::array<std::int64_t, sizeof...(Parameters)> words;
@@ -96,15 +104,18 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
       return convention.read<Number>(info, 0, 0).value;
     };
     Decoding call(convention, Decoding::kColMajor);
-    Decoded algorithm = decoded<decode, Parameters...>(call, convention, raw...);
+    const Decoded algorithm =
+        with_host(decoded<decode, Parameters...>(call, convention, raw...), host);
     if (call.invalid_position()) {
       // The program's xerbla may leave by longjmp, so nothing here may need undoing.
       note_invalid(id, *call.invalid_position(), host);
       forward();
       return;
     }
+    const SteadySigns signs(id.index, call, algorithm);
     const std::optional<Index> result =
-        dispatch(Routine(std::move(algorithm)), id, call, host, std::ref(forward));
+        dispatch(Routine(algorithm), id, call, host, std::ref(forward));
+    signs.settle(algorithm, result ? *result : convention.read<Number>(info, 0, 0).value);
     if (!result) return;
     if (call.lwork_position) {  // The workspace must begin with its best size.
       arguments[*call.lwork_position - 1] = &kQuery;
@@ -145,13 +156,15 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
       }
     }
     Decoding call(convention, layout);
-    const Decoded algorithm = arguments.decode_for(call, convention);
+    const Decoded algorithm = with_host(arguments.decode_for(call, convention), host);
     if (call.invalid_position()) return forward();
     const auto run = [&](const offblas::Routine& routine) {
       return dispatch(routine, id, call, host, std::ref(forward));
     };
+    const SteadySigns signs(id.index, call, algorithm);
     const std::optional<Index> result =
         takes_work ? run(Routine(algorithm)) : run(NanChecked(algorithm));
+    signs.settle(algorithm, result.value_or(info));
     if (!result) return info;
     if (takes_work && call.lwork_position) {
       const In lwork = arguments.addresses()[*call.lwork_position - 1];

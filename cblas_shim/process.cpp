@@ -66,6 +66,7 @@ void Process::reset_in_child() {
       if (dispatcher != nullptr) dispatcher->reset_in_child();
     }
     std::construct_at(&process->strided_copier_, process->settings_);  // Its threads are gone.
+    std::construct_at(&process->remembered_signs_);  // Another thread may have held its lock.
   }
 }
 

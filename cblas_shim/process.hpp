@@ -2,6 +2,7 @@
 
 #include "offload/dispatch/dispatcher.hpp"
 #include "offload/dispatch/strided_copier.hpp"
+#include "routines/remembered_signs.hpp"
 
 namespace offblas {
 
@@ -25,6 +26,7 @@ class Process {
   Report& report() { return report_; }
   Dispatcher& dispatcher() { return *dispatcher_.load(std::memory_order_acquire); }
   StridedCopier& strided_copier() { return strided_copier_; }
+  RememberedSigns& remembered_signs() { return remembered_signs_; }
 
   Mode mode() { return dispatcher().settings().mode; }
   void set_mode(Mode mode);
@@ -47,6 +49,7 @@ class Process {
   std::array<std::atomic<Dispatcher*>, 3> dispatchers_{};
   std::atomic<Dispatcher*> dispatcher_ = nullptr;
   StridedCopier strided_copier_{settings_};
+  RememberedSigns remembered_signs_;
 };
 
 }  // namespace offblas

@@ -76,8 +76,10 @@ struct Decision {
   }
 
   // The calls that the host's LAPACK makes may suit the device where the whole did not. That is not
-  // so if the data or the device's state has kept it on the host.
+  // so if the data or the device's state has kept it on the host, unless the data needs only the
+  // host's method for the condensed matrix: the device can still reduce it and transform back.
   bool offloads_inner_calls(const Task& task) const {
+    if (reason == Reason::host_more_accurate) return true;
     return task.kernels().needs_lapack && target == Target::host &&
            (reason == Reason::matrix_too_large || reason == Reason::unsupported_precision ||
             reason == Reason::host_faster || reason == Reason::too_close ||

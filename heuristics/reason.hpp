@@ -43,6 +43,8 @@ namespace offblas {
   X(extreme_values, "its values could overflow or underflow", "Scale the data.")                   \
   X(doubtful_result, "the device's result had more than the usual rounding error",                 \
     "Scale or regularise the matrix.")                                                             \
+  X(host_more_accurate, "the host's method is more accurate on a graded or banded matrix",         \
+    "If normwise accuracy is enough, use syevd or gesdd, as NumPy's eigh and svd do.")             \
   X(host_arithmetic, "the program has set a rounding mode or a trap",                              \
     "Restore rounding to nearest around large calls.")                                             \
   X(host_faster, "the host is faster",                                                             \

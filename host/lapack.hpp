@@ -14,6 +14,10 @@ namespace offblas {
 struct Lapack {
   static constexpr int kRowMajor = 101;
 
+  // A name that begins with this stands for the real routine in complex precisions too. It is
+  // always called by its Fortran name, so it cannot be passed a MatrixView.
+  static constexpr std::string_view kRealPrefix = "real_";
+
   struct Routine {
     void* fortran = nullptr;
     void* lapacke = nullptr;  // Its LAPACKE_*_work, if matrices may lie by rows.

@@ -70,6 +70,12 @@ inline Index symv_tile(Precision precision) { return 128 / parts(precision); }
 inline Index symv_group_items(Index group_items) { return std::min<Index>(group_items, 256); }
 inline Index latrd_group_rows(Index group_items) { return std::min<Index>(group_items, 64); }
 
+// In a matrix whose largest element is near 1, the reductions count the part of a column below its
+// top as zeros if it is shorter than this, since its squares may have lost digits to underflow.
+inline double negligible_length(Precision precision) {
+  return is_double(precision) ? 0x1p-458 : 0x1p-39;
+}
+
 // On the GPUs that have matrix units, cooperative kernels take the panels of an LU or a QR, if they
 // can have a work-item for each row and a compute unit for each group. A Cholesky's has one such
 // group.

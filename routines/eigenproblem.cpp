@@ -1,23 +1,55 @@
 #include "routines/eigenproblem.hpp"
 
+#include "offload/verify/rounding.hpp"
+#include "routines/condensed/bisection.hpp"
 #include "routines/condensed/diagonalise.hpp"
 
 namespace offblas {
+namespace {
+
+// What the host's method spends on a vector, in multiples of the order squared. The rotations of
+// the QR iteration run on one core, at the speed of its cache.
+double host_flops_per_vector(const HostDriver& driver) {
+  return driver.method == HostDriver::Method::qr_iteration ? 30 : 10.0 / 3;
+}
+
+// The absolute error at which bisection may stop. The reduction of a dense matrix has already left
+// errors of a rounding of its smallest scale, but that of a banded one may have been exact.
+double tolerance_of_values(const Uniformity& uniformity, double abstol) {
+  const double of_reduction = uniformity.is_well_connected ? unit_roundoff(uniformity.precision) *
+                                                                 uniformity.smallest_scale()
+                                                           : 0;
+  return abstol > 0 ? std::min(abstol, of_reduction) : of_reduction;
+}
+
+}  // namespace
 
 DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const DeviceMatrix& a,
                                       const DeviceMatrix& probes, const DeviceMatrix& product,
-                                      const DeviceMatrix& room, bool has_vectors) {
+                                      const DeviceMatrix& room, const Job& job) {
+  const DeviceEigenpairs declined{.without_values = Verdict::delicate};
+  const Uniformity uniformity = Uniformity::of(stream, factor, a, product);
+  if (job.has_vectors && uniformity.needs_method_of(job.driver)) return declined;
+
   DeviceEigenpairs pairs{
       factor, {}, a.as_triangle(Structure::general, false), probes, stream.scaled(factor, product)};
   DeviceTridiagonal q = sytrd(stream, factor, a, room);
   const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows);
-  if (!has_vectors) pairs.residual = q.equation(stream, t, probes, pairs.product);
-  pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, has_vectors ? 1 : 0));
-  pairs.nearly_splits = t.nearly_splits(a.precision);
-  q.reflectors.suit_sums_to(t.magnitudes());
-  if (!has_vectors || pairs.values.empty()) return pairs;
-  pairs.merged = stream.orthonormal(pairs.vectors, stream.fresh_probes(a.rows));
-  q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
+  if (uniformity.has_underflowed(t) || (job.has_vectors && uniformity.needs_qr_iteration_for(t)))
+    return declined;
+  if (!job.has_vectors) pairs.residual = q.equation(stream, t, probes, pairs.product);
+  pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, job.has_vectors ? 1 : 0),
+                             uniformity, job.driver);
+  if (pairs.values.empty()) return pairs;
+  pairs.nearly_splits = t.nearly_splits();
+  if (job.has_vectors) {
+    pairs.merged = stream.orthonormal(pairs.vectors, stream.fresh_probes(a.rows));
+    q.reflectors.suit_sums_to(t.magnitudes());
+    q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
+  }
+  // Meanwhile the device transforms the vectors back.
+  refine_small_values(stream, t, tolerance_of_values(uniformity, factor * job.abstol),
+                      pairs.values);
   return pairs;
 }
 
@@ -43,7 +75,7 @@ std::array<Work, 2> Eigenproblem::work() const {
   const auto order = static_cast<double>(n);
   const double square = (is_complex(a.precision) ? 4 : 1) * order * order;
   return {sytrd_work(a), Work{a.precision, Family::gemm, n, vectors, n,
-                              flops_per_vector * square * static_cast<double>(vectors),
+                              host_flops_per_vector(driver) * square * static_cast<double>(vectors),
                               static_cast<double>(n * vectors * element_bytes(a.precision))}};
 }
 
@@ -56,7 +88,7 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
   if (!factor) return results;
   DeviceEigenpairs& pairs = results.pairs =
       DeviceEigenpairs::of(stream, *factor, input.matrix, input.probes, results.upload.left,
-                           stream.allocate(n, n), z.has_value());
+                           stream.allocate(n, n), job());
   if (pairs.values.empty()) return results;
 
   // The selection goes by the values as the caller will see them.
@@ -84,7 +116,8 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
 
 Verdict Eigenproblem::check(Verifier& verifier, Results& results) const {
   const DeviceEigenpairs& pairs = results.pairs;
-  if (pairs.values.empty() || has_false_scale(a.precision, pairs.norm())) return Verdict::unusual;
+  if (pairs.values.empty()) return pairs.without_values;
+  if (has_false_scale(a.precision, pairs.norm())) return Verdict::unusual;
   return first_failure({verifier.judge(results.upload), pairs.judge(verifier)});
 }
 
@@ -100,6 +133,11 @@ void Eigenproblem::write(Commit& commit, const Results& results) const {
   }
   if (z && found > 0)
     commit.write_atomically(results.vectors, z->col_range({0, found}), results.matrix);
+}
+
+SpectralResult Eigenproblem::result() const {
+  const Index found = count.data != nullptr ? count[0] : a.rows;
+  return {.values = w, .count = found, .vectors = {z->col_range({0, found})}};
 }
 
 }  // namespace offblas

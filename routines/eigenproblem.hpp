@@ -1,16 +1,23 @@
 #pragma once
 
+#include "routines/remembered_signs.hpp"
 #include "routines/sytrd.hpp"
 
 namespace offblas {
 
 // The eigenvalues of a Hermitian matrix on the device, and what must hold of them.
 struct DeviceEigenpairs {
+  struct Job {
+    bool has_vectors;
+    HostDriver driver;
+    double abstol;  // The caller's, for the matrix as it came. If not positive it asks for nothing.
+  };
+
   // The vectors, if wanted, take the place of `a`, whose product with the probes is given. It
   // spoils `room`, which is as large.
   static DeviceEigenpairs of(Stream& stream, double factor, const DeviceMatrix& a,
                              const DeviceMatrix& probes, const DeviceMatrix& product,
-                             const DeviceMatrix& room, bool has_vectors);
+                             const DeviceMatrix& room, const Job& job);
 
   // If there are vectors, this must follow their seal.
   void probe_vectors(Stream& stream);
@@ -24,11 +31,15 @@ struct DeviceEigenpairs {
   Equation residual{};
   std::optional<Equation> merged{}, orthogonality{};  // Before and after the back-transformation.
   bool nearly_splits = false;
+  Verdict without_values = Verdict::unusual;  // Why the matrix is for the host.
 };
 
 // The eigenvalues of a symmetric or Hermitian matrix, and their vectors if those are wanted.
-// LAPACK's drivers differ in their methods, but promise the same, so this one serves them all.
+// This one algorithm serves all of LAPACK's drivers, but leaves them the matrices on which their
+// own methods are more accurate.
 struct Eigenproblem : AtomicAlgorithm {
+  static constexpr const char* kHostRoutines = "real_steqr";  // For its signs.
+
   // Those of the ascending eigenvalues that have these indices, and lie above `lower` and up to
   // `upper`.
   struct Selection {
@@ -49,6 +60,13 @@ struct Eigenproblem : AtomicAlgorithm {
   Verdict check(Verifier& verifier, Results& results) const;
   void write(Commit& commit, const Results& results) const;
 
+  void use_host(const Lapack& lapack) { driver.lapack = &lapack; }
+  bool has_vectors() const { return z.has_value(); }
+  DeviceEigenpairs::Job job() const { return {has_vectors(), driver, abstol}; }
+
+  // Once the call has succeeded, on either side.
+  SpectralResult result() const;
+
   MatrixView a;
   void* w;                      // Reals.
   std::optional<MatrixView> z;  // It may be `a`.
@@ -58,8 +76,8 @@ struct Eigenproblem : AtomicAlgorithm {
   // have failed.
   Integers count{}, supports{}, failures{};
 
-  // What the host's method spends on a vector, in multiples of the order squared.
-  double flops_per_vector = 10.0 / 3;
+  HostDriver driver{};
+  double abstol = 0;
 };
 
 }  // namespace offblas

@@ -37,6 +37,15 @@ DeviceMatrix DeviceBidiagonal::times(Stream& stream, const Condensed& b,
   return q.reflected(stream, /*is_adjoint=*/false, b.times(stream, coordinates));
 }
 
+DeviceMatrix DeviceBidiagonal::transposed_times(Stream& stream, const Condensed& b,
+                                                const DeviceMatrix& probes) const {
+  const DeviceMatrix product =
+      b.times(stream, q.conjugate().reflected(stream, /*is_adjoint=*/true, probes), Op::transpose);
+  r.ormqr(stream, /*is_adjoint=*/false,
+          product.block({{1, product.rows}, {0, command::kProbeVectors}}));
+  return product;
+}
+
 Work gebrd_work(Precision precision, Index rows, Index cols) {
   const auto m = static_cast<double>(rows), n = static_cast<double>(cols);
   return {precision,
@@ -74,6 +83,7 @@ Gebrd::Results Gebrd::run(Stream& stream) const {
   Results results{stream.equation(product, input.product), stream.unit_scale_of_inputs()};
   if (!results.factor) return results;
   const double factor = *results.factor;
+  results.uniformity = Uniformity::of(stream, factor, input.matrix, product);
   stream.copy_scaled(factor, input.matrix, input.matrix);
   DeviceBidiagonal b = gebrd(stream, input.matrix);
   for (const DeviceMatrix& line : b.lines) stream.copy_scaled(1 / factor, line, line);
@@ -87,6 +97,7 @@ Gebrd::Results Gebrd::run(Stream& stream) const {
 
 Verdict Gebrd::check(Verifier& verifier, Results& results) const {
   if (!results.factor) return Verdict::unusual;
+  if (results.uniformity.has_underflowed(results.reduced)) return Verdict::delicate;
   return first_failure(
       {verifier.judge(results.upload),
        verifier.judge_scaled(results.residual, results.reduced.norm_bound(), a.rows)});

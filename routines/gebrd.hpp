@@ -1,7 +1,7 @@
 #pragma once
 
 #include "offload/device_blas/lapack_routine.hpp"
-#include "routines/condensed/condensed.hpp"
+#include "routines/condensed/uniformity.hpp"
 #include "routines/reflectors.hpp"
 
 namespace offblas {
@@ -14,6 +14,10 @@ struct DeviceBidiagonal {
 
   // Q b transpose(R) times the probes.
   DeviceMatrix times(Stream& stream, const Condensed& b, const DeviceMatrix& probes) const;
+
+  // The transpose of that matrix, which must be square, times the probes.
+  DeviceMatrix transposed_times(Stream& stream, const Condensed& b,
+                                const DeviceMatrix& probes) const;
 };
 
 // In place. It has at least two columns, and its largest element is near 1.
@@ -43,6 +47,7 @@ struct Gebrd : AtomicAlgorithm {
     Condensed reduced{};
     std::array<MatrixView, 2> inverse_taus{};
     Equation residual{};
+    Uniformity uniformity{};
   };
 
   std::array<Work, 1> work() const { return {gebrd_work(a.precision, a.rows, a.cols)}; }

@@ -72,12 +72,12 @@ std::array<Work, 3> Gelsd::work() const {
 }
 
 // A value within rounding of the threshold might lie on its other side on the host, and then the
-// whole solution would differ.
+// whole solution would differ. The rounding errors of both sides grow with the length of a column.
 Condensed Gelsd::invert_values(Results& results) const {
   const DeviceSvd& svd = results.svd;
   const double threshold = rcond * svd.values.front();
   const double noise =
-      4 * std::sqrt(static_cast<double>(a.cols)) * unit_roundoff(a.precision) * svd.values.front();
+      4 * std::sqrt(static_cast<double>(a.rows)) * unit_roundoff(a.precision) * svd.values.front();
   std::vector<double> inverses;
   for (const double value : svd.values) {
     results.has_doubtful_rank |= std::abs(value - threshold) < noise;

@@ -17,7 +17,12 @@ struct Gelsd : AtomicAlgorithm {
     std::optional<Equation> reflection{};
   };
 
-  DeviceSvd::Job job() const { return {a.cols, a.rows > a.cols, /*is_compact=*/true}; }
+  DeviceSvd::Job job() const {
+    return {.u_columns = a.cols,
+            .has_qr_first = a.rows > a.cols,
+            .is_compact = true,
+            .is_wide = is_wide};
+  }
   std::array<Work, 3> work() const;
   std::array<MatrixView, 1> unscreened() const { return {b}; }
   Results run(Stream& stream) const;

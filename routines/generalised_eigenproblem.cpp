@@ -42,8 +42,8 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
     factor = unit_scale({.largest = verifier.largest_terms(product)}, a.precision);
   }
   if (results.of_reduction != Verdict::right || !factor) return results;
-  DeviceEigenpairs& pairs = results.pairs = DeviceEigenpairs::of(
-      stream, *factor, reduced, input.probes, product, half, ordinary.z.has_value());
+  DeviceEigenpairs& pairs = results.pairs =
+      DeviceEigenpairs::of(stream, *factor, reduced, input.probes, product, half, ordinary.job());
   if (pairs.values.empty() || !ordinary.z) return results;
 
   const Transformation back{type == 3 ? l.matrix : adjoint(l.matrix), /*solves=*/type != 3};
@@ -57,7 +57,7 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
 
 Verdict GeneralisedEigenproblem::check(Verifier& verifier, Results& results) const {
   if (results.of_reduction != Verdict::right) return results.of_reduction;
-  if (results.pairs.values.empty()) return Verdict::unusual;
+  if (results.pairs.values.empty()) return results.pairs.without_values;
   return first_failure(
       {results.pairs.judge(verifier), ordinary.z ? verifier.judge(results.back) : Verdict::right});
 }
@@ -65,6 +65,15 @@ Verdict GeneralisedEigenproblem::check(Verifier& verifier, Results& results) con
 void GeneralisedEigenproblem::write(Commit& commit, const Results& results) const {
   commit.overwrite_atomically(results.factor.factor, b);
   ordinary.write(commit, {{}, results.pairs, {0, a.rows}, results.vectors, results.matrix});
+}
+
+// The vectors have length 1 after a product with the factor of B, or for the third type with its
+// inverse.
+SpectralResult GeneralisedEigenproblem::result() const {
+  SpectralResult result = ordinary.result();
+  const double of_factor = magnitudes_of(b.diagonal()).largest;
+  result.typical_length = type == 3 ? of_factor : 1 / of_factor;
+  return result;
 }
 
 }  // namespace offblas

@@ -8,7 +8,7 @@ namespace offblas {
 // A x = w B x, A B x = w x or B A x = w x, where B is positive definite. With B = L L', each is an
 // ordinary problem, of inverse(L) A inverse(L') or of L' A L.
 struct GeneralisedEigenproblem : AtomicAlgorithm {
-  static constexpr const char* kHostRoutines = Potrf::kHostRoutines;
+  static constexpr const char* kHostRoutines = "potrf real_steqr";
 
   struct Results {
     Potrf::Results factor;
@@ -24,6 +24,10 @@ struct GeneralisedEigenproblem : AtomicAlgorithm {
   Results run(Stream& stream) const;
   Verdict check(Verifier& verifier, Results& results) const;
   void write(Commit& commit, const Results& results) const;
+
+  void use_host(const Lapack& lapack) { ordinary.use_host(lapack); }
+  bool has_vectors() const { return ordinary.has_vectors(); }
+  SpectralResult result() const;
 
   Eigenproblem ordinary;  // With A in place of its matrix.
   MatrixView b;           // A triangle, which becomes the factor.

@@ -33,8 +33,8 @@ Svd decode_svd(Decoding& call, Number m, Number n, In a, Number lda, In s, const
   auto right = place(vt, vt.job == 'A' ? n : length, n);
   if (right) right = right->transposed();
   void* values = const_cast<void*>(s);
-  return m < n ? Svd{{}, matrix.transposed(), values, right, left, 0, 0}
-               : Svd{{}, matrix, values, left, right, 0, 0};
+  return m < n ? Svd{{}, matrix.transposed(), values, right, left, /*is_wide=*/true}
+               : Svd{{}, matrix, values, left, right, /*is_wide=*/false};
 }
 
 Index least_for_gesdd(const Svd& svd, char job) {
@@ -82,6 +82,7 @@ Svd decode_gesvd(Decoding& call, Flag jobu, Flag jobvt, Number m, Number n, In a
   Svd svd = decode_svd(call, m, n, a, lda, s, {job_of(call, jobu), u, ldu},
                        {job_of(call, jobvt), vt, ldvt});
   svd.qr_first_from = 1.6;
+  svd.driver.method = HostDriver::Method::qr_iteration;
   svd.flops_per_vector = kFlopsPerVectorByQrIteration / (svd.u && svd.w ? 1 : 2);
   call.workspace(lwork, svd.a.cols < 2 ? 1 : least_for_gesvd(svd));
   return svd;

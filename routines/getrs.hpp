@@ -21,10 +21,11 @@ struct Getrs {
     Equation factors;
     SolutionCheck solution;
     std::optional<Equation> swapped;  // If rows are swapped last.
+    std::vector<Index> sources;       // Of the rows, as the pivots permute them.
   };
 
   std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
-  bool is_plainly_unusual(const HostBlas&) const;
+  bool is_plainly_unusual(const HostBlas&) const { return !has_valid_pivots(a, ipiv); }
   Results run(Stream& stream) const;
   Verdict check(Verifier& verifier, Results& results) const;
   void write(Commit& commit, const Results& results) const { commit.write(results.x, b); }
@@ -38,13 +39,6 @@ struct Getrs {
   Pivots ipiv;
   MatrixView b;
   Op op = Op::none;
-
-  // What the pivots come to. `is_plainly_unusual` works it out, and a dry run does without.
-  struct Permutation {
-    std::vector<Index> sources;
-    std::vector<std::int32_t> swaps;  // As the device takes them.
-  };
-  mutable Permutation permutation{};
 };
 
 }  // namespace offblas

@@ -1,7 +1,9 @@
 #include "routines/svd.hpp"
 
 #include "offload/verify/rounding.hpp"
+#include "routines/condensed/bisection.hpp"
 #include "routines/condensed/diagonalise.hpp"
+#include "routines/condensed/host_signs.hpp"
 #include "routines/geqrf.hpp"
 
 namespace offblas {
@@ -21,6 +23,20 @@ bool is_degenerate(Stream& stream, const DeviceQr& factors) {
     count += magnitudes_of(pivots.row_range({i, i + 1})).largest < negligible ? 1 : 0;
   return all.smallest < safe_minimum(pivots.precision) ||
          (all.smallest < negligible && 2 * count > pivots.rows);
+}
+
+// Diagonalises the bidiagonal matrix as the host would meet it. That is its transpose if a wide
+// matrix was reduced directly, and the signs of the vectors depend on that.
+std::vector<double> diagonalise_as_host(Stream& stream, const Condensed& matrix,
+                                        const DeviceMatrix& left, const DeviceMatrix& right,
+                                        const Uniformity& uniformity, const DeviceSvd::Job& job) {
+  if (!job.is_wide || job.has_qr_first || !job.driver.lends_signs())
+    return diagonalise(stream, matrix, std::array{right, left}, uniformity, job.driver);
+  const RotatedTranspose transpose(*job.driver.lapack, matrix);
+  std::vector<double> values =
+      diagonalise(stream, transpose.upper(), std::array{left, right}, uniformity, job.driver);
+  if (!values.empty()) transpose.rotate_back(stream, right);
+  return values;
 }
 
 }  // namespace
@@ -52,16 +68,39 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   svd.factor = *factor;
   if (factors) svd.qr = factors->reflectors();
 
+  const auto declined = [&] {
+    svd.without_values = Verdict::delicate;
+    return svd;
+  };
+  const bool has_vectors = job.u_columns > 0;
+  const DeviceMatrix& by_a = input.product.on_device;
+  Uniformity uniformity = factors ? Uniformity::of(stream, svd.factor, factors->r(),
+                                                   stream.gemv(factors->r(), input.probes))
+                                  : Uniformity::of(stream, svd.factor, input.matrix, by_a);
+  if (factors) uniformity.discount_rows_by(stream, by_a);
+  if (has_vectors && uniformity.needs_method_of(job.driver)) return declined();
+
+  // After the LQ factorisation of a wide matrix the host reduces L, which is the transpose of R.
+  const bool reduces_l = factors && job.is_wide;
   const DeviceMatrix reduced = factors ? stream.allocate(n, n) : input.matrix;
-  stream.copy_scaled(svd.factor, factors ? factors->r() : reduced, reduced);
+  stream.copy_scaled(svd.factor,
+                     reduces_l ? factors->r().transposed()
+                     : factors ? factors->r()
+                               : reduced,
+                     reduced);
   DeviceBidiagonal b = gebrd(stream, reduced);
   const Condensed condensed =
       Condensed::fetch(stream, Condensed::Form::bidiagonal, b.lines, a.rows);
-  if (job.u_columns == 0) {
-    DeviceMatrix product = b.times(stream, condensed, input.probes);
+  if (uniformity.has_underflowed(condensed) ||
+      (has_vectors && uniformity.needs_qr_iteration_for(condensed)))
+    return declined();
+  if (!has_vectors) {
+    DeviceMatrix product = reduces_l ? b.transposed_times(stream, condensed, input.probes)
+                                     : b.times(stream, condensed, input.probes);
     if (svd.qr) product = svd.qr->reflected(stream, /*is_adjoint=*/false, product);
-    svd.residual = stream.equation(product, {stream.scaled(svd.factor, input.product.on_device)});
-    svd.values = diagonalise(stream, condensed, {});
+    svd.residual = stream.equation(product, {stream.scaled(svd.factor, by_a)});
+    svd.values = diagonalise(stream, condensed, {}, uniformity, job.driver);
+    if (!svd.values.empty()) refine_small_values(stream, condensed, 0, svd.values);
     return svd;
   }
 
@@ -69,17 +108,22 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   svd.w = stream.allocate(n, n);
   if (svd.u.rows > n) stream.laset(svd.u, /*is_unit=*/true);
   const Block square{{0, n}, {0, n}};
-  const std::array vectors{svd.w, svd.u.block(square)};
-  svd.values = diagonalise(stream, condensed, vectors);
+  // The vectors of the matrix that was reduced.
+  const DeviceMatrix left = reduces_l ? svd.w : svd.u.block(square),
+                     right = reduces_l ? svd.u.block(square) : svd.w;
+  svd.values = diagonalise_as_host(stream, condensed, left, right, uniformity, job);
   if (svd.values.empty()) return svd;
   const DeviceMatrix probes = stream.fresh_probes(n);
-  for (const DeviceMatrix& each : vectors) svd.merged.push_back(stream.orthonormal(each, probes));
-  svd.nearly_splits = condensed.nearly_splits(a.precision);
+  for (const DeviceMatrix& each : {left, right})
+    svd.merged.push_back(stream.orthonormal(each, probes));
+  svd.nearly_splits = condensed.nearly_splits();
   for (DeviceReflectors* each : {&b.q, &b.r}) each->suit_sums_to(condensed.magnitudes());
-  b.r.ormqr(stream, /*is_adjoint=*/false, svd.w.row_range({1, n}));
-  b.q.ormqr(stream, /*is_adjoint=*/false, svd.qr ? svd.u.block(square) : svd.u);
+  b.r.ormqr(stream, /*is_adjoint=*/false, right.row_range({1, n}));
+  b.q.ormqr(stream, /*is_adjoint=*/false, svd.qr ? left : svd.u);
   if (svd.qr && !job.is_compact) svd.qr->ormqr(stream, /*is_adjoint=*/false, svd.u);
   svd.spare = reduced.block(square);
+  // Meanwhile the device transforms the vectors back.
+  refine_small_values(stream, condensed, 0, svd.values);
   return svd;
 }
 
@@ -94,7 +138,7 @@ void DeviceSvd::probe_vectors(Stream& stream) {
 }
 
 Verdict DeviceSvd::judge(Verifier& verifier) const {
-  if (values.empty()) return Verdict::unusual;
+  if (values.empty()) return without_values;
   const Index rows = input.matrix.rows;
   Verdict verdict = first_failure(
       {verifier.judge(upload), verifier.judge_scaled(residual, values.front(), rows)});
@@ -107,13 +151,19 @@ Verdict DeviceSvd::judge(Verifier& verifier) const {
 
 DeviceSvd::Job Svd::job() const {
   const auto crossover = static_cast<Index>(qr_first_from * static_cast<double>(a.cols));
-  return {u ? u->cols : w ? a.cols : 0, a.rows >= crossover, /*is_compact=*/!u};
+  return {.u_columns = u   ? u->cols
+                       : w ? a.cols
+                           : 0,
+          .has_qr_first = a.rows >= crossover,
+          .is_compact = !u,
+          .is_wide = is_wide,
+          .driver = driver};
 }
 
 Svd::Results Svd::run(Stream& stream) const {
   Results results{DeviceSvd::of(stream, a, job())};
   DeviceSvd& svd = results.svd;
-  if (svd.values.empty() || (!u && !w)) return results;
+  if (svd.values.empty() || !has_vectors()) return results;
   if (u) results.vectors.push_back(SealedFor::place(stream, svd.u, *u));
   if (w) results.vectors.push_back(SealedFor::place(stream, svd.w, *w));
   svd.probe_vectors(stream);
@@ -125,6 +175,14 @@ void Svd::write(Commit& commit, const Results& results) const {
   for (const auto& [from, to] : results.vectors)
     to.data == a.data ? commit.overwrite_atomically(from, to)
                       : commit.write_atomically(from, to, nullptr);
+}
+
+SpectralResult Svd::result() const {
+  SpectralResult result{.values = s, .count = a.cols, .vectors = {}};
+  for (const std::optional<MatrixView>& side : {w, u}) {
+    if (side) result.vectors.push_back(side->col_range({0, a.cols}));
+  }
+  return result;
 }
 
 }  // namespace offblas

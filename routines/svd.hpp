@@ -1,6 +1,7 @@
 #pragma once
 
 #include "routines/gebrd.hpp"
+#include "routines/remembered_signs.hpp"
 
 namespace offblas {
 
@@ -12,6 +13,8 @@ struct DeviceSvd {
     Index u_columns = 0;  // None, those of the matrix, or all.
     bool has_qr_first = false;
     bool is_compact = false;  // `u` is to be that of the QR's R.
+    bool is_wide = false;     // The caller's matrix is the transpose, and the host reduces that.
+    HostDriver driver{};
 
     // The host's share in a matrix of this shape. Its method spends so many times the order squared
     // on each vector of the bidiagonal matrix.
@@ -37,10 +40,14 @@ struct DeviceSvd {
   Equation residual{};
   std::vector<Equation> merged{}, orthogonality{};  // Before and after the back-transformation.
   bool nearly_splits = false;
+  Verdict without_values = Verdict::unusual;  // Why the matrix is for the host.
 };
 
-// gesdd and gesvd differ in their methods, but promise the same, so this serves both.
+// This algorithm serves gesdd and gesvd, but leaves them the matrices on which their own methods
+// are more accurate.
 struct Svd : AtomicAlgorithm {
+  static constexpr const char* kHostRoutines = "real_lasdq real_lartg";  // For their signs.
+
   struct Results {
     DeviceSvd svd;
     std::vector<SealedFor> vectors{};
@@ -52,11 +59,19 @@ struct Svd : AtomicAlgorithm {
   static Verdict check(Verifier& verifier, Results& results) { return results.svd.judge(verifier); }
   void write(Commit& commit, const Results& results) const;
 
+  void use_host(const Lapack& lapack) { driver.lapack = &lapack; }
+  bool has_vectors() const { return u || w; }
+
+  // Once the call has succeeded, on either side.
+  SpectralResult result() const;
+
   MatrixView a;                    // Tall.
   void* s;                         // Reals.
   std::optional<MatrixView> u, w;  // Either may lie in `a`.
-  double qr_first_from;            // The host's ratio of rows to columns. The signs depend on it.
-  double flops_per_vector;
+  bool is_wide;                    // `a` is the transpose of the caller's matrix.
+  double qr_first_from = 0;        // The host's ratio of rows to columns. The signs depend on it.
+  double flops_per_vector = 0;
+  HostDriver driver{};
 };
 
 }  // namespace offblas

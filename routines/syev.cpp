@@ -3,9 +3,6 @@
 namespace offblas {
 namespace {
 
-// The rotations of the QR iteration run on one core, at the speed of its cache.
-constexpr double kFlopsPerVectorByRotations = 30;
-
 bool wants_vectors(Decoding& call, Flag jobz) {
   call.require(jobz.is('V') || jobz.is('N'), jobz.position);
   return jobz.is('V');
@@ -45,7 +42,8 @@ Eigenproblem of_a_range(Decoding& call, Flag jobz, Flag range, Flag uplo, Number
   Eigenproblem problem = in_place_of_a(call, jobz, uplo, n, a, lda, w);
   problem.selection = selection_of(call, range, n, bounds);
   problem.count = call.integers(m);
-  call.real(bounds.abstol);  // Every value gets all the digits that it can have.
+  problem.abstol = call.real(bounds.abstol);
+  problem.driver.method = HostDriver::Method::inverse_iteration;
   const Number columns{problem.selection.indices.size(), bounds.iu.position};
   if (problem.z) {
     problem.z = call.matrix(z, n, columns, ldz);
@@ -56,7 +54,7 @@ Eigenproblem of_a_range(Decoding& call, Flag jobz, Flag range, Flag uplo, Number
 }
 
 Eigenproblem by_rotations(Eigenproblem problem) {
-  problem.flops_per_vector = kFlopsPerVectorByRotations;
+  problem.driver.method = HostDriver::Method::qr_iteration;
   return problem;
 }
 

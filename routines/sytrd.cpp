@@ -104,6 +104,7 @@ Sytrd::Results Sytrd::run(Stream& stream) const {
   Results results{stream.unchanged(input), stream.unit_scale_of_inputs()};
   if (!results.factor) return results;
   const double factor = *results.factor;
+  results.uniformity = Uniformity::of(stream, factor, input.matrix, results.upload.left);
   DeviceTridiagonal q = sytrd(stream, factor, input.matrix, stream.allocate(a.rows, a.rows));
   for (const DeviceMatrix& line : q.lines) stream.copy_scaled(1 / factor, line, line);
   results.stored = stream.seal(q.stored);
@@ -116,6 +117,7 @@ Sytrd::Results Sytrd::run(Stream& stream) const {
 
 Verdict Sytrd::check(Verifier& verifier, Results& results) const {
   if (!results.factor) return Verdict::unusual;
+  if (results.uniformity.has_underflowed(results.reduced)) return Verdict::delicate;
   const double norm = results.reduced.norm_bound();
   if (has_false_scale(a.precision, norm)) return Verdict::unusual;
   return first_failure(

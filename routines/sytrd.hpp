@@ -1,7 +1,7 @@
 #pragma once
 
 #include "offload/device_blas/lapack_routine.hpp"
-#include "routines/condensed/condensed.hpp"
+#include "routines/condensed/uniformity.hpp"
 #include "routines/reflectors.hpp"
 
 namespace offblas {
@@ -47,6 +47,7 @@ struct Sytrd : AtomicAlgorithm {
     Condensed reduced{};
     MatrixView inverse_tau{};
     Equation residual{};
+    Uniformity uniformity{};
   };
 
   std::array<Work, 1> work() const { return {sytrd_work(a)}; }

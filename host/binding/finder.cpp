@@ -139,6 +139,14 @@ std::optional<Lapack> lapack_beside(const Provider& provider, std::string_view n
   Lapack lapack{.wide_integers = provider.abi.wide_integers};
   std::istringstream list{std::string(names)};
   for (std::string name; list >> name;) {
+    if (name.starts_with(Lapack::kRealPrefix)) {
+      const std::string own =
+          (is_double(precision) ? "d" : "s") + name.substr(Lapack::kRealPrefix.size());
+      void* found = lapack.routines[name].fortran =
+          provider.library.find(provider.name.sibling(own));
+      if (found == nullptr) return std::nullopt;
+      continue;
+    }
     // What is orthogonal in real numbers is unitary in complex ones.
     const std::string own =
         is_complex(precision) && name.starts_with("or") ? "un" + name.substr(2) : name;

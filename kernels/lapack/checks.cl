@@ -27,12 +27,15 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
     const real2 value = read_shaped(a + offset * PARTS, row_stride, col_stride, structure, lower,
                                     diagonal, conjugate, row, col);
     add_compensated(&first, plus_product(0, value, read_element(from + (long)col * PARTS, 0)));
-    add_compensated(&second, plus_product(0, value, read_element(from + (from_ld + col) * PARTS, 0)));
+    add_compensated(&second,
+                    plus_product(0, value, read_element(from + (from_ld + col) * PARTS, 0)));
     const real size = size_of(value) * from[(2 * from_ld + col) * PARTS];
     sizes = (real2)(sizes.x + size, fmax(sizes.y, size));
   }
   ROLLED for (int vector = 0; vector < 3; ++vector) {
-    sums[place * GEMV_ROWS + strand] = vector == 0 ? first.value : vector == 1 ? second.value : sizes;
+    sums[place * GEMV_ROWS + strand] = vector == 0   ? first.value
+                                       : vector == 1 ? second.value
+                                                     : sizes;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (ITEM < GEMV_ROWS && first_row + ITEM < rows) {
       real2 all = 0;

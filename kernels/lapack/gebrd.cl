@@ -91,7 +91,8 @@ GROUP_KERNEL labrd_line(LABRD_ARGUMENTS) {
   a += offset * PARTS;
   const int j = step / 2, top = j + SIDE, blocks = TILES(OWN_LENGTH);
   for (int i = ITEM; i < DOT_PARTS * SYMV_TILE; i += ITEMS)
-    firsts[i] = strided_sum(OWN_DOTS(i % SYMV_TILE, 0), SYMV_TILE, i / SYMV_TILE, DOT_PARTS, blocks);
+    firsts[i] =
+        strided_sum(OWN_DOTS(i % SYMV_TILE, 0), SYMV_TILE, i / SYMV_TILE, DOT_PARTS, blocks);
   const real2 squares = add_up_group(strided_sum(LINE_SQUARES(0), 1, ITEM, ITEMS, blocks), seconds);
   for (int c = ITEM; c < step; c += ITEMS) {
     real2 sum = 0;

@@ -9,12 +9,8 @@
 #define LATRD_SLICES (ITEMS / LATRD_LANES)
 #define DOT_PARTS (ITEMS > SYMV_TILE ? ITEMS / SYMV_TILE : 1)
 
-// Smaller squares may have lost digits, and their roots are far below the matrix's rounding.
-#if STORED_BITS == 64
-#define NEGLIGIBLE_SQUARE 0x1p-916
-#else
-#define NEGLIGIBLE_SQUARE 0x1p-78f
-#endif
+// The square of `negligible_length`, which parameters.hpp explains.
+#define NEGLIGIBLE_SQUARE two_to(2 * NEGLIGIBLE_EXPONENT)
 
 INLINE real2 sum_of_local(local const real (*values)[PARTS], const int count) {
   real2 sum = 0;

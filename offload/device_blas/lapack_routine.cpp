@@ -142,6 +142,7 @@ std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& pla
   if (verdict == Verdict::wrong) throw failed_check();
   pipeline.finish();
   if (verdict == Verdict::right) return std::nullopt;
+  if (verdict == Verdict::delicate) return Reason::host_more_accurate;
   return verdict == Verdict::doubtful ? Reason::doubtful_result : Reason::unusual_matrix;
 }
 

@@ -6,8 +6,9 @@
 namespace offblas {
 namespace {
 
-constexpr std::array<Pool, kScratchUses> kPoolOfScratch{Pool::left,  Pool::left,   Pool::left,   Pool::right,
-                                    Pool::right, Pool::result, Pool::result, Pool::result, Pool::partials};
+constexpr std::array<Pool, kScratchUses> kPoolOfScratch{Pool::left,   Pool::left,   Pool::left,
+                                                        Pool::right,  Pool::right,  Pool::result,
+                                                        Pool::result, Pool::result, Pool::partials};
 
 }  // namespace
 
@@ -44,6 +45,11 @@ void Stream::stage_at_least(Index bytes) {
   memory_.staged = std::max(memory_.staged, round_up(bytes, kAlignment));
 }
 
+void Stream::equalise_strip_slots(Scratch use) {
+  const auto slots = std::span(memory_.scratch[static_cast<std::size_t>(use)]).first(kStripSlots);
+  std::ranges::fill(slots, std::ranges::max(slots));
+}
+
 // Work in other slots mostly hides behind that of the first.
 void Stream::count_launches(Index count, Index slot) {
   cost_.launches += static_cast<double>(count) / (slot == 0 ? 1 : 8);
@@ -77,6 +83,11 @@ void Stream::laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index
 
 void Stream::undo_laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots) {
   steps_.run(command::Laswp{matrix, pivots, 0, /*undoes=*/true});
+}
+
+void Stream::make_largest_components_positive(const DeviceMatrix& vectors) {
+  steps_.run(command::Orient{vectors});
+  count_launches(1, 0);
 }
 
 void Stream::gemm(double alpha, const DeviceMatrix& left, const DeviceMatrix& right, double beta,

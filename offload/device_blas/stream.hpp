@@ -109,6 +109,9 @@ class Stream {
   void laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index base = 0);
   void undo_laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots);
 
+  // Negates each column whose largest element is negative. The matrix holds only real numbers.
+  void make_largest_components_positive(const DeviceMatrix& vectors);
+
   // result = alpha * left * right + beta * result, where either may be a triangle.
   void gemm(double alpha, const DeviceMatrix& left, const DeviceMatrix& right, double beta,
             const DeviceMatrix& result);
@@ -129,6 +132,7 @@ class Stream {
     return is_dry() ? 1 : unit_scale(verifier_->inputs(), precision_);
   }
   void stage_at_least(Index bytes);
+  void equalise_strip_slots(Scratch use);  // Makes each as large as the largest.
   void count_host_divisions(double count) { cost_.host_divisions += count; }
 
   // The parts of a check.

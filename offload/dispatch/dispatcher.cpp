@@ -84,6 +84,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   const Decision& decision = placement.decision;
   const Seconds taken = clock_() - start;
   if (key && !reason && !tally.device_delivered) decision_cache.note(*key, decision.reason, taken);
+  if (tally.device_delivered) has_used_a_device_ = true;
   record.on_host_for = tally.device_delivered ? std::nullopt : std::optional(decision.reason);
   record.was_emulated = tally.was_emulated;
   if (tally.device_delivered && decision.on_host > 0)
@@ -187,6 +188,9 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, const Placemen
 void Dispatcher::learn(const Placement& placement, Seconds on_host, Index info) noexcept try {
   const auto& [decision, seen, turn] = placement;
   if (turn && turn->outcome.fault) return;
+  // Such a call has run on both sides, and says nothing of how fast ordinary matrices are on
+  // either.
+  if (decision.reason == Reason::host_more_accurate) return;
   // Whatever the data has left to the host is part of the price of choosing the device.
   if (turn) {
     pool()[decision.device].learn(seen.calls, Backend::device,

@@ -33,6 +33,9 @@ class Dispatcher final : DeviceObserver {
 
   const Settings& settings() const { return settings_; }
 
+  // Whether any call of this process, in any mode, has had a part of its result from a device.
+  static bool has_used_a_device() { return has_used_a_device_; }
+
   // The parent's threads are gone and its locks may be held, so a forked child starts over.
   void reset_in_child();
 
@@ -68,6 +71,8 @@ class Dispatcher final : DeviceObserver {
                        Tally& tally) noexcept;
   void log(const Routine& routine, const Call& call, const Decision& decision,
            const Tally& tally) const noexcept;
+
+  static constinit inline std::atomic<bool> has_used_a_device_ = false;
 
   const Settings settings_;
   Report& report_;

@@ -222,6 +222,9 @@ struct Laswp {  // As the pivots in `aux` say. `columns` begin at row `base`.
   Index base;
   bool undoes = false;
 };
+struct Orient {  // Negates each column whose largest element has a negative real part.
+  DeviceMatrix columns;
+};
 struct Gemv {  // to = matrix * from, for probes. kernels/lapack/checks.cl has their three columns.
   DeviceMatrix matrix, from, to;
   bool adds = false;  // To what is there.
@@ -244,8 +247,8 @@ inline std::string describe(const command::Prepare& variant) {
 using Command = std::variant<command::Download, command::Upload, command::Pack, command::Multiply,
                              command::Emulate, command::Reduce, command::Triangle, command::Copy,
                              command::Panel, command::Latrd, command::Labrd, command::Laswp,
-                             command::Gemv, command::Checksum, command::Open, command::Prepare,
-                             command::Reserve, command::Trace, command::Priority>;
+                             command::Orient, command::Gemv, command::Checksum, command::Open,
+                             command::Prepare, command::Reserve, command::Trace, command::Priority>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

@@ -33,6 +33,7 @@ Footprint touched_by(const Panel& panel) { return {{panel.columns.extent(), pane
 Footprint touched_by(const Latrd& latrd) { return {{latrd.square.extent(), latrd.work.extent()}}; }
 Footprint touched_by(const Labrd& labrd) { return {{labrd.matrix.extent(), labrd.work.extent()}}; }
 Footprint touched_by(const Laswp& swap) { return {{swap.columns.extent()}, {swap.aux.extent()}}; }
+Footprint touched_by(const Orient& orient) { return {{orient.columns.extent()}}; }
 Footprint touched_by(const Gemv& gemv) {
   return {{gemv.to.extent()}, {gemv.matrix.extent(), gemv.from.extent()}};
 }

@@ -191,6 +191,11 @@ class Validator {
     require(swap.aux.cols <= swap.columns.rows, "there are more swaps than rows");
   }
 
+  void operator()(const Orient& orient) const {
+    check_for_lapack(orient.columns);
+    require(lies_by_columns(orient.columns), "vectors are laid out wrongly");
+  }
+
   void operator()(const Gemv& gemv) const {
     check_flag(gemv.adds);
     const DeviceMatrix& matrix = gemv.matrix;

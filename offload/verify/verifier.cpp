@@ -205,6 +205,14 @@ double Verifier::largest_terms(const DeviceMatrix& product) {
       .largest;
 }
 
+std::vector<double> Verifier::sizes_of_terms(const DeviceMatrix& product) {
+  const MatrixView values = fetch(product);
+  wait();
+  std::vector<double> sizes(values.rows);
+  for (Index row = 0; row < values.rows; ++row) sizes[row] = size_of_terms(values, row);
+  return sizes;
+}
+
 Verdict first_failure(std::initializer_list<Verdict> verdicts) {
   const auto* found =
       std::ranges::find_if(verdicts, [](Verdict each) { return each != Verdict::right; });

@@ -81,6 +81,10 @@ class Verifier {
   long double norm_of(const DeviceMatrix& product);
   double largest_terms(const DeviceMatrix& product);
 
+  // The size of the terms in each row of a product. For a matrix times probes, that is about the
+  // 2-norm of each of its rows.
+  std::vector<double> sizes_of_terms(const DeviceMatrix& product);
+
   // Of all that the call has uploaded.
   Magnitudes inputs() { return source_->inputs(); }
 

@@ -163,6 +163,8 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
     return as_lapack(Activity::panel, *labrd, labrd->matrix);
   if (const auto* swap = std::get_if<command::Laswp>(&command))
     return as_lapack(Activity::laswp, *swap, swap->columns);
+  if (const auto* orient = std::get_if<command::Orient>(&command))
+    return as_lapack(Activity::copy, *orient, orient->columns);
   if (const auto* gemv = std::get_if<command::Gemv>(&command))
     return as_lapack(Activity::gemv, *gemv, gemv->matrix);
   if (const auto* sum = std::get_if<command::Checksum>(&command))

@@ -35,6 +35,7 @@ LapackKernels::LapackKernels(const cl::Context& context, const cl::Program& prog
                              LaunchOrder& cooperative_order)
     : copy_(program, "copy"),
       laswp_(program, "laswp"),
+      orient_(program, "orient"),
       gemv_(program, "gemv"),
       checksum_(program, "checksum"),
       lu_leaf_(program, "lu_leaf"),
@@ -83,6 +84,13 @@ cl::Event LapackKernels::launch(const command::Laswp& swap, const PoolBuffers& p
       .offset(swap.columns.row_stride)
       .flag(swap.undoes);
   return enqueue(queue, laswp_, ceil_div(swap.columns.cols, kSwappedColumns));
+}
+
+cl::Event LapackKernels::launch(const command::Orient& orient, const PoolBuffers& pools,
+                                const cl::CommandQueue& queue) {
+  const DeviceMatrix& columns = orient.columns;
+  Arguments(orient_, pools).start(columns).offset(columns.col_stride).count(columns.rows);
+  return enqueue(queue, orient_, columns.cols);
 }
 
 cl::Event LapackKernels::launch(const command::Gemv& gemv, const PoolBuffers& pools,

@@ -17,6 +17,8 @@ class LapackKernels {
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::Laswp& swap, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
+  cl::Event launch(const command::Orient& orient, const PoolBuffers& pools,
+                   const cl::CommandQueue& queue);
   cl::Event launch(const command::Gemv& gemv, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
   cl::Event launch(const command::Checksum& sum, const PoolBuffers& pools,
@@ -45,9 +47,9 @@ class LapackKernels {
                             const cl::CommandQueue& queue);
   cl_uint take_tags(const cl::CommandQueue& queue);
 
-  cl::Kernel copy_, laswp_, gemv_, checksum_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_, qr_apply_,
-      latrd_symv_, latrd_column_, labrd_gemv_, labrd_line_, lu_cooperative_, qr_cooperative_,
-      cholesky_in_registers_;
+  cl::Kernel copy_, laswp_, orient_, gemv_, checksum_, lu_leaf_, lu_apply_, cholesky_, qr_leaf_,
+      qr_apply_, latrd_symv_, latrd_column_, labrd_gemv_, labrd_line_, lu_cooperative_,
+      qr_cooperative_, cholesky_in_registers_;
   Index group_items_, max_cooperative_rows_;
   LaunchOrder* cooperative_order_;
   cl::Buffer mail_;

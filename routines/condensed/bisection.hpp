@@ -4,8 +4,10 @@
 
 namespace offblas {
 
-// Divide and conquer gets singular values right to a rounding of the largest. This gives the small
-// ones all their digits, as LAPACK's QR iteration does. They descend.
-void refine_small_values(Stream& stream, const Condensed& bidiagonal, std::vector<double>& values);
+// Divide and conquer promises values only to a rounding of the largest. This function gives the
+// small ones all the digits that the condensed matrix determines, as LAPACK's bisection does, but
+// stops at an absolute error of `tolerance`. Eigenvalues ascend, and singular values descend.
+void refine_small_values(Stream& stream, const Condensed& matrix, double tolerance,
+                         std::vector<double>& values);
 
 }  // namespace offblas

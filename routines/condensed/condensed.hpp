@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "offload/device_blas/stream.hpp"
+#include "problem/decoding.hpp"
 
 namespace offblas {
 
@@ -17,7 +18,7 @@ struct Condensed {
                          Index rows, double factor = 1);
 
   static Condensed of_diagonal(std::vector<double> values) {
-    return {Form::bidiagonal, std::move(values), {}};
+    return {.form = Form::bidiagonal, .diagonal = std::move(values), .beside = {}};
   }
 
   Index order() const { return std::ssize(diagonal); }
@@ -27,20 +28,44 @@ struct Condensed {
 
   // Whether an element beside the diagonal is little more than a rounding error. The reflector that
   // made it was then made from such errors, which are often all alike.
-  bool nearly_splits(Precision precision) const;
+  bool nearly_splits() const;
+
+  // The norm of the part of each column, or row, that the reduction has reflected.
+  std::vector<double> column_lengths() const;
+
+  // The same matrix with zeros for the elements beside the diagonal that are negligible beside
+  // their neighbours on it.
+  Condensed split_where_negligible() const;
+
+  // The squares on the diagonal between which the matrix has exact zeros.
+  std::vector<Range> blocks() const;
+
+  // Whether one of those is this small, and holds more than a single zero.
+  bool has_separate_block_of_up_to(Index largest_order) const;
 
   // At least the 2-norm, and at most three times that.
   double norm_bound() const { return (is_bidiagonal() ? 2 : 3) * magnitudes().largest; }
 
   // Its product with a probe product. The host takes it, so a check that goes through it holds of
   // the numbers that the host has.
-  DeviceMatrix times(Stream& stream, const DeviceMatrix& probes) const;
+  DeviceMatrix times(Stream& stream, const DeviceMatrix& probes, Op op = Op::none) const;
 
   Form form = Form::tridiagonal;
+  Precision precision = Precision::f64;  // Of the matrix that was reduced.
   std::vector<double> diagonal, beside;
 };
 
 // Gives the caller reals in this precision, divided by `factor`.
 void store_reals(std::span<const double> values, double factor, Precision precision, void* to);
+
+// Writes reals times `factor` into the top of a column, in the precision of that column.
+void store_column(std::span<const double> values, double factor, const MatrixView& to);
+
+// Applies a Givens rotation to a pair of numbers.
+inline void rotate(double& first, double& second, double cosine, double sine) {
+  const double old = first;
+  first = cosine * old + sine * second;
+  second = cosine * second - sine * old;
+}
 
 }  // namespace offblas

@@ -1,7 +1,9 @@
 #include "routines/condensed/diagonalise.hpp"
 
-#include "routines/condensed/bisection.hpp"
+#include <numeric>
+
 #include "routines/condensed/divide_and_conquer.hpp"
+#include "routines/row_swaps.hpp"
 
 namespace offblas {
 namespace {
@@ -18,10 +20,12 @@ void merge(Stream& stream, const DeviceMatrix& square, Index middle, const Gener
   const std::array packed{stream.pack(square.block({halves[0], halves[0]}), Scratch::below, 0),
                           stream.pack(square.block({halves[1], halves[1]}), Scratch::adjoint, 0)};
   const Index longest_sum = std::max(blocking.block, blocking.kernel.granule());
+  // With columns of this length, a strip of any width goes up without staging.
+  const Index padded_rows = round_up(square.rows, kAlignment / element_bytes(square.precision));
   for_each_part({0, square.cols}, ceil_div(blocking.strip, 4), [&](Range cols) {
     const Index slot = turn++ % kStripSlots;
     const DeviceMatrix strip =
-        stream.scratch_matrix(square.rows, cols.size(), Scratch::products, slot);
+        stream.scratch_matrix(padded_rows, cols.size(), Scratch::products, slot);
     stream.upload_generated(
         [factor, cols](Index col, const MatrixView& to) { factor(cols.begin + col, to); }, strip);
     for (std::size_t i = 0; i < halves.size(); ++i) {
@@ -37,37 +41,69 @@ void merge(Stream& stream, const DeviceMatrix& square, Index middle, const Gener
   });
 }
 
+// The values of each block are in order, but those of different blocks interleave.
+void sort_across_blocks(Stream& stream, bool descends, std::vector<double>& values,
+                        std::span<const DeviceMatrix> vectors) {
+  std::vector<Index> sources(values.size());
+  std::iota(sources.begin(), sources.end(), 0);
+  std::ranges::stable_sort(sources, {}, [&](Index i) { return descends ? -values[i] : values[i]; });
+  const std::vector<double> unsorted = values;
+  std::ranges::transform(sources, values.begin(), [&](Index i) { return unsorted[i]; });
+  if (vectors.empty() || (!stream.is_dry() && std::ranges::is_sorted(sources))) return;
+  const DeviceMatrix swaps = upload_swaps(stream, sources);
+  for (const DeviceMatrix& each : vectors) stream.laswp(each.transposed(), swaps);
+}
+
 }  // namespace
 
 std::vector<double> diagonalise(Stream& stream, const Condensed& matrix,
-                                std::span<const DeviceMatrix> vectors) {
-  // The uploads share it, since after a fault they may outlast this function.
-  const auto solver =
-      stream.is_dry() ? nullptr : std::make_shared<DivideAndConquer>(matrix, !vectors.empty());
-  stream.count_host_divisions(kDivisionsPerElement *
-                              static_cast<double>(matrix.order() * matrix.order()));
-  const auto levels = DivideAndConquer::levels_of(matrix);
+                                std::span<const DeviceMatrix> vectors, const Uniformity& uniformity,
+                                const HostDriver& driver) {
+  const Index n = matrix.order();
+  // The uploads share the solver, since after a fault they may outlast this function.
+  const auto solver = stream.is_dry() ? nullptr
+                                      : std::make_shared<DivideAndConquer>(
+                                            matrix, uniformity.smallest_scale(),
+                                            /*has_vectors=*/!vectors.empty(), driver);
+  stream.count_host_divisions(kDivisionsPerElement * static_cast<double>(n * n));
+  // A dry run takes the matrix as one block, which has the largest merges.
+  const MergeTree tree = solver ? solver->tree() : MergeTree::of(matrix, std::array{Range{0, n}});
+  if (!vectors.empty()) {
+    const Index side = std::min(n, MergeTree::kLargestLeaf);
+    stream.stage_at_least(side * side * element_bytes(matrix.precision));
+  }
+  if (tree.blocks > 1) {
+    for (const DeviceMatrix& each : vectors) stream.laset(each);
+  }
+
   Index turn = 0;
   const auto multiply_up = [&](std::size_t level, std::size_t index, Vectors side,
                                const DeviceMatrix& all) {
-    const Range range = levels[level][index].range;
+    const MergeTree::Node& node = tree.levels[level][index];
     const Generator factor = [=](Index col, const MatrixView& to) {
       solver->write_column(level, index, side, col, to);
     };
-    const DeviceMatrix square = all.block({range, range});
-    level == 0 ? stream.upload_generated(factor, square)
-               : merge(stream, square, levels[level - 1][2 * index].range.size(), factor, turn);
+    const DeviceMatrix square = all.block({node.range(), node.range()});
+    level == 0
+        ? stream.upload_generated(factor, square)
+        : merge(stream, square, node.parts.front().halves(matrix)[0].range.size(), factor, turn);
   };
-  for (std::size_t level = 0; level < levels.size(); ++level) {
+  for (std::size_t level = 0; level < tree.levels.size(); ++level) {
     if (solver && !solver->solve(level, stream)) return {};
-    for (std::size_t index = 0; index < levels[level].size(); ++index) {
+    for (std::size_t index = 0; index < tree.levels[level].size(); ++index) {
       for (std::size_t i = 0; i < vectors.size(); ++i)
         multiply_up(level, index, i == 0 ? Vectors::right : Vectors::left, vectors[i]);
     }
   }
-  if (!solver) return matrix.diagonal;
-  std::vector<double> values = solver->values();
-  if (matrix.is_bidiagonal()) refine_small_values(stream, matrix, values);
+  // If a real matrix splits, its largest merge may fall to any slot.
+  for (const Scratch use : {Scratch::products, Scratch::columns}) {
+    if (turn > 0) stream.equalise_strip_slots(use);
+  }
+
+  std::vector<double> values = solver ? solver->values() : matrix.diagonal;
+  sort_across_blocks(stream, /*descends=*/matrix.is_bidiagonal(), values, vectors);
+  if (driver.method == HostDriver::Method::inverse_iteration && !vectors.empty())
+    stream.make_largest_components_positive(vectors.front());
   return values;
 }
 

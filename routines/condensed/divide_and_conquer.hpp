@@ -2,19 +2,21 @@
 
 #include <atomic>
 
-#include "routines/condensed/merge.hpp"
+#include "routines/condensed/host_driver.hpp"
+#include "routines/condensed/merge_tree.hpp"
 
 namespace offblas {
 
-// The host's part of divide and conquer, in double precision. The matrix is torn into halves down
-// to leaves. This finds the vectors of the leaves, and the factors of the merges above them.
+// The host's part of divide and conquer, in double precision. The matrix is split into blocks at
+// its negligible elements, and each block is torn into halves down to leaves. This class finds the
+// vectors of the leaves, and the factors of the merges above them.
 class DivideAndConquer {
  public:
-  // At each level: first the leaves, and last the whole. Subproblem i is made of 2i and 2i + 1 of
-  // the level before.
-  static std::vector<std::vector<Subproblem>> levels_of(const Condensed& matrix);
+  // Deflation drops only what is negligible beside `smallest_scale`.
+  DivideAndConquer(const Condensed& matrix, double smallest_scale, bool has_vectors,
+                   const HostDriver& driver);
 
-  DivideAndConquer(Condensed matrix, bool has_vectors);
+  const MergeTree& tree() const { return tree_; }
 
   // Each level in its turn, on the stream's threads. False if it has failed to converge.
   bool solve(std::size_t level, Stream& stream);
@@ -24,7 +26,7 @@ class DivideAndConquer {
   void write_column(std::size_t level, std::size_t index, Vectors side, Index col,
                     const MatrixView& to) const;
 
-  // After the last level.
+  // After the last level. They are in order within each block.
   const std::vector<double>& values() const { return spectrum_.values; }
 
  private:
@@ -34,14 +36,21 @@ class DivideAndConquer {
   };
 
   void solve_within(Leaf& leaf, const Subproblem& part);
+  void merge_within(Leaf& leaf, const Subproblem& part);
+  void note_leaf_of_host(Leaf& leaf, const Subproblem& part);
   void solve_merges(std::size_t level, Stream& stream);
+  void take_signs_of_host(Range columns);
   void for_each(Stream& stream, Index turns, const std::function<void(Index)>& body);
 
-  Condensed matrix_;
-  std::vector<std::vector<Subproblem>> levels_;
+  Condensed matrix_;  // With zeros where it splits.
+  MergeTree tree_;
+  MergeLimits limits_;
+  const Lapack* lends_signs_;  // Null unless the vectors are to have its signs.
   Spectrum spectrum_;
   std::vector<Leaf> leaves_;
   std::vector<std::vector<std::optional<Merge>>> merges_;  // By levels.
+  std::vector<Subproblem> leaves_of_host_;                 // Each at its first row.
+  std::vector<double> final_signs_;                        // Of each column: 1 or -1.
   std::atomic<bool> has_failed_ = false;
 };
 

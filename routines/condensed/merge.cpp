@@ -4,30 +4,40 @@
 #include <numeric>
 
 #include "offload/verify/rounding.hpp"
+#include "routines/condensed/host_driver.hpp"
 
 namespace offblas {
 namespace {
 
-// Far below the rounding of the whole matrix, and large enough that no square leaves the range.
-constexpr double kLeastNorm = 0x1p-100;
+// A merge scales its norm to 1. A matrix of zeros is given this norm.
+constexpr double kLeastNorm = 0x1p-900;
 
-void rotate(double& first, double& second, double cosine, double sine) {
-  const double old = first;
-  first = cosine * old + sine * second;
-  second = cosine * second - sine * old;
-}
+// Deflation drops what is below eight roundings of the smallest scale that counts. It looks no
+// further down than this, so that no square in the secular equation leaves the range.
+constexpr double kNegligible = 0x1p-50, kLeastScale = 0x1p-60;
 
 }  // namespace
+
+// stedc halves until its largest part is a leaf, and bdsdc until its average part is one.
+Subproblem Subproblem::of_block(const Condensed& matrix, Range block) {
+  Subproblem whole{block};
+  for (Index part = block.size(); part > HostDriver::kLargestLeaf; ++whole.cuts_of_host)
+    part = matrix.is_bidiagonal() ? part / 2 : ceil_div(part, 2);
+  return whole;
+}
 
 std::array<Subproblem, 2> Subproblem::halves(const Condensed& matrix) const {
   const Index rows = range.size() - (has_null ? 1 : 0);
   const Index middle = range.begin + rows / 2 + (matrix.is_bidiagonal() ? 1 : 0);
-  return {Subproblem{{range.begin, middle}, matrix.is_bidiagonal()},
-          Subproblem{{middle, range.end}, has_null}};
+  return {Subproblem{{range.begin, middle}, matrix.is_bidiagonal(), cuts_of_host - 1},
+          Subproblem{{middle, range.end}, has_null, cuts_of_host - 1}};
 }
 
 Spectrum::Spectrum(const Condensed& matrix)
-    : values(matrix.diagonal), firsts(values.size(), 1), lasts(firsts) {
+    : values(matrix.diagonal),
+      firsts(values.size(), 1),
+      lasts(firsts),
+      leaves_of_host(values.size(), kMerged) {
   if (matrix.is_bidiagonal()) {
     std::ranges::fill(values, kNull);
     return;
@@ -38,32 +48,48 @@ Spectrum::Spectrum(const Condensed& matrix)
   }
 }
 
-Merge::Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& spectrum)
+// LAPACK deflates what is negligible beside the merge's norm, which costs a graded matrix its small
+// values and their vectors. Here only what is also negligible beside the smallest scale is dropped.
+Merge::Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& spectrum,
+             const MergeLimits& limits)
     : range_(whole.range), is_bidiagonal_(matrix.is_bidiagonal()) {
   const Index middle = whole.halves(matrix)[0].range.end;
-  const double beta = middle < range_.end ? matrix.beside[middle - 1] : 0;
-  const double alpha = is_bidiagonal_ ? matrix.diagonal[middle - 1] : std::abs(beta);
-  double length = std::hypot(alpha, beta);
-  double norm = std::max(kLeastNorm, is_bidiagonal_ ? length : 2 * alpha);
+  double beta = middle < range_.end ? matrix.beside[middle - 1] : 0;
+  double alpha = is_bidiagonal_ ? matrix.diagonal[middle - 1] : std::abs(beta);
+  double norm = std::max(kLeastNorm, is_bidiagonal_ ? std::hypot(alpha, beta) : 2 * alpha);
   for (Index at = range_.begin; at < range_.end; ++at)
     norm = std::max(norm, is_bidiagonal_ ? spectrum.values[at] : std::abs(spectrum.values[at]));
-  const double tolerance = 0x1p-50 * norm;
-  length = std::max(length, tolerance);
+  scale_ = std::ldexp(1, -std::ilogb(norm));
+  for (double* each : {&alpha, &beta, &norm}) *each *= scale_;
+  const double tolerance =
+      kNegligible * std::clamp(scale_ * limits.smallest_scale, kLeastScale, norm);
+  const double length = std::max(std::hypot(alpha, beta), tolerance);
   rho_ = is_bidiagonal_ ? length * length : 2 * alpha;
 
   const auto weight = [&](double element) {
     return is_bidiagonal_ ? element / length : std::copysign(1 / std::numbers::sqrt2, element);
   };
   std::vector<Pair> pairs;
+  double norm_on_host = norm;
   for (Index at = range_.begin; at < range_.end; ++at) {
-    const double value = spectrum.values[at], first = spectrum.firsts[at],
-                 last = spectrum.lasts[at];
-    const Index row = at - range_.begin;
-    pairs.push_back(at < middle ? Pair{value, weight(alpha) * last, first, 0, row}
-                                : Pair{value, weight(beta) * first, 0, last, row});
+    const double first = spectrum.firsts[at], last = spectrum.lasts[at];
+    const bool is_in_first_half = at < middle;
+    pairs.push_back({.value = scale_ * spectrum.values[at],
+                     .z = is_in_first_half ? weight(alpha) * last : weight(beta) * first,
+                     .first = is_in_first_half ? first : 0,
+                     .last = is_in_first_half ? 0 : last,
+                     .row = at - range_.begin,
+                     .leaf_of_host = spectrum.leaves_of_host[at]});
+    // stedc does not scale each merge, and takes its tolerance from z as well.
+    if (!is_bidiagonal_)
+      norm_on_host =
+          std::max(norm_on_host, scale_ * limits.largest_element * std::abs(pairs.back().z));
   }
+  const double coupling = is_bidiagonal_ ? length : rho_;
+  z_that_host_deflates_ =
+      8 * unit_roundoff(matrix.precision) * norm_on_host / std::max(coupling, tolerance);
   std::ranges::stable_sort(pairs, {}, &Pair::value);
-  after_ = before_ = deflate(pairs, is_bidiagonal_ ? length : rho_, tolerance);
+  after_ = before_ = deflate(pairs, coupling, tolerance);
   for (const Pair& pair : std::span(before_).first(kept_)) {
     poles_.push_back(pair.value);
     z_.push_back(pair.z);
@@ -148,9 +174,23 @@ bool Merge::finish_vector(Index slot) {
     left_squares += left_part;
     right_squares += right_part;
   });
-  const auto scale = static_cast<double>(1 / std::sqrt(right_squares));
-  inverse_norms_[slot] = {static_cast<double>(1 / std::sqrt(left_squares)), scale};
-  after_[slot] = {own.value_of(roots_[slot]), 0, first * scale, last * scale, 0};
+  // A vector that LAPACK would have deflated keeps the sign that it had in its half.
+  const Index nearest = roots_[slot].origin == poles_[slot] ? slot : slot + 1;
+  const double own_element = right_element(own, slot, nearest);
+  const bool host_deflates = std::abs(z_[nearest]) <= z_that_host_deflates_ &&
+                             2 * own_element * own_element > right_squares &&
+                             (!is_bidiagonal_ || nearest > 0);
+  const int sign = host_deflates && own_element < 0 ? -1 : 1;
+
+  const auto scale = static_cast<double>(sign / std::sqrt(right_squares));
+  inverse_norms_[slot] = {static_cast<double>(sign / std::sqrt(left_squares)), scale};
+  after_[slot] = {
+      .value = own.value_of(roots_[slot]),
+      .z = 0,
+      .first = first * scale,
+      .last = last * scale,
+      .row = 0,
+      .leaf_of_host = host_deflates ? before_[nearest].leaf_of_host : Spectrum::kMerged};
   return std::isfinite(right_squares * scale + after_[slot].value);
 }
 
@@ -161,13 +201,14 @@ void Merge::finish(Spectrum& spectrum) {
   });
   for (Index col = 0; col < range_.size(); ++col) {
     const Pair& pair = after_[slot_of_column_[col]];
-    spectrum.values[range_.begin + col] = pair.value;
+    spectrum.values[range_.begin + col] = pair.value / scale_;
+    spectrum.leaves_of_host[range_.begin + col] = pair.leaf_of_host;
     spectrum.firsts[range_.begin + col] = pair.first;
     spectrum.lasts[range_.begin + col] = pair.last;
   }
 }
 
-void Merge::write_column(Vectors side, Index col, const MatrixView& to) const {
+void Merge::write_column(Vectors side, Index col, double sign, const MatrixView& to) const {
   with_element_type(to.precision, [&]<class Element>(Element) {
     using Real = RealOf<Element>;
     auto* out = reinterpret_cast<Element*>(to.data);
@@ -175,10 +216,10 @@ void Merge::write_column(Vectors side, Index col, const MatrixView& to) const {
     const Index slot = slot_of_column_[col];
     const bool is_left = side == Vectors::left;
     if (slot >= kept_) {
-      out[before_[slot].row] = 1;
+      out[before_[slot].row] = static_cast<Real>(sign);
     } else {
       const SecularEquation own = equation();
-      const double scale = inverse_norms_[slot][is_left ? 0 : 1];
+      const double scale = sign * inverse_norms_[slot][is_left ? 0 : 1];
       for (Index pole = 0; pole < kept_; ++pole) {
         const double right = right_element(own, slot, pole);
         out[before_[pole].row] =

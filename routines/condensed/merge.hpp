@@ -17,6 +17,12 @@ struct Subproblem {
   Range range;
   bool has_null = false;
 
+  // How many more times LAPACK would halve it. At zero it is one of LAPACK's leaves.
+  int cuts_of_host = 0;
+
+  // A whole block, between two places where the matrix splits.
+  static Subproblem of_block(const Condensed& matrix, Range block);
+
   // Where LAPACK cuts, since the signs of the vectors follow from that. The second may be empty.
   std::array<Subproblem, 2> halves(const Condensed& matrix) const;
 };
@@ -30,6 +36,16 @@ struct Spectrum {
   explicit Spectrum(const Condensed& matrix);
 
   std::vector<double> values, firsts, lasts;
+
+  // If LAPACK would have deflated a vector in every merge so far: the first row of its leaf there.
+  static constexpr Index kMerged = -1;
+  std::vector<Index> leaves_of_host;
+};
+
+// What every merge of one matrix must know of the whole.
+struct MergeLimits {
+  double smallest_scale;   // An error that is negligible beside this is negligible everywhere.
+  double largest_element;  // LAPACK scales the matrix by it.
 };
 
 // The vectors of two halves, side by side on a diagonal, times a factor are those of the whole. The
@@ -38,7 +54,8 @@ struct Spectrum {
 // A slot is one of the secular equation's poles, or after those a value that has been deflated.
 class Merge {
  public:
-  Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& spectrum);
+  Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& spectrum,
+        const MergeLimits& limits);
 
   Index poles() const { return kept_; }
 
@@ -49,8 +66,8 @@ class Merge {
   // After the passes.
   void finish(Spectrum& spectrum);
 
-  // A column of the factor, in the precision of `to`.
-  void write_column(Vectors side, Index col, const MatrixView& to) const;
+  // A column of the factor times `sign`, in the precision of `to`.
+  void write_column(Vectors side, Index col, double sign, const MatrixView& to) const;
 
  private:
   // Of two vectors with nearly one value, it leaves the first out of the secular equation.
@@ -62,7 +79,7 @@ class Merge {
   // A value, with its element of z, the ends of its vector and its column in the halves.
   struct Pair {
     double value, z, first, last;
-    Index row;
+    Index row, leaf_of_host;
   };
 
   SecularEquation equation() const { return {poles_, z_, rho_, is_bidiagonal_}; }
@@ -79,7 +96,9 @@ class Merge {
 
   Range range_;
   bool is_bidiagonal_;
+  double scale_ = 1;  // A power of two. The values here are those of the matrix times it.
   double rho_ = 0;
+  double z_that_host_deflates_ = 0;
   Index kept_ = 0;
   std::vector<Pair> before_, after_;  // By slots.
   std::vector<double> poles_, z_, exact_z_;

@@ -6,7 +6,8 @@
 namespace offblas {
 namespace {
 
-constexpr int kMaxSteps = 200;
+// A root may lie 2^-250 of a gap from its pole, and at worst each step halves the way there.
+constexpr int kMaxSteps = 400;
 
 // Sums in separate lanes let the compiler use vector instructions.
 constexpr std::size_t kLanes = 4;

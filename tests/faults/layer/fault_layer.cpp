@@ -101,14 +101,35 @@ void intercept(const char* name, Result (*inner)(Arguments...)) {
 }
 
 // Which argument each kernel writes.
-const std::map<std::string, cl_uint> kOutputs{
-    {"measure", 0},    {"quick_guard", 0},  {"bound", 0},          {"multiply_int8", 0},
-    {"guard", 0},      {"convert", 0},      {"reconstruct", 5},    {"pack", 11},
-    {"multiply", 7},   {"reduce", 7},       {"triangle", 7},       {"solve", 7},
-    {"gemv", 13},      {"checksum", 10},    {"lu_cooperative", 0}, {"copy", 6},
-    {"laswp", 0},      {"lu_leaf", 0},      {"lu_apply", 0},       {"cholesky", 0},
-    {"qr_leaf", 0},    {"qr_apply", 0},     {"latrd_symv", 0},     {"labrd_gemv", 0},
-    {"labrd_line", 0}, {"latrd_column", 0}, {"qr_cooperative", 0}, {"cholesky_in_registers", 0}};
+const std::map<std::string, cl_uint> kOutputs{{"measure", 0},
+                                              {"quick_guard", 0},
+                                              {"bound", 0},
+                                              {"multiply_int8", 0},
+                                              {"guard", 0},
+                                              {"convert", 0},
+                                              {"reconstruct", 5},
+                                              {"pack", 11},
+                                              {"multiply", 7},
+                                              {"reduce", 7},
+                                              {"triangle", 7},
+                                              {"solve", 7},
+                                              {"gemv", 13},
+                                              {"checksum", 10},
+                                              {"lu_cooperative", 0},
+                                              {"copy", 6},
+                                              {"orient", 0},
+                                              {"laswp", 0},
+                                              {"lu_leaf", 0},
+                                              {"lu_apply", 0},
+                                              {"cholesky", 0},
+                                              {"qr_leaf", 0},
+                                              {"qr_apply", 0},
+                                              {"latrd_symv", 0},
+                                              {"labrd_gemv", 0},
+                                              {"labrd_line", 0},
+                                              {"latrd_column", 0},
+                                              {"qr_cooperative", 0},
+                                              {"cholesky_in_registers", 0}};
 std::map<cl_kernel, cl_mem> outputs;
 
 cl_mem output_of(cl_kernel kernel) {

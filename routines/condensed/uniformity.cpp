@@ -1,0 +1,93 @@
+#include "routines/condensed/uniformity.hpp"
+
+#include "offload/verify/rounding.hpp"
+
+namespace offblas {
+namespace {
+
+// Up to this ratio of scales, divide and conquer is about as accurate as the other methods in every
+// component, since it deflates only what is negligible beside the smallest scale.
+constexpr double kLeastOrdinaryScale = 0x1p-6;
+
+// A walk of so many steps must bring every column at least this share of what it brings any other.
+// The first reflectors then reach all rows, so that none is spared the others' rounding errors.
+constexpr int kStepsOfWalk = 4;
+constexpr double kLeastShareOfWalk = 0x1p-16;
+
+// The last column of a probe product holds the sizes of its terms: about |matrix| * |vector|.
+// Returns a probe whose sizes are those given, and whose vectors are zero.
+DeviceMatrix probe_of_sizes(Stream& stream, Index rows, const std::function<double(Index)>& size) {
+  const MatrixView probe = stream.host_vector(rows * command::kProbeColumns);
+  with_element_type(probe.precision, [&]<class Element>(Element) {
+    for (Index row = 0; !stream.is_dry() && row < rows; ++row)
+      store(probe, command::kProbeVectors * rows + row, 0, narrow_to<Element>(size(row)));
+  });
+  return stream.upload_vector(probe).reshaped(rows, command::kProbeColumns);
+}
+
+// Of the sizes that are not zero. A size that is not finite makes the matrix count as graded.
+double smallest_over_largest(const std::vector<double>& sizes) {
+  const Index count = std::ssize(sizes);
+  const Magnitudes all = magnitudes_of(col_major(Precision::f64, sizes.data(), count, 1, count));
+  return all.is_finite() && all.largest > 0 ? all.smallest / all.largest : 0;
+}
+
+}  // namespace
+
+Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& matrix,
+                          const DeviceMatrix& product) {
+  const bool is_hermitian = matrix.shape.is_mirrored();
+  const DeviceMatrix other_way = is_hermitian ? matrix : matrix.transposed();
+  const DeviceMatrix by_columns =
+      is_hermitian
+          ? product
+          : stream.gemv(other_way, probe_of_sizes(stream, matrix.rows, [](Index) { return 1; }));
+  std::vector<double> column_norms;
+  if (!stream.is_dry()) column_norms = stream.verifier().sizes_of_terms(by_columns);
+
+  // The walk starts from the largest column, and goes to the rows and back to the columns in turn.
+  const Index start = std::ranges::max_element(column_norms) - column_norms.begin();
+  DeviceMatrix walk =
+      probe_of_sizes(stream, matrix.cols, [&](Index col) { return col == start ? factor : 0; });
+  for (int step = 0; step < kStepsOfWalk; ++step)
+    walk = stream.gemv(step % 2 == 0 ? matrix : other_way,
+                       step == 0 ? walk : stream.scaled(factor, walk));
+  if (stream.is_dry()) return {};
+
+  Verifier& verifier = stream.verifier();
+  const std::vector<double> brought = verifier.sizes_of_terms(walk);
+  std::vector<double> shares;
+  for (std::size_t col = 0; col < brought.size(); ++col) {
+    if (column_norms[col] != 0) shares.push_back(brought[col] / (factor * column_norms[col]));
+  }
+  return {.row_ratio = smallest_over_largest(verifier.sizes_of_terms(product)),
+          .column_ratio = smallest_over_largest(column_norms),
+          .is_well_connected = std::ranges::count(shares, 0.0) == 0 &&
+                               smallest_over_largest(shares) >= kLeastShareOfWalk,
+          .smallest_element = factor * verifier.inputs().smallest,
+          .precision = matrix.precision};
+}
+
+void Uniformity::discount_rows_by(Stream& stream, const DeviceMatrix& product) {
+  if (stream.is_dry()) return;
+  row_ratio = std::max(row_ratio, smallest_over_largest(stream.verifier().sizes_of_terms(product)));
+}
+
+bool Uniformity::is_ordinary() const {
+  static const double limit = getenv("LIM") ? atof(getenv("LIM")) : kLeastOrdinaryScale;
+  return is_well_connected && smallest_scale() >= limit;
+}
+
+bool Uniformity::has_underflowed(const Condensed& reduced) const {
+  if (is_ordinary()) return false;  // Whatever was that small lay below the rounding errors.
+  // The cube of a column's length must keep its digits. And reduction.cl drops the part of a column
+  // below its top if that is shorter than `dropped`, which must be negligible beside the column.
+  const double shortest_to_cube = std::cbrt(safe_minimum(precision));
+  const double dropped = negligible_length(precision);
+  return std::ranges::any_of(reduced.column_lengths(), [&](double length) {
+    return (length > 0 && length < shortest_to_cube) ||
+           (smallest_element < dropped && length * unit_roundoff(precision) < dropped);
+  });
+}
+
+}  // namespace offblas
