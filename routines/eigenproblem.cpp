@@ -1,5 +1,7 @@
 #include "routines/eigenproblem.hpp"
 
+#include <cfloat>
+
 #include "offload/verify/rounding.hpp"
 #include "routines/condensed/bisection.hpp"
 #include "routines/condensed/diagonalise.hpp"
@@ -13,13 +15,13 @@ double host_flops_per_vector(const HostDriver& driver) {
   return driver.method == HostDriver::Method::qr_iteration ? 30 : 10.0 / 3;
 }
 
-// The absolute error at which bisection may stop. The reduction of a dense matrix has already left
-// errors of a rounding of its smallest scale, but that of a banded one may have been exact.
-double tolerance_of_values(const Uniformity& uniformity, double abstol) {
-  const double of_reduction = uniformity.is_well_connected ? unit_roundoff(uniformity.precision) *
-                                                                 uniformity.smallest_scale()
-                                                           : 0;
-  return abstol > 0 ? std::min(abstol, of_reduction) : of_reduction;
+// The reduction of a dense matrix has already left errors of a rounding of its smallest scale, so
+// bisection goes further only if `abstol` asks for that. A banded matrix may have lost nothing.
+Refinement refinement_for(const Uniformity& uniformity, double abstol) {
+  if (!uniformity.is_well_connected) return {.tolerance = 0, .includes_large_values = true};
+  const double of_reduction = unit_roundoff(uniformity.precision) * uniformity.smallest_scale();
+  if (abstol <= 0 || abstol >= of_reduction) return {.tolerance = of_reduction};
+  return {.tolerance = abstol, .includes_large_values = true};
 }
 
 }  // namespace
@@ -33,7 +35,7 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
 
   DeviceEigenpairs pairs{
       factor, {}, a.as_triangle(Structure::general, false), probes, stream.scaled(factor, product)};
-  DeviceTridiagonal q = sytrd(stream, factor, a, room);
+  DeviceTridiagonal q = sytrd(stream, factor, a, room, uniformity);
   const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows);
   if (uniformity.has_underflowed(t) || (job.has_vectors && uniformity.needs_qr_iteration_for(t)))
     return declined;
@@ -48,8 +50,10 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
     q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
   }
   // Meanwhile the device transforms the vectors back.
-  refine_small_values(stream, t, tolerance_of_values(uniformity, factor * job.abstol),
-                      pairs.values);
+  refine_values(
+      stream, t,
+      refinement_for(uniformity, job.abstol > 0 ? std::max(factor * job.abstol, DBL_MIN) : 0),
+      pairs.values);
   return pairs;
 }
 

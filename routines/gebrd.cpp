@@ -4,7 +4,7 @@
 
 namespace offblas {
 
-DeviceBidiagonal gebrd(Stream& stream, const DeviceMatrix& a) {
+DeviceBidiagonal gebrd(Stream& stream, const DeviceMatrix& a, const Uniformity& uniformity) {
   const Index m = a.rows, n = a.cols, widest = std::min(n, LabrdLayout::widest(a.precision));
   const LabrdLayout largest{a.precision, m, n, widest};
   const DeviceMatrix room = stream.allocate_dense(largest.rows(), largest.cols());
@@ -22,7 +22,7 @@ DeviceBidiagonal gebrd(Stream& stream, const DeviceMatrix& a) {
     stream.gemm(-1, work.block({below, layout.left()}),
                 work.block({behind, layout.right()}).transposed(), 1, rest.block({below, behind}));
   };
-  stream.with_priority([&] { for_each_part({0, n}, widest, reduce_panel); });
+  stream.with_priority([&] { uniformity.for_each_panel(stream, n, widest, reduce_panel); });
   const DeviceMatrix rows = a.block({{0, n - 1}, {1, n}}).transposed();
   return {{a.diagonal(), rows.diagonal()},
           {a, inverse_taus.row_range({0, 1}), DeviceReflectors::kShortSum},
@@ -85,7 +85,7 @@ Gebrd::Results Gebrd::run(Stream& stream) const {
   const double factor = *results.factor;
   results.uniformity = Uniformity::of(stream, factor, input.matrix, product);
   stream.copy_scaled(factor, input.matrix, input.matrix);
-  DeviceBidiagonal b = gebrd(stream, input.matrix);
+  DeviceBidiagonal b = gebrd(stream, input.matrix, results.uniformity);
   for (const DeviceMatrix& line : b.lines) stream.copy_scaled(1 / factor, line, line);
   results.stored = SealedFor::place(stream, input.matrix, a);
   results.inverse_taus = {b.q.share_with_host(stream), b.r.share_with_host(stream)};

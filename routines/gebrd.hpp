@@ -21,7 +21,7 @@ struct DeviceBidiagonal {
 };
 
 // In place. It has at least two columns, and its largest element is near 1.
-DeviceBidiagonal gebrd(Stream& stream, const DeviceMatrix& a);
+DeviceBidiagonal gebrd(Stream& stream, const DeviceMatrix& a, const Uniformity& uniformity);
 
 Work gebrd_work(Precision precision, Index rows, Index cols);
 

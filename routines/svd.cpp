@@ -88,19 +88,20 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
                      : factors ? factors->r()
                                : reduced,
                      reduced);
-  DeviceBidiagonal b = gebrd(stream, reduced);
+  DeviceBidiagonal b = gebrd(stream, reduced, uniformity);
   const Condensed condensed =
       Condensed::fetch(stream, Condensed::Form::bidiagonal, b.lines, a.rows);
   if (uniformity.has_underflowed(condensed) ||
       (has_vectors && uniformity.needs_qr_iteration_for(condensed)))
     return declined();
+  const Refinement refinement{.includes_large_values = !uniformity.is_well_connected};
   if (!has_vectors) {
     DeviceMatrix product = reduces_l ? b.transposed_times(stream, condensed, input.probes)
                                      : b.times(stream, condensed, input.probes);
     if (svd.qr) product = svd.qr->reflected(stream, /*is_adjoint=*/false, product);
     svd.residual = stream.equation(product, {stream.scaled(svd.factor, by_a)});
     svd.values = diagonalise(stream, condensed, {}, uniformity, job.driver);
-    if (!svd.values.empty()) refine_small_values(stream, condensed, 0, svd.values);
+    if (!svd.values.empty()) refine_values(stream, condensed, refinement, svd.values);
     return svd;
   }
 
@@ -123,7 +124,7 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   if (svd.qr && !job.is_compact) svd.qr->ormqr(stream, /*is_adjoint=*/false, svd.u);
   svd.spare = reduced.block(square);
   // Meanwhile the device transforms the vectors back.
-  refine_small_values(stream, condensed, 0, svd.values);
+  refine_values(stream, condensed, refinement, svd.values);
   return svd;
 }
 

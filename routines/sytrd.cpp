@@ -21,7 +21,7 @@ void subtract_from_triangle(Stream& stream, const DeviceMatrix& left, const Devi
 }
 
 // In place, from the lower triangle. Returns a row of 1 / conj(tau).
-DeviceMatrix tridiagonalise(Stream& stream, const DeviceMatrix& a) {
+DeviceMatrix tridiagonalise(Stream& stream, const DeviceMatrix& a, const Uniformity& uniformity) {
   const Index n = a.rows, widest = std::min(n - 1, LatrdLayout::widest(a.precision));
   const LatrdLayout largest{a.precision, n, widest};
   const DeviceMatrix room = stream.allocate_dense(largest.rows(), largest.cols());
@@ -38,7 +38,7 @@ DeviceMatrix tridiagonalise(Stream& stream, const DeviceMatrix& a) {
     subtract_from_triangle(stream, work.block({behind, layout.v_and_w()}),
                            work.block({behind, layout.w_and_v()}), square.block({behind, behind}));
   };
-  stream.with_priority([&] { for_each_part({0, n - 1}, widest, reduce_panel); });
+  stream.with_priority([&] { uniformity.for_each_panel(stream, n - 1, widest, reduce_panel); });
   // The last update may have left a rounding in its imaginary part.
   const DeviceMatrix corner = a.block({{n - 1, n}, {n - 1, n}});
   stream.copy(corner.as_triangle(Structure::hermitian, true), corner);
@@ -49,7 +49,7 @@ DeviceMatrix tridiagonalise(Stream& stream, const DeviceMatrix& a) {
 
 // As in LAPACK, an upper triangle is reduced from its far corner.
 DeviceTridiagonal sytrd(Stream& stream, double factor, const DeviceMatrix& a,
-                        const DeviceMatrix& room) {
+                        const DeviceMatrix& room, const Uniformity& uniformity) {
   const Index n = a.rows;
   const bool is_upper = !a.shape.lower;
   const auto turned = [&](const DeviceMatrix& view) {
@@ -59,7 +59,7 @@ DeviceTridiagonal sytrd(Stream& stream, double factor, const DeviceMatrix& a,
   const DeviceMatrix below = room.block({{1, n}, {0, n - 1}});
   return {turned(room).as_triangle(Structure::triangular, !is_upper),
           {turned(room.diagonal()), turned(below.diagonal())},
-          {below, tridiagonalise(stream, room), DeviceReflectors::kShortSum, is_upper}};
+          {below, tridiagonalise(stream, room, uniformity), DeviceReflectors::kShortSum, is_upper}};
 }
 
 Equation DeviceTridiagonal::equation(Stream& stream, const Condensed& t, const DeviceMatrix& probes,
@@ -105,7 +105,8 @@ Sytrd::Results Sytrd::run(Stream& stream) const {
   if (!results.factor) return results;
   const double factor = *results.factor;
   results.uniformity = Uniformity::of(stream, factor, input.matrix, results.upload.left);
-  DeviceTridiagonal q = sytrd(stream, factor, input.matrix, stream.allocate(a.rows, a.rows));
+  DeviceTridiagonal q =
+      sytrd(stream, factor, input.matrix, stream.allocate(a.rows, a.rows), results.uniformity);
   for (const DeviceMatrix& line : q.lines) stream.copy_scaled(1 / factor, line, line);
   results.stored = stream.seal(q.stored);
   results.inverse_tau = q.reflectors.share_with_host(stream);

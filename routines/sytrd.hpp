@@ -26,7 +26,7 @@ struct DeviceTridiagonal {
 // Reduces factor * a in `room`. The order is at least two, and the factor brings the largest
 // element near 1.
 DeviceTridiagonal sytrd(Stream& stream, double factor, const DeviceMatrix& a,
-                        const DeviceMatrix& room);
+                        const DeviceMatrix& room, const Uniformity& uniformity);
 
 Work sytrd_work(const MatrixView& a);
 

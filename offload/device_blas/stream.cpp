@@ -34,18 +34,31 @@ PoolBytes StreamMemory::pool_bytes() const {
   return pools;
 }
 
-// After a dry run nothing grows, so every region stays where it is.
+// Only a dry run may grow the plan. In a real run that would move the regions behind this one, and
+// make them overlap what they already hold.
+void Stream::require_room(Index& planned, Index bytes) {
+  if (bytes > planned && !is_dry()) steps_.exceed_plan();
+  planned = std::max(planned, bytes);
+}
+
 Region Stream::scratch(Scratch use, Index slot, Index bytes) {
-  Index& size = memory_.scratch[static_cast<std::size_t>(use)][slot];
-  size = std::max(size, round_up(bytes, kAlignment));
+  require_room(memory_.scratch[static_cast<std::size_t>(use)][slot], round_up(bytes, kAlignment));
   return memory_.region(use, slot);
 }
 
 void Stream::stage_at_least(Index bytes) {
-  memory_.staged = std::max(memory_.staged, round_up(bytes, kAlignment));
+  require_room(memory_.staged, round_up(bytes, kAlignment));
+}
+
+void Stream::make_room_for(const std::function<void()>& emit) {
+  if (!is_dry()) return;
+  const StreamCost before = cost_;
+  emit();
+  cost_ = before;
 }
 
 void Stream::equalise_strip_slots(Scratch use) {
+  if (!is_dry()) return;
   const auto slots = std::span(memory_.scratch[static_cast<std::size_t>(use)]).first(kStripSlots);
   std::ranges::fill(slots, std::ranges::max(slots));
 }
@@ -59,7 +72,7 @@ DeviceMatrix Stream::allocate_dense(Index rows, Index cols) {
   const Region region{Pool::result, next_matrix_,
                       round_up(rows * cols * element_bytes(precision_), kAlignment)};
   next_matrix_ += region.bytes;
-  memory_.matrices = std::max(memory_.matrices, next_matrix_);
+  require_room(memory_.matrices, next_matrix_);
   return dense_by_columns(region, precision_, rows, cols);
 }
 

@@ -131,8 +131,11 @@ class Stream {
   std::optional<double> unit_scale_of_inputs() const {
     return is_dry() ? 1 : unit_scale(verifier_->inputs(), precision_);
   }
+  // A dry run makes room for these steps, which only unusual data leads to, but does not price
+  // them.
+  void make_room_for(const std::function<void()>& emit);
   void stage_at_least(Index bytes);
-  void equalise_strip_slots(Scratch use);  // Makes each as large as the largest.
+  void equalise_strip_slots(Scratch use);  // A dry run makes each as large as the largest.
   void count_host_divisions(double count) { cost_.host_divisions += count; }
 
   // The parts of a check.
@@ -189,6 +192,7 @@ class Stream {
                Index slot, Index longest_reals = kLongestProjection);
 
  private:
+  void require_room(Index& planned, Index bytes);
   Region scratch(Scratch use, Index slot, Index bytes);
   PackedView packed(Index rows, Index depth, Scratch use, Index slot);
   Region stage(Index bytes);

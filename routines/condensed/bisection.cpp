@@ -77,17 +77,18 @@ struct Search {
 
 }  // namespace
 
-void refine_small_values(Stream& stream, const Condensed& matrix, double tolerance,
-                         std::vector<double>& values) {
+void refine_values(Stream& stream, const Condensed& matrix, const Refinement& refinement,
+                   std::vector<double>& values) {
   std::ranges::sort(values);
   const double norm = std::max(-values.front(), values.back());
-  // The larger values are within a few dozen roundings of themselves.
-  const Range small{std::ranges::upper_bound(values, -norm / 32) - values.begin(),
-                    std::ranges::lower_bound(values, norm / 32) - values.begin()};
+  const double tolerance = refinement.tolerance;
+  const double bound = refinement.includes_large_values ? 2 * norm : norm / 32;
+  const Range refined{std::ranges::upper_bound(values, -bound) - values.begin(),
+                      std::ranges::lower_bound(values, bound) - values.begin()};
   const double roundoff = is_double(matrix.precision) ? 0x1p-53 : 0x1p-28;
   const double most_error = 0x1p-44 * norm;  // Of divide and conquer, which runs in double.
-  stream.for_each_on_host(ceil_div(std::max<Index>(0, small.size()), kAtOnce), [&](Index turn) {
-    const Range own = Range{0, kAtOnce}.shifted(small.begin + turn * kAtOnce).within(small);
+  stream.for_each_on_host(ceil_div(std::max<Index>(0, refined.size()), kAtOnce), [&](Index turn) {
+    const Range own = Range{0, kAtOnce}.shifted(refined.begin + turn * kAtOnce).within(refined);
     std::array<Search, kAtOnce> searches{};
     for (Index i = 0; i < own.size(); ++i) {
       const double guess = values[own.begin + i];

@@ -4,10 +4,19 @@
 
 namespace offblas {
 
-// Divide and conquer promises values only to a rounding of the largest. This function gives the
-// small ones all the digits that the condensed matrix determines, as LAPACK's bisection does, but
-// stops at an absolute error of `tolerance`. Eigenvalues ascend, and singular values descend.
-void refine_small_values(Stream& stream, const Condensed& matrix, double tolerance,
-                         std::vector<double>& values);
+// How far bisection is to take the values.
+struct Refinement {
+  double tolerance = 0;  // It stops at this absolute error, or else at the last digit.
+
+  // Values near the norm are within a few dozen roundings of themselves without it, which is less
+  // than the error of reducing a dense matrix.
+  bool includes_large_values = false;
+};
+
+// Divide and conquer promises values only to a rounding of the largest. This function gives them
+// the digits that the condensed matrix determines, as LAPACK's bisection does. Eigenvalues ascend,
+// and singular values descend.
+void refine_values(Stream& stream, const Condensed& matrix, const Refinement& refinement,
+                   std::vector<double>& values);
 
 }  // namespace offblas

@@ -5,9 +5,9 @@
 namespace offblas {
 namespace {
 
-// Up to this ratio of scales, divide and conquer is about as accurate as the other methods in every
-// component, since it deflates only what is negligible beside the smallest scale.
-constexpr double kLeastOrdinaryScale = 0x1p-6;
+// The other methods can be more accurate than divide and conquer by up to the inverse of this ratio
+// of norms. Since deflation spares the smallest scale, their lead stays at a few times down to it.
+constexpr double kLeastOrdinaryRatio = 0x1p-7;
 
 // A walk of so many steps must bring every column at least this share of what it brings any other.
 // The first reflectors then reach all rows, so that none is spared the others' rounding errors.
@@ -74,8 +74,22 @@ void Uniformity::discount_rows_by(Stream& stream, const DeviceMatrix& product) {
 }
 
 bool Uniformity::is_ordinary() const {
-  static const double limit = getenv("LIM") ? atof(getenv("LIM")) : kLeastOrdinaryScale;
-  return is_well_connected && smallest_scale() >= limit;
+  return is_well_connected && std::min(row_ratio, column_ratio) >= kLeastOrdinaryRatio;
+}
+
+// The matrix is updated only after a panel, so every column of a panel suffers the rounding errors
+// of the largest elements that were left at its start. The first few reflectors take a handful of
+// huge elements away, and so panels begin narrow unless the matrix is ordinary.
+void Uniformity::for_each_panel(Stream& stream, Index columns, Index widest,
+                                const std::function<void(Range)>& reduce) const {
+  const auto first_panel_in_pieces = [&] {
+    constexpr Index kNarrowest = 4;
+    for (Index begin = 0, end = kNarrowest; begin < widest; begin = end, end *= 2)
+      reduce({begin, std::min(end, widest)});
+  };
+  stream.make_room_for(first_panel_in_pieces);
+  if (!is_ordinary()) first_panel_in_pieces();
+  for_each_part({is_ordinary() ? 0 : widest, columns}, widest, reduce);
 }
 
 bool Uniformity::has_underflowed(const Condensed& reduced) const {

@@ -27,6 +27,10 @@ struct Uniformity {
 
   bool is_ordinary() const;
 
+  // Cuts the columns of a reduction into panels of up to this width.
+  void for_each_panel(Stream& stream, Index columns, Index widest,
+                      const std::function<void(Range)>& reduce) const;
+
   // Whether the host's driver would find more accurate vectors than divide and conquer can.
   bool needs_method_of(const HostDriver& driver) const {
     return driver.keeps_tiny_components() && !is_ordinary();

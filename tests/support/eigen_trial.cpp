@@ -82,7 +82,7 @@ SpectralAnswer EigenTrial::call(void* library, const Hook& just_before,
   if (is_generalised()) call.pass(itype);
   has_range ? call.pass(jobz_, range, uplo, n, a) : call.pass(jobz_, uplo, n, a);
   if (is_generalised()) call.pass(b);
-  has_range ? call.pass(vl, vu, il, iu, 0.0, &found, w.data(), z) : call.pass(w.data());
+  has_range ? call.pass(vl, vu, il, iu, abstol, &found, w.data(), z) : call.pass(w.data());
   if (driver_ == "syevr") call.pass(by_vector.data());
   call.pass_room(work.data(), std::max<Index>(1, least.work) + lwork_change);
   if (is_hermitian)

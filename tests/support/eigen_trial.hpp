@@ -14,6 +14,7 @@ struct SpectralAnswer {
   long double lwork = 0;
   std::vector<long double> values{};
   Dense vectors{0, 0};
+  Dense left_vectors{0, 0};  // Of an SVD.
   // The largest for any vector, in roundings of the matrix's norm, and of 1.
   long double residual = 0, orthogonality = 0;
 
@@ -38,7 +39,7 @@ class EigenTrial {
   Index itype;
   char uplo, range = 'A';
   Index il = 1, iu;
-  double vl = 0, vu = 1;
+  double vl = 0, vu = 1, abstol = 0;
   Index lwork_change = 0;
   Spelling spelling{};
 

@@ -12,9 +12,12 @@ struct PerPrecisionTest : testing::TestWithParam<Precision> {
   Sandbox sandbox;
 };
 
-#define TEST_EACH_PRECISION(Suite)                                  \
-  using Suite = PerPrecisionTest;                                   \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(kPrecisions), \
-                           [](const auto& each) { return std::string(1, letter_of(each.param)); })
+inline std::string name_of_precision(const testing::TestParamInfo<Precision>& each) {
+  return {letter_of(each.param)};
+}
+
+#define TEST_EACH_PRECISION(Suite) \
+  using Suite = PerPrecisionTest;  \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(kPrecisions), name_of_precision)
 
 }  // namespace offblas::test

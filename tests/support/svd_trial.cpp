@@ -56,7 +56,9 @@ SpectralAnswer SvdTrial::call(void* library, const Hook& just_before,
   };
   std::optional<Dense> v = vectors(jobs[1], vt);
   if (v) answer.vectors = *v = v->op('C');
-  measure(answer, whole, vectors(jobs[0], u), v);
+  const std::optional<Dense> left = vectors(jobs[0], u);
+  if (left) answer.left_vectors = *left;
+  measure(answer, whole, left, v);
   return answer;
 }
 
