@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/blas_call.hpp"
 #include "tests/support/eigen_trial.hpp"
 #include "tests/support/per_precision.hpp"
 #include "tests/support/reduction_trial.hpp"
