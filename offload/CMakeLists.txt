@@ -1,6 +1,6 @@
 offblas_component(offblas_protocol
-  SOURCES protocol/board.cpp protocol/doorbell.cpp protocol/footprint.cpp protocol/mapping.cpp
-          protocol/socket.cpp protocol/validation.cpp
+  SOURCES protocol/board.cpp protocol/doorbell.cpp protocol/footprint.cpp protocol/inheritance.cpp
+          protocol/mapping.cpp protocol/socket.cpp protocol/validation.cpp
   USES offblas_heuristics)
 
 # Any change to the shared structures changes the protocol's name.

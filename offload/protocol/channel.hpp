@@ -23,7 +23,7 @@ struct RingCounters {
 enum class Phase : std::uint32_t { starting, busy, idle, retired };
 
 // Why a worker that is sound has hung up on one client.
-enum class Ending : std::uint32_t { none, out_of_memory, memory_in_use, invalid_command };
+enum class Ending : std::uint32_t { none, out_of_memory, memory_in_use, invalid_command, no_rings };
 
 // The memory that a client shares with its worker. The worker trusts none of it.
 struct Channel {

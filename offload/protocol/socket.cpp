@@ -96,6 +96,7 @@ std::optional<Message> receive_message(int socket) {
     }
   }
   message.sender = sender.pid;
+  message.has_lost_descriptors = (raw.msg_flags & MSG_CTRUNC) != 0;
   if (count == 0 || sender.uid != getuid()) return std::nullopt;
   return message;
 }

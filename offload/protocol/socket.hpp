@@ -28,6 +28,7 @@ struct Message {
   std::string text;
   std::vector<Descriptor> descriptors;
   pid_t sender = 0;
+  bool has_lost_descriptors = false;  // The receiver was at its limit of open files.
 };
 
 bool send_message(int socket, std::string_view text, const std::vector<int>& descriptors = {});

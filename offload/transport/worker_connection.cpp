@@ -199,6 +199,7 @@ void WorkerConnection::check_alive() {
     case Ending::out_of_memory: throw DeviceFault(refusal, FaultKind::out_of_memory);
     case Ending::memory_in_use: throw DeviceFault(refusal, FaultKind::busy);
     case Ending::invalid_command: throw DeviceFault("the worker refused a command: " + refusal);
+    case Ending::no_rings: throw DeviceFault("the worker " + refusal);
     case Ending::none: break;
   }
   const std::string words = last_output();

@@ -1,12 +1,12 @@
 #include "offload/transport/worker_launch.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 
+#include "offload/protocol/inheritance.hpp"
 #include "offload/transport/reaper.hpp"
 #include "system/files.hpp"
 #include "system/machine.hpp"
@@ -68,25 +68,19 @@ std::optional<std::string> inheritance() {
   const auto control_groups = read_file("/proc/self/cgroup", 1 << 16);
   // A kernel without control groups has no such file.
   const bool is_known = control_groups || errno == ENOENT;
-  if (!is_known || identity_of("/proc/self/ns/pid").empty() || geteuid() == kOverflowUser ||
-      stat(locate_installation().worker.c_str(), &worker) != 0)
+  const std::optional<std::string> attributes = lasting_attributes();
+  if (!attributes || !is_known || identity_of("/proc/self/ns/pid").empty() ||
+      geteuid() == kOverflowUser || stat(locate_installation().worker.c_str(), &worker) != 0)
     return std::nullopt;
   std::string text =
       fmt::format("{} {} {} {}.{} {} {} {} {}", kProtocol, worker.st_ino, worker.st_size,
                   worker.st_mtim.tv_sec, worker.st_mtim.tv_nsec, control_groups.value_or(""),
-                  identity_of("/"), getegid(), getpriority(PRIO_PROCESS, 0));
+                  identity_of("/"), getegid(), *attributes);
   for (const char* kind : {"cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"})
     text += " " + identity_of(std::string("/proc/self/ns/") + kind);
   std::vector<gid_t> groups(std::max(0, getgroups(0, nullptr)));
   if (getgroups(static_cast<int>(groups.size()), groups.data()) < 0) return std::nullopt;
   for (const gid_t group : groups) text += fmt::format(" {}", group);
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_MEMLOCK, RLIMIT_CPU}) {
-    rlimit limit{};
-    getrlimit(resource, &limit);
-    // The work of all clients would count against it.
-    if (resource == RLIMIT_CPU && limit.rlim_cur != RLIM_INFINITY) return std::nullopt;
-    text += fmt::format(" {}", limit.rlim_cur);
-  }
   return text;
 }
 

@@ -36,6 +36,10 @@ class LapackKernels {
   Events launch_by_leaves(const command::Panel& panel, const PoolBuffers& pools,
                           const cl::CommandQueue& queue);
 
+  // The buffer through which a panel's work-groups exchange rows and sums of the client's matrix.
+  const cl::Buffer& mailbox() const { return mail_; }
+  bool has_used_mailbox() const { return last_tag_ != 0; }
+
  private:
   cl::Event enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel, Index groups) const;
   cl::Event enqueue_cooperative(const cl::CommandQueue& queue, const cl::Kernel& kernel,

@@ -1,12 +1,12 @@
 #include "offload/worker/listener.hpp"
 
 #include <poll.h>
-#include <sched.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
 #include <thread>
 
+#include "offload/protocol/inheritance.hpp"
 #include "offload/protocol/socket.hpp"
 #include "offload/worker/server.hpp"
 #include "system/clock.hpp"
@@ -20,10 +20,6 @@ constexpr std::size_t kMaxSilentConnections = 256;
 constexpr off_t kMaxOutputBytes = 1 << 20;
 
 void run_session(Worker& worker, const std::shared_ptr<Client>& client) try {
-  // The program that started the worker may have been bound to other cores than this one.
-  if (cpu_set_t cores;
-      worker.options.is_shared() && sched_getaffinity(client->process, sizeof cores, &cores) == 0)
-    sched_setaffinity(0, sizeof cores, &cores);
   serve(worker, *client);
 } catch (const std::exception& error) {
   end_with(error);
@@ -46,7 +42,9 @@ class Listener {
 
   void run() {
     while (!is_done()) {
-      std::vector<pollfd> signs{{socket_.get(), POLLIN, 0}, {stop_signal_.get(), POLLIN, 0}};
+      std::vector<pollfd> signs{
+          {std::exchange(pauses_accepting_, false) ? -1 : socket_.get(), POLLIN, 0},
+          {stop_signal_.get(), POLLIN, 0}};
       for (const Watched& each : clients_) {
         // A client says nothing after its hello. A fork of it may have kept the socket open.
         signs.push_back({each.client->socket.get(), POLLIN, 0});
@@ -87,10 +85,25 @@ class Listener {
            (worker_.options.lingers ? std::max(deadline_, worker_.stays_until()) : deadline_);
   }
 
+  // Whether a further client would leave the driver its reserve of descriptors.
+  bool has_descriptors_for_client() const {
+    constexpr std::size_t kPerClient = 3;  // Its socket, its process and its rings.
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    const std::size_t taken = kPerClient * (clients_.size() + 1) + silent_.size() +
+                              static_cast<std::size_t>(worker_.board.spare_rings.load());
+    return taken + kReservedDescriptors <= files.rlim_cur;
+  }
+
   void accept() {
+    errno = 0;
     if (Descriptor connection = accept_own_user(socket_.get()))
       silent_.push_back(std::move(connection));
-    if (silent_.size() > kMaxSilentConnections) silent_.erase(silent_.begin());
+    // The connection stays in the socket's queue, so polling for it again at once would spin.
+    pauses_accepting_ = errno == EMFILE || errno == ENFILE;
+    // The newest always stays: it may only be asking, as `offblas stop` does.
+    if (silent_.size() > (has_descriptors_for_client() ? kMaxSilentConnections : 1))
+      silent_.erase(silent_.begin());
   }
 
   Board::Client* free_entry() const {
@@ -106,7 +119,7 @@ class Listener {
   // Whoever is not greeted finds the socket closed, and starts a worker of its own.
   void greet(Descriptor connection) try {
     const std::optional<Message> hello = receive_message(connection.get());
-    if (!hello) return;
+    if (!hello || hello->has_lost_descriptors) return;
     const int socket = connection.get();
     const std::vector<int> files{worker_.board_file.get(), STDERR_FILENO};
     if (hello->descriptors.empty()) {
@@ -118,6 +131,7 @@ class Listener {
     if (hello->text != kProtocol || hello->sender <= 0 || entry == nullptr ||
         !is_shared_memory(channel, sizeof(Channel)))
       return;
+    if (worker_.options.is_shared() && !has_descriptors_for_client()) return;
     const auto client =
         std::make_shared<Client>(std::move(connection), channel, *entry, hello->sender);
     send_message(socket, kProtocol, files);
@@ -147,6 +161,7 @@ class Listener {
   Descriptor socket_, stop_signal_;
   std::vector<Descriptor> silent_;  // They have yet to say hello.
   std::vector<Watched> clients_;
+  bool pauses_accepting_ = false;  // For one round of polling.
   Seconds deadline_ = now() + kWaitForFirstClient;
 };
 

@@ -1,8 +1,8 @@
 // offblas-worker: the only process that calls OpenCL. The library starts it.
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
+#include "offload/protocol/inheritance.hpp"
 #include "offload/protocol/socket.hpp"
 #include "offload/worker/listener.hpp"
 
@@ -25,19 +25,13 @@ Descriptor leave_parent(const WorkerOptions& options) {
 
 void run(const WorkerOptions& options) {
   close_from(options.is_shared() ? kSocketDescriptor : kSocketDescriptor + 1);  // The program's.
+  if (options.is_shared()) reset_inherited_attributes();
   Descriptor socket = leave_parent(options);
   if (!socket) return;  // Another worker has won the race for the address.
   fcntl(socket.get(), F_SETFD, FD_CLOEXEC);
   // When memory runs out, the worker is the one to lose: the host can finish its work.
   write_whole(Descriptor(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "1000");
-  if (options.is_shared()) {
-    static_cast<void>(chdir("/") != 0);
-    // Each client takes three.
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-      files.rlim_cur = std::clamp<rlim_t>(8 * Board::kMaxClients, files.rlim_cur, files.rlim_max);
-      setrlimit(RLIMIT_NOFILE, &files);
-    }
-  }
+  if (options.is_shared()) static_cast<void>(chdir("/") != 0);
   static auto* const worker = new Worker(options);
   listen_for_clients(*worker, std::move(socket));
 }

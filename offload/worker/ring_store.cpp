@@ -1,8 +1,9 @@
 #include "offload/worker/ring_store.hpp"
 
 #include <csignal>
+#include <cstring>
 
-#include "offload/protocol/channel.hpp"
+#include "offload/worker/worker.hpp"
 
 namespace offblas {
 namespace {
@@ -22,6 +23,19 @@ bool has_no_memory(pid_t process) {
   return pages ? pages->starts_with("0 ") : kill(process, 0) != 0 && errno == ESRCH;
 }
 
+// Each stream starts at the beginning of its ring, so after whole calls its counter says how much
+// of the ring holds data. In an unfinished call, the copy threads may have written ahead of it.
+void clear(Rings& rings, const Channel& channel, bool was_in_call) {
+  const Index ring_bytes = rings.bytes / 2;
+  std::byte* ring = rings.memory.data();
+  for (const RingCounters* stream : {&channel.uploads, &channel.downloads}) {
+    const Index used =
+        was_in_call ? ring_bytes : std::clamp<Index>(stream->produced, 0, ring_bytes);
+    std::memset(ring, 0, static_cast<std::size_t>(used));
+    ring += ring_bytes;
+  }
+}
+
 }  // namespace
 
 Rings::Rings(const PipelineParameters& pipeline)
@@ -30,17 +44,25 @@ Rings::Rings(const PipelineParameters& pipeline)
       file(create_shared_memory(bytes)),
       memory(file.get(), 0, bytes) {}
 
-std::unique_ptr<Rings> RingStore::take(const PipelineParameters& pipeline) {
-  const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find_if(spares_, [&](const std::unique_ptr<Rings>& spare) {
-    return !pipeline.is_direct && spare->bytes == mapped_bytes(pipeline) &&
-           has_no_memory(spare->last_client);
+std::unique_ptr<Rings> RingStore::take(const PipelineParameters& pipeline) try {
+  if (pipeline.is_direct) return std::make_unique<Rings>(pipeline);
+  const auto is_usable = [&](const std::unique_ptr<Rings>& spare) {
+    return spare->bytes == mapped_bytes(pipeline) && has_no_memory(spare->last_client);
+  };
+  std::unique_lock lock(mutex_);
+  auto found = spares_.end();
+  // Waiting for rings to be zeroed is quicker than allocating and pinning new ones.
+  cleared_.wait(lock, [&] {
+    found = std::ranges::find_if(spares_, is_usable);
+    return found != spares_.end() || being_cleared_ == 0;
   });
   if (found == spares_.end()) return std::make_unique<Rings>(pipeline);
   std::unique_ptr<Rings> rings = std::move(*found);
   spares_.erase(found);
   --board_.spare_rings;
   return rings;
+} catch (const std::system_error& error) {
+  throw NoRings(error.what());
 }
 
 void RingStore::pin(Rings& rings, const Device& device) {
@@ -67,10 +89,19 @@ void RingStore::pin(Rings& rings, const Device& device) {
   }
 }
 
-void RingStore::put_back(std::unique_ptr<Rings> rings, pid_t client, const Device& device) {
-  if (rings->pinned() == nullptr) return;
-  rings->last_client = client;
-  const std::lock_guard lock(mutex_);
+void RingStore::put_back(std::unique_ptr<Rings> rings, const Client& client, const Device& device) {
+  const Channel& channel = client.channel;
+  // A client checks its socket before each call, so only one that is in a call can still write.
+  const bool was_in_call = channel.phase == Phase::busy || channel.completed != channel.submitted;
+  if (was_in_call && !has_no_memory(client.process)) return unpin(*rings, device);
+  std::unique_lock lock(mutex_);
+  ++being_cleared_;
+  lock.unlock();
+  clear(*rings, channel, was_in_call);
+  rings->last_client = client.process;
+  lock.lock();
+  --being_cleared_;
+  cleared_.notify_all();
   spares_.push_back(std::move(rings));
   ++board_.spare_rings;
   Index bytes = 0;
@@ -81,12 +112,15 @@ void RingStore::put_back(std::unique_ptr<Rings> rings, pid_t client, const Devic
   }
 }
 
-void RingStore::discard_oldest(const Device& device) {
-  const Rings& rings = *spares_.front();
+void RingStore::unpin(const Rings& rings, const Device& device) {
   const cl::CommandQueue queue = device.make_queue();
   queue.enqueueUnmapMemObject(rings.pinned, rings.memory.data());
   queue.finish();
   board_.pinned_bytes -= rings.bytes;
+}
+
+void RingStore::discard_oldest(const Device& device) {
+  unpin(*spares_.front(), device);
   spares_.pop_front();
   --board_.spare_rings;
 }

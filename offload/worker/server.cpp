@@ -38,7 +38,8 @@ class Server {
         client_(client),
         channel_(client.channel),
         pipeline_(open.pipeline),
-        session_(device, worker.budget, client.entry, channel_, pipeline_, rings),
+        session_(device, worker.budget, client.entry, channel_, pipeline_, rings,
+                 /*has_neighbours=*/worker.options.is_shared()),
         uploads_(make_engine(Direction::up, channel_.uploads, rings)),
         downloads_(make_engine(Direction::down, channel_.downloads, rings)),
         kernels_(pipeline_.compute_queues, session_, scoreboard_) {
@@ -73,6 +74,8 @@ class Server {
     downloads_->drain();
     kernels_.drain();
   }
+
+  void close() { session_.close(); }
 
  private:
   std::unique_ptr<TransferEngine> make_engine(Direction direction, RingCounters& stream,
@@ -203,10 +206,17 @@ std::optional<command::Open> await_open(const Worker& worker, Client& client) {
   return open;
 }
 
+// Binds the calling thread to the client's cores, so that it shares their caches and NUMA node.
+void run_beside(const Client& client) {
+  if (cpu_set_t cores; sched_getaffinity(client.process, sizeof cores, &cores) == 0)
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
 // An error that leaves the driver sound, and so concerns one client alone.
 Ending ending_for(const std::exception& error, const DeviceInfo& device) {
   if (dynamic_cast<const InvalidCommand*>(&error) != nullptr) return Ending::invalid_command;
   if (dynamic_cast<const MemoryInUse*>(&error) != nullptr) return Ending::memory_in_use;
+  if (dynamic_cast<const NoRings*>(&error) != nullptr) return Ending::no_rings;
   return is_out_of_memory(error, device) ? Ending::out_of_memory : Ending::none;
 }
 
@@ -230,14 +240,19 @@ void serve(Worker& worker, Client& client) {
       // While the driver makes its context.
       std::future<void> populated;
       if (!rings->is_direct && rings->pinned() == nullptr) {
-        populated = std::async(std::launch::async | std::launch::deferred, populate,
-                               rings->memory.data(), rings->bytes);
+        populated = std::async(std::launch::async | std::launch::deferred, [&] {
+          if (worker.options.is_shared()) run_beside(client);
+          populate(rings->memory.data(), rings->bytes);
+        });
       }
       worker.stay_until(now() + open->pipeline.idle_seconds);
       device = &worker.open(open->device);
       if (populated.valid()) populated.wait();
       worker.rings.pin(*rings, *device);
       server = new Server(worker, client, *device, *open, rings->memory.data());
+      // Not earlier: the threads that the driver starts with its context serve all clients, and
+      // would inherit this one's cores.
+      if (worker.options.is_shared()) run_beside(client);
       server->run();
     }
   } catch (const std::exception& error) {
@@ -250,9 +265,12 @@ void serve(Worker& worker, Client& client) {
   channel.client_bell.ring();
   if (!worker.options.is_shared()) return;  // It ends with its client.
   if (server != nullptr) server->drain();
-  delete server;
   std::unique_ptr<Rings> used(rings);
-  if (device != nullptr) worker.rings.put_back(std::move(used), client.process, *device);
+  // The rings come first, since the next client may already be asking for them.
+  if (device != nullptr && used->pinned() != nullptr)
+    worker.rings.put_back(std::move(used), client, *device);
+  if (server != nullptr) server->close();
+  delete server;
   set_warning_listener(nullptr);
 }
 

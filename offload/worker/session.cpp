@@ -7,12 +7,13 @@
 namespace offblas {
 
 Session::Session(Device& device, MemoryBudget& budget, Board::Client& entry, Channel& channel,
-                 const PipelineParameters& pipeline, std::byte* memory)
+                 const PipelineParameters& pipeline, std::byte* memory, bool has_neighbours)
     : device_(device),
       share_(budget, entry, channel.worker_bell),
       channel_(channel),
       holdings_{pipeline},
-      memory_(pipeline.is_direct ? memory : nullptr) {}
+      memory_(pipeline.is_direct ? memory : nullptr),
+      has_neighbours_(has_neighbours) {}
 
 Span Session::begin_span(Activity activity, int queue, Index bytes) const {
   return {activity, queue, is_tracing_ ? now() : 0, 0, bytes};
@@ -66,7 +67,7 @@ void Session::count_launch(const Footprint& footprint, int change) {
 }
 
 cl::Buffer Session::make_pool(Pool pool, Index bytes) const {
-  const bool is_shared = memory_ != nullptr && is_reached_by_host(pool);
+  const bool is_shared = is_host_memory(pool);
   std::byte* memory = is_shared ? shared_address({pool}) : nullptr;
   if (is_shared && bytes < holdings_.pools[index_of(pool)])
     madvise(memory, kMaxSharedBytes, MADV_REMOVE);
@@ -77,7 +78,29 @@ cl::Buffer Session::make_pool(Pool pool, Index bytes) const {
           static_cast<std::size_t>(is_shared ? round_up(bytes, kAlignment) : bytes), memory};
 }
 
+void Session::erase(std::span<const cl::Buffer* const> buffers) const {
+  if (!has_neighbours_) return;
+  for (std::optional<cl::CommandQueue> queue; const cl::Buffer* buffer : buffers) {
+    try {
+      if (!queue) queue = device_.make_queue();
+      queue->enqueueFillBuffer(*buffer, cl_uchar{0}, 0, buffer->getInfo<CL_MEM_SIZE>());
+      queue->finish();
+    } catch (const cl::Error& error) {
+      // Drivers allocate a buffer at its first use, so one that finds no memory has held no data.
+      if (!is_out_of_memory(error, device_.info())) throw;
+    }
+  }
+}
+
 void Session::resize_pools(const PoolBytes& wanted) {
+  std::vector<const cl::Buffer*> released;
+  for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
+    // A pool in host memory belongs to this client alone, and the kernel zeroes its pages.
+    if (wanted[pool] != holdings_.pools[pool] && pools_[pool]() != nullptr &&
+        !is_host_memory(static_cast<Pool>(pool)))
+      released.push_back(&pools_[pool]);
+  }
+  erase(released);
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
     if (wanted[pool] != holdings_.pools[pool]) pools_[pool] = cl::Buffer();
   }
@@ -91,6 +114,15 @@ void Session::resize_pools(const PoolBytes& wanted) {
 void Session::free_pools() {
   resize_pools({});
   share_.resize(0);
+}
+
+void Session::close() {
+  std::vector<const cl::Buffer*> mailboxes;
+  for (const std::optional<LapackKernels>& kernels : lapack_kernels_) {
+    if (kernels && kernels->has_used_mailbox()) mailboxes.push_back(&kernels->mailbox());
+  }
+  erase(mailboxes);
+  free_pools();
 }
 
 void Session::reserve(const command::Reserve& request) {

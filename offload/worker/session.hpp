@@ -16,9 +16,11 @@ struct MemoryInUse : std::runtime_error {
 // One client's part of a device: its pools, and its kernels for each precision.
 class Session {
  public:
-  // In direct mode, the pools that copy threads reach lie in `memory`.
+  // In direct mode, the pools that copy threads reach lie in `memory`. A session that
+  // `has_neighbours` zeroes device memory before it releases it, since the driver hands that to
+  // other sessions as it is.
   Session(Device& device, MemoryBudget& budget, Board::Client& entry, Channel& channel,
-          const PipelineParameters& pipeline, std::byte* memory);
+          const PipelineParameters& pipeline, std::byte* memory, bool has_neighbours);
 
   Device& device() { return device_; }
   const Holdings& holdings() const { return holdings_; }
@@ -58,7 +60,12 @@ class Session {
   void reserve(const command::Reserve& request);
   void free_pools();
 
+  // Leaves none of the client's data on the device. No command may be running, and none may follow.
+  void close();
+
  private:
+  bool is_host_memory(Pool pool) const { return memory_ != nullptr && is_reached_by_host(pool); }
+  void erase(std::span<const cl::Buffer* const> buffers) const;
   void resize_pools(const PoolBytes& wanted);
   cl::Buffer make_pool(Pool pool, Index bytes) const;
 
@@ -67,6 +74,7 @@ class Session {
   Channel& channel_;
   Holdings holdings_;
   std::byte* memory_;
+  bool has_neighbours_;
   bool is_tracing_ = false;
   PoolBuffers pools_;
   std::array<int, kPoolCount> mappings_{}, launches_{};

@@ -25,6 +25,8 @@ const std::set<std::string> kUnusualCalls{"clReleaseCommandQueue",
                                           "clEnqueueUnmapMemObject",
                                           "clGetEventProfilingInfo",
                                           "clEnqueueBarrierWithWaitList",
+                                          "clEnqueueFillBuffer",
+                                          "clGetMemObjectInfo",
                                           "clFinish"};
 const std::vector<std::string> kFamilies{"gemm",  "gemm_batch_strided",
                                          "gemmt", "symm",

@@ -27,9 +27,12 @@ std::shared_ptr<const Board> own_worker_board() {
   return ask_worker(own_worker_address(), 10'000).value().board;
 }
 
+std::unique_ptr<WorkerConnection> shared_connection() {
+  return start_worker(std::make_unique<WorkerConnection>(own_launch()));
+}
+
 std::unique_ptr<DeviceSession> shared_session(int copy_threads) {
-  return open_session(start_worker(std::make_unique<WorkerConnection>(own_launch())),
-                      settings_from_environment(), copy_threads);
+  return open_session(shared_connection(), settings_from_environment(), copy_threads);
 }
 
 void expect_right_product(DeviceSession& session) {

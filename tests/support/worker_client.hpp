@@ -14,6 +14,9 @@ std::string own_worker_address();
 // Throws if no worker answers there.
 std::shared_ptr<const Board> own_worker_board();
 
+// Greeted, but without a device. It has a private worker if the shared one has refused it.
+std::unique_ptr<WorkerConnection> shared_connection();
+
 // A client of that worker that a test drives by hand. It is in a call until it is released.
 std::unique_ptr<DeviceSession> shared_session(int copy_threads = 1);
 

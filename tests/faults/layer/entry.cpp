@@ -17,9 +17,7 @@ void start_preloaded() {
   driver.name = reinterpret_cast<decltype(driver.name)>(dlsym(RTLD_NEXT, #name));
   OPENCL_CALLS(FIND_NEXT)
   FIND_NEXT(clGetKernelInfo)
-  FIND_NEXT(clGetMemObjectInfo)
   FIND_NEXT(clEnqueueMarkerWithWaitList)
-  FIND_NEXT(clEnqueueFillBuffer)
   install_faults();
 }
 
