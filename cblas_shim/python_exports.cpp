@@ -39,14 +39,15 @@ bool offblas_switch_on(void (**load_hook)(const void*)) noexcept try {
   return false;
 }
 
-// Both are values of Mode. Returns the earlier one, or -1 if there is no memory.
-int offblas_set_mode(int mode) noexcept try {
-  const Mode earlier = Process::get().mode();
-  Process::get().set_mode(static_cast<Mode>(mode));
+// `mode` is a value of Mode, or negative for the one that the environment gave. Returns false if
+// there is no memory.
+bool offblas_set_mode(int mode) noexcept try {
+  Process& process = Process::get();
+  process.set_mode(mode < 0 ? process.settings().mode : static_cast<Mode>(mode));
   route_all();
-  return static_cast<int>(earlier);
+  return true;
 } catch (const std::exception&) {
-  return -1;
+  return false;
 }
 
 // For the caller to free. Null if there is no memory.

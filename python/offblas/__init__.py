@@ -3,7 +3,7 @@
 import contextlib
 from typing import Iterator
 
-from . import _library, _threads
+from . import _library, _modes, _threads
 from ._summary import Summary
 
 __all__ = ["Summary", "mode", "summary"]
@@ -18,14 +18,14 @@ def summary() -> Summary:
 
 @contextlib.contextmanager
 def mode(name: str) -> Iterator[None]:
-    """Acts as OFFBLAS_MODE=name within a `with` block, in all threads."""
+    """Acts as OFFBLAS_MODE=name within a `with` block, in all threads.
+
+    Where blocks overlap, the newest one that is still open decides.
+    """
     if name not in _MODES:
         raise ValueError(f"the mode must be one of {', '.join(_MODES)}, not {name!r}")
-    earlier = _library.set_mode(_MODES.index(name))
-    try:
+    with _modes.block(_MODES.index(name)):
         yield
-    finally:
-        _library.set_mode(earlier)
 
 
 def load_ipython_extension(_shell: object) -> None:

@@ -16,6 +16,7 @@ def _find_prefix() -> Path:
 
 _PREFIX = _find_prefix()
 COMMAND = str(_PREFIX / "bin/offblas")
+MODE_OF_ENVIRONMENT = -1
 
 _program = ctypes.CDLL(None)
 _is_preloaded = hasattr(_program, "offblas_switch_on")
@@ -23,6 +24,7 @@ _offblas = (
     _program if _is_preloaded else ctypes.CDLL(str(_PREFIX / "lib/liboffblas.so"))
 )
 _offblas.offblas_switch_on.restype = ctypes.c_bool
+_offblas.offblas_set_mode.restype = ctypes.c_bool
 _offblas.offblas_report_line.restype = ctypes.c_void_p
 
 
@@ -37,12 +39,9 @@ def switch_on() -> None:
         raise MemoryError
 
 
-def set_mode(mode: int) -> int:
-    """Returns the earlier one."""
-    earlier = int(_offblas.offblas_set_mode(mode))
-    if earlier < 0:
+def set_mode(mode: int) -> None:
+    if not _offblas.offblas_set_mode(mode):
         raise MemoryError
-    return earlier
 
 
 def report_line() -> bytes:

@@ -68,6 +68,16 @@ with offblas.mode("device"):
     except KeyError:
         expect_added("dgemm", 1, 0, lambda: a @ b)
 expect_added("dgemm", 0, 1000, small_products)
+
+# Blocks in two threads may end in the order in which they began.
+older, newer = offblas.mode("device"), offblas.mode("host")
+older.__enter__()
+newer.__enter__()
+older.__exit__(None, None, None)
+expect_added("dgemm", 0, 1, lambda: a[:8, :8] @ b[:8, :8])
+newer.__exit__(None, None, None)
+expect_added("dgemm", 0, 1000, small_products)
+
 expect_added("dgeev", 0, 2, lambda: np.linalg.eigvals(a))
 
 
