@@ -5,6 +5,7 @@
 #include "cblas_shim/imports.hpp"
 #include "host/binding/fork_barrier.hpp"
 #include "host/binding/identity.hpp"
+#include "host/spare_core.hpp"
 
 namespace offblas {
 namespace {
@@ -60,6 +61,7 @@ void Process::watch_forks() {
 
 void Process::reset_in_child() {
   ForkBarrier::after_fork_in_child();
+  SpareCore::reset_in_child();
   if (Process* process = instance_) {
     process->report_.reset_in_child();
     for (Dispatcher* dispatcher : process->dispatchers_) {

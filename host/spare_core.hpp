@@ -8,28 +8,40 @@ namespace offblas {
 // process, so only one thread at a time lowers it.
 class SpareCore {
  public:
-  SpareCore(const HostKind& host, bool is_wanted) : host_(host) {
-    if (!is_wanted || host.set_thread_count == nullptr || is_taken_.test_and_set()) return;
-    threads_ = std::max(1, host.thread_count());
-    if (threads_ > 1) host.set_thread_count(threads_ - 1);
+  SpareCore(const HostKind& host, bool is_wanted) {
+    void* nobody = nullptr;
+    if (!is_wanted || host.set_thread_count == nullptr ||
+        !holder_.compare_exchange_strong(nobody, this))
+      return;
+    full_count_ = host.thread_count();
+    if (full_count_ <= 1) return;
+    lowered_host_ = &host;
+    host.set_thread_count(full_count_ - 1);
   }
   SpareCore(const SpareCore&) = delete;
   SpareCore& operator=(const SpareCore&) = delete;
 
+  // A forked child inherits the lowered count, but not the thread whose scope would restore it.
+  static void reset_in_child() { give_back(); }
+
  private:
-  static void restore(void* scope) {
-    const HostKind& host = static_cast<SpareCore*>(scope)->host_;
-    const int threads = static_cast<SpareCore*>(scope)->threads_;
-    if (threads == 0) return;
+  static void give_back() {
     // A count that the program has set meanwhile stands.
-    if (host.thread_count() == threads - 1) host.set_thread_count(threads);
-    is_taken_.clear();
+    if (const HostKind* host = lowered_host_;
+        host != nullptr && host->thread_count() == full_count_ - 1)
+      host->set_thread_count(full_count_);
+    lowered_host_ = nullptr;
+    holder_ = nullptr;
   }
 
-  static constinit inline std::atomic_flag is_taken_;
-  const HostKind& host_;
-  int threads_ = 0;  // Zero unless this scope has taken the core.
-  ScopeExit exit_{restore, this};
+  static void leave(void* scope) {
+    if (holder_ == scope) give_back();
+  }
+
+  static constinit inline std::atomic<void*> holder_ = nullptr;  // The scope that has the core.
+  static constinit inline std::atomic<const HostKind*> lowered_host_ = nullptr;
+  static constinit inline std::atomic<int> full_count_ = 0;
+  ScopeExit exit_{leave, this};
 };
 
 }  // namespace offblas
