@@ -102,7 +102,10 @@ std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int c
   auto found = recent.find(key);
   if (!found) {
     PricedShape fresh{key, {}, 0, {}};
+    double launches_tried = 0;
     fresh.blocking = choose_blocking(matrix(), key.kernel, key.limits, [&](const Blocking& each) {
+      // Narrowing the blocks of a huge matrix that does not fit would take minutes of dry runs.
+      if ((launches_tried += fresh.cost.launches) > 1e6) return PoolBytes{key.limits.total + 1};
       const auto [memory, cost] = dry_run(each);
       fresh.device_bytes = total_of(memory.pool_bytes());
       fresh.cost = cost;
