@@ -13,6 +13,7 @@
 #include "bench/tables.hpp"
 #include "bench/whole_call.hpp"
 #include "system/files.hpp"
+#include "system/text.hpp"
 
 namespace offblas::bench {
 namespace {
@@ -192,7 +193,7 @@ int main(int argc, char** argv) {
   try {
     return offblas::bench::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "offblas bench: %s\n", error.what());
+    std::fprintf(stderr, "offblas bench: %s\n", offblas::printable(error.what()).c_str());
     return dynamic_cast<const std::invalid_argument*>(&error) != nullptr ? 2 : 1;
   }
 }

@@ -67,10 +67,10 @@ int list_database(bool as_json) {
     }
     list.push_back(entry);
     if (as_json) continue;
-    fmt::print("{:<12}{}\n", name_of(file.rank), file.name);
+    print_line("{:<12}{}", name_of(file.rank), file.name);
     for (const char* key : {"match", "source", "error"}) {
       if (entry[key].is_null()) continue;
-      fmt::print("{:<14}{}: {}\n", "", key,
+      print_line("{:<14}{}: {}", "", key,
                  entry[key].is_string() ? entry[key].get<std::string>() : entry[key].dump());
     }
   }
@@ -116,7 +116,7 @@ int export_database(const std::string& file) {
 int import_database(const std::string& file) {
   const Settings settings = settings_from_environment();
   for (const auto& [stem, content] : files_in(file)) {
-    fmt::print("Imported into {}\n",
+    print_line("Imported into {}",
                store(settings.database.user, {stem, content["match"]}, content));
   }
   return 0;
@@ -124,8 +124,8 @@ int import_database(const std::string& file) {
 
 int reset_database() {
   const std::string backup = back_up(settings_from_environment().database.user);
-  fmt::print("{}\n", backup.empty() ? "There was nothing to reset."
-                                    : "Reset. Your files are now in " + backup);
+  print_line("{}", backup.empty() ? "There was nothing to reset."
+                                  : "Reset. Your files are now in " + backup);
   return 0;
 }
 

@@ -57,7 +57,7 @@ void print_workers(const Json& workers) {
                : clients.empty() ? "idle; `offblas stop` ends it"
                                  : "serving");
     for (const Json& client : clients) {
-      fmt::print("       {} {}, {:.0f} MiB on the device\n", client["pid"].get<int>(),
+      print_line("       {} {}, {:.0f} MiB on the device", client["pid"].get<int>(),
                  client["name"].get<std::string>(),
                  client["device_bytes"].get<double>() / (1 << 20));
     }
@@ -95,11 +95,11 @@ void print_table(const Json& devices, const Settings& settings) {
     const auto text = [&](const char* key) { return device[key].get<std::string>(); };
     const bool selected = device["selected"];
     any_selected |= selected;
-    fmt::print("{} {}  {}\n     {}, {} compute units, {:.1f} GiB, {}\n     {} {}; profile {}\n",
-               selected ? '*' : ' ', device["index"].get<int>(), text("name"), text("type"),
+    print_line("{} {}  {}", selected ? '*' : ' ', device["index"].get<int>(), text("name"));
+    print_line("     {}, {} compute units, {:.1f} GiB, {}", text("type"),
                device["compute_units"].get<int>(), device["memory_bytes"].get<double>() / (1 << 30),
-               device["fp64"] ? "s, d, c and z" : "s and c (no fp64)", text("platform"),
-               text("driver"), text("profile"));
+               device["fp64"] ? "s, d, c and z" : "s and c (no fp64)");
+    print_line("     {} {}; profile {}", text("platform"), text("driver"), text("profile"));
     print_workers(device["workers"]);
   }
   if (any_selected) {
@@ -107,7 +107,7 @@ void print_table(const Json& devices, const Settings& settings) {
   } else if (devices.empty()) {
     fmt::print("No OpenCL device: every call runs on the host. Install the GPU's OpenCL driver.\n");
   } else if (!settings.device.empty()) {
-    fmt::print("None matches OFFBLAS_DEVICE={}: every call runs on the host.\n", settings.device);
+    print_line("None matches OFFBLAS_DEVICE={}: every call runs on the host.", settings.device);
   } else {
     fmt::print("No GPU: every call runs on the host. OFFBLAS_MODE=device uses a CPU device too.\n");
   }

@@ -47,8 +47,8 @@ class Doctor {
     findings_.push_back(
         {{"topic", topic}, {"ok", remedy.empty()}, {"finding", finding}, {"remedy", remedy}});
     if (as_json_) return;
-    fmt::print("{:<8} {}: {}\n", remedy.empty() ? "ok" : "PROBLEM", topic, finding);
-    if (!remedy.empty()) fmt::print("{:<8} To mend it: {}.\n", "", remedy);
+    print_line("{:<8} {}: {}", remedy.empty() ? "ok" : "PROBLEM", topic, finding);
+    if (!remedy.empty()) print_line("{:<8} To mend it: {}.", "", remedy);
     std::fflush(stdout);
   }
 

@@ -109,14 +109,14 @@ void print_text(const Json& all, const Question& question) {
     return fmt::format("{:10.3f} ms", seconds.get<double>() * 1e3);
   };
   const auto row = [](const char* label, const std::string& time, const std::string& note = "") {
-    fmt::print("{:<13}{}{}{}\n", label, time, note.empty() ? "" : "  ", note);
+    print_line("{:<13}{}{}{}", label, time, note.empty() ? "" : "  ", note);
   };
   const auto trust = [](const Json& backend) {
     return backend["measured"] ? "measured here" : "not measured here; run `offblas tune`";
   };
   const bool is_estimate = !all["estimate_for"].is_null();
-  if (is_estimate) fmt::print("Estimates for {}.\n", text(all["estimate_for"]));
-  fmt::print("{}: {}, because {}\n", question.text, text(all["decision"]), text(all["reason"]));
+  if (is_estimate) print_line("Estimates for {}.", text(all["estimate_for"]));
+  print_line("{}: {}, because {}", question.text, text(all["decision"]), text(all["reason"]));
   if (!question.task) return;
   fmt::print("\n");
   const Json& host = all["host"];
@@ -140,8 +140,8 @@ void print_text(const Json& all, const Question& question) {
     row("  start-up", ms(device["start_seconds"]),
         "not included: once, and only if calls would repay it");
   }
-  fmt::print("\nprofile      {}\n",
-             fmt::join(all["profile"].get<std::vector<std::string>>(), " < "));
+  fmt::print("\n");
+  print_line("profile      {}", fmt::join(all["profile"].get<std::vector<std::string>>(), " < "));
   fmt::print("crossover    a square {} {}\n", question.routine,
              all["crossover"].is_null()
                  ? "stays on the host at any size"

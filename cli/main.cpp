@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
+#include "system/text.hpp"
 
 namespace {
 
@@ -163,7 +164,7 @@ int main(int argc, char** argv) {
   try {
     return dispatch(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "offblas: %s\n", error.what());
+    std::fprintf(stderr, "offblas: %s\n", offblas::printable(error.what()).c_str());
     return 1;
   }
 }

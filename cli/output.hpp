@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "system/text.hpp"
+
 namespace offblas::cli {
 
 using Json = nlohmann::ordered_json;
@@ -16,9 +18,17 @@ inline bool errors_go_to_terminal() {
 
 inline constexpr const char* kClearLine = "\r\033[K";
 
-// Names from drivers and file systems need not be valid UTF-8.
+// For a line that holds text from a file, a driver or another process, whose control characters a
+// terminal would obey.
+template <class... Arguments>
+void print_line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  fmt::print("{}\n", printable(fmt::format(format, std::forward<Arguments>(arguments)...)));
+}
+
+// Names from drivers and file systems need not be valid UTF-8. Only ASCII output has DEL and the C1
+// controls escaped.
 inline std::string json_text(const Json& value, int indent = -1) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+  return value.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
 inline void print_json(const Json& value) { fmt::print("{}\n", json_text(value, 2)); }

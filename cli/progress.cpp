@@ -33,16 +33,15 @@ Progress::Progress(const Budget& budget) : budget_(budget), has_bar_(errors_go_t
 
 void Progress::print(const std::string& line) {
   const std::lock_guard lock(mutex_);
-  write_whole(STDERR_FILENO, (has_bar_ ? kClearLine : "") + line + "\n");
+  write_whole(STDERR_FILENO, (has_bar_ ? kClearLine : "") + printable(line) + "\n");
 }
 
 void Progress::device_chosen(std::size_t index, const DeviceState& device) {
   const DeviceInfo& info = device.info;
-  print(
-      fmt::format("Tuning device {}: {} ({}), {} {}\nStarting from the profile {}, for at most {}. "
-                  "Ctrl-C keeps what was found.",
-                  index, info.name.str(), name_of(info.type), info.platform.str(),
-                  info.driver.str(), device.profile.name(), minutes(budget_.total())));
+  print(fmt::format("Tuning device {}: {} ({}), {} {}", index, info.name.str(), name_of(info.type),
+                    info.platform.str(), info.driver.str()));
+  print(fmt::format("Starting from the profile {}, for at most {}. Ctrl-C keeps what was found.",
+                    device.profile.name(), minutes(budget_.total())));
 }
 
 void Progress::stage_began(const std::string& stage) {

@@ -5,7 +5,6 @@
 #include "cli/summary/text.hpp"
 #include "system/files.hpp"
 #include "system/report_file.hpp"
-#include "system/text.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -18,7 +17,7 @@ std::optional<TraceFile> trace_for(const Summary& summary, const std::string& na
     if (std::error_code ignored; std::filesystem::exists(summary.trace_file, ignored))
       return TraceFile::read(summary.trace_file);
   } catch (const std::exception& error) {
-    log.warn("leaving out the timeline: " + printable(error.what()));
+    log.warn("leaving out the timeline: " + std::string(error.what()));
   }
   return std::nullopt;
 }

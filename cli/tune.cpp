@@ -82,10 +82,11 @@ Json json_of(const TuningResult& result) {
 }
 
 void print_table(const TuningResult& result) {
-  fmt::print("\n{}: {} candidates tried\n", result.device.name.str(), result.candidates_tried);
+  fmt::print("\n");
+  print_line("{}: {} candidates tried", result.device.name.str(), result.candidates_tried);
   if (!result.failures.empty()) fmt::print("\nThese failed, and were passed over:\n");
   for (const auto& [candidate, reason] : result.failures)
-    fmt::print("  {}: {}\n", candidate, reason.substr(0, reason.find('\n')));
+    print_line("  {}: {}", candidate, reason.substr(0, reason.find('\n')));
   const auto line = [](const auto&... cells) {
     fmt::print("{:<24}{:<8}{:>10}{:>10}{:>11}  {}\n", cells...);
   };
@@ -104,9 +105,8 @@ void print_table(const TuningResult& result) {
            figures->kernel ? describe(*figures->kernel) : "none works");
     }
   }
-  fmt::print(
-      "\nThe crossover is the size from which a square GEMM goes to the device.\nStored in {}\n",
-      fmt::join(result.files, " and "));
+  fmt::print("\nThe crossover is the size from which a square GEMM goes to the device.\n");
+  print_line("Stored in {}", fmt::join(result.files, " and "));
   if (interrupted) fmt::print("Interrupted. The next run goes on from here.\n");
 }
 

@@ -8,13 +8,14 @@
 #include <string>
 
 #include "system/files.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
 namespace {
 
 void write_line(std::string_view message) {
   const int saved_errno = errno;
-  write_whole(STDERR_FILENO, "offblas: " + std::string(message) + "\n");
+  write_whole(STDERR_FILENO, "offblas: " + printable(message) + "\n");
   errno = saved_errno;
 }
 

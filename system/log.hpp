@@ -6,7 +6,8 @@ namespace offblas {
 
 enum class LogLevel { off, warn, calls };
 
-// Writes lines to standard error, past the host program's own buffers.
+// Writes lines to standard error, past the host program's own buffers. A message may quote a file,
+// so its control characters are replaced.
 struct Log {
   LogLevel level = LogLevel::warn;
 

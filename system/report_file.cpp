@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "system/files.hpp"
-#include "system/text.hpp"
 
 namespace offblas {
 
@@ -37,7 +36,7 @@ void for_each_report_line(const std::string& path, const Log& log,
     } catch (const std::exception& error) {
       if (++bad_lines > kMaxWarnings) return;
       log.warn("passing over line " + std::to_string(number) + " of " + path + ": " +
-               printable(std::string_view(error.what()).substr(0, 300)));
+               std::string(error.what()).substr(0, 300));
     }
   };
   std::string pending;

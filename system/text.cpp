@@ -2,9 +2,33 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdio>
 
 namespace offblas {
+namespace {
+
+// The bytes of the UTF-8 sequence with which the text begins, or 1 if it begins with none.
+std::size_t character_length(std::string_view text) {
+  const auto leading_ones = [](char byte) {
+    return static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(byte)));
+  };
+  const std::size_t length = leading_ones(text.front());
+  const bool is_sequence = length >= 2 && length <= std::min<std::size_t>(4, text.size()) &&
+                           std::ranges::all_of(text.substr(1, length - 1),
+                                               [&](char byte) { return leading_ones(byte) == 1; });
+  return is_sequence ? length : 1;
+}
+
+// The C0 and C1 controls and DEL. A terminal may obey a C1 control both in UTF-8 and as a lone
+// byte.
+bool is_control(std::string_view character) {
+  const auto last = static_cast<unsigned char>(character.back());
+  return (character.size() == 1 || character.front() == '\xc2') &&
+         (last < 0x20 || (last >= 0x7f && last < 0xa0));
+}
+
+}  // namespace
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
@@ -28,13 +52,15 @@ std::string folded(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  std::string shown(text);
-  for (std::size_t i = 0; i < shown.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    // UTF-8 writes the second set of them in two bytes.
-    const bool is_of_second_set = i > 0 && text[i - 1] == '\xc2' && byte >= 0x80 && byte < 0xa0;
-    if (is_of_second_set) shown[i - 1] = '?';
-    if (byte < 0x20 || byte == 0x7f || is_of_second_set) shown[i] = '?';
+  std::string shown;
+  while (!text.empty()) {
+    const std::string_view character = text.substr(0, character_length(text));
+    text.remove_prefix(character.size());
+    if (character == "\n" || character == "\t") {
+      shown += ' ';
+    } else {
+      shown += is_control(character) ? "?" : character;
+    }
   }
   return shown;
 }

@@ -11,7 +11,8 @@ std::vector<std::string> split(std::string_view text, char separator);
 // Without surrounding blanks, in lower case.
 std::string folded(std::string_view text);
 
-// With a ? for each control character, which a terminal would obey.
+// One line that a terminal only shows: newlines and tabs become spaces, and any other control
+// character a question mark.
 std::string printable(std::string_view text);
 
 // Sixteen hexadecimal digits, to tell texts apart.

@@ -7,9 +7,10 @@ namespace {
 
 using nlohmann::json;
 
+// In ASCII, which escapes all control characters: the text may go to a terminal.
 std::string text_at(const json& value, const std::string& indent) {
   if (!value.is_structured() || value.empty())
-    return value.dump(-1, ' ', false, json::error_handler_t::replace);
+    return value.dump(-1, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace);
   std::vector<std::string> entries;
   std::ptrdiff_t leading = 0;
   for (const auto& item : value.items()) {

@@ -93,6 +93,24 @@ TEST_F(Db, AnImportStaysInTheFolder) {
   EXPECT_THAT(db("import odd.json").out, HasSubstr("data/offblas/up.json"));
 }
 
+TEST_F(Db, NoCommandPrintsAFilesControlCharacters) {
+  const std::string odd = "\033[2J\x7f\xc2\x9b\r";
+  const json sound{{"format_version", 1}, {"match", json::object()}, {"source", odd}, {odd, odd}};
+  sandbox.write("data/offblas/sound" + odd + ".json", sound.dump());
+  sandbox.write("data/offblas/broken" + odd + ".json", "\x7f\x9b");
+  sandbox.write("export.json", json{{"format_version", 1}, {"files", {{odd, sound}}}}.dump());
+  sandbox.write("bad.json",
+                json{{"format_version", 1}, {"files", {{odd, std::string(2 << 20, 'x')}}}}.dump());
+  for (const char* command :
+       {"db list", "db list --json", "db show", "db export", "db import export.json",
+        "db import bad.json", "devices", "explain dgemm 100"}) {
+    const Outcome outcome = sandbox.shell({{"OFFBLAS_MODE", "device"}}, cli_path() + " " + command);
+    const std::string text = outcome.out + outcome.err;
+    EXPECT_THAT(text, HasSubstr("[2J")) << command;
+    EXPECT_EQ(text.find_first_of("\033\x7f\x9b\r"), std::string::npos) << command;
+  }
+}
+
 TEST_F(Db, ListNamesEachFileWithItsLayerOrItsFault) {
   sandbox.write("site/offblas/a.json", R"({"format_version": 1, "match": {}})");
   sandbox.write("data/offblas/b.json", "{");
