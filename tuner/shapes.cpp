@@ -13,6 +13,7 @@ namespace {
 using Sizes = std::array<Index, 3>;
 
 constexpr std::size_t kMaxShapes = 3;
+constexpr std::size_t kMaxShapesInReport = 500'000;  // Of one precision.
 constexpr Seconds kTimedSeconds = 0.02;
 constexpr Index kMaxOperandBytes = Index{768} << 20;
 
@@ -35,6 +36,8 @@ void add_line(const nlohmann::json& line, PerPrecision<std::map<Sizes, double>>&
       if (routine.ends_with("rf") || routine.ends_with("sv"))
         sizes[2] = std::min(sizes[2], kUsualBlockColumns);
       work[index_of(*precision)][sizes] += weight;
+      if (work[index_of(*precision)].size() > kMaxShapesInReport)
+        throw std::length_error("there are more than 500,000 shapes");
     }
   }
 }

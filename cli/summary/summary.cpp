@@ -9,7 +9,8 @@ namespace {
 using nlohmann::json;  // An ordered object would take quadratic time to parse.
 
 constexpr std::size_t kMaxProcesses = 2'000'000, kMaxPlaces = 100'000, kMaxRoutines = 1000;
-constexpr std::size_t kMaxBins = 1000;  // Of one routine. Further ones only lose their detail.
+// Of one routine. Further ones only lose their detail.
+constexpr std::size_t kMaxSizeBins = 1000, kMaxReasonBins = 100;
 
 const json& field_at(const json& fields, const char* key) {
   static const json absent;
@@ -77,11 +78,11 @@ RoutineSummary routine_from(const json& fields) {
 }
 
 template <class Bins>
-void add_bins(const Bins& from, Bins& to) {
+void add_bins(const Bins& from, Bins& to, std::size_t most) {
   for (const auto& [key, bin] : from) {
     if (const auto known = to.find(key); known != to.end()) {
       known->second.add(bin);
-    } else if (to.size() < kMaxBins) {
+    } else if (to.size() < most) {
       to.emplace(key, bin);
     }
   }
@@ -132,8 +133,8 @@ void Summary::add(std::string_view line) {
     RoutineSummary& sum = routines[name];
     sum.add(routine);
     sum.emulated_calls += routine.emulated_calls;
-    add_bins(routine.host_reasons, sum.host_reasons);
-    add_bins(routine.sizes, sum.sizes);
+    add_bins(routine.host_reasons, sum.host_reasons, kMaxReasonBins);
+    add_bins(routine.sizes, sum.sizes, kMaxSizeBins);
     process.add(routine);
   }
   if (place.device) devices.insert(*place.device);

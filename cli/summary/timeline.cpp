@@ -1,25 +1,13 @@
 #include "cli/summary/timeline.hpp"
 
-#include <filesystem>
-#include <fstream>
 #include <map>
 
 #include "cli/summary/html.hpp"
-#include "system/files.hpp"
 
 namespace offblas::cli {
 namespace {
 
-using nlohmann::json;
-
 constexpr int kLabelWidth = 210, kColumns = 750, kTrackHeight = 14, kMaxTracksShown = 48;
-
-// Numbers things in the order in which they are first met.
-template <class Key>
-std::uint16_t number_of(const Key& key, std::map<Key, std::uint16_t>& known) {
-  if (known.size() == UINT16_MAX) throw std::length_error("it has too many tracks or activities");
-  return known.try_emplace(key, known.size()).first->second;
-}
 
 // A call's own span is only the ground for the others.
 std::string colour_of(const TraceFile& trace, std::size_t activity) {
@@ -65,45 +53,6 @@ std::string picture_of(const TraceFile& trace, Seconds begin, Seconds end, std::
 }
 
 }  // namespace
-
-TraceFile TraceFile::read(const std::string& path) try {
-  if (std::filesystem::file_size(path) > 256 << 20)
-    throw std::length_error("it is larger than 256 MiB");
-  std::ifstream file(path);
-  if (!file) throw std::runtime_error(error_text(errno));
-  TraceFile trace;
-  using Thread = std::pair<Index, Index>;
-  std::map<Thread, std::uint16_t> tracks;
-  std::map<std::string, std::uint16_t> activities;
-  std::map<Thread, std::string> names;
-  // Each event is taken as it ends and then dropped, since a trace may be large.
-  const auto take = [&](int depth, json::parse_event_t event, json& value) {
-    if (depth > 4) throw std::invalid_argument("it is nested too deeply");
-    if (depth != 1 || event != json::parse_event_t::object_end)
-      return depth != 1 || event == json::parse_event_t::object_start;
-    const Thread thread{value.at("pid"), value.at("tid")};
-    const std::uint16_t track = number_of(thread, tracks);
-    if (value.at("ph") == "M") {
-      names[thread] = value.at("args").at("name").get<std::string>().substr(0, 64);
-    } else if (const double start = value.at("ts"), length = value.at("dur");
-               std::abs(start) < 1e18 && length >= 0 && length < 1e18) {
-      const std::string name = value.at("name").get<std::string>().substr(0, 64);
-      trace.spans.push_back(
-          {start / 1e6, (start + length) / 1e6, track, number_of(name, activities)});
-    }
-    return false;
-  };
-  if (!json::parse(file, take).is_array() || trace.spans.empty())
-    throw std::invalid_argument("it has no spans");
-  trace.tracks.resize(tracks.size());
-  for (const auto& [thread, index] : tracks)
-    trace.tracks[index] = fmt::format("{} (pid {})", names[thread], thread.first);
-  trace.activities.resize(activities.size());
-  for (const auto& [name, index] : activities) trace.activities[index] = name;
-  return trace;
-} catch (const std::exception& error) {
-  throw std::runtime_error("cannot read the trace " + path + ": " + error.what());
-}
 
 std::string timeline_html(const TraceFile& trace) {
   using Span = TraceFile::Span;

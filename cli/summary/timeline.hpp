@@ -1,26 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <string>
-#include <vector>
 
-#include "problem/precision.hpp"
+#include "cli/summary/trace_file.hpp"
 
 namespace offblas::cli {
-
-// The spans of a file that was written under OFFBLAS_TRACE.
-struct TraceFile {
-  // Throws with the cause.
-  static TraceFile read(const std::string& path);
-
-  struct Span {
-    Seconds start, end;
-    std::uint16_t track, activity;  // Indices into the lists below.
-  };
-
-  std::vector<std::string> tracks, activities;
-  std::deque<Span> spans;
-};
 
 // Pictures in SVG, under headings: of all the spans, and of the longest call.
 std::string timeline_html(const TraceFile& trace);

@@ -160,6 +160,11 @@ Section estimate_of(const Summary& summary, const Estimate& estimate) {
                     "start takes about {}.",
                     duration(new_wall), duration(wall), duration(estimate.start_seconds)));
   }
+  if (estimate.unpriced_sizes > 0) {
+    section.lines_after.push_back(fmt::format(
+        "There are too many sizes to price. The {} that took least time are left on the host.",
+        estimate.unpriced_sizes));
+  }
   return section;
 }
 

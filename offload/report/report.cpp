@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <memory>
 #include <stdexcept>
@@ -35,6 +36,14 @@ void* map_new_file(std::string& path) {
           : MAP_FAILED;
   if (memory == MAP_FAILED) unlink(path.c_str());
   return memory;
+}
+
+// A full disk or a limit on file size leaves a file so.
+bool ends_within_a_line(int file) {
+  struct stat status {};
+  char last = '\n';
+  return fstat(file, &status) == 0 && status.st_size > 0 &&
+         pread(file, &last, 1, status.st_size - 1) == 1 && last != '\n';
 }
 
 }  // namespace
@@ -93,12 +102,21 @@ std::size_t Report::shard() {
 
 void append_to_report(const std::string& path, std::string_view lines) {
   if (lines.empty()) return;
+  const auto failure = [&] {
+    return std::runtime_error("cannot write OFFBLAS_REPORT=" + path + ": " + error_text(errno));
+  };
   const Descriptor file(
       open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
+  if (!file) throw failure();
   // On NFS, appends from several nodes overwrite each other unless they take turns.
-  if (file) wait_for_lock(file.get(), LockOwner::process, 1);
-  if (!file || !write_whole(file.get(), lines))
-    throw std::runtime_error("cannot write OFFBLAS_REPORT=" + path + ": " + error_text(errno));
+  wait_for_lock(file.get(), LockOwner::process, 1);
+  // A descriptor of its own, since a report may be a pipe, or only writable. It stays open until
+  // the write is done, since closing it would release the lock.
+  struct stat status {};
+  const bool is_regular = fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode);
+  const Descriptor reader(is_regular ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+  const std::string text = (ends_within_a_line(reader.get()) ? "\n" : "") + std::string(lines);
+  if (!write_whole(file.get(), text)) throw failure();
 }
 
 TimedCall::TimedCall(Ledger* ledger, RoutineId id) : ledger_(ledger) {

@@ -75,15 +75,24 @@ void append_trace(Timeline& timeline, std::size_t device, const std::string& pat
                          ? lseek(file.get(), 0, SEEK_END)
                          : -1;
   if (size < 0) throw failure(error_text(errno));
+  // New events take the place of the closing bracket.
+  const std::string_view old_ending = size == 0 ? "" : kEnding;
+  const off_t last = size - std::ssize(old_ending);
   if (size == 0) {
     text.front() = '[';
   } else {
-    const off_t last = size - std::ssize(kEnding);
     if (lseek(file.get(), last, SEEK_SET) < 0 || read_all(file.get(), kEnding.size()) != kEnding)
       throw failure("it holds something other than a trace");
     lseek(file.get(), last, SEEK_SET);
   }
-  if (!write_whole(file.get(), text.append(kEnding))) throw failure(error_text(errno));
+  if (!write_whole(file.get(), text.append(kEnding))) {
+    const int cause = errno;
+    // On a full disk, undo the partial write: nobody could read or continue a trace that is cut
+    // short.
+    if (ftruncate(file.get(), size) == 0 && lseek(file.get(), last, SEEK_SET) == last)
+      write_whole(file.get(), old_ending);
+    throw failure(error_text(cause));
+  }
   unlock_descriptor(file.get());  // A fork may have kept the descriptor.
 }
 

@@ -1,8 +1,11 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "offload/report/report.hpp"
+#include "offload/transport/trace.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace offblas::test {
@@ -217,6 +220,68 @@ TEST_F(Summarising, ThePageDrawsARealTrace) {
   EXPECT_THAT(run.err, ContainsRegex("dgemm +2 +0"));
   EXPECT_THAT(offblas("report --html kept").out,
               ContainsRegex("The longest call.*link up.*<title>multiply</title>"));
+}
+
+TEST_F(Summarising, ALineThatWasCutShortSparesTheNext) {
+  const std::string path = sandbox.write("calls", R"({"pid":1,"node":"v)");
+  append_to_report(path, "first\n");
+  append_to_report(path, "second\n");
+  EXPECT_EQ(sandbox.read("calls"), "{\"pid\":1,\"node\":\"v\nfirst\nsecond\n");
+}
+
+TEST_F(Summarising, ATraceOutlastsAWriteThatWasCutShort) {
+  sandbox.run({}, [&] {
+    const auto timeline = std::make_unique<Timeline>();
+    const auto append = [&] {
+      timeline->add({Activity::upload, 0, 1, 2, 0});
+      append_trace(*timeline, 0, "trace");
+    };
+    append();
+    const std::string whole = sandbox.read("trace");
+    rlimit usual{};
+    getrlimit(RLIMIT_FSIZE, &usual);
+    const rlimit full{.rlim_cur = whole.size() + 20, .rlim_max = usual.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &full);
+    EXPECT_THROW(append(), std::runtime_error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    EXPECT_EQ(sandbox.read("trace"), whole);
+  });
+}
+
+TEST_F(Summarising, AHugeEventInATraceIsRefusedInLittleMemory) {
+  sandbox.write(
+      "calls",
+      R"({"pid": 1, "faults": 0, "routines": {"sdot": {"device_calls": 0, "host_calls": 9}}})");
+  const std::string limit = is_sanitized() ? "" : "ulimit -v 131072; ";
+  for (const auto& [start, filling] :
+       Environment{{R"([{"args": [)", "1,"}, {R"([{"a": [)", "{},"}, {R"([{"name": ")", "x"}}) {
+    std::string trace = filling;
+    while (trace.size() < 16 << 20) trace += trace;
+    sandbox.write("trace", start + trace);
+    EXPECT_THAT(sandbox.shell({}, limit + cli_path() + " report --html --trace trace calls").err,
+                HasSubstr("an event is longer than 1 MiB"));
+  }
+}
+
+// The eigenproblem fits at no width of block, and each narrower one takes a longer dry run.
+TEST_F(Summarising, AnEstimateOfManySizesPricesTheCostliest) {
+  nlohmann::json report{{"pid", 1}, {"faults", 0}, {"wall_seconds", 1e6}};
+  const auto add_bin = [&](const std::string& routine, std::vector<int> sizes, double seconds) {
+    nlohmann::json& fields = report["routines"][routine];
+    fields.update({{"device_calls", 0}, {"host_calls", 1000}, {"host_seconds", 1e5}});
+    fields["sizes"].push_back(
+        {{"sizes", sizes}, {"calls", 1}, {"flops", 1e12}, {"host_seconds", seconds}});
+  };
+  for (const char* routine : {"dgesv", "dposv", "cgesv", "cposv"}) {
+    for (int order = 1; order <= 1 << 13; order *= 2) add_bin(routine, {order, order}, 1e-9);
+  }
+  add_bin("ssyevd", {90'000}, 1);
+  add_bin("zgemm", {8000, 8000, 8000}, 100);
+  sandbox.write("calls", report.dump());
+  const Outcome outcome =
+      sandbox.shell({}, "ulimit -t 20; " + cli_path() + " report --json --as nvidia-sm100 calls");
+  ASSERT_EQ(outcome.status, 0);
+  EXPECT_EQ(nlohmann::json::parse(outcome.out)["estimate"]["routines"]["zgemm"]["device_calls"], 1);
 }
 
 TEST_F(Summarising, InputPastALimitIsRefused) {
