@@ -19,7 +19,7 @@ target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_compile_options(offblas_tests PRIVATE -O0)
 set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cpp support/dense_algebra.cpp support/matrix.cpp
                             support/jacobi.cpp support/solver_trial.cpp
-                            routines/numerics_test.cpp faults/check_test.cpp
+                            routines/numerics_test.cpp routines/tall_design_test.cpp faults/check_test.cpp
                             faults/element_fault_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # In a batch of files, a helper would hide a name of the product from other tests, so helpers take
 # names of their own.

@@ -16,6 +16,11 @@ constexpr double kLeastNorm = 0x1p-900;
 // further down than this, so that no square in the secular equation leaves the range.
 constexpr double kNegligible = 0x1p-50, kLeastScale = 0x1p-60;
 
+// Whether a rotation can move all of z from one of two poles to the other, at a negligible cost.
+bool are_close(double gap, double lower_z, double upper_z, double tolerance) {
+  return std::abs(gap * lower_z * upper_z) <= tolerance * (lower_z * lower_z + upper_z * upper_z);
+}
+
 }  // namespace
 
 // stedc halves until its largest part is a leaf, and bdsdc until its average part is one.
@@ -86,14 +91,13 @@ Merge::Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& s
           std::max(norm_on_host, scale_ * limits.largest_element * std::abs(pairs.back().z));
   }
   const double coupling = is_bidiagonal_ ? length : rho_;
-  z_that_host_deflates_ =
-      8 * unit_roundoff(matrix.precision) * norm_on_host / std::max(coupling, tolerance);
   std::ranges::stable_sort(pairs, {}, &Pair::value);
   after_ = before_ = deflate(pairs, coupling, tolerance);
   for (const Pair& pair : std::span(before_).first(kept_)) {
     poles_.push_back(pair.value);
     z_.push_back(pair.z);
   }
+  predict_deflation_of_host(coupling, 8 * unit_roundoff(matrix.precision) * norm_on_host);
   exact_z_.resize(kept_);
   roots_.resize(kept_);
   inverse_norms_.resize(kept_);
@@ -127,7 +131,7 @@ std::vector<Merge::Pair> Merge::deflate(std::span<const Pair> ascending, double 
     } else if (kept.size() > (is_bidiagonal_ ? 1 : 0)) {
       Pair& lower = kept.back();
       const double gap = pair.value - lower.value;
-      if (std::abs(gap * lower.z * pair.z) <= tolerance * (lower.z * lower.z + pair.z * pair.z)) {
+      if (are_close(gap, lower.z, pair.z, tolerance)) {
         const double sine = gather(lower, pair, /*is_right_only=*/false);
         pair.value = std::max(lower.value, pair.value - gap * sine * sine);
         lower.value += gap * sine * sine;
@@ -143,6 +147,44 @@ std::vector<Merge::Pair> Merge::deflate(std::span<const Pair> ascending, double 
   kept_ = std::ssize(kept);
   kept.insert(kept.end(), deflated.begin(), deflated.end());
   return kept;
+}
+
+// LAPACK's tolerance is wider, by far in single precision, and a vector that it deflates has not
+// the sign that the secular equation gives. So this goes through the poles as `deflate` would with
+// that tolerance, but follows only the largest element of each vector.
+void Merge::predict_deflation_of_host(double coupling, double tolerance) {
+  struct Vector {
+    Index pole;  // Of its largest element.
+    int sign;    // Of that element.
+  };
+  signs_on_host_.resize(kept_);
+  std::optional<Vector> lower;
+  double lower_z = 0;
+  for (Index pole = is_bidiagonal_ ? 1 : 0; pole < kept_; ++pole) {
+    if (coupling * std::abs(z_[pole]) <= tolerance) {
+      signs_on_host_[pole] = 1;
+      continue;
+    }
+    before_[pole].leaf_of_host = Spectrum::kMerged;
+    // bdsdc rotates only poles that are all but equal, whose vectors are arbitrary anyway.
+    if (is_bidiagonal_ || !lower ||
+        !are_close(poles_[pole] - poles_[lower->pole], lower_z, z_[pole], tolerance)) {
+      lower = {pole, 1};
+      lower_z = z_[pole];
+      continue;
+    }
+    // The deflated vector is cosine * lower + sine * upper, and cosine * upper - sine * lower
+    // stays.
+    const int cosine = z_[pole] < 0 ? -1 : 1, sine = lower_z < 0 ? 1 : -1;
+    if (std::abs(z_[pole]) > std::abs(lower_z)) {
+      signs_on_host_[lower->pole] = cosine * lower->sign;
+      lower = {pole, cosine};
+    } else {
+      signs_on_host_[pole] = sine;
+      lower->sign *= -sine;
+    }
+    lower_z = std::hypot(lower_z, z_[pole]);
+  }
 }
 
 bool Merge::advance(int pass, Index slot) {
@@ -174,13 +216,11 @@ bool Merge::finish_vector(Index slot) {
     left_squares += left_part;
     right_squares += right_part;
   });
-  // A vector that LAPACK would have deflated keeps the sign that it had in its half.
   const Index nearest = roots_[slot].origin == poles_[slot] ? slot : slot + 1;
   const double own_element = right_element(own, slot, nearest);
-  const bool host_deflates = std::abs(z_[nearest]) <= z_that_host_deflates_ &&
-                             2 * own_element * own_element > right_squares &&
-                             (!is_bidiagonal_ || nearest > 0);
-  const int sign = host_deflates && own_element < 0 ? -1 : 1;
+  const bool host_deflates =
+      signs_on_host_[nearest] != 0 && 2 * own_element * own_element > right_squares;
+  const int sign = host_deflates && signs_on_host_[nearest] * own_element < 0 ? -1 : 1;
 
   const auto scale = static_cast<double>(sign / std::sqrt(right_squares));
   inverse_norms_[slot] = {static_cast<double>(sign / std::sqrt(left_squares)), scale};

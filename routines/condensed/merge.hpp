@@ -84,6 +84,7 @@ class Merge {
 
   SecularEquation equation() const { return {poles_, z_, rho_, is_bidiagonal_}; }
   std::vector<Pair> deflate(std::span<const Pair> ascending, double coupling, double tolerance);
+  void predict_deflation_of_host(double coupling, double tolerance);
   bool finish_vector(Index slot);
 
   // Of the vector of the root in `slot`, before it is normalised.
@@ -98,11 +99,13 @@ class Merge {
   bool is_bidiagonal_;
   double scale_ = 1;  // A power of two. The values here are those of the matrix times it.
   double rho_ = 0;
-  double z_that_host_deflates_ = 0;
   Index kept_ = 0;
   std::vector<Pair> before_, after_;  // By slots.
   std::vector<double> poles_, z_, exact_z_;
   std::vector<std::array<double, 2>> inverse_norms_;  // Left and right.
+  // By poles: if LAPACK would deflate the vector that this pole dominates, the sign that it would
+  // give that element; else zero.
+  std::vector<int> signs_on_host_;
   std::vector<SecularRoot> roots_;
   std::vector<Rotation> rotations_;
   std::vector<Index> slot_of_column_;

@@ -83,13 +83,16 @@ bool Uniformity::is_ordinary() const {
 void Uniformity::for_each_panel(Stream& stream, Index columns, Index widest,
                                 const std::function<void(Range)>& reduce) const {
   const auto first_panel_in_pieces = [&] {
-    constexpr Index kNarrowest = 4;
-    for (Index begin = 0, end = kNarrowest; begin < widest; begin = end, end *= 2)
+    for (Index begin = 0, end = 1; begin < widest; begin = end, end *= 2)
       reduce({begin, std::min(end, widest)});
   };
   stream.make_room_for(first_panel_in_pieces);
-  if (!is_ordinary()) first_panel_in_pieces();
-  for_each_part({is_ordinary() ? 0 : widest, columns}, widest, reduce);
+  if (is_ordinary()) return for_each_part({0, columns}, widest, reduce);
+  // LAPACK updates a matrix of up to this order after every column.
+  constexpr Index kLargestUnblockedOrder = 128;
+  if (columns <= kLargestUnblockedOrder) return for_each_part({0, columns}, 1, reduce);
+  first_panel_in_pieces();
+  for_each_part({widest, columns}, widest, reduce);
 }
 
 bool Uniformity::has_underflowed(const Condensed& reduced) const {
@@ -98,9 +101,11 @@ bool Uniformity::has_underflowed(const Condensed& reduced) const {
   // below its top if that is shorter than `dropped`, which must be negligible beside the column.
   const double shortest_to_cube = std::cbrt(safe_minimum(precision));
   const double dropped = negligible_length(precision);
+  // In a dense matrix, a few elements that are tiny by chance make no column short.
+  const double smallest = is_well_connected ? smallest_scale() : smallest_element;
   return std::ranges::any_of(reduced.column_lengths(), [&](double length) {
     return (length > 0 && length < shortest_to_cube) ||
-           (smallest_element < dropped && length * unit_roundoff(precision) < dropped);
+           (smallest < dropped && length * unit_roundoff(precision) < dropped);
   });
 }
 

@@ -1,6 +1,5 @@
 // MKL's own spellings and its LAPACKE call its kernels directly, and so need exports of their own.
 
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -13,30 +12,6 @@
 
 namespace offblas::test {
 namespace {
-
-// One object that has both the Fortran routines and LAPACKE, as MKL is.
-void use_library_with_lapacke(Sandbox& sandbox, Precision precision) {
-  std::string source = R"(
-    #include <dlfcn.h>
-    typedef long L;
-    #define EACH(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l, T m, T n, T o, T p, \
-                    T q, T r, T s, T t, T u, T v, T w, T x, T y, T z, T zz
-    #define PASS(name)                                                                           \
-      L name(EACH(L), double first, double second, double third) {                               \
-        return ((L (*)())dlsym(dlopen(*#name == 'L' ? "liblapacke.so.3" : "libopenblas.so.0",    \
-                               RTLD_NOW), #name))(EACH(), first, second, third);                 \
-      }
-  )";
-  std::vector<std::string> routines = lapack_routines();
-  routines.insert(routines.end(), kEigenDrivers.begin(), kEigenDrivers.end());
-  routines.insert(routines.end(), {"laswp", "ormql", "sytrd", "ormtr", "gebrd", "ormbr", "gesdd",
-                                   "gesvd", "gelsd"});
-  for (const std::string& routine : routines) {
-    for (const char* form : {"PASS({}_)\n", "PASS(LAPACKE_{})\n", "PASS(LAPACKE_{}_work)\n"})
-      source += fmt::format(fmt::runtime(form), lapack_name(routine, precision));
-  }
-  use_openblas_with(sandbox, source);
-}
 
 const std::array kWaysAndLayouts{
     std::pair{Way::lower_case, false},   std::pair{Way::upper_case, false},

@@ -39,13 +39,6 @@ void make_kills_harmless() {
   ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
 
-// Thorough runs side by side make different trials.
-unsigned first_trial_seed() {
-  return is_thorough()
-             ? 10'000U * static_cast<unsigned>(testing::UnitTest::GetInstance()->random_seed())
-             : 0;
-}
-
 // Makes calls with one spoilt element each, on the device that the tests run on.
 class Saboteur {
  public:

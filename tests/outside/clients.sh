@@ -40,7 +40,7 @@ lapacke)
   ;;
 *)
   "$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
-  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv dtrsm zhemm dgesdd z{gesv,geqrf,ungqr,heevd,heevr,hegvd,gelsd} {s,z}{getrf,getrs,getri,potrf,potrs,trtrs})
+  command=("$2" "$here/work.py") routines=({s,d,c,z}gemm dsyrk dgemv dtrsm zhemm d{gesdd,sytrd,ormtr} z{gesv,geqrf,ungqr,heevd,heevr,hegvd,gelsd} {s,z}{getrf,getrs,getri,potrf,potrs,trtrs})
   ;;
 esac
 

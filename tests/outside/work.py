@@ -62,3 +62,9 @@ for dtype in (np.float32, np.complex128):
     values, vectors = linalg.eigh(hermitian / 60, definite)
     expect(definite @ vectors * values, hermitian / 60, vectors)
     expect(b[:40], a[:40], np.linalg.lstsq(a[:40], b[:40], rcond=None)[0])
+
+# Gauss-Hermite weights are tiny first components of a banded matrix's eigenvectors. The host's
+# driver keeps those, and its reduction and back-transformation can still run on the device.
+beside = np.sqrt(np.arange(1, 200))
+nodes, vectors = linalg.eigh(np.diag(beside, 1) + np.diag(beside, -1))
+np.testing.assert_allclose((vectors[0] ** 2 * np.exp(6 * nodes - 18)).sum(), 1, rtol=1e-9)

@@ -48,10 +48,12 @@ TEST_P(Eigenvalues, RangesGoByIndexOrByValue) {
       trial.vu = trial.vl + 0.25;
       EXPECT_THAT(trial.check().values, testing::IsEmpty());
       // The upper end belongs to the range, and the lower does not.
-      trial.matrix = spectrum;
-      trial.vl = 3;
-      trial.vu = 5;
-      EXPECT_THAT(trial.call(offblas_library()).values, testing::ElementsAre(4, 5));
+      EigenTrial exact(i % 2 == 0 ? "syevx" : "syevr", precision, n, random, 'N');
+      exact.matrix = spectrum;
+      exact.range = 'V';
+      exact.vl = 3;
+      exact.vu = 5;
+      EXPECT_THAT(exact.call(offblas_library()).values, testing::ElementsAre(4, 5));
     }
   });
 }
@@ -62,7 +64,8 @@ TEST_P(Eigenvalues, ARangeByValueMayBeginAtAnyColumn) {
   sandbox.run_on_device({}, [&] {
     Random random(8);
     EigenTrial trial("syevr", precision, kOrder, random);
-    trial.matrix = diagonal_matrix(kOrder, kOrder, [](Index k) { return k; });
+    trial.matrix = reflected_at_random(diagonal_matrix(kOrder, kOrder, [](Index k) { return k; }),
+                                       precision, random);
     trial.range = 'V';
     trial.vl = 0.5;
     trial.vu = kOrder;
@@ -72,39 +75,20 @@ TEST_P(Eigenvalues, ARangeByValueMayBeginAtAnyColumn) {
 
 TEST_P(Eigenvalues, HardMatricesAreWithinFourTimesTheHostsErrors) {
   constexpr Index kOrder = 273;
-  sandbox.run_on_device({}, [&] {
-    Random random(4);
-    for (const auto& [name, matrix] : hard_matrices(kOrder, kOrder, precision, random)) {
-      SCOPED_TRACE(name);
-      EigenTrial trial("syevd", precision, kOrder, random);
-      trial.matrix = matrix;
-      trial.check();
-      EigenTrial values("syevd", precision, kOrder, random, 'N');
-      values.matrix = matrix;
-      values.check();
-    }
-  });
-}
-
-TEST_P(Eigenvalues, MostVectorsHaveTheSignsOfTheHostsSyevd) {
-  constexpr Index kOrder = 140;
-  sandbox.run_on_device({}, [&] {
-    Random random(5);
-    for (const char uplo : {'L', 'U'}) {
-      EigenTrial trial("syevd", precision, kOrder, random);
-      trial.uplo = uplo;
-      const Dense ours = trial.call(offblas_library()).vectors;
-      const Dense hosts = trial.call(openblas_library()).vectors;
-      Index alike = 0;
-      for (Index col = 0; col < kOrder; ++col) {
-        Exact product = 0;
-        for (Index row = 0; row < kOrder; ++row)
-          product += std::conj(ours(row, col)) * hosts(row, col);
-        alike += product.real() > 0.99 ? 1 : 0;
+  Random random(4);
+  sandbox.keeps_workers = true;
+  for (const auto& hard : hard_matrices(kOrder, kOrder, precision, random)) {
+    SCOPED_TRACE(hard.first);
+    const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+      for (const char jobz : {'V', 'N'}) {
+        EigenTrial trial("syevd", precision, kOrder, random, jobz);
+        trial.matrix = hard.second;
+        trial.check();
       }
-      EXPECT_GT(alike, kOrder * 3 / 4) << uplo;
-    }
-  });
+    });
+    EXPECT_EQ(outcome.faults, 0);
+    EXPECT_TRUE(outcome.all_device_calls() == 2 || may_need_the_host(hard.first));
+  }
 }
 
 TEST_P(Eigenvalues, WhatIsNotFiniteOrAtTheEndOfTheRangeIsTheHostsAndNoFault) {

@@ -103,7 +103,7 @@ TEST_P(AsAccurateAsTheHost, AreTheSymmetricEigensolvers) {
     char jobz, range;
     double abstol = 0;
   };
-  Random seeded(1);
+  Random seeded(first_trial_seed() + 1);
   for_each_matrix(
       structured_hermitian_matrices(precision, seeded), "syevd",
       [&](const Dense& a, Random& random) {
@@ -146,7 +146,7 @@ TEST_P(AsAccurateAsTheHost, AreTheSymmetricEigensolvers) {
 
 // The second matrix is a mass matrix with the first one's zeros, so the pair keeps its structure.
 TEST_P(AsAccurateAsTheHost, AreTheGeneralisedEigensolvers) {
-  Random seeded(2);
+  Random seeded(first_trial_seed() + 2);
   std::vector<StructuredMatrix> all = structured_hermitian_matrices(precision, seeded);
   std::erase_if(all, [](const StructuredMatrix& each) { return each.matrix.rows > 100; });
   for_each_matrix(all, "sygvd", [&](const Dense& a, Random& random) {
@@ -174,7 +174,7 @@ TEST_P(AsAccurateAsTheHost, AreTheGeneralisedEigensolvers) {
 }
 
 TEST_P(AsAccurateAsTheHost, AreTheSvdAndLeastSquares) {
-  Random seeded(3);
+  Random seeded(first_trial_seed() + 3);
   for_each_matrix(
       structured_general_matrices(precision, seeded), "gesdd", [&](const Dense& a, Random& random) {
         const bool is_wide = a.rows < a.cols;

@@ -35,4 +35,10 @@ Dense reflected_at_random(Dense a, Precision precision, Random& random);
 std::map<std::string, Dense> hard_matrices(Index rows, Index cols, Precision precision,
                                            Random& random);
 
+// Whether the host's driver may be the more accurate on the hard matrix of this name, so that the
+// device need not take the call.
+inline bool may_need_the_host(const std::string& name) {
+  return name.starts_with("graded") || name == "diagonal";
+}
+
 }  // namespace offblas::test

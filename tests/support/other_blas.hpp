@@ -1,5 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include "tests/support/compared_trial.hpp"
+#include "tests/support/eigen_trial.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace offblas::test {
@@ -18,6 +22,30 @@ inline void use_openblas_with(Sandbox& sandbox, const std::string& source) {
   sandbox.write("host.c", source);
   sandbox.shell({}, "cc -shared -fPIC host.c -o libhost.so -Wl,--no-as-needed -lopenblas");
   sandbox.environment["OFFBLAS_HOST_BLAS"] = sandbox.path("libhost.so");
+}
+
+// One object that has both the Fortran routines and LAPACKE, as MKL is.
+inline void use_library_with_lapacke(Sandbox& sandbox, Precision precision) {
+  std::string source = R"(
+    #include <dlfcn.h>
+    typedef long L;
+    #define EACH(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l, T m, T n, T o, T p, \
+                    T q, T r, T s, T t, T u, T v, T w, T x, T y, T z, T zz
+    #define PASS(name)                                                                           \
+      L name(EACH(L), double first, double second, double third) {                               \
+        return ((L (*)())dlsym(dlopen(*#name == 'L' ? "liblapacke.so.3" : "libopenblas.so.0",    \
+                               RTLD_NOW), #name))(EACH(), first, second, third);                 \
+      }
+  )";
+  std::vector<std::string> routines = lapack_routines();
+  routines.insert(routines.end(), kEigenDrivers.begin(), kEigenDrivers.end());
+  routines.insert(routines.end(), {"laswp", "ormql", "sytrd", "ormtr", "gebrd", "ormbr", "gesdd",
+                                   "gesvd", "gelsd"});
+  for (const std::string& routine : routines) {
+    for (const char* form : {"PASS({}_)\n", "PASS(LAPACKE_{})\n", "PASS(LAPACKE_{}_work)\n"})
+      source += fmt::format(fmt::runtime(form), lapack_name(routine, precision));
+  }
+  use_openblas_with(sandbox, source);
 }
 
 // Makes the host slower than any device: OpenBLAS, with a dgemm_ that first sleeps for as long as

@@ -206,6 +206,12 @@ nlohmann::json tested_device() {
   throw std::runtime_error("the tests need an OpenCL device; install pocl-opencl-icd");
 }
 
+unsigned first_trial_seed() {
+  return is_thorough()
+             ? 10'000U * static_cast<unsigned>(testing::UnitTest::GetInstance()->random_seed())
+             : 0;
+}
+
 bool eventually(const std::function<bool()>& condition) {
   for (int attempt = 0; attempt < 1000 && !condition(); ++attempt) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -88,6 +88,9 @@ inline bool is_sanitized() { return std::getenv("SANITIZER_RUNTIME") != nullptr;
 // With THOROUGH set, the tests of the check make all their trials.
 inline bool is_thorough() { return std::getenv("THOROUGH") != nullptr; }
 
+// Zero, unless the run is thorough. Such runs make other trials each time.
+unsigned first_trial_seed();
+
 // Polls for up to ten seconds.
 bool eventually(const std::function<bool()>& condition);
 
