@@ -1,7 +1,5 @@
 #include "routines/eigenproblem.hpp"
 
-#include <cfloat>
-
 #include "offload/verify/rounding.hpp"
 #include "routines/condensed/bisection.hpp"
 #include "routines/condensed/diagonalise.hpp"
@@ -16,12 +14,16 @@ double host_flops_per_vector(const HostDriver& driver) {
 }
 
 // The reduction of a dense matrix has already left errors of a rounding of its smallest scale, so
-// bisection goes further only if `abstol` asks for that. A banded matrix may have lost nothing.
-Refinement refinement_for(const Uniformity& uniformity, double abstol) {
-  if (!uniformity.is_well_connected) return {.tolerance = 0, .includes_large_values = true};
+// bisection goes further only if `abstol` asks for that. If the matrix is also ordinary, divide and
+// conquer has added no larger errors, and bisection has nothing to do.
+std::optional<Refinement> refinement_for(const Uniformity& uniformity, double factor,
+                                         double abstol) {
+  if (!uniformity.is_well_connected) return Refinement{.is_to_last_digit = true};
   const double of_reduction = unit_roundoff(uniformity.precision) * uniformity.smallest_scale();
-  if (abstol <= 0 || abstol >= of_reduction) return {.tolerance = of_reduction};
-  return {.tolerance = abstol, .includes_large_values = true};
+  if (abstol > 0 && factor * abstol < of_reduction)
+    return Refinement{.is_to_last_digit = true, .tolerance = factor * abstol};
+  if (uniformity.is_ordinary()) return std::nullopt;
+  return Refinement{.tolerance = of_reduction};
 }
 
 }  // namespace
@@ -50,10 +52,8 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
     q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
   }
   // Meanwhile the device transforms the vectors back.
-  refine_values(
-      stream, t,
-      refinement_for(uniformity, job.abstol > 0 ? std::max(factor * job.abstol, DBL_MIN) : 0),
-      pairs.values);
+  if (const auto refinement = refinement_for(uniformity, factor, job.abstol))
+    refine_values(stream, t, *refinement, pairs.values);
   return pairs;
 }
 

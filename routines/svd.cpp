@@ -94,7 +94,7 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   if (uniformity.has_underflowed(condensed) ||
       (has_vectors && uniformity.needs_qr_iteration_for(condensed)))
     return declined();
-  const Refinement refinement{.includes_large_values = !uniformity.is_well_connected};
+  const Refinement refinement{.is_to_last_digit = !uniformity.is_well_connected};
   if (!has_vectors) {
     DeviceMatrix product = reduces_l ? b.transposed_times(stream, condensed, input.probes)
                                      : b.times(stream, condensed, input.probes);

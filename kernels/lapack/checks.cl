@@ -22,16 +22,21 @@ GROUP_KERNEL gemv(MATRIX_ARGUMENTS, int conjugate, global const stored* from, lo
   CompensatedSum first = EMPTY_SUM, second = EMPTY_SUM;
   real2 sizes = 0;  // The sizes' sum, and the largest.
   for (int col = place; row < rows && col < cols; col += ROW_ITEMS) {
+    if (col % (PLAIN_TERMS * ROW_ITEMS) == place) {
+      finish_run(&first);
+      finish_run(&second);
+    }
     // A zero that is not stored must not meet an infinity.
     if (structure > HERMITIAN && side_of(structure, lower, diagonal, row, col) < 0) continue;
     const real2 value = read_shaped(a + offset * PARTS, row_stride, col_stride, structure, lower,
                                     diagonal, conjugate, row, col);
-    add_compensated(&first, plus_product(0, value, read_element(from + (long)col * PARTS, 0)));
-    add_compensated(&second,
-                    plus_product(0, value, read_element(from + (from_ld + col) * PARTS, 0)));
+    first.run = plus_product(first.run, value, read_element(from + (long)col * PARTS, 0));
+    second.run = plus_product(second.run, value, read_element(from + (from_ld + col) * PARTS, 0));
     const real size = size_of(value) * from[(2 * from_ld + col) * PARTS];
     sizes = (real2)(sizes.x + size, fmax(sizes.y, size));
   }
+  finish_run(&first);
+  finish_run(&second);
   ROLLED for (int vector = 0; vector < 3; ++vector) {
     sums[place * GEMV_ROWS + strand] = vector == 0   ? first.value
                                        : vector == 1 ? second.value

@@ -38,27 +38,42 @@ INLINE real real_dot(real2 a, real2 b) { return PARTS == 2 ? a.x * b.x + a.y * b
 typedef struct {
   real2 value;
   real2 excess;  // By how much rounding has made `value` too large so far.
+  real2 run;     // The plain sum of the latest few terms, which `value` does not include yet.
 } CompensatedSum;
 
 #define EMPTY_SUM \
-  { (real2)(0), (real2)(0) }
+  { (real2)(0), (real2)(0), (real2)(0) }
 
-// Loops over a matrix add up this many products plainly before each compensated addition, so that
-// compensation costs little where arithmetic is slow.
-#define PLAIN_TERMS 8
-
-INLINE void add_compensated(CompensatedSum* sum, real2 term) {
-  const real2 corrected = term - sum->excess, next = sum->value + corrected;
+INLINE void finish_run(CompensatedSum* sum) {
+  const real2 corrected = sum->run - sum->excess, next = sum->value + corrected;
   sum->excess = (next - sum->value) - corrected;
   sum->value = next;
+  sum->run = 0;
 }
 
-// Adds up the elements `first`, `first + step` and so on, short of `end`, of a vector whose
-// elements lie `stride` apart.
+// Only runs of this many terms are added up plainly. So compensation costs little where arithmetic
+// is slow, and a run's loads can be in flight together.
+#define PLAIN_TERMS 8
+
+// Adds a term to `sum` for each `index` from `first`, in steps of `step`, short of `end`. The
+// expression `longer_run` is `sum.run` plus that term. A short sum takes only the second loop.
+// clang-format off
+#define ADD_UP_IN_RUNS(sum, index, first, step, end, longer_run)                            \
+  {                                                                                         \
+    int index = (first);                                                                    \
+    ROLLED for (; index + (PLAIN_TERMS - 1) * (step) < (end); finish_run(&sum)) {           \
+      UNROLL for (int term = 0; term < PLAIN_TERMS; ++term, index += (step))                \
+        sum.run = (longer_run);                                                             \
+    }                                                                                       \
+    for (; index < (end); index += (step)) sum.run = (longer_run);                          \
+    sum.value += sum.run - sum.excess;                                                      \
+  }
+// clang-format on
+
+// Adds up some elements of a vector, whose elements lie `stride` apart.
 INLINE real2 strided_sum(global const stored* vector, long stride, int first, int step, int end) {
   CompensatedSum sum = EMPTY_SUM;
-  for (int i = first; i < end; i += step)
-    add_compensated(&sum, read_element(vector + i * stride * PARTS, 0));
+  ADD_UP_IN_RUNS(sum, i, first, step, end, sum.run + read_element(vector + i * stride * PARTS, 0));
   return sum.value;
 }
 

@@ -46,17 +46,9 @@ INLINE void put_tau(global stored* aux, int col, real2 tau) {
 INLINE real2 share_of_product(global const stored* x, real x_scale, global const stored* y,
                               real y_scale, int first_row, int rows) {
   CompensatedSum sum = EMPTY_SUM;
-  ROLLED for (int top = first_row + STRAND_ITEM; top < rows; top += PLAIN_TERMS * STRAND_ITEMS) {
-    real2 some = 0;
-    UNROLL for (int i = 0; i < PLAIN_TERMS; ++i) {
-      // A row past the end reads the last one, so that no load has to wait for a branch.
-      const int row = top + i * STRAND_ITEMS, at = min(row, rows - 1) * PARTS;
-      const real2 longer =
-          plus_product(some, read_element(x + at, 1) * x_scale, read_element(y + at, 0) * y_scale);
-      some = row < rows ? longer : some;
-    }
-    add_compensated(&sum, some);
-  }
+  ADD_UP_IN_RUNS(sum, row, first_row + STRAND_ITEM, STRAND_ITEMS, rows,
+                 plus_product(sum.run, read_element(x + (long)row * PARTS, 1) * x_scale,
+                              read_element(y + (long)row * PARTS, 0) * y_scale));
   return sum.value;
 }
 

@@ -86,16 +86,21 @@ kernel __attribute__((reqd_work_group_size(SYMV_ITEMS, 1, 1))) void latrd_symv(L
 }
 
 // Finishes column j, its v and its w, and brings the next column up to date. A lane has a row.
-// Every work-group needs the reflector's top row, and so its first lane takes that.
+// Every work-group needs the reflector's top row, and so its first lane takes that. The sums
+// are plain, since tiles and work-items cut a square's column into at most a few dozen terms each.
 GROUP_KERNEL latrd_column(LATRD_ARGUMENTS) {
   local real2 firsts[DOT_PARTS * SYMV_TILE], seconds[ITEMS], dots[SYMV_TILE], tops[SYMV_TILE];
   global stored* work = a + work_offset * PARTS;
   a += offset * PARTS;
-  for (int i = ITEM; i < DOT_PARTS * SYMV_TILE; i += ITEMS)
-    firsts[i] = strided_sum(DOTS(i % SYMV_TILE, 0), SYMV_TILE, i / SYMV_TILE, DOT_PARTS, BLOCKS);
-  real2 scalars;  // x'Ax and x'x.
-  scalars.x = strided_sum(FORMS(0), 1, ITEM, ITEMS, BLOCKS * (BLOCKS + 1) / 2).x;
-  scalars.y = strided_sum(SQUARES(0), 1, ITEM, ITEMS, BLOCKS).x;
+  for (int i = ITEM; i < DOT_PARTS * SYMV_TILE; i += ITEMS) {
+    real2 sum = 0;
+    for (int block = i / SYMV_TILE; block < BLOCKS; block += DOT_PARTS)
+      sum += read_element(DOTS(i % SYMV_TILE, block), 0);
+    firsts[i] = sum;
+  }
+  real2 scalars = 0;  // x'Ax and x'x.
+  for (int tile = ITEM; tile < BLOCKS * (BLOCKS + 1) / 2; tile += ITEMS) scalars.x += *FORMS(tile);
+  for (int block = ITEM; block < BLOCKS; block += ITEMS) scalars.y += *SQUARES(block);
   scalars = add_up_group(scalars, seconds);
   for (int c = ITEM; c < 2 * j; c += ITEMS) {
     real2 sum = 0;
@@ -110,8 +115,9 @@ GROUP_KERNEL latrd_column(LATRD_ARGUMENTS) {
   const int lane = ITEM % LATRD_LANES, slice = ITEM / LATRD_LANES;
   const int wanted = j + 1 + (lane == 0 ? 0 : (int)get_group_id(0) * (LATRD_LANES - 1) + lane);
   const int row = min(wanted, order - 1);
-  real2 by_e = slice == 0 ? GET(row, j + 1) : (real2)(0);
-  real2 by_x = strided_sum(PRODUCT(row, 0), BLOCKS * SYMV_TILE, slice, LATRD_SLICES, BLOCKS);
+  real2 by_e = slice == 0 ? GET(row, j + 1) : (real2)(0), by_x = 0;
+  for (int block = slice; block < BLOCKS; block += LATRD_SLICES)
+    by_x += read_element(PRODUCT(row, block), 0);
   for (int c = slice; c < 2 * j; c += LATRD_SLICES) {
     const real2 value = read_element(FINISHED(row, c), 0);
     by_e = plus_product(by_e, -value, tops[c]);

@@ -20,6 +20,7 @@ class CopyThreads {
 
   // The others sleep through the bell: waking them would cost a small call more than they give.
   void employ(int count);
+  int employed() const { return employed_; }
 
  private:
   void run(int index);

@@ -31,8 +31,12 @@ void Pipeline::begin(std::span<const Work> work) {
   constexpr double kBytesWorthAThread = 768 << 10;
   double bytes = 0;
   for (const Work& step : work) bytes += step.bytes;
+  employ_at_most(bytes / kBytesWorthAThread);
+}
+
+void Pipeline::employ_at_most(double helpers) {
   const int allowed = std::min(thread_count_, copy_thread_cap.load());
-  copy_threads_.employ(static_cast<int>(std::min<double>(allowed - 1, bytes / kBytesWorthAThread)));
+  copy_threads_.employ(static_cast<int>(std::min<double>(allowed - 1, helpers)));
 }
 
 bool Pipeline::copy_download() {
@@ -101,6 +105,8 @@ bool Pipeline::is_identity(const MatrixView& matrix) {
 }
 
 void Pipeline::for_each(Index turns, const std::function<void(Index)>& body) {
+  // A job has threads for the bytes that it copies, and its arithmetic on the host may repay more.
+  if (turns - 1 > copy_threads_.employed()) employ_at_most(static_cast<double>(turns - 1));
   loop_.begin({Activity::host_work, turns, body});
   channel_.client_bell.ring();
   while (loop_.has_work()) copy_chunk();

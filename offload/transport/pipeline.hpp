@@ -63,6 +63,7 @@ class Pipeline final : public Steps {
     return std::chrono::microseconds(parameters_.spin_microseconds);
   }
   Index completed() const { return std::max<Index>(0, channel_.completed); }
+  void employ_at_most(double helpers);  // Beside the calling thread.
   bool copy_download();
   bool copy_chunk();
   template <class Condition>

@@ -83,7 +83,11 @@ void Session::erase(std::span<const cl::Buffer* const> buffers) const {
   for (std::optional<cl::CommandQueue> queue; const cl::Buffer* buffer : buffers) {
     try {
       if (!queue) queue = device_.make_queue();
-      queue->enqueueFillBuffer(*buffer, cl_uchar{0}, 0, buffer->getInfo<CL_MEM_SIZE>());
+      // NVIDIA's driver hangs in a single fill of 2 GiB or more.
+      const auto bytes = static_cast<Index>(buffer->getInfo<CL_MEM_SIZE>());
+      for_each_part({0, bytes}, Index{1} << 28, [&](Range part) {
+        queue->enqueueFillBuffer(*buffer, cl_uchar{0}, items(part.begin), items(part.size()));
+      });
       queue->finish();
     } catch (const cl::Error& error) {
       // Drivers allocate a buffer at its first use, so one that finds no memory has held no data.

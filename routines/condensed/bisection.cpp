@@ -82,10 +82,12 @@ void refine_values(Stream& stream, const Condensed& matrix, const Refinement& re
   std::ranges::sort(values);
   const double norm = std::max(-values.front(), values.back());
   const double tolerance = refinement.tolerance;
-  const double bound = refinement.includes_large_values ? 2 * norm : norm / 32;
+  const double bound = refinement.is_to_last_digit ? 2 * norm : norm / 32;
   const Range refined{std::ranges::upper_bound(values, -bound) - values.begin(),
                       std::ranges::lower_bound(values, bound) - values.begin()};
-  const double roundoff = is_double(matrix.precision) ? 0x1p-53 : 0x1p-28;
+  const double roundoff = !is_double(matrix.precision)  ? 0x1p-28
+                          : refinement.is_to_last_digit ? 0x1p-53
+                                                        : 0x1p-50;
   const double most_error = 0x1p-44 * norm;  // Of divide and conquer, which runs in double.
   stream.for_each_on_host(ceil_div(std::max<Index>(0, refined.size()), kAtOnce), [&](Index turn) {
     const Range own = Range{0, kAtOnce}.shifted(refined.begin + turn * kAtOnce).within(refined);

@@ -6,11 +6,12 @@ namespace offblas {
 
 // How far bisection is to take the values.
 struct Refinement {
-  double tolerance = 0;  // It stops at this absolute error, or else at the last digit.
+  // The reduction of a dense matrix leaves errors of some dozens of roundings in each value, which
+  // is all that divide and conquer leaves in those near the norm. That of a banded one may be
+  // exact. Only then does bisection take all values, and take them to the last digit.
+  bool is_to_last_digit = false;
 
-  // Values near the norm are within a few dozen roundings of themselves without it, which is less
-  // than the error of reducing a dense matrix.
-  bool includes_large_values = false;
+  double tolerance = 0;  // An absolute error at which it may stop sooner.
 };
 
 // Divide and conquer promises values only to a rounding of the largest. This function gives them

@@ -9,9 +9,8 @@ namespace {
 // of norms. Since deflation spares the smallest scale, their lead stays at a few times down to it.
 constexpr double kLeastOrdinaryRatio = 0x1p-7;
 
-// A walk of so many steps must bring every column at least this share of what it brings any other.
+// A walk of four steps must bring every column at least this share of what it brings any other.
 // The first reflectors then reach all rows, so that none is spared the others' rounding errors.
-constexpr int kStepsOfWalk = 4;
 constexpr double kLeastShareOfWalk = 0x1p-16;
 
 // The last column of a probe product holds the sizes of its terms: about |matrix| * |vector|.
@@ -45,25 +44,36 @@ Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& mat
   std::vector<double> column_norms;
   if (!stream.is_dry()) column_norms = stream.verifier().sizes_of_terms(by_columns);
 
-  // The walk starts from the largest column, and goes to the rows and back to the columns in turn.
+  // The walk starts from the largest column, and each round goes to the rows and back to the
+  // columns.
   const Index start = std::ranges::max_element(column_norms) - column_norms.begin();
   DeviceMatrix walk =
       probe_of_sizes(stream, matrix.cols, [&](Index col) { return col == start ? factor : 0; });
-  for (int step = 0; step < kStepsOfWalk; ++step)
-    walk = stream.gemv(step % 2 == 0 ? matrix : other_way,
-                       step == 0 ? walk : stream.scaled(factor, walk));
+  const auto walk_one_round = [&] {
+    walk = stream.gemv(other_way, stream.scaled(factor, stream.gemv(matrix, walk)));
+  };
+  const auto walk_again = [&] {
+    walk = stream.scaled(factor, walk);
+    walk_one_round();
+  };
+  walk_one_round();
+  stream.make_room_for(walk_again);
   if (stream.is_dry()) return {};
 
   Verifier& verifier = stream.verifier();
-  const std::vector<double> brought = verifier.sizes_of_terms(walk);
-  std::vector<double> shares;
-  for (std::size_t col = 0; col < brought.size(); ++col) {
-    if (column_norms[col] != 0) shares.push_back(brought[col] / (factor * column_norms[col]));
-  }
+  const auto has_reached_all = [&] {
+    const std::vector<double> brought = verifier.sizes_of_terms(walk);
+    std::vector<double> shares;
+    for (std::size_t col = 0; col < brought.size(); ++col) {
+      if (column_norms[col] != 0) shares.push_back(brought[col] / (factor * column_norms[col]));
+    }
+    return std::ranges::count(shares, 0.0) == 0 &&
+           smallest_over_largest(shares) >= kLeastShareOfWalk;
+  };
+  if (!has_reached_all()) walk_again();  // One round is enough for a dense matrix.
   return {.row_ratio = smallest_over_largest(verifier.sizes_of_terms(product)),
           .column_ratio = smallest_over_largest(column_norms),
-          .is_well_connected = std::ranges::count(shares, 0.0) == 0 &&
-                               smallest_over_largest(shares) >= kLeastShareOfWalk,
+          .is_well_connected = has_reached_all(),
           .smallest_element = factor * verifier.inputs().smallest,
           .precision = matrix.precision};
 }

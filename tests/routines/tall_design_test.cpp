@@ -148,12 +148,6 @@ TEST_P(TallDesigns, AreAsAccurateAsOnTheHost) {
             hosts[kind] = std::max(hosts[kind], error);
         }
         for (const auto& [kind, error] : design.errors_in(offblas_library())) {
-          if (getenv("SHOW")) {
-            FILE* f = fopen("/tmp/show", "a");
-            fprintf(f, "%c %ld %s %.1Lf %.1Lf\n", letter_of(precision), m, kind.c_str(),
-                    error / roundoff_in(precision), hosts[kind] / roundoff_in(precision));
-            fclose(f);
-          }
           EXPECT_LE(error, 10 * std::max(hosts[kind], 2 * roundoff_in(precision)))
               << kind << " of " << m << " rows";
         }
