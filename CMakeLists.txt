@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(offblas VERSION 0.1.0 DESCRIPTION "BLAS on an OpenCL GPU, by preloading" LANGUAGES C CXX)
+project(offblas VERSION 0.2.0 DESCRIPTION "BLAS on an OpenCL GPU, by preloading" LANGUAGES C CXX)
 
 option(OFFBLAS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(NOT CMAKE_BUILD_TYPE)
