@@ -4,6 +4,8 @@ include(GoogleTest)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(offblas_tests ${sources})
 target_link_libraries(offblas_tests PRIVATE offblas_tuner offblas_worker GTest::gmock GTest::gtest_main)
+# support/simulated_time.cpp replaces these for the libraries that the tests load.
+target_link_options(offblas_tests PRIVATE LINKER:--export-dynamic-symbol=clock_gettime,--export-dynamic-symbol=usleep)
 file(COPY tuning_db/format-1 DESTINATION .)
 add_dependencies(offblas_tests offblas offblas_as_blas offblas_cli offblas-bench matmul fault_layer
                                icd2_driver)
@@ -24,7 +26,23 @@ set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cp
 # In a batch of files, a helper would hide a name of the product from other tests, so helpers take
 # names of their own.
 
-gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+# Tests with the label "long" run only under scripts/test --all. Most are further precisions of a slow
+# test. What is left still has real and complex numbers, and single and double precision.
+set(long_tests
+    Guest.DescriptorsAndMemoryStayFlatOver100000Calls
+    Solvers.LargeMatricesGoThroughADevicesOwnKernelsInParts)
+foreach(test *.HardMatricesAre* *.EveryJobIsRight* *.EveryDriverIsRight* *.EveryShippedPortableOne*
+             CooperativeKernel.* OneWrongElement.*Rings MklNames.TheHostFinishes*)
+  list(APPEND long_tests ${test}/s ${test}/z)
+endforeach()
+foreach(test *.PortableOnesAreCleanUnderOclgrind OneWrongElement.*InDirectMode)
+  list(APPEND long_tests ${test}/s ${test}/c ${test}/z)
+endforeach()
+list(JOIN long_tests : long_tests)
+gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -${long_tests}
+                     PROPERTIES TIMEOUT 600)
+gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER ${long_tests}
+                     PROPERTIES TIMEOUT 1800 LABELS long)
 
 # These call OpenCL themselves. The others must be free of it, to see that the library is.
 add_executable(offblas_direct_tests kernels/direct/cells_test.cpp kernels/direct/quick_guard_test.cpp
@@ -42,35 +60,46 @@ target_include_directories(outside_programs PRIVATE ${PROJECT_SOURCE_DIR}/cblas_
 set_target_properties(outside_programs PROPERTIES UNITY_BUILD OFF)
 
 # Other people's programs, run from their packages. A test is skipped if its package is missing.
+# Each takes the `label` that is set: none for those that scripts/test always runs.
 function(outside_test name script)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/outside/${script} ${PROJECT_BINARY_DIR} ${ARGN})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${label}")
 endfunction()
 
+function(testers_on_device precision)
+  outside_test(Netlib.OnDevice/${precision} netlib.sh device ${precision} "0 3 65")
+  outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR|LQ|LS|TR")
+  outside_test(Lapack.EigenvaluesOnDevice/${precision} lapack_eigen.sh ${precision} "0 18")
+endfunction()
+
+set(label "")
 outside_test(Netlib.Preloaded netlib.sh preloaded)
 outside_test(Netlib.Replacing netlib.sh replacing)
-foreach(precision s d c z)
-  outside_test(Netlib.OnDevice/${precision} netlib.sh device ${precision} "0 3 65")
-endforeach()
-foreach(precision s d c z)
-  outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR|LQ|LS|TR")
-endforeach()
-foreach(precision s d c z)
-  outside_test(Lapack.EigenvaluesOnDevice/${precision} lapack_eigen.sh ${precision} "0 18")
-endforeach()
+testers_on_device(d)
 outside_test(Netlib.Emulated netlib.sh device d "0 3 17")
-outside_test(Lapack.Emulated lapack.sh z "0 5" "GE|PO|QR|LQ|LS|TR")
-set_tests_properties(Netlib.Emulated Lapack.Emulated PROPERTIES ENVIRONMENT OFFBLAS_FP64=emulated)
-outside_test(Compiling.ForAmd compilers.sh amd)
-outside_test(Compiling.ForIntel compilers.sh intel)
 outside_test(Linking.InPlaceOfCblas linking.sh)
 outside_test(Configuring.BesideHalfAnMpi configure.sh)
+outside_test(Client.Gsl clients.sh gsl)
+outside_test(Client.Lapacke clients.sh lapacke)
+
+set(label long)
+foreach(precision s c z)
+  testers_on_device(${precision})
+endforeach()
+outside_test(Lapack.Emulated lapack.sh z "0 5" "GE|PO|QR|LQ|LS|TR")
+set_tests_properties(Netlib.Emulated Lapack.Emulated PROPERTIES ENVIRONMENT OFFBLAS_FP64=emulated)
+
+# Those of scripts/test --clients, which CI runs.
+set(label clients)
+# At this order a factorisation has seven blocks, and the device merges the vectors of two halves.
+outside_test(Lapack.OnDeviceInBlocks lapack.sh d 100 "GE|PO|QR|LQ|LS|TR")
+outside_test(Lapack.EigenvaluesOnDeviceInBlocks lapack_eigen.sh d 100)
+outside_test(Compiling.ForAmd compilers.sh amd)
+outside_test(Compiling.ForIntel compilers.sh intel)
 outside_test(Client.R clients.sh r)
 outside_test(Client.ROnTheStandIn clients.sh r-stand-in)
 outside_test(Client.Julia clients.sh julia)
 outside_test(Client.Octave clients.sh octave)
-outside_test(Client.Gsl clients.sh gsl)
-outside_test(Client.Lapacke clients.sh lapacke)
 foreach(program pblas lu hpl matmul)
   outside_test(Mpi.OnTwoDevices/${program} mpi.sh openmpi ${program} d quick)
 endforeach()

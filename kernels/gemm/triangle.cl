@@ -118,9 +118,10 @@ INLINE void apply_triangle(TRIANGLE_ARGUMENTS, const bool solves, local Shared* 
       load_later(left, left_stride, rows, lower, first, reader, readers, shared);
       load_corner(left, left_stride, rows, lower, first + STAGE, readers - 1 - reader, readers,
                   shared);
-    } else if (solves && item == 0) {
-      solve_corner(corner, own_col, shared);
     }
+    // Not an `else`: PoCL 5.0's compiler crashes on that, although all work-items reach each
+    // barrier.
+    if (solves && item == 0) solve_corner(corner, own_col, shared);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     real2 value = solves ? get_local(shared->known[item][own_col]) : sums[0];

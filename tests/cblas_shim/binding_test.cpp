@@ -185,7 +185,7 @@ TEST_F(Binding, ReloadingNeverRunsOutOfTrampolines) {
 }
 
 TEST_F(Binding, ALibraryWithAnotherConventionIsLeftAlone) {
-  if (sandbox.shell({}, "command -v gfortran").status != 0) GTEST_SKIP() << "needs gfortran";
+  if (sandbox.shell({}, "command -v gfortran").status != 0) SKIP_FOR_LACK_OF("gfortran");
   sandbox.write("own.F90", R"(
     subroutine GEMM(ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
       character ta, tb; ELEMENT alpha, beta, a(lda, *), b(ldb, *), c(ldc, *)

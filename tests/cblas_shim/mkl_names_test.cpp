@@ -66,22 +66,17 @@ TEST(MklName, TheHostFinishesAProductWithTheReflectorsOfAReduction) {
   use_library_with_lapacke(sandbox, Precision::c128);
   sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 16}, {"transfer_kib", 16}}}});
   constexpr int kTrials = 8;
-  const Outcome outcome =
-      sandbox.run({{"OFFBLAS_MODE", "device"},
-                   {"OPENCL_LAYERS", build_folder() / "tests/libfault_layer.so"},
-                   {"FAULT", "armed 0 -"},
-                   {"FAULT_FIRED", sandbox.path("fired")}},
-                  [&] {
-                    Random random(1);
-                    for (int trial = 0; trial < kTrials; ++trial) {
-                      const auto arm = [&](int call) {
-                        if (call == 1 + trial / 2 % 2)
-                          sandbox.write("fired.armed", "clEnqueueReadBuffer 85 abort");
-                      };
-                      check_reduction(trial < 6 ? "sytrd" : "gebrd", Precision::c128, 310, 310,
-                                      random, {Way::lapacke_work, trial % 2 == 0}, arm, 3);
-                    }
-                  });
+  sandbox.use_fault_layer("armed 0 -");
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    Random random(1);
+    for (int trial = 0; trial < kTrials; ++trial) {
+      const auto arm = [&](int call) {
+        if (call == 1 + trial / 2 % 2) sandbox.write("fired.armed", "clEnqueueReadBuffer 85 abort");
+      };
+      check_reduction(trial < 6 ? "sytrd" : "gebrd", Precision::c128, 310, 310, random,
+                      {Way::lapacke_work, trial % 2 == 0}, arm, 3);
+    }
+  });
   EXPECT_EQ(outcome.faults, kTrials);
 }
 
@@ -89,32 +84,25 @@ TEST_P(MklNames, TheHostFinishesAPartlyWrittenResultInEitherLayout) {
   constexpr Index kRows = 400, kCols = 390, kTransferBytes = 16 << 10;
   use_library_with_lapacke(sandbox, precision);
   sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 16}, {"transfer_kib", 16}}}});
-  const Outcome outcome = sandbox.run(
-      {{"OFFBLAS_MODE", "device"},
-       {"OPENCL_LAYERS", build_folder() / "tests/libfault_layer.so"},
-       {"FAULT", "armed 0 -"},
-       {"FAULT_FIRED", sandbox.path("fired")}},
-      [&] {
-        Random random(static_cast<unsigned>(precision));
-        bool row_major = is_double(precision);
-        for (const std::string& routine : lapack_routines()) {
-          row_major = !row_major;
-          ComparedTrial(routine, precision, 3, 3, random, Way::lapacke)
-              .check();  // Starts a worker.
-          const bool is_triangle =
-              routine == "potrf" || routine == "potri" || routine == "lauum" || routine == "trtri";
-          const Index percent = is_triangle                                        ? 45
-                                : routine.ends_with("sv") && is_complex(precision) ? 145
-                                                                                   : 90;
-          const Index transfers =
-              kRows * kCols * element_bytes(precision) * percent / 100 / kTransferBytes;
-          ComparedTrial(routine, precision, kRows, kCols, random, Way::lapacke, row_major)
-              .check([&] {
-                sandbox.write("fired.armed",
-                              fmt::format("clEnqueueReadBuffer {} abort", transfers));
-              });
-        }
+  sandbox.use_fault_layer("armed 0 -");
+  const Outcome outcome = sandbox.run({{"OFFBLAS_MODE", "device"}}, [&] {
+    Random random(static_cast<unsigned>(precision));
+    bool row_major = is_double(precision);
+    for (const std::string& routine : lapack_routines()) {
+      row_major = !row_major;
+      ComparedTrial(routine, precision, 3, 3, random, Way::lapacke).check();  // Starts a worker.
+      const bool is_triangle =
+          routine == "potrf" || routine == "potri" || routine == "lauum" || routine == "trtri";
+      const Index percent = is_triangle                                        ? 45
+                            : routine.ends_with("sv") && is_complex(precision) ? 145
+                                                                               : 90;
+      const Index transfers =
+          kRows * kCols * element_bytes(precision) * percent / 100 / kTransferBytes;
+      ComparedTrial(routine, precision, kRows, kCols, random, Way::lapacke, row_major).check([&] {
+        sandbox.write("fired.armed", fmt::format("clEnqueueReadBuffer {} abort", transfers));
       });
+    }
+  });
   EXPECT_EQ(outcome.faults, lapack_routines().size());
   EXPECT_LE(outcome.all_host_calls(), 4) << "the others had written some of their result";
 }

@@ -50,7 +50,7 @@ void one_call(const std::string& routine, unsigned seed = 1, Index size = 150) {
 struct DriverFault : testing::Test, FaultyDriver {
   void SetUp() override {
     run("clCreateContext 1 fail", [] { one_call("gemm"); });
-    ASSERT_TRUE(fired()) << "these tests need PoCL and an OpenCL loader that takes layers";
+    ASSERT_TRUE(fired()) << "these tests need PoCL";
     ASSERT_EQ(run("", [] { one_call("gemm"); }).all_device_calls(), 1) << "no sound worker starts";
   }
 

@@ -53,7 +53,7 @@ class Saboteur {
         mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0));
     fault().parts = static_cast<int>(parts(precision));
     fault().real_bytes = is_double(precision) ? 8 : 4;
-    fault().packs_bf16x3 = !is_double(precision) && tested_device()["architecture"] == "sm_90";
+    fault().packs_bf16x3 = !is_double(precision) && runs_hoppers_kernels();
   }
   Saboteur(const Saboteur&) = delete;
   Saboteur& operator=(const Saboteur&) = delete;
@@ -63,16 +63,12 @@ class Saboteur {
 
   // `body` makes the trials. Only the worker starts anew, so only it has the layer preloaded.
   void run(const std::function<void()>& body) {
-    sandbox_.run({{"OFFBLAS_MODE", "device"},
-                  {"OFFBLAS_LOG", "calls"},
-                  {"FAULT", "element 0 -"},
-                  {"FAULT_FIRED", sandbox_.path("fired")},
-                  {"LD_PRELOAD", build_folder() / "tests/libfault_layer.so"}},
-                 [&] {
-                   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-                   offblas_library();
-                   body();
-                 });
+    sandbox_.use_fault_layer("element 0 -");
+    sandbox_.run({{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "calls"}}, [&] {
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+      offblas_library();
+      body();
+    });
   }
 
   // It has the kernels built, and shows that the device computes such calls.

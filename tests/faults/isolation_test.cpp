@@ -16,6 +16,7 @@ namespace {
 
 using testing::HasSubstr;
 
+// Only varies the moment at which the worker meets something. No expectation depends on it.
 void pause_for(Index milliseconds) {
   std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
 }
@@ -177,7 +178,8 @@ TEST_F(Isolation, AfterADriverFaultEachClientFinishesOnTheHost) {
     const int worker = sandbox.freeze_worker();
     for (const Forked& client : clients) kill(client.id(), SIGCONT);
     sandbox.write("fired.armed", "clEnqueueNDRangeKernel 1 abort");
-    pause_for(1000);
+    for (const Forked& client : clients)
+      EXPECT_TRUE(eventually([&] { return is_asleep(client.id()); }));
     kill(worker, SIGCONT);
     for (Forked& client : clients) client.join();
   });

@@ -18,9 +18,7 @@ struct Kills : testing::Test {
   Kills() {
     sandbox.set_profile({{"pipeline", {{"ring_mib", 1}, {"piece_kib", 1}, {"transfer_kib", 1}}}});
     sandbox.environment["OFFBLAS_MODE"] = "device";
-    sandbox.environment["OPENCL_LAYERS"] = build_folder() / "tests/libfault_layer.so";
-    sandbox.environment["FAULT"] = "armed 0 -";
-    sandbox.environment["FAULT_FIRED"] = sandbox.path("fired");
+    sandbox.use_fault_layer("armed 0 -");
   }
 
   // For the next call, once so many bytes at most have gone that way.

@@ -73,8 +73,7 @@ TEST_P(Variants, EveryShippedMatrixUnitOneIsRight) {
 
 TEST_P(Variants, AmdsIsRightOnSimulatedUnits) {
   if (!is_double(precision)) GTEST_SKIP() << "it is for double precision";
-  sandbox.environment.insert(
-      {{"LD_PRELOAD", build_folder() / "tests/libfault_layer.so"}, {"FAULT", "units 0 -"}});
+  sandbox.use_fault_layer("units 0 -");
   ASSERT_EQ(shipped_variants(precision, KernelForm::mfma).size(), 1);
   check_variants(sandbox, precision, KernelForm::mfma);
 }
@@ -84,7 +83,7 @@ TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
   bool has_factorised = false;  // Those kernels hardly differ between variants.
   const std::string runtime =
       sandbox.shell({}, "printf %s /usr/lib/oclgrind/liboclgrind-rt.s[o]").out;
-  if (!std::filesystem::exists(runtime)) GTEST_SKIP() << "needs the package oclgrind";
+  if (!std::filesystem::exists(runtime)) SKIP_FOR_LACK_OF("the package oclgrind");
   for (const json& variant : shipped_variants(precision, KernelForm::portable)) {
     SCOPED_TRACE(variant.dump());
     use_only(sandbox, precision, json::array({variant}));
@@ -110,7 +109,7 @@ TEST_P(Variants, PortableOnesAreCleanUnderOclgrind) {
 }
 
 TEST(Variant, SinglePrecisionOnMatrixUnitsIsNoLessAccurate) {
-  if (tested_device()["architecture"] != "sm_90") GTEST_SKIP() << "needs an NVIDIA Hopper GPU";
+  if (!runs_hoppers_kernels()) GTEST_SKIP() << "needs an NVIDIA Hopper GPU with its own profile";
   Sandbox sandbox;
   keep_sums_whole(sandbox);
   sandbox.run({}, [] {
@@ -183,7 +182,7 @@ TEST_P(Variants, ADeepProductWithOnesAndZerosIsExact) {
 
 // The tests above mean this path. In fp64 the small term would survive.
 TEST(Variant, DeepSinglePrecisionSumsUseBf16x3) {
-  if (tested_device()["architecture"] != "sm_90") GTEST_SKIP() << "needs an NVIDIA Hopper GPU";
+  if (!runs_hoppers_kernels()) GTEST_SKIP() << "needs an NVIDIA Hopper GPU with its own profile";
   Sandbox sandbox;
   keep_sums_whole(sandbox);
   sandbox.run_on_device({}, [] {

@@ -20,7 +20,7 @@ struct TwoDevices : testing::Test {
          nlohmann::json::parse(sandbox.shell({}, cli_path() + " devices --json").out)) {
       if (device["type"] == "cpu") indices.push_back(device["index"].dump());
     }
-    if (indices.size() < 2) GTEST_SKIP() << "needs PoCL";
+    if (indices.size() < 2) SKIP_FOR_LACK_OF("PoCL");
     sandbox.environment["OFFBLAS_DEVICE"] = indices[0] + "," + indices[1];
     sandbox.environment["OFFBLAS_MODE"] = "device";
     sandbox.environment["OFFBLAS_LOG"] = "calls";

@@ -60,7 +60,13 @@ struct Dispatching : testing::Test {
     const nlohmann::json speed{{"gflops", {{"s", 1}, {"d", host}, {"c", 1}, {"z", 1}}},
                                {"gb_per_s", 100},
                                {"call_microseconds", 1}};
+    // With every rate given, a calibration on a busy machine changes nothing.
     sandbox.set_profile({{"host_blas", {{"openblas", {{"1", speed}}}}},
+                         {"link_gb_per_s", 15},
+                         {"lane_gb_per_s", 8},
+                         {"memory_gb_per_s", 20},
+                         {"call_microseconds", 150},
+                         {"column_microseconds", 8},
                          {"precisions", {{"d", {{"gflops_per_compute_unit", compute_unit}}}}}});
   }
 
@@ -146,7 +152,8 @@ TEST_F(Dispatching, TheHostWorksBesideADeviceOfItsOwnSpeed) {
         Operands operands(parse_case("dgemm:512:beta=1"));
         TickingProcess process(operands.shape().flops() / 5e9);
         for (int calls = 0; count_of("shared out", sandbox.read("err")) == 0; ++calls) {
-          ASSERT_LT(calls, 5000);
+          ASSERT_LT(calls, 500);
+          await_background_start();
           operands.refresh();
           process.call(operands);
           operands.check();

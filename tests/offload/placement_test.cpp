@@ -8,6 +8,7 @@
 #include "system/machine.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/other_blas.hpp"
+#include "tests/support/simulated_time.hpp"
 #include "tests/support/trial.hpp"
 
 namespace offblas::test {
@@ -42,23 +43,38 @@ struct Placing : testing::Test {
     sandbox.set_profile({{"host_blas", {{"openblas", {{"1", speed}}}}}});
   }
 
-  void call_until_on_device() const {
-    for (int calls = 0; count_of(": device (", sandbox.read("err")) == 0; ++calls) {
-      ASSERT_LT(calls, 2000);
+  // The program's thread sees simulated time, in which the slow host takes as long as it says and
+  // the device next to nothing.
+  Outcome simulate(const Environment& variables, const std::function<void()>& body) {
+    return sandbox.run(variables, [&] {
+      simulate_time_in_this_thread();
+      body();
+    });
+  }
+
+  // However long the worker takes to start, only the calls that would repay it come before.
+  void call_until_log_has(const std::string& text) const {
+    for (int calls = 0; count_of(text, sandbox.read("err")) == 0; ++calls) {
+      ASSERT_LT(calls, 200);
+      await_background_start();
       medium_call();
     }
   }
 
+  // A program gives a worker only some milliseconds to answer, which a busy machine may miss.
+  bool a_first_call_finds_the_worker() {
+    return eventually([&] { return simulate({}, [] { medium_call(); }).all_device_calls() == 1; });
+  }
+
   void await_warm_up() const {
-    const auto has_ended = [&] { return sandbox.processes("offblas-warm-up").empty(); };
-    for (int waits = 0; !eventually(has_ended); ++waits) ASSERT_LT(waits, 10);
+    EXPECT_TRUE(eventually([&] { return sandbox.processes("offblas-warm-up").empty(); }));
   }
 
   Sandbox sandbox;
 };
 
 TEST_F(Placing, AShortProgramStartsNothing) {
-  const Outcome outcome = sandbox.run({{"OFFBLAS_REPORT", ""}, {"OFFBLAS_LOG", ""}}, [&] {
+  const Outcome outcome = simulate({{"OFFBLAS_REPORT", ""}, {"OFFBLAS_LOG", ""}}, [&] {
     const std::ptrdiff_t before = threads();
     check_random_gemms(Precision::f64, 50, 60, 1);
     medium_call();
@@ -72,8 +88,8 @@ TEST_F(Placing, AShortProgramStartsNothing) {
 
 TEST_F(Placing, MediumCallsMoveOverAndTheCalibrationIsStored) {
   use_slow_host_blas(sandbox);
-  const Outcome outcome = sandbox.run({}, [&] {
-    call_until_on_device();
+  const Outcome outcome = simulate({}, [&] {
+    call_until_log_has(": device (");
     for (int i = 0; i < 30; ++i) medium_call();
     EXPECT_EQ(wait(nullptr), -1) << "the worker must be no child of the program";
   });
@@ -90,15 +106,15 @@ TEST_F(Placing, AShortProgramThatIsRunAgainAndAgainGetsAWorker) {
   use_slow_host_blas(sandbox);
   pretend_the_host_is_slow(0.05);
   sandbox.keeps_workers = true;
-  EXPECT_THAT(sandbox.run({}, [] { medium_call(); }).err, HasSubstr("would cost more"));
+  EXPECT_THAT(simulate({}, [] { medium_call(); }).err, HasSubstr("would cost more"));
   EXPECT_TRUE(sandbox.workers().empty());
   for (int runs = 0; sandbox.workers().empty(); ++runs) {
     ASSERT_LT(runs, 3);
-    sandbox.run({}, [] { medium_call(); });
+    simulate({}, [] { medium_call(); });
   }
   // The start goes on after the program that began it.
   await_warm_up();
-  EXPECT_EQ(sandbox.run({}, [] { medium_call(); }).all_device_calls(), 1);
+  EXPECT_TRUE(a_first_call_finds_the_worker());
 }
 
 TEST_F(Placing, TheLauncherStartsTheWorkerBeforeTheFirstCall) {
@@ -110,14 +126,17 @@ TEST_F(Placing, TheLauncherStartsTheWorkerBeforeTheFirstCall) {
   await_warm_up();
   use_slow_host_blas(sandbox);
   pretend_the_host_is_slow(0.05);
-  EXPECT_EQ(sandbox.run({}, [] { medium_call(); }).all_device_calls(), 1);
+  EXPECT_TRUE(a_first_call_finds_the_worker());
 }
 
 TEST_F(Placing, OneHugeCallBeginsOnTheHost) {
   use_slow_host_blas(sandbox);
   pretend_the_host_is_slow(0.05);
-  const Outcome outcome = sandbox.run({}, [] {
-    // 0.1 s a slice, and a minute in all.
+  const Outcome outcome = simulate({}, [] {
+    // The host would take a minute, in slices of 0.1 s. The worker is ready after the third.
+    after_each_simulated_sleep([slices = 0]() mutable {
+      if (++slices >= 3) await_background_start();
+    });
     constexpr Index n = 100, k = 150'000;
     std::vector<double> a(n * k), b(n * k), c(n * n, 1);
     for (Index i = 0; i < n * k; ++i)
@@ -135,13 +154,9 @@ TEST_F(Placing, AMachineWithoutADeviceIsProbedOnce) {
   use_slow_host_blas(sandbox);
   Environment none = no_driver();
   none["OFFBLAS_DEVICE"] = "";
-  const auto until_ruled_out = [&] {
-    for (int calls = 0; calls < 500 && count_of("no usable device", sandbox.read("err")) == 0;
-         ++calls)
-      medium_call();
-  };
-  EXPECT_THAT(sandbox.run(none, until_ruled_out).err, HasSubstr("no OpenCL driver"));
-  EXPECT_EQ(sandbox.run(none, until_ruled_out).err,
+  const auto until_ruled_out = [&] { call_until_log_has("no usable device"); };
+  EXPECT_THAT(simulate(none, until_ruled_out).err, HasSubstr("no OpenCL driver"));
+  EXPECT_EQ(simulate(none, until_ruled_out).err,
             "offblas: dgemm 130x130x130: host (no usable device)\n");
 }
 
@@ -149,7 +164,7 @@ TEST_F(Placing, ThreadsForksAndExitDuringAStartLoseNothing) {
   use_slow_host_blas(sandbox);
   pretend_the_host_is_slow(0.05);
   sandbox.set_idle_seconds(1);
-  sandbox.run({}, [&] {
+  simulate({}, [&] {
     while (count_of("is starting", sandbox.read("err")) == 0) medium_call();
     if (fork() == 0) {
       for (int i = 0; i < 5; ++i) medium_call();
@@ -161,7 +176,8 @@ TEST_F(Placing, ThreadsForksAndExitDuringAStartLoseNothing) {
     std::vector<std::jthread> callers(4);
     for (std::jthread& caller : callers) {
       caller = std::jthread([&] {
-        call_until_on_device();
+        simulate_time_in_this_thread();
+        call_until_log_has(": device (");
         for (unsigned seed = 0; seed < 5; ++seed) medium_call(seed);
       });
     }
@@ -172,7 +188,7 @@ TEST_F(Placing, ThreadsForksAndExitDuringAStartLoseNothing) {
 TEST_F(Placing, ReproducibleRunsAgreeBitForBit) {
   pretend_the_host_is_slow(0.05);
   const auto run = [&](const std::string& file) {
-    return sandbox.run({{"OFFBLAS_REPRODUCIBLE", "1"}}, [&] {
+    return simulate({{"OFFBLAS_REPRODUCIBLE", "1"}}, [&] {
       Random random(1);
       std::string bits;
       for (int call = 0; call < 40; ++call) {
@@ -194,7 +210,7 @@ TEST_F(Placing, TheHostsThreadCountIsReadAtEachCall) {
   if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
   use_slow_host_blas(sandbox);
   pretend_the_host_is_slow(0.05);
-  const Outcome outcome = sandbox.run({{"OFFBLAS_REPRODUCIBLE", "1"}}, [] {
+  const Outcome outcome = simulate({{"OFFBLAS_REPRODUCIBLE", "1"}}, [] {
     medium_call();
     setenv("SLOW_THREADS", "2", 1);
     medium_call();
@@ -205,8 +221,7 @@ TEST_F(Placing, TheHostsThreadCountIsReadAtEachCall) {
 // Without a report or a log, small calls take a short cut.
 TEST_F(Placing, SmallCallsOfEveryRoutineAreForwardedWhole) {
   use_reference_blas(sandbox);
-  if (sandbox.environment["OFFBLAS_HOST_BLAS"].empty())
-    GTEST_SKIP() << "needs the package libblas3";
+  if (sandbox.environment["OFFBLAS_HOST_BLAS"].empty()) SKIP_FOR_LACK_OF("the package libblas3");
   sandbox.run({{"OFFBLAS_REPORT", ""}, {"OFFBLAS_LOG", ""}}, [] {
     Random random(1);
     for (const Precision precision : kPrecisions) {

@@ -10,6 +10,7 @@
 #include "tests/support/blas_call.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/simulated_time.hpp"
 
 namespace offblas::test {
 namespace {
@@ -173,7 +174,7 @@ TEST(StridedCopy, KeepsToTheThreadLimitsAndServesOneCallerAtATime) {
   });
 }
 
-// As NumPy does, until the library has started its threads.
+// As NumPy does. The library must start its threads for that.
 void transpose_through_library(const Interface& interface) {
   constexpr Index n = 2048;
   std::vector<double> source(n * n), target(n * n);
@@ -184,20 +185,19 @@ void transpose_through_library(const Interface& interface) {
   call_blas(interface, Precision::f64, "copy",
             {n, source.data(), Index{1}, target.data(), Index{1}});
   const auto before = threads();
-  EXPECT_TRUE(eventually([&] {
-    for (Index col = 0; col < n; ++col)
-      call_blas(interface, Precision::f64, "copy",
-                {n, &source[col], n, &target[col * n], Index{-1}});
-    return threads() > before;
-  }));
+  for (Index col = 0; col < n; ++col)
+    call_blas(interface, Precision::f64, "copy", {n, &source[col], n, &target[col * n], Index{-1}});
+  EXPECT_GT(threads(), before);
   for (Index i = 0; i < n * n; ++i) ASSERT_EQ(target[i], source[i / n + (n - 1 - i % n) * n]);
 }
 
 TEST(StridedCopy, NeedsNoDeviceAndStartsAfreshInAForkedChild) {
-  if (usable_cores() < 2 || is_sanitized()) GTEST_SKIP() << "needs two cores, at their usual speed";
+  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
   Environment variables = no_driver();
   variables.insert({{"OFFBLAS_THREADS", "2"}, {"OPENBLAS_NUM_THREADS", "1"}});
   Sandbox().run(variables, [] {
+    // Each copy then seems slow, and the gap after it exactly as long.
+    simulate_time_in_this_thread(1.0 / 512);
     transpose_through_library({.is_cblas = false});
     if (fork() == 0) {
       transpose_through_library({.is_cblas = true});

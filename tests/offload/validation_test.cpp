@@ -110,7 +110,7 @@ TEST(CommandFuzzing, WhatIsAcceptedRunsCleanUnderOclgrind) {
   static unsigned seed = 0;
   ++seed;
   const std::string runtime = "/usr/lib/oclgrind/liboclgrind-rt.so";
-  if (!std::filesystem::exists(runtime)) GTEST_SKIP() << "needs the package oclgrind";
+  if (!std::filesystem::exists(runtime)) SKIP_FOR_LACK_OF("the package oclgrind");
   Sandbox sandbox;
   const Environment variables{{"LD_PRELOAD", runtime},
                               {"OCL_ICD_VENDORS", "/nonexistent/none.icd"},

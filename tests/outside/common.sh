@@ -26,8 +26,9 @@ fail() {
   exit 1
 }
 
-# CTest takes this status for a skipped test.
+# CTest takes this status for a skipped test. CI sets TEST_EVERYTHING, lest a missing package hide one.
 skip() {
+  [[ -z ${TEST_EVERYTHING:-} ]] || fail "$*"
   echo "skipped: $*"
   exit 77
 }

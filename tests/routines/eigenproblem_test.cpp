@@ -87,7 +87,7 @@ TEST_P(Eigenvalues, HardMatricesAreWithinFourTimesTheHostsErrors) {
       }
     });
     EXPECT_EQ(outcome.faults, 0);
-    EXPECT_TRUE(outcome.all_device_calls() == 2 || may_need_the_host(hard.first));
+    EXPECT_TRUE(outcome.all_device_calls() == 2 || may_need_the_host(hard.first, precision));
   }
 }
 

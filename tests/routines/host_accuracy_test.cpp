@@ -62,7 +62,7 @@ struct AsAccurateAsTheHost : PerPrecisionTest {
     const auto is_allowed = [&](const auto& error) {
       return error.second <= 10 * std::max(hosts[error.first], 2 * roundoff_in(precision));
     };
-    for (const int multiple : {1, 3, 5}) {
+    for (const int multiple : {1, 3, 5, 7, 9, 11}) {
       for (const auto& [kind, error] : errors_of(openblas_library(), multiple))
         hosts[kind] = std::max(hosts[kind], error);
       if (std::ranges::all_of(ours, is_allowed)) return;

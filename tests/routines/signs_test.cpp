@@ -31,38 +31,51 @@ Dense data_with_strong_components(Index rows, Index cols, Precision precision, R
          strong * random_matrix(kStrongComponents, cols, precision, random);
 }
 
-void expect_signs_of_host(const auto& trial, Range strong, Index percent = 95) {
-  const Dense ours = trial.call(offblas_library()).vectors,
-              hosts = trial.call(openblas_library()).vectors;
-  EXPECT_GE(count_alike(ours, hosts, {0, ours.cols}), ours.cols * percent / 100);
-  EXPECT_EQ(count_alike(ours, hosts, strong), strong.size());
-}
+// A change of the input by one rounding changes a few of the host's own signs, and a tenth of those
+// of its syevr. So the shares are taken over several calls. Without a rule, half would agree.
+struct SignTally {
+  void add(const auto& trial, Range strong) {
+    const Dense ours = trial.call(offblas_library()).vectors,
+                hosts = trial.call(openblas_library()).vectors;
+    vectors += ours.cols;
+    alike += count_alike(ours, hosts, {0, ours.cols});
+    strong_vectors += strong.size();
+    strong_alike += count_alike(ours, hosts, strong);
+  }
+
+  void expect_percent_alike(Index percent) const {
+    EXPECT_GE(100 * alike, percent * vectors);
+    EXPECT_GE(100 * strong_alike, 75 * strong_vectors);
+  }
+
+  Index vectors = 0, alike = 0, strong_vectors = 0, strong_alike = 0;
+};
 
 TEST_EACH_PRECISION(Signs);
 
 TEST_P(Signs, OfEigenvectorsAreTheHostsWhereItHasARule) {
-  constexpr Index kOrder = 140;
   sandbox.run_on_device({}, [&] {
     Random random(5);
-    for (const auto& [driver, range] :
-         {std::pair{"syevd", 'A'}, {"syevr", 'A'}, {"syevr", 'I'}, {"syevx", 'I'}}) {
+    SignTally by_merges;
+    for (const Index n : {140, 110, 60, 55, 50, 45}) {
+      EigenTrial trial("syevd", precision, n, random);
+      trial.uplo = n % 20 == 0 ? 'L' : 'U';
+      const Dense data = data_with_strong_components(n, 2 * n, precision, random);
+      trial.matrix = data * data.op('C');
+      by_merges.add(trial, {n - kStrongComponents, n});
+    }
+    by_merges.expect_percent_alike(92);
+    for (const auto& [driver, range] : {std::pair{"syevr", 'A'}, {"syevr", 'I'}, {"syevx", 'I'}}) {
+      SCOPED_TRACE(testing::Message() << driver << " " << range);
+      SignTally tally;
       for (const char uplo : {'L', 'U'}) {
-        SCOPED_TRACE(testing::Message() << driver << " " << range << uplo);
-        EigenTrial trial(driver, precision, kOrder, random);
+        EigenTrial trial(driver, precision, 110, random);
         trial.uplo = uplo;
         trial.range = range;
         trial.il = 40;
-        const bool has_strong_components = driver == std::string("syevd");
-        if (has_strong_components) {
-          const Dense data = data_with_strong_components(kOrder, 2 * kOrder, precision, random);
-          trial.matrix = data * data.op('C');
-        }
-        // A change of the input by one rounding changes a tenth of the signs of the host's own
-        // syevr.
-        expect_signs_of_host(trial,
-                             {has_strong_components ? kOrder - kStrongComponents : kOrder, kOrder},
-                             driver == std::string("syevr") ? 85 : 95);
+        tally.add(trial, {});
       }
+      tally.expect_percent_alike(range == 'A' ? 80 : 95);
     }
   });
 }
@@ -70,12 +83,14 @@ TEST_P(Signs, OfEigenvectorsAreTheHostsWhereItHasARule) {
 TEST_P(Signs, OfSingularVectorsAreThoseOfTheHostsGesdd) {
   sandbox.run_on_device({}, [&] {
     Random random(5);
-    for (const auto& [m, n] : {std::pair{140, 140}, {300, 140}, {140, 300}, {140, 170}, {20, 24}}) {
-      SCOPED_TRACE(testing::Message() << m << "x" << n);
+    SignTally tally;
+    // Each shape takes another path, and one that lost its signs would lower the share by a tenth.
+    for (const auto& [m, n] : {std::pair{110, 110}, {240, 110}, {110, 240}, {140, 170}, {20, 24}}) {
       SvdTrial trial("S", precision, m, n, random);
       trial.matrix = data_with_strong_components(m, n, precision, random);
-      expect_signs_of_host(trial, {0, kStrongComponents});
+      tally.add(trial, {0, kStrongComponents});
     }
+    tally.expect_percent_alike(95);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "tests/support/per_precision.hpp"
 #include "tests/support/solver_trial.hpp"
 #include "tests/support/trace.hpp"
+#include "tuning_db/fields.hpp"
 
 namespace offblas::test {
 namespace {
@@ -243,8 +244,8 @@ TEST_P(Solver, ReflectorsThatAreNotUnitaryAreTheHostsAndNoFault) {
   EXPECT_EQ(outcome.all_host_calls(), 2);
 }
 
-TEST_P(Solver, MatricesBeyondDeviceMemoryGoThroughItInParts) {
-  const Index n = tested_device()["type"] == "cpu" ? 300 : 2000;
+// The device may use half as much memory as the matrix takes.
+void check_in_parts(Sandbox& sandbox, Precision precision, Index n) {
   const std::vector<std::string> routines{"getrf", "getrs", "gesv",  "potrf", "potrs", "posv",
                                           "geqrf", "gelqf", "orgqr", "orglq", "ormqr", "ormlq"};
   const Outcome outcome =
@@ -266,6 +267,23 @@ TEST_P(Solver, MatricesBeyondDeviceMemoryGoThroughItInParts) {
                   });
   EXPECT_EQ(outcome.faults, 0);
   EXPECT_GE(count_of("device (in parts", outcome.err), routines.size()) << outcome.err;
+}
+
+TEST_P(Solver, MatricesBeyondDeviceMemoryGoThroughItInParts) {
+  // A GPU's own tiles would not fit in so little memory.
+  const KernelParameters small{KernelForm::portable, 16, 16, 8, 4, 4, 0};
+  if (tested_device()["type"] != "cpu") {
+    sandbox.set_profile({{"precisions",
+                          {{std::string(1, letter_of(precision)),
+                            {{"kernels", nlohmann::json::array({fields_of(small)})}}}}}});
+  }
+  check_in_parts(sandbox, precision, 300);
+}
+
+TEST(Solvers, LargeMatricesGoThroughADevicesOwnKernelsInParts) {
+  if (tested_device()["type"] == "cpu") GTEST_SKIP() << "needs a GPU";
+  Sandbox sandbox;
+  check_in_parts(sandbox, Precision::c128, 2000);
 }
 
 TEST(Solvers, ARoutineThatStaysOnTheHostOffloadsTheCallsInsideIt) {

@@ -51,7 +51,7 @@ TEST_P(SingularValues, HardMatricesAreWithinFourTimesTheHostsErrors) {
       EXPECT_EQ(outcome.faults, 0);
       const bool has_degenerate_qr = hard.first == "all ones" && m != n;
       EXPECT_TRUE(outcome.all_device_calls() == 2 || has_degenerate_qr ||
-                  may_need_the_host(hard.first));
+                  may_need_the_host(hard.first, precision));
     }
   }
 }

@@ -37,8 +37,10 @@ std::map<std::string, Dense> hard_matrices(Index rows, Index cols, Precision pre
 
 // Whether the host's driver may be the more accurate on the hard matrix of this name, so that the
 // device need not take the call.
-inline bool may_need_the_host(const std::string& name) {
-  return name.starts_with("graded") || name == "diagonal";
+inline bool may_need_the_host(const std::string& name, Precision precision) {
+  // The rows of the one of low rank differ in scale, and its rounding errors come near underflow.
+  return name.starts_with("graded") || name == "diagonal" ||
+         (name == "of low rank" && !is_double(precision));
 }
 
 }  // namespace offblas::test

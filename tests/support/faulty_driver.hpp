@@ -11,8 +11,7 @@ struct FaultyDriver {
     sandbox.environment["OFFBLAS_MODE"] = "device";
     sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
     sandbox.environment["OFFBLAS_HOME"] = sandbox.path("data/offblas");
-    sandbox.environment["OPENCL_LAYERS"] = build_folder() / "tests/libfault_layer.so";
-    sandbox.environment["FAULT_FIRED"] = sandbox.path("fired");
+    sandbox.use_fault_layer();
   }
 
   Outcome run(const std::string& fault, const std::function<void()>& body) {

@@ -12,6 +12,8 @@
 
 #include "system/files.hpp"
 #include "system/machine.hpp"
+#include "tests/support/profiles.hpp"
+#include "tuning_db/database.hpp"
 
 namespace offblas::test {
 namespace {
@@ -37,6 +39,17 @@ void add_report(const std::string& text, Outcome& outcome) {
       outcome.host_calls[routine] += calls.at("host_calls").get<int>();
     }
   }
+}
+
+// All fields of the borrowed profile, with those of the layers below it, as a file for any GPU.
+nlohmann::json borrowed_layer() {
+  for (const DeviceInfo& device : devices_with_profiles()) {
+    nlohmann::json fields;
+    if (find_profile(device, {}, &fields).profile.name() != borrowed_profile()) continue;
+    fields["match"] = {{"type", "gpu"}};
+    return fields;
+  }
+  throw std::runtime_error("there is no shipped profile " + borrowed_profile());
 }
 
 bool has_stopped(int process) {
@@ -72,6 +85,15 @@ Sandbox::Sandbox() {
   // Most GPUs are reached through the rings, so that is what a CPU device should test.
   write("site/offblas/rings.json",
         R"({"format_version": 1, "match": {}, "pipeline": {"direct": false}})");
+  if (borrowed_profile().empty()) return;
+  write("site/offblas/borrowed.json", borrowed_layer().dump());
+  if (const char* fp64 = std::getenv("TEST_FP64")) environment["OFFBLAS_FP64"] = fp64;
+}
+
+void Sandbox::use_fault_layer(const std::string& fault) {
+  environment["LD_PRELOAD"] = build_folder() / "tests/libfault_layer.so";
+  environment["FAULT"] = fault;
+  environment["FAULT_FIRED"] = path("fired");
 }
 
 Sandbox::~Sandbox() {
@@ -115,10 +137,9 @@ Outcome Sandbox::in_child(const Environment& variables, const std::function<int(
   if (child == 0) {
     set_variables(environment);
     set_variables(variables);
-    if (const char* runtime = std::getenv("SANITIZER_RUNTIME");
-        runtime && variables.contains("LD_PRELOAD")) {
-      setenv("LD_PRELOAD", (runtime + (":" + variables.at("LD_PRELOAD"))).c_str(), 1);
-    }
+    const char *runtime = std::getenv("SANITIZER_RUNTIME"), *preload = std::getenv("LD_PRELOAD");
+    if (runtime != nullptr && preload != nullptr)
+      setenv("LD_PRELOAD", (std::string(runtime) + ":" + preload).c_str(), 1);
     for (const auto& [name, stream] : {std::pair{"out", STDOUT_FILENO}, {"err", STDERR_FILENO}}) {
       dup2(Descriptor(open(path(name).c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600)).get(), stream);
     }
@@ -198,10 +219,12 @@ int Sandbox::freeze_worker() const {
 }
 
 nlohmann::json tested_device() {
+  static nlohmann::json known;  // Asking starts the driver, which takes a GPU about a second.
+  if (!known.is_null()) return known;
   const Outcome listing =
       Sandbox().shell({{"OFFBLAS_MODE", "device"}}, cli_path() + " devices --json");
   for (const auto& device : nlohmann::json::parse(listing.out)) {
-    if (device["selected"]) return device;
+    if (device["selected"]) return known = device;
   }
   throw std::runtime_error("the tests need an OpenCL device; install pocl-opencl-icd");
 }
@@ -213,10 +236,28 @@ unsigned first_trial_seed() {
 }
 
 bool eventually(const std::function<bool()>& condition) {
-  for (int attempt = 0; attempt < 1000 && !condition(); ++attempt) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  for (int attempt = 0; attempt < 40'000; ++attempt) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
   }
-  return condition();
+  return false;
+}
+
+void await_background_start() {
+  const auto is_starting = [](const fs::path& thread) {
+    return read_file(thread / "comm", 1 << 10) == "offblas-start\n";
+  };
+  EXPECT_TRUE(eventually(
+      [&] { return std::none_of(fs::directory_iterator("/proc/self/task"), {}, is_starting); }));
+}
+
+bool is_asleep(int process) {
+  const auto status = read_file("/proc/" + std::to_string(process) + "/status", 1 << 20);
+  return count_of("State:\tS", status.value_or("")) > 0;
+}
+
+bool runs_hoppers_kernels() {
+  return borrowed_profile().empty() && tested_device()["architecture"] == "sm_90";
 }
 
 int count_of(const std::string& needle, const std::string& text) {

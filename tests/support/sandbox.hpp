@@ -53,6 +53,10 @@ class Sandbox {
   void set_profile(const nlohmann::json& fields);
   void set_idle_seconds(int seconds);
 
+  // Has workers run under tests/faults/layer, which makes the driver misbehave as FAULT says. It is
+  // preloaded, since not every OpenCL loader takes layers.
+  void use_fault_layer(const std::string& fault = "");
+
   // Runs `body` in a forked child. Its failed expectations fail the test.
   Outcome run(const Environment& variables, const std::function<void()>& body);
 
@@ -82,6 +86,23 @@ class Sandbox {
 // A field of the device that tests run on, from `offblas devices --json`.
 nlohmann::json tested_device();
 
+// Under scripts/test-profiles: the shipped profile that the GPU runs in place of its own.
+inline std::string borrowed_profile() {
+  const char* name = std::getenv("TEST_PROFILE");
+  return name != nullptr ? name : "";
+}
+
+// Whether the tests run on an NVIDIA Hopper GPU, with the kernels of its own profile.
+bool runs_hoppers_kernels();
+
+// Ends a test that needs something which can be installed. The test is skipped with that reason,
+// but fails under TEST_EVERYTHING, which CI sets lest a missing package hide a test.
+#define SKIP_FOR_LACK_OF(what)                                        \
+  do {                                                                \
+    if (std::getenv("TEST_EVERYTHING")) FAIL() << "needs " << (what); \
+    GTEST_SKIP() << "needs " << (what);                               \
+  } while (false)
+
 // Under scripts/sanitize.
 inline bool is_sanitized() { return std::getenv("SANITIZER_RUNTIME") != nullptr; }
 
@@ -91,8 +112,14 @@ inline bool is_thorough() { return std::getenv("THOROUGH") != nullptr; }
 // Zero, unless the run is thorough. Such runs make other trials each time.
 unsigned first_trial_seed();
 
-// Polls for up to ten seconds.
+// Polls until the condition holds. It gives up after about two minutes, which only a failure takes.
 bool eventually(const std::function<bool()>& condition);
+
+// Waits until no thread of this process is starting a worker in the background.
+void await_background_start();
+
+// Whether a process's main thread is blocked in a system call.
+bool is_asleep(int process);
 
 int count_of(const std::string& needle, const std::string& text);
 

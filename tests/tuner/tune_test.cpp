@@ -56,12 +56,10 @@ TEST_F(Tune, ChangesALaterProgramsKernelAndDecision) {
 }
 
 TEST_F(Tune, FinishesWhenEveryThirdCandidateFails) {
-  sandbox.environment["OPENCL_LAYERS"] = build_folder() / "tests/libfault_layer.so";
-  sandbox.environment["FAULT"] = "candidates 3 -";
-  sandbox.environment["FAULT_FIRED"] = sandbox.path("fired");
+  sandbox.use_fault_layer("candidates 3 -");
   const json result = tune("--kernels 14");
   const std::string cursed = sandbox.read("fired.variants.cursed");
-  ASSERT_FALSE(cursed.empty()) << "needs an OpenCL loader that takes layers";
+  ASSERT_FALSE(cursed.empty()) << "the fault layer has done nothing";
   EXPECT_EQ(result["candidates"], 14);
   EXPECT_GE(result["failures"].size(), 5);
   for (const char* reason :

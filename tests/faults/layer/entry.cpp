@@ -1,10 +1,8 @@
-// The two ways into the fault layer: through OPENCL_LAYERS, or, where the loader has no layers,
-// through LD_PRELOAD in the worker.
+// The way into the fault layer. It is preloaded into the worker, and so stands in front of any
+// OpenCL loader, also of one that takes no layers, as CUDA's.
 
 #include <dlfcn.h>
 
-#include <algorithm>
-#include <cstring>
 #include <mutex>
 
 #include "tests/faults/layer/layer.hpp"
@@ -38,25 +36,3 @@ Result forward(Arguments... arguments) {
                gnu::ifunc("resolve_" #name)]] std::remove_pointer_t<decltype(driver.name)>      \
       as_##name asm(#name);
 OPENCL_CALLS(EXPORT)
-
-extern "C" [[gnu::visibility("default")]] cl_int clGetLayerInfo(cl_layer_info param_name,
-                                                                std::size_t param_value_size,
-                                                                void* param_value,
-                                                                std::size_t* param_value_size_ret) {
-  constexpr cl_layer_api_version kVersion = CL_LAYER_API_VERSION_100;
-  if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (param_value != nullptr)
-    std::memcpy(param_value, &kVersion, std::min(param_value_size, sizeof kVersion));
-  if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof kVersion;
-  return CL_SUCCESS;
-}
-
-extern "C" [[gnu::visibility("default")]] cl_int clInitLayer(
-    cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-    const cl_icd_dispatch** layer_dispatch_ret) {
-  *num_entries_ret = std::min<cl_uint>(num_entries, sizeof ours / sizeof(void*));
-  std::memcpy(&driver, target_dispatch, *num_entries_ret * sizeof(void*));
-  install_faults();
-  *layer_dispatch_ret = &ours;
-  return CL_SUCCESS;
-}

@@ -1,7 +1,7 @@
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_layer.h>
+#include <CL/cl_icd.h>
 
 #include <array>
 #include <string>
