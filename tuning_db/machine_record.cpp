@@ -6,6 +6,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "system/driver_folders.hpp"
 #include "system/files.hpp"
 #include "system/text.hpp"
 
@@ -23,12 +24,13 @@ std::string viewpoint() {
   std::string text = system.nodename;
   for (const char* name :
        {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OPENCL_LAYERS",
-        "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
-        "ZE_AFFINITY_MASK", "POCL_DEVICES", "RUSTICL_ENABLE"}) {
+        "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
+        "POCL_DEVICES", "RUSTICL_ENABLE"}) {
     const char* value = std::getenv(name);
     text.append("\n").append(value != nullptr ? value : "");
   }
-  return text;
+  const char* library_path = std::getenv("LD_LIBRARY_PATH");
+  return text + "\n" + driver_folders(library_path != nullptr ? library_path : "");
 }
 
 std::string system_state() {

@@ -8,6 +8,8 @@
 
 #include "offload/protocol/inheritance.hpp"
 #include "offload/transport/reaper.hpp"
+#include "system/control_groups.hpp"
+#include "system/driver_folders.hpp"
 #include "system/files.hpp"
 #include "system/machine.hpp"
 #include "system/text.hpp"
@@ -57,6 +59,14 @@ bool names_a_relative_path(const std::string& variable) {
                              });
 }
 
+// What a variable adds to the worker's address. The worker itself still gets all of the variable.
+std::string address_part(const std::string& variable) {
+  constexpr std::string_view kLibraryPath = "LD_LIBRARY_PATH=";
+  if (!variable.starts_with(kLibraryPath)) return '\0' + variable;
+  const std::string folders = driver_folders(variable.substr(kLibraryPath.size()));
+  return folders.empty() ? "" : '\0' + std::string(kLibraryPath) + folders;
+}
+
 std::string identity_of(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : "";
@@ -72,10 +82,10 @@ std::optional<std::string> inheritance() {
   if (!attributes || !is_known || identity_of("/proc/self/ns/pid").empty() ||
       geteuid() == kOverflowUser || stat(locate_installation().worker.c_str(), &worker) != 0)
     return std::nullopt;
-  std::string text =
-      fmt::format("{} {} {} {}.{} {} {} {} {}", kProtocol, worker.st_ino, worker.st_size,
-                  worker.st_mtim.tv_sec, worker.st_mtim.tv_nsec, control_groups.value_or(""),
-                  identity_of("/"), getegid(), *attributes);
+  std::string text = fmt::format("{} {} {} {}.{} {} {} {} {}", kProtocol, worker.st_ino,
+                                 worker.st_size, worker.st_mtim.tv_sec, worker.st_mtim.tv_nsec,
+                                 describe_control_groups(control_groups.value_or("")),
+                                 identity_of("/"), getegid(), *attributes);
   for (const char* kind : {"cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"})
     text += " " + identity_of(std::string("/proc/self/ns/") + kind);
   std::vector<gid_t> groups(std::max(0, getgroups(0, nullptr)));
@@ -116,7 +126,7 @@ WorkerLaunch shared_launch(const Settings& settings, std::size_t device) {
     if (!names_job && !starts_with_any(variable, kDriverVariables)) continue;
     if (!names_job && names_a_relative_path(variable)) return launch;
     is_in_job |= names_job;
-    key->append(1, '\0').append(variable);
+    key->append(address_part(variable));
   }
   launch.options.group = address_prefix(settings) + fingerprint(*key);
   launch.options.device = device;

@@ -79,9 +79,9 @@ TEST_F(SharedWorkers, AnotherHomeOrDriverVariableMeansAnotherWorker) {
     EXPECT_FALSE(starts_a_worker(other));
   }
   sandbox.run({}, [] {
-    for (const char* name : {"CUDA_VISIBLE_DEVICES", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
-                             "OPENCL_LAYERS", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
-                             "POCL_DEVICES", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
+    for (const char* name :
+         {"CUDA_VISIBLE_DEVICES", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_LAYERS",
+          "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", "POCL_DEVICES", "LD_PRELOAD"}) {
       const std::string before = own_worker_address();
       setenv(name, "/other", 1);
       EXPECT_THAT(own_worker_address(), testing::AllOf(testing::Ne(before), testing::Ne("")))
