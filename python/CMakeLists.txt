@@ -2,7 +2,7 @@ add_library(offblas-load-hook MODULE load_hook.c)
 offblas_product(offblas-load-hook lib/offblas)
 add_dependencies(offblas offblas-load-hook)
 
-# A wheel has the package where pip wants it.
+# For a wheel, pyproject.toml names the Python packages.
 if(SKBUILD)
   return()
 endif()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def _find_prefix() -> Path:
-    # Every scheme of pip puts the package below the folder that gets bin/ and lib/.
+    # pip puts bin/ and lib/ inside the package. CMake puts the package below lib/.
     for folder in Path(__file__).resolve().parents:
         if (folder / "lib/liboffblas.so").exists():
             return folder

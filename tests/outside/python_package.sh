@@ -21,3 +21,15 @@ status=0
 OFFBLAS_MODE=device "$2" -O -m offblas script.py -x 'a b' >out 2>err || status=$?
 [[ $status == 7 && $(cat out) == "['-x', 'a b'] False" ]] || fail "python -m offblas: $status $(cat out err)"
 grep -Eq '^  dgemm +1 +0' err || fail "python -m offblas: $(cat err)"
+
+# As pip lays it out under --target, with the binaries inside the package.
+mkdir target
+cp -r "$here"/../../python/offblas{,_command} target/
+ln -s "$build/bin" "$build/lib" target/offblas/
+export PYTHONPATH=$work/target OFFBLAS_MODE=host
+"$2" -c 'import offblas' || fail "import offblas, from pip's layout"
+# Python ignores SIGPIPE and sets LC_CTYPE, which the program under `offblas run` must not inherit.
+unset "${!LC_@}" LANG
+inherited=(sh -c 'grep SigIgn /proc/self/status; printenv LC_CTYPE; true')
+launched=$("$2" -c 'import offblas_command; offblas_command.main()' run -q -- "${inherited[@]}")
+[[ $launched == "$(env --default-signal=PIPE,XFSZ "${inherited[@]}")" ]] || fail "pip's command passes on: $launched"
