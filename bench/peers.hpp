@@ -13,7 +13,9 @@ inline void* load_peer(std::initializer_list<const char*> files) {
   throw Absent(std::string("no ") + *files.begin());
 }
 
-inline void* load_openblas() { return load_peer({"libopenblas.so.0"}); }
+inline void* load_openblas() {
+  return load_peer({"libopenblasp.so.0", "libopenblaso.so.0", "libopenblas.so.0"});
+}
 
 // Our own library's absence is a failure.
 inline void* load_offblas(const std::string& path) {

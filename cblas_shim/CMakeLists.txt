@@ -32,7 +32,7 @@ function(offblas_blas_library target folder)
 endfunction()
 
 offblas_blas_library(offblas lib adoption.cpp lapack_exports.cpp python_exports.cpp steady_signs.cpp
-                     timed_exports.cpp)
+                     thread_exports.cpp timed_exports.cpp)
 add_library(offblas::offblas ALIAS offblas)
 target_include_directories(offblas INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/offblas>
                                              $<INSTALL_INTERFACE:include/offblas>)
@@ -49,7 +49,8 @@ set_target_properties(offblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 offblas_blas_library(offblas_as_blas lib/offblas reference_extras.cpp)
 set_target_properties(offblas_as_blas PROPERTIES OUTPUT_NAME blas SOVERSION 3)
 # As with Debian's own libblas.so.3, all the rest of OpenBLAS is then found through it.
-find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+# Fedora's threaded builds come first, as they do at run time.
+find_library(OPENBLAS_LIBRARY NAMES openblasp openblaso openblas REQUIRED)
 target_link_options(offblas_as_blas PRIVATE LINKER:--push-state,--no-as-needed,${OPENBLAS_LIBRARY},--pop-state)
 foreach(name libcblas.so libcblas.so.3)
   set(link ${PROJECT_BINARY_DIR}/lib/offblas/${name})

@@ -81,6 +81,7 @@ const Binding* bind_caller(const void* stub, const void* return_address) {
   if (is_echo_of_probe(symbol.name))
     return passing_binding(reinterpret_cast<void*>(+[] { return 0; }));
 
+  if (caller) note_if_dispatcher(*caller);
   void* own = defines_it ? nullptr
               : caller   ? definition_for_pointer(symbol, *caller)
                          : find_after_offblas(symbol.name);
@@ -117,11 +118,11 @@ std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, vo
   }
   const Resolution& host = binding->host;
   if (host.routine == nullptr && host.blas == nullptr) {
-    end_program(symbol.name, host.abi.wide_integers
-                                 ? "no host library with 64-bit integers has it; install OpenBLAS "
-                                   "(libopenblas64-0) or set OFFBLAS_HOST_BLAS"
-                                 : "no host library has it; install OpenBLAS (libopenblas0) or set "
-                                   "OFFBLAS_HOST_BLAS");
+    end_program(symbol.name,
+                host.abi.wide_integers
+                    ? "no host library has it; install OpenBLAS with 64-bit integers or set "
+                      "OFFBLAS_HOST_BLAS"
+                    : "no host library has it; install OpenBLAS or set OFFBLAS_HOST_BLAS");
   }
   binding->stub = stub;
   route(*binding);

@@ -6,7 +6,6 @@
 #include "cblas_shim/imports.hpp"
 #include "cblas_shim/process.hpp"
 #include "offload/dispatch/warm_up.hpp"
-#include "system/machine.hpp"
 
 namespace offblas {
 namespace {
@@ -55,21 +54,6 @@ char* offblas_report_line() noexcept try {
   return strdup(Process::get().report().line().c_str());
 } catch (const std::exception&) {
   return nullptr;
-}
-
-int offblas_get_num_threads() noexcept try {
-  // As many as a strided copy may use. A device call leaves one core to the worker.
-  const Settings& settings = Process::get().settings();
-  return std::min(copy_thread_count(settings, usable_cores(settings.ranks) + 1),
-                  copy_thread_cap.load());
-} catch (const std::exception&) {
-  return 1;
-}
-
-// Setting the count that was read before any limit takes the limit away again.
-void offblas_set_num_threads(int count) noexcept {
-  copy_thread_cap = INT_MAX;
-  if (count < offblas_get_num_threads()) copy_thread_cap = std::max(count, 1);
 }
 }
 #pragma GCC visibility pop

@@ -90,8 +90,7 @@ class Doctor {
       note("host BLAS", std::filesystem::canonical(library.dli_fname, ignored).string() +
                             ", unless a program has its own");
     } else {
-      note("host BLAS",
-           "none is installed; only a program that brings none needs OpenBLAS (libopenblas0)");
+      note("host BLAS", "none is installed; only a program that brings none needs OpenBLAS");
     }
   }
 

@@ -14,6 +14,9 @@ struct HostKind {
   std::string name;                 // "openblas", "mkl", "blis" or "flexiblas"; else "other".
   int (*thread_count)() = nullptr;  // The program may change it at any time.
   void (*set_thread_count)(int) = nullptr;  // Only if that affects nothing but this library.
+  // The library's own setter, for passing on what the program asks for. It may also set OpenMP's
+  // count. BLIS reads all 64 bits of the argument, and the others its lower half.
+  void (*request_threads)(std::int64_t) = nullptr;
 
   // A library that cannot tell is most likely the reference, or GSL's.
   int threads(int cores) const {

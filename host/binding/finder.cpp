@@ -1,12 +1,23 @@
 #include "host/binding/finder.hpp"
 
+#include <array>
 #include <atomic>
 #include <sstream>
 
 #include "host/binding/fork_barrier.hpp"
+#include "host/binding/linker_scope.hpp"
 
 namespace offblas {
 namespace {
+
+// Best first, with a gap for the "64" of builds with 64-bit integers. On Fedora and RHEL,
+// libopenblas has one thread; libopenblasp is built with POSIX threads and libopenblaso with
+// OpenMP.
+constexpr std::array kInstalledLibraries{
+    std::pair{"libopenblasp", ".so.0"}, std::pair{"libopenblaso", ".so.0"},
+    std::pair{"libopenblas", ".so.0"},  std::pair{"libblas", ".so.3"},
+    std::pair{"libcblas", ".so.3"},     std::pair{"liblapack", ".so.3"},
+    std::pair{"liblapacke", ".so.3"}};
 
 // The routine under the name that was called, or else under another spelling.
 std::optional<Provider> provider_in(const Library& library, const SymbolName& name) {
@@ -52,6 +63,10 @@ class Candidates {
     const auto library =
         settings_.host_blas.empty() ? std::nullopt : Library::load(settings_.host_blas, cause);
     if (!library) return std::nullopt;
+    if (has_offblas_as_back_end(*library)) {
+      cause = "it passes its calls on to offblas";
+      return std::nullopt;
+    }
     auto found = provider_in(*library, name_);
     cause = found ? unfitness(*found) : why_nothing_is_in(*library);
     return cause.empty() ? found : std::nullopt;
@@ -76,13 +91,12 @@ class Candidates {
   std::optional<Provider> installed() const {
     // Some OpenBLAS releases refuse valid calls of gemmt, or crash. It can be had from gemm.
     if (name_.symbol.find("gemmt") != std::string::npos) return std::nullopt;
-    const std::string width = abi_.wide_integers ? "64" : "";
-    for (const std::string& file : {"libopenblas" + width + ".so.0", "libblas" + width + ".so.3",
-                                    "libcblas" + width + ".so.3", "liblapack" + width + ".so.3",
-                                    "liblapacke" + width + ".so.3"}) {
+    for (const auto& [stem, version] : kInstalledLibraries) {
       std::string ignored;
-      const auto library = Library::load(file, ignored);
-      auto found = library ? provider_in(*library, name_) : std::nullopt;
+      const auto library =
+          Library::load(std::string(stem) + (abi_.wide_integers ? "64" : "") + version, ignored);
+      if (!library || has_offblas_as_back_end(*library)) continue;
+      auto found = provider_in(*library, name_);
       if (found && found->abi == abi_) return found;
     }
     return std::nullopt;
@@ -113,8 +127,8 @@ Level3Routines level3_beside(const std::optional<Provider>& dgemm, const Log& lo
   Level3Routines routines;
   if (!dgemm) {
     log.warn_once(
-        "found no host BLAS, so calls on the host will be slow: install OpenBLAS "
-        "(libopenblas0) or set OFFBLAS_HOST_BLAS");
+        "found no host BLAS, so calls on the host will be slow: install OpenBLAS or "
+        "set OFFBLAS_HOST_BLAS");
     return routines;
   }
   routines.wide_integers = dgemm->abi.wide_integers;
@@ -170,17 +184,23 @@ HostKind kind_of(const std::optional<Provider>& provider) {
     // A build on OpenMP would set the count of the program's own parallel regions too.
     constexpr int kOwnThreads = 1;
     const auto threading = reinterpret_cast<int (*)()>(openblas("openblas_get_parallel"));
-    void* set = threading != nullptr && threading() == kOwnThreads
-                    ? openblas("openblas_set_num_threads")
-                    : nullptr;
-    return {"openblas", reinterpret_cast<int (*)()>(count), reinterpret_cast<void (*)(int)>(set)};
+    const bool has_own_threads = threading != nullptr && threading() == kOwnThreads;
+    void* set = openblas("openblas_set_num_threads");
+    return {.name = "openblas",
+            .thread_count = reinterpret_cast<int (*)()>(count),
+            .set_thread_count = has_own_threads ? reinterpret_cast<void (*)(int)>(set) : nullptr,
+            .request_threads = reinterpret_cast<void (*)(std::int64_t)>(set)};
   }
-  for (const auto& [name, symbol] : std::initializer_list<std::pair<const char*, const char*>>{
-           {"mkl", "MKL_Get_Max_Threads"},
-           {"blis", "bli_thread_get_num_threads"},
-           {"flexiblas", "flexiblas_get_num_threads"}}) {
-    if (void* count = provider->library.find(symbol))
-      return {name, reinterpret_cast<int (*)()>(count)};
+  for (const auto& [name, getter, setter] :
+       {std::array{"mkl", "MKL_Get_Max_Threads", "MKL_Set_Num_Threads"},
+        std::array{"blis", "bli_thread_get_num_threads", "bli_thread_set_num_threads"},
+        std::array{"flexiblas", "flexiblas_get_num_threads", "flexiblas_set_num_threads"}}) {
+    if (void* count = provider->library.find(getter)) {
+      return {.name = name,
+              .thread_count = reinterpret_cast<int (*)()>(count),
+              .request_threads =
+                  reinterpret_cast<void (*)(std::int64_t)>(provider->library.find(setter))};
+    }
   }
   return {"other"};
 }
@@ -191,6 +211,11 @@ std::string configured_blas_unfitness(const Settings& settings) {
   std::string cause;
   Candidates("dgemm_", nullptr, settings, false).configured(cause);
   return cause;
+}
+
+HostKind default_host_kind(const Settings& settings) {
+  const ForkBarrier barrier;
+  return kind_of(dgemm_near(nullptr, Spelling{}, settings));
 }
 
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings, Service service,

@@ -30,6 +30,9 @@ struct Resolution {
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings,
                    Service service = Service::blas, std::string_view lapack_routines = {});
 
+// The library that serves a caller which has no BLAS of its own.
+HostKind default_host_kind(const Settings& settings);
+
 // Why OFFBLAS_HOST_BLAS cannot serve a program with 32-bit integers; empty if it can or is unset.
 std::string configured_blas_unfitness(const Settings& settings);
 

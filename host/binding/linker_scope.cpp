@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <array>
-
-#include "host/binding/library.hpp"
+#include <atomic>
 
 namespace offblas {
 namespace {
@@ -11,6 +10,9 @@ namespace {
 // Of libblastrampoline and FlexiBLAS. Their back end can change at any time, and may become
 // offblas.
 constexpr std::array kDispatcherSymbols{"lbt_forward", "flexiblas_switch"};
+
+// For each of those dispatchers, whether it has called offblas as a back end.
+constinit std::array<std::atomic<bool>, kDispatcherSymbols.size()> has_called_offblas{};
 
 bool is_in_a_dispatcher(void* definition) {
   const auto library = Library::containing(definition);
@@ -39,6 +41,20 @@ void* find_dispatcher() {
     if (void* found = find_after_offblas(symbol)) return found;
   }
   return nullptr;
+}
+
+void note_if_dispatcher(const LoadedObject& caller) {
+  const auto library = Library::named(caller.path());
+  for (std::size_t i = 0; library && i < kDispatcherSymbols.size(); ++i) {
+    if (caller.range().contains(library->find(kDispatcherSymbols[i]))) has_called_offblas[i] = true;
+  }
+}
+
+bool has_offblas_as_back_end(const Library& library) {
+  for (std::size_t i = 0; i < kDispatcherSymbols.size(); ++i) {
+    if (has_called_offblas[i] && library.find(kDispatcherSymbols[i]) != nullptr) return true;
+  }
+  return false;
 }
 
 void* definition_for_all(const std::string& symbol) {

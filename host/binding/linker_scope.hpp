@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "host/binding/library.hpp"
 #include "host/binding/loaded_object.hpp"
 
 namespace offblas {
@@ -20,5 +21,14 @@ void* definition_for(const LoadedObject& importer, const std::string& symbol, vo
 
 // An address in a library of the global scope that passes BLAS calls on to a back end, or null.
 void* find_dispatcher();
+
+// Tells that `caller` has called offblas through a pointer. If it is a dispatcher, then offblas is
+// one of its back ends.
+void note_if_dispatcher(const LoadedObject& caller);
+
+// Whether the library is such a dispatcher, or depends on one. It cannot be the host BLAS, since
+// its calls would come back. Nor may it be probed: FlexiBLAS first calls a back end from its
+// constructor, when its own routines would still jump through null pointers.
+bool has_offblas_as_back_end(const Library& library);
 
 }  // namespace offblas

@@ -140,7 +140,7 @@ void WorkerConnection::await_devices() {
     }
   } catch (const DeviceFault&) {
     if (id_ == 0 && last_output().find("libOpenCL") != std::string::npos)
-      throw NoDevice("there is no OpenCL loader (libOpenCL.so.1); install ocl-icd-libopencl1");
+      throw NoDevice("there is no OpenCL loader (libOpenCL.so.1); install one, such as ocl-icd");
     throw;
   }
   const std::size_t count = std::min(shared.device_count, shared.devices.size());

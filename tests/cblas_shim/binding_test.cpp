@@ -313,11 +313,11 @@ TEST_F(Binding, ACallThatNothingCanComputeEndsTheProgram) {
     sandbox.write(std::string("hidden/lib") + name, "");
   sandbox.write("main.c",
                 "int main(void) { long n = 1; double x = 3; NAME(&n, &x, &x, &n, &x, &x); }");
-  for (const auto& [name, package] : Environment{{"dscal_64_", "(libopenblas64-0)"},
-                                                 {"cblas_dnrm264_", "(libopenblas64-0)"},
-                                                 {"zgetrf_64_", "(libopenblas64-0)"},
-                                                 {"sswap_", "(libopenblas0)"},
-                                                 {"dpotrf_", "(libopenblas0)"}}) {
+  for (const auto& [name, advice] : Environment{{"dscal_64_", "OpenBLAS with 64"},
+                                                {"cblas_dnrm264_", "OpenBLAS with 64"},
+                                                {"zgetrf_64_", "OpenBLAS with 64"},
+                                                {"sswap_", "OpenBLAS or"},
+                                                {"dpotrf_", "OpenBLAS or"}}) {
     build("cc -w -std=gnu99 -DNAME=" + name + " main.c -Wl,--allow-shlib-undefined " +
           library_path());
     const Outcome outcome = sandbox.shell({{"LD_PRELOAD", library_path()},
@@ -325,7 +325,7 @@ TEST_F(Binding, ACallThatNothingCanComputeEndsTheProgram) {
                                            {"OFFBLAS_LOG", "off"}},
                                           "./a.out");
     EXPECT_EQ(outcome.status, 127);
-    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr(name), HasSubstr(package)));
+    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr(name), HasSubstr(advice)));
   }
 }
 

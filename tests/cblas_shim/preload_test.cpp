@@ -64,6 +64,7 @@ TEST_F(Preload, ExportsBlasNamesAndItsHooksAlone) {
   int count = 0;
   for (std::string name; names >> name; ++count) {
     if (name == "__gmon_start__" || name == "__asan_default_options") continue;
+    if (name == "hook_get_num_threads" || name == "hook_set_num_threads") continue;
     if (name.starts_with("offblas_")) {
       EXPECT_THAT(name, testing::MatchesRegex(
                             "offblas_(switch_on|set_mode|report_line|[gs]et_num_threads)"));
