@@ -11,7 +11,8 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# Installs those of the given Debian packages that are missing.
+# Installs those of the given Debian packages that are missing. A machine without a network or root may
+# have them from elsewhere, so a failure ends nothing: the step that needs a package says so.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu. Going on as if these were installed: $*" >&2
@@ -26,7 +27,8 @@ install_packages() {
   echo "Installing ${missing[*]}" >&2
   as_root apt-get update -qq || true # One unreachable source need not stop the rest.
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+    echo "Could not install ${missing[*]}. Going on without them." >&2
 }
 
 # Makes a conda environment in a folder, with the given packages, unless it is there.
