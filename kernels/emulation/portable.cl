@@ -21,20 +21,23 @@ INLINE RightFragment load_right(global const char* runs, int lane) {
   return *(global const char16*)runs;
 }
 
-INLINE int integer_dot(char16 a, char16 b) {
-#if defined(cl_khr_integer_dot_product) && defined(__opencl_c_integer_dot_product_input_4x8bit)
-  return dot(a.s0123, b.s0123) + dot(a.s4567, b.s4567) + dot(a.s89ab, b.s89ab) +
-         dot(a.scdef, b.scdef);
-#else
-  const int8 pairs =
-      convert_int8(a.even) * convert_int8(b.even) + convert_int8(a.odd) * convert_int8(b.odd);
-  const int4 fours = pairs.lo + pairs.hi;
-  return fours.x + fours.y + fours.z + fours.w;
-#endif
+// Adds a dot product of four bytes to `sum`. OpenCL C 1.2 has no built-in function for that, and
+// older Intel compilers announce the one of OpenCL C 3.0 but fail to link it. Compilers for GPUs
+// recognise this exact form, four scalar products added in order to a running sum, and emit one
+// instruction for it (Intel's dp4a, AMD's v_dot4). They do not recognise vector arithmetic.
+INLINE int plus_dot4(int sum, char4 a, char4 b) {
+  return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
 }
 
-#define DOT(left, right, i) integer_dot((left).rows[i], right)
-#define PLUS_PRODUCT(sums, left, right)                                           \
-  ((sums) + (int8)(DOT(left, right, 0), DOT(left, right, 1), DOT(left, right, 2), \
-                   DOT(left, right, 3), DOT(left, right, 4), DOT(left, right, 5), \
-                   DOT(left, right, 6), DOT(left, right, 7)))
+INLINE int plus_dot16(int sum, char16 a, char16 b) {
+  sum = plus_dot4(sum, a.s0123, b.s0123);
+  sum = plus_dot4(sum, a.s4567, b.s4567);
+  sum = plus_dot4(sum, a.s89ab, b.s89ab);
+  return plus_dot4(sum, a.scdef, b.scdef);
+}
+
+#define DOT(sums, left, right, i) plus_dot16((sums).s##i, (left).rows[i], right)
+#define PLUS_PRODUCT(sums, left, right)                                                    \
+  ((int8)(DOT(sums, left, right, 0), DOT(sums, left, right, 1), DOT(sums, left, right, 2), \
+          DOT(sums, left, right, 3), DOT(sums, left, right, 4), DOT(sums, left, right, 5), \
+          DOT(sums, left, right, 6), DOT(sums, left, right, 7)))

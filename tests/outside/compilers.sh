@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Compiles the shipped kernels for AMD's or Intel's matrix units offline. Each must have its
-# instruction, and no kernel of its program may spill.
+# Compiles the shipped kernels for AMD's or Intel's GPUs offline. Each must have its matrix or
+# dot-product instruction, and no kernel of its program may spill.
 # usage: compilers.sh BUILD amd|intel
 set -euo pipefail
 # shellcheck source=tests/outside/common.sh
@@ -50,6 +50,7 @@ if [[ $vendor == amd ]]; then
     for_amd gfx1100 v_wmma_i32_16x16x16_iu8 rdna3 $variant
     for_amd gfx1200 v_wmma_i32_16x16x16_iu8 rdna4 $variant
   done
+  for_amd gfx1030 v_dot4 rdna2 0 # It has no matrix units, so it gets the portable form.
   for processor in gfx90a gfx942; do for_amd $processor v_mfma_f64_16x16x4 cdna; done
 else
   command -v ocloc >/dev/null || skip "needs the package intel-opencl-icd"
@@ -57,5 +58,6 @@ else
     for_intel dg2 dpas xe_hpg $variant
     for_intel pvc dpas xe2 $variant
   done
+  for_intel tgllp dp4a xe_lp 0 # Iris Xe has no matrix units, so it gets the portable form.
   for_intel pvc 'mad .*:df' xe2
 fi
