@@ -41,36 +41,22 @@ double lines_of(const Problem& problem) {
          (lines(problem.a) + lines(problem.b) + lines(problem.c));
 }
 
+// Each multiply of a plan is emulated or not by itself. The price goes by one of average size.
+std::optional<double> emulated_rate(const Problem& problem, const TilePlan& plan) {
+  if (!plan.emulation) return std::nullopt;
+  ProductSizes typical = plan.strip();
+  // A product's strips grow from one subblock to their full length. In place, their depth does.
+  Index& growing = problem.is_in_place() ? typical.k : typical.n;
+  growing = ceil_div(growing + std::min(growing, plan.subblock_m), 2);
+  const auto part = plan.emulation->parts_of(problem.precision(), typical, plan.kernel.granule());
+  if (!part) return std::nullopt;
+  return plan.emulation->rate(problem.precision(), *part);
+}
+
 Seconds kernel_time(const Problem& problem, const TilePlan& plan, const Profile& profile,
                     const DeviceInfo& device) {
-  const Precision precision = problem.precision();
-  if (plan.emulation) {
-    // The strips grow from one subblock to their full length.
-    ProductSizes typical = plan.strip();
-    typical.n = ceil_div(typical.n + std::min(typical.n, plan.subblock_m), 2);
-    if (const auto part = plan.emulation->parts_of(precision, typical, plan.kernel.granule()))
-      return problem.flops() / plan.emulation->rate(precision, *part) +
-             plan.launches * kLaunchSeconds;
-  }
-  const PackedLayout left{plan.kernel, precision, Operand::left};
-  const PackedLayout right{plan.kernel, precision, Operand::right};
-  const auto padding = [](Index padded, Index size) {
-    return static_cast<double>(padded) / static_cast<double>(size);
-  };
-  const double flops =
-      problem.flops() *
-      padding(left.micro_panels(plan.block_m) * left.micro_panel_rows(), plan.block_m) *
-      padding(right.micro_panels(plan.block_n) * right.micro_panel_rows(), plan.block_n) *
-      padding(left.padded_depth(plan.block_k), plan.block_k);
-  // In place, each subblock waits for the one before.
-  const Index tiles = left.micro_panels(problem.is_in_place() ? plan.subblock_m : plan.block_m) *
-                      right.micro_panels(plan.block_n);
-  const Index side_by_side =
-      std::max(choose_split_k(left, tiles, plan.block_k, plan.units).parts,
-               std::min<Index>(problem.count, profile.pipeline.compute_queues));
-  const Index busy_units = std::clamp<Index>(device.compute_units, 1, tiles * side_by_side);
-  const double rate = profile.precisions[index_of(precision)].flops_per_compute_unit;
-  return flops / (rate * static_cast<double>(busy_units)) +
+  const std::optional<double> emulated = emulated_rate(problem, plan);
+  return problem.flops() / (emulated ? *emulated : native_rate(problem, plan, profile, device)) +
          plan.launches * (problem.is_in_place() ? kSubstitutionSeconds : kLaunchSeconds);
 }
 
@@ -81,6 +67,29 @@ double copy_threads_rate(const Profile& profile, int copy_threads) {
 }
 
 }  // namespace
+
+double native_rate(const Problem& problem, const TilePlan& plan, const Profile& profile,
+                   const DeviceInfo& device) {
+  const Precision precision = problem.precision();
+  const PackedLayout left{plan.kernel, precision, Operand::left};
+  const PackedLayout right{plan.kernel, precision, Operand::right};
+  const auto ratio = [](Index padded, Index size) {
+    return static_cast<double>(padded) / static_cast<double>(size);
+  };
+  const double padding =
+      ratio(left.micro_panels(plan.block_m) * left.micro_panel_rows(), plan.block_m) *
+      ratio(right.micro_panels(plan.block_n) * right.micro_panel_rows(), plan.block_n) *
+      ratio(left.padded_depth(plan.block_k), plan.block_k);
+  // In place, each subblock waits for the one before.
+  const Index tiles = left.micro_panels(problem.is_in_place() ? plan.subblock_m : plan.block_m) *
+                      right.micro_panels(plan.block_n);
+  const Index side_by_side =
+      std::max(choose_split_k(left, tiles, plan.block_k, plan.units).parts,
+               std::min<Index>(problem.count, profile.pipeline.compute_queues));
+  const Index busy_units = std::clamp<Index>(device.compute_units, 1, tiles * side_by_side);
+  return profile.precisions[index_of(precision)].flops_per_compute_unit *
+         static_cast<double>(busy_units) / padding;
+}
 
 double panel_work(Factorisation kind, Precision precision, Index rows, Index cols,
                   Index cooperative_rows) {

@@ -24,6 +24,11 @@ struct DeviceTime {
   Seconds total = 0;
 };
 
+// The flops per second of the native multiply under this plan, after the padding of its tiles and
+// the compute units that a small problem leaves idle.
+double native_rate(const Problem& problem, const TilePlan& plan, const Profile& profile,
+                   const DeviceInfo& device);
+
 // Of problems whose operands stream through the device.
 DeviceTime streamed_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
                          const DeviceInfo& device, int copy_threads);

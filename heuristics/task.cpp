@@ -6,6 +6,23 @@ namespace {
 // Display watchdogs allow two seconds or more, and the rate is only an estimate.
 constexpr Seconds kLongestLaunch = 0.2;
 
+std::optional<TilePlan> plan_problem(const Problem& problem, const DeviceState& device,
+                                     DeviceLimits limits) {
+  const auto plan_with = [&](const std::optional<Emulation>& emulation) {
+    limits.emulation = emulation;
+    return plan_tiles(problem, device.kernel(problem.precision()),
+                      device.profile.pipeline.run_bytes, limits);
+  };
+  std::optional<Emulation> emulation = device.emulation(problem.precision(), problem.flops());
+  // Emulation must beat the rate at which this problem would be priced natively. Against the
+  // device's peak, a small problem would stay native and take longer than a larger, emulated one.
+  if (emulation && emulation->native_flops_rate > 0) {
+    if (const auto native = plan_with(std::nullopt))
+      emulation->native_flops_rate = native_rate(problem, *native, device.profile, device.info);
+  }
+  return plan_with(emulation);
+}
+
 }  // namespace
 
 const KernelParameters& DeviceState::kernel(Precision precision) const {
@@ -71,13 +88,9 @@ DeviceLimits DeviceState::limits_for(Precision precision) const {
 std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads) {
   const Precision precision = job.front().precision();
   DevicePlan plan{device.kernel(precision)};
-  DeviceLimits limits = device.limits_for(precision);
+  const DeviceLimits limits = device.limits_for(precision);
   for (const Problem& problem : job) {
-    limits.emulation = device.emulation(precision, problem.flops());
-    const auto tiles =
-        problem.is_degenerate()
-            ? TilePlan{}
-            : plan_tiles(problem, plan.kernel, device.profile.pipeline.run_bytes, limits);
+    const auto tiles = problem.is_degenerate() ? TilePlan{} : plan_problem(problem, device, limits);
     if (!tiles) return std::nullopt;
     plan.device_bytes = std::max(plan.device_bytes, total_of(tiles->pool_bytes));
     plan.tiles.push_back(*tiles);

@@ -303,7 +303,8 @@ TEST(EmulationChoice, FollowsTheRatesOfTheDeviceAndTheShapeOfTheCall) {
   DeviceState consumer = stored_state(made_up_device(DeviceType::gpu, "nvidia", "sm_89"), {});
   EXPECT_TRUE(emulates(consumer, 4096, 4096, 4096));
   EXPECT_FALSE(emulates(consumer, 4096, 4096, 4));
-  EXPECT_FALSE(emulates(consumer, 64, 64, 64));
+  EXPECT_FALSE(emulates(consumer, 16, 16, 16));
+  EXPECT_TRUE(emulates(consumer, 256, 256, 256)) << "its few tiles leave most fp64 units idle";
   consumer.fp64 = Fp64Mode::native;
   EXPECT_FALSE(emulates(consumer, 4096, 4096, 4096));
 
