@@ -1,9 +1,12 @@
 #include "tuning_db/database.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "system/machine.hpp"
+#include "tuning_db/device_name.hpp"
 #include "tuning_db/format.hpp"
 
 namespace offblas {
@@ -151,6 +154,29 @@ Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, js
   }
   if (merged != nullptr) *merged = std::move(fields);
   return lookup;
+}
+
+std::optional<std::string> hint_of_renaming(const DeviceInfo& device,
+                                            const DatabaseFolders& folders) {
+  std::optional<std::string> hint;
+  for (const DatabaseFile& file : database_files(folders)) {
+    if (file.rank == Rank::shipped || file.rank == Rank::calibration) continue;
+    json match;
+    try {
+      match = file.read_checked()["match"];
+    } catch (const std::exception&) {
+      continue;  // find_profile reports the file.
+    }
+    if (!match.contains("device")) continue;
+    const std::string name = match["device"];
+    if (is_name_of(device, name)) return std::nullopt;
+    if (match.value("driver", "") == device.driver.str()) continue;
+    hint = fmt::format(
+        R"(the profile {} is for "{}", so "{}" does not use it; if a driver's update has renamed )"
+        R"(the device, put the new name in the file's "match", or run `offblas tune`)",
+        file.name, name, device.name.view());
+  }
+  return hint;
 }
 
 }  // namespace offblas

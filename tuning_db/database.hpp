@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,5 +40,10 @@ struct Lookup {
 // receives all their fields.
 Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders,
                     nlohmann::json* merged = nullptr);
+
+// A driver's update may rename a device in a way that is_name_of does not know. If the device has
+// no tuned profile, but another name has one under another driver, this says how to keep that.
+std::optional<std::string> hint_of_renaming(const DeviceInfo& device,
+                                            const DatabaseFolders& folders);
 
 }  // namespace offblas

@@ -10,6 +10,7 @@
 #include "system/files.hpp"
 #include "system/settings.hpp"
 #include "system/text.hpp"
+#include "tuning_db/device_name.hpp"
 
 namespace offblas {
 namespace {
@@ -246,6 +247,7 @@ std::optional<int> closeness(const json& layer, const DeviceInfo& device,
   int score = 0;
   bool differs = false;
   bool has_same_driver = false;
+  bool is_renamed = false;
   for (const std::string& key : match.keys()) {
     const auto* trait = std::find_if(traits.begin(), traits.end(),
                                      [&](const Trait& each) { return each.key == key; });
@@ -256,14 +258,18 @@ std::optional<int> closeness(const json& layer, const DeviceInfo& device,
     if (key == "type" && wanted != "gpu" && wanted != "cpu")
       match[key].reject("expected gpu or cpu");
     const bool is_same = wanted == folded(trait->actual);
-    // Parameters outlive a driver's update.
+    // Parameters outlive a driver's update, also one that renames the device.
     has_same_driver |= key == "driver" && is_same;
-    differs |= key != "driver" && !is_same;
+    const bool is_other_name = key == "device" && !is_same && is_name_of(device, wanted);
+    is_renamed |= is_other_name;
+    differs |= key != "driver" && !is_same && !is_other_name;
     score = std::max(score, trait->weight);
   }
   if (match.has("driver") && !match.has("device")) match["driver"].reject("it needs a device too");
   if (differs) return std::nullopt;
-  return score + (has_same_driver ? 2 : 0) + (match.has("processor") ? 1 : 0);
+  score += (has_same_driver ? 2 : 0) + (match.has("processor") ? 1 : 0);
+  // Of two files that are otherwise as close, the one with the present name is the newer.
+  return 2 * score + (is_renamed ? 0 : 1);
 }
 
 KernelParameters read_kernel(const json& fields) {

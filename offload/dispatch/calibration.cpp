@@ -5,6 +5,7 @@
 #include "offload/device_blas/resident_product.hpp"
 #include "problem/elements.hpp"
 #include "system/clock.hpp"
+#include "tuning_db/database.hpp"
 #include "tuning_db/fields.hpp"
 #include "tuning_db/store.hpp"
 
@@ -205,7 +206,12 @@ void calibrate_once(DeviceSession& session, Precision precision, const Settings&
     fields["source"] = "a short calibration; `offblas tune` does better";
     fields["precisions"][std::string{letter_of(precision)}]["timed_on_device"] = true;
     try {
-      store(settings.database.user, entry_for("calibrated", device.info), fields);
+      const DatabaseEntry entry = entry_for("calibrated", device.info);
+      const bool is_first = !offblas::stored(settings.database.user, entry).contains("precisions");
+      store(settings.database.user, entry, fields);
+      // The other name may well be another device's, so this is said only once for each driver.
+      if (const auto hint = hint_of_renaming(device.info, settings.database); hint && is_first)
+        settings.log.warn(*hint);
     } catch (const std::runtime_error& error) {
       settings.log.trace(std::string("the calibration was not stored: ") + error.what());
       return;

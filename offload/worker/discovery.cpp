@@ -114,6 +114,15 @@ std::string vendor_of(const cl::Device& device) {
   }
 }
 
+Obstacle obstacle_of(const cl::Device& device) {
+  if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return Obstacle::unavailable;
+  if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return Obstacle::no_compiler;
+  // Mesa's Clover stops at 1.1, and would refuse every program.
+  const std::string language = device.getInfo<CL_DEVICE_OPENCL_C_VERSION>();
+  const bool is_old = language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1");
+  return is_old ? Obstacle::old_language : Obstacle::none;
+}
+
 DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
   const auto has = [&](const char* name) { return extensions.find(name) != std::string::npos; };
@@ -140,12 +149,18 @@ DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
     device.getInfo(CL_DEVICE_SUB_GROUP_SIZES_INTEL, &subgroup_sizes);
     info.architecture = std::ranges::count(subgroup_sizes, 8) > 0 ? "xe_hpg" : "xe2";
   }
+  if (has("cl_intel_device_attribute_query")) {
+    cl_uint id = 0;  // It stays zero if the query fails, which is no reason to lose the device.
+    clGetDeviceInfo(device(), CL_DEVICE_ID_INTEL, sizeof id, &id, nullptr);
+    info.pci_device_id = id;
+  }
   // Simulators claim every type at once.
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;
   info.type = is_gpu ? DeviceType::gpu : DeviceType::cpu;
   info.has_fp64 = has("cl_khr_fp64");
   info.shares_host_memory = !is_gpu || device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() != 0;
+  info.obstacle = obstacle_of(device);
   info.compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
   info.memory_bytes = static_cast<Index>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
   info.largest_allocation = static_cast<Index>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());

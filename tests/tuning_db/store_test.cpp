@@ -48,6 +48,43 @@ TEST_F(Store, ADriverUpdateKeepsTheParameters) {
   EXPECT_EQ(find_profile(updated, {folder}).profile.link_bytes_rate, 3e9);
 }
 
+TEST_F(Store, AProfileFollowsADeviceThatItsDriverRenames) {
+  DeviceInfo device = hopper();
+  device.pci_device_id = 0x56a0;
+  int count = 0;
+  const auto follows = [&](const char* before, const char* after) {
+    const std::string own = folder + std::to_string(++count);
+    device.name = before;
+    store(own, entry_for("tuned", device), {{"link_gb_per_s", 3}});
+    device.name = after;
+    const bool is_kept = find_profile(device, {own}).profile.link_bytes_rate == 3e9;
+    store(own, entry_for("tuned", device), {{"link_gb_per_s", 4}});
+    EXPECT_EQ(find_profile(device, {own}).profile.link_bytes_rate, 4e9) << after;
+    return is_kept;
+  };
+  EXPECT_TRUE(follows("Quadro RTX 4000", "NVIDIA Quadro RTX 4000"));
+  EXPECT_TRUE(follows("Intel(R) Graphics [0x56a0]", "Intel(R) Arc(TM) A770 Graphics"));
+  EXPECT_TRUE(follows("gfx90a", "gfx90a:sramecc+:xnack-"));
+  EXPECT_TRUE(follows("pthread-znver3-AMD EPYC", "cpu-znver3-AMD EPYC"));
+  EXPECT_TRUE(follows("AMD Radeon RX 6600 (navi23, LLVM 15.0.7, DRM 3.49, 6.1.0)",
+                      "AMD Radeon RX 6600 (radeonsi, navi23, ACO, DRM 3.61, 6.14.0)"));
+  EXPECT_FALSE(follows("Intel(R) Graphics [0x56a1]", "Intel(R) Arc(TM) A770 Graphics"));
+  EXPECT_FALSE(follows("NVIDIA GeForce RTX 4070", "NVIDIA GeForce RTX 4070 Ti"));
+  EXPECT_FALSE(follows("Mesa Intel(R) Graphics (ADL GT2)", "Mesa Intel(R) Graphics (MTL)"));
+}
+
+TEST_F(Store, AnUnknownRenamingGetsAHint) {
+  const std::string path = add({{"link_gb_per_s", 3}});
+  DeviceInfo device = hopper();
+  device.name = "Brand New";
+  EXPECT_EQ(hint_of_renaming(device, {folder}), std::nullopt) << "one driver has two devices";
+  device.driver = "2.0";
+  store(folder, entry_for("calibrated", device), {{"link_gb_per_s", 4}});
+  EXPECT_THAT(hint_of_renaming(device, {folder}).value_or(""), HasSubstr(path));
+  store(folder, entry_for("tuned", device), {{"link_gb_per_s", 4}});
+  EXPECT_EQ(hint_of_renaming(device, {folder}), std::nullopt);
+}
+
 TEST_F(Store, ADamagedOrNewerFileIsLeftAsItIs) {
   const std::string name = "data/offblas/" + entry.stem + ".json";
   for (const std::string text : {R"({"format_version": 1, "mat)", R"({"format_version": 2})"}) {
