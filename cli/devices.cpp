@@ -6,7 +6,9 @@
 #include "cli/output.hpp"
 #include "cli/workers.hpp"
 #include "heuristics/device_choice.hpp"
+#include "heuristics/missing_device.hpp"
 #include "offload/transport/worker_connection.hpp"
+#include "system/machine.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::cli {
@@ -64,8 +66,7 @@ void print_workers(const Json& workers) {
   }
 }
 
-Json describe_devices(const Settings& settings) {
-  const std::vector<DeviceInfo> devices = find_devices(settings);
+Json describe_devices(std::span<const DeviceInfo> devices, const Settings& settings) {
   const std::optional<std::size_t> chosen = choose_device(devices, settings);
   const std::vector<ListedWorker> workers = shared_workers(settings);
   Json list = Json::array();
@@ -82,6 +83,7 @@ Json describe_devices(const Settings& settings) {
                     {"compute_units", device.compute_units},
                     {"memory_bytes", device.memory_bytes},
                     {"fp64", device.has_fp64},
+                    {"unusable", device.can_serve() ? Json() : Json(describe(device.obstacle))},
                     {"profile", lookup.profile.name()},
                     {"selected", chosen == list.size()},
                     {"workers", describe_workers(workers, list.size(), device)}});
@@ -89,9 +91,9 @@ Json describe_devices(const Settings& settings) {
   return list;
 }
 
-void print_table(const Json& devices, const Settings& settings) {
+void print_table(std::span<const DeviceInfo> devices, const Settings& settings) {
   bool any_selected = false;
-  for (const Json& device : devices) {
+  for (const Json& device : describe_devices(devices, settings)) {
     const auto text = [&](const char* key) { return device[key].get<std::string>(); };
     const bool selected = device["selected"];
     any_selected |= selected;
@@ -100,26 +102,31 @@ void print_table(const Json& devices, const Settings& settings) {
                device["compute_units"].get<int>(), device["memory_bytes"].get<double>() / (1 << 30),
                device["fp64"] ? "s, d, c and z" : "s and c (no fp64)");
     print_line("     {} {}; profile {}", text("platform"), text("driver"), text("profile"));
+    if (!device["unusable"].is_null()) print_line("     cannot be used: {}", text("unusable"));
     print_workers(device["workers"]);
   }
   if (any_selected) {
     fmt::print("* is the device in use. OFFBLAS_DEVICE takes an index or part of a name.\n");
-  } else if (devices.empty()) {
-    fmt::print("No OpenCL device: every call runs on the host. Install the GPU's OpenCL driver.\n");
+    return;
+  }
+  if (devices.empty()) {
+    fmt::print("No OpenCL device: every call runs on the host.\n");
   } else if (!settings.device.empty()) {
     print_line("None matches OFFBLAS_DEVICE={}: every call runs on the host.", settings.device);
   } else {
-    fmt::print("No GPU: every call runs on the host. OFFBLAS_MODE=device uses a CPU device too.\n");
+    fmt::print(
+        "No usable GPU: every call runs on the host. OFFBLAS_MODE=device uses a CPU device too.\n");
   }
+  print_line("To mend it: {}.", remedy_for_missing_device(devices, settings, kernel_release()));
 }
 
 }  // namespace
 
 int list_devices(bool as_json) {
   const Settings settings = settings_from_environment();
-  const Json devices = describe_devices(settings);
+  const std::vector<DeviceInfo> devices = find_devices(settings);
   if (as_json) {
-    print_json(devices);
+    print_json(describe_devices(devices, settings));
   } else {
     print_table(devices, settings);
   }

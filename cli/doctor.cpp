@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "heuristics/device_choice.hpp"
+#include "heuristics/missing_device.hpp"
 #include "host/binding/finder.hpp"
 #include "offload/device_blas/device_session.hpp"
 #include "system/machine.hpp"
@@ -130,7 +131,9 @@ class Doctor {
         note("driver", *warning, "reinstall it, or remove its file from /etc/OpenCL/vendors");
       }
     } catch (const NoDevice& absence) {
-      return note("OpenCL loader", absence.what(), "install an OpenCL loader");
+      return note("OpenCL loader", absence.what(),
+                  "install an OpenCL loader, and " +
+                      remedy_for_missing_device({}, settings_, kernel_release()));
     } catch (const DeviceFault& fault) {
       return note("worker", fault.what(), "install offblas and the OpenCL driver again");
     }
@@ -139,12 +142,13 @@ class Doctor {
       used.push_back(*chosen);
     } else {
       note("device", "none is selected, so every call runs on the host",
-           settings_.device.empty()
-               ? "install your GPU's OpenCL driver; in a container, pass the GPU through"
-               : "set OFFBLAS_DEVICE to an index or name from `offblas devices`");
+           remedy_for_missing_device(devices, settings_, kernel_release()));
     }
-    for (std::size_t index = 0; index < devices.size(); ++index)
-      check_device(index, devices[index], all_devices_ || std::ranges::count(used, index) > 0);
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+      const bool qualifies =
+          std::ranges::count(used, index) > 0 || (all_devices_ && devices[index].can_serve());
+      check_device(index, devices[index], qualifies);
+    }
   }
 
   void check_device(std::size_t index, const DeviceInfo& device, bool qualifies) {
@@ -152,7 +156,12 @@ class Doctor {
     const DeviceState state = stored_state(device, settings_);
     note(topic, fmt::format("{} ({}), {} {}, profile {}", device.name.str(), name_of(device.type),
                             device.platform.str(), device.driver.str(), state.profile.name()));
+    if (!device.can_serve()) {
+      return note(topic, std::string("it cannot be used: ") + describe(device.obstacle),
+                  qualifies ? "choose another with OFFBLAS_DEVICE, or unset that" : "");
+    }
     if (!qualifies) return note(topic, "it would not be used; --all checks its kernels too");
+    if (const auto hint = hint_of_renaming(device, settings_.database)) note(topic, *hint);
     std::unique_ptr<DeviceSession> session;
     for (const Precision precision : kPrecisions) {
       const std::string subject = fmt::format("{}, precision {}", topic, letter_of(precision));

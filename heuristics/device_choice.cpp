@@ -3,18 +3,11 @@
 #include <charconv>
 #include <tuple>
 
+#include "heuristics/device_speed.hpp"
 #include "system/text.hpp"
 
 namespace offblas {
 namespace {
-
-auto class_of_device(const DeviceInfo& device) {
-  return std::pair(device.type == DeviceType::gpu, !device.shares_host_memory);
-}
-
-auto merit(const DeviceInfo& device) {
-  return std::tuple(class_of_device(device), device.compute_units, device.memory_bytes);
-}
 
 bool is_wanted(const DeviceInfo& device, const Settings& settings) {
   const std::string& wanted = settings.device;
@@ -50,19 +43,26 @@ std::vector<std::size_t> fit_devices(std::span<const DeviceInfo> devices,
   std::erase_if(fit, [&](std::size_t index) { return index >= devices.size(); });
   if (!fit.empty()) return fit;
   for (std::size_t index = 0; index < devices.size(); ++index) {
-    if (is_wanted(devices[index], settings)) fit.push_back(index);
+    if (devices[index].can_serve() && is_wanted(devices[index], settings)) fit.push_back(index);
   }
-  if (fit.empty()) return fit;
-  std::stable_sort(fit.begin(), fit.end(), [&](std::size_t a, std::size_t b) {
-    return merit(devices[a]) > merit(devices[b]);
+  if (fit.size() < 2) return fit;
+  // An estimate parses profiles, so a node's identical GPUs share one.
+  std::vector<double> speeds(devices.size());
+  for (const std::size_t index : fit) {
+    const std::size_t first = fit.front();
+    const bool is_known = index != first && devices[index] == devices[first];
+    speeds[index] = is_known ? speeds[first] : estimated_speed(devices[index]);
+  }
+  std::ranges::stable_sort(fit, std::greater(), [&](std::size_t index) {
+    const DeviceInfo& device = devices[index];
+    return std::tuple(device.type == DeviceType::gpu, speeds[index], device.memory_bytes);
   });
-  // Ranks wait for each other, so none gets a much weaker device, or the same one by another
+  // Ranks wait for each other, so none gets a much slower device, or the same one by another
   // driver.
-  const DeviceInfo& best = devices[fit.front()];
+  const std::size_t best = fit.front();
   std::erase_if(fit, [&](std::size_t index) {
-    const DeviceInfo& other = devices[index];
-    return class_of_device(other) != class_of_device(best) || other.platform != best.platform ||
-           2 * other.compute_units < best.compute_units;
+    return devices[index].type != devices[best].type ||
+           devices[index].platform != devices[best].platform || 2 * speeds[index] < speeds[best];
   });
   return fit;
 }

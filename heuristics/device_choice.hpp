@@ -8,9 +8,10 @@
 
 namespace offblas {
 
-// The device that the settings ask for. Unasked, that is the best GPU, and a CPU device only in
-// device mode: the host BLAS makes better use of the same cores. The ranks of a node take the
-// devices that are about as good, or those of a list, in turn.
+// The device that the settings ask for. Unasked, that is the fastest GPU by estimate, and a CPU
+// device only in device mode: the host BLAS makes better use of the same cores. A device that
+// cannot serve is chosen only by its index. The ranks of a node take the devices that are about as
+// fast, or those of a list, in turn.
 std::optional<std::size_t> choose_device(std::span<const DeviceInfo> devices,
                                          const Settings& settings);
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -97,6 +98,12 @@ std::string processor_name() {
 #else
   return folded(small_file("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"));
 #endif
+}
+
+std::string kernel_release() {
+  utsname system{};
+  uname(&system);
+  return system.release;
 }
 
 std::int64_t spare_address_space() {

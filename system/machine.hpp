@@ -22,6 +22,9 @@ std::optional<int> cgroup_core_quota(const std::string& cgroup_root, const std::
 // The model, in lower case.
 std::string processor_name();
 
+// As `uname -r` prints it.
+std::string kernel_release();
+
 // The bytes that this process may still map, under RLIMIT_AS.
 std::int64_t spare_address_space();
 

@@ -114,6 +114,10 @@ ChosenDevice required_device(std::span<const DeviceInfo> devices, const Settings
     throw NoDevice("no device matches OFFBLAS_DEVICE=" + settings.device +
                    "; `offblas devices` lists them");
   }
+  for (const DeviceInfo& device : devices) {
+    if (!device.can_serve())
+      throw NoDevice(device.name.str() + " cannot be used: " + describe(device.obstacle));
+  }
   throw NoDevice(devices.empty() ? "no OpenCL driver offers a device"
                                  : "found no GPU; OFFBLAS_MODE=device uses a CPU device too");
 }

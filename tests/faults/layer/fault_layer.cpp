@@ -6,6 +6,7 @@
 //   "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
 //   "element 0 -"                      in one element, as element_fault.hpp says
 //   "fp64 0 -"                         by hiding fp64, also from the compiler
+//   "language 0 -"                     by offering only OpenCL C 1.1, as Mesa's Clover does
 //   "units 0 -"                        by having the matrix units of matrix_units.hpp
 // and the layer creates the file FAULT_FIRED when it does. It always aborts a worker that breaks a
 // rule which drivers seldom enforce, and lists the options of each build beside that file.
@@ -183,6 +184,8 @@ cl_int describe(cl_device_id device, cl_device_info what, std::size_t room, void
     fire();
     if (char* name = std::strstr(static_cast<char*>(to), "cl_khr_fp64")) name[3] = 'x';
   }
+  if (what == CL_DEVICE_OPENCL_C_VERSION && to != nullptr && fault().target == "language")
+    std::string_view("OpenCL C 1.1").copy(static_cast<char*>(to), room);
   return status;
 }
 
