@@ -91,16 +91,29 @@ Json explanation(const Question& question, const Forecast& forecast) {
   const Task* task = question.task.get();
   const Decision decision = task != nullptr ? decide_for_device(*task, state)
                                             : Decision{Target::host, *question.never_offloaded};
-  return {
-      {"case", question.text},
-      {"device_name", forecast.has_device() ? Json(forecast.device().info.name.str()) : Json()},
-      {"estimate_for", forecast.basis().empty() ? Json() : Json(forecast.basis())},
-      {"decision", decision.target == Target::host ? "host" : "device"},
-      {"reason", describe(decision.reason)},
-      {"host", task != nullptr ? host_figures(*task, state.host) : Json()},
-      {"device", task != nullptr ? device_figures(*task, forecast) : Json()},
-      {"profile", forecast.device().profile.layers},
-      {"crossover", task != nullptr ? or_null(crossover(state, 16384, question.square)) : Json()}};
+  Json crossover, largest;
+  if (const auto sizes = task != nullptr ? offloaded_sizes(state, question.square) : std::nullopt) {
+    crossover = sizes->smallest;
+    if (sizes->largest < OffloadedSizes::kLargestTried) largest = sizes->largest;
+  }
+  return {{"case", question.text},
+          {"device_name", forecast.has_device() ? Json(forecast.device().info.name.str()) : Json()},
+          {"estimate_for", forecast.basis().empty() ? Json() : Json(forecast.basis())},
+          {"decision", decision.target == Target::host ? "host" : "device"},
+          {"reason", describe(decision.reason)},
+          {"host", task != nullptr ? host_figures(*task, state.host) : Json()},
+          {"device", task != nullptr ? device_figures(*task, forecast) : Json()},
+          {"profile", forecast.device().profile.layers},
+          {"crossover", crossover},
+          {"largest_offloaded", largest}};
+}
+
+std::string crossover_text(const Json& all) {
+  if (all["crossover"].is_null())
+    return fmt::format("stays on the host at every size up to {}", OffloadedSizes::kLargestTried);
+  const Json& largest = all["largest_offloaded"];
+  return "goes to the device from size " + all["crossover"].dump() +
+         (largest.is_null() ? "" : " to about " + largest.dump());
 }
 
 void print_text(const Json& all, const Question& question) {
@@ -142,10 +155,7 @@ void print_text(const Json& all, const Question& question) {
   }
   fmt::print("\n");
   print_line("profile      {}", fmt::join(all["profile"].get<std::vector<std::string>>(), " < "));
-  fmt::print("crossover    a square {} {}\n", question.routine,
-             all["crossover"].is_null()
-                 ? "stays on the host at any size"
-                 : "goes to the device from size " + all["crossover"].dump());
+  fmt::print("crossover    a square {} {}\n", question.routine, crossover_text(all));
 }
 
 }  // namespace

@@ -245,9 +245,10 @@ class Tuner {
                                     Precision precision) const {
     const State state = ready_state(device, host_speed(hosts, host_.name, host_.threads),
                                     context_.target.copy_threads);
-    return crossover(state, 16384, [&](Index n) {
+    const auto sizes = offloaded_sizes(state, [&](Index n) {
       return make_case(precision, "gemm", {n, n, n}).task();
     });
+    return sizes ? std::optional(sizes->smallest) : std::nullopt;
   }
 
   TuningResult summary() {

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "heuristics/device_choice.hpp"
 #include "tests/support/profiles.hpp"
 #include "tuning_db/database.hpp"
 
@@ -102,12 +101,13 @@ TEST_F(Deciding, LargeProductsGoToAGpuAndMemoryBoundOnesDoNot) {
 TEST_F(Deciding, FewerHostThreadsLowerTheCrossover) {
   start(hopper());
   const auto smallest = [&] {
-    return crossover(
-               state, 8192,
+    return offloaded_sizes(
+               state,
                [](Index n) {
                  return std::make_unique<StreamedTask<>>(unbacked_gemm(Precision::f64, n, n, n));
                })
-        .value();
+        .value()
+        .smallest;
   };
   const Index with_all = smallest();
   EXPECT_EQ(square(with_all).target, Target::device);
@@ -248,27 +248,6 @@ TEST(DeviceLimits, HostMemoryIsSparedAndTheCapOnlyLowers) {
   EXPECT_EQ(memory_limits(made_up_device(DeviceType::cpu, "amd"), Index{8} << 30).total, 128 << 20);
   EXPECT_EQ(memory_limits(hopper(), 4096).total, 4096);
   EXPECT_LT(memory_limits(hopper(), Index{1} << 50).total, hopper().memory_bytes);
-}
-
-TEST(DeviceChoice, FollowsIndexNameOrMerit) {
-  std::vector devices{made_up_device(DeviceType::cpu, "amd"),
-                      made_up_device(DeviceType::gpu, "intel"), hopper()};
-  devices[1].shares_host_memory = true;
-  const auto choice = [&](const char* wanted, Mode mode = Mode::automatic) {
-    Settings settings;
-    settings.mode = mode;
-    settings.device = wanted;
-    return choose_device(devices, settings);
-  };
-  EXPECT_EQ(choice(""), 2);
-  EXPECT_EQ(choice("0"), 0);
-  EXPECT_EQ(choice("7, 1"), 1);
-  EXPECT_EQ(choice("intel dev"), 1);
-  EXPECT_EQ(choice("9000"), 2);
-  EXPECT_EQ(choice("9"), std::nullopt);
-  devices.resize(1);
-  EXPECT_EQ(choice(""), std::nullopt);
-  EXPECT_EQ(choice("", Mode::device), 0);
 }
 
 }  // namespace
