@@ -51,10 +51,10 @@ configure() {
   cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
 }
 
-# Arguments go to ctest. Tests run side by side, so PoCL gets only two threads, and OpenBLAS's idle
-# threads sleep at once. Otherwise they would crowd out the work.
+# Arguments go to ctest. Tests run side by side, so PoCL and OpenBLAS get only two threads each, and
+# OpenBLAS's idle threads sleep at once. Otherwise they would crowd out the work.
 run_tests() {
-  POCL_MAX_PTHREAD_COUNT=2 OPENBLAS_THREAD_TIMEOUT=4 \
+  POCL_MAX_PTHREAD_COUNT=2 OPENBLAS_NUM_THREADS=2 OPENBLAS_THREAD_TIMEOUT=4 \
     ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
 }
 

@@ -44,6 +44,9 @@ gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST
 gtest_discover_tests(offblas_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER ${long_tests}
                      PROPERTIES TIMEOUT 1800 LABELS long)
 
+add_test(NAME Numerics.Thoroughly COMMAND offblas_tests --gtest_filter=Numerics.*)
+set_tests_properties(Numerics.Thoroughly PROPERTIES ENVIRONMENT THOROUGH=1 TIMEOUT 3600 LABELS long)
+
 # These call OpenCL themselves. The others must be free of it, to see that the library is.
 add_executable(offblas_direct_tests kernels/direct/cells_test.cpp kernels/direct/quick_guard_test.cpp
                                     kernels/direct/soft_double_test.cpp)

@@ -143,9 +143,8 @@ TEST_F(Cli, ExplainEstimatesForEveryShippedGpuWithoutADriver) {
 }
 
 TEST_F(Cli, DoctorQualifiesOnlyWhatWouldBeUsedAndShowsItsProgress) {
-  const Environment two{{"POCL_DEVICES", "pthread pthread"},
-                        {"OCL_ICD_VENDORS", "pocl.icd"},
-                        {"OFFBLAS_DEVICE", "1"}};
+  Environment two{{"POCL_DEVICES", "pthread pthread"}, {"OFFBLAS_DEVICE", "1"}};
+  two.merge(only_pocl());
   const Outcome outcome = offblas("doctor", two);
   EXPECT_THAT(outcome.out, HasSubstr("device 0: it would not be used"));
   EXPECT_THAT(outcome.out, ContainsRegex("device 1, precision z: [^\n]* passes"));

@@ -343,6 +343,7 @@ TEST(SmallestErrorCaught, IsAsDocumented) {
     Saboteur saboteur(sandbox, each.precision);
     sandbox.environment.erase("OFFBLAS_HOST_BLAS");
     sandbox.environment["OPENBLAS_NUM_THREADS"] = "1";
+    sandbox.environment.merge(only_pocl());  // The documented figures are PoCL's.
     saboteur.run([&] {
       const auto run = [&](const Saboteur::Arm& arm) {
         arm();

@@ -42,7 +42,7 @@ struct Isolation : testing::Test, FaultyDriver {
     sandbox.environment["OFFBLAS_HOST_BLAS"] = "";
     sandbox.environment["FAULT"] = "armed 0 -";
     sandbox.environment["POCL_MEMORY_LIMIT"] = "1";  // In GiB.
-    sandbox.environment["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd";
+    sandbox.environment.merge(only_pocl());
   }
 
   // The bystander's calls must all run on the device, in one worker, without a fault.

@@ -36,6 +36,11 @@ struct Kills : testing::Test {
     };
   }
 
+  // The number of launches before a late stage differs between devices, but its kernel does not.
+  std::function<void()> die_in_kernel(const std::string& name) const {
+    return [=, this] { sandbox.write("fired.armed", name + " 0 abort"); };
+  }
+
   static inline unsigned seed = 0;
   Sandbox sandbox;
   Random random{++seed};
@@ -93,7 +98,7 @@ TEST_F(Kills, InEveryStageOfAnEigenproblemLoseNothing) {
   // The upload, the reduction, the merges, the way back, and twice the download.
   const std::array<std::function<void()>, 6> deaths{
       die_after(kBytes / 4, false),        die_at_launch(kOrder),
-      die_after(kBytes * 3 / 2, false),    die_at_launch(2 * kOrder + 290),
+      die_after(kBytes * 3 / 2, false),    die_in_kernel("orient"),
       die_after(kRingBytes * 9 / 8, true), die_after(kRingBytes * 9 / 8, true)};
   const Outcome outcome = sandbox.run({}, [&] {
     for (std::size_t i = 0; i < deaths.size(); ++i) {

@@ -99,7 +99,7 @@ TEST_F(Inheritance, RingsAreZeroedHoweverTheirClientEnds) {
 TEST_F(Inheritance, DeviceMemoryIsZeroedWhenItsClientEnds) {
   if (is_sanitized()) GTEST_SKIP() << "a sanitizer maps terabytes";
   sandbox.environment["OFFBLAS_DEVICE"] = "portable computing";
-  sandbox.environment["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd";
+  sandbox.environment.merge(only_pocl());
   // Freed memory then stays in the heap.
   sandbox.environment["GLIBC_TUNABLES"] =
       "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=1000000000";

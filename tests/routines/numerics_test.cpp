@@ -115,8 +115,9 @@ constexpr const char* kUnusual = "host (the matrix is singular";
 constexpr const char* kOnDevice = ": device (";
 
 struct Numerics : PerPrecisionTest {
-  // A GPU gets default settings and a size that pays. Elsewhere device mode stands in for those.
-  const bool is_default = tested_device()["type"] == "gpu";
+  // A thorough run on a GPU has default settings and a size that pays, at which the host's answers
+  // take minutes. Otherwise device mode stands in for those.
+  const bool is_default = is_thorough() && tested_device()["type"] == "gpu";
   const Index n = is_default ? 1536 : 200;
 
   const int exponents = is_double(precision) ? 1024 : 128;

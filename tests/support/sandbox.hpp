@@ -18,6 +18,12 @@ inline Environment no_driver() {
   return {{"OCL_ICD_VENDORS", "/nonexistent/none.icd"}, {"OCL_ICD_FILENAMES", ""}};
 }
 
+// Under these, PoCL's devices are the only ones, and so are numbered from 0. Some loaders add
+// NVIDIA's driver to the one that is named.
+inline Environment only_pocl() {
+  return {{"OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd"}, {"CUDA_VISIBLE_DEVICES", "-1"}};
+}
+
 // The build tree, found from the test program, so that it can be carried to another machine.
 std::filesystem::path build_folder();
 std::string library_path();

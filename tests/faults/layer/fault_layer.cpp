@@ -1,6 +1,7 @@
 // An OpenCL layer that misbehaves on request. FAULT is one of
 //   "CALL N fail|abort|hang"           at the N-th call of that OpenCL function
 //   "KERNEL BYTES zeros|stale|garbage" in each launch whose output buffer is at least that large
+//   "KERNEL BYTES abort"               in the first such launch
 //   "memory BYTES -|intel"             in allocating more than that, perhaps as Intel's driver does
 //   "candidates N -"                   in every N-th variant built, each in the next of five ways
 //   "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
@@ -246,6 +247,7 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std:
                                          event);
   }
   fire();
+  if (fault().action == "abort") std::abort();
   if (fault().action == "stale")
     return driver.clEnqueueMarkerWithWaitList(queue, waits, waited, event);
   const cl_uint pattern = fault().action == "zeros" ? 0 : 0x40c12345;

@@ -17,13 +17,13 @@ const struct {
   void* loader_data = nullptr;
 } platform;
 
-// Only a loader asks for the extensions.
+// Only a loader asks for the extensions or the ICD suffix, and loaders differ in which.
 bool has_met_the_loader = false;
 
 cl_int describe(cl_platform_id, cl_platform_info what, std::size_t room, void* to,
                 std::size_t* size) {
   const std::string_view text = what == CL_PLATFORM_EXTENSIONS ? "cl_khr_icd" : "fake";
-  has_met_the_loader |= what == CL_PLATFORM_EXTENSIONS;
+  has_met_the_loader |= what == CL_PLATFORM_EXTENSIONS || what == CL_PLATFORM_ICD_SUFFIX_KHR;
   if (to != nullptr && room > text.size()) std::memcpy(to, text.data(), text.size() + 1);
   if (size != nullptr) *size = text.size() + 1;
   return CL_SUCCESS;
