@@ -180,6 +180,8 @@ TEST_F(Inheritance, WhatAWorkerCannotResetChangesItsAddress) {
 }
 
 TEST_F(Inheritance, AWorkerShortOfDescriptorsRefusesOnlyNewClients) {
+  // The limit below is under the number of descriptors that a GPU's driver polls, which ends it.
+  sandbox.environment.merge(only_pocl());
   sandbox.run_on_device({}, [&] {
     one_gemm();
     const int worker = sandbox.workers().at(0);

@@ -132,6 +132,7 @@ TEST_P(Pipeline, SplitsTheDepthOfAThinLastWave) {
   const json rate{{"gflops_per_compute_unit", 0.5}};
   sandbox.set_profile({{"precisions", {{std::string{letter_of(precision)}, rate}}}});
   sandbox.environment["POCL_MAX_PTHREAD_COUNT"] = "13";
+  sandbox.environment["OFFBLAS_FP64"] = "native";  // At that rate, a GPU would emulate.
   sandbox.run_on_device(kTraced, [&] {
     Random random(1);
     for (int i = 0; i < 12; ++i) {

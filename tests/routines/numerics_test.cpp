@@ -257,7 +257,7 @@ TEST_P(Numerics, InfinitiesThatCancelRaiseTheInvalidFlag) {
 }
 
 TEST_P(Numerics, ADeviceThatFlushesSubnormalsGetsOnlyOrdinaryScales) {
-  if (is_default) GTEST_SKIP() << "needs PoCL's way of adding a build option";
+  if (tested_device()["type"] == "gpu") GTEST_SKIP() << "needs PoCL's way of adding a build option";
   sandbox.environment["POCL_EXTRA_BUILD_FLAGS"] = "-cl-denorms-are-zero";
   sandbox.environment["OFFBLAS_HOME"] = sandbox.path("own-cache");
   for (const char* routine : {"getrf", "potrf", "geqrf"})
