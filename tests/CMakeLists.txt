@@ -95,8 +95,9 @@ set_tests_properties(Netlib.Emulated Lapack.Emulated PROPERTIES ENVIRONMENT OFFB
 # Those of scripts/test --clients, which CI runs.
 set(label clients)
 # At this order a factorisation has seven blocks, and the device merges the vectors of two halves.
-outside_test(Lapack.OnDeviceInBlocks lapack.sh d 100 "GE|PO|QR|LQ|LS|TR")
-outside_test(Lapack.EigenvaluesOnDeviceInBlocks lapack_eigen.sh d 100)
+# Given a single size, the SVD tester passes its drivers nothing that the device takes.
+outside_test(Lapack.OnDeviceInBlocks lapack.sh d "0 100" "GE|PO|QR|LQ|LS|TR")
+outside_test(Lapack.EigenvaluesOnDeviceInBlocks lapack_eigen.sh d "0 100")
 outside_test(Compiling.ForAmd compilers.sh amd)
 outside_test(Compiling.ForIntel compilers.sh intel)
 outside_test(Client.R clients.sh r)

@@ -5,6 +5,26 @@
 #include "system/clock.hpp"
 
 namespace offblas {
+namespace {
+
+// Uploads a few zeros, and then doubles them by copying within the buffer. clEnqueueFillBuffer is
+// the obvious way, but on a buffer of 2 GiB or more NVIDIA's driver hangs in a single fill, and
+// loses its context in a series of smaller ones.
+void write_zeros(const cl::CommandQueue& queue, const cl::Buffer& buffer) {
+  static constexpr std::array<std::byte, 1 << 16> kZeros{};
+  constexpr std::size_t kLargestCopy = std::size_t{1} << 28;
+  const std::size_t size = buffer.getInfo<CL_MEM_SIZE>();
+  std::size_t zeroed = std::min(size, kZeros.size());
+  queue.enqueueWriteBuffer(buffer, CL_FALSE, 0, zeroed, kZeros.data());
+  while (zeroed < size) {
+    const std::size_t bytes = std::min({zeroed, size - zeroed, kLargestCopy});
+    queue.enqueueCopyBuffer(buffer, buffer, 0, zeroed, bytes);
+    zeroed += bytes;
+  }
+  queue.finish();
+}
+
+}  // namespace
 
 Session::Session(Device& device, MemoryBudget& budget, Board::Client& entry, Channel& channel,
                  const PipelineParameters& pipeline, std::byte* memory, bool has_neighbours)
@@ -83,12 +103,7 @@ void Session::erase(std::span<const cl::Buffer* const> buffers) const {
   for (std::optional<cl::CommandQueue> queue; const cl::Buffer* buffer : buffers) {
     try {
       if (!queue) queue = device_.make_queue();
-      // NVIDIA's driver hangs in a single fill of 2 GiB or more.
-      const auto bytes = static_cast<Index>(buffer->getInfo<CL_MEM_SIZE>());
-      for_each_part({0, bytes}, Index{1} << 28, [&](Range part) {
-        queue->enqueueFillBuffer(*buffer, cl_uchar{0}, items(part.begin), items(part.size()));
-      });
-      queue->finish();
+      write_zeros(*queue, *buffer);
     } catch (const cl::Error& error) {
       // Drivers allocate a buffer at its first use, so one that finds no memory has held no data.
       if (!is_out_of_memory(error, device_.info())) throw;

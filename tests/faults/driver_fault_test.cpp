@@ -25,7 +25,7 @@ const std::set<std::string> kUnusualCalls{"clReleaseCommandQueue",
                                           "clEnqueueUnmapMemObject",
                                           "clGetEventProfilingInfo",
                                           "clEnqueueBarrierWithWaitList",
-                                          "clEnqueueFillBuffer",
+                                          "clEnqueueCopyBuffer",
                                           "clGetMemObjectInfo",
                                           "clFinish"};
 const std::vector<std::string> kFamilies{"gemm",  "gemm_batch_strided",

@@ -122,6 +122,22 @@ TEST_F(Inheritance, DeviceMemoryIsZeroedWhenItsClientEnds) {
   }
 }
 
+// Some of a driver's functions count in 32 bits, so the pool has over 4 GiB where the device
+// allows.
+TEST_F(Inheritance, AHugePoolIsZeroedWithoutAFault) {
+  constexpr Index kBytes = Index{9} << 29;
+  sandbox.run({}, [&] {
+    const auto session = shared_session();
+    const DeviceLimits& limits = session->state().limits;
+    const Index bytes = std::min({kBytes, limits.total / 2, limits.largest_allocation});
+    session->pipeline().run(command::Reserve{{bytes}, limits.total});
+    // Another pool leaves no room for the first, which is therefore released.
+    session->pipeline().run(command::Reserve{{0, kAlignment}, kAlignment});
+    session->pipeline().finish();
+    expect_right_product(*session);
+  });
+}
+
 TEST_F(Inheritance, AWorkerResetsWhatItMay) {
   sandbox.run_on_device({}, [&] {
     constexpr int kOfProcess = 1, kIdleIo = 3 << 13;

@@ -288,12 +288,12 @@ TEST(Solvers, LargeMatricesGoThroughADevicesOwnKernelsInParts) {
 
 TEST(Solvers, ARoutineThatStaysOnTheHostOffloadsTheCallsInsideIt) {
   const Outcome outcome = Sandbox().shell(
-      {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "calls"}, {"OFFBLAS_DEVICE_MEMORY", "8M"}},
+      {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "calls"}, {"OFFBLAS_DEVICE_MEMORY", "64M"}},
       R"(cat > tall.c <<END
         #include <stdlib.h>
         void dgels_();
         int main(void) {
-          int m = 400, n = 100, sides = 3000, size = 1 << 16, info;
+          int m = 400, n = 100, sides = 24000, size = 1 << 21, info;
           double *a = malloc(8 * m * n), *b = calloc(8 * sides, m), *work = malloc(8 * size);
           for (int i = 0; i < m * n; ++i) b[i % m] += a[i] = drand48();
           dgels_("N", &m, &n, &sides, a, &m, b, &m, work, &size, &info, 1L);

@@ -135,6 +135,8 @@ TEST_P(TallDesigns, AreAsAccurateAsOnTheHost) {
   // A device that shares the host's memory may use only 128 MiB, and longer columns would not fit.
   const Index longest =
       tested_device()["type"] == "cpu" ? 800'000 / element_bytes(precision) : 1'000'000;
+  // A column must fit in half a ring, whose size follows the number of copy threads.
+  sandbox.environment["OFFBLAS_THREADS"] = "4";
   sandbox.run_on_device({}, [&] {
     Random random(first_trial_seed() + 1);
     for (const auto& [rows, levels] : {std::pair<Index, Index>{longest, 3}, {longest / 4, 20}}) {

@@ -15,5 +15,5 @@
   X(clRetainCommandQueue) X(clRetainDevice) X(clRetainEvent) \
   X(clSetKernelArg) X(clWaitForEvents) X(clEnqueueUnmapMemObject) \
   X(clGetEventProfilingInfo) X(clEnqueueBarrierWithWaitList) X(clFinish) \
-  X(clRetainProgram) X(clEnqueueFillBuffer) X(clGetMemObjectInfo)
+  X(clRetainProgram) X(clEnqueueCopyBuffer) X(clGetMemObjectInfo)
 // clang-format on
