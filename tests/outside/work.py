@@ -67,4 +67,6 @@ for dtype in (np.float32, np.complex128):
 # driver keeps those, and its reduction and back-transformation can still run on the device.
 beside = np.sqrt(np.arange(1, 200))
 nodes, vectors = linalg.eigh(np.diag(beside, 1) + np.diag(beside, -1))
-np.testing.assert_allclose((vectors[0] ** 2 * np.exp(6 * nodes - 18)).sum(), 1, rtol=1e-9)
+np.testing.assert_allclose(
+    (vectors[0] ** 2 * np.exp(6 * nodes - 18)).sum(), 1, rtol=1e-9
+)
