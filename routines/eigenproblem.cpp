@@ -31,7 +31,7 @@ std::optional<Refinement> refinement_for(const Uniformity& uniformity, double fa
 DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const DeviceMatrix& a,
                                       const DeviceMatrix& probes, const DeviceMatrix& product,
                                       const DeviceMatrix& room, const Job& job) {
-  const DeviceEigenpairs declined{.without_values = Verdict::delicate};
+  DeviceEigenpairs declined{.without_values = Verdict::delicate};
   const Uniformity uniformity = Uniformity::of(stream, factor, a, product);
   if (job.has_vectors && uniformity.needs_method_of(job.driver)) return declined;
 
