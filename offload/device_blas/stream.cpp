@@ -264,9 +264,9 @@ void Stream::project(const PackedView& adjoint, const DeviceMatrix& columns,
   const Index levels = adjoint.depth > kLeastBranches * kLongestProjection ? kLevels : 0;
   const DeviceMatrix subtotals =
       scratch_matrix(result.rows, levels * result.cols, Scratch::subtotals, slot);
-  const Index launches = adjoint.depth / launch_depth;
+  const Index whole_launches = adjoint.depth / launch_depth;
   const Index branches =
-      std::max<Index>(kLeastBranches, std::lround(std::cbrt(static_cast<double>(launches))));
+      std::max<Index>(kLeastBranches, std::lround(std::cbrt(static_cast<double>(whole_launches))));
 
   // Leaves the product over `depth` in `to`, with the help of so many levels of subtotals.
   const std::function<void(Range, const DeviceMatrix&, Index)> add_up =
