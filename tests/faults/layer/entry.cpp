@@ -15,6 +15,7 @@ void start_preloaded() {
   driver.name = reinterpret_cast<decltype(driver.name)>(dlsym(RTLD_NEXT, #name));
   OPENCL_CALLS(FIND_NEXT)
   FIND_NEXT(clGetKernelInfo)
+  FIND_NEXT(clEnqueueFillBuffer)
   FIND_NEXT(clEnqueueMarkerWithWaitList)
   install_faults();
 }
