@@ -83,11 +83,13 @@ void spoil_any(const void* memory, std::size_t bytes) {
                 "a transfer of " + std::to_string(bytes) + " bytes");
 }
 
-template <class... Rest>
 cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, std::size_t offset,
-                    std::size_t bytes, const void* from, Rest... rest) {
-  if (is_due(Site::upload, bytes)) spoil_any(from, bytes);
-  return next.clEnqueueWriteBuffer(queue, buffer, blocks, offset, bytes, from, rest...);
+                    std::size_t bytes, const void* from, cl_uint waits, const cl_event* waited,
+                    cl_event* event) {
+  // A client's uploads have events. The zeros with which the worker clears a buffer have none.
+  if (event != nullptr && is_due(Site::upload, bytes)) spoil_any(from, bytes);
+  return next.clEnqueueWriteBuffer(queue, buffer, blocks, offset, bytes, from, waits, waited,
+                                   event);
 }
 
 template <class... Rest>
