@@ -70,10 +70,14 @@ Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& mat
     return std::ranges::count(shares, 0.0) == 0 &&
            smallest_over_largest(shares) >= kLeastShareOfWalk;
   };
-  if (!has_reached_all()) walk_again();  // One round is enough for a dense matrix.
+  bool is_well_connected = has_reached_all();  // One round is enough for a dense matrix.
+  if (!is_well_connected) {
+    walk_again();
+    is_well_connected = has_reached_all();
+  }
   return {.row_ratio = smallest_over_largest(verifier.sizes_of_terms(product)),
           .column_ratio = smallest_over_largest(column_norms),
-          .is_well_connected = has_reached_all(),
+          .is_well_connected = is_well_connected,
           .smallest_element = factor * verifier.inputs().smallest,
           .precision = matrix.precision};
 }
