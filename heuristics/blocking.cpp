@@ -18,9 +18,13 @@ Index power_of_two_below(Index value) {
 // Deep enough that the multiply's time does not go into reading and writing its result. The steps
 // within a block grow with it, and only in a large matrix do the updates hide that. A triangle's
 // are short, and there it is the number of launches that counts.
-Index block_for(const MatrixView& matrix) {
+// On a GPU a small matrix spends all its time on launches, so its blocks stay wide.
+Index block_for(const MatrixView& matrix, const DeviceLimits& limits) {
   const Index length = std::min(matrix.rows, matrix.cols);
-  const Index usual = std::clamp(power_of_two_below(length / 4), kMinColumns, kUsualBlockColumns);
+  const Index narrowest = limits.is_cpu               ? kMinColumns
+                          : matrix.shape.is_general() ? kUsualBlockColumns / 2
+                                                      : kUsualBlockColumns;
+  const Index usual = std::clamp(power_of_two_below(length / 4), narrowest, kUsualBlockColumns);
   const Index fewest_blocks = matrix.shape.is_general() ? 12 : 7;
   return std::clamp(power_of_two_below(length / fewest_blocks), usual,
                     kMaxBlockDepth / parts(matrix.precision));
@@ -51,7 +55,7 @@ std::optional<Blocking> choose_blocking(
     return std::nullopt;
   }
   const Index length = std::min(m, matrix.cols);
-  Index block = block_for(matrix);
+  Index block = block_for(matrix, limits);
   Index strip = std::max({power_of_two_below(std::min(kStripElements / m, kWidestStrip)),
                           kernel.granule(), kMinColumns});
   const auto term_flops = static_cast<double>(flops_per_term(matrix.precision) * m);

@@ -40,8 +40,10 @@ std::optional<TilePlan> plan_in_place(const Problem& problem, const KernelParame
   if (problem.m() > kLargestTriangle) return std::nullopt;
   const Index granule = kernel.granule();
   const Index run = std::min(run_bytes, kLongestSubblockBytes) / element_bytes(problem.precision());
-  const Index widest_subblock =
-      std::max(granule, std::min(run, problem.m() / 4) / granule * granule);
+  // Four subblocks let copying overlap computing, but a thin subblock would leave a GPU mostly
+  // idle.
+  const Index wanted = std::max<Index>(problem.m() / 4, limits.is_cpu ? 0 : 256);
+  const Index widest_subblock = std::max(granule, std::min(run, wanted) / granule * granule);
   const auto column_flops =
       static_cast<double>(flops_per_term(problem.precision()) * widest_subblock * problem.m());
   const Index widest_block =

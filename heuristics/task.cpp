@@ -75,6 +75,7 @@ std::string describe(const DevicePlan& plan) {
 DeviceLimits DeviceState::limits_for(Precision precision) const {
   DeviceLimits all = limits;
   all.units = units(precision);
+  all.is_cpu = info.type == DeviceType::cpu;
   all.longest_line_bytes = profile.pipeline.ring_bytes / 2;
   all.emulation = emulation(precision);
   // A multiply that is to be emulated may fall to the native kernel.

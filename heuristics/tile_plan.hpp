@@ -29,6 +29,7 @@ struct DeviceLimits {
   ComputeUnits units{};
   Index longest_line_bytes = INT64_MAX;  // That a copy thread can write whole or not at all.
   std::optional<Emulation> emulation{};  // A plan gives it room.
+  bool is_cpu = false;  // A CPU's kernel launches are cheap beside its arithmetic; a GPU's are not.
 
   bool allow(const PoolBytes& bytes) const;
   bool operator==(const DeviceLimits&) const = default;

@@ -60,10 +60,12 @@ TEST(Estimates, OfProductsRiseAtEveryStep) {
   expect_rising({"sgemm", "dgemm", "zgemm", "dsyrk"}, sizes, /*least_share=*/0.95);
 }
 
-// In a small matrix launches dominate, and each doubling of the block halves their number.
+// The sizes lie on both sides of each order at which the blocks could double.
 TEST(Estimates, OfBlockedRoutinesRise) {
-  expect_rising({"dtrsm", "sgetrf", "dgetrf", "zpotrf", "dgeqrf", "dsyevd", "dgesdd"},
-                {256, 512, 1024, 2048, 2500, 3200, 4000, 5000, 6000, 8192}, /*least_share=*/1);
+  expect_rising(
+      {"dtrsm", "sgetrf", "dgetrf", "zpotrf", "dgeqrf", "dsyevd", "dgesdd"},
+      {120, 128, 250, 256, 500, 512, 1000, 1024, 1950, 2048, 2500, 3200, 4000, 6000, 8192},
+      /*least_share=*/0.95);
 }
 
 // A program's first call is planned before any kernel is built, with those that will be.

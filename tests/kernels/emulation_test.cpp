@@ -162,13 +162,15 @@ TEST_F(Emulating, IsExactOnWholeNumbersAndWithTheIdentity) {
 }
 
 TEST_F(Emulating, ServesEveryRoutineInBothPrecisions) {
+  // A LAPACK routine multiplies only between blocks, and a GPU's blocks are wider than a CPU's.
+  const Index order = tested_device()["type"] == "cpu" ? 70 : 600;
   for (const Precision precision : {Precision::f64, Precision::c128}) {
     const Outcome outcome = sandbox.run_on_device(kEmulated, [&] {
       check_random_gemms(precision, 12, 90, 1);
       for (const std::string& routine : level3_routines(precision))
         Trial(routine, precision, {90, 70, 50}, random).check();
       for (const char* routine : {"gesv", "posv", "getri", "gels"})
-        check_lapack(routine, precision, 70, 60, random);
+        check_lapack(routine, precision, order, order - 10, random);
       SvdTrial("S", precision, 50, 40, random).check();
     });
     EXPECT_GE(outcome.emulated_calls, outcome.all_device_calls() - 2)
