@@ -39,7 +39,7 @@ struct OpenDevice {
 
 void choose_emulation(DeviceSession& session, Precision precision, const KernelParameters& kernel) {
   for (const Int8Kernel& int8 : session.state().profile.emulation.kernels) {
-    if (session.try_variant({precision, kernel, false, false, int8}).empty()) return;
+    if (session.try_variant({precision, kernel, ProgramId::emulation, int8}).empty()) return;
   }
 }
 

@@ -19,9 +19,9 @@ std::optional<Index> dispatch(const Routine& routine, RoutineId id, const Decodi
   if (host.routine != nullptr && (handling != Handling::by_parts || host.is_callers_own))
     call.forward = std::ref(forward);
   if (handling == Handling::host_only)
-    call.reason = decoding.is_query                ? Reason::workspace_query
-                  : routine.kernels().needs_lapack ? Reason::nothing_to_multiply
-                                                   : Reason::order_matters;
+    call.reason = decoding.is_query     ? Reason::workspace_query
+                  : routine.is_lapack() ? Reason::nothing_to_multiply
+                                        : Reason::order_matters;
   Process* process = nullptr;
   try {
     process = &Process::get();

@@ -188,13 +188,16 @@ class Doctor {
         return refusal.empty();
       };
       for (const KernelParameters& kernel : state.profile.precisions[index_of(precision)].kernels) {
-        if (!passes({precision, kernel, /*ignores_verdict=*/true})) continue;
-        if (kernel.computes())
-          passes({precision, kernel, /*ignores_verdict=*/true, /*is_lapack=*/true});
+        command::Prepare variant{.precision = precision, .kernel = kernel, .ignores_verdict = true};
+        if (!passes(variant)) continue;
+        for (const ProgramInfo& program : kPrograms) {
+          variant.program = program.id;
+          if (is_for_lapack(program.id) && kernel.computes()) passes(variant);
+        }
+        variant.program = ProgramId::emulation;
         for (const Int8Kernel& int8 : state.profile.emulation.kernels) {
-          if (!state.wants_emulation(precision) ||
-              passes({precision, kernel, /*ignores_verdict=*/true, false, int8}))
-            break;
+          variant.int8 = int8;
+          if (!state.wants_emulation(precision) || passes(variant)) break;
         }
         break;
       }

@@ -147,9 +147,8 @@ void print_text(const Json& all, const Question& question) {
                     device["bytes_up"].get<double>() / 1e6,
                     device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
     row("  computing", ms(device["computing_seconds"]),
-        text(device["kernel"]) + (question.task->kernels().needs_lapack
-                                      ? "; with the panels"
-                                      : "; overlaps the copying"));
+        text(device["kernel"]) +
+            (question.task->is_lapack() ? "; with the panels" : "; overlaps the copying"));
     row("  start-up", ms(device["start_seconds"]),
         "not included: once, and only if calls would repay it");
   }

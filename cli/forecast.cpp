@@ -44,7 +44,7 @@ Forecast::Forecast(const Settings& settings, const std::string& profile) {
 }
 
 std::optional<DevicePlan> Forecast::plan(const Task& task) const {
-  const KernelKey kernels = task.kernels();
+  const RequiredKernels kernels = task.kernels();
   if (!has_device_ || plainly_for_host(task.work(), Mode::device) ||
       !device_.has_kernels_for(kernels) || !device_.kernels[index_of(kernels.precision)])
     return std::nullopt;

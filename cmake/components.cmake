@@ -6,6 +6,13 @@ function(offblas_component name)
   target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()
 
+# The same for all the sources in and below a folder, but for a program's main.cpp.
+function(offblas_folder name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+  offblas_component(${name} SOURCES ${sources} ${ARGN})
+endfunction()
+
 # Puts a product in the same folder of the build tree and of the prefix. The products find each
 # other by relative paths, so both trees work wherever they are moved.
 function(offblas_product target folder)

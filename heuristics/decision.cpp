@@ -108,7 +108,7 @@ Problem typical_product(const Work& whole) {
 // A triangle whose subblocks are too long for the device has halves whose subblocks are not.
 Decision decide_without_plan(const Task& task, const State& state) {
   constexpr Index kSmallestHalved = 32;
-  if (task.kernels().needs_lapack) {
+  if (task.is_lapack()) {
     const Work& work = task.work().front();
     const bool pays = task.has_halves() && std::min(work.m, work.k) >= kSmallestHalved &&
                       decide_on_halves(typical_product(work), state).target == Target::halves;
@@ -122,20 +122,16 @@ Decision decide_without_plan(const Task& task, const State& state) {
 }
 
 Decision weigh(const Task& task, const State& state) {
-  const KernelKey kernels = task.kernels();
+  const RequiredKernels kernels = task.kernels();
   const std::size_t precision = index_of(kernels.precision);
   const DeviceState* device = state.device;
   const PrecisionProfile* profile =
       device != nullptr ? &device->profile.precisions[precision] : nullptr;
-  const ProgramState lapack = !kernels.needs_lapack ? ProgramState::built
-                              : device != nullptr   ? device->lapack_programs[precision]
-                                                    : ProgramState::unbuilt;
-  if (device != nullptr && (!device->has_kernels_for(kernels) || lapack == ProgramState::refused)) {
+  if (device != nullptr && !device->has_kernels_for(kernels))
     return {Target::host, Reason::unsupported_precision};
-  }
   const bool is_built = device != nullptr && device->kernels[precision];
   const bool is_ready =
-      is_built && lapack == ProgramState::built && state.worker == WorkerState::running;
+      is_built && device->has_built(kernels) && state.worker == WorkerState::running;
 
   Decision decision;
   predict(decision, Backend::host, host_time(task.work(), state.host).total, state);
@@ -178,7 +174,7 @@ State ready_state(DeviceState& device, const HostSpeed& host, int copy_threads) 
     if (!kernels.empty()) device.kernels[index] = kernels.front();
     if (device.wants_emulation(precision))
       device.int8_kernels[index] = device.profile.emulation.kernels.front();
-    device.lapack_programs[index] = ProgramState::built;
+    device.built_programs[index].set();
   }
   return {.copy_threads = copy_threads,
           .host = host,

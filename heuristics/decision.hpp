@@ -31,8 +31,8 @@ struct State {
   std::optional<Reason> unavailable{};  // Why the device cannot be had, if it cannot.
   const DeviceState* device = nullptr;
   WorkerState worker = WorkerState::stopped;
-  PerPrecision<bool> has_cached_kernel{};
-  PerPrecision<bool> has_cached_lapack{};
+  PerPrecision<ProgramSet>
+      cached_programs{};       // Those that would load from disk, and need no build.
   bool can_free_core = false;  // The host BLAS can be told to run with one thread less.
   SharedWorker shared_worker{};
   DeviceLoad load{};
@@ -80,7 +80,7 @@ struct Decision {
   // host's method for the condensed matrix: the device can still reduce it and transform back.
   bool offloads_inner_calls(const Task& task) const {
     if (reason == Reason::host_more_accurate) return true;
-    return task.kernels().needs_lapack && target == Target::host &&
+    return task.is_lapack() && target == Target::host &&
            (reason == Reason::matrix_too_large || reason == Reason::unsupported_precision ||
             reason == Reason::host_faster || reason == Reason::too_close ||
             reason == Reason::exploration);

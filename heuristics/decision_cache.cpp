@@ -25,7 +25,7 @@ std::optional<DecisionCache::Call> cache_key(const Task& task, const void* host_
                                              const Settings& settings) {
   // The last step of a solver has both the order and the number of right-hand sides.
   const Work& last = task.work().back();
-  const bool is_batch = last.count != 1 || (task.work().size() > 1 && !task.kernels().needs_lapack);
+  const bool is_batch = last.count != 1 || (task.work().size() > 1 && !task.is_lapack());
   if (settings.mode != Mode::automatic || settings.reproducible || host_routine == nullptr ||
       is_batch)
     return std::nullopt;

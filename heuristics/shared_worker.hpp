@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/programs.hpp"
 #include "problem/precision.hpp"
 
 namespace offblas {
@@ -11,7 +12,7 @@ struct SharedWorker {
   bool exists = false;
   bool is_open = false;          // Its driver has made a context.
   bool has_spare_rings = false;  // An earlier client has left pinned memory behind.
-  PerPrecision<bool> has_kernel{}, has_lapack{};
+  PerPrecision<ProgramSet> built_programs{};
 
   bool operator==(const SharedWorker&) const = default;
 };

@@ -30,10 +30,13 @@ const KernelParameters& DeviceState::kernel(Precision precision) const {
   return built ? *built : profile.precisions[index_of(precision)].kernels.front();
 }
 
-bool DeviceState::has_kernels_for(KernelKey key) const {
-  if (profile.precisions[index_of(key.precision)].kernels.empty()) return false;
-  return info.supports(key.precision) ||
-         (!key.needs_lapack && !key.needs_triangles && wants_emulation(key.precision));
+bool DeviceState::has_kernels_for(const RequiredKernels& required) const {
+  const std::size_t precision = index_of(required.precision);
+  if (profile.precisions[precision].kernels.empty() ||
+      (required.programs & refused_programs[precision]).any())
+    return false;
+  return info.supports(required.precision) ||
+         (required.can_be_emulated && wants_emulation(required.precision));
 }
 
 bool DeviceState::wants_emulation(Precision precision) const {

@@ -5,18 +5,24 @@
 
 #include "heuristics/blocking.hpp"
 #include "heuristics/cost_model.hpp"
+#include "kernels/programs.hpp"
 #include "system/settings.hpp"
 
 namespace offblas {
 
 // The kernels that a call needs.
-struct KernelKey {
+struct RequiredKernels {
   Precision precision;
-  bool needs_lapack = false;
-  bool needs_triangles = false;  // Those of trmm and trsm.
-};
+  ProgramSet programs = program_set(ProgramId::multiply);
 
-enum class ProgramState : std::uint8_t { unbuilt, built, refused };
+  // A device without fp64 can emulate products, but not the kernels of trmm, trsm and LAPACK.
+  bool can_be_emulated = false;
+
+  // The programs that are required, but not among those that the set has for this precision.
+  ProgramSet missing_from(const PerPrecision<ProgramSet>& present) const {
+    return programs & ~present[index_of(precision)];
+  }
+};
 
 // A device as the decision sees it: that of a running worker, or one that an earlier worker found.
 struct DeviceState {
@@ -24,13 +30,17 @@ struct DeviceState {
   Profile profile;  // A kernel that fails leaves it.
   DeviceLimits limits;
   PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
-  PerPrecision<ProgramState> lapack_programs{};
   int ranks = 1;  // The processes of an MPI job that use it.
   Fp64Mode fp64 = Fp64Mode::automatic;
   PerPrecision<std::optional<Int8Kernel>> int8_kernels{};  // Those that go with `kernels`.
 
-  // Without fp64, double precision has only products.
-  bool has_kernels_for(KernelKey key) const;
+  PerPrecision<ProgramSet> built_programs{}, refused_programs{};
+
+  // Whether the device has those kernels, or could build them as far as is known.
+  bool has_kernels_for(const RequiredKernels& required) const;
+  bool has_built(const RequiredKernels& required) const {
+    return kernels[index_of(required.precision)] && required.missing_from(built_programs).none();
+  }
 
   // Whether the program for emulation is to be built.
   bool wants_emulation(Precision precision) const;
@@ -73,7 +83,10 @@ class Task {
   // Never empty.
   virtual std::span<const Work> work() const = 0;
 
-  virtual KernelKey kernels() const = 0;
+  virtual RequiredKernels kernels() const = 0;
+
+  // The `work` of a LAPACK routine is its stages, and that of a BLAS call the groups of its batch.
+  virtual bool is_lapack() const { return false; }
 
   // Nothing if it does not fit.
   virtual std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const = 0;
@@ -104,7 +117,9 @@ class StreamedTask : public Base {
   std::span<const Work> work() const final {
     return groups_.empty() ? std::span(&work_, 1) : std::span(group_work_);
   }
-  KernelKey kernels() const final { return {work_.precision, false, problem_.is_in_place()}; }
+  RequiredKernels kernels() const final {
+    return {.precision = work_.precision, .can_be_emulated = !problem_.is_in_place()};
+  }
   std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const final;
   const Problem* divisible() const final { return groups_.empty() ? &problem_ : nullptr; }
 

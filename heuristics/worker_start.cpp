@@ -9,8 +9,6 @@ namespace {
 constexpr Seconds kUsualStartSeconds = 0.4;
 constexpr Seconds kUsualBuildSeconds = 0.9;
 
-constexpr double kLapackBuildFactor = 3;  // The LAPACK program is the larger one.
-
 // Joining a worker that has its context, with rings that an earlier client left, or with new ones.
 constexpr Seconds kAttachSeconds = 0.005, kAttachAndPinSeconds = 0.04;
 constexpr Seconds kCalibrationSeconds = 0.1;
@@ -78,23 +76,24 @@ StartCost start_cost(const Task& task, const State& state) {
   const DeviceState* device = state.device;
   const Seconds start = device != nullptr ? device->profile.start_seconds : kUsualStartSeconds;
   const Seconds build = device != nullptr ? device->profile.build_seconds : kUsualBuildSeconds;
-  const KernelKey kernels = task.kernels();
+  const RequiredKernels kernels = task.kernels();
   const std::size_t precision = index_of(kernels.precision);
   const SharedWorker& shared = state.shared_worker;
-  const bool has_kernel = shared.has_kernel[precision];
-  const bool has_lapack = !kernels.needs_lapack || shared.has_lapack[precision];
+  const ProgramSet unloaded = kernels.missing_from(shared.built_programs);
   const bool is_running = state.worker == WorkerState::running;
 
   StartCost cost{is_running || shared.has_spare_rings ? kAttachSeconds : kAttachAndPinSeconds, 0};
   if (!is_running && !shared.is_open) {
     cost.start = start;
-  } else if (!has_kernel || !has_lapack) {
+  } else if (unloaded.any()) {
     cost.start = std::max(cost.start, start / 4);
   } else if (device == nullptr || !device->profile.precisions[precision].is_measured) {
     cost.start += kCalibrationSeconds;
   }
-  if (!has_kernel && !state.has_cached_kernel[precision]) cost.build += build;
-  if (!has_lapack && !state.has_cached_lapack[precision]) cost.build += kLapackBuildFactor * build;
+  const ProgramSet unbuilt = unloaded & ~state.cached_programs[precision];
+  for (const ProgramInfo& program : kPrograms) {
+    if (unbuilt[index_of(program.id)]) cost.build += program.relative_build_time * build;
+  }
   return cost;
 }
 

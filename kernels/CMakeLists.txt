@@ -1,9 +1,15 @@
+# Each OpenCL file becomes a string in the namespace `opencl`: lapack/copy.cl is opencl::lapack_copy.
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl)
+foreach(file ${files})
+  offblas_read(source ${file})
+  string(REGEX REPLACE "\\.cl$" "" name ${file})
+  string(MAKE_C_IDENTIFIER ${name} name)
+  string(APPEND declarations "extern const char* const ${name};\n")
+  string(APPEND definitions "const char* const opencl::${name} = R\"opencl(${source})opencl\";\n")
+endforeach()
+
 offblas_component(offblas_kernels
   SOURCES emulation/int8_kernel.cpp emulation/moduli.cpp parameters.cpp source.cpp
   USES offblas_problem fmt::fmt-header-only)
-
-file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl)
-foreach(file ${programs})
-  offblas_read(source ${file})
-  offblas_generate(offblas_kernels ${file}.inc "R\"opencl(${source})opencl\"")
-endforeach()
+offblas_generate(offblas_kernels opencl_declarations.inc "${declarations}")
+offblas_generate(offblas_kernels opencl_definitions.inc "${definitions}")

@@ -1,163 +1,75 @@
 #include "kernels/source.hpp"
 
+#include <fmt/ranges.h>
+
 #include "kernels/emulation/moduli.hpp"
 
 namespace offblas {
+
+#include "opencl_definitions.inc"
+
 namespace {
 
-constexpr const char* kMacros =
-#include "macros.cl.inc"
-    ;
-constexpr const char* kNumbers =
-#include "numbers.cl.inc"
-    ;
-constexpr const char* kDivision =
-#include "division.cl.inc"
-    ;
-constexpr const char* kStageRing =
-#include "gemm/nvidia_stage_ring.cl.inc"
-    ;
+std::string joined(std::initializer_list<std::string> files) {
+  return fmt::format("{}", fmt::join(files, ""));
+}
 
-constexpr const char* kWgmma =
-#include "gemm/nvidia_wgmma.cl.inc"
-    ;
-
-// Where each real lies in a micro-panel. The multiply in bf16x3 has an order of its own.
+// The code that says where each real number lies in a micro-panel. The bf16x3 multiply brings an
+// order of its own.
 std::string order_source(const KernelParameters& kernel) {
   if (kernel.cells > 1) return "";
-  if (kernel.form == KernelForm::matrix_unit) {
-    return
-#include "pack/nvidia_fp64_order.cl.inc"
-        ;
-  }
-  return
-#include "pack/portable_order.cl.inc"
-      ;
+  return kernel.form == KernelForm::matrix_unit ? opencl::pack_nvidia_fp64_order
+                                                : opencl::pack_portable_order;
 }
 
 std::string multiply_source(const KernelParameters& kernel) {
-  if (kernel.form == KernelForm::portable) {
-    return
-#include "gemm/portable.cl.inc"
-        ;
-  }
-  if (kernel.form == KernelForm::mfma) {
-    return
-#include "gemm/amd_mfma.cl.inc"
-        ;
-  }
-  std::string shared =
-#include "gemm/nvidia_mma.cl.inc"
-      ;
-  shared += kStageRing;
-  if (kernel.cells == 1) {
-    return shared +
-#include "gemm/nvidia_fp64.cl.inc"
-        ;
-  }
-  shared +=
-#include "gemm/nvidia_bf16x3.cl.inc"
-      ;
-  if (kernel.uses_wgmma()) {
-    return shared + kWgmma +
-#include "gemm/nvidia_bf16x3_wgmma.cl.inc"
-        ;
-  }
-  return shared +
-#include "gemm/nvidia_bf16x3_mma_sync.cl.inc"
-      ;
+  if (kernel.form == KernelForm::portable) return opencl::gemm_portable;
+  if (kernel.form == KernelForm::mfma) return opencl::gemm_amd_mfma;
+  const std::string nvidia = joined({opencl::gemm_nvidia_mma, opencl::gemm_nvidia_stage_ring});
+  if (kernel.cells == 1) return nvidia + opencl::gemm_nvidia_fp64;
+  if (!kernel.uses_wgmma())
+    return nvidia + opencl::gemm_nvidia_bf16x3 + opencl::gemm_nvidia_bf16x3_mma_sync;
+  return nvidia + opencl::gemm_nvidia_bf16x3 + opencl::gemm_nvidia_wgmma +
+         opencl::gemm_nvidia_bf16x3_wgmma;
 }
 
 std::string int8_multiply_source(Int8Form form) {
-  const std::string nvidia =
-#include "emulation/nvidia.cl.inc"
-      ;
-  const std::string by_subgroups =
-#include "emulation/by_subgroups.cl.inc"
-      ;
   switch (form) {
     case Int8Form::mma_sync:
-      return nvidia +
-#include "emulation/nvidia_mma_sync.cl.inc"
-          ;
+      return joined({opencl::emulation_nvidia, opencl::emulation_nvidia_mma_sync});
     case Int8Form::wgmma:
-      return nvidia + kStageRing + kWgmma +
-#include "emulation/nvidia_wgmma.cl.inc"
-          ;
+      return joined({opencl::emulation_nvidia, opencl::gemm_nvidia_stage_ring,
+                     opencl::gemm_nvidia_wgmma, opencl::emulation_nvidia_wgmma});
     case Int8Form::rdna3:
     case Int8Form::rdna4:
-      return
-#include "emulation/amd_wmma.cl.inc"
-          +by_subgroups;
+      return joined({opencl::emulation_amd_wmma, opencl::emulation_by_subgroups});
     case Int8Form::intel:
-      return
-#include "emulation/intel_dpas.cl.inc"
-          +by_subgroups;
+      return joined({opencl::emulation_intel_dpas, opencl::emulation_by_subgroups});
     case Int8Form::portable: break;
   }
-  return
-#include "emulation/portable.cl.inc"
-      +by_subgroups;
+  return joined({opencl::emulation_portable, opencl::emulation_by_subgroups});
 }
 
 }  // namespace
 
-std::string cell_source() {
-  return std::string(kMacros) + kNumbers +
-#include "pack/cells.cl.inc"
-      ;
-}
+std::string cell_source() { return joined({opencl::macros, opencl::numbers, opencl::pack_cells}); }
 
 std::string program_source(const KernelParameters& kernel) {
-  const std::string common =
-#include "gemm/common.cl.inc"
-      ;
-  const std::string pack =
-#include "pack/pack.cl.inc"
-      ;
-  if (!kernel.computes()) return cell_source() + order_source(kernel) + pack;
-  return cell_source() + kDivision + order_source(kernel) + common + multiply_source(kernel) +
-         pack +
-#include "gemm/reduce.cl.inc"
-#include "gemm/triangle.cl.inc"
-      ;
+  if (!kernel.computes()) return cell_source() + order_source(kernel) + opencl::pack_pack;
+  return joined({cell_source(), opencl::division, order_source(kernel), opencl::gemm_common,
+                 multiply_source(kernel), opencl::pack_pack, opencl::gemm_reduce,
+                 opencl::gemm_triangle});
 }
 
 std::string emulation_program_source(const KernelParameters& kernel, const Int8Kernel& int8) {
-  std::string source = std::string(kMacros) + order_source(kernel) + moduli_source();
-  source +=
-#include "emulation/common.cl.inc"
-      ;
-  source += int8_multiply_source(int8.form);
-  source +=
-#include "emulation/guard.cl.inc"
-#include "emulation/residues.cl.inc"
-#include "emulation/soft_double.cl.inc"
-      ;
-  return source +
-#include "emulation/reconstruct.cl.inc"
-      ;
+  return joined({opencl::macros, order_source(kernel), moduli_source(), opencl::emulation_common,
+                 int8_multiply_source(int8.form), opencl::emulation_guard,
+                 opencl::emulation_residues, opencl::emulation_soft_double,
+                 opencl::emulation_reconstruct});
 }
 
-std::string lapack_program_source() {
-  std::string source = std::string(kMacros) + kNumbers + kDivision;
-  source +=
-#include "lapack/common.cl.inc"
-#include "lapack/mailbox.cl.inc"
-      ;
-  source +=
-#include "lapack/checks.cl.inc"
-#include "lapack/geqrf.cl.inc"
-#include "lapack/geqrf_cooperative.cl.inc"
-#include "lapack/getrf.cl.inc"
-#include "lapack/getrf_cooperative.cl.inc"
-#include "lapack/potrf.cl.inc"
-#include "lapack/reduction.cl.inc"
-      ;
-  return source +
-#include "lapack/gebrd.cl.inc"
-#include "lapack/sytrd.cl.inc"
-      ;
+std::string lapack_prelude() {
+  return joined({opencl::macros, opencl::numbers, opencl::division, opencl::lapack_common});
 }
 
 }  // namespace offblas

@@ -6,16 +6,24 @@
 
 namespace offblas {
 
-// How reals are packed. Every BLAS program begins with it.
+// The text of each OpenCL file, which the build embeds: lapack/copy.cl is opencl::lapack_copy.
+namespace opencl {
+#include "opencl_declarations.inc"
+}  // namespace opencl
+
+// The code that packs real numbers into the cells of a micro-panel. Every BLAS program begins with
+// it.
 std::string cell_source();
 
-// The OpenCL C program for the BLAS routines, with that variant's multiply.
+// The program for the BLAS routines, with the multiply kernel of this variant.
 std::string program_source(const KernelParameters& kernel);
 
-// The kernels of the factorisations. They are a program of their own, which only those build.
-std::string lapack_program_source();
-
-// Double precision on int8 units, for operands that are packed for `kernel`. It has no fp64 itself.
+// The program that emulates double precision on int8 units, for operands that are packed for
+// `kernel`. The program itself needs no fp64.
 std::string emulation_program_source(const KernelParameters& kernel, const Int8Kernel& int8);
+
+// The definitions with which every program of LAPACK's kernels begins. The files of the program's
+// commands follow; see offload/protocol/kernel_command.hpp.
+std::string lapack_prelude();
 
 }  // namespace offblas

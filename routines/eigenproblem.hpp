@@ -38,6 +38,7 @@ struct DeviceEigenpairs {
 // This one algorithm serves all of LAPACK's drivers, but leaves them the matrices on which their
 // own methods are more accurate.
 struct Eigenproblem : AtomicAlgorithm {
+  static constexpr ProgramId kOwnProgram = ProgramId::reductions;
   static constexpr const char* kHostRoutines = "real_steqr";  // For its signs.
 
   // Those of the ascending eigenvalues that have these indices, and lie above `lower` and up to

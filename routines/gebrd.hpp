@@ -37,6 +37,8 @@ struct SealedFor {
 };
 
 struct Gebrd : AtomicAlgorithm {
+  static constexpr ProgramId kOwnProgram = ProgramId::reductions;
+
   static Gebrd decode(Decoding& call, Number m, Number n, In a, Number lda, In d, In e, In tauq,
                       In taup, Room /*work*/, RoomSize lwork);
 

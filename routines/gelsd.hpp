@@ -7,6 +7,8 @@ namespace offblas {
 // The least-squares solution of least norm, by the SVD. Singular values up to `rcond` times the
 // largest count as zero.
 struct Gelsd : AtomicAlgorithm {
+  static constexpr ProgramId kOwnProgram = ProgramId::reductions;
+
   struct Results {
     DeviceSvd svd;
     Index rank = 0;

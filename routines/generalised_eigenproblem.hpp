@@ -8,6 +8,7 @@ namespace offblas {
 // A x = w B x, A B x = w x or B A x = w x, where B is positive definite. With B = L L', each is an
 // ordinary problem, of inverse(L) A inverse(L') or of L' A L.
 struct GeneralisedEigenproblem : AtomicAlgorithm {
+  static constexpr ProgramId kOwnProgram = ProgramId::reductions;
   static constexpr const char* kHostRoutines = "potrf real_steqr";
 
   struct Results {

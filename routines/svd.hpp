@@ -46,6 +46,7 @@ struct DeviceSvd {
 // This algorithm serves gesdd and gesvd, but leaves them the matrices on which their own methods
 // are more accurate.
 struct Svd : AtomicAlgorithm {
+  static constexpr ProgramId kOwnProgram = ProgramId::reductions;
   static constexpr const char* kHostRoutines = "real_lasdq real_lartg";  // For their signs.
 
   struct Results {

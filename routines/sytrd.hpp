@@ -37,6 +37,8 @@ inline bool has_false_scale(Precision precision, double norm) {
 }
 
 struct Sytrd : AtomicAlgorithm {
+  static constexpr ProgramId kOwnProgram = ProgramId::reductions;
+
   static Sytrd decode(Decoding& call, Flag uplo, Number n, In a, Number lda, In d, In e, In tau,
                       Room /*work*/, RoomSize lwork);
 

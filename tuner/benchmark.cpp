@@ -48,7 +48,8 @@ Benchmark::Benchmark(const TuningTarget& target, const Setup& setup, bool is_can
   }
   session_ = std::make_unique<DeviceSession>(std::move(worker), index, std::move(state),
                                              target.copy_threads);
-  const std::string refusal = session_->try_variant({setup.precision, setup.kernel, true});
+  const std::string refusal = session_->try_variant(
+      {.precision = setup.precision, .kernel = setup.kernel, .ignores_verdict = true});
   if (!refusal.empty()) throw DeviceFault(refusal);
 }
 
@@ -113,8 +114,10 @@ std::optional<Seconds> Benchmark::column_seconds(Profile rates, int copy_threads
   };
   const std::optional<DevicePlan> without_panels = plan_with(0);
   if (!without_panels) return std::nullopt;
-  const std::string refusal =
-      session_->try_variant({setup_.precision, setup_.kernel, true, /*is_lapack=*/true});
+  const std::string refusal = session_->try_variant({.precision = setup_.precision,
+                                                     .kernel = setup_.kernel,
+                                                     .program = ProgramId::factorisations,
+                                                     .ignores_verdict = true});
   if (!refusal.empty()) throw DeviceFault(refusal);
   Operands operands(shape);
   Seconds best = INFINITY;

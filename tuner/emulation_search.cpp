@@ -31,8 +31,11 @@ void search_emulation(TuningContext& context, const Setup& native) {
     context.attempt(describe(int8), [&] {
       Benchmark benchmark(context.target, native, /*is_candidate=*/true);
       DeviceSession& session = benchmark.session();
-      const std::string refusal =
-          session.try_variant({native.precision, native.kernel, true, false, int8});
+      const std::string refusal = session.try_variant({.precision = native.precision,
+                                                       .kernel = native.kernel,
+                                                       .program = ProgramId::emulation,
+                                                       .int8 = int8,
+                                                       .ignores_verdict = true});
       if (!refusal.empty()) throw DeviceFault(refusal);
       const double rate = time_emulation(session, native.precision, int8);
       if (rate < kClearWin * best) return;

@@ -4,19 +4,21 @@
 
 namespace offblas {
 
-std::string binaries_folder(const std::string& cache_folder, Precision precision, bool is_lapack) {
-  return cache_folder.empty()
-             ? ""
-             : cache_folder + "/" + letter_of(precision) + (is_lapack ? "-lapack" : "");
+std::string binaries_folder(const std::string& cache_folder, Precision precision,
+                            ProgramId program) {
+  if (cache_folder.empty()) return "";
+  return cache_folder + "/" + letter_of(precision) + kPrograms[index_of(program)].folder_suffix;
 }
 
-PerPrecision<bool> cached_precisions(const std::string& cache_folder, bool is_lapack) {
-  PerPrecision<bool> cached{};
+PerPrecision<ProgramSet> cached_programs(const std::string& cache_folder) {
+  PerPrecision<ProgramSet> cached{};
   for (const Precision precision : kPrecisions) {
-    std::error_code missing;
-    cached[index_of(precision)] =
-        !std::filesystem::is_empty(binaries_folder(cache_folder, precision, is_lapack), missing) &&
-        !missing;
+    for (const ProgramInfo& program : kPrograms) {
+      std::error_code missing;
+      const bool is_empty =
+          std::filesystem::is_empty(binaries_folder(cache_folder, precision, program.id), missing);
+      cached[index_of(precision)][index_of(program.id)] = !is_empty && !missing;
+    }
   }
   return cached;
 }

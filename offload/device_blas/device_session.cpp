@@ -28,13 +28,11 @@ DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int r
     if (!info.supports(precision))
       lookup.profile.precisions[index_of(precision)].kernels = {kPackOnlyKernel};
   }
-  return {info,
-          std::move(lookup.profile),
-          memory_limits(info, settings.device_memory, ranks),
-          {},
-          {},
-          ranks,
-          settings.fp64};
+  return {.info = info,
+          .profile = std::move(lookup.profile),
+          .limits = memory_limits(info, settings.device_memory, ranks),
+          .ranks = ranks,
+          .fp64 = settings.fp64};
 }
 
 DeviceSession::DeviceSession(std::unique_ptr<WorkerConnection> worker, std::size_t device,
@@ -59,16 +57,16 @@ void DeviceSession::release() {
 std::string DeviceSession::try_variant(const command::Prepare& variant) {
   pipeline_.prepare(variant);
   std::string refusal = worker_->channel().refusal.str();
-  if (variant.is_lapack) {
-    state_.lapack_programs[index_of(variant.precision)] =
-        refusal.empty() ? ProgramState::built : ProgramState::refused;
-  } else if (variant.is_emulation()) {
-    state_.int8_kernels[index_of(variant.precision)] =
-        refusal.empty() ? std::optional(variant.int8) : std::nullopt;
+  const bool has_passed = refusal.empty();
+  const std::size_t precision = index_of(variant.precision), program = index_of(variant.program);
+  state_.built_programs[precision][program] = has_passed;
+  if (is_for_lapack(variant.program)) {
+    state_.refused_programs[precision][program] = !has_passed;
+  } else if (variant.program == ProgramId::emulation) {
+    state_.int8_kernels[precision] = has_passed ? std::optional(variant.int8) : std::nullopt;
   } else {
-    state_.int8_kernels[index_of(variant.precision)].reset();
-    state_.kernels[index_of(variant.precision)] =
-        refusal.empty() ? std::optional(variant.kernel) : std::nullopt;
+    state_.int8_kernels[precision].reset();
+    state_.kernels[precision] = has_passed ? std::optional(variant.kernel) : std::nullopt;
   }
   return refusal;
 }

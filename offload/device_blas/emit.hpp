@@ -29,7 +29,7 @@ void emit_emulated(Steps& steps, const command::Multiply& whole, const Int8Kerne
   const auto emit_part = [&](Range rows, Range cols, Range depth) {
     command::Emulate part{{whole.left.block(rows, depth), whole.right.block(cols, depth),
                            whole.result.block({rows, cols}), whole.alpha,
-                           depth.begin == 0 ? whole.beta : 1, command::Emulate::kUnlessEmulated},
+                           depth.begin == 0 ? whole.beta : 1, command::Multiply::kUnlessEmulated},
                           int8};
     part.operands.partials = room_for(part.layout().bytes());
     steps.run(part);

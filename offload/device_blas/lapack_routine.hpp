@@ -34,7 +34,7 @@ struct AtomicAlgorithm {
 // A routine whose operands go up once, stay on the device for all its steps, and come down once.
 class ResidentRoutine : public Routine {
  public:
-  KernelKey kernels() const final { return {matrix().precision, /*needs_lapack=*/true}; }
+  bool is_lapack() const final { return true; }
   std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const final;
   std::optional<Reason> run(DeviceJob& job, const DevicePlan& plan) const final;
 
@@ -57,6 +57,13 @@ class LapackRoutine : public ResidentRoutine {
   explicit LapackRoutine(Algorithm algorithm) : algorithm_(std::move(algorithm)) {}
 
   std::span<const Work> work() const override { return work_; }
+
+  RequiredKernels kernels() const override {
+    ProgramSet programs = program_set(ProgramId::multiply, ProgramId::factorisations);
+    if constexpr (requires { Algorithm::kOwnProgram; })
+      programs.set(index_of(Algorithm::kOwnProgram));
+    return {matrix().precision, programs};
+  }
 
   std::optional<Reason> screen(const HostBlas& host, bool /*is_cut_up*/) const override {
     if constexpr (requires { algorithm_.is_plainly_unusual(host); }) {

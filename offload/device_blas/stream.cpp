@@ -142,7 +142,7 @@ void Stream::trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x
 
 DeviceMatrix Stream::gemv(const DeviceMatrix& matrix, const DeviceMatrix& probes) {
   const DeviceMatrix product = allocate_dense(matrix.rows, command::kProbeColumns);
-  steps_.run(command::Gemv{matrix, probes, product});
+  steps_.run(command::ProbeGemv{matrix, probes, product});
   count_launches(1, 0);
   return product;
 }

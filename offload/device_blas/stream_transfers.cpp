@@ -58,7 +58,7 @@ void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to
   DeviceMatrix arrived = to.matrix.shaped_block({{0, from.rows}, cols});
   if (arrived.shape.is_mirrored()) arrived.shape.structure = Structure::triangular;
   steps_.run(
-      command::Gemv{arrived, to.probes.row_range(cols), to.product.on_device, cols.begin > 0});
+      command::ProbeGemv{arrived, to.probes.row_range(cols), to.product.on_device, cols.begin > 0});
   count_launches(1, 1);
 }
 

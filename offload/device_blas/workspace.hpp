@@ -57,12 +57,6 @@ class Workspace {
   std::shared_ptr<BlasCheck> check_;  // Only if data moves, so that a replay needs no memory.
 };
 
-inline DeviceMatrix dense_by_columns(const Region& region, Precision precision, Index rows,
-                                     Index cols) {
-  return {region.pool, precision, false, region.offset / element_bytes(precision),
-          rows,        cols,      1,     rows};
-}
-
 // How a matrix lies in `region` when it crosses the link: dense, in the order of the host's memory.
 DeviceMatrix dense_like(const MatrixView& host, const Region& region);
 

@@ -33,8 +33,7 @@ std::shared_ptr<const DeviceState> DeviceQueue::describe(State& state, const Cal
   if (time < status_.back_off_until && !state.unavailable) state.unavailable = Reason::backing_off;
   state.device = status_.device.get();
   state.worker = turn_.value_or(status_.is_running ? WorkerState::running : WorkerState::stopped);
-  state.has_cached_kernel = status_.has_cached_kernel;
-  state.has_cached_lapack = status_.has_cached_lapack;
+  state.cached_programs = status_.cached_programs;
   // A turn that is overdue is taken to last as long again.
   state.wait =
       std::accumulate(waiting_.begin(), waiting_.end(), turn_ ? std::abs(turn_ends_ - time) : 0);
@@ -79,14 +78,12 @@ bool DeviceQueue::look_for_worker(Seconds saving) {
 }
 
 // The program may end long before the start that it has begun.
-void DeviceQueue::hand_over_start(KernelKey kernels, const SharedWorker& seen) noexcept {
-  const std::size_t precision = index_of(kernels.precision);
-  const bool is_built =
-      kernels.needs_lapack ? seen.has_lapack[precision] : seen.has_kernel[precision];
-  if (supervisor_.has_lingering_worker() && !is_built) start_warm_up(settings_, {&kernels, 1});
+void DeviceQueue::hand_over_start(RequiredKernels kernels, const SharedWorker& seen) noexcept {
+  if (supervisor_.has_lingering_worker() && kernels.missing_from(seen.built_programs).any())
+    start_warm_up(settings_, {&kernels, 1});
 }
 
-void DeviceQueue::follow(const StartAdvice& advice, KernelKey kernels) {
+void DeviceQueue::follow(const StartAdvice& advice, RequiredKernels kernels) {
   if (!advice.starts && advice.forgone_savings == 0) return;
   SharedWorker seen;
   {
@@ -152,7 +149,7 @@ void DeviceQueue::end_turn() {
   turn_ended_.notify_all();
 }
 
-DeviceQueue::Turn DeviceQueue::prepare(const Ticket& ticket, KernelKey kernels) {
+DeviceQueue::Turn DeviceQueue::prepare(const Ticket& ticket, RequiredKernels kernels) {
   if (const auto refusal = take_turn(ticket, WorkerState::preparing)) return {*refusal};
   const bool has_succeeded = supervisor_.spawn() && supervisor_.prepare({&kernels, 1});
   end_turn();

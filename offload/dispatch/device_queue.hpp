@@ -25,7 +25,7 @@ class DeviceQueue {
   bool look_for_worker(Seconds saving);
 
   // Starts the worker in the background, or counts towards that.
-  void follow(const StartAdvice& advice, KernelKey kernels);
+  void follow(const StartAdvice& advice, RequiredKernels kernels);
   void wait_for_start(Seconds longest);
 
   struct Turn {
@@ -47,7 +47,7 @@ class DeviceQueue {
   };
 
   // A device that has been prepared is stale too.
-  Turn prepare(const Ticket& ticket, KernelKey kernels);
+  Turn prepare(const Ticket& ticket, RequiredKernels kernels);
   Turn run(const Ticket& ticket, const Routine& routine, const DevicePlan& plan);
 
   void learn(const CallClass& calls, Backend backend, Seconds modelled, Seconds observed);
@@ -61,7 +61,7 @@ class DeviceQueue {
 
   std::optional<Turn::Result> take_turn(const Ticket& ticket, WorkerState doing);
   void end_turn();
-  void hand_over_start(KernelKey kernels, const SharedWorker& seen) noexcept;
+  void hand_over_start(RequiredKernels kernels, const SharedWorker& seen) noexcept;
 
   const Settings settings_;
   const int copy_threads_;

@@ -342,7 +342,7 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Decision& d
   const std::span<const Work> work = routine.work();
   std::string line = fmt::format("{} {}x{}x{}", call.id.name, work[0].m, work[0].n, work[0].k);
   if (work.size() > 1) {
-    line += routine.kernels().needs_lapack
+    line += routine.is_lapack()
                 ? fmt::format(", then {}x{}x{}", work.back().m, work.back().n, work.back().k)
                 : fmt::format(" and {} more groups", work.size() - 1);
   }

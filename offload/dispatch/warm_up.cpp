@@ -15,18 +15,21 @@ WarmUp WarmUp::from(std::span<const std::string> words) {
   WarmUp request{words[1], words[2], words[3], std::stoi(words[4])};
   for (const std::string& word : words.subspan(5)) {
     for (const Precision precision : kPrecisions) {
-      if (word[0] == letter_of(precision))
-        request.kernels.push_back({precision, word.ends_with("-lapack")});
+      if (word[0] != letter_of(precision)) continue;
+      const ProgramSet programs(word.substr(1));
+      request.kernels.push_back(
+          {.precision = precision, .programs = programs, .can_be_emulated = programs.count() == 1});
     }
   }
   return request;
 }
 
-void start_warm_up(const Settings& settings, std::span<const KernelKey> kernels) noexcept try {
+void start_warm_up(const Settings& settings, std::span<const RequiredKernels> kernels) noexcept
+    try {
   std::vector<std::string> words{std::string(kProtocol), settings.database.user,
                                  settings.cache_folder, settings.device, std::to_string(getpid())};
-  for (const KernelKey key : kernels)
-    words.push_back(letter_of(key.precision) + std::string(key.needs_lapack ? "-lapack" : ""));
+  for (const RequiredKernels key : kernels)
+    words.push_back(letter_of(key.precision) + key.programs.to_string());
   spawn_orphan(locate_installation().warm_up, std::move(words),
                private_launch(settings).environment);
 } catch (const std::bad_alloc&) {
@@ -35,11 +38,13 @@ void start_warm_up(const Settings& settings, std::span<const KernelKey> kernels)
 
 void start_worker_ahead(const Settings& settings) {
   if (settings.mode == Mode::host || !settings.shares_worker) return;
-  std::vector<KernelKey> kernels{{Precision::f64}};
-  for (const bool is_lapack : {false, true}) {
-    const PerPrecision<bool> cached = cached_precisions(settings.cache_folder, is_lapack);
+  std::vector<RequiredKernels> kernels{{Precision::f64}};
+  const PerPrecision<ProgramSet> cached = cached_programs(settings.cache_folder);
+  // Products come first in every precision, since they are what most programs call first.
+  for (const ProgramSet wanted : {program_set(ProgramId::multiply), ProgramSet().set()}) {
     for (const Precision precision : kPrecisions) {
-      if (cached[index_of(precision)]) kernels.push_back({precision, is_lapack});
+      if (const ProgramSet programs = cached[index_of(precision)] & wanted; programs.any())
+        kernels.push_back({precision, programs});
     }
   }
   start_warm_up(settings, kernels);

@@ -12,13 +12,13 @@ namespace offblas {
 struct WarmUp {
   std::string database_folder, cache_folder, device;  // The program's settings.
   pid_t program = 0;                                  // A worker that does not linger stays for it.
-  std::vector<KernelKey> kernels{};
+  std::vector<RequiredKernels> kernels{};
 
   static WarmUp from(std::span<const std::string> words);
 };
 
 // Returns at once. Nothing depends on it, so a failure goes unsaid.
-void start_warm_up(const Settings& settings, std::span<const KernelKey> kernels) noexcept;
+void start_warm_up(const Settings& settings, std::span<const RequiredKernels> kernels) noexcept;
 
 // Beside a program's own start-up: for double precision, and all that earlier programs have used.
 void start_worker_ahead(const Settings& settings);

@@ -1,5 +1,7 @@
 #include "offload/dispatch/worker_supervisor.hpp"
 
+#include <bit>
+
 #include "heuristics/device_choice.hpp"
 #include "offload/dispatch/calibration.hpp"
 #include "offload/transport/trace.hpp"
@@ -7,6 +9,18 @@
 #include "tuning_db/savings_record.hpp"
 
 namespace offblas {
+namespace {
+
+// Emulation is blamed first for a fault, since the native kernels can do without it. Otherwise it
+// is the call's most special program, whose loss stops the fewest other calls.
+command::Prepare program_to_blame(const RequiredKernels& kernels, const DevicePlan& plan) {
+  if (const std::optional<Int8Kernel> int8 = plan.int8_kernel())
+    return {kernels.precision, plan.kernel, ProgramId::emulation, *int8};
+  return {kernels.precision, plan.kernel,
+          kPrograms[std::bit_width(kernels.programs.to_ulong()) - 1].id};
+}
+
+}  // namespace
 
 WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads,
                                    DeviceObserver& observer, Clock clock)
@@ -15,7 +29,7 @@ WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads,
       observer_(observer),
       clock_(clock),
       machine_(settings.cache_folder) {
-  look_at_cache();
+  status_.cached_programs = cached_programs(settings_.cache_folder);
   const auto devices = machine_.read();
   if (!devices) return;
   const std::optional<std::size_t> index = choose_device(*devices, settings);
@@ -26,11 +40,6 @@ WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads,
   } else {
     status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
   }
-}
-
-void WorkerSupervisor::look_at_cache() {
-  status_.has_cached_kernel = cached_precisions(settings_.cache_folder);
-  status_.has_cached_lapack = cached_precisions(settings_.cache_folder, /*is_lapack=*/true);
 }
 
 void WorkerSupervisor::publish(DeviceState device) {
@@ -50,16 +59,16 @@ bool WorkerSupervisor::spawn() noexcept try {
   return false;
 }
 
-bool WorkerSupervisor::prepare(std::span<const KernelKey> kernels) noexcept {
+bool WorkerSupervisor::prepare(std::span<const RequiredKernels> kernels) noexcept {
   if (session_) wake();
   FaultHistory::Attempt attempt;
   try {
     if (!session_) start();
     if (!session_) return true;
-    for (const KernelKey key : kernels) {
+    for (const RequiredKernels key : kernels) {
       if (session_->state().has_kernels_for(key)) build(key, attempt);
     }
-    look_at_cache();
+    status_.cached_programs = cached_programs(settings_.cache_folder);
     publish(session_->state());
     status_.is_running = true;
     if (session_->worker().launch().options.is_shared()) status_.board = session_->worker().board();
@@ -119,7 +128,7 @@ void WorkerSupervisor::try_to_build(const command::Prepare& variant,
                      " for precision " + letter_of(variant.precision) + ": " + refusal);
 }
 
-void WorkerSupervisor::build(KernelKey kernels, FaultHistory::Attempt& attempt) {
+void WorkerSupervisor::build(RequiredKernels kernels, FaultHistory::Attempt& attempt) {
   const Precision precision = kernels.precision;
   const DeviceState& device = session_->state();
   const PrecisionProfile& profile = device.profile.precisions[index_of(precision)];
@@ -130,7 +139,7 @@ void WorkerSupervisor::build(KernelKey kernels, FaultHistory::Attempt& attempt) 
   }
 
   const auto build_int8 = [&](const Int8Kernel& int8) {
-    try_to_build({precision, *kernel, false, false, int8}, attempt);
+    try_to_build({precision, *kernel, ProgramId::emulation, int8}, attempt);
     return device.int8_kernels[index_of(precision)].has_value();
   };
 
@@ -142,8 +151,12 @@ void WorkerSupervisor::build(KernelKey kernels, FaultHistory::Attempt& attempt) 
   while (device.wants_emulation(precision) &&
          device.int8_kernels[index_of(precision)] != device.profile.emulation.kernels.front())
     build_int8(device.profile.emulation.kernels.front());
-  if (kernels.needs_lapack && device.lapack_programs[index_of(precision)] == ProgramState::unbuilt)
-    try_to_build({precision, *kernel, false, /*is_lapack=*/true}, attempt);
+  const ProgramSet missing = kernels.missing_from(device.built_programs);
+  for (const ProgramInfo& program : kPrograms) {
+    if (is_for_lapack(program.id) && missing[index_of(program.id)] &&
+        device.has_kernels_for(kernels))
+      try_to_build({precision, *kernel, program.id}, attempt);
+  }
 }
 
 std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routine,
@@ -151,13 +164,7 @@ std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routi
   if (!wake() || !has_emulation_for(plan, routine.kernels().precision)) return std::nullopt;
   const DeviceSession::Outcome outcome = session_->run(routine, plan);
   if (!settings_.trace_file.empty()) write_trace();
-  // Emulation is blamed first, since the native kernels can do without it.
-  const KernelKey kernels = routine.kernels();
-  const std::optional<Int8Kernel> int8 = plan.int8_kernel();
-  const FaultHistory::Attempt attempt{
-      command::Prepare{kernels.precision, plan.kernel, false, kernels.needs_lapack && !int8,
-                       int8.value_or(Int8Kernel{})},
-      plan.device_bytes};
+  const FaultHistory::Attempt attempt{program_to_blame(routine.kernels(), plan), plan.device_bytes};
   if (outcome.fault) {
     note_fault(outcome.fault->view(), outcome.kind, attempt);
   } else {
@@ -173,7 +180,7 @@ bool WorkerSupervisor::has_emulation_for(const DevicePlan& plan, Precision preci
   if (!int8 || int8 == built) return true;
   FaultHistory::Attempt attempt;
   try {
-    try_to_build({precision, plan.kernel, false, false, *int8}, attempt);
+    try_to_build({precision, plan.kernel, ProgramId::emulation, *int8}, attempt);
     publish(session_->state());
   } catch (const std::exception& error) {
     note_fault(error.what(), kind_of(error), attempt);
@@ -217,7 +224,7 @@ void WorkerSupervisor::end_session() noexcept {
     DeviceState device = *status_.device;
     device.kernels = {};
     device.int8_kernels = {};
-    device.lapack_programs = {};
+    device.built_programs = device.refused_programs = {};
     publish(std::move(device));
   } catch (const std::bad_alloc&) {
     status_.device.reset();

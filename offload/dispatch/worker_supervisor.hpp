@@ -23,8 +23,8 @@ struct DeviceStatus {
   bool is_ruled_out = false;
   bool is_running = false;
   Seconds back_off_until = 0;
-  PerPrecision<bool> has_cached_kernel{};
-  PerPrecision<bool> has_cached_lapack{};
+  PerPrecision<ProgramSet>
+      cached_programs{};  // Those that would load from disk, and need no build.
 };
 
 // Joins or starts, prepares and replaces a process's worker, and warns of its faults. It serves one
@@ -44,7 +44,7 @@ class WorkerSupervisor {
 
   // Brings the worker up, with the best kernel that works, and calibrates it if nobody has. False
   // after a fault.
-  bool prepare(std::span<const KernelKey> kernels) noexcept;
+  bool prepare(std::span<const RequiredKernels> kernels) noexcept;
 
   // Nothing if the worker has ended since it was prepared.
   std::optional<DeviceSession::Outcome> run(const Routine& routine,
@@ -56,10 +56,9 @@ class WorkerSupervisor {
  private:
   void start();
   std::unique_ptr<WorkerConnection> connect();
-  void build(KernelKey kernels, FaultHistory::Attempt& attempt);
+  void build(RequiredKernels kernels, FaultHistory::Attempt& attempt);
   void try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt);
   void publish(DeviceState device);
-  void look_at_cache();
   // Builds it, if only this call wants it. Otherwise the call must be planned anew.
   bool has_emulation_for(const DevicePlan& plan, Precision precision) noexcept;
   void write_trace() noexcept;

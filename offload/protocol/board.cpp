@@ -4,10 +4,8 @@ namespace offblas {
 
 SharedWorker Board::summary() const {
   SharedWorker worker{.exists = true, .is_open = is_open != 0, .has_spare_rings = spare_rings != 0};
-  for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision) {
-    worker.has_kernel[precision] = has_kernel[precision] != 0;
-    worker.has_lapack[precision] = has_lapack[precision] != 0;
-  }
+  for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision)
+    worker.built_programs[precision] = built_programs[precision].load();
   return worker;
 }
 

@@ -25,7 +25,7 @@ struct Board {
 
   DeviceInfo device;  // Valid once it is open.
   std::atomic<int> is_open;
-  PerPrecision<std::atomic<int>> has_kernel, has_lapack;
+  PerPrecision<std::atomic<unsigned long>> built_programs;  // The bits of a ProgramSet.
   std::atomic<int> spare_rings;
   std::atomic<Index> memory_budget, pinned_bytes;
   std::atomic<std::size_t> entries_used;  // None beyond these has ever been taken.

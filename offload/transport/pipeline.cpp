@@ -126,7 +126,7 @@ void Pipeline::finish() {
 void Pipeline::prepare(const command::Prepare& variant) {
   run(variant);
   copy_until([&] { return completed() == submitted_; }, parameters_.build_deadline_seconds);
-  if (!variant.is_lapack && !variant.is_emulation())
+  if (variant.program == ProgramId::multiply)
     flushes_subnormals_[index_of(variant.precision)] = channel_.flushes_subnormals != 0;
 }
 

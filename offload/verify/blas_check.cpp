@@ -60,7 +60,7 @@ bool was_declined(const MatrixView& lines) {
     for (Index row = 0; row < lines.rows; ++row) {
       std::uint64_t bits = 0;
       std::memcpy(&bits, lines.at(row, col), sizeof bits);
-      if (bits << 1 == command::Emulate::kDeclined << 1) return true;
+      if (bits << 1 == std::uint64_t{command::Emulate::kDeclined} << 1) return true;
     }
   }
   return false;

@@ -44,12 +44,12 @@ bool ComputeEngine::Queue::can_take(const std::vector<Index>& blockers) const {
 bool ComputeEngine::collect() {
   bool collected = false;
   for (Queue& queue : queues_) {
-    while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().events.last)) {
-      session_.trace(queue.in_flight.front().span, queue.in_flight.front().events);
-      session_.count_launch(scoreboard_.footprint(queue.in_flight.front().id), -1);
-      if (const auto& header = queue.in_flight.front().emulation; header && header->front() > 0)
-        session_.count_emulated_product();
-      scoreboard_.finish(queue.in_flight.front().id);
+    while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().enqueued.events.last)) {
+      const auto& [id, span, enqueued] = queue.in_flight.front();
+      session_.trace(span, enqueued.events);
+      session_.count_launch(scoreboard_.footprint(id), -1);
+      if (enqueued.moduli_count && *enqueued.moduli_count > 0) session_.count_emulated_product();
+      scoreboard_.finish(id);
       queue.in_flight.pop_front();
       collected = true;
     }
@@ -107,7 +107,7 @@ ComputeEngine::Launch ComputeEngine::launch_in_turn(Index id, const Queue& queue
   Launch made{};
   session_.device().launch_order().after_others(this, queue.handle, [&] {
     made = launch(id, queue);
-    return made.events.last;
+    return made.enqueued.events.last;
   });
   return made;
 }
@@ -123,54 +123,19 @@ bool ComputeEngine::is_running_elsewhere(Index id, const Queue& queue) const {
 }
 
 ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
-  const auto span_of = [&](Activity activity, const DeviceMatrix& matrix) {
-    return session_.begin_span(activity, static_cast<int>(&queue - queues_.data()),
-                               matrix.rows * matrix.cols * element_bytes(matrix.precision));
+  Launch made{id};
+  const auto enqueue = [&]<class Kind>(const Kind& command) {
+    if constexpr (KernelCommand<Kind>) {  // The server passes no other commands to this engine.
+      const DeviceMatrix& subject = command.subject();
+      made.span =
+          session_.begin_span(Kind::kOrigin.activity, static_cast<int>(&queue - queues_.data()),
+                              subject.rows * subject.cols * element_bytes(subject.precision));
+      made.enqueued = session_.kernels(subject.precision, Kind::kOrigin.program)
+                          .launch(command, session_.pools(), queue.handle);
+    }
   };
-  const auto with = [&](auto& kernels, Activity activity, const auto& kernel,
-                        const DeviceMatrix& matrix) -> Launch {
-    return {id, span_of(activity, matrix),
-            Events{kernels.launch(kernel, session_.pools(), queue.handle)}};
-  };
-  const auto as = [&](Activity activity, const auto& kernel, const DeviceMatrix& matrix) {
-    return with(session_.kernels(matrix.precision), activity, kernel, matrix);
-  };
-  const auto as_lapack = [&](Activity activity, const auto& kernel, const DeviceMatrix& matrix) {
-    return with(session_.lapack_kernels(matrix.precision), activity, kernel, matrix);
-  };
-  const Command& command = scoreboard_.command(id);
-  if (const auto* pack = std::get_if<command::Pack>(&command))
-    return as(Activity::pack, *pack, pack->from);
-  if (const auto* emulate = std::get_if<command::Emulate>(&command)) {
-    const DeviceMatrix& result = emulate->operands.result;
-    Launch made{
-        id, span_of(Activity::emulate, result), {}, std::make_shared<EmulationKernels::Header>()};
-    made.events = session_.emulation_kernels(result.precision)
-                      .launch(*emulate, session_.pools(), queue.handle, *made.emulation);
-    return made;
-  }
-  if (const auto* reduce = std::get_if<command::Reduce>(&command))
-    return as(Activity::reduce, *reduce, reduce->operands.result);
-  if (const auto* triangle = std::get_if<command::Triangle>(&command))
-    return as(Activity::triangle, *triangle, triangle->operands.result);
-  if (const auto* copy = std::get_if<command::Copy>(&command))
-    return as_lapack(Activity::copy, *copy, copy->to);
-  if (const auto* panel = std::get_if<command::Panel>(&command))
-    return as_lapack(Activity::panel, *panel, panel->columns);
-  if (const auto* latrd = std::get_if<command::Latrd>(&command))
-    return as_lapack(Activity::panel, *latrd, latrd->square);
-  if (const auto* labrd = std::get_if<command::Labrd>(&command))
-    return as_lapack(Activity::panel, *labrd, labrd->matrix);
-  if (const auto* swap = std::get_if<command::Laswp>(&command))
-    return as_lapack(Activity::laswp, *swap, swap->columns);
-  if (const auto* orient = std::get_if<command::Orient>(&command))
-    return as_lapack(Activity::copy, *orient, orient->columns);
-  if (const auto* gemv = std::get_if<command::Gemv>(&command))
-    return as_lapack(Activity::gemv, *gemv, gemv->matrix);
-  if (const auto* sum = std::get_if<command::Checksum>(&command))
-    return as_lapack(Activity::checksum, *sum, sum->columns);
-  const auto& multiply = std::get<command::Multiply>(command);
-  return as(Activity::multiply, multiply, multiply.result);
+  std::visit(enqueue, scoreboard_.command(id));
+  return made;
 }
 
 }  // namespace offblas

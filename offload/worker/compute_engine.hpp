@@ -31,9 +31,8 @@ class ComputeEngine {
   // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
   struct Launch {
     Index id;
-    Span span;
-    Events events;
-    std::shared_ptr<EmulationKernels::Header> emulation{};
+    Span span{};
+    Enqueued enqueued{};
   };
   struct Queue {
     cl::CommandQueue handle;

@@ -27,6 +27,21 @@ std::string binary_of(const cl::Program& program) {
   return {binary.begin(), binary.end()};
 }
 
+std::string source_of(const command::Prepare& variant) {
+  if (is_for_lapack(variant.program)) return lapack_program_source(variant.program);
+  return variant.program == ProgramId::emulation
+             ? emulation_program_source(variant.kernel, variant.int8)
+             : program_source(variant.kernel);
+}
+
+std::string build_options_of(const command::Prepare& variant) {
+  if (is_for_lapack(variant.program))
+    return lapack_build_options(variant.kernel, variant.precision);
+  return variant.program == ProgramId::emulation
+             ? build_options(variant.int8, variant.kernel, variant.precision)
+             : build_options(variant.kernel, variant.precision);
+}
+
 }  // namespace
 
 Device::Device(const FoundDevice& found, std::string cache_folder, Board& board)
@@ -48,66 +63,42 @@ Device::Variant& Device::find(const command::Prepare& variant) {
   return variants_.back();
 }
 
-KernelSet Device::kernels(const command::Prepare& variant, bool& flushes_subnormals) {
-  Variant& known = find(variant);
-  const std::lock_guard lock(known.mutex);
-  if (!known.program) {
-    const cl::CommandQueue queue = make_queue();
-    build(variant, program_source(variant.kernel), build_options(variant.kernel, variant.precision),
-          [&](const cl::Program& program) {
-            KernelSet kernels(program, device_, variant.kernel);
-            qualify(kernels, variant, context_, queue);
-            known.flushes_subnormals =
-                offblas::flushes_subnormals(kernels, variant, context_, queue);
-            known.program = program;
-          });
-    malloc_trim(0);  // The driver's compiler leaves tens of megabytes behind.
-    board_.has_kernel[index_of(variant.precision)] = 1;
-  }
-  flushes_subnormals = known.flushes_subnormals;
-  return {known.program.value(), device_, variant.kernel};
-}
-
-LapackKernels Device::lapack_kernels(const command::Prepare& variant) {
+KernelSet Device::kernels(const command::Prepare& variant) {
   Variant& known = find(variant);
   const std::lock_guard lock(known.mutex);
   const auto kernels_of = [&](const cl::Program& program) {
-    return LapackKernels(context_, program, variant.kernel, info_.compute_units,
-                         cooperative_order_);
+    return KernelSet(program, device_, variant.kernel, cooperative_order_);
   };
   if (!known.program) {
     const cl::CommandQueue queue = make_queue();
-    build(variant, lapack_program_source(), lapack_build_options(variant.kernel, variant.precision),
-          [&](const cl::Program& program) {
-            LapackKernels kernels = kernels_of(program);
-            qualify(kernels, variant, context_, queue);
-            known.program = program;
-          });
-    malloc_trim(0);
-    board_.has_lapack[index_of(variant.precision)] = 1;
+    build(variant, [&](const cl::Program& program) {
+      KernelSet candidate = kernels_of(program);
+      const Candidate tested{
+          .kernels = candidate, .variant = variant, .context = context_, .queue = queue};
+      switch (variant.program) {
+        case ProgramId::multiply:
+          known.flushes_subnormals = qualify_multiply(tested).flushes_subnormals;
+          break;
+        case ProgramId::emulation:
+          qualify_emulation(tested, kernels({.precision = variant.precision,
+                                             .kernel = variant.kernel,
+                                             .ignores_verdict = variant.ignores_verdict}));
+          break;
+        case ProgramId::factorisations: qualify_factorisations(tested); break;
+        case ProgramId::reductions: qualify_reductions(tested); break;
+      }
+      known.program = program;
+    });
+    malloc_trim(0);  // The driver's compiler leaves tens of megabytes behind.
+    board_.built_programs[index_of(variant.precision)] |= program_set(variant.program).to_ulong();
   }
   return kernels_of(known.program.value());
 }
 
-EmulationKernels Device::emulation_kernels(const command::Prepare& variant, KernelSet& native) {
-  Variant& known = find(variant);
-  const std::lock_guard lock(known.mutex);
-  if (!known.program) {
-    const cl::CommandQueue queue = make_queue();
-    build(variant, emulation_program_source(variant.kernel, variant.int8),
-          build_options(variant.int8, variant.kernel, variant.precision),
-          [&](const cl::Program& program) {
-            EmulationKernels kernels(program);
-            qualify(kernels, native, variant, context_, queue);
-            known.program = program;
-          });
-    malloc_trim(0);
-  }
-  return EmulationKernels(known.program.value());
-}
-
-void Device::build(const command::Prepare& variant, const std::string& source, std::string options,
+void Device::build(const command::Prepare& variant,
                    const std::function<void(const cl::Program&)>& test) {
+  const std::string source = source_of(variant);
+  std::string options = build_options_of(variant);
   // Otherwise a quotient or a root may be some roundings out.
   if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -121,7 +112,7 @@ void Device::build(const command::Prepare& variant, const std::string& source, s
   const std::string recipe =
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
 
-  const ProgramCache cache(binaries_folder(cache_folder_, variant.precision, variant.is_lapack));
+  const ProgramCache cache(binaries_folder(cache_folder_, variant.precision, variant.program));
   // A stored binary is the verdict that it passed. This entry is the verdict that it did not.
   const std::string failure = recipe + "failure";
   if (const auto cause = cache.load(failure); cause && !variant.ignores_verdict) {

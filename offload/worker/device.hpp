@@ -5,9 +5,7 @@
 
 #include "offload/protocol/board.hpp"
 #include "offload/worker/discovery.hpp"
-#include "offload/worker/emulation_kernels.hpp"
 #include "offload/worker/kernel_set.hpp"
-#include "offload/worker/lapack_kernels.hpp"
 
 namespace offblas {
 
@@ -21,11 +19,14 @@ class Device {
   const cl::Context& context() const { return context_; }
   cl::CommandQueue make_queue(bool is_timed = false) const;
 
-  // Kernels hold their arguments, so each client gets its own. The first to ask builds the program,
-  // and only those that want the same one wait. These throw if it does not build or qualify.
-  KernelSet kernels(const command::Prepare& variant, bool& flushes_subnormals);
-  LapackKernels lapack_kernels(const command::Prepare& variant);
-  EmulationKernels emulation_kernels(const command::Prepare& variant, KernelSet& native);
+  // The kernels of a program, for one client. The first client to ask builds the program, and only
+  // those that want the same one wait. Throws if the program does not build or qualify.
+  KernelSet kernels(const command::Prepare& variant);
+
+  // Whether the multiply of a variant that has been built takes subnormal numbers for zero.
+  bool flushes_subnormals(const command::Prepare& variant) {
+    return find(variant).flushes_subnormals;
+  }
 
   // For a driver that cannot run the kernels of two clients at once.
   LaunchOrder& launch_order() { return launch_order_; }
@@ -41,8 +42,7 @@ class Device {
   Variant& find(const command::Prepare& variant);
 
   // Builds a program, or loads it from the cache, and hands it to `test`.
-  void build(const command::Prepare& variant, const std::string& source, std::string options,
-             const std::function<void(const cl::Program&)>& test);
+  void build(const command::Prepare& variant, const std::function<void(const cl::Program&)>& test);
 
   Board& board_;
   cl::Device device_;

@@ -5,91 +5,102 @@
 namespace offblas {
 namespace {
 
-// As pack.cl and triangle.cl have them.
-constexpr Index kPackGroupWidth = 8;
-constexpr Index kPackGroupRows = 32;
-constexpr Index kTriangleStage = 8;
-constexpr Index kMaxTriangleItems = 256;
+// The size of all the boxes of kernels/lapack/mailbox.cl.
+constexpr std::size_t kMailboxBytes = 4 * sizeof(cl_ulong) *
+                                      (2 * kMaxCooperativeGroups * (1 + kCooperativeLeafColumns) +
+                                       kCooperativeLeafColumns * kWidestPanel);
 
-// A work-group of the triangle kernels is bound by its local memory. While there are compute units
-// to spare, narrower ones are quicker.
-constexpr Index kFewColumns = 2048, kNarrowGroupColumns = 16;
-
-Index group_items(const cl::Kernel& kernel, const cl::Device& device, std::size_t wanted) {
-  const std::size_t most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
-  return static_cast<Index>(std::bit_floor(std::min(wanted, most)));
+cl::NDRange range_of(Index first, Index second) {
+  return {static_cast<std::size_t>(first), static_cast<std::size_t>(second)};
 }
 
 }  // namespace
 
-KernelSet::KernelSet(const cl::Program& program, const cl::Device& device,
-                     const KernelParameters& variant)
-    : pack_(program, "pack"),
-      pack_group_depth_(ceil_div(group_items(pack_, device, 256), kPackGroupWidth)) {
-  if (!variant.computes()) return;
-  multiply_ = {program, "multiply"};
-  reduce_ = {program, "reduce"};
-  triangle_ = {program, "triangle"};
-  solve_ = {program, "solve"};
-  reduce_group_items_ = group_items(reduce_, device, 256);
-  triangle_group_columns_ = ceil_div(std::min(group_items(triangle_, device, kMaxTriangleItems),
-                                              group_items(solve_, device, kMaxTriangleItems)),
-                                     kTriangleStage);
+KernelSet::KernelSet(cl::Program program, cl::Device device, const KernelParameters& variant,
+                     LaunchOrder& cooperative_order)
+    : program_(std::move(program)),
+      device_(std::move(device)),
+      variant_(variant),
+      max_cooperative_rows_(
+          max_cooperative_rows(variant, device_.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>())),
+      cooperative_order_(&cooperative_order) {}
+
+KernelSet::Kernel& KernelSet::kernel_named(const char* name) {
+  if (const auto found = kernels_.find(name); found != kernels_.end()) return found->second;
+  const cl::Kernel handle(program_, name);
+  const std::size_t most = handle.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_);
+  return kernels_[name] = {handle,
+                           static_cast<Index>(std::bit_floor(std::min<std::size_t>(most, 256)))};
 }
 
-cl::Event KernelSet::launch(const command::Pack& pack, const PoolBuffers& pools,
-                            const cl::CommandQueue& queue) {
-  const PackedLayout& layout = pack.to.layout;
-  const Index rows = layout.micro_panels(pack.to.rows) * layout.micro_panel_rows();
-  const bool ends_depth = pack.first_depth + pack.from.cols == pack.to.depth;
-  const Index depth =
-      ends_depth ? layout.padded_depth(pack.to.depth) - pack.first_depth : pack.from.cols;
-  Arguments(pack_, pools)
-      .matrix(pack.from)
-      .flag(pack.from.conjugated)
-      .shape(pack.from.shape)
-      .flag(pack.merges)
-      .micro_panels(pack.to)
-      .count(pack.first_depth)
-      .count(rows)
-      .count(depth)
-      .flag(layout.operand == Operand::left);
-  return enqueue(queue, pack_,
-                 {items(ceil_div(rows, kPackGroupRows) * kPackGroupWidth),
-                  items(round_up(depth, pack_group_depth_))},
-                 {items(kPackGroupWidth), items(pack_group_depth_)});
+// A message in the mailbox is known by its tag, so each command gets tags that no earlier one has
+// used, and none gets zero. Cooperative commands run in turn, so one mailbox serves them all.
+void KernelSet::renew_tags(const cl::CommandQueue& queue) {
+  first_tag_ = first_tag_ == 0 ? 1 : first_tag_ + 2 * kWidestPanel;
+  if (first_tag_ != 1) return;
+  // This is the first command, or the tags have wrapped around.
+  if (mailbox_() == nullptr)
+    mailbox_ = cl::Buffer(program_.getInfo<CL_PROGRAM_CONTEXT>(), CL_MEM_READ_WRITE, kMailboxBytes);
+  queue.enqueueWriteBuffer(mailbox_, CL_TRUE, 0, kMailboxBytes,
+                           std::vector<std::byte>(kMailboxBytes).data());
 }
 
-cl::Event KernelSet::launch(const command::Multiply& multiply, const PoolBuffers& pools,
-                            const cl::CommandQueue& queue) {
-  const Index groups = Arguments(multiply_, pools).split_product(multiply);
-  const Index group = multiply.left.layout.kernel.group_items();
-  return enqueue(queue, multiply_, {items(groups * group)}, {items(group)});
+void KernelSet::set_argument(cl::Kernel& kernel, cl_uint place,
+                             const KernelCall::Argument& argument, const PoolBuffers& pools) {
+  const auto set = [&]<class Value>(const Value& value) {
+    if constexpr (std::is_same_v<Value, Pool>) {
+      kernel.setArg(place, pools[index_of(value)]);
+    } else if constexpr (std::is_same_v<Value, KernelCall::Cooperation>) {
+      value == Value::mailbox ? kernel.setArg(place, mailbox_) : kernel.setArg(place, first_tag_);
+    } else {
+      kernel.setArg(place, value);
+    }
+  };
+  std::visit(set, argument);
 }
 
-cl::Event KernelSet::launch(const command::Reduce& reduce, const PoolBuffers& pools,
-                            const cl::CommandQueue& queue) {
-  Arguments(reduce_, pools).split_product(reduce.operands);
-  const KernelParameters& kernel = reduce.operands.left.layout.kernel;
-  const Index pairs = Index{kernel.tile_m} / 2 * kernel.tile_n;
-  return enqueue(queue, reduce_, {items(pairs), items(reduce.operands.split.tiles)},
-                 {items(std::min(pairs, reduce_group_items_)), 1});
+// A panel's launches are so short that the device would wait for this thread if each had an event
+// and a flush, or set all its arguments. Two kernels alternate there, and only their last arguments
+// change.
+Events KernelSet::enqueue_calls(std::span<const KernelCall> calls, const PoolBuffers& pools,
+                                const cl::CommandQueue& queue) {
+  Events events;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const auto& [name, grid, arguments] = calls[i];
+    cl::Kernel& kernel = kernel_named(name).handle;
+    const bool alternates = i >= 2 && calls[i - 2].name == name && calls[i - 1].name != name;
+    for (cl_uint place = 0; place < arguments.size(); ++place) {
+      if (!alternates || arguments[place] != calls[i - 2].arguments[place])
+        set_argument(kernel, place, arguments[place], pools);
+    }
+    cl::Event* event = i + 1 == calls.size() ? &events.last : i == 0 ? &events.first : nullptr;
+    const auto [items, group] = grid;
+    queue.enqueueNDRangeKernel(kernel, cl::NullRange,
+                               range_of(round_up(items[0], group[0]), round_up(items[1], group[1])),
+                               range_of(group[0], group[1]), nullptr, event);
+    if (event != nullptr) queue.flush();
+  }
+  return events;
 }
 
-cl::Event KernelSet::launch(const command::Triangle& triangle, const PoolBuffers& pools,
+Enqueued KernelSet::enqueue(const Launches& launches, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
-  const command::Multiply& operands = triangle.operands;
-  const DeviceMatrix& result = operands.result;
-  cl::Kernel& kernel = triangle.solves ? solve_ : triangle_;
-  Arguments(kernel, pools)
-      .product(operands, operands.right.layout.padded_depth(result.rows))
-      .flag(triangle.lower);
-  const Index group_columns = result.cols <= kFewColumns
-                                  ? std::min(kNarrowGroupColumns, triangle_group_columns_)
-                                  : triangle_group_columns_;
-  return enqueue(queue, kernel,
-                 {items(round_up(result.cols, group_columns)), items(kTriangleStage)},
-                 {items(group_columns), items(kTriangleStage)});
+  Enqueued enqueued;
+  const auto enqueue_all = [&] {
+    if (launches.is_cooperative) renew_tags(queue);
+    enqueued.events = enqueue_calls(launches.calls, pools, queue);
+    return enqueued.events.last;
+  };
+  // Two cooperative kernels could each hold a part of the device, and wait for the rest for ever.
+  launches.is_cooperative ? cooperative_order_->after_others(this, queue, enqueue_all)
+                          : enqueue_all();
+  if (const auto& place = launches.moduli_count) {
+    enqueued.moduli_count = std::make_shared<cl_int>();
+    queue.enqueueReadBuffer(pools[index_of(place->pool)], CL_FALSE, place->offset, sizeof(cl_int),
+                            enqueued.moduli_count.get(), nullptr, &enqueued.events.last);
+    queue.flush();
+  }
+  return enqueued;
 }
 
 }  // namespace offblas

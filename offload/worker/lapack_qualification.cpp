@@ -1,9 +1,6 @@
 #include <random>
 
 #include "host/reference/factor_residual.hpp"
-#include "kernels/lapack/aux_layout.hpp"
-#include "kernels/lapack/labrd_layout.hpp"
-#include "kernels/lapack/latrd_layout.hpp"
 #include "offload/worker/qualification.hpp"
 #include "problem/elements.hpp"
 
@@ -17,12 +14,14 @@ constexpr double kMaxRoundings = 200;
 
 class LapackExamination {
  public:
-  LapackExamination(LapackKernels& kernels, Precision precision, const cl::Context& context,
-                    const cl::CommandQueue& queue)
-      : kernels_(kernels), precision_(precision), context_(context), queue_(queue) {}
+  explicit LapackExamination(const Candidate& candidate)
+      : kernels_(candidate.kernels),
+        precision_(candidate.variant.precision),
+        context_(candidate.context),
+        queue_(candidate.queue) {}
 
   // The device holds the matrix as it came, a working copy, and the auxiliary values.
-  void factorise(Factorisation kind, Index rows, bool may_cooperate = false) {
+  void factorise(Factorisation kind, Index rows, bool may_cooperate) {
     const Index size = rows * kColumns, aux_rows = aux_per_column(kind);
     std::vector<std::byte> memory((2 * size + aux_rows * kColumns) * element_bytes(precision_));
     const auto on_host = [&](const DeviceMatrix& view) {
@@ -43,9 +42,7 @@ class LapackExamination {
     const PoolBuffers pools = pools_holding(memory);
     const std::vector<std::byte> before = memory;
     kernels_.launch(command::Copy{input, work}, pools, queue_);
-    const command::Panel panel{kind, work, aux, 0};
-    may_cooperate ? kernels_.launch(panel, pools, queue_)
-                  : kernels_.launch_by_leaves(panel, pools, queue_);
+    kernels_.launch(command::Panel{kind, work, aux, 0}, pools, queue_, may_cooperate);
     if (kind == Factorisation::lu) kernels_.launch(command::Laswp{input, aux, 0}, pools, queue_);
     read_back(pools, memory);
 
@@ -53,7 +50,7 @@ class LapackExamination {
     if (kind == Factorisation::qr) factors.tau = tau_in(on_host(aux));
     for (Index i = 0; kind == Factorisation::lu && i < kColumns; ++i)
       factors.pivots.set(i, pivot_in(on_host(aux), i));
-    expect(residual.of(factors) < kMaxRoundings, "factorisation");
+    Candidate::expect(residual.of(factors) < kMaxRoundings, "factorisation");
     if (kind != Factorisation::lu) return;
     const MatrixView swapped = on_host(input);
     for (Index i = kColumns - 1; i >= 0; --i) {
@@ -61,7 +58,7 @@ class LapackExamination {
         std::swap_ranges(swapped.at(i, col), swapped.at(i + 1, col),
                          swapped.at(factors.pivots[i], col));
     }
-    expect(std::equal(swapped.data, swapped.at(0, kColumns), before.data()), "swap");
+    Candidate::expect(std::equal(swapped.data, swapped.at(0, kColumns), before.data()), "swap");
   }
 
   void tridiagonalise() {
@@ -111,8 +108,9 @@ class LapackExamination {
     const PoolBuffers pools = pools_holding(memory);
     kernels_.launch(Reduction{matrix, work, kReducedColumns}, pools, queue_);
     read_back(pools, memory);
-    expect(std::abs(squares(kReducedColumns) / before - 1) < (is_double(precision_) ? 1e-12 : 1e-6),
-           "reduction to " + form + " form");
+    Candidate::expect(
+        std::abs(squares(kReducedColumns) / before - 1) < (is_double(precision_) ? 1e-12 : 1e-6),
+        "reduction to " + form + " form");
   }
 
   PoolBuffers pools_holding(const std::vector<std::byte>& memory) const {
@@ -140,11 +138,7 @@ class LapackExamination {
     });
   }
 
-  static void expect(bool is_right, const std::string& kernel) {
-    if (!is_right) throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
-  }
-
-  LapackKernels& kernels_;
+  KernelSet& kernels_;
   Precision precision_;
   const cl::Context& context_;
   const cl::CommandQueue& queue_;
@@ -153,19 +147,23 @@ class LapackExamination {
 
 }  // namespace
 
-void qualify(LapackKernels& kernels, const command::Prepare& variant, const cl::Context& context,
-             const cl::CommandQueue& queue) {
-  LapackExamination examination(kernels, variant.precision, context, queue);
-  const Index rows = lapack_group_items(variant.kernel) + kColumns;
-  examination.factorise(Factorisation::lu, rows);
-  examination.factorise(Factorisation::cholesky, kColumns);
-  examination.factorise(Factorisation::qr, rows);
+void qualify_factorisations(const Candidate& candidate) {
+  LapackExamination examination(candidate);
+  const KernelParameters& kernel = candidate.variant.kernel;
+  for (const bool cooperates : {false, true}) {
+    if (cooperates && !has_cooperative_kernel(kernel)) return;
+    const Index rows =
+        cooperates ? 2 * kCooperativeItems - 1 : lapack_group_items(kernel) + kColumns;
+    examination.factorise(Factorisation::lu, rows, cooperates);
+    examination.factorise(Factorisation::cholesky, kColumns, cooperates);
+    examination.factorise(Factorisation::qr, rows, cooperates);
+  }
+}
+
+void qualify_reductions(const Candidate& candidate) {
+  LapackExamination examination(candidate);
   examination.tridiagonalise();
   examination.bidiagonalise();
-  if (!has_cooperative_kernel(variant.kernel)) return;
-  examination.factorise(Factorisation::lu, 2 * kCooperativeItems - 1, true);
-  examination.factorise(Factorisation::cholesky, kColumns, true);
-  examination.factorise(Factorisation::qr, 2 * kCooperativeItems - 1, true);
 }
 
 }  // namespace offblas

@@ -46,13 +46,13 @@ class WholeNumbers {
 
 class Examination {
  public:
-  Examination(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
-              const cl::CommandQueue& queue)
-      : kernels_(kernels),
-        precision_(variant.precision),
-        kernel_(variant.kernel),
-        context_(context),
-        queue_(queue) {}
+  // `native` packs and multiplies. It is the candidate itself, unless that is an emulation.
+  Examination(const Candidate& candidate, KernelSet& native)
+      : kernels_(native),
+        precision_(candidate.variant.precision),
+        kernel_(candidate.variant.kernel),
+        context_(candidate.context),
+        queue_(candidate.queue) {}
 
   // `excess` is how far each size lies beyond the edge of a tile. Of four tiles, two are split.
   void multiply(Index excess) {
@@ -73,7 +73,7 @@ class Examination {
     kernels_.launch(product, pools_, queue_);
     if (excess > 0) kernels_.launch(command::Reduce{product}, pools_, queue_);
     run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
-    expect_result(c, "multiply");
+    Candidate::expect(has_result(c), "multiply");
   }
 
   // Deep enough for the bfloat16 units. Every product of terms counts, and the end is extreme.
@@ -94,12 +94,12 @@ class Examination {
                                       upload(Pool::result, c.view()), 1, 0},
                     pools_, queue_);
     run_in_loops({1, 0, a.view(), b.view().transposed(), c.view()});
-    expect_result(c, "bf16x3 multiply");
+    Candidate::expect(has_result(c), "bf16x3 multiply");
   }
 
   // More than a tile each way, and than the stages. Two depth indices that lie `spread` bits apart,
   // and against each other, make it need more moduli or too many.
-  void emulate(EmulationKernels& emulation, const Int8Kernel& int8, int spread, bool is_declined) {
+  void emulate(KernelSet& emulation, const Int8Kernel& int8, int spread, bool is_declined) {
     const Index m = int8.tile_m / parts(precision_) + 1, n = int8.tile_n + 1;
     const Index k = Index{int8.tile_k} * (int8.stages + 1) / parts(precision_) + 1;
     const WholeNumbers a(precision_, m, k, random_), b(precision_, n, k, random_),
@@ -110,18 +110,17 @@ class Examination {
     }
     command::Emulate product{
         {pack(Operand::left, a.view()), pack(Operand::right, b.view()),
-         upload(Pool::result, c.view()), 2, -3, command::Emulate::kUnlessEmulated},
+         upload(Pool::result, c.view()), 2, -3, command::Multiply::kUnlessEmulated},
         int8};
     product.operands.partials = {Pool::partials, 0, product.layout().bytes()};
     allocate(Pool::partials, product.operands.partials.bytes);
-    EmulationKernels::Header header{};
-    emulation.launch(product, pools_, queue_, header).last.wait();
-    if ((header[0] == 0) != is_declined)
-      throw WrongAnswer("its guard gave a wrong answer in qualification");
+    const Enqueued emulated = emulation.launch(product, pools_, queue_);
+    emulated.events.last.wait();
+    Candidate::expect((*emulated.moduli_count == 0) == is_declined, "guard");
     if (is_declined && !kernel_.computes()) return;
     if (kernel_.computes()) kernels_.launch(product.operands, pools_, queue_);
     run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
-    expect_result(c, "emulated multiply");
+    Candidate::expect(has_result(c), "emulated multiply");
   }
 
   // A driver's claims do not tell: its options may override them.
@@ -152,11 +151,11 @@ class Examination {
         false};
     kernels_.launch(step, pools_, queue_);
     run_in_loops({1, 0, triangle, b.view(), product.view()});
-    expect_result(product, "triangular multiply");
+    Candidate::expect(has_result(product), "triangular multiply");
     step.solves = true;
     step.operands.beta = 1;
     kernels_.launch(step, pools_, queue_);
-    expect_result(b, "solve");
+    Candidate::expect(has_result(b), "solve");
   }
 
  private:
@@ -180,7 +179,8 @@ class Examination {
         layout(operand), pool,     0, layout(operand).micro_panel_bytes(view.cols),
         view.rows,       view.cols};
     allocate(pool, layout(operand).bytes(view.rows, view.cols));
-    kernels_.launch(command::Pack{upload(Pool::staging, view), packed}, pools_, queue_).wait();
+    kernels_.launch(command::Pack{upload(Pool::staging, view), packed}, pools_, queue_)
+        .events.last.wait();
     return packed;
   }
 
@@ -189,11 +189,6 @@ class Examination {
     queue_.enqueueReadBuffer(pools_[index_of(Pool::result)], CL_TRUE, 0, actual.bytes(),
                              actual.view().data);
     return actual.equals(expected);
-  }
-
-  void expect_result(const WholeNumbers& expected, const std::string& kernel) {
-    if (!has_result(expected))
-      throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
   }
 
   KernelSet& kernels_;
@@ -207,26 +202,20 @@ class Examination {
 
 }  // namespace
 
-void qualify(KernelSet& kernels, const command::Prepare& variant, const cl::Context& context,
-             const cl::CommandQueue& queue) {
-  if (!variant.kernel.computes()) return;  // Its packing is tested with the emulation.
-  Examination examination(kernels, variant, context, queue);
+Arithmetic qualify_multiply(const Candidate& candidate) {
+  if (!candidate.variant.kernel.computes()) return {};  // Its packing is tested with the emulation.
+  Examination examination(candidate, candidate.kernels);
   for (const Index excess : {-1, 1}) examination.multiply(excess);
-  if (variant.kernel.cells > 1) examination.multiply_bf16x3();
+  if (candidate.variant.kernel.cells > 1) examination.multiply_bf16x3();
   for (const bool lower : {false, true}) examination.multiply_and_solve(lower);
+  return {.flushes_subnormals = examination.flushes_subnormals()};
 }
 
-void qualify(EmulationKernels& kernels, KernelSet& native, const command::Prepare& variant,
-             const cl::Context& context, const cl::CommandQueue& queue) {
-  Examination examination(native, variant, context, queue);
+void qualify_emulation(const Candidate& candidate, KernelSet native) {
+  Examination examination(candidate, native);
   for (const int spread : {0, 72, 200})
-    examination.emulate(kernels, variant.int8, spread, /*is_declined=*/spread > 100);
-}
-
-bool flushes_subnormals(KernelSet& kernels, const command::Prepare& variant,
-                        const cl::Context& context, const cl::CommandQueue& queue) {
-  return variant.kernel.computes() &&
-         Examination(kernels, variant, context, queue).flushes_subnormals();
+    examination.emulate(candidate.kernels, candidate.variant.int8, spread,
+                        /*is_declined=*/spread > 100);
 }
 
 }  // namespace offblas

@@ -9,12 +9,8 @@ void count_work(const Command& command, double sign, DeviceLoad& load) {
     load.link_bytes += sign * static_cast<double>(up->to.bytes);
   if (const auto* down = std::get_if<command::Download>(&command))
     load.link_bytes += sign * static_cast<double>(down->from.bytes);
-  if (const auto* product = std::get_if<command::Multiply>(&command)) {
-    const DeviceMatrix& result = product->result;
-    load.flops[index_of(result.precision)] +=
-        sign * static_cast<double>(result.rows * result.cols) *
-        static_cast<double>(flops_per_term(result.precision) * product->left.depth);
-  }
+  if (const auto* product = std::get_if<command::Multiply>(&command))
+    load.flops[index_of(product->result.precision)] += sign * product->flops();
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "heuristics/shared_worker.hpp"
-#include "offload/protocol/footprint.hpp"
+#include "offload/protocol/commands.hpp"
 
 namespace offblas {
 

@@ -167,8 +167,8 @@ class Server {
       }
     });
   }
-  template <class KernelCommand>
-  bool accept(const KernelCommand& kernel) {
+  static bool accept(const command::Open&) { return false; }  // Validation refuses a second one.
+  bool accept(const KernelCommand auto& kernel) {
     kernels_.accept(scoreboard_.add(kernel));
     return true;
   }

@@ -54,24 +54,13 @@ void Session::trace(Span span, const Events& events) const {
 }
 
 void Session::prepare(const command::Prepare& variant) {
-  const std::size_t precision = index_of(variant.precision);
-  if (variant.is_lapack) {
-    holdings_.has_lapack[precision] = false;
-    lapack_kernels_[precision].emplace(device_.lapack_kernels(variant));
-    holdings_.has_lapack[precision] = true;
-  } else if (variant.is_emulation()) {
-    holdings_.int8_kernels[precision].reset();
-    emulation_kernels_[precision].emplace(
-        device_.emulation_kernels(variant, kernels(variant.precision)));
-    holdings_.int8_kernels[precision] = variant.int8;
-  } else {
-    holdings_.kernels[precision].reset();
-    holdings_.int8_kernels[precision].reset();
-    bool flushes_subnormals = false;
-    kernels_[precision].emplace(device_.kernels(variant, flushes_subnormals));
-    holdings_.kernels[precision] = variant.kernel;
-    channel_.flushes_subnormals = flushes_subnormals ? 1 : 0;
-  }
+  holdings_.programs[index_of(variant.precision)].reset(index_of(variant.program));
+  KernelSet fresh = device_.kernels(variant);
+  const std::pair key{variant.precision, variant.program};
+  if (kernels_.contains(key)) erase(kernels_.at(key).mailbox());
+  kernels_.insert_or_assign(key, std::move(fresh));
+  note_prepared(variant, holdings_);
+  channel_.flushes_subnormals = device_.flushes_subnormals(variant) ? 1 : 0;
 }
 
 bool Session::may_map(Pool pool) const { return launches_[index_of(pool)] == 0; }
@@ -98,30 +87,19 @@ cl::Buffer Session::make_pool(Pool pool, Index bytes) const {
           static_cast<std::size_t>(is_shared ? round_up(bytes, kAlignment) : bytes), memory};
 }
 
-void Session::erase(std::span<const cl::Buffer* const> buffers) const {
-  if (!has_neighbours_) return;
-  for (std::optional<cl::CommandQueue> queue; const cl::Buffer* buffer : buffers) {
-    try {
-      if (!queue) queue = device_.make_queue();
-      write_zeros(*queue, *buffer);
-    } catch (const cl::Error& error) {
-      // Drivers allocate a buffer at its first use, so one that finds no memory has held no data.
-      if (!is_out_of_memory(error, device_.info())) throw;
-    }
-  }
+void Session::erase(const cl::Buffer& buffer) const try {
+  if (has_neighbours_ && buffer() != nullptr) write_zeros(device_.make_queue(), buffer);
+} catch (const cl::Error& error) {
+  // Drivers allocate a buffer at its first use, so one that finds no memory has held no data.
+  if (!is_out_of_memory(error, device_.info())) throw;
 }
 
 void Session::resize_pools(const PoolBytes& wanted) {
-  std::vector<const cl::Buffer*> released;
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
+    if (wanted[pool] == holdings_.pools[pool]) continue;
     // A pool in host memory belongs to this client alone, and the kernel zeroes its pages.
-    if (wanted[pool] != holdings_.pools[pool] && pools_[pool]() != nullptr &&
-        !is_host_memory(static_cast<Pool>(pool)))
-      released.push_back(&pools_[pool]);
-  }
-  erase(released);
-  for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
-    if (wanted[pool] != holdings_.pools[pool]) pools_[pool] = cl::Buffer();
+    if (!is_host_memory(static_cast<Pool>(pool))) erase(pools_[pool]);
+    pools_[pool] = cl::Buffer();
   }
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
     if (wanted[pool] != holdings_.pools[pool])
@@ -136,11 +114,7 @@ void Session::free_pools() {
 }
 
 void Session::close() {
-  std::vector<const cl::Buffer*> mailboxes;
-  for (const std::optional<LapackKernels>& kernels : lapack_kernels_) {
-    if (kernels && kernels->has_used_mailbox()) mailboxes.push_back(&kernels->mailbox());
-  }
-  erase(mailboxes);
+  for (const auto& [program, kernels] : kernels_) erase(kernels.mailbox());
   free_pools();
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include "offload/protocol/channel.hpp"
-#include "offload/protocol/footprint.hpp"
-#include "offload/protocol/validation.hpp"
 #include "offload/worker/device.hpp"
 #include "offload/worker/memory_budget.hpp"
 
@@ -25,13 +23,8 @@ class Session {
   Device& device() { return device_; }
   const Holdings& holdings() const { return holdings_; }
   const PoolBuffers& pools() const { return pools_; }
-  KernelSet& kernels(Precision precision) { return kernels_[index_of(precision)].value(); }
-  LapackKernels& lapack_kernels(Precision precision) {
-    return lapack_kernels_[index_of(precision)].value();
-  }
-
-  EmulationKernels& emulation_kernels(Precision precision) {
-    return emulation_kernels_[index_of(precision)].value();
+  KernelSet& kernels(Precision precision, ProgramId program) {
+    return kernels_.at({precision, program});
   }
   void count_emulated_product() { ++channel_.emulated_products; }
 
@@ -65,7 +58,7 @@ class Session {
 
  private:
   bool is_host_memory(Pool pool) const { return memory_ != nullptr && is_reached_by_host(pool); }
-  void erase(std::span<const cl::Buffer* const> buffers) const;
+  void erase(const cl::Buffer& buffer) const;
   void resize_pools(const PoolBytes& wanted);
   cl::Buffer make_pool(Pool pool, Index bytes) const;
 
@@ -78,9 +71,7 @@ class Session {
   bool is_tracing_ = false;
   PoolBuffers pools_;
   std::array<int, kPoolCount> mappings_{}, launches_{};
-  PerPrecision<std::optional<KernelSet>> kernels_;
-  PerPrecision<std::optional<LapackKernels>> lapack_kernels_;
-  PerPrecision<std::optional<EmulationKernels>> emulation_kernels_;
+  std::map<std::pair<Precision, ProgramId>, KernelSet> kernels_;
 };
 
 }  // namespace offblas

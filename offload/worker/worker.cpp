@@ -1,6 +1,6 @@
 #include "offload/worker/worker.hpp"
 
-#include "offload/protocol/validation.hpp"
+#include "offload/protocol/commands.hpp"
 #include "offload/worker/driver_probe.hpp"
 
 namespace offblas {

@@ -144,11 +144,11 @@ TEST(FaultHistory, ARefusedLapackProgramGoesWithItsVariant) {
     DeviceState device{};
     device.profile.precisions[0].kernels = {first, second};
     history.apply_to(device);
-    return device.lapack_programs[0];
+    return device.refused_programs[0];
   };
-  EXPECT_EQ(lapack_after({Precision::f32, first, false, /*is_lapack=*/true}),
-            ProgramState::refused);
-  EXPECT_EQ(lapack_after({Precision::f32, first}), ProgramState::unbuilt);
+  EXPECT_EQ(lapack_after({Precision::f32, first, ProgramId::factorisations}),
+            program_set(ProgramId::factorisations));
+  EXPECT_EQ(lapack_after({Precision::f32, first}), ProgramSet());
 }
 
 }  // namespace

@@ -267,7 +267,10 @@ TEST_P(OneWrongElement, StopsManyCopyThreadsAtAWholeWindow) {
         const auto session = shared_session(7);
         const KernelParameters kernel = session->state().kernel(precision);
         ASSERT_EQ(session->try_variant({precision, kernel}), "");
-        ASSERT_EQ(session->try_variant({precision, kernel, false, is_lapack}), "");
+        ASSERT_EQ(
+            session->try_variant(
+                {precision, kernel, is_lapack ? ProgramId::factorisations : ProgramId::multiply}),
+            "");
         operands.refresh();
         const auto routine = operands.routine();
         const DevicePlan plan = routine->plan(session->state(), 7).value();

@@ -62,7 +62,7 @@ TEST_F(Deciding, ACachedKernelMakesAStartCheaper) {
   device.kernels = {};
   state.worker = WorkerState::stopped;
   EXPECT_EQ(square(6500).reason, Reason::start_not_repaid);
-  state.has_cached_kernel.fill(true);
+  state.cached_programs.fill(program_set(ProgramId::multiply));
   EXPECT_EQ(square(6500).target, Target::slice);
 }
 
@@ -146,7 +146,8 @@ TEST_F(Deciding, AWarmWorkerIsJoinedForASingleCall) {
   EXPECT_EQ(square(2048).reason, Reason::start_not_repaid);
   state.others_savings = 0.2;
   EXPECT_TRUE(square(2048).prepares_in_background);
-  state.shared_worker = {true, true, true, {true, true}};
+  state.shared_worker = {.exists = true, .is_open = true, .has_spare_rings = true};
+  state.shared_worker.built_programs.fill(program_set(ProgramId::multiply));
   EXPECT_EQ(square(2048).target, Target::prepare);
 }
 

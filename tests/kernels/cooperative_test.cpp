@@ -79,7 +79,8 @@ TEST_P(CooperativeKernel, FactorisesPanelsAcrossWorkGroups) {
         session->state().profile.precisions[index_of(precision)].kernels.at(0);
     ASSERT_EQ(session->try_variant({precision, kernel}), "");
     if (kernel.form == KernelForm::portable) kernel = {KernelForm::matrix_unit, 64, 64, 16, 32, 32};
-    ASSERT_EQ(session->try_variant({.precision = precision, .kernel = kernel, .is_lapack = true}),
+    ASSERT_EQ(session->try_variant(
+                  {.precision = precision, .kernel = kernel, .program = ProgramId::factorisations}),
               "");
     check_pivots(*session, precision);
     // A GPU gives a short QR to one work-group, and PoCL can run only as many as it has cores.

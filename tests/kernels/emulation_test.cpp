@@ -286,7 +286,7 @@ TEST_F(Emulating, IsTimedAtTheFirstUseOfADeviceWithSlowFp64) {
     const nlohmann::json fields =
         calibrate(*session, Precision::f64, Host::busy, [&](const Int8Kernel& int8) {
           return int8 != refused &&
-                 session->try_variant({Precision::f64, kernel, false, false, int8}).empty();
+                 session->try_variant({Precision::f64, kernel, ProgramId::emulation, int8}).empty();
         });
     EXPECT_EQ(fields["emulation"]["kernels"][0], fields_of(sound));
     EXPECT_LT(fields["emulation"]["gflops_per_compute_unit"], 1e4);

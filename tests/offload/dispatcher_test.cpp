@@ -78,7 +78,7 @@ struct CountingPlans final : Routine {
   explicit CountingPlans(const Routine& routine) : inner(routine) {}
 
   std::span<const Work> work() const override { return inner.work(); }
-  KernelKey kernels() const override { return inner.kernels(); }
+  RequiredKernels kernels() const override { return inner.kernels(); }
   const Problem* divisible() const override { return inner.divisible(); }
   std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const override {
     ++plans;

@@ -3,8 +3,10 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include "tests/support/compared_trial.hpp"
 #include "tests/support/gemm_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/worker_client.hpp"
 #include "tuning_db/kernel_cache.hpp"
 #include "tuning_db/machine_record.hpp"
 
@@ -48,8 +50,23 @@ TEST(ProgramCache, ServesTheNextProcessAndMendsItself) {
   run(sandbox.path("home"));
   EXPECT_GT(fs::file_size(file), 100);
   run("/dev/null/unwritable");
-  EXPECT_EQ(cached_precisions(file.parent_path().parent_path()),
-            (std::array{true, false, false, false}));
+  EXPECT_EQ(cached_programs(file.parent_path().parent_path()),
+            PerPrecision<ProgramSet>{program_set(ProgramId::multiply)});
+}
+
+TEST(Programs, ALinearSolveBuildsNoEigenvalueKernel) {
+  Sandbox sandbox;
+  sandbox.run_on_device({}, [] {
+    Random random(1);
+    check_lapack("gesv", Precision::f64, 40, 2, random);
+    const ProgramSet built = own_worker_board()->summary().built_programs[index_of(Precision::f64)];
+    EXPECT_TRUE(built[index_of(ProgramId::factorisations)]);
+    EXPECT_FALSE(built[index_of(ProgramId::reductions)]);
+  });
+  for (const char* kernel : {"latrd_symv", "labrd_gemv", "GROUP_KERNEL orient"}) {
+    EXPECT_EQ(lapack_program_source(ProgramId::factorisations).find(kernel), std::string::npos);
+    EXPECT_NE(lapack_program_source(ProgramId::reductions).find(kernel), std::string::npos);
+  }
 }
 
 }  // namespace

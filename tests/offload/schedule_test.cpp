@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "offload/device_blas/blas_routine.hpp"
-#include "offload/protocol/footprint.hpp"
+#include "offload/protocol/commands.hpp"
 #include "problem/parts.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/profiles.hpp"

@@ -1,12 +1,10 @@
 // Fuzzes the worker's command parser with mutants of the commands that real calls send.
 
-#include "offload/protocol/validation.hpp"
-
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
 
-#include "offload/protocol/footprint.hpp"
+#include "offload/protocol/commands.hpp"
 #include "tests/support/compared_trial.hpp"
 #include "tests/support/sandbox.hpp"
 #include "tests/support/svd_trial.hpp"
@@ -35,8 +33,7 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
       } else if (const auto* reserve = std::get_if<command::Reserve>(&command)) {
         holdings.pools = grown(holdings.pools, reserve->bytes, reserve->total_limit);
       } else if (const auto* variant = std::get_if<command::Prepare>(&command)) {
-        holdings.kernels[index_of(precision)] = variant->kernel;
-        holdings.has_lapack[index_of(precision)] |= variant->is_lapack;
+        note_prepared(*variant, holdings);
       }
     }
   };

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "offload/protocol/kernel_command.hpp"
+
+namespace offblas::command {
+
+// A matrix of probes has two random vectors, and a last column that tracks the sizes of the terms
+// in each row's sums. kernels/lapack/checks.cl has the formulas.
+inline constexpr Index kProbeVectors = 2, kProbeColumns = kProbeVectors + 1;
+
+// product = matrix * probes, for the check of a LAPACK routine.
+struct ProbeGemv {
+  static constexpr KernelOrigin kOrigin{
+      ProgramId::factorisations, Activity::gemv, {&opencl::lapack_checks}};
+
+  DeviceMatrix matrix, probes, product;
+  bool adds = false;  // Adds to what `product` holds, instead of replacing that.
+
+  const DeviceMatrix& subject() const { return matrix; }
+  Footprint footprint() const {
+    return {.written = {product.extent()}, .read = {matrix.extent(), probes.extent()}};
+  }
+  StreamCost cost(const Blocking&) const { return {.launches = 1}; }
+
+  void validate(const Validator& check) const {
+    check.flag(adds);
+    check.result(matrix);
+    check.with_mirror_image(matrix);
+    check.columns(probes, matrix.precision, matrix.cols, kProbeColumns);
+    check.columns(product, matrix.precision, matrix.rows, kProbeColumns);
+  }
+
+  void launch(Launches& launches) const {
+    launches.add_groups("gemv", ceil_div(matrix.rows, gemv_group_rows(launches.group_items())))
+        .matrix(matrix)
+        .shape(matrix.shape)
+        .flag(matrix.conjugated)
+        .start(probes)
+        .offset(probes.col_stride)
+        .start(product)
+        .offset(product.col_stride)
+        .flag(adds);
+  }
+};
+
+}  // namespace offblas::command
