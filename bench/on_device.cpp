@@ -5,7 +5,7 @@
 #include "bench/peers.hpp"
 #include "heuristics/device_choice.hpp"
 #include "offload/device_blas/device_session.hpp"
-#include "offload/device_blas/resident_product.hpp"
+#include "offload/device_blas/repeatable_product.hpp"
 #include "offload/worker/discovery.hpp"
 #include "workload/operands.hpp"
 #include "workload/parallel.hpp"
@@ -68,10 +68,10 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
     const DeviceState& device = session->state();
     if (!portable_only && device.wants_emulation(shape.precision))
       choose_emulation(*session, shape.precision, kernel);
-    const auto emulation = ResidentProduct::emulation_of(operands.problem(), device);
+    const auto emulation = RepeatableProduct::emulation_of(operands.problem(), device);
     if (!emulation && !kernel.computes()) throw Absent("no kernel for this precision");
-    ResidentProduct product(*session, operands.problem(), emulation);
-    const double seconds = warm_seconds([&] { product.run(); });
+    RepeatableProduct product(*session, operands.problem(), emulation);
+    const double seconds = warm_seconds([&] { product.compute(); });
     product.deliver();
     operands.check();
     return {{"seconds", seconds},

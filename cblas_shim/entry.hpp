@@ -5,7 +5,7 @@
 #include "cblas_shim/counted_call.hpp"
 #include "cblas_shim/dispatch.hpp"
 #include "offload/device_blas/blas_routine.hpp"
-#include "routines/batch.hpp"
+#include "routines/blas/batch.hpp"
 
 namespace offblas {
 

@@ -3,8 +3,8 @@
 #include "cblas_shim/entry.hpp"
 #include "cblas_shim/short_cut.hpp"
 #include "cblas_shim/stubs.hpp"
-#include "routines/level2.hpp"
-#include "routines/level3.hpp"
+#include "routines/blas/level2.hpp"
+#include "routines/blas/level3.hpp"
 
 namespace offblas {
 

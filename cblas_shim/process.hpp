@@ -2,7 +2,7 @@
 
 #include "offload/dispatch/dispatcher.hpp"
 #include "offload/dispatch/strided_copier.hpp"
-#include "routines/remembered_signs.hpp"
+#include "routines/condensed/remembered_signs.hpp"
 
 namespace offblas {
 

@@ -3,7 +3,7 @@
 #include "cblas_shim/entry.hpp"
 #include "cblas_shim/stubs.hpp"
 #include "heuristics/copy_series.hpp"
-#include "heuristics/decision.hpp"
+#include "heuristics/placement.hpp"
 
 // Tells from a few raw arguments that a call is too small for any device, and jumps to the host's
 // routine. It is assembly because compilers copy the stack's arguments even for a tail call, which

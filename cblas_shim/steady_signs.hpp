@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "problem/decoding.hpp"
-#include "routines/remembered_signs.hpp"
+#include "routines/condensed/remembered_signs.hpp"
 
 namespace offblas {
 

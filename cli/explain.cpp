@@ -89,8 +89,8 @@ Json device_figures(const Task& task, const Forecast& forecast) {
 Json explanation(const Question& question, const Forecast& forecast) {
   const State& state = forecast.state();
   const Task* task = question.task.get();
-  const Decision decision = task != nullptr ? decide_for_device(*task, state)
-                                            : Decision{Target::host, *question.never_offloaded};
+  const Placement placement =
+      task != nullptr ? place(*task, state) : Placement{Backend::host, *question.never_offloaded};
   Json crossover, largest;
   if (const auto sizes = task != nullptr ? offloaded_sizes(state, question.square) : std::nullopt) {
     crossover = sizes->smallest;
@@ -99,8 +99,8 @@ Json explanation(const Question& question, const Forecast& forecast) {
   return {{"case", question.text},
           {"device_name", forecast.has_device() ? Json(forecast.device().info.name.str()) : Json()},
           {"estimate_for", forecast.basis().empty() ? Json() : Json(forecast.basis())},
-          {"decision", decision.target == Target::host ? "host" : "device"},
-          {"reason", describe(decision.reason)},
+          {"decision", placement.backend == Backend::host ? "host" : "device"},
+          {"reason", describe(placement.reason)},
           {"host", task != nullptr ? host_figures(*task, state.host) : Json()},
           {"device", task != nullptr ? device_figures(*task, forecast) : Json()},
           {"profile", forecast.device().profile.layers},

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "heuristics/decision.hpp"
+#include "heuristics/crossover.hpp"
 
 namespace offblas::cli {
 

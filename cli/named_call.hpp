@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "heuristics/decision.hpp"
+#include "heuristics/crossover.hpp"
 
 namespace offblas::cli {
 

@@ -6,7 +6,11 @@ namespace offblas {
 namespace {
 
 constexpr Index kMinColumns = 2 * kLeafColumns;
-constexpr Index kMaxBlockDepth = 1024;  // In reals. The Verifier counts on no longer sums.
+constexpr Index kMaxEarlyBlocks = 16;
+
+// The strips that are under way each have a workspace for their multiplies, and so has the critical
+// path. Together those may take a quarter of the memory.
+constexpr Index kWorkspaces = kLaunchesInFlight + 1;
 constexpr Index kStripElements = Index{32} << 20;
 constexpr Index kWidestStrip = 16384;
 constexpr Index kLongestSide = Index{1} << 28;  // Keeps every index in a kernel within an int.
@@ -59,16 +63,22 @@ std::optional<Blocking> choose_blocking(
   Index strip = std::max({power_of_two_below(std::min(kStripElements / m, kWidestStrip)),
                           kernel.granule(), kMinColumns});
   const auto term_flops = static_cast<double>(flops_per_term(matrix.precision) * m);
+  const Index largest_workspace =
+      std::min(limits.total / 4, limits.largest_allocation) / kWorkspaces / kAlignment * kAlignment;
+  const Index partials_bytes = limits.units.count * tile_bytes(kernel, matrix.precision);
   for (;; (strip > block ? strip : block) /= 2) {
-    Blocking blocking{kernel, limits.units,
-                      block,  std::clamp(block / 2, kMinColumns, kWidestPanel),
-                      strip,  limits.longest_line_bytes / 2};
-    blocking.emulation = limits.emulation;
-    // Each slot has its own, and all shrink with the strips.
+    Blocking blocking{.kernel = kernel,
+                      .units = limits.units,
+                      .partials_bytes = partials_bytes <= largest_workspace ? partials_bytes : 0,
+                      .block = block,
+                      .panel = std::clamp(block / 2, kMinColumns, kWidestPanel),
+                      .strip = strip,
+                      .window_bytes = limits.longest_line_bytes / 2,
+                      .emulation = limits.emulation};
     if (blocking.emulation) {
-      blocking.emulation->room = std::min(
-          {std::min(limits.total / 4, limits.largest_allocation) / kLaunchesInFlight,
-           blocking.emulation->bytes(matrix.precision, {m, std::max(strip, block), block})});
+      blocking.emulation->room =
+          std::min(largest_workspace,
+                   blocking.emulation->bytes(matrix.precision, {m, std::max(strip, block), block}));
     }
     const bool is_least = block == kMinColumns && strip == kMinColumns;
     const double launch_flops = term_flops * static_cast<double>(block * std::max(strip, block));

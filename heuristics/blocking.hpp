@@ -6,13 +6,17 @@
 
 namespace offblas {
 
-inline constexpr Index kUsualBlockColumns = 512, kMaxEarlyBlocks = 16;
+inline constexpr Index kUsualBlockColumns = 512;
+
+// In reals. The error bounds of the checks count on no longer sums within a block.
+inline constexpr Index kMaxBlockDepth = 1024;
 
 // How a routine goes through matrices that stay on the device: by blocks of columns, which a
 // factorisation halves down to panels. Each block updates the other columns in strips.
 struct Blocking {
   KernelParameters kernel{};
-  ComputeUnits units{};  // For split-K.
+  ComputeUnits units{};
+  Index partials_bytes = 0;  // Room for a multiply's split-K sums. Zero if memory is too short.
   Index block = 0, panel = 0, strip = 0;
   Index window_bytes = 0;  // Of a download that must be written whole or not at all.
 
@@ -21,6 +25,8 @@ struct Blocking {
   Index early_blocks = 1;
 
   std::optional<Emulation> emulation{};
+
+  ComputeUnits units_for_split_k() const { return partials_bytes > 0 ? units : ComputeUnits{}; }
 
   // A strip of a triangle computes the whole square on its diagonal, so it is narrower.
   Index triangle_strip(Index order) const;

@@ -11,8 +11,9 @@ constexpr int kThreadsThatFillMemory = 8;
 
 // By family. A factorisation's panels keep few threads busy, and the updates of LAPACK's QR are
 // only 32 deep. Half of a reduction to condensed form is bound by memory.
-constexpr std::array<double, kFamilyNames.size()> kGuessedHostSlowdown{1, 1,   1,   1, 1, 1,
-                                                                       1, 1.5, 1.5, 3, 6, 10};
+constexpr auto kGuessedHostSlowdown =
+    std::to_array<double>({1, 1, 1, 1, 1, 1, 1, 1.5, 1.5, 3, 6, 10});
+static_assert(kGuessedHostSlowdown.size() == kFamilyNames.size(), "each family needs a guess");
 
 constexpr Seconds kLaunchSeconds = 15e-6;
 constexpr Seconds kSubstitutionSeconds = 35e-6;

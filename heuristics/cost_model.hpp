@@ -41,6 +41,14 @@ struct StreamCost {
   double panel_work = 0;
   double memory_bytes = 0;    // Of kernels that the device's memory bounds.
   double host_divisions = 0;  // That the copy threads make between the device's steps.
+
+  // Adds a command, of whose launches only this share holds up the routine.
+  void add(const StreamCost& command, double exposed_share) {
+    flops += command.flops;
+    launches += exposed_share * command.launches;
+    panel_work += command.panel_work;
+    memory_bytes += command.memory_bytes;
+  }
 };
 
 DeviceTime resident_time(const StreamCost& cost, Precision precision, const Profile& profile,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "heuristics/decision.hpp"
+#include "heuristics/placement.hpp"
 
 namespace offblas {
 

@@ -18,8 +18,6 @@ struct Share {
   std::size_t partner;
   Problem part;
   Seconds predicted;
-  Seconds modelled = 0;              // The same, before its correction.
-  std::optional<DevicePlan> plan{};  // Of a device.
 };
 
 // Cuts the result so that the partners end together. Empty unless two or more get a part.

@@ -42,6 +42,8 @@ struct MatrixView {
     return view;
   }
 
+  MatrixView adjoint() const { return transposed().conjugate(); }
+
   MatrixView conjugate() const {
     MatrixView view = *this;
     view.conjugated = is_complex(precision) && !conjugated;

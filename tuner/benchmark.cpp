@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "offload/device_blas/resident_product.hpp"
+#include "offload/device_blas/repeatable_product.hpp"
 #include "workload/operands.hpp"
 
 namespace offblas {
@@ -60,9 +60,9 @@ double Benchmark::kernel_rate(std::span<const WeightedCase> cases) {
     budget_.check();
     Operands operands(shape);
     operands.refresh();
-    ResidentProduct product(*session_, operands.problem());
+    RepeatableProduct product(*session_, operands.problem());
     const Seconds seconds =
-        fastest_within(0.2 / static_cast<double>(cases.size()), [&] { product.run(); });
+        fastest_within(0.2 / static_cast<double>(cases.size()), [&] { product.compute(); });
     product.deliver();
     operands.check();
     work += weight;

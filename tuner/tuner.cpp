@@ -7,6 +7,7 @@
 #include <future>
 #include <list>
 
+#include "heuristics/crossover.hpp"
 #include "offload/dispatch/calibration.hpp"
 #include "system/machine.hpp"
 #include "tuner/emulation_search.hpp"

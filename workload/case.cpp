@@ -5,9 +5,9 @@
 #include <stdexcept>
 
 #include "offload/device_blas/blas_routine.hpp"
-#include "routines/geqrf.hpp"
-#include "routines/getrf.hpp"
-#include "routines/potrf.hpp"
+#include "routines/cholesky/potrf.hpp"
+#include "routines/lu/getrf.hpp"
+#include "routines/qr/geqrf.hpp"
 #include "workload/spectral_call.hpp"
 
 namespace offblas {

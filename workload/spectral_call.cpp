@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "offload/verify/rounding.hpp"
-#include "routines/gelsd.hpp"
-#include "routines/gesvd.hpp"
-#include "routines/syev.hpp"
+#include "routines/svd/gelsd.hpp"
+#include "routines/svd/gesvd.hpp"
+#include "routines/symmetric_eigen/syev.hpp"
 #include "workload/peer_library.hpp"
 
 namespace offblas {

@@ -12,7 +12,8 @@ class Backup {
 
   // None in a dry run.
   static std::shared_ptr<Backup> of(const MatrixView& matrix, Stream& stream) {
-    return stream.is_dry() ? nullptr : std::make_shared<Backup>(matrix, stream);
+    return stream.decide_on_host(std::shared_ptr<Backup>(),
+                                 [&] { return std::make_shared<Backup>(matrix, stream); });
   }
 
   void restore() const;

@@ -14,9 +14,6 @@ class Remainder final : public Steps {
   Remainder(Index delivered, const HostBlas& host, Visitor* visit)
       : delivered_(delivered), host_(host), visit_(visit) {}
 
-  void upload(const Transfer&, const Region&) override {}
-  void run(const Command&) override {}
-  void download(const Region&, const Transfer&) override {}
   void exceed_plan() override {}  // That may be the very fault, and no memory is needed here.
 
   void note_tile(const Problem& problem, const Block& tile) override {

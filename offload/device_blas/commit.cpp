@@ -28,10 +28,10 @@ void Commit::write(const Sealed& from, const MatrixView& to, Order order) {
     const LineLayout layout{block, by_rows, !by_rows && order == Order::backward};
     Transfer transfer{.lines = by_rows ? to.block(block).transposed() : to.block(block),
                       .order = layout.is_backward ? Order::backward : Order::forward};
-    if (verifier_ != nullptr) {
-      transfer.check = std::make_shared<ColumnCheck>(verifier_->fetch(from.checksums), from.salt,
-                                                     to.shape, layout);
-    }
+    stream_->on_host([&] {
+      transfer.check =
+          std::make_shared<ColumnCheck>(from.checksums.get(), from.salt, to.shape, layout);
+    });
     const DeviceMatrix source = from.matrix.block(block);
     stream_->download(by_rows ? source.transposed() : source, transfer);
   });

@@ -21,13 +21,10 @@ struct Progress {
 // matrix lies by rows, a block of columns is written whole or not at all.
 class Commit {
  public:
-  // A dry run has no verifier.
-  void begin(Stream& stream, Verifier* verifier = nullptr) {
-    stream_ = &stream;
-    verifier_ = verifier;
-  }
+  void begin(Stream& stream) { stream_ = &stream; }
 
-  bool is_dry() const { return verifier_ == nullptr; }
+  // Runs a stage that writes the small outputs which the host holds, such as pivots or eigenvalues.
+  void store(const auto& stage) const { stream_->on_host(stage); }
 
   // The stored part of `to`, which has the shape that `from` was sealed with.
   void write(const Sealed& from, const MatrixView& to, Order order = Order::forward);
@@ -57,7 +54,6 @@ class Commit {
   };
 
   Stream* stream_ = nullptr;
-  Verifier* verifier_ = nullptr;
   std::array<Output, Progress::kMaxOutputs> outputs_{};
   std::size_t count_ = 0;
   bool is_atomic_ = false;

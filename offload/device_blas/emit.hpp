@@ -5,27 +5,13 @@
 
 namespace offblas {
 
-// Emits a multiply, with split-K among these units if that pays. `room_for` gives a region of so
-// many bytes for the partial sums.
-template <class Allocator>
-void emit_multiply(Steps& steps, command::Multiply product, const ComputeUnits& units,
-                   Allocator room_for) {
-  const PackedLayout& layout = product.left.layout;
-  const Index tiles =
-      tile_count(layout.kernel, layout.precision, product.result.rows, product.result.cols);
-  product.split = choose_split_k(layout, tiles, product.left.depth, units);
-  if (product.split.tiles == 0) return steps.run(product);
-  product.partials = room_for(product.split.tiles * product.split.parts *
-                              tile_bytes(layout.kernel, layout.precision));
-  steps.run(product);
-  steps.run(command::Reduce{product});
-}
+// These functions serve the Steps of a BLAS call and the Stream of a LAPACK routine alike.
+// `room_for` gives a region of so many bytes, for partial sums or as an emulation's workspace.
 
-// Emits a multiply on the int8 units in parts of these sizes, each with the native one as its
+// Emits a multiply on the int8 units in parts of these sizes, each with the native multiply as its
 // fallback.
-template <class Allocator>
-void emit_emulated(Steps& steps, const command::Multiply& whole, const Int8Kernel& int8,
-                   const ProductSizes& sizes, Allocator room_for) {
+void emit_emulated(auto& steps, const command::Multiply& whole, const Int8Kernel& int8,
+                   const ProductSizes& sizes, auto room_for) {
   const auto emit_part = [&](Range rows, Range cols, Range depth) {
     command::Emulate part{{whole.left.block(rows, depth), whole.right.block(cols, depth),
                            whole.result.block({rows, cols}), whole.alpha,
@@ -43,17 +29,27 @@ void emit_emulated(Steps& steps, const command::Multiply& whole, const Int8Kerne
   });
 }
 
-inline std::optional<ProductSizes> emulated_parts(const command::Multiply& product,
-                                                  const Emulation& emulation) {
-  const DeviceMatrix& result = product.result;
-  return emulation.parts_of(result.precision, {result.rows, result.cols, product.left.depth},
-                            product.left.layout.kernel.granule());
+// Emits a multiply. It is emulated if that is allowed and faster, and otherwise split along the
+// depth among these units if that pays.
+void emit_multiply(auto& steps, command::Multiply product, const ComputeUnits& units,
+                   const std::optional<Emulation>& emulation, auto room_for) {
+  const PackedLayout& layout = product.left.layout;
+  const ProductSizes whole{product.result.rows, product.result.cols, product.left.depth};
+  if (const auto sizes = emulation
+                             ? emulation->parts_of(layout.precision, whole, layout.kernel.granule())
+                             : std::nullopt)
+    return emit_emulated(steps, product, emulation->kernel, *sizes, room_for);
+  product.split = choose_split_k(layout, product.tiles(), whole.k, units);
+  if (product.split.tiles == 0) return steps.run(product);
+  product.partials = room_for(product.split.tiles * product.split.parts *
+                              tile_bytes(layout.kernel, layout.precision));
+  steps.run(product);
+  steps.run(command::Reduce{product});
 }
 
 // Multiplies by a square block on a triangle's diagonal, or solves with it. The triangle kernel
 // takes one granule at a time, and `multiply` emits the products between them.
-template <class Multiplier>
-void emit_diagonal_block(Steps& steps, const command::Triangle& whole, Multiplier multiply) {
+void emit_diagonal_block(auto& steps, const command::Triangle& whole, auto multiply) {
   const command::Multiply& all = whole.operands;
   const Range rows{0, all.result.rows}, cols{0, all.result.cols};
   const auto emit_leaf = [&](Range leaf) {

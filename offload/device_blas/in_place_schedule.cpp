@@ -8,11 +8,11 @@ namespace {
 // blocks on the diagonal is the ordinary multiply, so a solve is substitution in another order.
 class InPlaceSchedule {
  public:
-  InPlaceSchedule(const Problem& problem, const TilePlan& plan, Workspace& workspace)
+  InPlaceSchedule(const Problem& problem, const TilePlan& plan, TileEmitter& emitter)
       : problem_(problem),
         plan_(plan),
-        workspace_(workspace),
-        steps_(workspace.steps()),
+        emitter_(emitter),
+        steps_(emitter.steps()),
         solves_(problem.operation == Operation::triangular_solve),
         all_rows_{0, problem.m()} {}
 
@@ -25,7 +25,7 @@ class InPlaceSchedule {
       if (!solves_) {
         for_each_part(all_rows_, plan_.subblock_m, [&](Range rows) {
           const DeviceMatrix subblock =
-              workspace_.upload(Operand::right, 0, problem_.c.transposed(), {cols, rows});
+              emitter_.upload(Operand::right, 0, problem_.c.transposed(), {cols, rows});
           steps_.run(command::Pack{subblock, known_, rows.begin});
         });
       }
@@ -37,8 +37,8 @@ class InPlaceSchedule {
 
  private:
   PackedView allocate(Operand operand, Index rows) {
-    return workspace_.allocate_packed({plan_.kernel, problem_.precision(), operand}, rows,
-                                      problem_.m());
+    return emitter_.allocate_packed({plan_.kernel, problem_.precision(), operand}, rows,
+                                    problem_.m());
   }
 
   PackedView load_triangle(Range rows) {
@@ -46,7 +46,7 @@ class InPlaceSchedule {
                                                    : allocate(Operand::left, rows.size());
     if (!plan_.keeps_triangle || cols_.begin == 0) {
       const Block stored = problem_.a.shape.trimmed({rows, all_rows_});
-      steps_.run(command::Pack{workspace_.upload(Operand::left, 0, problem_.a, stored), packed,
+      steps_.run(command::Pack{emitter_.upload(Operand::left, 0, problem_.a, stored), packed,
                                stored.cols.begin});
     }
     return packed;
@@ -56,8 +56,8 @@ class InPlaceSchedule {
     const PackedView triangle = load_triangle(rows);
     const Block block{rows, cols_};
     const MatrixView host = in_delivery_order(problem_, block);
-    const Region region = workspace_.allocate(Pool::result, host.bytes());
-    if (solves_) workspace_.upload_right_sides(block, region);
+    const Region region = emitter_.allocate(Pool::result, host.bytes());
+    if (solves_) emitter_.upload_right_sides(block, region);
     DeviceMatrix subblock = dense_like(host, region);
     if (is_delivered_backward(problem_, block)) subblock = subblock.rows_reversed();
 
@@ -66,7 +66,7 @@ class InPlaceSchedule {
                                known_.block({0, cols_.size()}, depth), subblock, alpha, beta};
     };
     const auto multiply = [&](const command::Multiply& product) {
-      workspace_.multiply(product, plan_.units);
+      emitter_.multiply(product, plan_.units);
     };
     // The first step to touch a row scales a right-hand side, or discards old memory.
     const Scalar keep = solves_ ? problem_.alpha : 0;
@@ -76,12 +76,12 @@ class InPlaceSchedule {
         steps_,
         {over(rows, problem_.alpha, others.is_empty() ? keep : 1), problem_.a.shape.lower, solves_},
         multiply);
-    workspace_.deliver(block, region);
+    emitter_.deliver(block, region);
   }
 
   const Problem& problem_;
   const TilePlan& plan_;
-  Workspace& workspace_;
+  TileEmitter& emitter_;
   Steps& steps_;
   bool solves_;
   Range all_rows_;
@@ -92,8 +92,8 @@ class InPlaceSchedule {
 
 }  // namespace
 
-void schedule_in_place(const Problem& problem, const TilePlan& plan, Workspace& workspace) {
-  InPlaceSchedule(problem, plan, workspace).emit();
+void schedule_in_place(const Problem& problem, const TilePlan& plan, TileEmitter& emitter) {
+  InPlaceSchedule(problem, plan, emitter).emit();
 }
 
 }  // namespace offblas

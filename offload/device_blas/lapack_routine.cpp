@@ -8,38 +8,6 @@
 namespace offblas {
 namespace {
 
-class NoSteps final : public Steps {
-  void upload(const Transfer&, const Region&) override {}
-  void run(const Command&) override {}
-  void download(const Region&, const Transfer&) override {}
-};
-
-class DeviceResults final : public ResultSource {
- public:
-  DeviceResults(Stream& stream, Pipeline& pipeline) : stream_(stream), pipeline_(pipeline) {}
-
-  void fetch(const DeviceMatrix& from, const MatrixView& to) override {
-    // Pivots and checksums lie in one run, so they pass through no kernel: they are integers.
-    if (Stream::is_one_run(from)) return stream_.download(from, {.lines = to, .is_callers = false});
-    // A dry run makes no check, so the rest must make do with the room that uploads need.
-    const Index columns = stream_.memory().staged / (to.rows * element_bytes(to.precision));
-    if (columns == 0) pipeline_.exceed_plan();
-    for_each_part({0, to.cols}, columns, [&](Range cols) {
-      const Block part{{0, to.rows}, cols};
-      stream_.download(from.block(part), {.lines = to.block(part), .is_callers = false});
-    });
-  }
-  void wait() override { pipeline_.finish(); }
-  Magnitudes inputs() override {
-    pipeline_.finish();
-    return pipeline_.inputs({}).a;
-  }
-
- private:
-  Stream& stream_;
-  Pipeline& pipeline_;
-};
-
 // A dry run takes up to a millisecond, and a decision must stay in microseconds.
 struct PricedShape {
   struct Key {
@@ -79,14 +47,12 @@ class RecentShapes {
 
 }  // namespace
 
-std::pair<StreamMemory, StreamCost> ResidentRoutine::dry_run(const Blocking& blocking) const {
-  NoSteps steps;
-  Stream stream(steps, matrix().precision, blocking);
+std::pair<MemoryPlan, StreamCost> ResidentRoutine::dry_run(const Blocking& blocking) const {
+  Steps without_data;
+  Stream stream(without_data, matrix().precision, blocking);
   Commit commit;
-  commit.begin(stream);
-  emit(
-      stream, [](const auto&) { return Verdict::right; }, commit);
-  return {stream.memory(), stream.cost()};
+  emit(stream, commit, /*flushes_subnormals=*/false);
+  return {stream.arena().plan(), stream.cost()};
 }
 
 std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int copy_threads) const {
@@ -125,23 +91,12 @@ std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int c
 std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& plan) const {
   Pipeline& pipeline = job.pipeline;
   const Precision precision = matrix().precision;
-  const StreamMemory memory = dry_run(plan.blocking).first;
+  const MemoryPlan memory = dry_run(plan.blocking).first;
   // The plan may be that of a call of the same sizes, whose flags made it need a little less.
   if (!job.limits.allow(memory.pool_bytes())) return Reason::matrix_too_large;
   pipeline.run(command::Reserve{memory.pool_bytes(), job.limits.total});
-  Stream stream(pipeline, precision, plan.blocking, memory, &job.verifier);
-  DeviceResults results(stream, pipeline);
-  job.verifier.begin(results);
-  job.commit.begin(stream, &job.verifier);
-  const auto judge = [&](const std::function<Verdict(Verifier&)>& check) {
-    const Verdict verdict = check(job.verifier);
-    job.verifier.wait();
-    // On such inputs a check proves nothing, either way.
-    return suits_elimination(matrix(), results.inputs(), pipeline.flushes_subnormals(precision))
-               ? verdict
-               : Verdict::unusual;
-  };
-  const Verdict verdict = emit(stream, judge, job.commit);
+  Stream stream(pipeline, precision, plan.blocking, memory);
+  const Verdict verdict = emit(stream, job.commit, pipeline.flushes_subnormals(precision));
   if (verdict == Verdict::wrong) throw failed_check();
   pipeline.finish();
   if (verdict == Verdict::right) return std::nullopt;

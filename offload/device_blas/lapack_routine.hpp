@@ -4,22 +4,36 @@
 
 namespace offblas {
 
-// All that a LAPACK routine must say of itself. routines/trtri.hpp is the shortest example.
+// What most routines' `run` returns: one result, and the equations that it must satisfy.
+struct CheckedResult {
+  Sealed result;
+  std::vector<Equation> equations;
+};
+
+// Judges an algorithm's results. Without a `check` of its own, that is the verdict on its
+// equations.
+template <class Algorithm, class Results>
+Verdict check_results(const Algorithm& algorithm, Stream& stream, Results& results) {
+  if constexpr (requires { &Algorithm::check; }) {
+    return algorithm.check(stream, results);
+  } else {
+    return stream.judge(results.equations);
+  }
+}
+
+// All that a LAPACK routine must say of itself. routines/triangular/trtri.hpp is the shortest
+// example, and docs/architecture.md lists the optional members.
 template <class A>
-concept LapackAlgorithm = requires(const A& algorithm, typename A::Results& results, Stream& stream,
-                                   Verifier& verifier, Commit& commit, const Progress& progress,
-                                   const HostBlas& host) {
+concept LapackAlgorithm = requires(const A& algorithm, Stream& stream, Commit& commit,
+                                   const Progress& progress, const HostBlas& host) {
   // The matrix whose size sets the blocking.
   { algorithm.a } -> std::convertible_to<MatrixView>;
   // The names that `finish` calls on the host's LAPACK, with blanks between them.
   { A::kHostRoutines } -> std::convertible_to<const char*>;
   // For the host's price and the report.
   { algorithm.work() } -> std::convertible_to<std::span<const Work>>;
-  // Uploads and computes, the equations of its check included. A dry run of this gives the device's
-  // price, so it must not read the data.
-  { algorithm.run(stream) } -> std::same_as<typename A::Results>;
-  { algorithm.check(verifier, results) } -> std::same_as<Verdict>;
-  algorithm.write(commit, results);
+  // `run` uploads and computes, the equations of the check included. `write` commits the results.
+  algorithm.write(commit, algorithm.run(stream));
   // Goes on from the columns that were written, at least one, and returns `info`.
   { algorithm.finish(progress, host) } -> std::same_as<Index>;
 };
@@ -41,11 +55,10 @@ class ResidentRoutine : public Routine {
  private:
   virtual const MatrixView& matrix() const = 0;
 
-  // Runs, checks if there is a judge, and writes a result that is right.
-  using Judge = std::function<Verdict(const std::function<Verdict(Verifier&)>&)>;
-  virtual Verdict emit(Stream& stream, const Judge& judge, Commit& commit) const = 0;
+  // Runs the algorithm, checks its result, and writes that if it is right.
+  virtual Verdict emit(Stream& stream, Commit& commit, bool flushes_subnormals) const = 0;
 
-  std::pair<StreamMemory, StreamCost> dry_run(const Blocking& blocking) const;
+  std::pair<MemoryPlan, StreamCost> dry_run(const Blocking& blocking) const;
 
   template <LapackAlgorithm>
   friend class LapackRoutine;
@@ -88,10 +101,15 @@ class LapackRoutine : public ResidentRoutine {
 
   const MatrixView& matrix() const override { return algorithm_.a; }
 
-  Verdict emit(Stream& stream, const Judge& judge, Commit& commit) const override {
-    typename Algorithm::Results results = algorithm_.run(stream);
-    const Verdict verdict =
-        judge([&](Verifier& verifier) { return algorithm_.check(verifier, results); });
+  Verdict emit(Stream& stream, Commit& commit, bool flushes_subnormals) const override {
+    commit.begin(stream);
+    auto results = algorithm_.run(stream);
+    const Verdict verdict = stream.decide_on_host(Verdict::right, [&] {
+      // On inputs near the ends of the range a check proves nothing, either way.
+      if (!suits_elimination(matrix(), stream.inputs(), flushes_subnormals))
+        return Verdict::unusual;
+      return check_results(algorithm_, stream, results);
+    });
     if (verdict == Verdict::right) algorithm_.write(commit, results);
     return verdict;
   }

@@ -3,8 +3,8 @@
 namespace offblas {
 
 OperandBlock::OperandBlock(const Problem& problem, const TilePlan& plan, Operand operand,
-                           Workspace& workspace)
-    : workspace_(workspace),
+                           TileEmitter& emitter)
+    : emitter_(emitter),
       layout_{plan.kernel, problem.precision(), operand},
       subblock_rows_(operand == Operand::left ? plan.subblock_m : plan.subblock_n),
       terms_(problem.terms()) {
@@ -17,8 +17,8 @@ OperandBlock::OperandBlock(const Problem& problem, const TilePlan& plan, Operand
 void OperandBlock::select(Range rows, Range depth) {
   if (rows == block_.rows && depth == block_.cols) return;
   block_ = {rows, depth};
-  packed_ = workspace_.allocate_packed(layout_, rows.size(),
-                                       layout_.depth_of_terms(terms_, depth.size()));
+  packed_ =
+      emitter_.allocate_packed(layout_, rows.size(), layout_.depth_of_terms(terms_, depth.size()));
   loaded_rows_ = 0;
 }
 
@@ -35,9 +35,9 @@ void OperandBlock::load(Range subblock) {
     if (matrix.shape.is_mirrored()) {
       load_mirrored(matrix.shape.lower ? matrix.mirrored() : matrix, subblock);
     } else {
-      const DeviceMatrix staged = workspace_.upload(
+      const DeviceMatrix staged = emitter_.upload(
           layout_.operand, term, matrix, {subblock.shifted(block_.rows.begin), block_.cols});
-      workspace_.steps().run(command::Pack{staged, packed(term, subblock)});
+      emitter_.steps().run(command::Pack{staged, packed(term, subblock)});
     }
   }
 }
@@ -50,7 +50,7 @@ void OperandBlock::load_mirrored(const MatrixView& matrix, Range subblock) {
   const auto merge_image = [&](const DeviceMatrix& stored, Range into_rows, Index first_depth) {
     DeviceMatrix image = stored.transposed();
     image.conjugated ^= matrix.shape.structure == Structure::hermitian;
-    workspace_.steps().run(
+    emitter_.steps().run(
         command::Pack{image, packed(0, into_rows), first_depth - depth.begin, /*merges=*/true});
   };
   if (const Block own = matrix.shape.trimmed({rows, depth}); !own.is_empty()) {
@@ -58,15 +58,13 @@ void OperandBlock::load_mirrored(const MatrixView& matrix, Range subblock) {
     // once.
     const bool is_image = block_.rows == depth;
     const DeviceMatrix stored =
-        workspace_.upload_mirrored(layout_.operand, matrix, {rows, own.cols}, true, is_image);
-    workspace_.steps().run(
-        command::Pack{stored, packed(0, subblock), own.cols.begin - depth.begin});
+        emitter_.upload_mirrored(layout_.operand, matrix, {rows, own.cols}, true, is_image);
+    emitter_.steps().run(command::Pack{stored, packed(0, subblock), own.cols.begin - depth.begin});
     if (is_image) return merge_image(stored, {subblock.begin, depth.size()}, rows.begin);
   }
   if (const Block above = matrix.shape.trimmed({depth, rows}); !above.is_empty()) {
-    merge_image(
-        workspace_.upload_mirrored(layout_.operand, matrix, {above.rows, rows}, false, true),
-        subblock, depth.begin);
+    merge_image(emitter_.upload_mirrored(layout_.operand, matrix, {above.rows, rows}, false, true),
+                subblock, depth.begin);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offload/device_blas/workspace.hpp"
+#include "offload/device_blas/tile_emitter.hpp"
 
 namespace offblas {
 
@@ -8,7 +8,7 @@ namespace offblas {
 // problem with two terms has two matrices here, one behind the other in depth.
 class OperandBlock {
  public:
-  OperandBlock(const Problem& problem, const TilePlan& plan, Operand operand, Workspace& workspace);
+  OperandBlock(const Problem& problem, const TilePlan& plan, Operand operand, TileEmitter& emitter);
 
   // A block that is on the device already stays there.
   void select(Range rows, Range depth);
@@ -23,7 +23,7 @@ class OperandBlock {
  private:
   void load_mirrored(const MatrixView& matrix, Range subblock);
 
-  Workspace& workspace_;
+  TileEmitter& emitter_;
   PackedLayout layout_;
   Index subblock_rows_;
   Index terms_;

@@ -11,12 +11,12 @@ Range widened(Range range, Index subblock) {
 
 class ProductSchedule {
  public:
-  ProductSchedule(const Problem& problem, const TilePlan& plan, Workspace& workspace)
+  ProductSchedule(const Problem& problem, const TilePlan& plan, TileEmitter& emitter)
       : problem_(problem),
         plan_(plan),
-        workspace_(workspace),
-        left_(problem, plan, Operand::left, workspace),
-        right_(problem, plan, Operand::right, workspace) {}
+        emitter_(emitter),
+        left_(problem, plan, Operand::left, emitter),
+        right_(problem, plan, Operand::right, emitter) {}
 
   void emit() {
     for_each_part({0, problem_.m()}, plan_.block_m, [&](Range rows) {
@@ -24,7 +24,7 @@ class ProductSchedule {
         block_ = {rows, cols};
         if (problem_.c.shape.trimmed(block_).is_empty()) return;
         if (problem_.k() > plan_.block_k) {
-          sums_ = workspace_.allocate(Pool::result, plan_.result_block_bytes);
+          sums_ = emitter_.allocate(Pool::result, plan_.result_block_bytes);
         }
         for_each_part({0, problem_.k()}, plan_.block_k, [&](Range depth) { emit_slab(depth); });
       });
@@ -62,7 +62,7 @@ class ProductSchedule {
 
   // Every slab has the same strips in the same order, so each finds its partial sums again.
   Region region_for(Index bytes) {
-    if (problem_.k() <= plan_.block_k) return workspace_.allocate(Pool::result, bytes);
+    if (problem_.k() <= plan_.block_k) return emitter_.allocate(Pool::result, bytes);
     const Region region{Pool::result, next_sum_, bytes};
     next_sum_ += region.bytes;
     return region;
@@ -86,16 +86,16 @@ class ProductSchedule {
     const Region region = region_for(round_up(host.bytes(), kAlignment));
     const DeviceMatrix sums = dense_like(host, region);
     for (Index term = 0; term < problem_.terms(); ++term) {
-      workspace_.multiply({left_.packed(term, strip.rows), right_.packed(term, strip.cols), sums,
-                           problem_.term(term).alpha, depth_.begin == 0 && term == 0 ? 0.0 : 1.0},
-                          runs_alone(strip) ? plan_.units : ComputeUnits{});
+      emitter_.multiply({left_.packed(term, strip.rows), right_.packed(term, strip.cols), sums,
+                         problem_.term(term).alpha, depth_.begin == 0 && term == 0 ? 0.0 : 1.0},
+                        runs_alone(strip) ? plan_.units : ComputeUnits{});
     }
-    if (depth_.end == problem_.k()) workspace_.deliver(in_result, region);
+    if (depth_.end == problem_.k()) emitter_.deliver(in_result, region);
   }
 
   const Problem& problem_;
   const TilePlan& plan_;
-  Workspace& workspace_;
+  TileEmitter& emitter_;
   OperandBlock left_, right_;
   Block block_;
   Range depth_;
@@ -105,8 +105,8 @@ class ProductSchedule {
 
 }  // namespace
 
-void schedule_product(const Problem& problem, const TilePlan& plan, Workspace& workspace) {
-  ProductSchedule(problem, plan, workspace).emit();
+void schedule_product(const Problem& problem, const TilePlan& plan, TileEmitter& emitter) {
+  ProductSchedule(problem, plan, emitter).emit();
 }
 
 }  // namespace offblas

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "heuristics/decision.hpp"
+#include "heuristics/placement.hpp"
 #include "host/host_blas.hpp"
 #include "offload/device_blas/commit.hpp"
 #include "offload/transport/pipeline.hpp"
@@ -11,7 +11,6 @@ namespace offblas {
 struct DeviceJob {
   Pipeline& pipeline;
   const DeviceLimits& limits;
-  Verifier verifier{};
   Commit commit{};
   int raised_flags = 0;  // Floating-point flags that the caller is to see.
 };

@@ -3,16 +3,16 @@
 namespace offblas {
 
 void schedule(Job job, std::span<const TilePlan> plans, const DeviceLimits& limits, Steps& steps) {
-  Workspace workspace(steps, limits.total);
+  TileEmitter emitter(steps, limits.total);
   for (std::size_t group = 0; group < job.size(); ++group) {
     const Problem& problem = job[group];
     if (problem.is_degenerate()) continue;
-    workspace.reserve(plans[group].pool_bytes);
+    emitter.reserve(plans[group].pool_bytes);
     const auto emit = problem.is_in_place() ? schedule_in_place : schedule_product;
     for (Index i = 0; i < problem.count; ++i) {
       const Problem item = problem.item(i);
-      workspace.begin(item, plans[group]);
-      emit(item, plans[group], workspace);
+      emitter.begin(item, plans[group]);
+      emit(item, plans[group], emitter);
     }
   }
 }

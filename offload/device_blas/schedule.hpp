@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offload/device_blas/workspace.hpp"
+#include "offload/device_blas/tile_emitter.hpp"
 
 namespace offblas {
 
@@ -9,7 +9,7 @@ namespace offblas {
 void schedule(Job job, std::span<const TilePlan> plans, const DeviceLimits& limits, Steps& steps);
 
 // One item, in pools that have been reserved.
-void schedule_product(const Problem& problem, const TilePlan& plan, Workspace& workspace);
-void schedule_in_place(const Problem& problem, const TilePlan& plan, Workspace& workspace);
+void schedule_product(const Problem& problem, const TilePlan& plan, TileEmitter& emitter);
+void schedule_in_place(const Problem& problem, const TilePlan& plan, TileEmitter& emitter);
 
 }  // namespace offblas

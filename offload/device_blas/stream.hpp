@@ -1,118 +1,152 @@
 #pragma once
 
-#include <deque>
-
-#include "heuristics/blocking.hpp"
-#include "heuristics/cost_model.hpp"
 #include "heuristics/value_limits.hpp"
-#include "offload/protocol/steps.hpp"
-#include "offload/verify/verifier.hpp"
+#include "offload/device_blas/arena.hpp"
+#include "offload/verify/equation.hpp"
+#include "offload/verify/rounding.hpp"
 
 namespace offblas {
 
-// Working memory, by its use. Each has a few slots. Work in different slots can overlap; slot 0 is
-// for the steps that all others wait for.
-enum class Scratch : std::uint8_t {
-  triangle,  // Left operands.
-  below,
-  adjoint,
-  known,  // Right operands.
-  columns,
-  gram,  // Matrices.
-  products,
-  subtotals,
-  partials,
-};
-inline constexpr std::size_t kScratchUses = static_cast<std::size_t>(Scratch::partials) + 1;
-
-inline constexpr Index kBlockSlots = 3, kStripSlots = kLaunchesInFlight,
-                       kMaxSlots = kMaxEarlyBlocks + kBlockSlots;
-
-// What a routine holds on the device, in bytes. A dry run finds it out.
-struct StreamMemory {
-  static constexpr Index kStagedParts = 4;
-
-  Index matrices = 0, staged = 0;
-  std::array<std::array<Index, kMaxSlots>, kScratchUses> scratch{};
-
-  Region region(Scratch use, Index slot) const;
-  PoolBytes pool_bytes() const;
+// A matrix times the probes. The device has computed it. The copy threads may have too, from the
+// caller's memory, and then their values are the ones that a check trusts.
+struct ProbeProduct {
+  DeviceMatrix on_device;
+  std::shared_ptr<HostProduct> on_host{};
 };
 
 // One of the caller's matrices on the device, with the means to tell what has become of it.
 struct Probed {
   DeviceMatrix matrix;
   DeviceMatrix probes;
-  ProbeProduct product;  // As it was uploaded.
+  ProbeProduct product;  // Of the matrix as it was uploaded.
 };
 
-// The building blocks of routines whose matrices stay on the device. It only emits steps, and adds
-// up what they cost.
+// A result whose columns have checksums, which were taken before any probe product of it. So what
+// matches the checksums on its way down is what has passed the check.
+struct Sealed {
+  DeviceMatrix matrix;
+  Future checksums;
+  std::uint32_t salt = 0;
+};
+
+// The operations from which a routine is made if its matrices stay on the device. They emit steps,
+// and wait for none but a read.
+//
+// Every routine runs twice. A dry run emits the same steps without moving data, which gives the
+// routine's price and its MemoryPlan. A routine need not know which run it is in: it declares each
+// stage that needs data, and what a plan is to assume of that stage.
 class Stream {
  public:
-  // A dry run has no verifier.
+  // A stream without a `memory` plan makes a dry run.
   Stream(Steps& steps, Precision precision, const Blocking& blocking,
-         const StreamMemory& memory = {}, Verifier* verifier = nullptr)
-      : steps_(steps),
-        precision_(precision),
-        blocking_(blocking),
-        memory_(memory),
-        verifier_(verifier) {}
+         const std::optional<MemoryPlan>& memory = {});
 
+  Arena& arena() { return arena_; }
   const Blocking& blocking() const { return blocking_; }
-  const StreamMemory& memory() const { return memory_; }
   const StreamCost& cost() const { return cost_; }
 
-  // These lie by columns, until the call ends. An upload keeps its shape.
+  void run(const KernelCommand auto& command) {
+    cost_.add(command.cost(blocking_), exposed_share_);
+    steps_.run(command);
+  }
+
+  // --- Stages that depend on the data.
+
+  // Runs a stage on the host that reads operands or futures. A dry run skips it.
+  void on_host(const auto& stage) const {
+    if (!arena_.is_planning()) stage();
+  }
+
+  // Returns what such a stage finds. A dry run goes on with `planned` instead, which must be the
+  // outcome that leads to the most device memory.
+  template <class Outcome>
+  Outcome decide_on_host(Outcome planned, const auto& stage) const {
+    on_host([&] { planned = stage(); });
+    return planned;
+  }
+
+  // Emits steps that only unusual data calls for. A plan has room for them, but does not price
+  // them.
+  void run_if(bool is_called_for, const std::function<void()>& emit);
+
+  // Makes a plan allow for an upload or a download of this size, if the data decides which there
+  // are.
+  void plan_transfer_of(Index bytes) {
+    if (arena_.is_planning()) arena_.allocate_transient(Pool::staging, bytes);
+  }
+
+  // Shares a loop among the copy threads, and waits for it. `price_host_divisions` declares its
+  // cost.
+  void for_each_on_host(Index turns, const std::function<void(Index)>& body) {
+    steps_.for_each(turns, body);
+  }
+  void price_host_divisions(double count) { cost_.host_divisions += count; }
+
+  // Whether the caller's matrix is an identity. It is read while the device works.
+  bool is_identity(const MatrixView& matrix) { return steps_.is_identity(matrix); }
+
+  // The sizes of the elements of all operands that have been uploaded.
+  Magnitudes inputs() const { return steps_.await_inputs(); }
+
+  // The power of two that brings the largest of those near 1, if they are safe to scale.
+  std::optional<double> unit_scale_of_inputs() const {
+    return decide_on_host(std::optional(1.0), [&] { return unit_scale(inputs(), precision_); });
+  }
+
+  // --- Matrices and transfers.
+
+  // These matrices lie by columns, and last until the arena's innermost scope ends. `allocate` pads
+  // the columns so that each is aligned.
   DeviceMatrix allocate(Index rows, Index cols);
   DeviceMatrix allocate_dense(Index rows, Index cols);
+
+  // Uploads one of the caller's matrices, which keeps its shape.
   Probed upload(const MatrixView& from) { return upload(from, allocate(from.rows, from.cols)); }
   Probed upload(const MatrixView& from, const DeviceMatrix& to);
   Probed identity(Index order);
 
-  // Reads the caller's matrix while the device works. A dry run does not know.
-  bool is_identity(const MatrixView& matrix) { return steps_.is_identity(matrix); }
-
-  // The copy threads write its columns straight into the stream. Nothing checks them on their way.
-  void upload_generated(const Generator& generator, const DeviceMatrix& to);
-
-  // An upload in steps, so that work on the first columns can be emitted before the last.
+  // Uploads a matrix in parts, so that work on its first columns can be emitted before its last.
   Probed begin_upload(const MatrixView& from, const DeviceMatrix& to);
   void upload_columns(const MatrixView& from, Range cols, const Probed& to);
 
-  // A row of values that pass through no kernel, such as pivots. They must last as long as the
-  // call.
-  DeviceMatrix upload_vector(const MatrixView& values);
+  // The copy threads generate the columns straight into the ring. Nothing checks them on their way.
+  void upload_generated(const Generator& generator, const DeviceMatrix& to);
 
-  // Room for such values, which lasts so long. In a dry run it has no address.
-  MatrixView host_vector(Index count) {
-    return verifier_ != nullptr ? verifier_->keep(precision_, count)
-                                : col_major(precision_, nullptr, count, 1, count);
+  // A column on the host, whose elements `value_at` gives in a stage on the host.
+  HostMatrix host_vector(Index count, const auto& value_at) const {
+    const HostMatrix vector = host_matrix(count, 1);
+    on_host([&] {
+      with_element_type(precision_, [&]<class Element>(Element) {
+        for (Index i = 0; i < count; ++i)
+          store(vector, i, 0, narrow_to<Element>(Scalar(value_at(i))));
+      });
+    });
+    return vector;
   }
+  HostMatrix host_matrix(Index rows, Index cols) const;
 
-  // Zeros, with ones on the diagonal if `is_unit`.
-  void laset(const DeviceMatrix& matrix, bool is_unit = false);
+  // Uploads the values as one row. They pass through no kernel, so they may be integers.
+  DeviceMatrix upload_vector(const HostMatrix& values);
 
-  // These also write the zeros or the mirror image that the structure of `from` implies.
-  void copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates = false);
-  void copy_scaled(double factor, const DeviceMatrix& from, const DeviceMatrix& to);
+  // Downloads a small matrix as it is at this point. The device goes on with later steps meanwhile.
+  Future read(const DeviceMatrix& from);
 
   void download(const DeviceMatrix& from, const Transfer& to);
 
-  // Whether it can cross the link as it lies, without staging.
-  static bool is_one_run(const DeviceMatrix& matrix) {
-    return matrix.row_stride == 1 && matrix.col_stride == matrix.rows &&
-           matrix.extent().offset % kAlignment == 0;
+  // --- Linear algebra.
+
+  // Writes zeros, with ones on the diagonal if `is_unit`.
+  void laset(const DeviceMatrix& matrix, bool is_unit = false);
+
+  // These copies also write the zeros or the mirror image that the structure of `from` implies.
+  void copy(const DeviceMatrix& from, const DeviceMatrix& to, bool conjugates = false) {
+    run(command::Copy{.from = from, .to = to, .conjugates = conjugates});
+  }
+  void copy_scaled(double factor, const DeviceMatrix& from, const DeviceMatrix& to) {
+    run(command::Copy{.from = from, .to = to, .factor = factor});
   }
 
-  // Swaps each row with its pivot, in order. `matrix` begins at the row `base` of the first.
-  void laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots, Index base = 0);
-  void undo_laswp(const DeviceMatrix& matrix, const DeviceMatrix& pivots);
-
-  // Negates each column whose largest element is negative. The matrix holds only real numbers.
-  void make_largest_components_positive(const DeviceMatrix& vectors);
-
-  // result = alpha * left * right + beta * result, where either may be a triangle.
+  // result = alpha * left * right + beta * result, where either operand may be a triangle.
   void gemm(double alpha, const DeviceMatrix& left, const DeviceMatrix& right, double beta,
             const DeviceMatrix& result);
 
@@ -120,93 +154,85 @@ class Stream {
   // cost.
   void trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower = false);
 
-  // For a routine whose later steps need the host to look at earlier ones. A dry run has nothing to
-  // look at, and must emit the most that a real one could.
+  // --- The parts of a blocked algorithm.
 
-  bool is_dry() const { return verifier_ == nullptr; }
-  Verifier& verifier() const { return *verifier_; }
-  void for_each_on_host(Index turns, const std::function<void(Index)>& body) {
-    steps_.for_each(turns, body);
-  }
-  std::optional<double> unit_scale_of_inputs() const {
-    return is_dry() ? 1 : unit_scale(verifier_->inputs(), precision_);
-  }
-  // A dry run makes room for these steps, which only unusual data leads to, but does not price
-  // them.
-  void make_room_for(const std::function<void()>& emit);
-  void stage_at_least(Index bytes);
-  void equalise_strip_slots(Scratch use);  // A dry run makes each as large as the largest.
-  void count_host_divisions(double count) { cost_.host_divisions += count; }
+  // Emits steps that the next panels wait for. They have a queue of their own on the device.
+  void with_priority(const std::function<void()>& emit);
 
-  // The parts of a check.
+  // Emits the work on each strip of columns in memory of its own, so that the strips overlap. The
+  // launches of all but the first are priced as hidden behind others, and those of the first too if
+  // the strips run beside a critical path.
+  enum class Strips { alone, beside_critical_path };
+  void for_each_strip(Range cols, Index width, const std::function<void(Range)>& emit,
+                      Strips strips = Strips::alone);
 
-  // matrix * probes, or matrix times such a product.
-  DeviceMatrix gemv(const DeviceMatrix& matrix, const DeviceMatrix& probes);
+  // Packs an operand for the multiply, in the innermost scope. A right one is given as its
+  // transpose.
+  PackedView allocate_packed(Operand operand, Index rows, Index depth);
+  PackedView pack(Operand operand, const DeviceMatrix& from);
 
-  // For a matrix that was not uploaded.
-  DeviceMatrix fresh_probes(Index rows);
+  // result = alpha * left * right + beta * result
+  void gemm(const command::Multiply& product);
 
-  // An input that has stayed as it was uploaded.
-  Equation unchanged(const Probed& input) {
-    return equation(gemv(input.matrix, input.probes), input.product);
-  }
+  // Substitutes in place, with a packed triangle. Returns the solution as a right operand.
+  PackedView solve_block(const PackedView& triangle, const DeviceMatrix& x, bool is_lower = true);
 
-  // V'(Vx) = x, which has a row for each vector.
-  Equation orthonormal(const DeviceMatrix& vectors, const DeviceMatrix& probes) {
-    return equation(gemv(vectors.transposed().conjugate(), gemv(vectors, probes)), {probes});
-  }
+  // --- The parts of a check.
 
-  // Both sides come to the host before the routine's `check`.
-  Equation equation(const DeviceMatrix& left, const ProbeProduct& right);
+  // Multiplies a matrix by probes, or by the result of an earlier such product.
+  DeviceMatrix probe_product(const DeviceMatrix& matrix, const DeviceMatrix& probes);
 
   // A probe product times a power of two.
   DeviceMatrix scaled(double factor, const DeviceMatrix& product);
 
-  // Comes between the last change to a result and the products that check it.
+  // Random probes for a matrix that was not uploaded.
+  DeviceMatrix fresh_probes(Index rows) { return upload_probes(rows, probing(precision_, rows)); }
+
+  // Takes a result's checksums. This must come between its last change and the products that check
+  // it.
   Sealed seal(const DeviceMatrix& result);
 
-  // The parts of a blocked algorithm.
+  // Reads both sides of an equation, for `judge`.
+  Equation equation(const DeviceMatrix& left, const ProbeProduct& right,
+                    const Tolerance& tolerance = {});
 
-  // Emits steps that the next panels wait for.
-  void with_priority(const std::function<void()>& emit);
+  // An input has arrived whole; and an input is still as it was uploaded.
+  Equation arrived(const Probed& input) { return equation(input.product.on_device, input.product); }
+  Equation unchanged(const Probed& input) {
+    return equation(probe_product(input.matrix, input.probes), input.product);
+  }
 
-  void factorise_panel(Factorisation kind, const DeviceMatrix& columns, const DeviceMatrix& aux,
-                       Index base);
-  void latrd(const DeviceMatrix& square, const DeviceMatrix& work, Index width);
-  void labrd(const DeviceMatrix& matrix, const DeviceMatrix& work, Index width);
-  DeviceMatrix scratch_matrix(Index rows, Index cols, Scratch use, Index slot);
+  // V' * (V * x) = x, which has a row for each vector.
+  Equation orthonormal(const DeviceMatrix& vectors, const DeviceMatrix& probes,
+                       const Tolerance& tolerance) {
+    return equation(probe_product(vectors.adjoint(), probe_product(vectors, probes)), {probes},
+                    tolerance);
+  }
 
-  // A right operand is given as its transpose.
-  PackedView pack(const DeviceMatrix& from, Scratch use, Index slot);
-
-  // result = alpha * left * right + beta * result
-  void gemm(const command::Multiply& product, Index slot);
-
-  // Substitution in place, with a packed triangle. Returns the solution as a right operand.
-  PackedView solve_block(const PackedView& triangle, const DeviceMatrix& x, Index slot,
-                         bool is_lower = true);
-
-  // result = adjoint * columns, in sums that are short enough to keep a QR's residual small.
-  static constexpr Index kLongestProjection = 512;
-  void project(const PackedView& adjoint, const DeviceMatrix& columns, const DeviceMatrix& result,
-               Index slot, Index longest_reals = kLongestProjection);
+  Verdict judge(std::span<const Equation> equations) const {
+    return offblas::judge(equations, inputs().largest);
+  }
 
  private:
-  void require_room(Index& planned, Index bytes);
-  Region scratch(Scratch use, Index slot, Index bytes);
-  PackedView packed(Index rows, Index depth, Scratch use, Index slot);
-  Region stage(Index bytes);
+  // The host's side of the probe product of a matrix, or of an identity. Null in a dry run.
+  std::shared_ptr<HostProduct> probing(const auto&... matrix) const {
+    return decide_on_host(std::shared_ptr<HostProduct>(),
+                          [&] { return std::make_shared<HostProduct>(matrix...); });
+  }
+  Region allocate_workspace();
   void upload_part(const Transfer& from, const DeviceMatrix& to);
-  DeviceMatrix upload_probes(Index rows, const HostProduct* host);
-  void count_launches(Index count, Index slot);
+  DeviceMatrix upload_probes(Index rows, const std::shared_ptr<HostProduct>& host);
+
+  // Of the launches that run beside others, about this share holds up the routine.
+  static constexpr double kHiddenLaunchShare = 1.0 / 8;
 
   Steps& steps_;
   Precision precision_;
   Blocking blocking_;
-  StreamMemory memory_;
-  Verifier* verifier_;
+  Arena arena_;
+  Region workspace_;  // For the partial sums or the emulation of the multiplies that come next.
   StreamCost cost_;
-  Index next_matrix_ = 0, parts_staged_ = 0;
+  double exposed_share_ = 1;
 };
 
 }  // namespace offblas

@@ -1,42 +1,40 @@
-// The part of a Stream that crosses the link.
+// The operations of a Stream that cross the link between the host and the device.
 
 #include "offload/device_blas/stream.hpp"
-#include "offload/device_blas/workspace.hpp"
 
 namespace offblas {
+namespace {
 
-Region Stream::stage(Index bytes) {
-  stage_at_least(bytes);
-  return {Pool::staging, parts_staged_++ % StreamMemory::kStagedParts * memory_.staged,
-          round_up(bytes, kAlignment)};
+// Whether a matrix can cross the link as it lies. Any other passes through the staging pool.
+bool is_one_run(const DeviceMatrix& matrix) {
+  return matrix.row_stride == 1 && matrix.col_stride == matrix.rows &&
+         matrix.extent().offset % kAlignment == 0;
 }
+
+}  // namespace
 
 void Stream::upload_part(const Transfer& from, const DeviceMatrix& to) {
   cost_.bytes_up += static_cast<double>(from.lines.bytes());
   // A transfer fills its last unit of alignment, which may hold other columns.
   if (is_one_run(to) && from.lines.bytes() % kAlignment == 0)
     return steps_.upload(from, to.aligned_extent());
-  const Region region = stage(from.lines.bytes());
+  const Region region = arena_.allocate_transient(Pool::staging, from.lines.bytes());
   steps_.upload(from, region);
   copy(dense_by_columns(region, precision_, to.rows, to.cols), to);
 }
 
-DeviceMatrix Stream::upload_probes(Index rows, const HostProduct* host) {
+DeviceMatrix Stream::upload_probes(Index rows, const std::shared_ptr<HostProduct>& host) {
   const DeviceMatrix probes = allocate_dense(rows, command::kProbeColumns);
-  if (host != nullptr)
-    steps_.upload({.lines = host->probes(), .is_callers = false}, probes.aligned_extent());
+  if (host)
+    steps_.upload({.lines = host->probes(), .is_callers = false, .owner = host},
+                  probes.aligned_extent());
   return probes;
 }
 
-DeviceMatrix Stream::fresh_probes(Index rows) {
-  return upload_probes(rows,
-                       verifier_ != nullptr ? &verifier_->add_product(precision_, rows) : nullptr);
-}
-
 Probed Stream::begin_upload(const MatrixView& from, const DeviceMatrix& to) {
-  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(from) : nullptr;
-  // What a check fetches is staged in whole columns.
-  stage_at_least(std::max(from.rows, from.cols) * element_bytes(precision_));
+  const std::shared_ptr<HostProduct> host = probing(from);
+  // A check may read a row or the diagonal.
+  plan_transfer_of(std::max(from.rows, from.cols) * element_bytes(precision_));
   DeviceMatrix matrix = to;
   matrix.shape = from.shape;
   matrix.conjugated = from.conjugated;
@@ -46,20 +44,23 @@ Probed Stream::begin_upload(const MatrixView& from, const DeviceMatrix& to) {
 }
 
 void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to) {
-  HostProduct* host = to.product.on_host;
+  const std::shared_ptr<HostProduct>& host = to.product.on_host;
   for_each_part(cols, blocking_.transfer_columns(from), [&](Range part_cols) {
     const Block stored = from.shape.trimmed({{0, from.rows}, part_cols});
     const MatrixView part = from.block(stored);
     const DeviceMatrix place = to.matrix.block(stored);
-    upload_part({.lines = part.by_columns(), .taps = host != nullptr ? host->taps(stored) : Taps{}},
+    upload_part({.lines = part.by_columns(), .taps = host ? host->taps(stored) : Taps{}},
                 part.lies_by_columns() ? place : place.transposed());
   });
   // Of a mirrored matrix the device takes only the sizes of the terms, which one half shows.
-  DeviceMatrix arrived = to.matrix.shaped_block({{0, from.rows}, cols});
-  if (arrived.shape.is_mirrored()) arrived.shape.structure = Structure::triangular;
-  steps_.run(
-      command::ProbeGemv{arrived, to.probes.row_range(cols), to.product.on_device, cols.begin > 0});
-  count_launches(1, 1);
+  DeviceMatrix uploaded = to.matrix.shaped_block({{0, from.rows}, cols});
+  if (uploaded.shape.is_mirrored()) uploaded.shape.structure = Structure::triangular;
+  const command::ProbeGemv product{.matrix = uploaded,
+                                   .probes = to.probes.row_range(cols),
+                                   .product = to.product.on_device,
+                                   .adds = cols.begin > 0};
+  cost_.add(product.cost(blocking_), kHiddenLaunchShare);
+  steps_.run(product);
 }
 
 Probed Stream::upload(const MatrixView& from, const DeviceMatrix& to) {
@@ -82,7 +83,7 @@ void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
   const void* numbers = is_double(precision_) ? static_cast<const void*>(&kDouble) : &kSingle;
   const Index one = 2 / parts(precision_);
   const MatrixView both = col_major(precision_, numbers, one + 1, 1, one + 1);
-  const Region region = stage(both.bytes());
+  const Region region = arena_.allocate_transient(Pool::staging, both.bytes());
   steps_.upload({.lines = both, .is_callers = false}, region);
   const auto fill = [&](const DeviceMatrix& to, Index number) {
     const Index offset = region.offset / element_bytes(precision_) + number;
@@ -95,22 +96,34 @@ void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
 Probed Stream::identity(Index order) {
   const DeviceMatrix matrix = allocate(order, order);
   laset(matrix, /*is_unit=*/true);
-  HostProduct* host = verifier_ != nullptr ? &verifier_->add_product(precision_, order) : nullptr;
+  const std::shared_ptr<HostProduct> host = probing(precision_, order);
   const DeviceMatrix probes = upload_probes(order, host);
   return {matrix, probes, {probes, host}};
 }
 
-DeviceMatrix Stream::upload_vector(const MatrixView& values) {
+HostMatrix Stream::host_matrix(Index rows, Index cols) const {
+  const HostMatrix without_memory{col_major(precision_, nullptr, rows, cols, rows)};
+  return decide_on_host(without_memory, [&] { return HostMatrix::zeros(precision_, rows, cols); });
+}
+
+DeviceMatrix Stream::upload_vector(const HostMatrix& values) {
   const DeviceMatrix vector = allocate_dense(1, values.size());
-  steps_.upload({.lines = values, .is_callers = false}, vector.aligned_extent());
+  steps_.upload(values.transfer(), vector.aligned_extent());
   return vector;
+}
+
+Future Stream::read(const DeviceMatrix& from) {
+  HostMatrix values = host_matrix(from.rows, from.cols);
+  if (values.size() > 0) download(from, values.transfer());
+  values.conjugated = from.conjugated;
+  return {values, &steps_, steps_.download_ticket()};
 }
 
 void Stream::download(const DeviceMatrix& from, const Transfer& to) {
   cost_.bytes_down += static_cast<double>(to.lines.bytes());
   if (to.order == Order::forward && is_one_run(from))
     return steps_.download(from.aligned_extent(), to);
-  const Region region = stage(to.lines.bytes());
+  const Region region = arena_.allocate_transient(Pool::staging, to.lines.bytes());
   copy(to.order == Order::forward ? from : from.cols_reversed(),
        dense_by_columns(region, precision_, from.rows, from.cols));
   steps_.download(region, to);

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "offload/device_blas/resident_product.hpp"
+#include "offload/device_blas/repeatable_product.hpp"
 #include "problem/elements.hpp"
 #include "system/clock.hpp"
 #include "tuning_db/database.hpp"
@@ -89,8 +89,8 @@ struct TimedProduct {
 
 double rate_of(DeviceSession& session, const Problem& problem,
                const std::optional<Emulation>& emulation) {
-  ResidentProduct product(session, problem, emulation);
-  return problem.flops() / fastest_on_device(session, 3, [&] { product.run(); }) /
+  RepeatableProduct product(session, problem, emulation);
+  return problem.flops() / fastest_on_device(session, 3, [&] { product.compute(); }) /
          static_cast<double>(session.state().info.compute_units);
 }
 
@@ -101,7 +101,7 @@ TimedProduct fastest_square(DeviceSession& session, const ShiftedColumns& operan
   for (Index order = 256; order <= kLargestOrder; order *= 2) {
     const Problem problem = operands.product(order, order, nullptr);
     const auto emulation = int8 ? std::optional(whole_emulation(*int8, problem)) : std::nullopt;
-    if (!device.limits.allow(ResidentProduct::pool_bytes(problem, device, emulation))) break;
+    if (!device.limits.allow(RepeatableProduct::pool_bytes(problem, device, emulation))) break;
     const double rate = rate_of(session, problem, emulation);
     if (rate > best.rate) best = {order, rate};
     if (problem.flops() / rate > kLongEnough * static_cast<double>(device.info.compute_units))

@@ -18,22 +18,23 @@ DevicePool::DevicePool(const Settings& settings, DeviceObserver& observer, Clock
   }
   if (queues_.empty()) queues_.emplace_back(settings, cores_, 1, observer, clock);
   // A machine without a device is spared the reading of the database.
-  State state;
-  queues_.front().describe(state, {});
-  if (queues_.size() > 1 || !state.unavailable) host_speeds_ = stored_host_speeds(settings);
+  Situation first;
+  queues_.front().describe(first, {});
+  if (queues_.size() > 1 || !first.state.unavailable) host_speeds_ = stored_host_speeds(settings);
 }
 
 DevicePool::Snapshot DevicePool::snapshot(const Task& task, const HostKind& host,
                                           std::span<const std::optional<Reason>> tried) {
-  const State common{.mode = settings_.mode,
-                     .reproducible = settings_.reproducible,
-                     .cores = cores_,
-                     .host = host_speed(host_speeds_, host.name, host.threads(cores_)),
-                     .can_free_core = host.set_thread_count != nullptr};
-  Snapshot all{class_of(task, common.host), std::vector(size(), common)};
+  const Situation common{
+      .state = {.mode = settings_.mode,
+                .reproducible = settings_.reproducible,
+                .cores = cores_,
+                .host = host_speed(host_speeds_, host.name, host.threads(cores_))},
+      .history = {.can_free_core = host.set_thread_count != nullptr}};
+  Snapshot all{class_of(task, common.state.host), std::vector(size(), common)};
   for (std::size_t i = 0; i < size(); ++i) {
-    all.states[i].unavailable = tried[i];
-    all.devices.push_back(queues_[i].describe(all.states[i], all.calls));
+    all.situations[i].state.unavailable = tried[i];
+    all.devices.push_back(queues_[i].describe(all.situations[i], all.calls));
   }
   return all;
 }

@@ -17,7 +17,7 @@ class DevicePool {
   // All that a decision takes in.
   struct Snapshot {
     CallClass calls{};
-    std::vector<State> states{};
+    std::vector<Situation> situations{};
     std::vector<std::shared_ptr<const DeviceState>> devices{};  // Keeps those of the states alive.
   };
 

@@ -25,7 +25,9 @@ DeviceQueue::DeviceQueue(Settings settings, int cores, int devices, DeviceObserv
       supervisor_(settings_, copy_threads_, observer, clock),
       status_(supervisor_.status()) {}
 
-std::shared_ptr<const DeviceState> DeviceQueue::describe(State& state, const CallClass& calls) {
+std::shared_ptr<const DeviceState> DeviceQueue::describe(Situation& situation,
+                                                         const CallClass& calls) {
+  auto& [state, history] = situation;
   const Lock lock(mutex_);
   const Seconds time = clock_();
   state.copy_threads = std::min(copy_threads_, copy_thread_cap.load());
@@ -33,20 +35,20 @@ std::shared_ptr<const DeviceState> DeviceQueue::describe(State& state, const Cal
   if (time < status_.back_off_until && !state.unavailable) state.unavailable = Reason::backing_off;
   state.device = status_.device.get();
   state.worker = turn_.value_or(status_.is_running ? WorkerState::running : WorkerState::stopped);
-  state.cached_programs = status_.cached_programs;
+  history.cached_programs = status_.cached_programs;
   // A turn that is overdue is taken to last as long again.
   state.wait =
       std::accumulate(waiting_.begin(), waiting_.end(), turn_ ? std::abs(turn_ends_ - time) : 0);
-  state.preparing_for = turn_ == WorkerState::preparing ? time - turn_ends_ : 0;
-  state.forgone_savings = forgone_savings_;
+  history.preparing_for = turn_ == WorkerState::preparing ? time - turn_ends_ : 0;
+  history.forgone_savings = forgone_savings_;
   const bool is_fresh = time - look_.time < kLookLifetime;
-  if (settings_.shares_worker) state.savings_at_last_look = is_fresh ? look_.own_savings : 0;
+  if (settings_.shares_worker) history.savings_at_last_look = is_fresh ? look_.own_savings : 0;
   if (status_.board) {
-    state.shared_worker = status_.board->summary();
+    history.shared_worker = status_.board->summary();
     state.load = status_.board->load_beside(process_);
   } else if (is_fresh) {
-    state.shared_worker = look_.worker;
-    state.others_savings = look_.others_savings;
+    history.shared_worker = look_.worker;
+    history.others_savings = look_.others_savings;
   }
   state.corrections = correction_.corrections_for(calls);
   state.shared_corrections = correction_.corrections_for(calls.when_shared());
@@ -84,13 +86,14 @@ void DeviceQueue::hand_over_start(RequiredKernels kernels, const SharedWorker& s
 }
 
 void DeviceQueue::follow(const StartAdvice& advice, RequiredKernels kernels) {
-  if (!advice.starts && advice.forgone_savings == 0) return;
+  const bool starts = advice.action == StartAdvice::Action::start_in_background;
+  if (!starts && advice.forgone_saving == 0) return;
   SharedWorker seen;
   {
     const Lock lock(mutex_);
     seen = status_.board ? status_.board->summary() : look_.worker;
-    forgone_savings_ += advice.forgone_savings;
-    if (!advice.starts || turn_) return;  // A later call will ask again.
+    forgone_savings_ += advice.forgone_saving;
+    if (!starts || turn_) return;  // A later call will ask again.
     turn_ = WorkerState::preparing;
     turn_ends_ = clock_();
   }

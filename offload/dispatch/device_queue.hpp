@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "heuristics/decision.hpp"
 #include "offload/dispatch/worker_supervisor.hpp"
 
 namespace offblas {
@@ -18,7 +19,7 @@ class DeviceQueue {
   const Settings& settings() const { return settings_; }
 
   // Fills in what the decision needs to know of this device. The result keeps `state.device` alive.
-  std::shared_ptr<const DeviceState> describe(State& state, const CallClass& calls);
+  std::shared_ptr<const DeviceState> describe(Situation& situation, const CallClass& calls);
 
   // Asks for a shared worker, and for what other programs have forgone without one. `saving` is
   // that of the present call. Returns whether there is news.

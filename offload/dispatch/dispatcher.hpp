@@ -13,6 +13,9 @@ struct Call {
   std::function<Index()> forward{};    // Makes the call as it came, and returns its `info`.
   std::optional<Reason> reason{};      // Why it must stay on the host, if its decoder knows.
   LeadingArguments leading{};
+
+  // A part of the call, which cannot be forwarded.
+  Call part() const { return {id, host}; }
 };
 
 // All host execution starts here: a whole call, a part of one, or what a device has left. It runs
@@ -41,10 +44,11 @@ class Dispatcher final : DeviceObserver {
 
  private:
   // A decision, and what a device has made of it.
-  struct Placement {
+  struct Attempt {
     Decision decision{};
-    DevicePool::Snapshot seen{};
-    std::optional<DeviceQueue::Turn> turn{};  // If a device has run it.
+    DevicePool::Snapshot seen{};              // What it was decided on.
+    std::optional<DeviceQueue::Turn> turn{};  // If a device has run the call, or begun to.
+    Seconds seconds = 0;                      // On the device, and then on the host.
   };
 
   // What a call and its parts add up to.
@@ -59,17 +63,21 @@ class Dispatcher final : DeviceObserver {
   void device_faulted() override;
 
   DevicePool& pool();
-  Placement place(const Routine& routine, const HostBlas& host) noexcept;
-  void decide_and_offload(const Routine& routine, const HostBlas& host, Placement& placement);
-  std::optional<Index> complete(const Routine& routine, const Placement& placement,
-                                const Call& call, Tally& tally);
-  void run_slices(Problem rest, const Decision& first, const Call& call, Tally& tally);
-  Index run_halves(const Routine& routine, const Call& call, Tally& tally);
-  void run_shares(const Problem& whole, const Placement& placement, const Call& call, Tally& tally);
-  void learn(const Placement& placement, Seconds on_host, Index info) noexcept;
-  void learn_of_shares(const Placement& placement, std::span<const DeviceQueue::Turn> turns,
-                       Tally& tally) noexcept;
-  void log(const Routine& routine, const Call& call, const Decision& decision,
+  Attempt attempt(const Routine& routine, const HostBlas& host) noexcept;
+  void decide_and_offload(const Routine& routine, const HostBlas& host, Attempt& attempt);
+  std::optional<Index> complete(const Routine& routine, Attempt& attempt, const Call& call,
+                                Tally& tally);
+  void learn(const Attempt& attempt, Seconds on_host, Index info) noexcept;
+
+  // These are in part_runner.cpp.
+  Index run_parts(const Routine& routine, Attempt& whole, const Call& call, Tally& tally);
+  static std::vector<Attempt> attempts_of_parts(const Attempt& whole);
+  void offload_side_by_side(std::span<const Part> parts, std::span<Attempt> attempts,
+                            const Call& call, Tally& tally);
+  void note_shares(std::span<const Part> parts, std::span<const Attempt> attempts,
+                   Tally& tally) noexcept;
+
+  void log(const Routine& routine, const Call& call, const Placement& placement,
            const Tally& tally) const noexcept;
 
   static constinit inline std::atomic<bool> has_used_a_device_ = false;

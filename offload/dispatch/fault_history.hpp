@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "heuristics/decision.hpp"
+#include "heuristics/placement.hpp"
 #include "offload/protocol/commands.hpp"
 #include "offload/transport/device_fault.hpp"
 

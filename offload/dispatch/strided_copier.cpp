@@ -1,20 +1,25 @@
 #include "offload/dispatch/strided_copier.hpp"
 
+#include <utility>
+
 #include "system/machine.hpp"
 
 namespace offblas {
 
+// Starts that many threads unless they are there. False if memory has run out.
+bool StridedCopier::has_threads(int count) try {
+  if (spread_ != nullptr && spread_->most_threads() >= count) return true;
+  const ThreadStateGuard guard;
+  cores_ = usable_cores(settings_.ranks);
+  delete std::exchange(spread_, new SpreadCopy(count));
+  return true;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
 // A limit on the host's threads, which the program may set at any time, holds for these too.
 int StridedCopier::allowed_threads(const HostKind& host) {
-  if (team_ == nullptr) {
-    const ThreadStateGuard guard;
-    try {
-      cores_ = usable_cores(settings_.ranks);
-      team_ = new CopyTeam;
-    } catch (const std::bad_alloc&) {
-      return 1;
-    }
-  }
+  if (cores_ == 0 && !has_threads(1)) return 1;
   if (settings_.copy_thread_limit) return std::min(cores_, *settings_.copy_thread_limit);
   return host.thread_count != nullptr
              ? host.threads(cores_)
@@ -33,7 +38,7 @@ void StridedCopier::copy(const MatrixView& from, const MatrixView& to, Mode mode
       series_.should_spread(start)
           ? threads_for_copy(from.rows, std::min(allowed_threads(host), copy_thread_cap.load()))
           : 1;
-  threads > 1 ? team_->copy(from, to, threads) : forward();
+  threads > 1 && has_threads(threads) ? spread_->copy(from, to, threads) : forward();
   series_.note(start, clock_(), from.rows, threads > 1);
   if (!was_inexact) std::feclearexcept(FE_INEXACT);
 }

@@ -2,7 +2,7 @@
 
 #include "heuristics/copy_series.hpp"
 #include "host/host_blas.hpp"
-#include "offload/transport/copy_team.hpp"
+#include "offload/transport/spread_copy.hpp"
 #include "system/clock.hpp"
 #include "system/settings.hpp"
 
@@ -21,13 +21,14 @@ class StridedCopier {
 
  private:
   int allowed_threads(const HostKind& host);
+  bool has_threads(int count);
 
   const Settings& settings_;
   const Clock clock_;
   std::atomic_flag is_in_use_;
   CopySeries series_;
-  int cores_ = 0;             // Until they have been counted.
-  CopyTeam* team_ = nullptr;  // Never destroyed.
+  int cores_ = 0;                 // Until they have been counted.
+  SpreadCopy* spread_ = nullptr;  // Never destroyed, but replaced if it has too few threads.
 };
 
 }  // namespace offblas

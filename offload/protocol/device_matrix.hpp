@@ -37,6 +37,8 @@ struct DeviceMatrix {
     return view;
   }
 
+  DeviceMatrix adjoint() const { return transposed().conjugate(); }
+
   DeviceMatrix as_triangle(Structure structure, bool lower) const {
     DeviceMatrix view = *this;
     view.shape = {structure, lower};

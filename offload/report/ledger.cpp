@@ -7,7 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "heuristics/decision.hpp"
+#include "heuristics/placement.hpp"
 
 namespace offblas {
 namespace {

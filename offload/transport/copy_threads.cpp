@@ -5,7 +5,7 @@
 namespace offblas {
 
 CopyThreads::CopyThreads(int count, Doorbell& bell, std::chrono::microseconds spin,
-                         std::function<bool()> work)
+                         std::function<bool(int thread)> work)
     : bell_(bell), spin_(spin), work_(std::move(work)) {
   threads_.reserve(count);
   try {
@@ -34,7 +34,7 @@ void CopyThreads::run(int index) {
     if (stopping_) return;
     if (index >= employed_) {
       call_up_.wait(calls_up, 0us, 1h);
-    } else if (!work_()) {
+    } else if (!work_(index)) {
       bell_.wait(seen, spin_, 1h);
     } else if (index >= employed_) {
       bell_.ring();  // Whatever its last work has made possible is left to the others.

@@ -13,7 +13,7 @@ class CopyThreads {
  public:
   // Starts as many of `count` threads as the system allows; the caller can do their work alone.
   CopyThreads(int count, Doorbell& bell, std::chrono::microseconds spin,
-              std::function<bool()> work);
+              std::function<bool(int thread)> work);
   CopyThreads(const CopyThreads&) = delete;
   CopyThreads& operator=(const CopyThreads&) = delete;
   ~CopyThreads();
@@ -28,7 +28,7 @@ class CopyThreads {
   Doorbell call_up_;
   Doorbell& bell_;
   std::chrono::microseconds spin_;
-  std::function<bool()> work_;
+  std::function<bool(int thread)> work_;
   std::atomic<int> employed_ = 0;
   std::atomic<bool> stopping_ = false;
   std::vector<std::thread> threads_;

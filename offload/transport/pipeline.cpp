@@ -18,7 +18,7 @@ Pipeline::Pipeline(WorkerConnection& worker, const command::Open& device, int co
       uploads_(channel_, memory.get(), device.pipeline, thread_count_),
       downloads_(channel_, memory.get(), device.pipeline, thread_count_, uploads_),
       copy_threads_(thread_count_ - 1, channel_.client_bell, spin(),
-                    [this] { return copy_chunk(); }) {
+                    [this](int /*thread*/) { return copy_chunk(); }) {
   // Meanwhile the driver makes its context.
   uploads_.touch_ring();
   downloads_.touch_ring();
@@ -41,7 +41,8 @@ void Pipeline::employ_at_most(double helpers) {
 
 bool Pipeline::copy_download() {
   if (!downloads_.copy_chunk()) return false;
-  if (downloads_.is_drained()) channel_.client_bell.ring();
+  if (downloads_.is_drained() || downloads_.copied() >= awaited_ticket_)
+    channel_.client_bell.ring();
   return true;
 }
 
@@ -89,6 +90,19 @@ void Pipeline::upload(const Transfer& from, const Region& to) {
 void Pipeline::download(const Region& from, const Transfer& to) {
   downloads_.push(to, from);
   run(command::Download{from});
+}
+
+void Pipeline::await_download(Index ticket) {
+  awaited_ticket_ = ticket;
+  copy_until([&] { return downloads_.copied() >= ticket; }, parameters_.deadline_seconds);
+  awaited_ticket_ = INT64_MAX;
+  // The pipe then forgets its finished uploads, so that a long iteration takes constant memory.
+  uploads_.magnitudes_before(uploads_.copied(), {});
+}
+
+Magnitudes Pipeline::await_inputs() {
+  copy_until([&] { return uploads_.is_drained(); }, parameters_.deadline_seconds);
+  return inputs({}).a;
 }
 
 bool Pipeline::is_identity(const MatrixView& matrix) {

@@ -28,6 +28,9 @@ class Pipeline final : public Steps {
   void upload(const Transfer& from, const Region& to) override;
   void run(const Command& command) override;
   void download(const Region& from, const Transfer& to) override;
+  Index download_ticket() const override { return downloads_.pushed(); }
+  void await_download(Index ticket) override;
+  Magnitudes await_inputs() override;
   bool is_identity(const MatrixView& matrix) override;
   void for_each(Index turns, const std::function<void(Index)>& body) override;
   Index window_bytes() const override { return parameters_.ring_bytes / 4; }
@@ -76,6 +79,7 @@ class Pipeline final : public Steps {
   Index submitted_ = 1;  // The first command opened the device.
   PerPrecision<bool> flushes_subnormals_{};
   std::atomic<bool> favours_downloads_ = false;
+  std::atomic<Index> awaited_ticket_ = INT64_MAX;
   SharedLoop loop_;
   UploadPipe uploads_;
   DownloadPipe downloads_;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <vector>
 
+#include "offload/verify/future.hpp"
 #include "offload/verify/transfer_hooks.hpp"
 
 namespace offblas {
@@ -13,9 +14,9 @@ class ColumnCheck final : public DownloadCheck {
  public:
   // `checksums` has one element for each column of a matrix, and `layout` is the download's place
   // in that.
-  ColumnCheck(const MatrixView& checksums, std::uint32_t salt, const Shape& shape,
+  ColumnCheck(HostMatrix checksums, std::uint32_t salt, const Shape& shape,
               const LineLayout& layout)
-      : checksums_(checksums),
+      : checksums_(std::move(checksums)),
         salt_(salt),
         shape_(shape),
         layout_(layout),
@@ -29,7 +30,7 @@ class ColumnCheck final : public DownloadCheck {
   Verdict judge(const Window& window) override;
 
  private:
-  MatrixView checksums_;
+  HostMatrix checksums_;
   std::uint32_t salt_;
   Shape shape_;
   LineLayout layout_;

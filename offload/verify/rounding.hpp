@@ -40,6 +40,12 @@ Element get(const MatrixView& view, Index row, Index col) {
       reinterpret_cast<const Element*>(view.data)[row * view.row_stride + col * view.col_stride]);
 }
 
+// A stored element of a matrix of any precision, as a double-precision complex number.
+inline Scalar element_at(const MatrixView& view, Index row, Index col) {
+  return with_element_type(
+      view.precision, [&]<class Element>(Element) { return Scalar(get<Element>(view, row, col)); });
+}
+
 // Visits every element of a block, stored or implied, in the order of the memory.
 template <class Element, class Visitor>
 void for_each_element(const MatrixView& matrix, const Block& block, Visitor visit) {
@@ -62,12 +68,10 @@ void for_each_element(const MatrixView& matrix, const Block& block, Visitor visi
 
 // Cholesky and QR promise a diagonal that is exactly real, which no residual can show.
 inline bool is_real(const MatrixView& vector) {
-  return with_element_type(vector.precision, [&]<class Element>(Element) {
-    for (Index row = 0; row < vector.rows; ++row) {
-      if (std::imag(get<Element>(vector, row, 0)) != 0) return false;
-    }
-    return true;
-  });
+  for (Index row = 0; row < vector.rows; ++row) {
+    if (element_at(vector, row, 0).imag() != 0) return false;
+  }
+  return true;
 }
 
 // The largest relative error of one rounding.
@@ -81,9 +85,8 @@ inline long double underflow_loss(Precision precision) {
 }
 
 // What rounding may add to an element in an elimination of this order, relative to the matrix.
-template <class Element>
-double rounding_noise(Index order) {
-  return static_cast<double>(std::max<Index>(order, 16)) * Limits<Element>::epsilon();
+inline double rounding_noise(Precision precision, Index order) {
+  return static_cast<double>(std::max<Index>(order, 16)) * 2 * unit_roundoff(precision);
 }
 
 }  // namespace offblas

@@ -9,22 +9,20 @@ Condensed Condensed::fetch(Stream& stream, Form form, const std::array<DeviceMat
                            Index rows, double factor) {
   Condensed matrix{form, lines[0].precision, std::vector<double>(lines[0].rows),
                    std::vector<double>(lines[1].rows)};
-  if (stream.is_dry()) return matrix;
-  const std::array views{stream.verifier().fetch(lines[0]), stream.verifier().fetch(lines[1])};
-  stream.verifier().wait();
-  const auto read = [&](const MatrixView& from, std::vector<double>& to) {
-    with_element_type(from.precision, [&]<class Element>(Element) {
-      for (Index row = 0; row < from.rows; ++row) {
-        const Element value = get<Element>(from, row, 0);
-        to[row] = factor * std::real(value);
-        // No element exceeds the norm.
-        if (!(std::abs(to[row]) < 4 * static_cast<double>(rows)) || std::imag(value) != 0)
-          throw failed_check();
-      }
-    });
+  const auto take = [&](const MatrixView& from, std::vector<double>& to) {
+    for (Index row = 0; row < from.rows; ++row) {
+      const Scalar value = element_at(from, row, 0);
+      to[row] = factor * value.real();
+      // No element exceeds the norm.
+      if (!(std::abs(to[row]) < 4 * static_cast<double>(rows)) || value.imag() != 0)
+        throw failed_check();
+    }
   };
-  read(views[0], matrix.diagonal);
-  read(views[1], matrix.beside);
+  const Future diagonal = stream.read(lines[0]), beside = stream.read(lines[1]);
+  stream.on_host([&] {
+    take(diagonal.get(), matrix.diagonal);
+    take(beside.get(), matrix.beside);
+  });
   return matrix;
 }
 
@@ -80,25 +78,20 @@ DeviceMatrix Condensed::times(Stream& stream, const DeviceMatrix& probes, Op op)
   const bool has_above = !is_bidiagonal() || op == Op::none,
              has_below = !is_bidiagonal() || op != Op::none;
   const Index n = order();
-  const MatrixView product = stream.host_vector(n * probes.cols);
-  if (!stream.is_dry()) {
-    const MatrixView factors = stream.verifier().fetch(probes);
-    stream.verifier().wait();
-    with_element_type(product.precision, [&]<class Element>(Element) {
-      for (Index at = 0; at < product.rows; ++at) {
-        const Index row = at % n, col = at / n;
-        const auto term = [&](double element, Index other) {
-          // The last column holds the sizes of the terms.
-          return (col < command::kProbeVectors ? element : std::abs(element)) *
-                 Scalar(get<Element>(factors, other, col));
-        };
-        Scalar sum = term(diagonal[row], row);
-        if (has_above && row < std::ssize(beside)) sum += term(beside[row], row + 1);
-        if (has_below && row > 0) sum += term(beside[row - 1], row - 1);
-        store(product, at, 0, narrow_to<Element>(sum));
-      }
-    });
-  }
+  const Future fetched = stream.read(probes);
+  const MatrixView factors = stream.decide_on_host(MatrixView{}, [&] { return fetched.get(); });
+  const HostMatrix product = stream.host_vector(n * probes.cols, [&](Index at) {
+    const Index row = at % n, col = at / n;
+    const auto term = [&](double element, Index other) {
+      // The last column holds the sizes of the terms.
+      return (col < command::kProbeVectors ? element : std::abs(element)) *
+             element_at(factors, other, col);
+    };
+    Scalar sum = term(diagonal[row], row);
+    if (has_above && row < std::ssize(beside)) sum += term(beside[row], row + 1);
+    if (has_below && row > 0) sum += term(beside[row - 1], row - 1);
+    return sum;
+  });
   return stream.upload_vector(product).reshaped(n, probes.cols);
 }
 

@@ -46,6 +46,11 @@ struct Condensed {
   // At least the 2-norm, and at most three times that.
   double norm_bound() const { return (is_bidiagonal() ? 2 : 3) * magnitudes().largest; }
 
+  // For the equation that ties this matrix to one whose longer side is `order`.
+  Tolerance residual_tolerance(Index order) const {
+    return {.measure = Tolerance::Measure::unitary_residual, .norm = norm_bound(), .order = order};
+  }
+
   // Its product with a probe product. The host takes it, so a check that goes through it holds of
   // the numbers that the host has.
   DeviceMatrix times(Stream& stream, const DeviceMatrix& probes, Op op = Op::none) const;

@@ -16,10 +16,9 @@ constexpr double kLeastShareOfWalk = 0x1p-16;
 // The last column of a probe product holds the sizes of its terms: about |matrix| * |vector|.
 // Returns a probe whose sizes are those given, and whose vectors are zero.
 DeviceMatrix probe_of_sizes(Stream& stream, Index rows, const std::function<double(Index)>& size) {
-  const MatrixView probe = stream.host_vector(rows * command::kProbeColumns);
-  with_element_type(probe.precision, [&]<class Element>(Element) {
-    for (Index row = 0; !stream.is_dry() && row < rows; ++row)
-      store(probe, command::kProbeVectors * rows + row, 0, narrow_to<Element>(size(row)));
+  const HostMatrix probe = stream.host_vector(rows * command::kProbeColumns, [&](Index at) {
+    const Index row = at - command::kProbeVectors * rows;
+    return row < 0 ? 0 : size(row);
   });
   return stream.upload_vector(probe).reshaped(rows, command::kProbeColumns);
 }
@@ -38,11 +37,12 @@ Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& mat
   const bool is_hermitian = matrix.shape.is_mirrored();
   const DeviceMatrix other_way = is_hermitian ? matrix : matrix.transposed();
   const DeviceMatrix by_columns =
-      is_hermitian
-          ? product
-          : stream.gemv(other_way, probe_of_sizes(stream, matrix.rows, [](Index) { return 1; }));
-  std::vector<double> column_norms;
-  if (!stream.is_dry()) column_norms = stream.verifier().sizes_of_terms(by_columns);
+      is_hermitian ? product
+                   : stream.probe_product(
+                         other_way, probe_of_sizes(stream, matrix.rows, [](Index) { return 1; }));
+  const Future rows = stream.read(product), columns = is_hermitian ? rows : stream.read(by_columns);
+  const auto column_norms =
+      stream.decide_on_host(std::vector<double>(), [&] { return sizes_of_terms(columns.get()); });
 
   // The walk starts from the largest column, and each round goes to the rows and back to the
   // columns.
@@ -50,19 +50,11 @@ Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& mat
   DeviceMatrix walk =
       probe_of_sizes(stream, matrix.cols, [&](Index col) { return col == start ? factor : 0; });
   const auto walk_one_round = [&] {
-    walk = stream.gemv(other_way, stream.scaled(factor, stream.gemv(matrix, walk)));
+    walk =
+        stream.probe_product(other_way, stream.scaled(factor, stream.probe_product(matrix, walk)));
   };
-  const auto walk_again = [&] {
-    walk = stream.scaled(factor, walk);
-    walk_one_round();
-  };
-  walk_one_round();
-  stream.make_room_for(walk_again);
-  if (stream.is_dry()) return {};
-
-  Verifier& verifier = stream.verifier();
   const auto has_reached_all = [&] {
-    const std::vector<double> brought = verifier.sizes_of_terms(walk);
+    const std::vector<double> brought = sizes_of_terms(stream.read(walk).get());
     std::vector<double> shares;
     for (std::size_t col = 0; col < brought.size(); ++col) {
       if (column_norms[col] != 0) shares.push_back(brought[col] / (factor * column_norms[col]));
@@ -70,21 +62,23 @@ Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& mat
     return std::ranges::count(shares, 0.0) == 0 &&
            smallest_over_largest(shares) >= kLeastShareOfWalk;
   };
-  bool is_well_connected = has_reached_all();  // One round is enough for a dense matrix.
-  if (!is_well_connected) {
-    walk_again();
-    is_well_connected = has_reached_all();
-  }
-  return {.row_ratio = smallest_over_largest(verifier.sizes_of_terms(product)),
-          .column_ratio = smallest_over_largest(column_norms),
-          .is_well_connected = is_well_connected,
-          .smallest_element = factor * verifier.inputs().smallest,
-          .precision = matrix.precision};
+  walk_one_round();
+  const bool is_dense = stream.decide_on_host(true, has_reached_all);  // One round is enough then.
+  stream.run_if(!is_dense, [&] {
+    walk = stream.scaled(factor, walk);
+    walk_one_round();
+  });
+  return stream.decide_on_host(Uniformity{}, [&] {
+    return Uniformity{.row_ratio = smallest_over_largest(sizes_of_terms(rows.get())),
+                      .column_ratio = smallest_over_largest(column_norms),
+                      .is_well_connected = is_dense || has_reached_all(),
+                      .smallest_element = factor * stream.inputs().smallest,
+                      .precision = matrix.precision};
+  });
 }
 
-void Uniformity::discount_rows_by(Stream& stream, const DeviceMatrix& product) {
-  if (stream.is_dry()) return;
-  row_ratio = std::max(row_ratio, smallest_over_largest(stream.verifier().sizes_of_terms(product)));
+void Uniformity::discount_rows_by(const MatrixView& product) {
+  row_ratio = std::max(row_ratio, smallest_over_largest(sizes_of_terms(product)));
 }
 
 bool Uniformity::is_ordinary() const {
@@ -96,17 +90,15 @@ bool Uniformity::is_ordinary() const {
 // huge elements away, and so panels begin narrow unless the matrix is ordinary.
 void Uniformity::for_each_panel(Stream& stream, Index columns, Index widest,
                                 const std::function<void(Range)>& reduce) const {
-  const auto first_panel_in_pieces = [&] {
-    for (Index begin = 0, end = 1; begin < widest; begin = end, end *= 2)
-      reduce({begin, std::min(end, widest)});
-  };
-  stream.make_room_for(first_panel_in_pieces);
-  if (is_ordinary()) return for_each_part({0, columns}, widest, reduce);
   // LAPACK updates a matrix of up to this order after every column.
   constexpr Index kLargestUnblockedOrder = 128;
-  if (columns <= kLargestUnblockedOrder) return for_each_part({0, columns}, 1, reduce);
-  first_panel_in_pieces();
-  for_each_part({widest, columns}, widest, reduce);
+  if (!is_ordinary() && columns <= kLargestUnblockedOrder)
+    return for_each_part({0, columns}, 1, reduce);
+  stream.run_if(!is_ordinary(), [&] {
+    for (Index begin = 0, end = 1; begin < widest; begin = end, end *= 2)
+      reduce({begin, std::min(end, widest)});
+  });
+  for_each_part({is_ordinary() ? 0 : widest, columns}, widest, reduce);
 }
 
 bool Uniformity::has_underflowed(const Condensed& reduced) const {

@@ -20,7 +20,7 @@ struct Uniformity {
 
   // For the R of a QR factorisation, whose rows also shrink when an ordinary matrix is merely
   // ill-conditioned. `product` is the factorised matrix times probes.
-  void discount_rows_by(Stream& stream, const DeviceMatrix& product);
+  void discount_rows_by(const MatrixView& product);
 
   // The size of the smallest elements that count, relative to the largest element.
   double smallest_scale() const { return row_ratio * column_ratio; }

@@ -2,56 +2,43 @@
 
 #include <gtest/gtest.h>
 
+#include "offload/verify/equation.hpp"
 #include "offload/verify/rounding.hpp"
-#include "offload/verify/verifier.hpp"
 
 namespace offblas::test {
 namespace {
 
-class GivenErrors final : public ResultSource {
+class GivenErrors {
  public:
   static constexpr Index kRows = 100;
 
   // Each probe vector's rows are off by so many roundings, but for one row of the first.
   GivenErrors(Precision precision, std::array<double, command::kProbeVectors> usual, double outlier)
-      : usual_(usual),
-        outlier_(outlier),
-        equation_{side_at(precision, 0), {side_at(precision, 1000)}} {
-    verifier_.begin(*this);
-  }
-
-  Verdict as_orthogonality(bool is_hard = false) {
-    return verifier_.judge_orthogonality(equation_, kRows, is_hard);
-  }
-  Verdict as_merged_vectors() { return verifier_.judge_merged_vectors(equation_); }
-  Verdict as_residual() { return verifier_.judge_scaled(equation_, 1, kRows); }
-
-  void fetch(const DeviceMatrix& from, const MatrixView& to) override {
-    const double rounding = from == equation_.left ? unit_roundoff(to.precision) : 0;
-    with_element_type(to.precision, [&]<class Element>(Element) {
+      : errors_(HostMatrix::zeros(precision, kRows, command::kProbeColumns)) {
+    with_element_type(precision, [&]<class Element>(Element) {
       for (Index vector = 0; vector < command::kProbeVectors; ++vector) {
         for (Index row = 0; row < kRows; ++row) {
-          const double error = vector == 0 && row == 17 ? outlier_ : usual_[vector];
-          store(to, row, vector, narrow_to<Element>(error * rounding));
+          const double error = vector == 0 && row == 17 ? outlier : usual[vector];
+          store(errors_, row, vector, narrow_to<Element>(error * unit_roundoff(precision)));
         }
       }
     });
   }
-  void wait() override {}
-  Magnitudes inputs() override { return {}; }
+
+  Verdict as_orthogonality(bool is_hard = false) {
+    return verdict({.measure = Tolerance::Measure::orthogonality, .errors_add_up = is_hard});
+  }
+  Verdict as_merged_vectors() { return verdict({Tolerance::Measure::merged_orthogonality}); }
+  Verdict as_residual() { return verdict({Tolerance::Measure::unitary_residual}); }
 
  private:
-  static DeviceMatrix side_at(Precision precision, Index offset) {
-    DeviceMatrix side{.rows = kRows, .cols = command::kProbeColumns};
-    side.precision = precision;
-    side.offset = offset;
-    return side;
+  Verdict verdict(const Tolerance& tolerance) {
+    const HostMatrix zeros = HostMatrix::zeros(errors_.precision, kRows, command::kProbeColumns);
+    const Equation equation{.left = {errors_}, .right = {zeros}, .tolerance = tolerance};
+    return judge({&equation, 1}, /*largest_input=*/0);
   }
 
-  std::array<double, command::kProbeVectors> usual_;
-  double outlier_;
-  Equation equation_;
-  Verifier verifier_;
+  HostMatrix errors_;
 };
 
 constexpr Precision kSingle = Precision::f32, kDouble = Precision::f64;

@@ -2,22 +2,37 @@
 
 #include <gtest/gtest.h>
 
+#include "heuristics/crossover.hpp"
 #include "tests/support/profiles.hpp"
 #include "tuning_db/database.hpp"
 
 namespace offblas::test {
 namespace {
 
+// What a decision comes to.
+enum class Target { host, device, prepare, slice };
+
+struct Decided : Placement, StartAdvice {
+  explicit Decided(const Decision& decision)
+      : Placement(decision.placement), StartAdvice(decision.start) {}
+
+  bool prepares_in_background = action == Action::start_in_background;
+  Target target = plan.split == Split::slices        ? Target::slice
+                  : action == Action::start_and_wait ? Target::prepare
+                  : backend == Backend::host         ? Target::host
+                                                     : Target::device;
+};
+
 struct Deciding : testing::Test {
   void start(const DeviceInfo& info) {
     device = {info, find_profile(info, {}).profile, memory_limits(info, std::nullopt)};
     state = ready_state(device, state.host, state.copy_threads);
   }
-  Decision decide_one(const Problem& problem) {
+  Decided decide_one(const Problem& problem) {
     state.corrections = online.corrections_for(class_of(StreamedTask<>(problem), state.host));
-    return decide_for_device(StreamedTask<>(problem), state);
+    return Decided(decide_for_device(StreamedTask<>(problem), {state, history}));
   }
-  Decision square(Index n, Precision precision = Precision::f64) {
+  Decided square(Index n, Precision precision = Precision::f64) {
     return decide_one(unbacked_gemm(precision, n, n, n));
   }
 
@@ -26,11 +41,12 @@ struct Deciding : testing::Test {
     const Problem problem = unbacked_gemm(Precision::f64, n, n, n);
     Seconds total = 0;
     for (int call = 0; call < calls; ++call) {
-      const Decision decision = decide_one(problem);
+      const Decided decision = decide_one(problem);
       const Backend backend = decision.target == Target::host ? Backend::host : Backend::device;
       const Seconds taken = backend == Backend::host ? on_host : on_device;
       online.note(class_of(StreamedTask<>(problem), state.host), backend,
-                  decision.modelled[index_of(backend)], taken);
+                  (backend == Backend::host ? decision.on_host : decision.on_device).modelled,
+                  taken);
       total += taken;
     }
     return total;
@@ -38,6 +54,7 @@ struct Deciding : testing::Test {
 
   DeviceState device;
   OnlineCorrection online;
+  StartHistory history;
   State state{.copy_threads = 15, .cores = 16, .host = host_speed({}, "openblas", 16)};
 };
 
@@ -48,7 +65,7 @@ TEST_F(Deciding, TheWorkerStartsOnlyOnceItWouldHavePaidForItself) {
   EXPECT_FALSE(square(4096).prepares_in_background);
   EXPECT_EQ(square(8192).target, Target::slice);
   EXPECT_TRUE(square(8192).prepares_in_background);
-  state.forgone_savings = 0.8;
+  history.forgone_savings = 0.8;
   EXPECT_EQ(square(2048).target, Target::host);
   EXPECT_TRUE(square(2048).prepares_in_background);
   EXPECT_FALSE(square(256).prepares_in_background);
@@ -62,7 +79,7 @@ TEST_F(Deciding, ACachedKernelMakesAStartCheaper) {
   device.kernels = {};
   state.worker = WorkerState::stopped;
   EXPECT_EQ(square(6500).reason, Reason::start_not_repaid);
-  state.cached_programs.fill(program_set(ProgramId::multiply));
+  history.cached_programs.fill(program_set(ProgramId::multiply));
   EXPECT_EQ(square(6500).target, Target::slice);
 }
 
@@ -140,19 +157,19 @@ TEST_F(Deciding, AWarmWorkerIsJoinedForASingleCall) {
   device.kernels = {};
   device.profile.precisions[index_of(Precision::f64)].is_measured = true;
   state.worker = WorkerState::stopped;
-  state.savings_at_last_look = 0;
+  history.savings_at_last_look = 0;
   EXPECT_FALSE(square(400).looks_for_worker);
   EXPECT_TRUE(square(2048).looks_for_worker);
   EXPECT_EQ(square(2048).reason, Reason::start_not_repaid);
-  state.others_savings = 0.2;
+  history.others_savings = 0.2;
   EXPECT_TRUE(square(2048).prepares_in_background);
-  state.shared_worker = {.exists = true, .is_open = true, .has_spare_rings = true};
-  state.shared_worker.built_programs.fill(program_set(ProgramId::multiply));
+  history.shared_worker = {.exists = true, .is_open = true, .has_spare_rings = true};
+  history.shared_worker.built_programs.fill(program_set(ProgramId::multiply));
   EXPECT_EQ(square(2048).target, Target::prepare);
 }
 
 TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
-  state.can_free_core = true;
+  history.can_free_core = true;
   EXPECT_TRUE(square(8192).frees_a_core);
   EXPECT_EQ(square(8192).pause, 0);
   EXPECT_FALSE(square(256).frees_a_core);
@@ -161,10 +178,10 @@ TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
 }
 
 TEST_F(Deciding, ThatThreadIsIdleByTheTimeTheStartBegins) {
-  state.can_free_core = true;
+  history.can_free_core = true;
   EXPECT_FALSE(square(2048).frees_a_core);
-  Decision last;
-  for (; !square(2048).prepares_in_background; state.forgone_savings += 0.03) last = square(2048);
+  Decided last = square(2048);
+  for (; !square(2048).prepares_in_background; history.forgone_savings += 0.03) last = square(2048);
   EXPECT_EQ(last.reason, Reason::start_not_repaid);
   EXPECT_TRUE(last.frees_a_core);
 }

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "heuristics/decision.hpp"
+#include "heuristics/crossover.hpp"
 #include "offload/device_blas/device_session.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/typical_devices.hpp"
@@ -92,7 +92,7 @@ TEST(Estimates, FindACrossoverThoughTheLargestMatricesDoNotFit) {
   DeviceState device = stored_state(typical_device("nvidia-sm89"), {});
   const State state = make_ready(device);
   const auto syevd = [](Index size) { return square_call("dsyevd", std::max<Index>(size, 2)); };
-  const auto reason_at = [&](Index size) { return decide_for_device(*syevd(size), state).reason; };
+  const auto reason_at = [&](Index size) { return place(*syevd(size), state).reason; };
   const OffloadedSizes sizes = offloaded_sizes(state, syevd).value();
   EXPECT_EQ(reason_at(sizes.smallest), Reason::device_faster);
   EXPECT_NE(reason_at(sizes.smallest * 9 / 10), Reason::device_faster);

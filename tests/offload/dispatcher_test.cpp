@@ -7,7 +7,7 @@
 #include "host/binding/finder.hpp"
 #include "offload/device_blas/blas_routine.hpp"
 #include "problem/elements.hpp"
-#include "routines/getrf.hpp"
+#include "routines/lu/getrf.hpp"
 #include "system/machine.hpp"
 #include "tests/support/sandbox.hpp"
 #include "tuner/host_rates.hpp"

@@ -80,7 +80,7 @@ TEST(StridedCopy, IsSpreadOnlyIfLongStridedAndFreeOfOverlap) {
 
 TEST(StridedCopy, ATeamCopiesEveryBitAndNothingElse) {
   Random random(1);
-  CopyTeam team;
+  SpreadCopy team(6);
   for (int trial = 0; trial < 300; ++trial) {
     const Precision precision = random.pick(kPrecisions);
     const Index length = random.between(1, 700), words = element_bytes(precision) / 4;
@@ -105,7 +105,7 @@ TEST(StridedCopy, NoThreadWritesAfterAJumpOutOfTheCall) {
   Sandbox().run({}, [] {
     static sigjmp_buf back;
     static std::vector<double> source(1 << 22, 1), target(1 << 19);
-    static CopyTeam team;
+    static SpreadCopy team(4);
     const MatrixView from = strided_column(Precision::f64, source.data(), std::ssize(target), 8);
     const MatrixView to = strided_column(Precision::f64, target.data(), std::ssize(target), 1);
     team.copy(from, to, 4);

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "host/binding/finder.hpp"
-#include "routines/gesv.hpp"
-#include "routines/getri.hpp"
-#include "routines/trtri.hpp"
+#include "routines/lu/gesv.hpp"
+#include "routines/lu/getri.hpp"
+#include "routines/triangular/trtri.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/per_precision.hpp"
 #include "workload/operands.hpp"

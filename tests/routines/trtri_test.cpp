@@ -1,4 +1,4 @@
-#include "routines/trtri.hpp"
+#include "routines/triangular/trtri.hpp"
 
 #include <gtest/gtest.h>
 

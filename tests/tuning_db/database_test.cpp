@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "heuristics/decision.hpp"
+#include "heuristics/crossover.hpp"
 #include "system/files.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/profiles.hpp"
@@ -182,8 +182,8 @@ TEST(Database, SurvivesFuzzing) {
     const State state = ready_state(device, host_speed(device.profile.hosts, "openblas", 5), 4);
     for (const Precision precision : kPrecisions) {
       const Problem problem = unbacked_gemm(precision, 3000, 200, 70'000);
-      const Decision decision = decide_for_device(StreamedTask<>(problem), state);
-      ASSERT_TRUE(std::isfinite(decision.on_host + decision.on_device)) << text;
+      const Placement placement = place(StreamedTask<>(problem), state);
+      ASSERT_TRUE(std::isfinite(placement.saving())) << text;
     }
   }
   EXPECT_GT(accepted, 10);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "routines/elimination/substitution.hpp"
+#include "routines/lu/getrf.hpp"
+
+namespace offblas {
+
+bool has_valid_pivots(const MatrixView& lu, Pivots ipiv);
+
+struct Getrs {
+  static constexpr const char* kHostRoutines = "getrs laswp";
+
+  static Getrs decode(Decoding& call, Flag trans, Number n, Number nrhs, In a, Number lda, In ipiv,
+                      In b, Number ldb) {
+    return {call.matrix(a, n, n, lda), call.pivots(ipiv), call.matrix(b, n, nrhs, ldb),
+            call.op(trans)};
+  }
+
+  std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
+  bool is_plainly_unusual(const HostBlas&) const { return !has_valid_pivots(a, ipiv); }
+  CheckedResult run(Stream& stream) const;
+  void write(Commit& commit, const CheckedResult& results) const {
+    commit.write(results.result, b);
+  }
+  Index finish(const Progress& progress, const HostBlas& host) const {
+    return solve_from(progress.columns[0], host);
+  }
+  Index solve_from(Index column, const HostBlas& host) const;
+  Index by_halves(const Parts& parts) const;
+
+  MatrixView a;
+  Pivots ipiv;
+  MatrixView b;
+  Op op = Op::none;
+};
+
+}  // namespace offblas

@@ -1,0 +1,118 @@
+#include "routines/qr/geqrf.hpp"
+
+#include "host/workspace.hpp"
+#include "kernels/lapack/aux_layout.hpp"
+#include "routines/qr/ormqr.hpp"
+
+namespace offblas {
+namespace {
+
+class BlockedQr final : public BlockedFactorisation {
+ public:
+  using BlockedFactorisation::BlockedFactorisation;
+
+  const DeviceQr factors{
+      input, stream_.allocate_dense(aux_per_column(Factorisation::qr), std::min(a_.rows, a_.cols))};
+
+ private:
+  void factorise_panel(Range cols) override {
+    stream_.run(command::Panel{Factorisation::qr, from_row(cols.begin, cols),
+                               factors.aux.col_range(cols), cols.begin});
+  }
+
+  BlockUpdate prepare(Range source) override {
+    return factors.reflectors().larft(stream_, source, /*is_adjoint=*/true);
+  }
+
+  void apply(const BlockUpdate& update, Range cols) override {
+    larfb(stream_, update, /*is_adjoint=*/true, a_.col_range(cols));
+  }
+};
+
+// The reflections use the inverse of tau, and the caller gets tau.
+bool has_matching_inverses(const MatrixView& aux) {
+  for (Index col = 0; col < aux.cols; ++col) {
+    const Scalar tau = element_at(aux, kTauRow, col),
+                 inverse = element_at(aux, kInverseTauRow, col);
+    const bool matches =
+        tau == 0.0 ? std::isinf(inverse.real())
+                   : size_of(std::conj(tau) * inverse - 1.0) < rounding_noise(aux.precision, 1);
+    if (!matches) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+DeviceReflectors DeviceQr::reflectors() const {
+  return {qr.matrix, aux.row_range({kInverseTauRow, kInverseTauRow + 1})};
+}
+
+DeviceQr geqrf(Stream& stream, const MatrixView& a) {
+  BlockedQr qr(stream, a);
+  qr.emit(stream.blocking().strip);
+  return qr.factors;
+}
+
+std::array<Work, 1> Geqrf::work() const {
+  return {factorisation_work(Factorisation::qr, Family::geqrf, a, 2)};
+}
+
+Geqrf::Results Geqrf::results_of(Stream& stream, const DeviceQr& factors) {
+  const Probed& input = factors.qr;
+  const Sealed sealed = stream.seal(input.matrix);
+  const DeviceMatrix& by_a = input.product.on_device;
+  const DeviceMatrix by_r = stream.probe_product(factors.r(), input.probes);
+  const DeviceMatrix reflected = factors.reflectors().reflected(stream, /*is_adjoint=*/true, by_a);
+  return {.qr = sealed,
+          .aux = stream.read(factors.aux),
+          .diagonal = stream.read(input.matrix.diagonal()),
+          .equations = {stream.arrived(input),
+                        stream.equation(by_r, {reflected}, {Tolerance::Measure::normwise})}};
+}
+
+Verdict Geqrf::check(Stream& stream, Results& results) const {
+  const Magnitudes pivots = magnitudes_of(results.diagonal.get());
+  const bool has_low_rank = pivots.smallest < 16 * static_cast<double>(a.rows) *
+                                                  unit_roundoff(a.precision) * pivots.largest;
+  results.equations.back().tolerance.errors_add_up = has_low_rank;
+  if (const Verdict verdict = stream.judge(results.equations); verdict != Verdict::right)
+    return verdict;
+  if (pivots.smallest < safe_minimum(a.precision)) return Verdict::unusual;
+  return is_real(results.diagonal.get()) && has_matching_inverses(results.aux.get())
+             ? Verdict::right
+             : Verdict::wrong;
+}
+
+void Geqrf::write(Commit& commit, const Results& results) const {
+  commit.store([&] {
+    const MatrixView tau = tau_in(results.aux.get());
+    with_element_type(a.precision, [&]<class Element>(Element) {
+      for (Index i = 0; i < tau.rows; ++i) store(q.tau, i, 0, get<Element>(tau, i, 0));
+    });
+  });
+  commit.write(results.qr, a);
+}
+
+Index Geqrf::finish(const Progress& progress, const HostBlas& host) const {
+  const Cut cut(a, progress.columns[0]);
+  q.part(cut.before)
+      .ormqr(host.lapack, /*is_adjoint=*/true, /*is_conjugate=*/false, a.col_range(cut.behind),
+             workspace);
+  if (cut.later().is_empty()) return 0;
+  const Geqrf rest = rest_after(cut);
+  const HostWorkspace room(workspace, 64 * (cut.behind.size() + 65));
+  const MatrixView callers = q.turned(rest.a);
+  return host.lapack.call(q.is_lq ? "gelqf" : "geqrf", callers.rows, callers.cols, callers,
+                          rest.q.tau.data, room.view.data, room.view.rows);
+}
+
+Index Geqrf::by_halves(const Parts& parts) const {
+  const Cut cut = Cut::in_half(a);
+  run_part(parts, Geqrf{a.col_range(cut.before), q.part(cut.before), workspace});
+  run_part(parts, Ormqr{q.part(cut.before), /*is_adjoint=*/true, /*is_conjugate=*/false,
+                        a.col_range(cut.behind), workspace});
+  return run_part(parts, rest_after(cut));
+}
+
+}  // namespace offblas
