@@ -3,16 +3,13 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 
 #include "bench/accuracy.hpp"
 #include "bench/grid.hpp"
 #include "bench/on_device.hpp"
 #include "bench/overhead.hpp"
-#include "bench/plot.hpp"
 #include "bench/tables.hpp"
 #include "bench/whole_call.hpp"
-#include "system/files.hpp"
 #include "system/text.hpp"
 
 namespace offblas::bench {
@@ -28,7 +25,6 @@ struct Options {
   std::vector<Index> nvblas_tiles{2048, 4096, 8192};
   bool grid = false, overhead = false, accuracy = false;
   double grid_gflop = 1200;
-  std::string plot;
   bool as_json = false;
 
   bool wants(const char* peer) const { return std::count(peers.begin(), peers.end(), peer) != 0; }
@@ -75,10 +71,6 @@ class Benchmark {
     if (options_.grid)
       record_whole("grid", time_grid(options_.grid_cases, options_.grid_gflop * 1e9), print_grid);
     if (options_.as_json) fmt::print("{}\n", results_.dump(2));
-    if (!options_.plot.empty() &&
-        !replace_file(std::filesystem::absolute(options_.plot), speed_plot(results_), 0644)) {
-      throw std::runtime_error("cannot write " + options_.plot + ": " + error_text(errno));
-    }
     return all_right_;
   }
 
@@ -162,8 +154,6 @@ int run(int argc, char** argv) {
       ->check(CLI::PositiveNumber);
   app.add_flag("--overhead", options.overhead, "Time forwarded calls, and starting a process");
   app.add_flag("--accuracy", options.accuracy, "Measure rounding errors beside OpenBLAS's");
-  app.add_option("--plot", options.plot,
-                 "Draw the whole calls' speed against size in this SVG file");
   app.add_flag("--json", options.as_json, "Print JSON");
   app.footer("Example: offblas bench dgemm:8192 sgemm:4096x512x4096:TN --on-device dgemm:8192");
   try {

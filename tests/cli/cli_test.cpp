@@ -192,18 +192,17 @@ TEST_F(Cli, ReportAddsUpRanksAndNamesTheLinesThatItCannotRead) {
     EXPECT_EQ(offblas(std::string("report ") + file).status, 1);
 }
 
-TEST_F(Cli, BenchJudgesThePlacementAndDrawsAPlot) {
+TEST_F(Cli, BenchJudgesThePlacementAndTimesTheOverhead) {
   // `true` needs a sanitizer's runtime before our library, and the shell crashes with that alone.
   const Outcome outcome = sandbox.shell({{"OFFBLAS_MODE", "host"}},
                                         "LD_PRELOAD=$SANITIZER_RUNTIME " + cli_path() +
                                             " bench --json --peers openblas --grid --grid-gflop "
-                                            "0.001 --overhead --plot plot.svg sgemm:16 sgemm:64");
+                                            "0.001 --overhead sgemm:16 sgemm:64");
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const auto results = nlohmann::json::parse(outcome.out);
   EXPECT_GE(results["grid"]["cases"].size(), 34);
   EXPECT_TRUE(results["machine"].contains("device")) << "the forced side's device has no name";
   EXPECT_GT(results["overhead"]["a process"]["with"], 0);
-  EXPECT_EQ(count_of("<polyline", sandbox.read("plot.svg")), 2);
 }
 
 TEST_F(Cli, BenchJudgesThePlacementOfFactorisations) {
