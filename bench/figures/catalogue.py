@@ -10,7 +10,6 @@ from . import (
     mpi,
     placement,
     plot,
-    profiling,
     suite,
     whole_calls,
 )
@@ -33,8 +32,6 @@ TABLES: dict[str, Callable[[Runner], Rows]] = {
     "gemv": whole_calls.measure_gemv,
     "overhead": placement.measure_overhead,
     "placement": placement.measure_grid,
-    "counting": profiling.measure_counting,
-    "summary": profiling.measure_summary,
 }
 
 
@@ -71,9 +68,6 @@ FIGURES = [
     Figure(BENCHMARKS, "fresh", ["fresh"], first_calls.fresh_machine_table),
     Figure(BENCHMARKS, "overhead", ["overhead"], placement.overhead_table),
     Figure(BENCHMARKS, "placement", ["placement"], placement.grid_table),
-    Figure(BENCHMARKS, "counting", ["counting"], placement.overhead_table),
-    Figure(BENCHMARKS, "script", ["summary"], profiling.script_table),
-    Figure(BENCHMARKS, "report", ["summary"], profiling.report_table),
     Figure("docs/accuracy.md", "accuracy", ["accuracy"], accuracy.error_table),
     Figure(
         "docs/accuracy.md", "residuals", ["factorisations"], whole_calls.residual_table

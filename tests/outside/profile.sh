@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
 "$2" -c 'import numpy, scipy' 2>/dev/null || skip "needs NumPy and SciPy in $2"
 
 status=0
-OFFBLAS_MODE=host setsid --wait "$build/bin/offblas" run -- "$2" "$here/../../bench/figures/mixed_script.py" 300 \
+OFFBLAS_MODE=host setsid --wait "$build/bin/offblas" run -- "$2" "$here/mixed_script.py" 300 \
   >timers 2>summary || status=$?
 ((status != 0)) || fail "it was not ended by the signal"
 "$2" - <<'END' || fail "$(cat timers summary)"
