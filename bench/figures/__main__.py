@@ -133,6 +133,8 @@ def rewrite(results: Results, quick: bool) -> list[str]:
                 text = with_block(path.read_text("utf-8"), figure.marker, text)
             if not quick and not any(each.quick for each in sources):
                 path.write_text(text, "utf-8")
+        except ModuleNotFoundError as error:
+            log(f"{figure.path} is not redrawn: {error}")
         except (OSError, LookupError, TypeError, ValueError, ArithmeticError) as error:
             failures.append(f"{figure.path}, {figure.marker or 'plot'}: {error!r}")
     return failures

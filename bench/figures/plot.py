@@ -1,122 +1,86 @@
-"""Draws dgemm's speed against size, and whole NumPy calls, as SVG."""
+"""Draws the two plots of the docs as SVG: dgemm's speed against size, and whole NumPy calls."""
 
-import math
-from collections.abc import Iterable
-from html import escape
+import io
+from typing import TYPE_CHECKING
 
 from .markdown import number
 from .results import Result
 
-LEFT, RIGHT, TOP, BOTTOM = 64, 590, 48, 372
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# From the Okabe-Ito palette, which colour-blind readers can tell apart.
 COLOURS = {
     "offblas": "#0072b2",
     "NVBLAS": "#009e73",
     "OpenBLAS": "#d55e00",
-    "limit": "#888",
+    "limit": "#888888",
 }
+# The functions of calls.py that the README's plot shows.
 HEADLINE = ("matmul", "solve", "inv", "cholesky", "qr", "eigh", "svd", "lstsq")
 
 
-class Axis:
-    """A logarithmic axis that spans whole powers of its base."""
+def new_axes() -> "Axes":
+    # Imported here, so that a machine without matplotlib can still measure.
+    import matplotlib.figure
 
-    def __init__(
-        self, base: int, values: Iterable[float], start: int, end: int
-    ) -> None:
-        powers = [math.log2(value) / math.log2(base) for value in values]
-        low = math.floor(min(powers))
-        high = max(low + 1, math.ceil(max(powers)))
-        self.ticks = [math.pow(base, power) for power in range(low, high + 1)]
-        self._start, self._end = start, end
-
-    def pixel(self, value: float) -> float:
-        share = math.log(value / self.ticks[0], self.ticks[-1] / self.ticks[0])
-        return self._start + share * (self._end - self._start)
+    # Keep text as text, and derive the SVG's ids from a fixed salt instead of a random one.
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "offblas"})
+    return matplotlib.figure.Figure(figsize=(7.5, 4.3), layout="constrained").subplots()
 
 
-def text(x: float, y: float, anchor: str, words: str, colour: str = "#333") -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" fill="{colour}">{escape(words)}</text>'
+def as_svg(axes: "Axes") -> str:
+    """Leaves out the date and matplotlib's version, so that the same figures give the same file."""
+    svg = io.StringIO()
+    figure = axes.figure.figure
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
 
 
-def rule(x1: float, y1: float, x2: float, y2: float) -> str:
-    return f'<path d="M{x1:.0f} {y1:.0f}L{x2:.0f} {y2:.0f}" stroke="#ddd"/>'
-
-
-def curves_of(gemm: Result) -> dict[str, dict[int, float]]:
-    """Each contender's GFLOP/s, by the size of a square dgemm."""
-    curves: dict[str, dict[int, float]] = {}
-    for name in COLOURS:
-        for case, row in (gemm.rows["double"] | gemm.rows["large"]).items():
-            size = case.removeprefix("dgemm:")
-            if size.isdigit() and (seconds := row.get(name, {}).get("warm_seconds")):
-                curves.setdefault(name, {})[int(size)] = row["flops"] / seconds / 1e9
-    return curves
+def square_dgemm_rates(gemm: Result, contender: str) -> dict[int, float]:
+    """A contender's GFLOP/s by the order of the matrices, wherever it was measured."""
+    rates = {}
+    for case, row in (gemm.rows["double"] | gemm.rows["large"]).items():
+        order = case.removeprefix("dgemm:")
+        if order.isdigit() and (seconds := row.get(contender, {}).get("warm_seconds")):
+            rates[int(order)] = row["flops"] / seconds / 1e9
+    return rates
 
 
 def speed_plot(gemm: Result) -> str:
-    curves = curves_of(gemm)
-    sizes = Axis(2, (size for curve in curves.values() for size in curve), LEFT, RIGHT)
-    rates = Axis(
-        10, (rate for curve in curves.values() for rate in curve.values()), BOTTOM, TOP
-    )
+    """One curve for each contender, of whole dgemm calls' speed against their size."""
+    axes = new_axes()
+    for contender, colour in COLOURS.items():
+        if rates := square_dgemm_rates(gemm, contender):
+            axes.loglog(rates.keys(), rates.values(), ".-", c=colour, label=contender)
     device = gemm.rows["machine"].get("device", "no device")
-    parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 700 420" font-family="sans-serif" font-size="13">',
-        '<rect width="700" height="420" fill="white"/>',
-        text(LEFT, 24, "start", f"Whole dgemm calls, GFLOP/s: {device}"),
-        text((LEFT + RIGHT) / 2, BOTTOM + 38, "middle", "size"),
-    ]
-    for size in sizes.ticks:
-        x = sizes.pixel(size)
-        parts += [rule(x, TOP, x, BOTTOM), text(x, BOTTOM + 18, "middle", f"{size:g}")]
-    for rate in rates.ticks:
-        y = rates.pixel(rate)
-        parts += [rule(LEFT, y, RIGHT, y), text(LEFT - 6, y + 4, "end", f"{rate:g}")]
-    for line, (name, curve) in enumerate(curves.items(), 1):
-        points = " ".join(
-            f"{sizes.pixel(size):.1f},{rates.pixel(rate):.1f}"
-            for size, rate in sorted(curve.items())
-        )
-        parts += [
-            f'<polyline points="{points}" fill="none" stroke="{COLOURS[name]}" stroke-width="2"/>',
-            text(RIGHT + 16, TOP + 20 * line, "start", name, COLOURS[name]),
-        ]
-    return "\n".join([*parts, "</svg>\n"])
+    axes.set(title=f"Whole dgemm calls on {device}", xlabel="Size", ylabel="GFLOP/s")
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.grid(color="#dddddd")
+    axes.legend()
+    return as_svg(axes)
 
 
 def programs_plot(suite: Result) -> str:
+    """A pair of bars for each headline call: its time without offblas, and with it."""
+    axes = new_axes()
     rows = [suite.rows[name] for name in HEADLINE]
-    left, width, pitch = 160, 420, 36
-    height = 84 + pitch * len(rows)
-    scale = width / max(row["without"]["best"] for row in rows)
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 700 {height}" font-family="sans-serif" font-size="13">',
-        f'<rect width="700" height="{height}" fill="white"/>',
-        text(12, 24, "start", "Unchanged NumPy calls"),
-        text(left + 110, 24, "start", "without offblas", COLOURS["OpenBLAS"]),
-        text(left + 230, 24, "start", "with offblas", COLOURS["offblas"]),
-        text(688, 24, "end", "times as fast"),
-        text(
-            12,
-            height - 12,
-            "start",
-            f"Best of repeated calls. {suite.hardware}.",
-            "#666",
-        ),
-    ]
-    for index, row in enumerate(rows):
-        top = 44 + pitch * index
-        times = [row[side]["best"] for side in ("without", "with")]
-        parts.append(text(left - 8, top + 18, "end", row["label"].replace("`", "")))
-        parts.append(text(688, top + 18, "end", f"{number(times[0] / times[1], 2)}×"))
-        for y, seconds, name in zip((top, top + 14), times, ("OpenBLAS", "offblas")):
-            parts += [
-                f'<rect x="{left}" y="{y}" width="{scale * seconds:.1f}" height="13" fill="{COLOURS[name]}"/>',
-                text(
-                    left + scale * seconds + 5,
-                    y + 11,
-                    "start",
-                    f"{number(seconds, 2)} s",
-                ),
-            ]
-    return "\n".join([*parts, "</svg>\n"])
+    positions = range(len(rows))
+    for side, backend, shift in ("without", "OpenBLAS", -0.2), ("with", "offblas", 0.2):
+        times = [row[side]["best"] for row in rows]
+        centres = [position + shift for position in positions]
+        bars = axes.barh(centres, times, height=0.4, color=COLOURS[backend])
+        bars.set_label(f"{side} offblas")
+        axes.bar_label(bars, [f"{number(time)} s" for time in times], padding=3)
+    axes.set_yticks(positions, [row["label"].replace("`", "") for row in rows])
+    speedups = [number(row["without"]["best"] / row["with"]["best"], 2) for row in rows]
+    right_axis = axes.secondary_yaxis("right")
+    right_axis.set_ticks(positions, [f"{speedup}× as fast" for speedup in speedups])
+    axes.set_title("Unchanged NumPy calls")
+    axes.set_xlabel(f"Seconds, best of repeated calls\n{suite.hardware}")
+    axes.margins(x=0.12, y=0.02)  # Leaves room for the longest bar's label.
+    axes.invert_yaxis()
+    axes.legend()
+    return as_svg(axes)
