@@ -1,7 +1,8 @@
 """The suite of NumPy, SciPy and scikit-learn calls. To add one, write a function under @call.
 
-Such a function makes its inputs without any level 3 call, which would start the device early.
-It imports what it needs beyond NumPy itself, so that a missing package costs only its own rows.
+The function takes the call's sizes and returns a Work. It must make its inputs without any level 3
+BLAS call, which would start the device before the timing begins. It imports SciPy or scikit-learn
+itself, so that a missing package costs only the rows that need it.
 """
 
 from collections.abc import Callable
@@ -17,17 +18,21 @@ Array = NDArray[np.float64]
 
 @dataclass
 class Work:
+    """The inputs of one call, with the ways to run it, check it and port it."""
+
     inputs: list[Array]
-    # From the inputs to an array, or a tuple of them.
+    # Takes the inputs, and returns an array or a tuple of arrays.
     run: Callable[..., Any]
-    # From those arrays to pairs of vectors that must agree.
+    # Takes the arrays that `run` returned, and gives pairs of vectors that must agree.
     check: Callable[..., list[tuple[Any, Any]]]
-    # As `run`, given the torch module and the inputs on the device.
-    port: Callable[..., Any] | None = None
+    # The PyTorch equivalent of `run`. Takes the torch module, then the inputs as device tensors.
+    port: Callable[..., Any]
 
 
 @dataclass
 class Call:
+    """A row of the table: its label, its full sizes, and the function that makes its Work."""
+
     label: str
     sizes: tuple[int, ...]
     prepare: Callable[..., Work]
@@ -37,6 +42,8 @@ CALLS: dict[str, Call] = {}
 
 
 def call(label: str, *sizes: int) -> Callable[[Callable[..., Work]], None]:
+    """A decorator that enters a function in CALLS under its own name."""
+
     def register(prepare: Callable[..., Work]) -> None:
         CALLS[prepare.__name__] = Call(label, sizes, prepare)
 
@@ -62,7 +69,10 @@ def shifted(a: Array) -> Array:
 def matmul(n: int) -> Work:
     a, b, x = random(n, n), random(n, n, seed=1), random(n)
     return Work(
-        [a, b], np.matmul, lambda c: [(c @ x, a @ (b @ x))], lambda torch, a, b: a @ b
+        inputs=[a, b],
+        run=np.matmul,
+        check=lambda c: [(c @ x, a @ (b @ x))],
+        port=lambda torch, a, b: a @ b,
     )
 
 
@@ -71,10 +81,10 @@ def solve(n: int) -> Work:
     a = random(n, n)
     b = a @ random(n)
     return Work(
-        [a, b],
-        np.linalg.solve,
-        lambda x: [(a @ x, b)],
-        lambda torch, a, b: torch.linalg.solve(a, b),
+        inputs=[a, b],
+        run=np.linalg.solve,
+        check=lambda x: [(a @ x, b)],
+        port=lambda torch, a, b: torch.linalg.solve(a, b),
     )
 
 
@@ -83,10 +93,10 @@ def inv(n: int) -> Work:
     # Reversing the rows makes the factorisation pivot.
     a, x = shifted(random(n, n))[::-1].copy(), random(n)
     return Work(
-        [a],
-        np.linalg.inv,
-        lambda inverse: [(a @ (inverse @ x), x)],
-        lambda torch, a: torch.linalg.inv(a),
+        inputs=[a],
+        run=np.linalg.inv,
+        check=lambda inverse: [(a @ (inverse @ x), x)],
+        port=lambda torch, a: torch.linalg.inv(a),
     )
 
 
@@ -94,10 +104,10 @@ def inv(n: int) -> Work:
 def cholesky(n: int) -> Work:
     a, x = shifted(symmetric(n)), random(n)
     return Work(
-        [a],
-        np.linalg.cholesky,
-        lambda lower: [(lower @ (x @ lower), a @ x)],
-        lambda torch, a: torch.linalg.cholesky(a),
+        inputs=[a],
+        run=np.linalg.cholesky,
+        check=lambda lower: [(lower @ (x @ lower), a @ x)],
+        port=lambda torch, a: torch.linalg.cholesky(a),
     )
 
 
@@ -105,20 +115,20 @@ def cholesky(n: int) -> Work:
 def qr(n: int) -> Work:
     a, x = random(n, n), random(n)
     return Work(
-        [a],
-        np.linalg.qr,
-        lambda q, r: [(q @ (np.triu(r) @ x), a @ x), (q @ (x @ q), x)],
-        lambda torch, a: torch.linalg.qr(a),
+        inputs=[a],
+        run=np.linalg.qr,
+        check=lambda q, r: [(q @ (np.triu(r) @ x), a @ x), (q @ (x @ q), x)],
+        port=lambda torch, a: torch.linalg.qr(a),
     )
 
 
 def eigenproblem(n: int, solver: Callable[..., Any]) -> Work:
     a, x = symmetric(n), random(n)
     return Work(
-        [a],
-        solver,
-        lambda w, v: [(v @ (w * (x @ v)), a @ x), (v @ (x @ v), x)],
-        lambda torch, a: torch.linalg.eigh(a),
+        inputs=[a],
+        run=solver,
+        check=lambda w, v: [(v @ (w * (x @ v)), a @ x), (v @ (x @ v), x)],
+        port=lambda torch, a: torch.linalg.eigh(a),
     )
 
 
@@ -136,14 +146,14 @@ def large_eigh(n: int) -> Work:
 def svd(n: int) -> Work:
     a, x = random(n, n), random(n)
     return Work(
-        [a],
-        np.linalg.svd,
-        lambda u, s, vt: [
+        inputs=[a],
+        run=np.linalg.svd,
+        check=lambda u, s, vt: [
             (u @ (s * (vt @ x)), a @ x),
             (u @ (x @ u), x),
             (vt @ (x @ vt), x),
         ],
-        lambda torch, a: torch.linalg.svd(a),
+        port=lambda torch, a: torch.linalg.svd(a),
     )
 
 
@@ -151,10 +161,10 @@ def svd(n: int) -> Work:
 def lstsq(m: int, n: int) -> Work:
     a, b = random(m, n), random(m)
     return Work(
-        [a, b],
-        lambda a, b: np.linalg.lstsq(a, b, rcond=None)[0],
-        lambda x: [((a @ x) @ a, b @ a)],
-        lambda torch, a, b: torch.linalg.lstsq(a, b[:, None]).solution[:, 0],
+        inputs=[a, b],
+        run=lambda a, b: np.linalg.lstsq(a, b, rcond=None)[0],
+        check=lambda x: [((a @ x) @ a, b @ a)],
+        port=lambda torch, a, b: torch.linalg.lstsq(a, b[:, None]).solution[:, 0],
     )
 
 
@@ -166,13 +176,13 @@ def lu_factor(n: int) -> Work:
 
     def port(torch: Any, a: Any) -> Any:
         lu, pivots = torch.linalg.lu_factor(a)
-        return lu, pivots - 1
+        return lu, pivots - 1  # PyTorch counts rows from 1, and SciPy from 0.
 
     return Work(
-        [a],
-        linalg.lu_factor,
-        lambda lu, pivots: [(a @ linalg.lu_solve((lu, pivots), b), b)],
-        port,
+        inputs=[a],
+        run=linalg.lu_factor,
+        check=lambda lu, pivots: [(a @ linalg.lu_solve((lu, pivots), b), b)],
+        port=port,
     )
 
 
@@ -181,10 +191,10 @@ def cho_factor(n: int) -> Work:
     linalg = import_module("scipy.linalg")
     a, b = shifted(symmetric(n)), random(n)
     return Work(
-        [a],
-        lambda a: linalg.cho_factor(a)[0],
-        lambda upper: [(a @ linalg.cho_solve((upper, False), b), b)],
-        lambda torch, a: torch.linalg.cholesky(a, upper=True),
+        inputs=[a],
+        run=lambda a: linalg.cho_factor(a)[0],
+        check=lambda upper: [(a @ linalg.cho_solve((upper, False), b), b)],
+        port=lambda torch, a: torch.linalg.cholesky(a, upper=True),
     )
 
 
@@ -193,10 +203,10 @@ def solve_triangular(n: int, columns: int) -> Work:
     linalg = import_module("scipy.linalg")
     a, b, x = np.triu(shifted(random(n, n))), random(n, columns), random(columns)
     return Work(
-        [a, b],
-        linalg.solve_triangular,
-        lambda solution: [(a @ (solution @ x), b @ x)],
-        lambda torch, a, b: torch.linalg.solve_triangular(a, b, upper=True),
+        inputs=[a, b],
+        run=linalg.solve_triangular,
+        check=lambda solution: [(a @ (solution @ x), b @ x)],
+        port=lambda torch, a, b: torch.linalg.solve_triangular(a, b, upper=True),
     )
 
 
@@ -223,7 +233,7 @@ def pca(m: int, n: int) -> Work:
         _, s, vt = torch.linalg.svd(data - data.mean(0), full_matrices=False)
         return s**2 / (m - 1), vt
 
-    return Work([data], run, check, port)
+    return Work(inputs=[data], run=run, check=check, port=port)
 
 
 @call("scikit-learn's Gaussian process, `fit`", 6000)
@@ -238,6 +248,7 @@ def gaussian_process(n: int) -> Work:
         return model.fit(points, y).alpha_
 
     def check(weights: Array) -> list[tuple[Any, Any]]:
+        # Check about 100 rows of (K + noise I) weights = y, since all of K would take too long.
         rows = slice(None, None, 1 + n // 100)
         kernel = np.exp(-0.5 * ((points[rows, None] - points) ** 2).sum(axis=2))
         return [(kernel @ weights + noise * weights[rows], y[rows])]
@@ -247,4 +258,4 @@ def gaussian_process(n: int) -> Work:
         kernel.diagonal().add_(noise)
         return torch.cholesky_solve(y[:, None], torch.linalg.cholesky(kernel))[:, 0]
 
-    return Work([points, y], run, check, port)
+    return Work(inputs=[points, y], run=run, check=check, port=port)

@@ -19,12 +19,17 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Argument = int | str | Array
+Arguments = tuple[Argument, ...]
 
+# The largest order of any case. Every case takes its operands from arrays of that size.
 LARGEST = 16384
+# The elements that one thread copies at a time.
 PART = 1 << 21
 
 
 def call(library: ctypes.CDLL, routine: str, *arguments: Argument) -> float:
+    """Calls a routine by its Fortran name, and returns the seconds that it took."""
+
     def address(value: Argument) -> object:
         if isinstance(value, int):
             return ctypes.byref(ctypes.c_int(value))
@@ -33,23 +38,30 @@ def call(library: ctypes.CDLL, routine: str, *arguments: Argument) -> float:
         return ctypes.c_void_p(value.ctypes.data)
 
     function, addresses = library[routine + "_"], list(map(address, arguments))
+    # Fortran passes the length of each flag after the arguments. No routine has more than four.
+    flag_lengths = [ctypes.c_size_t(1)] * 4
     start = time.perf_counter()
-    function(*addresses, *[ctypes.c_size_t(1)] * 4)
+    function(*addresses, *flag_lengths)
     return time.perf_counter() - start
 
 
 def real_kind(routine: str) -> str:
+    """NumPy's code for the real type of a routine's precision."""
     return "f" if routine[0] in "sc" else "d"
 
 
 def in_parts(count: int, action: Callable[[slice], None]) -> None:
+    """Runs `action` on slices that cover `count` elements, on all cores."""
     parts = (slice(at, min(count, at + PART)) for at in range(0, count, PART))
     with ThreadPoolExecutor() as pool:
         list(pool.map(action, parts))
 
 
 def filled(count: int, kind: str, seed: int) -> Array:
-    """Repeats a random block of prime length, since drawing gigabytes would take longest."""
+    """Random values that repeat, since drawing gigabytes of them would outlast the benchmark.
+
+    The period is prime, so that no two columns of a matrix are equal.
+    """
     period = 1_000_003
     block = np.tile(np.random.default_rng(seed).uniform(-1, 1, period).astype(kind), 4)
     values = np.empty(count, kind)
@@ -63,7 +75,11 @@ def filled(count: int, kind: str, seed: int) -> Array:
 
 
 class Cases:
-    """Each case takes a library, leaves its result in `out`, and returns its seconds."""
+    """The calls to compare, and the arrays that they share. Their sizes are divided by `divisor`.
+
+    `all` maps each case's name to a function that makes the call in a given library, leaves the
+    result in `out`, and returns the seconds that the call took.
+    """
 
     def __init__(self, divisor: int) -> None:
         self.divisor = divisor
@@ -72,7 +88,7 @@ class Cases:
             kind: (filled(count, kind, 1), filled(count, kind, 2)) for kind in "df"
         }
         self.out = filled(count, "d", 3)
-        # Enough for any case. Pages that no call writes take no memory.
+        # Workspaces that are large enough for any case. Pages that no call writes take no memory.
         self.work, self.integers = np.zeros(count), np.zeros(8 * LARGEST, "i")
         self.info = np.zeros(1, "i")
         self.all: dict[str, Callable[[ctypes.CDLL], float]] = {}
@@ -84,7 +100,11 @@ class Cases:
     def add(
         self, name: str, *arguments: Argument, refills: int = 0, order: int = 0
     ) -> None:
-        """With an `order`, the refilled matrix is made definite."""
+        """Adds a case, whose name is its routine's up to the first colon.
+
+        Before each call, the first `refills` elements of `out` are restored, for a routine that
+        reads them. Given an `order`, the matrix in `out` also gets a dominant diagonal.
+        """
         source, out = self.inputs[real_kind(name)][1], self.out.view(real_kind(name))
 
         def run(library: ctypes.CDLL) -> float:
@@ -101,6 +121,7 @@ class Cases:
             "c": (4096,),
             "z": (4096, 8192),
         }
+        # Each shape is a precision, a label, the order of C, the depth k, and beta.
         shapes = [(p, str(n), n, n, 0) for p, sizes in squares.items() for n in sizes]
         shapes += [
             ("d", "thin", 8192, 256, 0),
@@ -112,7 +133,7 @@ class Cases:
             n, k = order // self.divisor, depth // self.divisor
             a, b = self.inputs[kind]
             one, factor = np.array([1, 0], kind), np.array([beta, 0], kind)
-            operands: tuple[Argument, ...] = (one, a, n, b, k, factor, self.out, n)
+            operands: Arguments = (one, a, n, b, k, factor, self.out, n)
             name = f"{precision}gemm:{label}"
             self.add(name, "N", "N", n, n, k, *operands, refills=beta * n * n)
 
@@ -128,17 +149,17 @@ class Cases:
             self.add(name, *"LLNN", n, n, one, triangle, n, c, n, refills=n * n)
         self.add("zherk", "L", "N", n // 2, n // 2, one, a, n // 2, zero, c, n // 2)
         self.add("dgemv", "N", n, n, one, a, n, b, 1, zero, c, 1)
-        q = n // 16
-        items: tuple[Argument, ...] = (a, q, q * q, b, q, q * q, zero, c, q, q * q)
-        self.add("dgemm_batch_strided", "N", "N", q, q, q, one, *items, 1000)
+        m, batch_size = n // 16, 1000
+        items: Arguments = (a, m, m * m, b, m, m * m, zero, c, m, m * m)
+        self.add("dgemm_batch_strided", "N", "N", m, m, m, one, *items, batch_size)
 
     def add_factorisations(self) -> None:
         a, info, pivots, work = self.out, self.info, self.integers, self.work
         for size in (1024, 2048, 8192, 16384):
             n = size // self.divisor
             self.add(f"dgetrf:{size}", n, n, a, n, pivots, info, refills=n * n)
-            room: tuple[Argument, ...] = (work[:n], work[n:], 64 * n)
-            self.add(f"dgeqrf:{size}", n, n, a, n, *room, info, refills=n * n)
+            tau_work: Arguments = (work[:n], work[n:], 64 * n)
+            self.add(f"dgeqrf:{size}", n, n, a, n, *tau_work, info, refills=n * n)
             for uplo in "LU":
                 name = f"dpotrf:{size}:{uplo}"
                 self.add(name, uplo, n, a, n, info, refills=n * n, order=n)
@@ -148,32 +169,40 @@ class Cases:
         self.add("spotrf", "L", n, a, n, info, refills=n * n, order=n)
 
     def add_eigenvalues(self) -> None:
-        """The values come first in `out`, since the vectors' signs are arbitrary."""
+        """Puts the values at the start of `out`, which is the part that is compared between builds.
+
+        The vectors would not do for that, since their signs are arbitrary.
+        """
         values, a, info = self.out, self.out[LARGEST:], self.info
-        work, integers = self.work, self.integers
-        room: tuple[Argument, ...] = (work, work.size)
-        integer_room: tuple[Argument, ...] = (integers, integers.size, info)
-        u, vt, reals = (np.zeros(work.size // 4) for _ in range(3))
+        integers = self.integers
+        u, vt, reals = (np.zeros(self.work.size // 4) for _ in range(3))
+        work: Arguments = (self.work, self.work.size)
+        iwork: Arguments = (integers, integers.size)
         for name in (
             *("dsyevd:2048", "dsyevd:4096", "dsyevd:8192", "ssyevd:8192"),
             *("zheevd:4096", "dsyevr:4096", "dgesdd:2048", "dgesdd:4096"),
         ):
             n = int(name.split(":")[1]) // self.divisor
-            evd: tuple[Argument, ...] = ("V", "L", n, a, n, values, *room)
-            bounds: tuple[Argument, ...] = (reals, reals, 1, n, reals)
-            found: tuple[Argument, ...] = (integers[-1:], values, u, n, vt)
-            arguments: dict[str, tuple[Argument, ...]] = {
-                "syevd": (*evd, *integer_room),
-                "heevd": (*evd, reals, reals.size, *integer_room),
-                "syevr": (*"VAL", n, a, n, *bounds, *found, *room, *integer_room),
-                "gesdd": ("S", n, n, a, n, values, u, n, vt, n, *room, integers, info),
+            evd: Arguments = ("V", "L", n, a, n, values, *work)
+            bounds: Arguments = (reals, reals, 1, n, reals)  # vl, vu, il, iu, abstol
+            found: Arguments = (integers[-1:], values, u, n, vt)  # m, w, z, ldz, isuppz
+            arguments: dict[str, Arguments] = {
+                "syevd": (*evd, *iwork, info),
+                "heevd": (*evd, reals, reals.size, *iwork, info),
+                "syevr": (*"VAL", n, a, n, *bounds, *found, *work, *iwork, info),
+                "gesdd": ("S", n, n, a, n, values, u, n, vt, n, *work, integers, info),
             }
+            # The matrix starts LARGEST doubles into `out`, which is twice as many floats.
             refills = 2 * LARGEST + n * n * (2 if name[0] == "z" else 1)
             self.add(name, *arguments[name[1:6]], refills=refills)
 
 
 def load(build: Path, scratch: Path) -> ctypes.CDLL:
-    """A library reads its variables at its first call."""
+    """Loads a build's library, with a private worker and a cache and report of its own.
+
+    A library reads the environment at its first call, so that call is made here, before the
+    variables change for the next build.
+    """
     os.environ["OFFBLAS_MODE"], os.environ["OFFBLAS_WORKER"] = "device", "private"
     os.environ["OFFBLAS_HOME"] = str(scratch)
     os.environ["OFFBLAS_REPORT"] = f"{scratch}.jsonl"
@@ -185,6 +214,7 @@ def load(build: Path, scratch: Path) -> ctypes.CDLL:
 
 
 def compare(options: argparse.Namespace) -> None:
+    """Prints, for each case, the first build's time and the other builds' ratios to it."""
     libraries = [
         load(build, options.scratch / str(i)) for i, build in enumerate(options.builds)
     ]
@@ -196,11 +226,14 @@ def compare(options: argparse.Namespace) -> None:
             results.append(cases.out[:32].copy().view(real_kind(name)))
         if not np.allclose(results, results[0], rtol=1e-3, atol=1e-2):
             raise ArithmeticError(f"{name}: the builds' results differ")
+        # A round has up to seven calls of each build, or as many as fit in 50 ms.
         calls = max(1, min(7, int(0.05 / run(libraries[0]))))
         times: list[list[float]] = [[] for _ in libraries]
         for turn in range(options.rounds):
+            # Alternate the order, so that no build always runs first.
             for i in range(len(libraries))[:: 1 if turn % 2 else -1]:
-                time.sleep(0.002)  # The last library's copy threads stop spinning.
+                # Let the previous library's copy threads stop spinning.
+                time.sleep(0.002)
                 seconds = (run(libraries[i]) for _ in range(calls))
                 times[i].append(statistics.median(seconds))
         first, *others = map(statistics.median, times)
@@ -224,7 +257,8 @@ def main() -> int:
     if options.scratch:
         compare(options)
         return 0
-    # The libraries write their reports when their process ends.
+    # A library writes its report only when its process ends. So run the comparison in a child,
+    # which --scratch marks, and then read the reports for faults and for calls that ran on the host.
     with tempfile.TemporaryDirectory(prefix="offblas-compare-") as scratch:
         command = [sys.executable, "-B", "-m", "figures.compare", "--scratch", scratch]
         status = subprocess.call(command + sys.argv[1:])

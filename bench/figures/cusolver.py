@@ -7,14 +7,17 @@ import time
 from importlib import import_module
 from typing import Any
 
+# Each case is timed this often, unless its calls add up to ENOUGH_SECONDS sooner.
 REPEATS = 5
+ENOUGH_SECONDS = 2
 
 
 def median_seconds(torch: Any, case: str) -> float:
-    """A case is as `offblas bench` has it, such as dgetrf:8192."""
+    """Times a case of `offblas bench`, such as dgetrf:8192, after one warm-up call."""
     routine, size = case.split(":")
     order = int(size.split("x")[0])
     kind = {"s": torch.float32, "d": torch.float64, "z": torch.complex128}[routine[0]]
+    # Transposing makes the matrix column-major, as cuSOLVER wants it.
     a = (torch.rand(order, order, dtype=kind, device="cuda") - 0.5).T
     if routine.endswith("potrf"):
         a.diagonal().add_(order)
@@ -27,7 +30,7 @@ def median_seconds(torch: Any, case: str) -> float:
         "gesdd": lambda a: torch.linalg.svd(a, driver="gesvd"),
     }[routine[1:]]
     times: list[float] = []
-    while len(times) < 2 or (len(times) <= REPEATS and sum(times) < 2):
+    while len(times) < 2 or (len(times) <= REPEATS and sum(times) < ENOUGH_SECONDS):
         torch.cuda.synchronize()
         start = time.perf_counter()
         factorise(a)

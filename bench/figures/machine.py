@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .runner import Runner
 
+# Runs in a process of its own, so that a missing OpenBLAS only leaves the version blank.
 PRINT_OPENBLAS = """
 import ctypes
 config = ctypes.CDLL("libopenblas.so.0").openblas_get_config
@@ -21,6 +22,7 @@ def cores() -> int:
 
 
 def hardware(runner: Runner) -> str:
+    """Describes the machine, as in "NVIDIA H200, with 16 cores of Intel Xeon Processor"."""
     outcome = runner.run([runner.offblas, "devices", "--json"])
     devices = json.loads(outcome.output or "[]")
     chosen = [device["name"] for device in devices if device["selected"]]

@@ -11,6 +11,7 @@ from .calls import random
 
 
 def time_products(size: int, count: int, begin: float = 0) -> list[float]:
+    """Times `count` products, the first not before the Unix time `begin`, and checks the last."""
     a, b, x = random(size, size), random(size, size, seed=1), random(size)
     time.sleep(max(0, begin - time.time()))
     times = []
@@ -27,8 +28,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("size", type=int)
     parser.add_argument("count", type=int)
-    parser.add_argument("--begin", type=float, default=0, help="not before this time")
-    parser.add_argument("--processes", type=int, help="each makes all the products")
+    parser.add_argument(
+        "--begin", type=float, default=0, help="wait for this Unix time"
+    )
+    parser.add_argument("--processes", type=int, help="run a pool of this size")
     options = parser.parse_args()
     if options.processes is None:
         print(json.dumps(time_products(options.size, options.count, options.begin)))

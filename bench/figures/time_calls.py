@@ -1,4 +1,4 @@
-"""Times calls of the suite in this process, and prints a line of JSON for each."""
+"""Times calls from calls.py in this process, and prints a line of JSON for each."""
 
 import argparse
 import json
@@ -13,7 +13,8 @@ from .calls import CALLS, Work
 from .results import Json
 
 MAX_CALLS = 12
-# Far above the rounding of double precision, and far below that of single.
+# The relative error allowed in a check: far above the rounding errors of double precision, and far
+# below those of single precision.
 TOLERANCE = 1e-9
 
 
@@ -22,14 +23,16 @@ def as_tuple(result: Any) -> tuple[Any, ...]:
 
 
 def ported(work: Work, quick: bool) -> Callable[..., Any]:
-    torch, port = import_module("torch"), work.port
+    """The call's PyTorch port as a function of NumPy arrays, so that its time includes the copies."""
+    torch = import_module("torch")
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    if port is None or (device == "cpu" and not quick):
-        raise ModuleNotFoundError("no port, or no CUDA in PyTorch")
+    if device == "cpu" and not quick:
+        raise ModuleNotFoundError("no CUDA in PyTorch")
 
     def run(*inputs: Any) -> Any:
         tensors = (torch.from_numpy(array).to(device) for array in inputs)
-        return tuple(each.cpu().numpy() for each in as_tuple(port(torch, *tensors)))
+        results = as_tuple(work.port(torch, *tensors))
+        return tuple(each.cpu().numpy() for each in results)
 
     return run
 
@@ -37,10 +40,11 @@ def ported(work: Work, quick: bool) -> Callable[..., Any]:
 def time_work(
     work: Work, run: Callable[..., Any], seconds: float, min_calls: int
 ) -> Json:
+    """Repeats `run` for about `seconds`, and checks the results of its first and last calls."""
     times: list[float] = []
     first_and_last: list[Any] = []
     while len(times) < min_calls or (sum(times) < seconds and len(times) < MAX_CALLS):
-        del first_and_last[1:]
+        del first_and_last[1:]  # Frees the previous result outside the timed span.
         start = time.perf_counter()
         first_and_last.append(run(*work.inputs))
         times.append(time.perf_counter() - start)
@@ -66,14 +70,13 @@ def main() -> None:
         call = CALLS[name]
         sizes = [size // 100 if options.quick else size for size in call.sizes]
         sizes[0] = options.order or sizes[0]
-        line: Json = {
-            "name": name,
-            "label": f"{call.label} {' × '.join(map(str, sizes))}",
-        }
+        label = f"{call.label} {' × '.join(map(str, sizes))}"
+        line: Json = {"name": name, "label": label}
         try:
             if not options.list:
                 if options.port:
-                    import_module("torch")  # Without it, making the inputs is a waste.
+                    # Find out that PyTorch is absent before making large inputs.
+                    import_module("torch")
                 work = call.prepare(*sizes)
                 run = ported(work, options.quick) if options.port else work.run
                 line |= time_work(work, run, options.seconds, options.min_calls)
