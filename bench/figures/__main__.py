@@ -1,17 +1,17 @@
-"""Measures every figure in the docs, and rewrites their tables and plot. It builds nothing."""
+"""Measures every figure in the docs, and rewrites their tables and plots. It builds nothing."""
 
 import argparse
 import contextlib
 import json
 import sys
-import tempfile
 import time
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from . import machine
 from .catalogue import FIGURES, TABLES
-from .documents import with_block
+from .markdown import replace_block
 from .results import Result
 from .runner import Runner
 
@@ -84,17 +84,21 @@ def load(path: Path, names: list[str]) -> Results:
 
 
 def fill_kernel_cache(runner: Runner) -> None:
-    # Not `offblas doctor`, which would also build for every other device.
+    """Builds the kernels by making small calls, so that no table's time includes compiling.
+
+    `offblas doctor` would build them too, but also for every device that is not in use.
+    """
     routines = runner.choose("sgemm dgemm cgemm zgemm sgetrf dgetrf zgetrf", "dgemm")
     cases = [f"{routine}:256" for routine in routines.split()]
     command = [runner.offblas, "bench", "--peers", "none", *cases]
     outcome = runner.run(command, {"OFFBLAS_MODE": "device"})
     log(f"kernel cache: {outcome.seconds:.0f} s")
     if outcome.status != 0:
-        log(outcome.failure()["error"])
+        log(outcome.failure())
 
 
 def measure(runner: Runner, names: list[str], path: Path | None) -> Results:
+    """Runs the named measurements, and saves all results so far to `path` after each."""
     hardware = machine.hardware(runner)
     log(hardware)
     results: Results = {}
@@ -117,21 +121,19 @@ def measure(runner: Runner, names: list[str], path: Path | None) -> Results:
 
 
 def rewrite(results: Results, quick: bool) -> list[str]:
-    """Prints and writes each figure whose tables are finished. Returns the failures."""
+    """Prints and writes each figure whose measurement finished. Returns the failures."""
     failures = []
     for figure in FIGURES:
-        sources = [results[name] for name in figure.tables if name in results]
-        if len(sources) < len(figure.tables) or any(
-            each.unfinished for each in sources
-        ):
+        result = results.get(figure.measurement)
+        if result is None or result.unfinished:
             continue
         path = ROOT / figure.path
         try:
-            text = figure.render(*sources)
+            text = figure.render(result)
             if figure.marker is not None:
                 print(f"{text}\n", flush=True)
-                text = with_block(path.read_text("utf-8"), figure.marker, text)
-            if not quick and not any(each.quick for each in sources):
+                text = replace_block(path.read_text("utf-8"), figure.marker, text)
+            if not quick and not result.quick:
                 path.write_text(text, "utf-8")
         except ModuleNotFoundError as error:
             log(f"{figure.path} is not redrawn: {error}")
@@ -140,32 +142,28 @@ def rewrite(results: Results, quick: bool) -> list[str]:
     return failures
 
 
+def measure_or_load(options: argparse.Namespace) -> Results:
+    if options.source:
+        return load(options.source, options.only)
+    # A worker that is still exiting may write to its cache while the folder is being removed.
+    with TemporaryDirectory(
+        prefix="offblas-figures-", ignore_cleanup_errors=True
+    ) as scratch:
+        build = options.build.resolve()
+        runner = Runner(build, Path(scratch), options.quick, options.limit)
+        return measure(runner, options.only, options.save)
+
+
 def main() -> int:
     options = parse_options()
     try:
-        if options.source:
-            results = load(options.source, options.only)
-        else:
-            with tempfile.TemporaryDirectory(
-                prefix="offblas-figures-", ignore_cleanup_errors=True
-            ) as scratch:
-                runner = Runner(
-                    options.build.resolve(), Path(scratch), options.quick, options.limit
-                )
-                results = measure(runner, options.only, options.save)
+        results = measure_or_load(options)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         log(f"figures: {error}")
         return 1
     failures = rewrite(results, options.quick)
-    log(
-        "Seconds: "
-        + ", ".join(f"{name} {result.seconds:.0f}" for name, result in results.items())
-    )
-    failures += [
-        f"{name}: {each}"
-        for name, result in results.items()
-        for each in result.failures()
-    ]
+    for name, result in results.items():
+        failures += [f"{name}: {failure}" for failure in result.failures()]
     for failure in failures:
         log(f"FAILED {failure}")
     return 1 if failures else 0

@@ -1,6 +1,6 @@
 """The table of GEMM's rounding errors."""
 
-from .markdown import cell, table
+from .markdown import column, table
 from .results import Result, Rows
 from .runner import Runner
 from .whole_calls import label
@@ -10,13 +10,16 @@ def measure(runner: Runner) -> Rows:
     yield from runner.bench_section("accuracy").items()
 
 
+def input_label(name: str) -> str:
+    """Turns "dgemm:64x64x64, exponents to 30" into "dgemm 64, wide"."""
+    case, _, wide_exponents = name.partition(",")
+    return label(case) + (", wide" if wide_exponents else "")
+
+
 def error_table(accuracy: Result) -> str:
-    rows = []
-    for name, errors in accuracy.rows.items():
-        case, _, wide = name.partition(",")
-        cells = (
-            cell(errors[each], "typical", digits=2)
-            for each in ("offblas", "portable", "OpenBLAS")
-        )
-        rows.append([label(case) + (", wide" if wide else ""), *cells])
-    return table(accuracy, ["Error", "offblas", "Portable kernel", "OpenBLAS"], rows)
+    columns = {
+        "offblas": column("offblas", "typical", digits=2),
+        "Portable kernel": column("portable", "typical", digits=2),
+        "OpenBLAS": column("OpenBLAS", "typical", digits=2),
+    }
+    return table(accuracy, "Error", columns, input_label)

@@ -3,20 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import (
-    accuracy,
-    emulation,
-    first_calls,
-    mpi,
-    placement,
-    plot,
-    suite,
-    whole_calls,
-)
-from .results import Rows
+from . import accuracy, emulation, first_calls, mpi, placement, plot, suite, whole_calls
+from .results import Result, Rows
 from .runner import Runner
 
-# The most important come first, since a slow machine may run out of time.
+# The measurements, by the names that --only takes. The most important come first, since a slow
+# machine may run out of time.
 TABLES: dict[str, Callable[[Runner], Rows]] = {
     "python": suite.measure,
     "short": first_calls.measure_short_programs,
@@ -37,40 +29,37 @@ TABLES: dict[str, Callable[[Runner], Rows]] = {
 
 @dataclass
 class Figure:
-    path: str
-    marker: str | None  # None for a whole file.
-    tables: list[str]
-    render: Callable[..., str]  # Takes the Result of each of those tables.
+    """A table or plot in the docs, and the measurement that it is drawn from."""
+
+    measurement: str  # A key of TABLES.
+    render: Callable[[Result], str]
+    # The NAME in the page's <!-- figures: NAME -->, or None if the figure is the whole file.
+    marker: str | None
+    path: str = "docs/benchmarks.md"
 
 
-BENCHMARKS = "docs/benchmarks.md"
 FIGURES = [
-    Figure("README.md", "headline", ["gemm"], whole_calls.headline_table),
-    Figure("docs/programs.svg", None, ["python"], plot.programs_plot),
-    Figure("README.md", "short", ["short"], first_calls.short_programs_table),
-    Figure("docs/speed.svg", None, ["gemm"], plot.speed_plot),
-    Figure(BENCHMARKS, "machine", ["gemm"], whole_calls.machine_table),
-    Figure(BENCHMARKS, "python", ["python"], suite.suite_table),
-    Figure(BENCHMARKS, "gemm", ["gemm"], whole_calls.gemm_table),
-    Figure(BENCHMARKS, "kernels", ["gemm"], whole_calls.kernel_table),
-    Figure(BENCHMARKS, "emulation", ["emulation"], emulation.emulation_table),
-    Figure(BENCHMARKS, "long", ["long"], emulation.long_call_table),
-    Figure(BENCHMARKS, "level3", ["level3"], whole_calls.level3_table),
+    Figure("gemm", whole_calls.headline_table, "headline", "README.md"),
+    Figure("python", plot.programs_plot, marker=None, path="docs/programs.svg"),
+    Figure("short", first_calls.short_programs_table, "short", "README.md"),
+    Figure("gemm", plot.speed_plot, marker=None, path="docs/speed.svg"),
+    Figure("gemm", whole_calls.machine_table, "machine"),
+    Figure("python", suite.suite_table, "python"),
+    Figure("gemm", whole_calls.gemm_table, "gemm"),
+    Figure("gemm", whole_calls.kernel_table, "kernels"),
+    Figure("emulation", emulation.emulation_table, "emulation"),
+    Figure("long", emulation.long_call_table, "long"),
+    Figure("level3", whole_calls.level3_table, "level3"),
+    Figure("factorisations", whole_calls.lapack_table, "factorisations"),
+    Figure("eigenvalues", whole_calls.lapack_table, "eigenvalues"),
+    Figure("gemv", whole_calls.gemv_table, "gemv"),
+    Figure("short", first_calls.short_programs_table, "short"),
+    Figure("fresh", first_calls.fresh_machine_table, "fresh"),
+    Figure("overhead", placement.overhead_table, "overhead"),
+    Figure("placement", placement.grid_table, "placement"),
+    Figure("accuracy", accuracy.error_table, "accuracy", "docs/accuracy.md"),
     Figure(
-        BENCHMARKS,
-        "factorisations",
-        ["factorisations"],
-        whole_calls.factorisation_table,
+        "factorisations", whole_calls.residual_table, "residuals", "docs/accuracy.md"
     ),
-    Figure(BENCHMARKS, "eigenvalues", ["eigenvalues"], whole_calls.factorisation_table),
-    Figure(BENCHMARKS, "gemv", ["gemv"], whole_calls.time_table),
-    Figure(BENCHMARKS, "short", ["short"], first_calls.short_programs_table),
-    Figure(BENCHMARKS, "fresh", ["fresh"], first_calls.fresh_machine_table),
-    Figure(BENCHMARKS, "overhead", ["overhead"], placement.overhead_table),
-    Figure(BENCHMARKS, "placement", ["placement"], placement.grid_table),
-    Figure("docs/accuracy.md", "accuracy", ["accuracy"], accuracy.error_table),
-    Figure(
-        "docs/accuracy.md", "residuals", ["factorisations"], whole_calls.residual_table
-    ),
-    Figure("docs/mpi.md", "mpi", ["mpi"], mpi.mpi_table),
+    Figure("mpi", mpi.mpi_table, "mpi", "docs/mpi.md"),
 ]

@@ -6,7 +6,7 @@ from pathlib import Path
 from .markdown import table
 from .results import Result, Rows
 from .runner import Runner
-from .whole_calls import by_case, label, tflops, times
+from .whole_calls import by_case, label, speedup_over, tflops
 
 CONSUMER_PROFILE = Path(__file__).parents[2] / "tuning_db/profiles/nvidia-sm89.json"
 
@@ -17,7 +17,8 @@ def measure(runner: Runner) -> Rows:
     rows = by_case(
         runner.bench(f"--peers cublas --on-device {cases}", variables)["on_device"]
     )
-    # On Hopper, also the form that the other NVIDIA GPUs have.
+    # Only Hopper has wgmma. There, also time the mma.sync kernel that other NVIDIA GPUs use, by
+    # installing a consumer card's profile as a site profile that matches every device.
     if any("wgmma" in row["offblas"].get("kernel", "") for row in rows.values()):
         site = runner.scratch / "consumer/offblas"
         site.mkdir(parents=True)
@@ -31,19 +32,20 @@ def measure(runner: Runner) -> Rows:
 
 
 def emulation_table(result: Result) -> str:
-    head = ["On the device, TFLOP/s", "Emulated", "By `mma.sync` alone", "cuBLAS"]
-    rows = (
-        [label(case), *tflops(row, ["offblas", "mma.sync", "cuBLAS"], "seconds")]
-        for case, row in result.rows.items()
-    )
-    return table(result, head, rows)
+    columns = {
+        "Emulated": tflops("offblas", "seconds"),
+        "By `mma.sync` alone": tflops("mma.sync", "seconds"),
+        "cuBLAS": tflops("cuBLAS", "seconds"),
+    }
+    return table(result, "On the device, TFLOP/s", columns, label)
 
 
 def measure_long_call(runner: Runner) -> Rows:
-    """Long enough to be emulated by default, even on a device with fast fp64."""
+    """Times a dgemm so long that offblas emulates it by default, even on a GPU with fast fp64."""
     case = runner.choose("dgemm:32768", "dgemm:64")
     found = runner.bench(f"--peers cublas --on-device {case} {case}")
     row = by_case(found["whole_calls"])[case]
+    # The table sets our whole call against cuBLAS's kernel alone, so both need the same key.
     resident = by_case(found["on_device"])[case]["cuBLAS"]
     if "seconds" in resident:
         resident = {"warm_seconds": resident["seconds"]}
@@ -51,9 +53,9 @@ def measure_long_call(runner: Runner) -> Rows:
 
 
 def long_call_table(result: Result) -> str:
-    head = ["TFLOP/s", "offblas, whole call", "cuBLAS, on the device", "Times cuBLAS"]
-    rows = (
-        [label(case), *tflops(row, ["offblas", "cuBLAS"]), times(row, "cuBLAS")]
-        for case, row in result.rows.items()
-    )
-    return table(result, head, rows)
+    columns = {
+        "offblas, whole call": tflops("offblas"),
+        "cuBLAS, on the device": tflops("cuBLAS"),
+        "Times cuBLAS": speedup_over("cuBLAS"),
+    }
+    return table(result, "TFLOP/s", columns, label)

@@ -5,8 +5,8 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,27 +17,51 @@ from .results import Json
 
 T = TypeVar("T")
 
+# Environment variables that one command gets on top of this process's own.
+Variables = dict[str, str]
+
+# A program and its arguments, which may be paths and numbers as well as strings.
+Command = Sequence[object]
+
+# How long a command that has overrun gets to exit after SIGTERM, before it is killed.
+GRACE_SECONDS = 3
+
 
 @dataclass
 class Outcome:
+    """How a command ended, with its standard output and its standard error (`messages`)."""
+
     status: int
     output: str
     messages: str
     seconds: float
 
-    def failure(self) -> Json:
+    def failure(self) -> str:
+        """Describes a failed command by its status and the end of what it printed."""
         last_words = (self.messages.strip() or self.output.strip())[-400:]
-        return {
-            "error": f"status {self.status} after {self.seconds:.0f} s: {last_words}"
-        }
+        return f"status {self.status} after {self.seconds:.0f} s: {last_words}"
 
 
-def signal_group(leader: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(leader, number)
+def python_command(module: str, *arguments: object) -> list[object]:
+    """The command that runs another module of this package in a fresh interpreter."""
+    return [sys.executable, "-B", "-m", f"figures.{module}", *arguments]
+
+
+def wait_or_end(process: subprocess.Popen[bytes], seconds: float) -> int:
+    """Returns a process's exit status, after ending its whole group if it overruns or on Ctrl-C."""
+    for patience, number in (seconds, signal.SIGTERM), (GRACE_SECONDS, signal.SIGKILL):
+        try:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return process.wait(patience)
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, number)
+    return process.wait()
 
 
 class Runner:
+    """Runs commands against one build of offblas, until `limit` seconds have passed in all."""
+
     def __init__(self, build: Path, scratch: Path, quick: bool, limit: float) -> None:
         self.build = build
         self.scratch = scratch
@@ -50,13 +74,13 @@ class Runner:
         self._command_limit = limit / 4
 
     def choose(self, full: T, quick: T) -> T:
+        """Picks the sizes or cases for this run: the tiny ones under --quick."""
         return quick if self.quick else full
 
-    def run(
-        self, command: Sequence[object], variables: dict[str, str] | None = None
-    ) -> Outcome:
+    def run(self, command: Command, variables: Variables | None = None) -> Outcome:
+        """Runs a command to its end, or to its time limit. A failed command is not an exception."""
         limit = min(self._command_limit, self._time_left())
-        # Files, because a worker that outlives its program would hold a pipe open.
+        # Capture into files, because a worker that outlives its program would hold a pipe open.
         with (
             tempfile.TemporaryFile("w+") as output,
             tempfile.TemporaryFile("w+", errors="replace") as messages,
@@ -70,53 +94,34 @@ class Runner:
                 stderr=messages,
                 start_new_session=True,
             )
-            # Timers, because wait(timeout) polls, which would coarsen the process's time.
-            timers = [
-                threading.Timer(limit + grace, signal_group, (process.pid, number))
-                for grace, number in ((0, signal.SIGTERM), (3, signal.SIGKILL))
-            ]
-            try:
-                for timer in timers:
-                    timer.start()
-                status = process.wait()
-                seconds = time.perf_counter() - start
-            finally:
-                for timer in timers:
-                    timer.cancel()
-                if process.poll() is None:
-                    signal_group(process.pid, signal.SIGTERM)
+            status = wait_or_end(process, limit)
+            seconds = time.perf_counter() - start
             if status != 0:
-                self._time_left()
+                self._time_left()  # Raises if the overall limit is what ended the command.
             output.seek(0)
             messages.seek(0)
             return Outcome(status, output.read(), messages.read(), seconds)
 
-    def output(
-        self, command: Sequence[object], variables: dict[str, str] | None = None
-    ) -> str:
+    def output(self, command: Command, variables: Variables | None = None) -> str:
+        """A command's standard output. Raises if the command fails, or if offblas warns."""
         outcome = self.run(command, variables)
         if outcome.status != 0 or "offblas: " in outcome.messages:
-            raise RuntimeError(outcome.failure()["error"])
+            raise RuntimeError(outcome.failure())
         return outcome.output
 
-    def stop_workers(self, variables: dict[str, str] | None = None) -> None:
+    def stop_workers(self, variables: Variables | None = None) -> None:
         self.output([self.offblas, "stop"], variables)
 
-    def bench(self, arguments: str, variables: dict[str, str] | None = None) -> Json:
-        """The JSON of `offblas bench`, which also holds the errors of single contenders."""
-        outcome = self.run(
-            [self.offblas, "bench", "--json", *arguments.split()], variables
-        )
+    def bench(self, arguments: str, variables: Variables | None = None) -> Json:
+        """The JSON of `offblas bench`. A contender's failure is an entry in it, not an exception."""
+        command = [self.offblas, "bench", "--json", *arguments.split()]
+        outcome = self.run(command, variables)
         try:
             return dict(json.loads(outcome.output))
         except ValueError:
-            raise RuntimeError(
-                f"offblas bench {arguments}: {outcome.failure()['error']}"
-            ) from None
+            raise RuntimeError(f"bench {arguments}: {outcome.failure()}") from None
 
-    def bench_section(
-        self, name: str, arguments: str = "", variables: dict[str, str] | None = None
-    ) -> Json:
+    def bench_section(self, name: str, arguments: str = "", **variables: str) -> Json:
         """The result of `offblas bench --NAME`, which succeeds or fails as a whole."""
         section: Json = self.bench(f"--{name} {arguments}", variables)[name]
         if cause := section.get("error") or section.get("absent"):
@@ -124,6 +129,7 @@ class Runner:
         return section
 
     def _time_left(self) -> float:
+        """The seconds until the overall limit. Raises TimeoutError once it has passed."""
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError("out of time; raise --limit")

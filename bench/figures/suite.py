@@ -1,13 +1,13 @@
-"""The tables of the suite in calls.py: without offblas, with it, and ported to PyTorch."""
+"""The table of the calls in calls.py: without offblas, with it, and ported to PyTorch."""
 
 import json
-import sys
 from importlib import metadata, util
 
-from .markdown import cell, ratio, table
+from .markdown import column, ratio, table
 from .results import Json, Result, Rows
-from .runner import Runner
+from .runner import Runner, python_command
 
+# The packages whose versions the table states, by their names on PyPI and in prose.
 PACKAGES = {
     "numpy": "NumPy",
     "scipy": "SciPy",
@@ -17,63 +17,45 @@ PACKAGES = {
 
 
 def time_calls(
-    runner: Runner,
-    names: list[str],
-    options: str,
-    variables: dict[str, str] | None = None,
+    runner: Runner, names: list[str], options: str, **variables: str
 ) -> Json:
-    """Runs one process, and returns its line for each call."""
-    command = [
-        sys.executable,
-        "-B",
-        "-m",
-        "figures.time_calls",
-        *names,
-        *options.split(),
-    ]
+    """Runs time_calls.py in one process, and returns its line of JSON for each call, by name."""
+    command = python_command("time_calls", *names, *options.split())
     outcome = runner.run(command + runner.choose([], ["--quick"]), variables)
-    lines = (
-        json.loads(line) for line in outcome.output.splitlines() if line.startswith("{")
-    )
-    found = {line["name"]: line for line in lines}
+    lines = (line for line in outcome.output.splitlines() if line.startswith("{"))
+    found = {line["name"]: line for line in map(json.loads, lines)}
     if outcome.status != 0:
         if not names:
-            raise RuntimeError(outcome.failure()["error"])
-        # A process that dies after its last line has failed too.
+            raise RuntimeError(outcome.failure())
+        # Blame the calls that printed no line, or the last call if the process died after it.
         lost = [name for name in names if name not in found] or names[-1:]
-        found |= dict.fromkeys(lost, outcome.failure())
+        found |= {name: {"error": outcome.failure()} for name in lost}
     return found
 
 
 def time_with_offblas(runner: Runner, name: str) -> Json:
+    """Times a call under the preload, and adds its faults and the routines that used the device."""
     report = runner.scratch / f"{name}.jsonl"
     report.touch()
     variables = runner.preload | {"OFFBLAS_REPORT": str(report)}
     # At least two calls, since the first includes the device's start.
-    times: Json = time_calls(runner, [name], "--seconds 3 --min-calls 2", variables)[
-        name
-    ]
+    found = time_calls(runner, [name], "--seconds 3 --min-calls 2", **variables)
     runner.stop_workers()
-    processes = [json.loads(line) for line in report.read_text().splitlines()]
-    times["faults"] = sum(process["faults"] for process in processes)
-    times["on_device"] = sorted(
-        {
-            routine
-            for process in processes
-            for routine, counts in process["routines"].items()
-            if counts["device_calls"]
-        }
-    )
-    return times
+    faults, on_device = 0, set[str]()
+    for process in map(json.loads, report.read_text().splitlines()):
+        faults += process["faults"]
+        routines = process["routines"]
+        on_device |= {each for each in routines if routines[each]["device_calls"]}
+    return {**found[name], "faults": faults, "on_device": sorted(on_device)}
 
 
 def versions() -> list[str]:
-    found = []
-    for package, name in PACKAGES.items():
-        for distribution in metadata.distributions(name=package):
-            found.append(f"{name} {distribution.version}")
-            break
-    return found
+    """The name and version of each package that is installed, as in "NumPy 2.5.2"."""
+    return [
+        f"{name} {metadata.version(package)}"
+        for package, name in PACKAGES.items()
+        if any(metadata.distributions(name=package))
+    ]
 
 
 def measure(runner: Runner) -> Rows:
@@ -84,39 +66,21 @@ def measure(runner: Runner) -> Rows:
     # One process for all ports, because PyTorch takes seconds to start.
     ports = time_calls(runner, list(calls), "--port --seconds 0.7 --min-calls 2")
     for name, call in calls.items():
-        without = time_calls(runner, [name], "--seconds 2 --min-calls 1")[name]
-        yield (
-            name,
-            {
-                "label": call["label"],
-                "without": without,
-                "with": time_with_offblas(runner, name),
-                "port": ports[name],
-            },
-        )
+        row = {"label": call["label"], "port": ports[name]}
+        row["without"] = time_calls(runner, [name], "--seconds 2 --min-calls 1")[name]
+        row["with"] = time_with_offblas(runner, name)
+        yield name, row
 
 
 def suite_table(suite: Result) -> str:
-    head = [
-        "Call, in seconds",
-        "Without",
-        "With, first call",
-        "With, best",
-        "Times as fast",
-        "PyTorch port",
-        "On the device",
-    ]
-    rows = (
-        [
-            row["label"],
-            cell(row["without"], "best"),
-            cell(row["with"], "first"),
-            cell(row["with"], "best"),
-            ratio(row["without"], row["with"], "best"),
-            cell(row["port"], "best"),
-            ", ".join(row["with"]["on_device"]),
-        ]
-        for name, row in suite.rows.items()
-        if name != "versions"
-    )
-    return f"{table(suite, head, rows)}\nPackages: {', '.join(suite.rows.get('versions', ['none']))}."
+    columns = {
+        "Without": column("without", "best"),
+        "With, first call": column("with", "first"),
+        "With, best": column("with", "best"),
+        "Times as fast": ratio("without", "with", "best"),
+        "PyTorch port": column("port", "best"),
+        "On the device": lambda row: ", ".join(row["with"]["on_device"]),
+    }
+    calls = {row["label"]: row for key, row in suite.rows.items() if key != "versions"}
+    text = table(suite.with_rows(calls), "Call, in seconds", columns)
+    return f"{text}\nPackages: {', '.join(suite.rows.get('versions', ['none']))}."

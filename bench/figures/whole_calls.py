@@ -2,33 +2,31 @@
 
 import json
 import re
-import sys
-from collections.abc import Sequence
 
 from . import machine
-from .markdown import blank, cell, number, ratio, table
+from .markdown import Column, cell, column, number, ratio, table, text_table
 from .results import Json, Result, Rows
-from .runner import Runner
+from .runner import Runner, python_command
 
 PLOTTED_SIZES = (256, 512, 1024, 2048, 4096, 8192)
 FACTORISATIONS = ("getrf", "potrf", "geqrf")
 
 
 def by_case(entries: list[Json]) -> Json:
+    """Turns a list from `offblas bench --json` into rows: each case's flops and contenders."""
     return {
         entry["case"]: {"flops": entry["flops"], **entry["contenders"]}
         for entry in entries
     }
 
 
-def time_cases(
-    runner: Runner, arguments: str, variables: dict[str, str] | None = None
-) -> Rows:
-    yield from by_case(runner.bench(arguments, variables)["whole_calls"]).items()
+def time_cases(runner: Runner, arguments: str, **variables: str) -> Json:
+    """The rows of the whole calls that `offblas bench ARGUMENTS` times."""
+    return by_case(runner.bench(arguments, variables)["whole_calls"])
 
 
 def measure_gemm(runner: Runner) -> Rows:
-    # A run gives a limit only to the precisions that it times on the device.
+    # The Limit column needs a kernel's rate, so each precision is also timed --on-device.
     squares = " ".join(f"dgemm:{size}" for size in PLOTTED_SIZES)
     double = runner.bench(
         "--peers openblas,nvblas,cublas --nvblas-tiles 4096,8192 --on-device "
@@ -39,7 +37,7 @@ def measure_gemm(runner: Runner) -> Rows:
     )
     yield "machine", double["machine"] | {"openblas": machine.openblas_version(runner)}
     yield "double", by_case(double["whole_calls"])
-    # OpenBLAS would take minutes over these.
+    # OpenBLAS is left out of the largest products, since it would take minutes.
     large = runner.bench(
         "--peers nvblas,cublas --nvblas-tiles 8192 --on-device "
         + runner.choose(
@@ -53,18 +51,15 @@ def measure_gemm(runner: Runner) -> Rows:
 
 def measure_level3(runner: Runner) -> Rows:
     size = runner.choose(8192, 64)
-    yield from time_cases(
-        runner,
-        f"--peers nvblas --nvblas-tiles 4096 dsyrk:{size} dsymm:{size} dtrsm:{size}",
-    )
-    yield from time_cases(
-        runner,
-        "--peers openblas " + runner.choose("dgemm:512:count=200", "dgemm:16:count=4"),
-    )
+    cases = f"dsyrk:{size} dsymm:{size} dtrsm:{size}"
+    yield from time_cases(runner, f"--peers nvblas --nvblas-tiles 4096 {cases}").items()
+    batch = runner.choose("dgemm:512:count=200", "dgemm:16:count=4")
+    yield from time_cases(runner, f"--peers openblas {batch}").items()
 
 
 def beside_cusolver(runner: Runner, rows: Json) -> Rows:
-    peer = [sys.executable, "-B", "-m", "figures.cusolver", *rows]
+    """Adds cuSOLVER's time to each row, if PyTorch can reach a CUDA device."""
+    peer = python_command("cusolver", *rows)
     for case, seconds in json.loads(runner.output(peer)).items():
         rows[case]["cuSOLVER"] = {"warm_seconds": seconds}
     yield from rows.items()
@@ -74,8 +69,8 @@ def measure_eigenvalues(runner: Runner) -> Rows:
     cases = runner.choose(
         "dsyevd:2048 ssyevd:8192 zheevd:4096 dgesdd:2048", "dsyevd:64"
     )
-    rows = dict(time_cases(runner, f"--peers openblas {cases}"))
-    # The suite of NumPy's calls has the host's times for these.
+    rows = time_cases(runner, f"--peers openblas {cases}")
+    # OpenBLAS is slow at these sizes, and the table of NumPy calls already has its times.
     large = runner.choose("dsyevd:8192 dgesdd:4096", "dgesdd:64")
     rows |= time_cases(runner, f"--peers none {large}")
     yield from beside_cusolver(runner, rows)
@@ -88,23 +83,22 @@ def measure_factorisations(runner: Runner) -> Rows:
         for name in FACTORISATIONS
         for precision, size in shapes
     )
-    rows = dict(time_cases(runner, f"--peers openblas {cases}"))
-    # OpenBLAS would take half a minute over these.
+    rows = time_cases(runner, f"--peers openblas {cases}")
+    # OpenBLAS is left out at the largest order, since it would take half a minute.
     order = runner.choose(16384, 512)
     largest = f"--peers none dgetrf:{order} dpotrf:{order}"
     rows |= time_cases(runner, largest)
     yield from beside_cusolver(runner, rows)
-    third = {"OFFBLAS_DEVICE_MEMORY": str(order * order * 8 // 3)}
-    for case, row in time_cases(runner, largest, third):
+    # Repeat the largest cases with device memory for only a third of the matrix's 8-byte elements.
+    third = str(order * order * 8 // 3)
+    for case, row in time_cases(runner, largest, OFFBLAS_DEVICE_MEMORY=third).items():
         yield f"{case}:in a third of its memory", row
 
 
 def measure_gemv(runner: Runner) -> Rows:
-    yield from time_cases(
-        runner,
-        f"--peers openblas dgemv:{runner.choose(8192, 64)}",
-        {"OFFBLAS_MODE": "device"},
-    )
+    # Left to itself, offblas keeps gemv on the host.
+    arguments = f"--peers openblas dgemv:{runner.choose(8192, 64)}"
+    yield from time_cases(runner, arguments, OFFBLAS_MODE="device").items()
 
 
 def label(case: str) -> str:
@@ -118,141 +112,107 @@ def label(case: str) -> str:
     return ", ".join([f"{routine} {size}", *words])
 
 
-def tflops(row: Json, names: Sequence[str], key: str = "warm_seconds") -> list[str]:
-    contenders = (row.get(name, {}) for name in names)
-    return [
-        number(row["flops"] / each[key] / 1e12) if key in each else blank(each)
-        for each in contenders
-    ]
+def tflops(contender: str, key: str = "warm_seconds") -> Column:
+    """A column that shows a contender's speed in TFLOP/s, from its time under `key`."""
+
+    def text(row: Json) -> str:
+        figures = row.get(contender, {})
+        if key not in figures:
+            return cell(figures, key)  # Blank, or "failed".
+        return number(row["flops"] / figures[key] / 1e12)
+
+    return text
 
 
-def times(row: Json, peer: str) -> str:
-    return ratio(row.get(peer, {}), row["offblas"], "warm_seconds")
+def milliseconds(contender: str) -> Column:
+    return column(contender, "warm_seconds", scale=1e3)
 
 
-def products(gemm: Result) -> Json:
-    """The square dgemms by size, and then the rest."""
+def speedup_over(peer: str) -> Column:
+    """A column that shows how many times as fast as a peer offblas is."""
+    return ratio(peer, "offblas", "warm_seconds")
+
+
+def whole_products(gemm: Result) -> Json:
+    """The rows of all whole GEMM calls, with the square dgemms first."""
     rows = gemm.rows["double"] | gemm.rows["large"]
-    return dict(
-        sorted(rows.items(), key=lambda row: not re.fullmatch(r"dgemm:\d+", row[0]))
-    )
+    squares = {case: rows[case] for case in rows if re.fullmatch(r"dgemm:\d+", case)}
+    return squares | dict(rows)
 
 
 def machine_table(gemm: Result) -> str:
     facts = gemm.rows["machine"]
     head = ["Driver", "OpenBLAS", "Link up, GB/s", "Link down, GB/s", "`memcpy`, GB/s"]
-    rates = (cell(facts, key, 1e-9, 2) for key in ("up", "down", "memcpy"))
-    return table(gemm, head, [[facts.get("driver", ""), facts["openblas"], *rates]])
+    rates = (cell(facts, key, scale=1e-9, digits=2) for key in ("up", "down", "memcpy"))
+    cells = [facts.get("driver", ""), facts["openblas"], *rates]
+    return text_table(gemm, head, [cells])
 
 
 def gemm_table(gemm: Result) -> str:
-    head = [
-        "Whole call, TFLOP/s",
-        "offblas",
-        "NVBLAS",
-        "OpenBLAS",
-        "Limit",
-        "Times NVBLAS",
-        "Host memory, MiB",
-    ]
-    rows = (
-        [
-            label(case),
-            *tflops(row, ["offblas", "NVBLAS", "OpenBLAS", "limit"]),
-            times(row, "NVBLAS"),
-            cell(row["offblas"], "extra_host_mib", digits=1),
-        ]
-        for case, row in products(gemm).items()
-    )
-    return table(gemm, head, rows)
+    columns = {
+        "offblas": tflops("offblas"),
+        "NVBLAS": tflops("NVBLAS"),
+        "OpenBLAS": tflops("OpenBLAS"),
+        "Limit": tflops("limit"),
+        "Times NVBLAS": speedup_over("NVBLAS"),
+        "Host memory, MiB": column("offblas", "extra_host_mib", digits=1),
+    }
+    products = gemm.with_rows(whole_products(gemm))
+    return table(products, "Whole call, TFLOP/s", columns, label)
 
 
 def kernel_table(gemm: Result) -> str:
-    head = [
-        "On the device, TFLOP/s",
-        "offblas, packing included",
-        "Portable kernel",
-        "cuBLAS",
-    ]
-    rows = (
-        [label(case), *tflops(row, ["offblas", "portable", "cuBLAS"], "seconds")]
-        for case, row in gemm.rows["kernels"].items()
-    )
-    return table(gemm, head, rows)
+    columns = {
+        "offblas, packing included": tflops("offblas", "seconds"),
+        "Portable kernel": tflops("portable", "seconds"),
+        "cuBLAS": tflops("cuBLAS", "seconds"),
+    }
+    kernels = gemm.with_rows(gemm.rows["kernels"])
+    return table(kernels, "On the device, TFLOP/s", columns, label)
 
 
 def level3_table(level3: Result) -> str:
-    head = [
-        "Whole call, TFLOP/s",
-        "offblas",
-        "NVBLAS",
-        "A loop over OpenBLAS",
-        "Times the peer",
-    ]
-    rows = (
-        [
-            label(case),
-            *tflops(row, ["offblas", "NVBLAS", "OpenBLAS"]),
-            times(row, "NVBLAS") or times(row, "OpenBLAS"),
-        ]
-        for case, row in level3.rows.items()
-    )
-    return table(level3, head, rows)
+    # Each case has one peer: OpenBLAS for the batch, which NVBLAS lacks, and NVBLAS for the rest.
+    over_nvblas, over_openblas = speedup_over("NVBLAS"), speedup_over("OpenBLAS")
+    columns = {
+        "offblas": tflops("offblas"),
+        "NVBLAS": tflops("NVBLAS"),
+        "A loop over OpenBLAS": tflops("OpenBLAS"),
+        "Times the peer": lambda row: over_nvblas(row) or over_openblas(row),
+    }
+    return table(level3, "Whole call, TFLOP/s", columns, label)
 
 
-def time_table(result: Result) -> str:
-    head = ["Whole call", "offblas, ms", "OpenBLAS, ms", "Times OpenBLAS"]
-    rows = (
-        [
-            label(case),
-            *(cell(row[name], "warm_seconds", 1e3) for name in ("offblas", "OpenBLAS")),
-            times(row, "OpenBLAS"),
-        ]
-        for case, row in result.rows.items()
-    )
-    return table(result, head, rows)
+def gemv_table(gemv: Result) -> str:
+    columns = {
+        "offblas, ms": milliseconds("offblas"),
+        "OpenBLAS, ms": milliseconds("OpenBLAS"),
+        "Times OpenBLAS": speedup_over("OpenBLAS"),
+    }
+    return table(gemv, "Whole call", columns, label)
 
 
-def factorisation_table(result: Result) -> str:
-    contenders = ("offblas", "OpenBLAS", "cuSOLVER")
-    head = [
-        "Time in ms",
-        "offblas",
-        "OpenBLAS",
-        "cuSOLVER, without copies",
-        "Times OpenBLAS",
-    ]
-    rows = (
-        [
-            label(case),
-            *(cell(row.get(name, {}), "warm_seconds", 1e3) for name in contenders),
-            times(row, "OpenBLAS"),
-        ]
-        for case, row in result.rows.items()
-    )
-    return table(result, head, rows)
+def lapack_table(result: Result) -> str:
+    columns = {
+        "offblas": milliseconds("offblas"),
+        "OpenBLAS": milliseconds("OpenBLAS"),
+        "cuSOLVER, without copies": milliseconds("cuSOLVER"),
+        "Times OpenBLAS": speedup_over("OpenBLAS"),
+    }
+    return table(result, "Time in ms", columns, label)
 
 
 def residual_table(factorisations: Result) -> str:
-    rows = (
-        [
-            label(case),
-            *(
-                cell(row.get(name, {}), "residual", digits=2)
-                for name in ("offblas", "OpenBLAS")
-            ),
-        ]
-        for case, row in factorisations.rows.items()
-    )
-    return table(factorisations, ["Residual", "offblas", "OpenBLAS"], rows)
+    contenders = ("offblas", "OpenBLAS")
+    columns = {name: column(name, "residual", digits=2) for name in contenders}
+    return table(factorisations, "Residual", columns, label)
 
 
 def headline_table(gemm: Result) -> str:
-    measured = products(gemm)
-    shown = ["dgemm:2048", "dgemm:4096", "dgemm:8192", "sgemm:16384"]
-    peers = ["offblas", "NVBLAS", "OpenBLAS"]
-    rows = (
-        [label(case), *tflops(measured[case], peers)]
-        for case in (measured if gemm.quick else shown)
-    )
-    return table(gemm, ["Call", *peers], rows)
+    """The README's excerpt of the GEMM table. A quick run lacks its cases, and shows all rows."""
+    rows = whole_products(gemm)
+    if not gemm.quick:
+        shown = ("dgemm:2048", "dgemm:4096", "dgemm:8192", "sgemm:16384")
+        rows = {case: rows[case] for case in shown}
+    columns = {name: tflops(name) for name in ("offblas", "NVBLAS", "OpenBLAS")}
+    return table(gemm.with_rows(rows), "Call", columns, label)
