@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "offload/verify/rounding.hpp"
 #include "problem/elements.hpp"
 #include "workload/parallel.hpp"
 
@@ -22,11 +23,11 @@ void spread_exponents(const Problem& problem, int range) {
 RoundingError rounding_error(const Problem& solved) {
   using Exact = std::complex<long double>;
   constexpr Index kSamples = 512;
-  const double unit = is_double(solved.precision()) ? 0x1p-53 : 0x1p-24;
   std::vector<double> errors(kSamples);
   with_element_type(solved.precision(), [&]<class Element>(Element) {
-    in_parallel(kSamples, 1, [&](Range samples) {
+    in_parallel(kSamples, /*min_part=*/1, [&](Range samples) {
       for (Index sample = samples.begin; sample < samples.end; ++sample) {
+        // Multiplying by primes scatters the samples over the matrix.
         const Index row = sample * 7919 % solved.m(), col = sample * 7907 / 3 % solved.n();
         Exact sum = 0;
         long double magnitude = 0;
@@ -36,9 +37,8 @@ RoundingError rounding_error(const Problem& solved) {
           sum += term;
           magnitude += std::sqrt(std::norm(term));
         }
-        errors[sample] = static_cast<double>(
-                             std::abs(Exact(load<Element>(solved.c, row, col)) - sum) / magnitude) /
-                         unit;
+        const long double error = std::abs(Exact(load<Element>(solved.c, row, col)) - sum);
+        errors[sample] = static_cast<double>(error / magnitude) / unit_roundoff(solved.precision());
       }
     });
   });

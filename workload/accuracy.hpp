@@ -4,17 +4,19 @@
 
 namespace offblas {
 
-// For plain column-major products.
+// The rounding errors of GEMM. Both functions take a column-major product C = A * B, without
+// transposes or scaling.
 
-// Scales each element of both operands by its own power of two, from 2^-range to 2^range.
+// Scales each element of A and B by its own random power of two, from 2^-range to 2^range.
 void spread_exponents(const Problem& problem, int range);
 
-// In unit roundoffs, relative to the sum of the magnitudes of an element's terms.
+// The errors of the elements of C, in unit roundoffs of the matching elements of |A| * |B|.
 struct RoundingError {
-  double typical = 0, largest = 0;  // The first is the root mean square.
+  double typical = 0;  // The root mean square.
+  double largest = 0;
 };
 
-// Of a few hundred elements of the result, against sums in long double.
+// Compares a sample of the elements of C with the same sums taken in long double.
 RoundingError rounding_error(const Problem& solved);
 
 }  // namespace offblas

@@ -13,12 +13,14 @@
 namespace offblas {
 namespace {
 
+// The arguments of a family of routines.
 struct Syntax {
-  const char* signature;
+  const char* signature;  // See Case::signature.
   const char* default_flags;
-  const char* allowed_flags;
+  const char* allowed_flags;  // A regular expression.
 };
 
+// The families of BLAS routines and factorisations. The spectral ones are in spectral_call.cpp.
 const std::map<std::string, Syntax>& families() {
   static const std::map<std::string, Syntax> table{{"gemm", {"01mnk@AB#C", "NN", "[NTC][NTC]"}},
                                                    {"gemv", {"0mn@Ax#y", "N", "[NTC]"}},
@@ -36,7 +38,8 @@ const std::map<std::string, Syntax>& families() {
   return table;
 }
 
-MatrixView apply(char op, const MatrixView& view) {
+// BLAS's op(A), for the flag N, T or C.
+MatrixView apply_op(char op, const MatrixView& view) {
   if (op == 'N') return view;
   return op == 'T' ? view.transposed() : view.transposed().conjugate();
 }
@@ -49,18 +52,20 @@ std::string_view Case::signature() const { return families().at(family).signatur
 
 std::array<std::array<Index, 2>, 3> Case::dimensions() const {
   using Size = std::array<Index, 2>;
-  const auto before = [](char op, Index rows, Index cols) {
+  // The size of a matrix in memory, given its size after `op`.
+  const auto stored_size = [](char op, Index rows, Index cols) {
     return op == 'N' ? Size{rows, cols} : Size{cols, rows};
   };
   const auto [m, n, k] = sizes;
   if (is_factorisation()) return {Size{}, Size{}, Size{m, n}};
-  if (family == "gemm") return {before(flags[0], m, k), before(flags[1], k, n), Size{m, n}};
+  if (family == "gemm")
+    return {stored_size(flags[0], m, k), stored_size(flags[1], k, n), Size{m, n}};
   if (family == "gemv") {
-    const auto [rows, cols] = before(flags[0], m, n);
+    const auto [rows, cols] = stored_size(flags[0], m, n);
     return {Size{m, n}, Size{cols, 1}, Size{rows, 1}};
   }
   if (family.ends_with('k')) {
-    const Size operand = before(flags[1], m, n);
+    const Size operand = stored_size(flags[1], m, n);
     return {operand, family.ends_with("2k") ? operand : Size{}, Size{m, m}};
   }
   const Index order = flags[0] == 'L' ? m : n;
@@ -75,33 +80,33 @@ Problem Case::problem(const std::array<void*, 3>& addresses) const {
                          : col_major(precision, addresses[i], rows, cols, rows);
   }
   auto& [a, b, c] = views;
-  if (family == "gemm") return {1, beta, apply(flags[0], a), apply(flags[1], b), c};
-  if (family == "gemv") return {1, beta, apply(flags[0], a), b, c};
-  const Structure mirrored = family.starts_with("he") ? Structure::hermitian : Structure::symmetric;
-  if (family.ends_with('k')) {
+  const auto product = [&](const MatrixView& left, const MatrixView& right) {
+    return Problem{.alpha = 1, .beta = beta, .a = left, .b = right, .c = views[2]};
+  };
+  if (family == "gemm") return product(apply_op(flags[0], a), apply_op(flags[1], b));
+  if (family == "gemv") return product(apply_op(flags[0], a), b);
+  const bool is_hermitian = family.starts_with("he");
+  const Structure mirrored = is_hermitian ? Structure::hermitian : Structure::symmetric;
+  if (family.ends_with('k')) {  // syrk, herk, syr2k and her2k, whose flags are uplo and trans.
     c.shape = {mirrored, flags[0] == 'L'};
     const bool is_rank_2k = family.ends_with("2k");
-    return {
-        1,
-        beta,
-        apply(flags[1], a),
-        apply(mirrored == Structure::hermitian ? 'C' : 'T', apply(flags[1], is_rank_2k ? b : a)),
-        c,
-        is_rank_2k ? Operation::product_and_mirror : Operation::product};
+    const MatrixView right = apply_op(flags[1], is_rank_2k ? b : a);
+    Problem update = product(apply_op(flags[1], a), apply_op(is_hermitian ? 'C' : 'T', right));
+    if (is_rank_2k) update.operation = Operation::product_and_mirror;
+    return update;
   }
+  // symm, hemm, trmm and trsm, whose flags begin with side and uplo.
   const bool is_left = flags[0] == 'L';
   a.shape = {family.starts_with("tr") ? Structure::triangular : mirrored, flags[1] == 'L'};
-  if (!family.starts_with("tr")) return {1, beta, is_left ? a : b, is_left ? b : a, c};
-  const char turn = is_left ? 'N' : 'T';
-  return {1,
-          0,
-          apply(turn, apply(flags[2], a)),
-          apply(turn, c),
-          apply(turn, c),
-          family == "trsm" ? Operation::triangular_solve : Operation::triangular_multiply};
+  if (!family.starts_with("tr")) return is_left ? product(a, b) : product(b, a);
+  // A Problem's triangle is always on the left, so a right-sided call is transposed as a whole.
+  const char to_left = is_left ? 'N' : 'T';
+  return in_place(family == "trsm" ? Operation::triangular_solve : Operation::triangular_multiply,
+                  /*alpha=*/1, apply_op(to_left, apply_op(flags[2], a)), apply_op(to_left, c));
 }
 
 Problem Case::outline() const {
+  // The addresses are never read, but must differ, lest the operands be taken for one matrix.
   static std::array<std::byte, 3> distinct;
   Problem whole = problem({&distinct[0], &distinct[1], &distinct[2]});
   whole.count = count;
@@ -135,6 +140,7 @@ double Case::upload_bytes() const {
   if (is_spectral()) return task()->work().front().bytes;
   if (is_factorisation()) return download_bytes();
   const Problem item = outline();
+  // In syrk and herk, B is A again, which travels only once.
   const double b_bytes = family.ends_with("rk") ? 0 : item.b.stored_bytes();
   return static_cast<double>(count) * (item.a.stored_bytes() + b_bytes) +
          (beta != 0 ? download_bytes() : 0);
@@ -163,11 +169,15 @@ Case parse_case(const std::string& text) {
   static const std::regex form(R"(([sdcz])(\w+):)" + size + "(?:x" + size + ")?(?:x" + size +
                                R"()?(?::([A-Z]+))?(:row)?(?::beta=(-?\d+(?:\.\d+)?))?(?::count=)" +
                                size + ")?");
+  // The groups: 1 precision, 2 family, 3 to 5 sizes, 6 flags, 7 row, 8 beta, 9 count.
   std::smatch part;
   require(std::regex_match(text, part, form),
           "expected ROUTINE:SIZE[:FLAGS][:row][:beta=X][:count=N], as in dgemm:8192 or "
           "sgemm:4096x512x64:TN:row");
-  Case parsed{text, *precision_of(part.str(1)[0]), part[2], part[6]};
+  Case parsed{.text = text,
+              .precision = *precision_of(part.str(1)[0]),
+              .family = part[2],
+              .flags = part[6]};
   const auto spectral = SpectralCall::flags_of(parsed.family, parsed.precision);
   require(is_case_routine(parsed.routine()),
           "the routine must be of level 3, or gemv, getrf, potrf, geqrf, sytrd, gebrd, or a driver "
@@ -178,11 +188,12 @@ Case parse_case(const std::string& text) {
   require(std::regex_match(parsed.flags, std::regex(family.allowed_flags)),
           *family.allowed_flags != 0 ? std::string("its flags are ") + family.allowed_flags
                                      : "it takes no flags");
-  if (parsed.family.starts_with("tr")) parsed.flags += 'N';
+  if (parsed.family.starts_with("tr")) parsed.flags += 'N';  // diag: never a unit diagonal.
 
   const bool is_gemm = parsed.family == "gemm";
   require(part[5].matched == (is_gemm && part[4].matched),
           is_gemm ? "expected N or MxNxK" : "expected one or two sizes");
+  // A size that is left out equals the first.
   for (std::size_t i = 0; i < 3; ++i)
     parsed.sizes[i] = std::stol(part[part[3 + i].matched ? 3 + i : 3]);
   const bool is_square = parsed.family == "potrf" || (spectral && !parsed.family.starts_with("ge"));

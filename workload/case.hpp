@@ -7,56 +7,70 @@
 
 namespace offblas {
 
-// One call to time, written as in dgemm:8192, dtrsm:4096x512:RLT or dgemm:512:count=1000.
+// Describes one BLAS or LAPACK call to time or to explain: its routine, flags and sizes, but not
+// its data, which Operands holds. Users write it as dgemm:8192, dtrsm:4096x512:RLT or
+// dgemm:512:count=1000.
 struct Case {
-  std::string text;
+  std::string text;  // As it was written.
   Precision precision = Precision::f64;
-  std::string family;  // The routine without its precision.
-  std::string flags;   // As the Fortran routine takes them.
-  std::array<Index, 3> sizes{};
+  std::string family;            // The routine without its precision, such as gemm.
+  std::string flags;             // The Fortran routine's character arguments, in their order.
+  std::array<Index, 3> sizes{};  // The Fortran routine's size arguments, in their order.
   bool row_major = false;
-  double beta = 0;
-  Index count = 1;  // More make a strided batch.
+  double beta = 0;  // Alpha is always 1.
+  Index count = 1;  // A count above 1 makes a strided batch.
 
   std::string routine() const { return letter_of(precision) + family; }
+
+  // getrf, potrf or geqrf.
   bool is_factorisation() const { return family.ends_with("rf"); }
-  bool is_spectral() const;  // See SpectralCall. Most of what follows is not for those.
+
+  // An eigensolver, an SVD, gelsd, or one of their reductions. SpectralCall handles these.
+  bool is_spectral() const;
+
   bool is_lapack() const { return is_factorisation() || is_spectral(); }
   bool overwrites_its_input() const { return is_lapack() || family.starts_with("tr"); }
 
-  // The Fortran arguments: a digit for a flag; m, n and k for the sizes in their order; @ for alpha
-  // and # for beta; a capital for a matrix and its leading dimension; x and y for vectors; p for
-  // the pivots, t for tau, w for the workspace and its size, and i for info.
+  // The Fortran routine's arguments, one letter each. Not for spectral cases.
+  //   0 1 2 3  that element of `flags`     A B C  a matrix, then its leading dimension
+  //   m n k    the elements of `sizes`     x y    a vector, then its increment
+  //   @ #      alpha, beta                 w      the workspace, then its size
+  //   p t i    pivots, tau, info
   std::string_view signature() const;
 
-  // A BLAS routine's first item. Its operands A, B and C, as the routine names them, are dense at
-  // `addresses`.
-  Problem problem(const std::array<void*, 3>& addresses) const;
-
-  // The whole batch, without memory, for planning.
-  Problem outline() const;
-
-  // A factorisation's dense matrix.
-  Factors factors(void* address) const;
-
-  // Any case as a call. Without operands it can be planned, but not run.
-  std::unique_ptr<Routine> task(const Factors* operands = nullptr) const;
-
-  // Their rows and columns in memory.
+  // The rows and columns of A, B and C as they are stored, before any transpose. gemv's x and y
+  // take the places of B and C, and the operand that a routine overwrites is always C. An operand
+  // that the routine lacks is 0 x 0. Not for spectral cases.
   std::array<std::array<Index, 2>, 3> dimensions() const;
 
+  // BLAS cases only: one item of the batch, whose A, B and C lie without padding at `addresses`.
+  Problem problem(const std::array<void*, 3>& addresses) const;
+
+  // BLAS cases only: the whole batch, with dummy addresses, for estimating its cost.
+  Problem outline() const;
+
+  // Factorisations only: the matrix, which lies without padding at `address`.
+  Factors factors(void* address) const;
+
+  // The case as a Routine that can be planned and priced. It can also be run only if it is a
+  // factorisation, and is given its `operands`.
+  std::unique_ptr<Routine> task(const Factors* operands = nullptr) const;
+
   double flops() const;
+
+  // The least that must travel to the device, and back from it.
   double upload_bytes() const;
   double download_bytes() const;
 };
 
-// Whether there are cases of a routine, such as dgemm.
+// Whether `parse_case` accepts a routine, such as dgemm.
 bool is_case_routine(const std::string& routine);
 
-// Throws std::invalid_argument.
+// Reads ROUTINE:SIZE[:FLAGS][:row][:beta=X][:count=N]. Throws std::invalid_argument.
 Case parse_case(const std::string& text);
 
-// `variant` is what follows the sizes, as ":TN:beta=1". The sizes are m, n and k of the product.
+// Builds a case from the m, n and k of its product; a routine with two sizes takes the two that it
+// has. `variant` is the text that would follow the sizes, such as ":TN:beta=1".
 Case make_case(Precision precision, const std::string& family, const std::array<Index, 3>& sizes,
                const std::string& variant = "");
 

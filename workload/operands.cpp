@@ -1,42 +1,19 @@
 #include "workload/operands.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "offload/device_blas/blas_routine.hpp"
+#include "offload/verify/rounding.hpp"
+#include "problem/decoding.hpp"
 #include "problem/elements.hpp"
-#include "workload/fortran_call.hpp"
 #include "workload/parallel.hpp"
-#include "workload/peer_library.hpp"
 
 namespace offblas {
-namespace {
-
-// `with_scalars` gets a function that takes the arguments from alpha on, and alpha and beta.
-void call_cblas(void* library, const Case& shape, const std::string& routine, int layout,
-                const auto& with_scalars) {
-  with_element_type(shape.precision, [&]<class Element>(Element) {
-    const Element alpha = 1;
-    const auto beta = narrow_to<Element>(shape.beta);
-    const auto code = [](char op) {
-      return 111 + static_cast<int>(std::string_view("NTC").find(op));
-    };
-    const auto call = [&](auto... rest) {
-      invoke<void>(library, "cblas_" + routine, layout, code(shape.flags[0]), code(shape.flags[1]),
-                   shape.sizes[0], shape.sizes[1], shape.sizes[2], rest...);
-    };
-    if constexpr (std::is_floating_point_v<Element>) {
-      with_scalars(call, alpha, beta);
-    } else {
-      with_scalars(call, &alpha, &beta);
-    }
-  });
-}
-
-}  // namespace
 
 Operands::Operands(Case shape)
     : case_(std::move(shape)),
+      alpha_(encode(1, case_.precision)),
+      beta_(encode(case_.beta, case_.precision)),
       probe_(case_.is_lapack() ? 0 : case_.outline().n()),
       before_(case_.count) {
   if (case_.is_spectral()) {
@@ -44,17 +21,19 @@ Operands::Operands(Case shape)
     return;
   }
   const Index element = element_bytes(case_.precision);
-  for (std::size_t operand = 0; operand < 3; ++operand)
+  for (std::size_t operand = 0; operand < 3; ++operand) {
     allocate(case_.count * elements(operand) * element);
+    leading_dimensions_[operand] = case_.dimensions()[operand][case_.row_major ? 1 : 0];
+  }
   if (!case_.is_factorisation()) return;
   const Index n = case_.sizes[1];
   const auto vector = [&](Index size) {
     return col_major(case_.precision, allocate(size * element), size, 1, size);
   };
   factors_ = case_.factors(addresses(0)[2]);
-  factors_.pivots = {allocate(4 * n)};
+  factors_.pivots = {allocate(n * Index{sizeof(std::int32_t)})};
   factors_.tau = vector(n);
-  work_ = vector(128 * n);
+  work_ = vector(128 * n);  // geqrf wants n times its block size.
 }
 
 void* Operands::allocate(Index bytes) {
@@ -69,15 +48,6 @@ std::unique_ptr<Routine> Operands::routine() const {
   if (spectral_) return spectral_->routine();
   return case_.is_factorisation() ? case_.task(&factors_)
                                   : std::make_unique<BlasRoutine>(problem());
-}
-
-// A random triangle is so ill-conditioned that its solutions overflow, and far from definite.
-void Operands::strengthen_diagonal() const {
-  if (case_.family != "trsm" && case_.family != "potrf") return;
-  const MatrixView a = case_.is_factorisation() ? factors_.matrix : problem().a;
-  with_element_type(a.precision, [&]<class Element>(Element) {
-    for (Index i = 0; i < a.rows; ++i) store(a, i, i, narrow_to<Element>(2 * std::sqrt(a.rows)));
-  });
 }
 
 Index Operands::elements(std::size_t operand) const {
@@ -100,9 +70,10 @@ void Operands::refresh() {
     randomize(col_major(case_.precision, storage_[i].get(), elements(i), case_.count, elements(i)),
               ++seed_);
   }
-  std::uint64_t counter = ++seed_ << 40;
+  std::uint64_t counter = first_counter(++seed_);
   for (Scalar& sign : probe_) sign = uniform(++counter) < 0 ? -1 : 1;
-  strengthen_diagonal();
+  if (case_.family == "trsm") strengthen_diagonal(problem().a);
+  if (case_.family == "potrf") strengthen_diagonal(factors_.matrix);
   if (case_.is_factorisation()) {
     residual_.emplace(factors_, static_cast<std::uint32_t>(seed_));
     return;
@@ -117,42 +88,74 @@ void Operands::refresh() {
 void Operands::refresh_result() {
   if (spectral_) return refresh();
   randomize(case_.is_factorisation() ? factors_.matrix : problem().c, ++seed_);
-  if (case_.is_factorisation()) strengthen_diagonal();
+  if (case_.family == "potrf") strengthen_diagonal(factors_.matrix);
 }
 
-std::function<void()> Operands::prepared_call(void* library) const {
-  if (spectral_) return [this, library] { spectral_->call(library); };
-  return [call = std::make_shared<FortranCall>(library, case_, addresses(0), factors_, work_)] {
-    (*call)();
+// Follows Case::signature. Fortran is column-major, so a row-major C = A B is passed as C' = B' A':
+// the first two flags, sizes and matrices change places.
+Addresses Operands::fortran_arguments(Index item) const {
+  static constexpr Index kIncrement = 1;
+  const std::array data = addresses(item);
+  const std::array<const void*, 5> others{&alpha_, &beta_, factors_.pivots.data, factors_.tau.data,
+                                          &info_};
+  const auto swapped = [&](std::size_t i) { return case_.row_major && i < 2 ? 1 - i : i; };
+  Addresses all;
+  for (const char letter : case_.signature()) {
+    const auto position_in = [&](std::string_view letters) { return letters.find(letter); };
+    if (const std::size_t flag = position_in("0123"); flag != std::string_view::npos) {
+      all.push_back(&case_.flags[swapped(flag)]);
+    } else if (const std::size_t size = position_in("mnk"); size != std::string_view::npos) {
+      all.push_back(&case_.sizes[swapped(size)]);
+    } else if (const std::size_t matrix = position_in("ABC"); matrix != std::string_view::npos) {
+      all.insert(all.end(), {data[swapped(matrix)], &leading_dimensions_[swapped(matrix)]});
+    } else if (const std::size_t vector = position_in("xy"); vector != std::string_view::npos) {
+      all.insert(all.end(), {data[1 + vector], &kIncrement});
+    } else if (letter == 'w') {
+      all.insert(all.end(), {work_.data, &work_.rows});
+    } else {
+      all.push_back(others.at(position_in("@#pti")));
+    }
+  }
+  return all;
+}
+
+FortranCall Operands::prepared_call(void* library, Index item) const {
+  return {library, case_.routine(),
+          spectral_ ? spectral_->fortran_arguments() : fortran_arguments(item)};
+}
+
+// A batch, which is always column-major, or else a single row-major product.
+void Operands::call_cblas_gemm(void* library) const {
+  constexpr int kNoTrans = 111;  // CblasTrans and CblasConjTrans follow it.
+  const auto op = [](char flag) {
+    return kNoTrans + static_cast<int>(std::string_view("NTC").find(flag));
   };
+  const auto call_with = [&](auto alpha, auto beta) {
+    const std::string name = "cblas_" + case_.routine();
+    const int op_a = op(case_.flags[0]), op_b = op(case_.flags[1]);
+    const auto [m, n, k] = case_.sizes;
+    const auto [a, b, c] = addresses(0);
+    const auto [lda, ldb, ldc] = leading_dimensions_;
+    if (case_.row_major) {
+      invoke<void>(library, name, Decoding::kRowMajor, op_a, op_b, m, n, k, alpha, a, lda, b, ldb,
+                   beta, c, ldc);
+    } else {
+      invoke<void>(library, name + "_batch_strided", Decoding::kColMajor, op_a, op_b, m, n, k,
+                   alpha, a, lda, elements(0), b, ldb, elements(1), beta, c, ldc, elements(2),
+                   case_.count);
+    }
+  };
+  // CBLAS takes complex scalars by address, and real ones by value.
+  if (is_complex(case_.precision)) return call_with(&alpha_, &beta_);
+  if (is_double(case_.precision)) return call_with(1.0, case_.beta);
+  call_with(1.0F, static_cast<float>(case_.beta));
 }
 
 void Operands::call(void* library, bool takes_batches) const {
-  if (spectral_) return spectral_->call(library);
-  const auto [a, b, c] = addresses(0);
-  const auto ld = [&](std::size_t operand) {
-    return case_.dimensions()[operand][case_.row_major ? 1 : 0];
-  };
-  if (case_.count > 1 && takes_batches) {
-    call_cblas(library, case_, case_.routine() + "_batch_strided", 102,
-               [&, a = a, b = b, c = c](auto call, auto alpha, auto beta) {
-                 call(alpha, a, ld(0), elements(0), b, ld(1), elements(1), beta, c, ld(2),
-                      elements(2), case_.count);
-               });
-  } else if (!case_.row_major) {
-    for (Index item = 0; item < case_.count; ++item)
-      FortranCall(library, case_, addresses(item), factors_, work_)();
-  } else if (dlsym(library, ("cblas_" + case_.routine()).c_str()) != nullptr) {
-    call_cblas(library, case_, case_.routine(), 101,
-               [&, a = a, b = b, c = c](auto call, auto alpha, auto beta) {
-                 call(alpha, a, ld(0), b, ld(1), beta, c, ld(2));
-               });
-  } else {
-    Case transposed = case_;
-    std::swap(transposed.flags[0], transposed.flags[1]);
-    std::swap(transposed.sizes[0], transposed.sizes[1]);
-    FortranCall(library, transposed, {b, a, c}, factors_, work_)();
-  }
+  if (case_.count > 1 && takes_batches) return call_cblas_gemm(library);
+  if (case_.row_major && dlsym(library, ("cblas_" + case_.routine()).c_str()) != nullptr)
+    return call_cblas_gemm(library);
+  for (Index item = 0; item < case_.count; ++item) prepared_call(library, item)();
 }
 
 void Operands::check_item(Index item) const {
@@ -160,7 +163,7 @@ void Operands::check_item(Index item) const {
   const bool is_solve = solved.operation == Operation::triangular_solve;
   Vector actual = times(solved.c, probe_);
   Vector expected = before_[item];
-  if (is_solve) {
+  if (is_solve) {  // Compare A X with B, which avoids the condition number of A.
     actual = times(solved.a, actual);
   } else if (solved.is_in_place()) {
     expected = times(solved.a, expected);
@@ -172,10 +175,12 @@ void Operands::check_item(Index item) const {
                      std::plus());
     }
   }
-  // Rounding errors add up like a random walk. A reduced precision lies far beyond this.
-  const double epsilon = is_double(case_.precision) ? 0x1p-52 : 0x1p-23;
+  // Rounding errors add up like a random walk, so they grow with the square root of the number of
+  // terms. A result that was computed in a lower precision lies far beyond this tolerance.
+  const double epsilon = 2 * unit_roundoff(case_.precision);
   const double root_n = std::sqrt(solved.n());
   const double root_k = std::sqrt(solved.k());
+  // The size of an element of `actual`. The inputs' elements have a variance of 1/12.
   const double typical = root_n * (is_solve ? 1 : root_k / 12 + std::abs(solved.beta));
   const double tolerance = 16 * epsilon * (root_n + root_k + 4) * typical;
   for (std::size_t row = 0; row < actual.size(); ++row) {
@@ -191,12 +196,13 @@ std::optional<double> Operands::check() const {
   if (spectral_) return spectral_->check();
   if (residual_) {
     const double residual = residual_->of(factors_);
+    // The backward error may grow with the order. The test is negated so that NaN fails it too.
     if (!(residual < static_cast<double>(50 + 4 * std::min(case_.sizes[0], case_.sizes[1]))))
       throw std::runtime_error(
           fmt::format("WRONG RESULT: a residual of {:.1e} roundings", residual));
     return residual;
   }
-  in_parallel(case_.count, 1, [&](Range items) {
+  in_parallel(case_.count, /*min_part=*/1, [&](Range items) {
     for (Index item = items.begin; item < items.end; ++item) check_item(item);
   });
   return std::nullopt;

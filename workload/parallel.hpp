@@ -8,11 +8,12 @@
 
 namespace offblas {
 
-// Gives each core an equal part of 0..count, of at least `least`.
+// Splits the indices below `count` into one Range for each core, and runs `work` on all of them at
+// once. No range but the last is shorter than `min_part`, so small jobs stay on the calling thread.
 template <class Work>
-void in_parallel(Index count, Index least, Work work) {
+void in_parallel(Index count, Index min_part, Work work) {
   static const Index cores = usable_cores();
-  const Index step = std::max(least, ceil_div(count, cores));
+  const Index step = std::max(min_part, ceil_div(count, cores));
   std::vector<std::future<void>> others;
   for (Index begin = step; begin < count; begin += step) {
     others.push_back(

@@ -7,17 +7,24 @@
 
 namespace offblas {
 
-// A peer that this machine lacks. It is named as absent, and is no failure.
+// Thrown when this machine lacks a peer (a library that offblas is timed against), one of its
+// routines, or a device. The benchmark reports the contender as absent, which is not a failure.
 struct Absent : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Peers are not build dependencies, so the arguments' types stand in for their headers.
-template <class Result, class... Arguments>
-Result invoke(void* library, const std::string& name, Arguments... arguments) {
+// Looks up a function in a library from dlopen. Throws Absent.
+inline void* find_function(void* library, const std::string& name) {
   void* function = dlsym(library, name.c_str());
   if (function == nullptr) throw Absent("no " + name);
-  return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
+  return function;
+}
+
+// Calls a C function by name. Peers are not build dependencies, so no header declares the function:
+// its signature is taken from the types of the arguments, which must therefore match it.
+template <class Result, class... Arguments>
+Result invoke(void* library, const std::string& name, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(find_function(library, name))(arguments...);
 }
 
 }  // namespace offblas

@@ -1,6 +1,5 @@
 #include "workload/spectral_call.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <map>
@@ -10,13 +9,12 @@
 #include "routines/svd/gelsd.hpp"
 #include "routines/svd/gesvd.hpp"
 #include "routines/symmetric_eigen/syev.hpp"
-#include "workload/peer_library.hpp"
 
 namespace offblas {
 namespace {
 
-using Addresses = std::vector<const void*>;
-
+// Builds a Routine from Fortran arguments by the same `decode` function that a program's call goes
+// through.
 template <class Algorithm, class... Parameters>
 std::unique_ptr<Routine> routine_from(Algorithm (*decode)(Decoding&, Parameters...),
                                       Precision precision, const Addresses& addresses) {
@@ -29,15 +27,19 @@ std::unique_ptr<Routine> routine_from(Algorithm (*decode)(Decoding&, Parameters.
   (std::make_integer_sequence<int, sizeof...(Parameters)>());
 }
 
+// `routine_from` for one decoder, with a type that is the same for every family.
 template <auto kDecode>
 std::unique_ptr<Routine> decoded_by(Precision precision, const Addresses& addresses) {
   return routine_from(kDecode, precision, addresses);
 }
 
 struct SpectralFamily {
-  // A digit for a flag, and ! for the range "all"; m and n; + for one and _ for a real zero. A, B,
-  // U and V are matrices with their leading dimensions; s, e and t values, those beside them and
-  // tau; c a count. The workspaces are W, R and I with their sizes, and r and i without.
+  // The Fortran arguments, one letter each, without `info`:
+  //   0 1  that flag of the case     A B U V  a matrix, then its leading dimension
+  //   !    the range "A", for all    s e t    the values, the off-diagonal, tau (or ifail, isuppz)
+  //   m n  the sizes                 c        an integer that the routine returns
+  //   + _  the integer 1, a real 0   W R I    work, rwork or iwork, then its size
+  //                                  r i      rwork or iwork, without a size
   std::string_view signature;
   SpectralCall::Flags flags;
   std::unique_ptr<Routine> (*routine)(Precision, const Addresses&);
@@ -60,10 +62,12 @@ const std::map<std::string, SpectralFamily>& spectral_families() {
   return table;
 }
 
+// Turns heevd into syevd, and so on.
 std::string real_name(const std::string& family) {
   return family.starts_with("he") ? "sy" + family.substr(2) : family;
 }
 
+// The first column, widened to a Vector.
 Vector column_of(const MatrixView& matrix) { return times(matrix.col_range({0, 1}), {1}); }
 
 double length_of(const Vector& vector) {
@@ -95,37 +99,41 @@ SpectralCall::SpectralCall(Case shape, bool has_operands)
   const Index m = shape_.sizes[0], n = shape_.sizes[1], length = std::min(m, n);
   const Precision precision = shape_.precision,
                   reals = is_double(precision) ? Precision::f64 : Precision::f32;
-  const auto make = [&](Operand operand, Precision own, Index rows, Index cols = 1) {
-    // Only the pages that a library touches take memory.
-    void* data = has_operands ? std::malloc(rows * cols * element_bytes(own) + 4096) : nullptr;
+  const auto make = [&](Operand operand, Precision type, Index rows, Index cols = 1) {
+    constexpr Index kSlackBytes = 4096;  // OpenBLAS reads past the ends of its operands.
+    void* data =
+        has_operands ? std::malloc(rows * cols * element_bytes(type) + kSlackBytes) : nullptr;
     if (has_operands && !storage_.emplace_back(data, &std::free))
       throw std::runtime_error("not enough memory for the operands");
-    views_[operand] = col_major(own, data, rows, cols, rows);
+    views_[operand] = col_major(type, data, rows, cols, rows);
   };
   for (const Operand each : {a, old_a}) make(each, precision, m, n);
   for (const Operand each : {b, old_b})
     make(each, precision, std::max(m, n), family_.starts_with("sygv") ? n : 1);
   make(left, precision, m, length);
   make(right, precision, length, n);
-  for (const Operand each : {values, beside}) make(each, reals, length);
+  for (const Operand each : {values, off_diagonal}) make(each, reals, length);
   make(taus, precision, 2 * length);
-  const Index room = std::min<Index>(INT32_MAX, 5 * length * length + 256 * (m + n) + 8192);
-  make(work, precision, room);
-  make(rwork, reals, room + (is_complex(precision) ? 2 * m * n : 0));
-  make(iwork, Precision::f32, 64 * length);
+  // The workspaces are large enough for any driver, which spares a query. Only the pages that a
+  // library touches take memory.
+  const Index work_size = std::min<Index>(INT32_MAX, 5 * length * length + 256 * (m + n) + 8192);
+  make(work, precision, work_size);
+  make(rwork, reals, work_size + (is_complex(precision) ? 2 * m * n : 0));
+  make(iwork, Precision::f32, 64 * length);  // f32 stands for 32-bit integers.
   if (!family_.starts_with("sy")) return;
   const Shape hermitian{Structure::hermitian, shape_.flags.ends_with('L')};
   views_[old_a].shape = views_[old_b].shape = hermitian;
 }
 
-std::vector<const void*> SpectralCall::arguments(bool has_rwork, const Index* room_size) const {
+Addresses SpectralCall::arguments(bool has_rwork, const Index* workspace_size) const {
   static constexpr Index kOne = 1;
   static constexpr double kZero = 0;
   Addresses all;
   const auto add = [&](Operand operand, bool has_size) {
     all.push_back(views_[operand].data);
     if (has_size)
-      all.push_back(operand >= work && room_size != nullptr ? room_size : &views_[operand].rows);
+      all.push_back(operand >= work && workspace_size != nullptr ? workspace_size
+                                                                 : &views_[operand].rows);
   };
   const std::map<char, const void*> scalars{{'0', shape_.flags.data()},
                                             {'1', shape_.flags.data() + 1},
@@ -135,9 +143,9 @@ std::vector<const void*> SpectralCall::arguments(bool has_rwork, const Index* ro
                                             {'+', &kOne},
                                             {'_', &kZero},
                                             {'c', &count_}};
-  const std::map<char, Operand> operands{{'A', a},      {'B', b},      {'U', left},  {'V', right},
-                                         {'s', values}, {'e', beside}, {'t', taus},  {'W', work},
-                                         {'R', rwork},  {'r', rwork},  {'I', iwork}, {'i', iwork}};
+  const std::map<char, Operand> operands{
+      {'A', a},    {'B', b},    {'U', left},  {'V', right}, {'s', values}, {'e', off_diagonal},
+      {'t', taus}, {'W', work}, {'R', rwork}, {'r', rwork}, {'I', iwork},  {'i', iwork}};
   for (const char letter : spectral_families().at(family_).signature) {
     if (scalars.contains(letter)) {
       all.push_back(scalars.at(letter));
@@ -149,33 +157,29 @@ std::vector<const void*> SpectralCall::arguments(bool has_rwork, const Index* ro
 }
 
 std::unique_ptr<Routine> SpectralCall::routine() const {
+  // The decoders take the real form's arguments in every precision, and check the workspaces'
+  // sizes.
   static constexpr Index kAmple = INT64_MAX;
-  return spectral_families().at(family_).routine(shape_.precision, arguments(false, &kAmple));
+  return spectral_families().at(family_).routine(shape_.precision,
+                                                 arguments(/*has_rwork=*/false, &kAmple));
 }
 
 void SpectralCall::refresh(std::uint64_t seed) {
   for (const Operand each : {a, old_a}) randomize(views_[each], 2 * seed);
   for (const Operand each : {b, old_b}) {
-    const MatrixView other = views_[each].as_general();
-    randomize(other, 2 * seed + 1);
-    with_element_type(other.precision, [&]<class Element>(Element) {
-      for (Index i = 0; other.cols > 1 && i < other.cols; ++i)
-        store(other, i, i, narrow_to<Element>(2 * std::sqrt(other.rows)));
-    });
+    randomize(views_[each], 2 * seed + 1);
+    if (family_.starts_with("sygv")) strengthen_diagonal(views_[each]);
   }
 }
 
-void SpectralCall::call(void* library) const {
-  void* function = dlsym(library, (shape_.routine() + "_").c_str());
-  if (function == nullptr) throw Absent("no " + shape_.routine() + "_");
-  std::array<const void*, 24> words{};
-  *std::ranges::copy(arguments(is_complex(shape_.precision)), words.begin()).out = &info_;
-  std::apply(
-      [&](auto... each) { reinterpret_cast<void (*)(decltype(each)...)>(function)(each...); },
-      words);
+Addresses SpectralCall::fortran_arguments() const {
+  Addresses all = arguments(/*has_rwork=*/is_complex(shape_.precision));
+  all.push_back(&info_);
+  return all;
 }
 
-// Unitary factors keep the sum of the squares.
+// The check of a call that returns no vectors. Unitary transformations preserve the Frobenius norm,
+// so the values, or the two diagonals of a reduction, must have the norm of the original matrix.
 double SpectralCall::residual_of_norm() const {
   const MatrixView& matrix = views_[old_a];
   long double squares = 0;
@@ -183,29 +187,34 @@ double SpectralCall::residual_of_norm() const {
     for_each_element<Element>(matrix, matrix.whole(),
                               [&](Index, Index, Element each) { squares += std::norm(each); });
   });
-  const MatrixView off_diagonal =
-      views_[beside].row_range({0, family_.ends_with("rd") ? views_[beside].rows - 1 : 0});
+  // Only the reductions have an off-diagonal, and a tridiagonal matrix has it twice.
+  const MatrixView band = views_[off_diagonal].row_range(
+      {0, family_.ends_with("rd") ? views_[off_diagonal].rows - 1 : 0});
   const double norm =
       std::hypot(length_of(column_of(views_[values])),
-                 std::sqrt(family_ == "sytrd" ? 2 : 1) * length_of(column_of(off_diagonal)));
+                 std::sqrt(family_ == "sytrd" ? 2 : 1) * length_of(column_of(band)));
   return std::abs(norm / std::sqrt(static_cast<double>(squares)) - 1);
 }
 
+// The check of a call that returns vectors. With a random vector x and the values S, it tests
+// A V x = B U S x and V' B V x = x. B is the identity except in sygv, and U is V for an
+// eigensolver.
 double SpectralCall::residual_of_vectors() const {
   const MatrixView& matrix = views_[old_a];
   const auto adjoint = [](const MatrixView& view) { return view.transposed().conjugate(); };
   if (family_ == "gelsd") {
     const Vector image = times(matrix, column_of(views_[b].row_range({0, matrix.cols})));
-    // That of the normal equations, in the size of their terms.
+    // The residual of the normal equations A' A x = A' b, relative to the size of their terms.
     const Vector sides = column_of(views_[old_b].row_range({0, matrix.rows}));
     return relative_error(times(adjoint(matrix), image), times(adjoint(matrix), sides)) /
            (1 + std::sqrt(matrix.rows) * length_of(column_of(views_[b])) / length_of(sides));
   }
   Vector probe(views_[values].rows);
   for (std::size_t i = 0; i < probe.size(); ++i) probe[i] = uniform(i + 1);
-  const bool has_own_place =
+  // A driver without a U argument returns its vectors in place of A.
+  const bool has_vector_argument =
       spectral_families().at(family_).signature.find('U') != std::string_view::npos;
-  const MatrixView& u = views_[has_own_place ? left : a];
+  const MatrixView& u = views_[has_vector_argument ? left : a];
   const MatrixView v = family_.starts_with("sy") ? u : adjoint(views_[right]);
   const auto weighted = [&](const Vector& x) {
     return family_.starts_with("sygv") ? times(views_[old_b], x) : x;
@@ -220,6 +229,7 @@ double SpectralCall::check() const {
   const bool has_vectors = !shape_.flags.starts_with('N') && !family_.ends_with("rd");
   const double residual =
       (has_vectors ? residual_of_vectors() : residual_of_norm()) / unit_roundoff(shape_.precision);
+  // The backward error may grow with the order. The test is negated so that NaN fails it too.
   if (info_ != 0 || !(residual < static_cast<double>(200 + 4 * views_[values].rows)))
     throw std::runtime_error(
         fmt::format("WRONG RESULT: info {}, and a residual of {:.1e} roundings", info_, residual));
