@@ -4,6 +4,7 @@ target_link_libraries(offblas-bench PRIVATE offblas_dispatch offblas_worker offb
 set_target_properties(offblas-bench PROPERTIES SKIP_BUILD_RPATH ON)
 offblas_product(offblas-bench lib/offblas)
 
+# The wheel needs none of the programs below.
 if(SKBUILD)
   return()
 endif()

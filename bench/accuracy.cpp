@@ -14,46 +14,43 @@ namespace {
 constexpr std::array kContenders{"offblas", "portable", "OpenBLAS"};
 
 struct Input {
-  const char* name;
+  const char* suffix;  // Follows the case's text in the name of the row.
   std::array<Index, 3> sizes;
-  int exponents;
+  int exponent_range;  // See spread_exponents.
 };
+
+// A square product, the same with elements of very different sizes, and one with very long sums.
 constexpr std::array kInputs{Input{"", {1024, 1024, 1024}, 0},
                              Input{", exponents to 30", {1024, 1024, 1024}, 30},
                              Input{"", {64, 64, 131072}, 0}};
 
-Json measure(const Settings& settings) {
+}  // namespace
+
+Json measure_accuracy(const Settings& settings) {
   const auto session = open_session(start_worker(settings), settings, copy_thread_count(settings));
   Json results;
   for (const Precision precision : kPrecisions) {
     if (!session->state().info.supports(precision)) continue;
     for (const std::string contender : kContenders) {
       const bool is_host = contender == "OpenBLAS";
-      if (!is_host) choose_kernel(*session, precision, contender == "portable");
-      for (const auto& [name, sizes, exponents] : kInputs) {
+      if (!is_host) choose_kernel(*session, precision, /*portable_only=*/contender == "portable");
+      for (const auto& [suffix, sizes, exponent_range] : kInputs) {
         const Case shape = make_case(precision, "gemm", sizes);
         Operands operands(shape);
         operands.refresh();
-        if (exponents > 0) spread_exponents(operands.problem(), exponents);
-        is_host ? operands.call(load_openblas(), false) : session->solve(operands.problem());
+        if (exponent_range > 0) spread_exponents(operands.problem(), exponent_range);
+        is_host ? operands.call(load_openblas(), /*takes_batches=*/false)
+                : session->solve(operands.problem());
         const RoundingError error = rounding_error(operands.problem());
-        results[shape.text + name][contender] = {{"typical", error.typical},
-                                                 {"largest", error.largest}};
+        results[shape.text + suffix][contender] = {{"typical", error.typical},
+                                                   {"largest", error.largest}};
       }
     }
   }
   return results;
 }
 
-}  // namespace
-
-Json measure_accuracy(const Settings& settings) {
-  return isolated([&] { return measure(settings); });
-}
-
 void print_accuracy(const Json& accuracy) {
-  if (accuracy.front().is_string())
-    return fmt::print("\nAccuracy: {}\n", accuracy.front().get<std::string>());
   fmt::print("\n{:<42}{:>16}\n", "Error in roundoffs, typical and largest",
              fmt::join(kContenders, ""));
   for (const auto& [name, errors] : accuracy.items()) {

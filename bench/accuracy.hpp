@@ -5,7 +5,8 @@
 
 namespace offblas::bench {
 
-// The rounding errors of our best kernel, the portable one and OpenBLAS, on the same inputs.
+// `offblas bench --accuracy`: the rounding errors in GEMM of offblas's best kernel, its portable
+// kernel and OpenBLAS, on the same inputs. Run it through `isolated`.
 Json measure_accuracy(const Settings& settings);
 void print_accuracy(const Json& accuracy);
 

@@ -12,19 +12,22 @@
 namespace offblas::bench {
 namespace {
 
+// A case is placed well if it takes at most this factor longer than on the better backend.
 constexpr double kTolerated = 1.1;
+// An allowance for the cost of forwarding, which by itself is over 10% of the tiniest calls.
 constexpr Seconds kForwarding = 20e-9;
+// Only calls longer than this are counted as slower than OpenBLAS.
 constexpr Seconds kShortestJudged = 100e-6;
 
 using Sizes = std::array<Index, 3>;
 
-// Square, thin and deep. None is a size that the calibration or the tuner measures.
-std::vector<Sizes> sizes_for(const std::string& family, std::size_t turn) {
-  std::vector<Sizes> all;
-  for (const Index n : {std::array<Index, 4>{1, 3, 7, 20}[turn % 4], Index{100}, Index{330},
-                        Index{600}, Index{1100}, Index{2300}}) {
-    all.push_back({n, n, n});
-  }
+// The square, thin and deep sizes of one family. They avoid the sizes that the calibration and the
+// tuner measure, so that the grid tests the cost model between its data points.
+std::vector<Sizes> sizes_for(const std::string& family, std::size_t family_index) {
+  constexpr std::array<Index, 4> kTinyOrders{1, 3, 7, 20};  // Each family gets one of them.
+  const Index tiny = kTinyOrders[family_index % kTinyOrders.size()];
+  std::vector<Sizes> all{{tiny, tiny, tiny}};
+  for (const Index n : {100, 330, 600, 1100, 2300}) all.push_back({n, n, n});
   const auto add = [&](std::initializer_list<Sizes> more) { all.insert(all.end(), more); };
   if (family == "gemm")
     add({{8192, 8192, 8192}, {4500, 4500, 4500}, {8192, 30, 3000}, {900, 7000, 200}});
@@ -38,16 +41,18 @@ std::vector<Sizes> sizes_for(const std::string& family, std::size_t turn) {
 
 std::vector<Case> grid_cases(Precision precision) {
   std::vector<Case> cases;
-  std::size_t turn = 0;
+  std::size_t family_index = 0;
   for (const std::string family :
        {"gemm", "symm", "hemm", "syrk", "herk", "syr2k", "her2k", "trmm", "trsm", "gemv"}) {
     if (family.starts_with("he") && !is_complex(precision)) continue;
-    for (const Sizes& sizes : sizes_for(family, turn++))
+    for (const Sizes& sizes : sizes_for(family, family_index++))
       cases.push_back(make_case(precision, family, sizes));
   }
   return cases;
 }
 
+// The median time of a call in one library, from fewer samples the longer the call takes. If it
+// `checks`, the first call's result is checked.
 Seconds warm_time(Operands& operands, void* library, bool checks) {
   const auto call = operands.prepared_call(library);
   const bool is_in_place = operands.shape().overwrites_its_input();
@@ -55,7 +60,8 @@ Seconds warm_time(Operands& operands, void* library, bool checks) {
   const Seconds first = seconds_of(call);
   if (checks) operands.check();
   if (first > 0.1) return first;
-  // Work in place would drift towards overflow or subnormal numbers.
+  // A sample repeats a tiny call for about 20 µs, to swamp the cost of reading the clock. A call in
+  // place is not repeated, since its matrix would drift towards overflow or subnormal numbers.
   const int repeats = is_in_place || first > 1e-3
                           ? 1
                           : std::clamp(static_cast<int>(20e-6 / seconds_of(call)), 1, 200);
@@ -63,25 +69,28 @@ Seconds warm_time(Operands& operands, void* library, bool checks) {
   for (Seconds& sample : samples) {
     if (is_in_place) operands.refresh_result();
     sample = seconds_of([&] {
-               for (int i = 0; i < repeats; ++i) call();
-             }) /
-             repeats;
+      for (int i = 0; i < repeats; ++i) call();
+    });
   }
   std::sort(samples.begin(), samples.end());
-  return samples[samples.size() / 2];
+  return samples[samples.size() / 2] / repeats;
 }
 
+// The best time of one case on each contender. It stays infinite for one that was not timed.
 struct Times {
   Seconds automatic = INFINITY, host = INFINITY, device = INFINITY;
 
   bool is_near_best(Seconds allowance) const {
     return automatic <= kTolerated * std::min(host, device) + allowance;
   }
-  bool is_slower() const { return host > kShortestJudged && automatic > kTolerated * host; }
+  bool is_slower_than_host() const {
+    return host > kShortestJudged && automatic > kTolerated * host;
+  }
 };
 
-// A miss is timed again on every contender that is in the running, lest it be the machine's noise.
-// Each contender leaves threads spinning for the next, so their order changes.
+// Times a case in three libraries, passing over a null one. A miss, where the automatic placement
+// is not near the best, may be the machine's noise, so the case is then timed again: 6 times in
+// all, and up to 24 while half a second lasts. A contender that is far behind is not timed again.
 Times time_contenders(Operands& operands, const std::array<void*, 3>& device_automatic_host) {
   Times times;
   const std::array best{&times.device, &times.automatic, &times.host};
@@ -89,52 +98,60 @@ Times time_contenders(Operands& operands, const std::array<void*, 3>& device_aut
   const auto goes_on = [&](int attempt) {
     return !times.is_near_best(kForwarding) && (attempt < 6 || (attempt < 24 && now() < end));
   };
-  // Each attempt begins with the contender that ended the last, and every third turns the circle
-  // round, so every contender follows every contender equally often.
+  // A library's threads keep spinning after a call, and slow down whichever library runs next. So
+  // each attempt begins with the contender that ended the last one, and the order reverses after
+  // every three attempts. That way every contender follows every other equally often.
   std::size_t contender = 0;
   for (int attempt = 0; attempt == 0 || goes_on(attempt); ++attempt) {
     for (std::size_t turn = 0; turn < best.size(); ++turn) {
       if (turn > 0) contender = (contender + (attempt % 6 < 3 ? 1 : 2)) % best.size();
       if (device_automatic_host[contender] == nullptr) continue;
       if (attempt > 0 && *best[contender] > 1.5 * times.automatic) continue;
-      *best[contender] = std::min(
-          *best[contender], warm_time(operands, device_automatic_host[contender], attempt == 0));
+      *best[contender] =
+          std::min(*best[contender],
+                   warm_time(operands, device_automatic_host[contender], /*checks=*/attempt == 0));
     }
   }
   return times;
 }
 
-// Each copy of the library reads the settings at its first call.
-void* forced_copy() {
+// Loads a second copy of offblas, which runs every call on the device. dlopen loads a file only
+// once, so this is the stand-in libblas.so.3. A copy reads the environment at its first call, so
+// OFFBLAS_MODE is changed for just that call.
+void* load_forced_copy() {
   void* library = load_offblas(
       std::filesystem::path(locate_installation().worker).replace_filename("libblas.so.3"));
   const char* before = std::getenv("OFFBLAS_MODE");
   const std::string mode = before != nullptr ? before : "";
-  setenv("OFFBLAS_MODE", "device", 1);
+  setenv("OFFBLAS_MODE", "device", /*overwrite=*/1);
   Operands first(parse_case("sgemm:2"));
   first.refresh();
-  first.call(library, false);
-  setenv("OFFBLAS_MODE", mode.c_str(), 1);
+  first.call(library, /*takes_batches=*/false);
+  setenv("OFFBLAS_MODE", mode.c_str(), /*overwrite=*/1);
   return library;
 }
 
+// Makes large calls until the automatic copy has started the device, so that the grid judges its
+// placement and not its start.
 void move_to_device(void* automatic, Precision precision, const std::string& family) {
   Operands large(make_case(precision, family, {1500, 1500, 1500}));
   large.refresh();
   warm_up(
       [&] {
         large.refresh_result();
-        return seconds_of([&] { large.call(automatic, false); });
+        return seconds_of([&] { large.call(automatic, /*takes_batches=*/false); });
       },
       large.shape().is_lapack());
 }
 
-Json measure(const std::vector<std::string>& chosen, double most_flops) {
+}  // namespace
+
+Json measure_grid(const std::vector<std::string>& chosen, double max_flops) {
   void* host = load_openblas();
-  void* device = forced_copy();
+  void* device = load_forced_copy();
   void* automatic = load_offblas(locate_installation().library);
   Json grid{{"cases", Json::array()}};
-  std::array<int, 3> counts{};
+  int near_best = 0, near_best_with_allowance = 0, slower_than_host = 0;
   for (const Precision precision : kPrecisions) {
     std::vector<Case> cases = chosen.empty() ? grid_cases(precision) : std::vector<Case>();
     for (const std::string& text : chosen) {
@@ -144,18 +161,18 @@ Json measure(const std::vector<std::string>& chosen, double most_flops) {
     move_to_device(automatic, precision, "gemm");
     if (std::ranges::any_of(cases, &Case::is_lapack)) move_to_device(automatic, precision, "getrf");
     Operands small(make_case(precision, "gemm", {2, 2, 2}));
-    warm_time(small, device, true);  // Builds its kernels.
+    warm_time(small, device, /*checks=*/true);  // Makes the forced copy build its kernels.
     for (const Case& shape : cases) {
-      if (shape.flops() > most_flops) continue;
+      if (shape.flops() > max_flops) continue;
       Operands operands(shape);
-      // The forced copy has no LAPACK names.
+      // The forced copy is a libblas, and so exports no LAPACK routines.
       const Times times =
           time_contenders(operands, {shape.is_lapack() ? nullptr : device, automatic, host});
       fmt::print(stderr, "{:<26} automatic {:11.5f}, OpenBLAS {:11.5f}, device {:11.5f} ms\n",
                  shape.text, 1e3 * times.automatic, 1e3 * times.host, 1e3 * times.device);
-      counts[0] += times.is_near_best(0) ? 1 : 0;
-      counts[1] += times.is_near_best(kForwarding) ? 1 : 0;
-      counts[2] += times.is_slower() ? 1 : 0;
+      near_best += times.is_near_best(/*allowance=*/0) ? 1 : 0;
+      near_best_with_allowance += times.is_near_best(kForwarding) ? 1 : 0;
+      slower_than_host += times.is_slower_than_host() ? 1 : 0;
       grid["cases"].push_back({{"case", shape.text},
                                {"automatic", times.automatic},
                                {"host", times.host},
@@ -163,23 +180,17 @@ Json measure(const std::vector<std::string>& chosen, double most_flops) {
                                {"missed", !times.is_near_best(kForwarding)}});
     }
   }
-  grid.update({{"within_10_percent", counts[0]},
-               {"within_10_percent_and_20_ns", counts[1]},
-               {"slower_than_host", counts[2]}});
+  grid.update({{"within_10_percent", near_best},
+               {"within_10_percent_and_20_ns", near_best_with_allowance},
+               {"slower_than_host", slower_than_host}});
   return grid;
 }
 
-}  // namespace
-
-Json time_grid(const std::vector<std::string>& chosen, double most_flops) {
-  return isolated([&] { return measure(chosen, most_flops); });
-}
-
 void print_grid(const Json& grid) {
-  if (!grid.contains("cases")) return fmt::print("\nGrid: {}\n", grid.front().get<std::string>());
   fmt::print("\n{:<26}{:>12}{:>12}{:>12}\n", "Grid: misses, in ms", "automatic", "OpenBLAS",
              "device");
   for (const Json& entry : grid["cases"]) {
+    // JSON has no infinity, so the time of a contender that was not timed has become null.
     const auto ms = [&](const char* key) {
       return entry[key].is_null() ? NAN : entry[key].get<double>() * 1e3;
     };

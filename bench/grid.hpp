@@ -4,9 +4,11 @@
 
 namespace offblas::bench {
 
-// Times some hundred cases three ways in one process: on OpenBLAS, forced onto the device, and as
-// offblas places them. Cases above `most_flops` are left out. Returns "cases" and their summary.
-Json time_grid(const std::vector<std::string>& chosen, double most_flops);
+// `offblas bench --grid`: judges where offblas places calls. It times a few hundred cases, or the
+// `chosen` ones, in three ways: on OpenBLAS, forced onto the device, and as offblas places them.
+// Cases above `max_flops` are left out. Returns the "cases" and the counts of those that were
+// placed well. Run it through `isolated`.
+Json measure_grid(const std::vector<std::string>& chosen, double max_flops);
 
 void print_grid(const Json& grid);
 

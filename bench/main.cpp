@@ -1,4 +1,6 @@
-// offblas-bench, which `offblas bench` runs. It stands apart because its peers need OpenCL.
+// offblas-bench, the program behind `offblas bench`. It is separate from the `offblas` command
+// because it links OpenCL, to time the link and CLBlast. A peer is a library that offblas is timed
+// against.
 
 #include <fmt/format.h>
 
@@ -17,6 +19,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+// The command line. Each field is described by its option in `run`.
 struct Options {
   Words cases;
   Words on_device;
@@ -27,9 +30,10 @@ struct Options {
   double grid_gflop = 1200;
   bool as_json = false;
 
-  bool wants(const char* peer) const { return std::count(peers.begin(), peers.end(), peer) != 0; }
+  bool wants(const char* peer) const { return std::ranges::count(peers, peer) != 0; }
 };
 
+// If the command line names nothing to measure, picks cases that suit the machine's device.
 void choose_default_cases(Options& options, const Json& machine) {
   if (!options.cases.empty() || !options.on_device.empty() || options.grid || options.overhead ||
       options.accuracy)
@@ -48,15 +52,17 @@ Json entry_for(const Case& shape, const Json& contenders) {
   return {{"case", shape.text}, {"flops", shape.flops()}, {"contenders", contenders}};
 }
 
+// Runs the measurements that the options ask for, and prints them as tables or as one JSON object.
 class Benchmark {
  public:
   Benchmark(Options options, Settings settings)
       : options_(std::move(options)), settings_(std::move(settings)) {}
 
-  // Whether every result was right.
+  // Returns false if any contender failed or gave a wrong result.
   bool run() {
     Settings for_device = settings_;
-    if (options_.grid) for_device.mode = Mode::device;  // One of its sides takes even a CPU device.
+    // The grid forces calls onto the device, even onto a CPU device, so that device must be named.
+    if (options_.grid) for_device.mode = Mode::device;
     results_["machine"] = measure_machine(for_device);
     if (!options_.as_json) print_machine(results_["machine"]);
     choose_default_cases(options_, results_["machine"]);
@@ -66,36 +72,44 @@ class Benchmark {
     for (const std::string& text : options_.cases) {
       record("whole_calls", whole_call(parse_case(text)), print_whole_call);
     }
-    if (options_.overhead) record_whole("overhead", time_overhead(), print_overhead);
-    if (options_.accuracy) record_whole("accuracy", measure_accuracy(settings_), print_accuracy);
-    if (options_.grid)
-      record_whole("grid", time_grid(options_.grid_cases, options_.grid_gflop * 1e9), print_grid);
+    const auto accuracy = [&] { return measure_accuracy(settings_); };
+    const auto grid = [&] { return measure_grid(options_.grid_cases, options_.grid_gflop * 1e9); };
+    if (options_.overhead) record_section("overhead", isolated(measure_overhead), print_overhead);
+    if (options_.accuracy) record_section("accuracy", isolated(accuracy), print_accuracy);
+    if (options_.grid) record_section("grid", isolated(grid), print_grid);
     if (options_.as_json) fmt::print("{}\n", results_.dump(2));
     return all_right_;
   }
 
  private:
-  void record(const char* section, const Json& entry, void (*print)(const Json&, bool)) {
+  // Appends one case's entry to a section of the results.
+  void record(const char* section, const Json& entry, void (*print)(const Json&, bool is_first)) {
     if (!options_.as_json) print(entry, results_[section].empty());
     for (const Json& result : entry["contenders"]) all_right_ &= !result.contains("error");
     results_[section].push_back(entry);
   }
 
-  void record_whole(const char* section, const Json& result, void (*print)(const Json&)) {
-    if (!options_.as_json) print(result);
+  // Stores a section of the results that succeeds or fails as a whole.
+  void record_section(const char* section, const Json& result, void (*print)(const Json&)) {
     all_right_ &= !result.contains("error");
     results_[section] = result;
+    if (options_.as_json) return;
+    if (const auto failure = failure_of(result))
+      return fmt::print("\n--{}: {}\n", section, *failure);
+    print(result);
   }
 
   Json on_device(const Case& shape) {
-    Json contenders{{"offblas", time_our_kernels(shape, settings_, false)}};
+    Json contenders{{"offblas", time_our_kernels(shape, settings_, /*portable_only=*/false)}};
+    // If the best kernel uses matrix units, also show what the portable one achieves.
     if (contenders["offblas"].value("kernel", "").starts_with("matrix") &&
         settings_.fp64 != Fp64Mode::emulated) {
-      contenders["portable"] = time_our_kernels(shape, settings_, true);
+      contenders["portable"] = time_our_kernels(shape, settings_, /*portable_only=*/true);
     }
     if (options_.wants("cublas")) contenders["cuBLAS"] = time_cublas(shape);
     if (options_.wants("clblast")) contenders["CLBlast"] = time_clblast(shape, settings_);
-    for (const char* name : {"offblas", "cuBLAS"}) {  // cuBLAS's rate, or else ours.
+    // The limit of whole calls uses cuBLAS's rate if there is one, and otherwise ours.
+    for (const char* name : {"offblas", "cuBLAS"}) {
       if (contenders.contains(name) && contenders[name].contains("seconds")) {
         flops_rates_[index_of(shape.precision)] =
             shape.flops() / contenders[name]["seconds"].get<double>();
@@ -109,6 +123,8 @@ class Benchmark {
     if (options_.wants("openblas")) contenders["OpenBLAS"] = time_openblas(shape);
     if (options_.wants("nvblas") && !shape.is_lapack())
       contenders["NVBLAS"] = time_nvblas(shape, options_.nvblas_tiles);
+    // The limit is the time of the slowest stage, if all stages overlapped perfectly: the kernel,
+    // either direction of the link, or the host's copies to and from pinned memory.
     const Json& machine = results_["machine"];
     if (const double rate = flops_rates_[index_of(shape.precision)];
         rate > 0 && machine.contains("up")) {
@@ -124,7 +140,7 @@ class Benchmark {
   Options options_;
   Settings settings_;
   Json results_{{"machine", nullptr}, {"on_device", Json::array()}, {"whole_calls", Json::array()}};
-  PerPrecision<double> flops_rates_{};
+  PerPrecision<double> flops_rates_{};  // From --on-device; zero where none was timed.
   bool all_right_ = true;
 };
 
@@ -133,23 +149,18 @@ int run(int argc, char** argv) {
   CLI::App app("Times offblas beside its peers, and checks every result.", "offblas bench");
   app.add_option("cases", options.cases,
                  "Whole calls: ROUTINE:SIZE[:FLAGS][:row][:beta=X][:count=N]");
-  app.add_option("--on-device", options.on_device,
-                 "Products on device memory, as dgemm:8192. Each gives its precision a limit")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  app.add_option("--peers", options.peers, "Those to time; by default all")
-      ->delimiter(',')
-      ->allow_extra_args(false)
+  // A list is one word with commas, so that the option does not swallow the cases that follow it.
+  const auto add_list = [&](const char* name, auto& list, const char* help) {
+    return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
+  };
+  add_list("--on-device", options.on_device,
+           "Products on device memory, as dgemm:8192. Each gives its precision a limit");
+  add_list("--peers", options.peers, "The libraries to time beside offblas; by default all")
       ->check(CLI::IsMember({"openblas", "nvblas", "cublas", "clblast", "none"}));
-  app.add_option("--nvblas-tiles", options.nvblas_tiles, "NVBLAS's tile sizes to try, ascending")
-      ->delimiter(',')
-      ->allow_extra_args(false)
+  add_list("--nvblas-tiles", options.nvblas_tiles, "NVBLAS's tile sizes to try, ascending")
       ->check(CLI::Range(64, 65536));
-  app.add_flag("--grid", options.grid, "Judge the automatic placement on some hundred cases");
-  app.add_option("--grid-cases", options.grid_cases, "Judge these instead")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->needs("--grid");
+  app.add_flag("--grid", options.grid, "Judge the automatic placement on a few hundred cases");
+  add_list("--grid-cases", options.grid_cases, "Judge these cases instead")->needs("--grid");
   app.add_option("--grid-gflop", options.grid_gflop, "Leave out the grid's larger cases")
       ->check(CLI::PositiveNumber);
   app.add_flag("--overhead", options.overhead, "Time forwarded calls, and starting a process");
@@ -161,6 +172,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  // Reject a bad case now, before minutes of measuring.
   for (const std::string& text : options.cases) parse_case(text);
   for (const std::string& text : options.grid_cases) {
     const Case shape = parse_case(text);
@@ -168,7 +180,7 @@ int run(int argc, char** argv) {
       throw std::invalid_argument("--grid-cases takes single column-major calls, not " + text);
   }
   for (const std::string& text : options.on_device) {
-    if (parse_case(text).family != "gemm" || std::count(text.begin(), text.end(), ':') > 1) {
+    if (parse_case(text).family != "gemm" || std::ranges::count(text, ':') > 1) {
       throw std::invalid_argument("--on-device takes plain products such as dgemm:8192, not " +
                                   text);
     }
@@ -184,6 +196,7 @@ int main(int argc, char** argv) {
     return offblas::bench::run(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "offblas bench: %s\n", offblas::printable(error.what()).c_str());
+    // As in other commands, a mistake on the command line has status 2.
     return dynamic_cast<const std::invalid_argument*>(&error) != nullptr ? 2 : 1;
   }
 }

@@ -1,4 +1,5 @@
-/* Times C = A * B through CBLAS. It knows nothing of offblas.
+/* An ordinary BLAS program, which knows nothing of offblas: it times C = A * B through CBLAS for
+ * matrices of order N, in single or double precision, and checks the result.
  *
  * usage: matmul [N [s|d [CALLS]]]
  */
@@ -20,10 +21,11 @@ static double get(const void* matrix, int single, size_t at) {
   return single ? ((const float*)matrix)[at] : ((const double*)matrix)[at];
 }
 
+/* Fills a matrix with values from 0 to 1, by Knuth's 64-bit linear congruential generator. */
 static void fill(void* matrix, int single, size_t count, unsigned long long seed) {
   for (size_t at = 0; at < count; ++at) {
     seed = seed * 6364136223846793005ULL + 1442695040888963407ULL;
-    const double value = (double)(seed >> 11) / 9007199254740992.0;
+    const double value = (double)(seed >> 11) * 0x1p-53;
     if (single) {
       ((float*)matrix)[at] = (float)value;
     } else {
@@ -32,7 +34,7 @@ static void fill(void* matrix, int single, size_t count, unsigned long long seed
   }
 }
 
-/* The largest relative error of a few hundred entries. */
+/* The largest relative error among 256 elements of C, which two primes scatter over the matrix. */
 static double sampled_error(const void* a, const void* b, const void* c, int single, size_t n) {
   double worst = 0;
   for (size_t sample = 0; sample < 256; ++sample) {
@@ -46,12 +48,14 @@ static double sampled_error(const void* a, const void* b, const void* c, int sin
   return worst;
 }
 
+/* Returns 0 for anything but a whole number of at most a million. */
 static long parse_count(const char* text) {
   char* end = NULL;
   const long count = strtol(text, &end, 10);
   return *end == '\0' && count <= 1000000 ? count : 0;
 }
 
+/* Prints each call's time and then the check. Returns the program's exit status. */
 static int multiply(void* a, void* b, void* c, int single, int n, long calls) {
   const size_t count = (size_t)n * (size_t)n;
   fill(a, single, count, 1);
@@ -70,6 +74,7 @@ static int multiply(void* a, void* b, void* c, int single, int n, long calls) {
   long double checksum = 0;
   for (size_t at = 0; at < count; ++at) checksum += get(c, single, at);
   const double error = sampled_error(a, b, c, single, (size_t)n);
+  /* All terms are positive, so a sum of n of them is right to about n roundings in any order. */
   const int right = error <= (n + 4) * (single ? 1.2e-7 : 2.3e-16);
   printf("checksum: %.17Lg\nsampled error: %.1e (%s)\n", checksum, error,
          right ? "right" : "WRONG");

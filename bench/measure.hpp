@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "system/clock.hpp"
 
@@ -9,22 +10,30 @@ namespace offblas::bench {
 
 using Json = nlohmann::ordered_json;
 
-// Runs a measurement in a fresh process, so that no peer's threads, driver or crash touches
-// another's. Returns its result, or {"absent": cause}, or {"error": cause}.
+// Runs a measurement in a forked process, so that one contender's threads, driver or crash cannot
+// affect another's. Returns the measurement's result. If it threw Absent, that is
+// {"absent": cause}, and if it threw anything else or died, {"error": cause}.
 Json isolated(const std::function<Json()>& measurement);
 
-// The median of up to nine samples; fewer when they are slow.
+// For a result of `isolated` that has no figures, "absent: CAUSE" or "error: CAUSE".
+std::optional<std::string> failure_of(const Json& result);
+
+// The median of up to nine timings, in seconds. It takes fewer once they add up to a second.
 double median_of(const std::function<double()>& sample);
 
-// A file that is removed again.
+// An empty temporary file, which is deleted with this object. Create it outside `isolated`, so that
+// a crash does not leave it behind.
 class ScratchFile {
  public:
-  explicit ScratchFile(const std::string& content = "");
+  ScratchFile();
   ScratchFile(const ScratchFile&) = delete;
   ScratchFile& operator=(const ScratchFile&) = delete;
   ~ScratchFile();
 
   const std::string& path() const { return path_; }
+
+  // Parses the file. The result is_discarded() if the file is empty or cut short.
+  Json read_json() const;
 
  private:
   std::string path_;

@@ -1,5 +1,5 @@
 // An ordinary MPI program: it knows only mpi.h and cblas.h. Each rank holds a row of blocks of A
-// and one block of B, which travel round a ring, and computes its block of A * B.
+// and one block of B, and computes its block of A * B while the blocks of B travel round a ring.
 // usage: mpirun -n RANKS mpi_matmul BLOCK [REPEATS]
 
 #include <cblas.h>
@@ -21,6 +21,7 @@ static double* doubles(size_t count) {
   return values;
 }
 
+// Values from -0.5 to 0.5, from a linear congruential generator whose stream differs by rank.
 static void randomize(double* values, size_t count) {
   static unsigned long long state;
   for (size_t i = 0; i < count; ++i) {
@@ -37,7 +38,8 @@ static void add_product(double factor, const double* block, const double* x, dou
   }
 }
 
-// Returns the time in dgemm.
+// Computes this rank's block of C, and returns the seconds spent in dgemm. `b` holds the current
+// block of B and a buffer for the next, which swap roles at each step.
 static double multiply(const double* a, double* b[2], double* c) {
   const int size = order * order;
   double seconds = 0;
@@ -61,6 +63,7 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   order = argc > 1 ? atoi(argv[1]) : 0;
   const int repeats = argc > 2 ? atoi(argv[2]) : 3;
+  // MPI counts a block's elements in an int, and 46340 is the largest order whose square fits.
   if (order < 1 || order > 46340 || repeats < 1)
     stop("usage: mpi_matmul BLOCK [REPEATS], with BLOCK from 1 to 46340");
   const size_t size = (size_t)order * order;
@@ -71,7 +74,7 @@ int main(int argc, char** argv) {
   for (int repeat = 1; repeat <= repeats; ++repeat) {
     randomize(a, ranks * size);
     randomize(b[0], size);
-    // C times a vector must be A times (B times that vector).
+    // The check is that C x = A (B x) for a probe vector x. Take B x before the blocks of B move.
     for (int i = 0; i < order; ++i) {
       probe[i] = sin(1.0 * i * i + repeat);
       b_probe[(size_t)rank * order + i] = error[i] = 0;

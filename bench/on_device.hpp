@@ -7,13 +7,14 @@
 
 namespace offblas::bench {
 
-// Prepares the first kernel of the profile that works. Throws Absent.
+// Makes the session use the first of its profile's GEMM kernels that builds and passes its test.
+// Throws Absent if none does.
 KernelParameters choose_kernel(DeviceSession& session, Precision precision, bool portable_only);
 
-// Plain column-major products of operands that are on the device already. A result has "seconds",
-// or says why not as `isolated` does.
+// The next three functions time a column-major C = A * B whose operands are already on the device,
+// each in a fresh process. A result has "seconds", or else a failure as `isolated` gives it.
 
-// Packing included. With `portable_only`, matrix units are left out.
+// The time includes packing. `portable_only` passes over the kernels that use matrix units.
 Json time_our_kernels(const Case& shape, const Settings& settings, bool portable_only);
 Json time_cublas(const Case& shape);
 Json time_clblast(const Case& shape, const Settings& settings);

@@ -12,22 +12,28 @@
 namespace offblas::bench {
 namespace {
 
-using In = const void*;
-using Pair = std::array<std::function<void()>, 2>;
-
-// The best of many turns each. They are short, so that both sides find a quiet moment.
-Json compare(const Pair& actions, int repeats) {
+// Times one action without and with offblas, in turn, and keeps the best time of each. Many short
+// turns give both sides a chance to run undisturbed.
+Json compare(const std::array<std::function<void()>, 2>& without_and_with, int repeats) {
+  constexpr int kTurns = 1000;
   std::array<Seconds, 2> best{INFINITY, INFINITY};
-  for (std::size_t turn = 0; turn < 2000; ++turn) {
-    const Seconds taken = seconds_of([&] {
-      for (int i = 0; i < repeats; ++i) actions[turn % 2]();
-    });
-    best[turn % 2] = std::min(best[turn % 2], taken / repeats);
+  for (int turn = 0; turn < kTurns; ++turn) {
+    for (const std::size_t side : {0, 1}) {
+      const Seconds taken = seconds_of([&] {
+        for (int i = 0; i < repeats; ++i) without_and_with[side]();
+      });
+      best[side] = std::min(best[side], taken / repeats);
+    }
   }
   return {{"without", best[0]}, {"with", best[1]}};
 }
 
-// Other preloads stay, and stay first.
+void expect_right(bool is_right) {
+  if (!is_right) throw std::runtime_error("WRONG RESULT");
+}
+
+// Runs the program `true` with a library preloaded. Any preload that this process has comes first,
+// as a sanitizer's runtime must.
 void run_true(const std::string& preload) {
   const char* others = std::getenv("LD_PRELOAD");
   std::string variable = fmt::format("LD_PRELOAD={} {}", others != nullptr ? others : "", preload);
@@ -40,62 +46,58 @@ void run_true(const std::string& preload) {
   if (status != 0) throw std::runtime_error("cannot run `true`");
 }
 
+}  // namespace
+
 Json measure_overhead() {
-  constexpr int kCalls = 500;
+  constexpr int kCallsPerTurn = 500;
   const std::string path = locate_installation().library;
-  const std::array libraries{load_openblas(), load_offblas(path)};
+  void* openblas = load_openblas();
+  void* ours = load_offblas(path);
   Json results;
   for (const char* text : {"dgemm:4", "zgemm:4", "dsyrk:4", "dgemv:8"}) {
     Operands operands(parse_case(text));
     operands.refresh();
-    results[text] = compare(
-        {operands.prepared_call(libraries[0]), operands.prepared_call(libraries[1])}, kCalls);
+    results[text] =
+        compare({operands.prepared_call(openblas), operands.prepared_call(ours)}, kCallsPerTurn);
     operands.check();
   }
-  std::array<double, 16> values{};
-  values.fill(1);
-  const auto of_both = [&](const char* name, auto use) {
-    const std::string label = name;
-    results[label.ends_with('_') ? label.substr(0, label.size() - 1) + ":4" : label] =
-        compare({[use, routine = dlsym(libraries[0], name)] { use(routine); },
-                 [use, routine = dlsym(libraries[1], name)] { use(routine); }},
-                kCalls);
+
+  // `call` gets the address of the function `name`, in one library or the other.
+  const auto compare_function = [&](const char* name, auto call) {
+    return compare({std::bind_front(call, find_function(openblas, name)),
+                    std::bind_front(call, find_function(ours, name))},
+                   kCallsPerTurn);
   };
-  const auto expect = [](bool is_right) {
-    if (!is_right) throw std::runtime_error("WRONG RESULT");
-  };
-  of_both("cblas_ddot", [&](void* dot) {
-    expect(reinterpret_cast<double (*)(int, In, int, In, int)>(dot)(16, &values, 1, &values, 1) ==
-           16);
+  constexpr int kLength = 16;
+  const std::vector<double> ones(kLength, 1);
+  results["cblas_ddot"] = compare_function("cblas_ddot", [&](void* function) {
+    using Dot = double (*)(int, const double*, int, const double*, int);
+    expect_right(reinterpret_cast<Dot>(function)(kLength, ones.data(), 1, ones.data(), 1) ==
+                 kLength);
   });
-  of_both("cblas_dasum", [&](void* sum) {
-    expect(reinterpret_cast<double (*)(int, In, int)>(sum)(16, &values, 1) == 16);
+  results["cblas_dasum"] = compare_function("cblas_dasum", [&](void* function) {
+    using Sum = double (*)(int, const double*, int);
+    expect_right(reinterpret_cast<Sum>(function)(kLength, ones.data(), 1) == kLength);
   });
-  // The identity is its own factor, so it can be used again and again.
-  std::array<double, 16> identity{};
-  for (std::size_t i = 0; i < identity.size(); i += 5) identity[i] = 1;
+
+  // The identity is its own LU and Cholesky factor, so it needs no refilling between calls.
+  std::array<double, 16> identity{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
   const int order = 4;
   std::array<int, order> pivots{};
   int info = -1;
-  of_both("dgetrf_", [&](void* getrf) {
+  results["dgetrf:4"] = compare_function("dgetrf_", [&](void* getrf) {
     call_fortran(getrf, order, order, &identity, order, &pivots, &info);
-    expect(info == 0 && pivots.back() == order);
+    expect_right(info == 0 && pivots.back() == order);
   });
-  of_both("dpotrf_", [&](void* potrf) {
+  results["dpotrf:4"] = compare_function("dpotrf_", [&](void* potrf) {
     call_fortran(potrf, 'L', order, &identity, order, &info);
-    expect(info == 0 && identity.back() == 1);
+    expect_right(info == 0 && identity.back() == 1);
   });
-  results["a process"] = compare({[] { run_true(""); }, [&] { run_true(path); }}, 1);
+  results["a process"] = compare({[] { run_true(""); }, [&] { run_true(path); }}, /*repeats=*/1);
   return results;
 }
 
-}  // namespace
-
-Json time_overhead() { return isolated(measure_overhead); }
-
 void print_overhead(const Json& overhead) {
-  if (overhead.front().is_string())
-    return fmt::print("\nOverhead: {}\n", overhead.front().get<std::string>());
   fmt::print("\n{:<26}{:>12}{:>12}{:>12}\n", "Overhead, in ns", "without", "with", "added");
   for (const auto& [name, times] : overhead.items()) {
     const double without = times["without"].get<double>() * 1e9,

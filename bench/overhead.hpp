@@ -4,9 +4,10 @@
 
 namespace offblas::bench {
 
-// What offblas adds to calls that it only forwards, and to starting a process. Each entry has the
-// seconds "without" and "with" it.
-Json time_overhead();
+// `offblas bench --overhead`: what offblas adds to tiny calls, which it only forwards to the host
+// BLAS, and to the start of a process. Each entry has the seconds "without" and "with" offblas. Run
+// it through `isolated`.
+Json measure_overhead();
 
 void print_overhead(const Json& overhead);
 

@@ -10,37 +10,33 @@ void print_line(const std::string& label, const std::string& contender, const st
   std::fflush(stdout);
 }
 
-// One line for each contender; `figures` gives the columns of those that have any.
-void print_contenders(const Json& entry, const char* time_key,
-                      const std::function<std::string(const Json&, const std::string&)>& figures) {
-  std::string label = entry["case"];
+// A contender's time and speed, and how many times as fast offblas is.
+std::string speed_columns(const Json& entry, const std::string& contender, const char* time_key) {
+  const double seconds = entry["contenders"][contender][time_key];
+  const double tflops = entry["flops"].get<double>() / seconds / 1e12;
   const Json& ours = entry["contenders"]["offblas"];
+  const bool is_compared = contender != "offblas" && ours.contains(time_key);
+  const std::string speedup =
+      is_compared ? fmt::format("{:.2f}x", seconds / ours[time_key].get<double>()) : "";
+  return fmt::format("{:>10.2f}{:>9.3f}{:>9}", seconds * 1e3, tflops, speedup);
+}
+
+// Prints a line for each contender: its failure, or else what `complete_line` makes of its result
+// and its speed columns. Only the first line names the case.
+void print_contenders(const Json& entry, const char* time_key, const auto& complete_line) {
+  std::string label = entry["case"];
   for (const auto& [name, result] : entry["contenders"].items()) {
-    std::string rest;
-    if (result.contains(time_key)) {
-      const double seconds = result[time_key];
-      const bool compared = name != "offblas" && ours.contains(time_key);
-      rest = figures(
-          result,
-          fmt::format(
-              "{:>10.2f}{:>9.3f}{:>9}", seconds * 1e3,
-              entry["flops"].get<double>() / seconds / 1e12,
-              compared ? fmt::format("{:.2f}x", seconds / ours[time_key].get<double>()) : ""));
-    } else {
-      const char* key = result.contains("absent") ? "absent" : "error";
-      rest = fmt::format("  {}: {}", key, result[key].get<std::string>());
-    }
-    print_line(std::exchange(label, ""), name, rest);
+    const auto failure = failure_of(result);
+    print_line(
+        std::exchange(label, ""), name,
+        failure ? "  " + *failure : complete_line(result, speed_columns(entry, name, time_key)));
   }
 }
 
 }  // namespace
 
 void print_machine(const Json& machine) {
-  if (!machine.contains("device")) {
-    fmt::print("Device: {}\n", machine.front().get<std::string>());
-    return;
-  }
+  if (const auto failure = failure_of(machine)) return fmt::print("Device {}\n", *failure);
   const auto rate = [&](const char* key) { return machine[key].get<double>() / 1e9; };
   fmt::print("Device: {} ({}), driver {}; {} host cores\n", machine["device"].get<std::string>(),
              machine["type"].get<std::string>(), machine["driver"].get<std::string>(),

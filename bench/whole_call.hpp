@@ -5,15 +5,16 @@
 
 namespace offblas::bench {
 
-// Whole calls on host memory, each contender in a fresh process. A result has "first_seconds" and
-// "warm_seconds", or says why not as `isolated` does.
+// These functions time a whole call on host memory, copies included, each in a fresh process. A
+// result has "first_seconds" and "warm_seconds", or else a failure as `isolated` gives it.
 
-// Adds the calls that ran on the device and on the host, and the host memory that offblas added.
+// The result also counts the calls that ran on the device and on the host, the device's faults, and
+// the host memory that offblas and its worker took.
 Json time_offblas(const Case& shape);
 
 Json time_openblas(const Case& shape);
 
-// With automatic pinning and the best of its tile sizes, which the result names.
+// Tries each tile size, with automatic pinning on, and returns the fastest with its "tile".
 Json time_nvblas(const Case& shape, const std::vector<Index>& tile_sizes);
 
 }  // namespace offblas::bench
