@@ -10,16 +10,11 @@ struct CheckedResult {
   std::vector<Equation> equations;
 };
 
-// Judges an algorithm's results. Without a `check` of its own, that is the verdict on its
-// equations.
-template <class Algorithm, class Results>
-Verdict check_results(const Algorithm& algorithm, Stream& stream, Results& results) {
-  if constexpr (requires { &Algorithm::check; }) {
-    return algorithm.check(stream, results);
-  } else {
-    return stream.judge(results.equations);
-  }
-}
+// An algorithm needs a `check` of its own only if its equations do not say all.
+template <class A>
+concept HasOwnCheck = requires {
+  &A::check;
+};
 
 // All that a LAPACK routine must say of itself. routines/triangular/trtri.hpp is the shortest
 // example, and docs/architecture.md lists the optional members.
@@ -34,6 +29,7 @@ concept LapackAlgorithm = requires(const A& algorithm, Stream& stream, Commit& c
   { algorithm.work() } -> std::convertible_to<std::span<const Work>>;
   // `run` uploads and computes, the equations of the check included. `write` commits the results.
   algorithm.write(commit, algorithm.run(stream));
+  requires HasOwnCheck<A> || std::same_as<decltype(algorithm.run(stream)), CheckedResult>;
   // Goes on from the columns that were written, at least one, and returns `info`.
   { algorithm.finish(progress, host) } -> std::same_as<Index>;
 };
@@ -108,7 +104,11 @@ class LapackRoutine : public ResidentRoutine {
       // On inputs near the ends of the range a check proves nothing, either way.
       if (!suits_elimination(matrix(), stream.inputs(), flushes_subnormals))
         return Verdict::unusual;
-      return check_results(algorithm_, stream, results);
+      if constexpr (HasOwnCheck<Algorithm>) {
+        return algorithm_.check(stream, results);
+      } else {
+        return stream.judge(results.equations);
+      }
     });
     if (verdict == Verdict::right) algorithm_.write(commit, results);
     return verdict;

@@ -37,6 +37,7 @@ class BlockedLu final : public BlockedFactorisation {
   }
 
   void apply_backward(Range source, Range cols) override {
+    if (cols.is_empty()) return;
     stream_.run(command::Laswp{from_row(source.begin, cols), pivots_of(source), source.begin});
   }
 };

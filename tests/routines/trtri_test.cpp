@@ -9,7 +9,8 @@ namespace offblas::test {
 namespace {
 
 struct WithoutCheck : Trtri {
-  void check() = delete;
+  Sealed run(Stream&) const;
+  void write(Commit&, const Sealed&) const;
 };
 struct WithoutRecovery : Trtri {
   void finish() = delete;

@@ -182,7 +182,7 @@ TEST(Database, SurvivesFuzzing) {
     const State state = ready_state(device, host_speed(device.profile.hosts, "openblas", 5), 4);
     for (const Precision precision : kPrecisions) {
       const Problem problem = unbacked_gemm(precision, 3000, 200, 70'000);
-      const Placement placement = place(StreamedTask<>(problem), state);
+      const Placement placement = offblas::place(StreamedTask<>(problem), state);
       ASSERT_TRUE(std::isfinite(placement.saving())) << text;
     }
   }
