@@ -67,7 +67,7 @@ KernelSet Device::kernels(const command::Prepare& variant) {
   Variant& known = find(variant);
   const std::lock_guard lock(known.mutex);
   const auto kernels_of = [&](const cl::Program& program) {
-    return KernelSet(program, device_, variant.kernel, cooperative_order_);
+    return KernelSet(context_, program, device_, variant.kernel, cooperative_order_);
   };
   if (!known.program) {
     const cl::CommandQueue queue = make_queue();

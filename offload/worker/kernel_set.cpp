@@ -16,9 +16,10 @@ cl::NDRange range_of(Index first, Index second) {
 
 }  // namespace
 
-KernelSet::KernelSet(cl::Program program, cl::Device device, const KernelParameters& variant,
-                     LaunchOrder& cooperative_order)
-    : program_(std::move(program)),
+KernelSet::KernelSet(const cl::Context& context, cl::Program program, cl::Device device,
+                     const KernelParameters& variant, LaunchOrder& cooperative_order)
+    : context_(&context),
+      program_(std::move(program)),
       device_(std::move(device)),
       variant_(variant),
       max_cooperative_rows_(
@@ -27,9 +28,9 @@ KernelSet::KernelSet(cl::Program program, cl::Device device, const KernelParamet
 
 KernelSet::Kernel& KernelSet::kernel_named(const char* name) {
   if (const auto found = kernels_.find(name); found != kernels_.end()) return found->second;
-  const cl::Kernel handle(program_, name);
+  cl::Kernel handle(program_, name);
   const std::size_t most = handle.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_);
-  return kernels_[name] = {handle,
+  return kernels_[name] = {std::move(handle),
                            static_cast<Index>(std::bit_floor(std::min<std::size_t>(most, 256)))};
 }
 
@@ -39,8 +40,7 @@ void KernelSet::renew_tags(const cl::CommandQueue& queue) {
   first_tag_ = first_tag_ == 0 ? 1 : first_tag_ + 2 * kWidestPanel;
   if (first_tag_ != 1) return;
   // This is the first command, or the tags have wrapped around.
-  if (mailbox_() == nullptr)
-    mailbox_ = cl::Buffer(program_.getInfo<CL_PROGRAM_CONTEXT>(), CL_MEM_READ_WRITE, kMailboxBytes);
+  if (mailbox_() == nullptr) mailbox_ = cl::Buffer(*context_, CL_MEM_READ_WRITE, kMailboxBytes);
   queue.enqueueWriteBuffer(mailbox_, CL_TRUE, 0, kMailboxBytes,
                            std::vector<std::byte>(kMailboxBytes).data());
 }

@@ -22,8 +22,8 @@ struct Enqueued {
 class KernelSet {
  public:
   // All clients of a device share the `cooperative_order`.
-  KernelSet(cl::Program program, cl::Device device, const KernelParameters& variant,
-            LaunchOrder& cooperative_order);
+  KernelSet(const cl::Context& context, cl::Program program, cl::Device device,
+            const KernelParameters& variant, LaunchOrder& cooperative_order);
 
   // Enqueues a command of this program. Qualification forbids cooperation, so that it can test the
   // other kernels on a small panel too.
@@ -57,6 +57,7 @@ class KernelSet {
   Enqueued enqueue(const Launches& launches, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
 
+  const cl::Context* context_;
   cl::Program program_;
   cl::Device device_;
   KernelParameters variant_;
