@@ -4,13 +4,14 @@
 
 namespace offblas {
 
-// A copy of the stored elements of one of the caller's matrices.
+// A copy of the stored elements of one of the caller's matrices, from which the matrix is restored
+// if a result that overwrites it does not come down whole.
 class Backup {
  public:
-  // The stream's threads make it. Throws std::bad_alloc.
+  // Copies the matrix with the help of the stream's copy threads. Throws std::bad_alloc.
   Backup(const MatrixView& matrix, Stream& stream);
 
-  // None in a dry run.
+  // Makes a backup, or returns null in a dry run, which writes nothing.
   static std::shared_ptr<Backup> of(const MatrixView& matrix, Stream& stream) {
     return stream.decide_on_host(std::shared_ptr<Backup>(),
                                  [&] { return std::make_shared<Backup>(matrix, stream); });
@@ -22,7 +23,8 @@ class Backup {
   std::byte* start_of(Index line) const;
 
   MatrixView lines_;
-  std::vector<std::size_t> offsets_{0};  // Of each line in the copy, and of its end.
+  // The byte offset of each row or column in the copy, and last the size of the copy.
+  std::vector<std::size_t> offsets_{0};
   std::unique_ptr<std::byte, decltype(&std::free)> copy_{nullptr, &std::free};
 };
 

@@ -6,15 +6,18 @@
 namespace offblas {
 namespace {
 
-// Replays a schedule without a device, and visits the blocks that were not written.
-class Remainder final : public Steps {
+// Finds what a failed BLAS call has left to do. It replays the call's schedule without a device,
+// skips the elements that were written, and visits the remaining blocks of the result.
+class UnwrittenBlocks final : public Steps {
  public:
   using Visitor = void(const Problem&, const Block&, const HostBlas&);
 
-  Remainder(Index delivered, const HostBlas& host, Visitor* visit)
+  UnwrittenBlocks(Index delivered, const HostBlas& host, Visitor* visit)
       : delivered_(delivered), host_(host), visit_(visit) {}
 
-  void exceed_plan() override {}  // That may be the very fault, and no memory is needed here.
+  // A plan with too little memory may be the very fault that is being recovered from. The replay
+  // uses no device memory, so it goes on.
+  void exceed_plan() override {}
 
   void note_tile(const Problem& problem, const Block& tile) override {
     const Index done = std::min(delivered_, tile.size());
@@ -38,8 +41,9 @@ void compute(const Problem& problem, const Block& block, const HostBlas& host) {
   for (const Problem& part : parts_for(rest, block)) host.run(part);
 }
 
-// As from Inf - Inf or 0 * Inf, for which the host would raise a flag.
-bool has_made_nan(Job job, const OperandMagnitudes& inputs) {
+// Whether the result has a NaN although no input had one, as after Inf - Inf or 0 * Inf. The host's
+// BLAS would then have raised the floating-point flag FE_INVALID.
+bool has_created_nan(Job job, const OperandMagnitudes& inputs) {
   if (inputs.is_finite() || inputs.a.has_nan || inputs.b.has_nan) return false;
   for (const Problem& problem : job) {
     for (Index i = 0; !problem.is_degenerate() && i < problem.count; ++i) {
@@ -59,7 +63,7 @@ std::optional<Reason> BlasRoutine::run(DeviceJob& device, const DevicePlan& plan
   pipeline.finish();
   if (pipeline.verdict() == Verdict::doubtful) return Reason::doubtful_result;
   if (pipeline.verdict() == Verdict::unusual) return Reason::extreme_values;
-  if (has_made_nan(job(), pipeline.inputs(job().back()))) device.raised_flags |= FE_INVALID;
+  if (has_created_nan(job(), pipeline.inputs(job().back()))) device.raised_flags |= FE_INVALID;
   return std::nullopt;
 }
 
@@ -70,9 +74,9 @@ bool BlasRoutine::can_start_over() const {
 Index BlasRoutine::finish(const Progress& progress, const DevicePlan* plan,
                           const HostBlas& host) const noexcept {
   if (progress.has_begun() && !progress.is_complete) {
-    const auto for_each_block = [&](Remainder::Visitor* visit) {
-      Remainder remainder(progress.elements, host, visit);
-      schedule(job(), plan->tiles, {}, remainder);
+    const auto for_each_block = [&](UnwrittenBlocks::Visitor* visit) {
+      UnwrittenBlocks unwritten(progress.elements, host, visit);
+      schedule(job(), plan->tiles, {}, unwritten);
     };
     if (job().front().needs_alpha_first()) for_each_block(apply_alpha);
     for_each_block(compute);

@@ -5,7 +5,7 @@
 namespace offblas {
 
 // Any BLAS call. Its result is checked and written tile by tile, in the order of its schedule, so
-// the number of elements written says what is left.
+// after a fault the number of elements written says which blocks the host must still compute.
 class BlasRoutine : public StreamedTask<Routine> {
  public:
   using StreamedTask::StreamedTask;

@@ -5,12 +5,14 @@
 
 namespace offblas {
 
-// How far the writing of a result has come.
+// How much of a call's result has been written to the caller's memory.
 struct Progress {
   static constexpr std::size_t kMaxOutputs = 2;
 
   Index elements = 0;
-  std::array<Index, kMaxOutputs> columns{};  // Of each output of a Commit, in its order.
+  // The number of whole columns written of each output matrix, in the order in which they were
+  // given to the Commit.
+  std::array<Index, kMaxOutputs> columns{};
   bool is_complete = false;
 
   bool has_begun() const { return elements > 0 || is_complete; }
@@ -26,20 +28,23 @@ class Commit {
   // Runs a stage that writes the small outputs which the host holds, such as pivots or eigenvalues.
   void store(const auto& stage) const { stream_->on_host(stage); }
 
-  // The stored part of `to`, which has the shape that `from` was sealed with.
+  // Downloads a checked result into the stored part of `to`, which must have the shape that `from`
+  // was sealed with.
   void write(const Sealed& from, const MatrixView& to, Order order = Order::forward);
 
-  // For a result of which a part is no starting point. If it does not come down whole, the input
-  // that it has overwritten, if any, is put back, and nothing counts as written.
+  // Downloads a result from whose first columns the host could not go on, such as eigenvectors. If
+  // it does not come down whole, the input that it has overwritten, if any, is restored, and
+  // nothing counts as written.
   void write_atomically(const Sealed& from, const MatrixView& to,
                         std::shared_ptr<Backup> overwritten);
 
-  // The same for a result that takes the place of an input of its shape.
+  // Backs up the input `to`, and then replaces it by `write_atomically`.
   void overwrite_atomically(const Sealed& from, const MatrixView& to) {
     write_atomically(from, to, Backup::of(to, *stream_));
   }
 
-  // Once the transfers have ended, with so many elements written.
+  // Turns the count of written elements into whole columns of each output, or undoes an atomic
+  // write that is incomplete. All transfers must have ended.
   Progress conclude(Index elements, bool is_complete) const;
 
  private:
@@ -48,7 +53,8 @@ class Commit {
     Index part_columns;
     Order order;
 
-    // Visits the blocks that cross the link, in order.
+    // Visits the blocks of columns in which this output is downloaded, in the order of their
+    // downloads.
     template <class Visitor>
     void for_each_block(Visitor visit) const;
   };

@@ -9,8 +9,9 @@
 namespace offblas {
 namespace {
 
-// A pool of single-threaded processes would pin gigabytes of rings that none of them can fill.
-void suit_rings(PipelineParameters& pipeline, int copy_threads) {
+// Shrinks the transfer rings to what this many copy threads can fill. Otherwise a pool of
+// single-threaded processes would pin gigabytes of memory for nothing.
+void fit_rings_to_threads(PipelineParameters& pipeline, int copy_threads) {
   const Index enough = Index{copy_threads} * (8 << 20);
   if (pipeline.ring_bytes <= enough) return;
   pipeline.ring_bytes = enough;
@@ -51,7 +52,8 @@ bool DeviceSession::wake() {
 void DeviceSession::release() {
   Phase busy = Phase::busy;
   worker_->channel().phase.compare_exchange_strong(busy, Phase::idle);
-  worker_->channel().worker_bell.ring();  // Others may be waiting for this session's memory.
+  // Wakes the worker, since other clients may be waiting for this session's device memory.
+  worker_->channel().worker_bell.ring();
 }
 
 std::string DeviceSession::try_variant(const command::Prepare& variant) {
@@ -89,7 +91,9 @@ DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePl
   outcome.raised_flags = job.raised_flags | pipeline_.raised_flags();
   outcome.progress = job.commit.conclude(pipeline_.elements_delivered() - before,
                                          !outcome.fault && !outcome.left_to_host);
-  // The error that has been caught may have reached earlier windows, and cancelled in their sums.
+  // The device error that the check has caught may also have spoilt earlier parts of the result,
+  // and cancelled in their checksums. So the host recomputes everything where the inputs still
+  // allow that.
   if (outcome.fault && outcome.kind == FaultKind::wrong_result && routine.can_start_over())
     outcome.progress = {};
   return outcome;
@@ -131,7 +135,8 @@ ChosenDevice look_for_device(Settings settings) {
 std::unique_ptr<DeviceSession> open_session(std::unique_ptr<WorkerConnection> worker,
                                             const Settings& settings, int copy_threads) {
   auto [device, state] = required_device(worker->devices(), settings);
-  if (worker->launch().options.is_shared()) suit_rings(state.profile.pipeline, copy_threads);
+  if (worker->launch().options.is_shared())
+    fit_rings_to_threads(state.profile.pipeline, copy_threads);
   auto session =
       std::make_unique<DeviceSession>(std::move(worker), device, std::move(state), copy_threads);
   if (!settings.trace_file.empty()) {

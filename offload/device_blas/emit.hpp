@@ -48,19 +48,21 @@ void emit_multiply(auto& steps, command::Multiply product, const ComputeUnits& u
 }
 
 // Multiplies by a square block on a triangle's diagonal, or solves with it. The triangle kernel
-// takes one granule at a time, and `multiply` emits the products between them.
+// takes one granule of rows (a tile's side) at a time, and the callback `multiply` emits the
+// general products between those.
 void emit_diagonal_block(auto& steps, const command::Triangle& whole, auto multiply) {
   const command::Multiply& all = whole.operands;
   const Range rows{0, all.result.rows}, cols{0, all.result.cols};
   const auto emit_leaf = [&](Range leaf) {
-    const auto over = [&](Range depth, Scalar alpha, Scalar beta) {
+    const auto product_over = [&](Range depth, Scalar alpha, Scalar beta) {
       return command::Multiply{all.left.block(leaf, depth), all.right.block(cols, depth),
                                all.result.block({leaf, cols}), alpha, beta};
     };
     const Range others = rows_needed_by(leaf, rows, {Structure::triangular, whole.lower});
-    if (!others.is_empty()) multiply(over(others, whole.solves ? -1 : all.alpha, all.beta));
-    // The first step to touch a row scales a right-hand side, or discards old memory.
-    steps.run(command::Triangle{over(leaf, all.alpha, others.is_empty() ? all.beta : 1),
+    if (!others.is_empty()) multiply(product_over(others, whole.solves ? -1 : all.alpha, all.beta));
+    // Only the first step that touches these rows applies beta, which scales a solve's right-hand
+    // side or discards a multiply's old memory. Later steps add.
+    steps.run(command::Triangle{product_over(leaf, all.alpha, others.is_empty() ? all.beta : 1),
                                 whole.lower, whole.solves});
   };
   for_each_part(rows, all.left.layout.kernel.granule(), emit_leaf, whole.lower != whole.solves);

@@ -4,8 +4,9 @@
 namespace offblas {
 namespace {
 
-// Multiplies by a triangle or solves with it, one subblock of rows after another. All but the small
-// blocks on the diagonal is the ordinary multiply, so a solve is substitution in another order.
+// Emits trmm or trsm, one subblock of rows after another. Only the small blocks on the diagonal
+// need the triangle kernel. All else is the ordinary multiply, so a solve is substitution in
+// another order.
 class InPlaceSchedule {
  public:
   InPlaceSchedule(const Problem& problem, const TilePlan& plan, TileEmitter& emitter)
@@ -20,13 +21,14 @@ class InPlaceSchedule {
     if (plan_.keeps_triangle) whole_triangle_ = allocate(Operand::left, problem_.m());
     for_each_part({0, problem_.n()}, plan_.block_n, [&](Range cols) {
       cols_ = cols;
-      known_ = allocate(Operand::right, cols.size());
-      // A solve fills `known_` as it goes.
+      right_operand_ = allocate(Operand::right, cols.size());
+      // A multiply uploads its whole right operand first. A solve instead fills `right_operand_`
+      // with each block of rows that it has solved.
       if (!solves_) {
         for_each_part(all_rows_, plan_.subblock_m, [&](Range rows) {
           const DeviceMatrix subblock =
               emitter_.upload(Operand::right, 0, problem_.c.transposed(), {cols, rows});
-          steps_.run(command::Pack{subblock, known_, rows.begin});
+          steps_.run(command::Pack{subblock, right_operand_, rows.begin});
         });
       }
       for_each_part(
@@ -61,21 +63,23 @@ class InPlaceSchedule {
     DeviceMatrix subblock = dense_like(host, region);
     if (is_delivered_backward(problem_, block)) subblock = subblock.rows_reversed();
 
-    const auto over = [&](Range depth, Scalar alpha, Scalar beta) {
+    const auto product_over = [&](Range depth, Scalar alpha, Scalar beta) {
       return command::Multiply{triangle.block({0, rows.size()}, depth),
-                               known_.block({0, cols_.size()}, depth), subblock, alpha, beta};
+                               right_operand_.block({0, cols_.size()}, depth), subblock, alpha,
+                               beta};
     };
     const auto multiply = [&](const command::Multiply& product) {
       emitter_.multiply(product, plan_.units);
     };
-    // The first step to touch a row scales a right-hand side, or discards old memory.
+    // The first step that touches these rows multiplies them by this factor: alpha for a solve's
+    // right-hand side, and zero for a multiply's old memory.
     const Scalar keep = solves_ ? problem_.alpha : 0;
     const Range others = rows_needed_by(rows, all_rows_, problem_.a.shape);
-    if (!others.is_empty()) multiply(over(others, solves_ ? -1 : problem_.alpha, keep));
-    emit_diagonal_block(
-        steps_,
-        {over(rows, problem_.alpha, others.is_empty() ? keep : 1), problem_.a.shape.lower, solves_},
-        multiply);
+    if (!others.is_empty()) multiply(product_over(others, solves_ ? -1 : problem_.alpha, keep));
+    emit_diagonal_block(steps_,
+                        {product_over(rows, problem_.alpha, others.is_empty() ? keep : 1),
+                         problem_.a.shape.lower, solves_},
+                        multiply);
     emitter_.deliver(block, region);
   }
 
@@ -87,7 +91,8 @@ class InPlaceSchedule {
   Range all_rows_;
   Range cols_;
   PackedView whole_triangle_{};
-  PackedView known_{};  // The right operand: the input of a multiply, or the solution so far.
+  // The packed right operand: the input of a multiply, or the rows of the solution so far.
+  PackedView right_operand_{};
 };
 
 }  // namespace

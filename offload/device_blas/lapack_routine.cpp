@@ -8,7 +8,8 @@
 namespace offblas {
 namespace {
 
-// A dry run takes up to a millisecond, and a decision must stay in microseconds.
+// The plan and the price of one routine at one size. They are cached, since the dry run that finds
+// them takes up to a millisecond, and a decision must stay in microseconds.
 struct PricedShape {
   struct Key {
     const std::type_info* routine;
@@ -24,8 +25,9 @@ struct PricedShape {
   StreamCost cost;
 };
 
-// Nobody waits for it, so a child that was forked while it was held only loses the cache. It is too
-// large for thread-local storage, of which a library that dlopen brings gets little.
+// A process-wide cache of the last few priced shapes. No thread waits for its lock, so a child that
+// was forked while the lock was held only loses the cache. The cache is too large for thread-local
+// storage, of which a library loaded by dlopen gets little.
 class RecentShapes {
  public:
   std::optional<PricedShape> find(const PricedShape::Key& key) {
@@ -70,7 +72,8 @@ std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int c
     PricedShape fresh{key, {}, 0, {}};
     double launches_tried = 0;
     fresh.blocking = choose_blocking(matrix(), key.kernel, key.limits, [&](const Blocking& each) {
-      // Narrowing the blocks of a huge matrix that does not fit would take minutes of dry runs.
+      // Gives up after a million launches, since trying ever narrower blocks for a huge matrix that
+      // does not fit would take minutes of dry runs.
       if ((launches_tried += fresh.cost.launches) > 1e6) return PoolBytes{key.limits.total + 1};
       const auto [memory, cost] = dry_run(each);
       fresh.device_bytes = total_of(memory.pool_bytes());
@@ -92,7 +95,8 @@ std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& pla
   Pipeline& pipeline = job.pipeline;
   const Precision precision = matrix().precision;
   const MemoryPlan memory = dry_run(plan.blocking).first;
-  // The plan may be that of a call of the same sizes, whose flags made it need a little less.
+  // The cached plan may be that of a call of the same sizes whose flags made it need a little less
+  // memory, so the limit is checked again.
   if (!job.limits.allow(memory.pool_bytes())) return Reason::matrix_too_large;
   pipeline.run(command::Reserve{memory.pool_bytes(), job.limits.total});
   Stream stream(pipeline, precision, plan.blocking, memory);

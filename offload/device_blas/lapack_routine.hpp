@@ -10,7 +10,8 @@ struct CheckedResult {
   std::vector<Equation> equations;
 };
 
-// An algorithm needs a `check` of its own only if its equations do not say all.
+// Whether an algorithm has a member `check`. It needs one only if there is more to verify than its
+// equations, such as the pivots.
 template <class A>
 concept HasOwnCheck = requires {
   &A::check;
@@ -21,27 +22,30 @@ concept HasOwnCheck = requires {
 template <class A>
 concept LapackAlgorithm = requires(const A& algorithm, Stream& stream, Commit& commit,
                                    const Progress& progress, const HostBlas& host) {
-  // The matrix whose size sets the blocking.
+  // The matrix whose size decides the widths of the blocks and strips.
   { algorithm.a } -> std::convertible_to<MatrixView>;
-  // The names that `finish` calls on the host's LAPACK, with blanks between them.
+  // The names of the host's LAPACK routines that `finish` calls, with blanks between them.
   { A::kHostRoutines } -> std::convertible_to<const char*>;
-  // For the host's price and the report.
+  // The flops and bytes of each stage, for the host's predicted time and for the report.
   { algorithm.work() } -> std::convertible_to<std::span<const Work>>;
   // `run` uploads and computes, the equations of the check included. `write` commits the results.
   algorithm.write(commit, algorithm.run(stream));
   requires HasOwnCheck<A> || std::same_as<decltype(algorithm.run(stream)), CheckedResult>;
-  // Goes on from the columns that were written, at least one, and returns `info`.
+  // After a fault, `finish` has the host go on from the columns that were written, and returns
+  // LAPACK's `info`.
   { algorithm.finish(progress, host) } -> std::same_as<Index>;
 };
 
-// For an algorithm that writes with `write_atomically`: after a fault the host begins anew.
+// The base of an algorithm that writes its result by `write_atomically`. After a fault nothing
+// counts as written and the host gets the original call, so there is nothing to finish.
 struct AtomicAlgorithm {
   static constexpr const char* kHostRoutines = "";
 
   static Index finish(const Progress& /*progress*/, const HostBlas& /*host*/) { return 0; }
 };
 
-// A routine whose operands go up once, stay on the device for all its steps, and come down once.
+// A LAPACK routine whose operands are uploaded once, stay on the device for all its steps, and are
+// downloaded once. This base has all that does not depend on the algorithm's type.
 class ResidentRoutine : public Routine {
  public:
   bool is_lapack() const final { return true; }
@@ -101,7 +105,8 @@ class LapackRoutine : public ResidentRoutine {
     commit.begin(stream);
     auto results = algorithm_.run(stream);
     const Verdict verdict = stream.decide_on_host(Verdict::right, [&] {
-      // On inputs near the ends of the range a check proves nothing, either way.
+      // Inputs that could overflow or underflow go to the host, since the check would prove nothing
+      // on them.
       if (!suits_elimination(matrix(), stream.inputs(), flushes_subnormals))
         return Verdict::unusual;
       if constexpr (HasOwnCheck<Algorithm>) {
@@ -118,7 +123,8 @@ class LapackRoutine : public ResidentRoutine {
   decltype(algorithm_.work()) work_ = algorithm_.work();
 };
 
-// What a decoder returns is an algorithm, or else a whole routine.
+// The Routine class for what a decoder returns: an algorithm is wrapped in a LapackRoutine, and
+// anything else is a Routine already.
 template <class Decoded>
 struct RoutineOf {
   using Type = Decoded;
@@ -128,7 +134,8 @@ struct RoutineOf<Algorithm> {
   using Type = LapackRoutine<Algorithm>;
 };
 
-// An algorithm that several of LAPACK's drivers share, with the parameters of one.
+// Pairs an algorithm that serves several of LAPACK's drivers, as the eigensolver does syev and
+// syevd, with the function that decodes one driver's arguments.
 template <auto kDecode, class = decltype(kDecode)>
 struct Driver;
 template <auto kDecode, class Algorithm, class... Parameters>
@@ -136,8 +143,9 @@ struct Driver<kDecode, Algorithm (*)(Parameters...)> : Algorithm {
   static constexpr auto decode = kDecode;
 };
 
-// The steps of an algorithm's `by_halves`. One that is an algorithm must be able to `finish` from
-// its very beginning.
+// Runs one of the smaller calls into which an algorithm's `by_halves` splits a matrix that does not
+// fit. Such a part has no original call to forward, so its `finish` must work even if nothing was
+// written.
 template <LapackAlgorithm Algorithm>
 Index run_part(const Parts& parts, Algorithm algorithm) {
   return parts.run(LapackRoutine(std::move(algorithm)));

@@ -42,8 +42,9 @@ void OperandBlock::load(Range subblock) {
   }
 }
 
-// `matrix` stores its upper triangle. A subblock's own rows of it are packed first, and the mirror
-// image of the columns above is then merged in.
+// Packs a subblock of a symmetric or Hermitian `matrix`, which stores its upper triangle. The
+// subblock's own stored rows are packed first, and the mirror image of the stored columns above it
+// is then merged in.
 void OperandBlock::load_mirrored(const MatrixView& matrix, Range subblock) {
   const Range rows = subblock.shifted(block_.rows.begin);
   const Range& depth = block_.cols;
@@ -54,16 +55,17 @@ void OperandBlock::load_mirrored(const MatrixView& matrix, Range subblock) {
         command::Pack{image, packed(0, into_rows), first_depth - depth.begin, /*merges=*/true});
   };
   if (const Block own = matrix.shape.trimmed({rows, depth}); !own.is_empty()) {
-    // In a block on the diagonal, this upload is also the later subblocks' image, so it crosses
-    // once.
+    // In a block on the diagonal, this upload also holds the mirror image that the later subblocks
+    // need, so each element crosses the link only once.
     const bool is_image = block_.rows == depth;
-    const DeviceMatrix stored =
-        emitter_.upload_mirrored(layout_.operand, matrix, {rows, own.cols}, true, is_image);
+    const DeviceMatrix stored = emitter_.upload_mirrored(layout_.operand, matrix, {rows, own.cols},
+                                                         /*is_itself=*/true, is_image);
     emitter_.steps().run(command::Pack{stored, packed(0, subblock), own.cols.begin - depth.begin});
     if (is_image) return merge_image(stored, {subblock.begin, depth.size()}, rows.begin);
   }
   if (const Block above = matrix.shape.trimmed({depth, rows}); !above.is_empty()) {
-    merge_image(emitter_.upload_mirrored(layout_.operand, matrix, {above.rows, rows}, false, true),
+    merge_image(emitter_.upload_mirrored(layout_.operand, matrix, {above.rows, rows},
+                                         /*is_itself=*/false, /*is_image=*/true),
                 subblock, depth.begin);
   }
 }

@@ -4,7 +4,8 @@
 namespace offblas {
 namespace {
 
-// To whole subblocks, which begin with a micro-panel and with a group of the check.
+// Rounds a range outwards to whole subblocks, because packed operands and the check's sums can be
+// addressed only at a subblock's start.
 Range widened(Range range, Index subblock) {
   return {range.begin - range.begin % subblock, round_up(range.end, subblock)};
 }
@@ -32,8 +33,9 @@ class ProductSchedule {
   }
 
  private:
-  // The finished corner of the block grows as a square, which yields the most work for each byte
-  // uploaded: the device starts after two subblocks and is soon never short of work.
+  // Emits one slab of the block's depth. Subblocks of A and B are uploaded in turn, so the finished
+  // corner of the result grows as a square. That yields the most work for each byte uploaded: the
+  // device starts after two subblocks and is soon never short of work.
   void emit_slab(Range depth) {
     depth_ = depth;
     next_sum_ = sums_.offset;
@@ -60,7 +62,8 @@ class ProductSchedule {
     }
   }
 
-  // Every slab has the same strips in the same order, so each finds its partial sums again.
+  // The device memory for one strip of the result. If the depth takes several slabs, each slab has
+  // the same strips in the same order, so a running offset finds each strip's partial sums again.
   Region region_for(Index bytes) {
     if (problem_.k() <= plan_.block_k) return emitter_.allocate(Pool::result, bytes);
     const Region region{Pool::result, next_sum_, bytes};
@@ -68,7 +71,9 @@ class ProductSchedule {
     return region;
   }
 
-  // Most strips overlap others, which take up the compute units that they leave idle.
+  // Whether no other strip will run beside this one, so that splitting it along the depth (split-K)
+  // is the only way to fill the compute units. That holds for the last strip, and in a very small
+  // block.
   bool runs_alone(const Block& strip) const {
     const Index m = block_.rows.size(), n = block_.cols.size();
     return (strip.rows.end == m && strip.cols.end == n) ||
@@ -99,7 +104,7 @@ class ProductSchedule {
   OperandBlock left_, right_;
   Block block_;
   Range depth_;
-  Region sums_;  // Holds the block's result while its depth passes in several slabs.
+  Region sums_;  // Holds the block's partial result while its depth passes in several slabs.
   Index next_sum_ = 0;
 };
 

@@ -12,14 +12,15 @@ class RepeatableProduct final : Steps {
   static PoolBytes pool_bytes(const Problem& problem, const DeviceState& device,
                               const std::optional<Emulation>& emulation = std::nullopt);
 
-  // As the device's settings have it, with all the room that the operands leave.
+  // The emulation that the device's settings would choose for this product, if any, with all the
+  // memory that the operands leave as its workspace.
   static std::optional<Emulation> emulation_of(const Problem& problem, const DeviceState& device);
 
   // Uploads the operands.
   RepeatableProduct(DeviceSession& session, const Problem& problem,
                     const std::optional<Emulation>& emulation = std::nullopt);
 
-  // Packs and multiplies, and waits for that.
+  // Runs the product's pack and multiply kernels once more, and waits for them.
   void compute();
 
   // Checks the result, and writes it to the problem's `c`.

@@ -7,18 +7,19 @@
 
 namespace offblas {
 
-// What one call has of a device. It outlives the call's transfers, even after a fault.
+// The device's resources that one call uses. They outlive the call's transfers, even after a fault.
 struct DeviceJob {
   Pipeline& pipeline;
   const DeviceLimits& limits;
   Commit commit{};
-  int raised_flags = 0;  // Floating-point flags that the caller is to see.
+  // The floating-point exception flags that the call must raise in the caller's thread.
+  int raised_flags = 0;
 };
 
 class Routine;
 
-// Runs the steps of a call that has been cut up. Each is placed by itself, and has written its
-// whole result when it returns its `info`.
+// Runs the smaller calls into which a LAPACK routine splits itself. Each is placed by itself, on
+// the host or a device, and has written its whole result when it returns its `info`.
 struct Parts {
   const HostBlas& host;
   std::function<Index(const Routine&)> run;
@@ -27,23 +28,26 @@ struct Parts {
 // One call, with its operands. A BLAS call is a BlasRoutine, and a LAPACK call a LapackRoutine.
 class Routine : public Task {
  public:
-  // A quick look at the data, before any `run`: why the host must have the call anyway.
+  // Takes a quick look at the data before the device is used, and returns a reason if the host must
+  // have the call anyway. `is_cut_up` says that the call would run in halves.
   virtual std::optional<Reason> screen(const HostBlas& /*host*/, bool /*is_cut_up*/) const {
     return std::nullopt;
   }
 
-  // Computes, checks and writes. Returns why it has left some to the host, if it has. Throws
-  // DeviceFault.
+  // Computes on the device, checks the result and writes it. If the data needs the host for some or
+  // all of the result, it returns the reason. Throws DeviceFault.
   virtual std::optional<Reason> run(DeviceJob& job, const DevicePlan& plan) const = 0;
 
-  // Whether the host could do the whole call after some of its result has been written.
+  // Whether the host could redo the whole call after some of its result has been written, because
+  // the call does not read its output.
   virtual bool can_start_over() const { return false; }
 
-  // Only if it `has_halves`. Returns `info`.
+  // Runs a call that does not fit on the device as a sequence of smaller calls, and returns `info`.
+  // Only a routine that `has_halves` is asked to.
   virtual Index run_by_halves(const Parts& /*parts*/) const noexcept { return 0; }
 
-  // Does on the host whatever the device has not, and returns LAPACK's `info`. A call that is
-  // partly written could not be begun again, so this cannot fail.
+  // Computes on the host whatever the device has not written, and returns LAPACK's `info`. A call
+  // that is partly written could not be begun again, so this function must not fail.
   virtual Index finish(const Progress& progress, const DevicePlan* plan,
                        const HostBlas& host) const noexcept = 0;
 };

@@ -4,11 +4,13 @@
 
 namespace offblas {
 
-// Emits the steps that solve a job's problems, each by its plan, apart from degenerate ones. The
-// same arguments always give the same steps.
+// Emits the uploads, kernels and downloads that solve a job's problems, each by its plan. Problems
+// with nothing to multiply are skipped. The same arguments always give the same steps, which
+// recovery relies on.
 void schedule(Job job, std::span<const TilePlan> plans, const DeviceLimits& limits, Steps& steps);
 
-// One item, in pools that have been reserved.
+// Each of these two emits one item of a batch, in device memory that has been reserved: a general
+// product, or a trmm or trsm.
 void schedule_product(const Problem& problem, const TilePlan& plan, TileEmitter& emitter);
 void schedule_in_place(const Problem& problem, const TilePlan& plan, TileEmitter& emitter);
 

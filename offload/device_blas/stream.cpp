@@ -51,16 +51,17 @@ void Stream::gemm(double alpha, const DeviceMatrix& left, const DeviceMatrix& ri
 
 void Stream::trsm(const DeviceMatrix& triangle, const DeviceMatrix& x, bool is_x_lower) {
   const Structure structure = triangle.shape.structure;
-  // An upper triangle is a lower one read from its far corner.
+  // An upper triangle with its rows and columns reversed is a lower one, so only forward
+  // substitution is needed.
   if (!triangle.shape.lower) {
     const DeviceMatrix reversed = triangle.rows_reversed().cols_reversed();
-    return trsm(reversed.as_triangle(structure, true), x.rows_reversed());
+    return trsm(reversed.as_triangle(structure, /*lower=*/true), x.rows_reversed());
   }
   for_each_part({0, x.rows}, blocking_.block, [&](Range block) {
     const Arena::Scope scope(arena_, Arena::Reuse::late);
     const Range rest{block.end, x.rows};
     const PackedView diagonal =
-        pack(Operand::left, triangle.block({block, block}).as_triangle(structure, true));
+        pack(Operand::left, triangle.block({block, block}).as_triangle(structure, /*lower=*/true));
     const PackedView below =
         rest.is_empty() ? PackedView{} : pack(Operand::left, triangle.block({rest, block}));
     for_each_strip({0, is_x_lower ? block.end : x.cols}, blocking_.strip, [&](Range cols) {

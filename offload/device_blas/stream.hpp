@@ -57,8 +57,8 @@ class Stream {
     if (!arena_.is_planning()) stage();
   }
 
-  // Returns what such a stage finds. A dry run goes on with `planned` instead, which must be the
-  // outcome that leads to the most device memory.
+  // Returns the outcome of a stage on the host. A dry run goes on with `planned` instead, which
+  // must be the outcome that leads to the most device memory.
   template <class Outcome>
   Outcome decide_on_host(Outcome planned, const auto& stage) const {
     on_host([&] { planned = stage(); });
@@ -88,7 +88,8 @@ class Stream {
   // The sizes of the elements of all operands that have been uploaded.
   Magnitudes inputs() const { return steps_.await_inputs(); }
 
-  // The power of two that brings the largest of those near 1, if they are safe to scale.
+  // The power of two that brings the largest uploaded element near 1, if the operands are safe to
+  // scale.
   std::optional<double> unit_scale_of_inputs() const {
     return decide_on_host(std::optional(1.0), [&] { return unit_scale(inputs(), precision_); });
   }
@@ -182,11 +183,13 @@ class Stream {
   // Multiplies a matrix by probes, or by the result of an earlier such product.
   DeviceMatrix probe_product(const DeviceMatrix& matrix, const DeviceMatrix& probes);
 
-  // A probe product times a power of two.
+  // Returns a copy of a probe product, multiplied by a power of two.
   DeviceMatrix scaled(double factor, const DeviceMatrix& product);
 
   // Random probes for a matrix that was not uploaded.
-  DeviceMatrix fresh_probes(Index rows) { return upload_probes(rows, probing(precision_, rows)); }
+  DeviceMatrix fresh_probes(Index rows) {
+    return upload_probes(rows, make_host_product(precision_, rows));
+  }
 
   // Takes a result's checksums. This must come between its last change and the products that check
   // it.
@@ -196,13 +199,13 @@ class Stream {
   Equation equation(const DeviceMatrix& left, const ProbeProduct& right,
                     const Tolerance& tolerance = {});
 
-  // An input has arrived whole; and an input is still as it was uploaded.
+  // The equations that an input has arrived whole, and that an input is still as it was uploaded.
   Equation arrived(const Probed& input) { return equation(input.product.on_device, input.product); }
   Equation unchanged(const Probed& input) {
     return equation(probe_product(input.matrix, input.probes), input.product);
   }
 
-  // V' * (V * x) = x, which has a row for each vector.
+  // The equation V' * (V * x) = x, which holds if the columns of V are orthonormal.
   Equation orthonormal(const DeviceMatrix& vectors, const DeviceMatrix& probes,
                        const Tolerance& tolerance) {
     return equation(probe_product(vectors.adjoint(), probe_product(vectors, probes)), {probes},
@@ -215,7 +218,7 @@ class Stream {
 
  private:
   // The host's side of the probe product of a matrix, or of an identity. Null in a dry run.
-  std::shared_ptr<HostProduct> probing(const auto&... matrix) const {
+  std::shared_ptr<HostProduct> make_host_product(const auto&... matrix) const {
     return decide_on_host(std::shared_ptr<HostProduct>(),
                           [&] { return std::make_shared<HostProduct>(matrix...); });
   }
@@ -223,7 +226,8 @@ class Stream {
   void upload_part(const Transfer& from, const DeviceMatrix& to);
   DeviceMatrix upload_probes(Index rows, const std::shared_ptr<HostProduct>& host);
 
-  // Of the launches that run beside others, about this share holds up the routine.
+  // A launch that runs beside others adds only about this share of its latency to the routine's
+  // price.
   static constexpr double kHiddenLaunchShare = 1.0 / 8;
 
   Steps& steps_;

@@ -5,7 +5,8 @@
 namespace offblas {
 namespace {
 
-// Whether a matrix can cross the link as it lies. Any other passes through the staging pool.
+// Whether a matrix is contiguous and aligned, so that it can cross the link as it lies. Any other
+// is copied through the staging pool.
 bool is_one_run(const DeviceMatrix& matrix) {
   return matrix.row_stride == 1 && matrix.col_stride == matrix.rows &&
          matrix.extent().offset % kAlignment == 0;
@@ -15,7 +16,8 @@ bool is_one_run(const DeviceMatrix& matrix) {
 
 void Stream::upload_part(const Transfer& from, const DeviceMatrix& to) {
   cost_.bytes_up += static_cast<double>(from.lines.bytes());
-  // A transfer fills its last unit of alignment, which may hold other columns.
+  // A transfer writes whole units of alignment, so one of another length would overwrite the
+  // columns behind it, and must be staged.
   if (is_one_run(to) && from.lines.bytes() % kAlignment == 0)
     return steps_.upload(from, to.aligned_extent());
   const Region region = arena_.allocate_transient(Pool::staging, from.lines.bytes());
@@ -32,8 +34,9 @@ DeviceMatrix Stream::upload_probes(Index rows, const std::shared_ptr<HostProduct
 }
 
 Probed Stream::begin_upload(const MatrixView& from, const DeviceMatrix& to) {
-  const std::shared_ptr<HostProduct> host = probing(from);
-  // A check may read a row or the diagonal.
+  const std::shared_ptr<HostProduct> host = make_host_product(from);
+  // A check may later read a row or the diagonal of this matrix, which passes through the staging
+  // pool.
   plan_transfer_of(std::max(from.rows, from.cols) * element_bytes(precision_));
   DeviceMatrix matrix = to;
   matrix.shape = from.shape;
@@ -52,7 +55,8 @@ void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to
     upload_part({.lines = part.by_columns(), .taps = host ? host->taps(stored) : Taps{}},
                 part.lies_by_columns() ? place : place.transposed());
   });
-  // Of a mirrored matrix the device takes only the sizes of the terms, which one half shows.
+  // For a symmetric or Hermitian matrix only the sizes of this probe product's terms are used, and
+  // the stored triangle alone shows those.
   DeviceMatrix uploaded = to.matrix.shaped_block({{0, from.rows}, cols});
   if (uploaded.shape.is_mirrored()) uploaded.shape.structure = Structure::triangular;
   const command::ProbeGemv product{.matrix = uploaded,
@@ -96,7 +100,7 @@ void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
 Probed Stream::identity(Index order) {
   const DeviceMatrix matrix = allocate(order, order);
   laset(matrix, /*is_unit=*/true);
-  const std::shared_ptr<HostProduct> host = probing(precision_, order);
+  const std::shared_ptr<HostProduct> host = make_host_product(precision_, order);
   const DeviceMatrix probes = upload_probes(order, host);
   return {matrix, probes, {probes, host}};
 }

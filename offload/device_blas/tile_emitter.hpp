@@ -14,31 +14,35 @@ class TileEmitter {
 
   Steps& steps() const { return steps_; }
 
-  // Pools that are large enough stay, so that a batch's next group overlaps the last.
+  // Makes the device's memory pools at least this large. Pools that are large enough stay as they
+  // are, so that a batch's next group can overlap the last.
   void reserve(const PoolBytes& bytes);
 
   Region allocate(Pool pool, Index bytes) { return arena_.allocate_transient(pool, bytes); }
   PackedView allocate_packed(const PackedLayout& layout, Index rows, Index depth);
 
-  // Emulated as the plan has it, or else with split-K among these units, if that pays.
+  // Emits a multiply, which is emulated if the plan says so, or else split along the depth among
+  // these compute units if that pays.
   void multiply(const command::Multiply& product, const ComputeUnits& units);
 
   // The uploads and tiles that follow belong to this problem.
   void begin(const Problem& problem, const TilePlan& plan);
 
-  // Uploads a block of an operand as it lies, unless it is still there from a moment ago, as when
-  // both operands are one matrix. An operand is rows by depth, so a right one is transposed.
+  // Uploads a block of an operand to the staging pool, unless the block is still there from a
+  // moment ago, as when both operands are one matrix. An operand is given as rows by depth, so a
+  // right one is transposed.
   DeviceMatrix upload(Operand operand, Index term, const MatrixView& matrix, const Block& block);
 
-  // The same for a mirrored operand. The block may serve as itself, as its mirror image, or as
-  // both.
+  // Uploads a stored block of a symmetric or Hermitian operand. The flags tell the check whether
+  // the block will be used as itself, as its mirror image, or as both.
   DeviceMatrix upload_mirrored(Operand operand, const MatrixView& matrix, const Block& block,
                                bool is_itself, bool is_image);
 
-  // Of a solve, into the region that the same tile is delivered from.
+  // Uploads a tile of a solve's right-hand sides, into the region that the same tile of the
+  // solution is later downloaded from.
   void upload_right_sides(const Block& tile, const Region& region);
 
-  // Checks and writes a block of the result.
+  // Downloads a block of the result, which is checked and then written to the caller's memory.
   void deliver(const Block& tile, const Region& region);
 
  private:
@@ -52,13 +56,16 @@ class TileEmitter {
   Steps& steps_;
   Index total_limit_;
   Arena arena_;
-  std::array<Staged, 4> staged_{};  // Newest first.
+  // The last few uploads that are still in the staging pool, newest first.
+  std::array<Staged, 4> staged_{};
   Problem problem_{};
   std::optional<Emulation> emulation_{};
-  std::shared_ptr<BlasCheck> check_;  // Only if data moves, so that a replay needs no memory.
+  // Null unless data moves, so that the replay in a recovery needs no memory.
+  std::shared_ptr<BlasCheck> check_;
 };
 
-// How a matrix lies in `region` when it crosses the link: dense, in the order of the host's memory.
+// The layout that a matrix has in `region` after an upload or before a download: without gaps, by
+// rows or by columns as in the host's memory.
 DeviceMatrix dense_like(const MatrixView& host, const Region& region);
 
 }  // namespace offblas

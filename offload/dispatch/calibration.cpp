@@ -15,7 +15,8 @@ namespace {
 constexpr Index kLargestOrder = 4096;
 constexpr Seconds kLongEnough = 0.015;
 
-// Each column is the one before it, shifted, so that a large matrix takes little memory.
+// Operands for timing. Each column is the one before it shifted by one element (a leading dimension
+// of 1), so that a large matrix takes little memory.
 class ShiftedColumns {
  public:
   explicit ShiftedColumns(Precision precision)
@@ -39,8 +40,9 @@ class ShiftedColumns {
   std::vector<Scalar> storage_;
 };
 
-// By the device's own timestamps, which leave out the time that the worker waits for a core. The
-// host's clock bounds it, and serves for a driver that gives none.
+// The shortest of several runs, by the device's own timestamps, which leave out the time that the
+// worker waits for a core. The host's clock bounds that time, and serves for a driver that gives no
+// timestamps.
 Seconds fastest_on_device(DeviceSession& session, int runs, const std::function<void()>& action) {
   Timeline& timeline = session.worker().channel().timeline;
   const std::size_t first = timeline.count;
@@ -58,18 +60,19 @@ Seconds fastest_on_device(DeviceSession& session, int runs, const std::function<
   return best;
 }
 
-// This block lies outside its triangle. The link moves it, but the copy threads have nothing to
-// copy, so their number does not affect the rate.
+// Measures the bytes per second of an upload. The matrix is declared a triangle that stores none of
+// its elements, so the link moves the bytes while the copy threads have nothing to copy, and their
+// number does not affect the rate.
 double link_rate(DeviceSession& session) {
   const DeviceLimits& limits = session.state().limits;
   const Index bytes = round_up(
       std::min({Index{32} << 20, limits.total / 2, limits.largest_allocation / 2}), kAlignment);
-  MatrixView hollow = col_major(Precision::f32, nullptr, bytes / 4, 1, bytes / 4);
-  hollow.shape = {Structure::triangular, true, bytes};
+  MatrixView nothing_stored = col_major(Precision::f32, nullptr, bytes / 4, 1, bytes / 4);
+  nothing_stored.shape = {Structure::triangular, true, bytes};
   Pipeline& pipeline = session.pipeline();
   pipeline.run(command::Reserve{{bytes}, limits.total});
   const Seconds measured = fastest_on_device(session, 4, [&] {
-    pipeline.upload({hollow}, {Pool::staging, 0, bytes});
+    pipeline.upload({nothing_stored}, {Pool::staging, 0, bytes});
     pipeline.finish();
   });
   return static_cast<double>(bytes) / measured;
@@ -81,7 +84,8 @@ Emulation whole_emulation(const Int8Kernel& int8, const Problem& problem) {
   return emulation;
 }
 
-// Of one compute unit. The products grow until they take long enough, or no longer fit.
+// The order of the fastest square product that was timed, and its flops per second on one compute
+// unit.
 struct TimedProduct {
   Index order = 0;
   double rate = 0;
@@ -137,14 +141,16 @@ Seconds smallest_call(DeviceSession& session, const ShiftedColumns& operands) {
 
 }  // namespace
 
-// A square product and a shallow one give the two figures of the profile's model.
+// The profile models an emulation by its peak rate and by the size at which it reaches half of
+// that. Timing a square product and a shallow one gives both.
 double time_emulation(DeviceSession& session, Precision precision, const Int8Kernel& int8) {
   const ShiftedColumns operands(precision);
   const auto [order, rate] = fastest_square(session, operands, int8);
   if (rate == 0) return 0;
   const Problem shallow = operands.product(order, order / 4, nullptr);
   const double slowdown = rate / rate_of(session, shallow, whole_emulation(int8, shallow));
-  // By the model that is (1 + 6 x) / (1 + 3 x), where x is the half-rate size over the order.
+  // By that model the slowdown is (1 + 6 x) / (1 + 3 x), where x is the half-rate size over the
+  // order. This line solves for x.
   const double share = std::clamp((slowdown - 1) / (3 * (2 - std::min(slowdown, 1.9))), 0.01, 1.0);
   EmulationProfile& profile = session.state().profile.emulation;
   profile.flops_per_compute_unit = rate * (1 + 3 * share);
@@ -168,7 +174,7 @@ nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host,
   if (rate > 0 || has_emulated) profile.link_bytes_rate = link_rate(session);
   session.pipeline().run(command::Trace{timeline.is_on != 0});
   timeline.count = 0;
-  // The device memory allowed may be too small.
+  // Nothing was timed if the device memory allowed is too small for even the first product.
   if (rate == 0 && !has_emulated) return nlohmann::json::object();
   if (is_native)
     profile.call_seconds = std::min(smallest_call(session, operands),
@@ -185,12 +191,14 @@ nlohmann::json calibrate(DeviceSession& session, Precision precision, Host host,
 void calibrate_once(DeviceSession& session, Precision precision, const Settings& settings,
                     const Int8Builder& build) {
   DeviceState& device = session.state();
-  // Other ranks are most likely measuring too, which no later program should inherit.
+  // Other MPI ranks are most likely measuring on this device too. That distorts the figures, so
+  // they are not stored for later programs.
   if (device.ranks > 1) {
     calibrate(session, precision, Host::busy, build);
     return;
   }
-  // Processes that start together take turns, so that the first has the device to itself.
+  // Processes that start together take turns by a file lock, so that the first has the device to
+  // itself and the others read what it has stored.
   constexpr int kPatienceSeconds = 5;
   const std::string lock_path = settings.cache_folder + "/calibration.lock";
   const Descriptor lock(settings.cache_folder.empty()
@@ -209,20 +217,23 @@ void calibrate_once(DeviceSession& session, Precision precision, const Settings&
       const DatabaseEntry entry = entry_for("calibrated", device.info);
       const bool is_first = !offblas::stored(settings.database.user, entry).contains("precisions");
       store(settings.database.user, entry, fields);
-      // The other name may well be another device's, so this is said only once for each driver.
+      // If a tuned profile exists under a similar device name, a driver update may have renamed the
+      // device. It may also be another device's profile, so the hint is given only with the first
+      // calibration.
       if (const auto hint = hint_of_renaming(device.info, settings.database); hint && is_first)
         settings.log.warn(*hint);
     } catch (const std::runtime_error& error) {
       settings.log.trace(std::string("the calibration was not stored: ") + error.what());
       return;
     }
-    // Other files may have the last word on some of these fields.
+    // The profile is read again, since other database files may override some of these fields.
     stored = stored_state(device.info, settings).profile;
   }
   PrecisionProfile& own = device.profile.precisions[index_of(precision)];
   own.flops_per_compute_unit = stored.precisions[index_of(precision)].flops_per_compute_unit;
   own.is_measured = true;
-  // Those that this process has seen fail stay out.
+  // The emulation kernels that this process has seen fail must not come back from the stored
+  // profile.
   std::erase_if(stored.emulation.kernels, [&](const Int8Kernel& each) {
     return std::ranges::count(device.profile.emulation.kernels, each) == 0;
   });

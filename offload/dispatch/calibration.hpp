@@ -6,7 +6,8 @@
 
 namespace offblas {
 
-// In a program, the host BLAS has every core, and a thread may wait milliseconds for its turn.
+// Whether the host's cores are idle during a calibration. Inside a user's program the host BLAS has
+// every core, and a thread may wait milliseconds for its turn.
 enum class Host { idle, busy };
 
 // Times an emulation that has been prepared, and puts its figures in the session's profile. Returns

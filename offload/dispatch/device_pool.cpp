@@ -11,13 +11,13 @@ DevicePool::DevicePool(const Settings& settings, DeviceObserver& observer, Clock
   for (const std::size_t index : indices) {
     Settings own = settings;
     own.device = std::to_string(index);
-    own.ranks = {};  // No other rank has this device.
+    own.ranks = {};  // No other MPI rank uses this device, so its memory is not divided.
     if (indices.size() > 1)
       queues_.emplace_back(std::move(own), cores_, static_cast<int>(indices.size()), observer,
                            clock);
   }
   if (queues_.empty()) queues_.emplace_back(settings, cores_, 1, observer, clock);
-  // A machine without a device is spared the reading of the database.
+  // The host's speeds are not read from the database if the machine is known to have no device.
   Situation first;
   queues_.front().describe(first, {});
   if (queues_.size() > 1 || !first.state.unavailable) host_speeds_ = stored_host_speeds(settings);

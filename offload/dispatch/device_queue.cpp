@@ -10,7 +10,8 @@
 namespace offblas {
 namespace {
 
-// A worker that was seen longer ago may have ended.
+// For this long, a look for a shared worker counts as current. A worker that was seen longer ago
+// may have ended.
 constexpr Seconds kLookLifetime = 1;
 constexpr int kLookMilliseconds = 20;
 constexpr int kUsualIdleSeconds = 60;
@@ -36,7 +37,8 @@ std::shared_ptr<const DeviceState> DeviceQueue::describe(Situation& situation,
   state.device = status_.device.get();
   state.worker = turn_.value_or(status_.is_running ? WorkerState::running : WorkerState::stopped);
   history.cached_programs = status_.cached_programs;
-  // A turn that is overdue is taken to last as long again.
+  // The wait is the rest of the running call and all the queued ones. A running call that is
+  // overdue is expected to take as long again as it is late.
   state.wait =
       std::accumulate(waiting_.begin(), waiting_.end(), turn_ ? std::abs(turn_ends_ - time) : 0);
   history.preparing_for = turn_ == WorkerState::preparing ? time - turn_ends_ : 0;
@@ -66,7 +68,9 @@ bool DeviceQueue::look_for_worker(Seconds saving) {
       options.is_shared()) {
     const std::optional<RunningWorker> running = ask_worker(options.address(), kLookMilliseconds);
     if (running && running->board) look.worker = running->board->summary();
-    // A worker that is warm needs no record, and writing one would delay the call.
+    // Programs that run without a warm worker record their forgone savings in a file, so that
+    // together they can repay a start. A warm worker needs no record, and writing one would delay
+    // the call.
     if (options.lingers && !look.worker.has_spare_rings) {
       const int idle =
           status.device ? status.device->profile.pipeline.idle_seconds : kUsualIdleSeconds;
@@ -79,13 +83,14 @@ bool DeviceQueue::look_for_worker(Seconds saving) {
   return look.worker.exists || look.others_savings > 0;
 }
 
-// The program may end long before the start that it has begun.
+// Has offblas-warm-up finish building the kernels, since this program may end long before the start
+// that it has begun.
 void DeviceQueue::hand_over_start(RequiredKernels kernels, const SharedWorker& seen) noexcept {
   if (supervisor_.has_lingering_worker() && kernels.missing_from(seen.built_programs).any())
     start_warm_up(settings_, {&kernels, 1});
 }
 
-void DeviceQueue::follow(const StartAdvice& advice, RequiredKernels kernels) {
+void DeviceQueue::follow_advice(const StartAdvice& advice, RequiredKernels kernels) {
   const bool starts = advice.action == StartAdvice::Action::start_in_background;
   if (!starts && advice.forgone_saving == 0) return;
   SharedWorker seen;
@@ -93,7 +98,8 @@ void DeviceQueue::follow(const StartAdvice& advice, RequiredKernels kernels) {
     const Lock lock(mutex_);
     seen = status_.board ? status_.board->summary() : look_.worker;
     forgone_savings_ += advice.forgone_saving;
-    if (!starts || turn_) return;  // A later call will ask again.
+    // If another thread is using the worker now, a later call will ask for the start again.
+    if (!starts || turn_) return;
     turn_ = WorkerState::preparing;
     turn_ends_ = clock_();
   }
@@ -106,7 +112,7 @@ void DeviceQueue::follow(const StartAdvice& advice, RequiredKernels kernels) {
   try {
     quiet_thread("offblas-start", prepare).detach();
   } catch (const std::exception&) {
-    prepare();  // There is no thread to be had.
+    prepare();  // No thread could be started, so this one does the preparing.
   }
 }
 
@@ -117,7 +123,8 @@ void DeviceQueue::wait_for_start(Seconds longest) {
                        [&] { return turn_ != WorkerState::preparing; });
 }
 
-// Returns why not, if it has not.
+// Waits for this thread's turn on the device. Returns nothing once the thread has its turn, and
+// else the reason why it has not.
 std::optional<DeviceQueue::Turn::Result> DeviceQueue::take_turn(const Ticket& ticket,
                                                                 WorkerState doing) {
   Lock lock(mutex_);

@@ -9,29 +9,32 @@
 
 namespace offblas {
 
-// One device of a process. Threads take turns on it, and it keeps what their calls have shown. Any
-// thread may call.
+// One device of a process. The program's threads take turns on it, and it keeps what their calls
+// have shown of its speed. Any thread may call.
 class DeviceQueue {
  public:
-  // The cores are shared among `devices`.
+  // The process's `cores` are divided among the copy threads of this many `devices`.
   DeviceQueue(Settings settings, int cores, int devices, DeviceObserver& observer, Clock clock);
 
   const Settings& settings() const { return settings_; }
 
-  // Fills in what the decision needs to know of this device. The result keeps `state.device` alive.
+  // Fills in what the decision needs to know of this device. The returned pointer keeps
+  // `situation.state.device` alive.
   std::shared_ptr<const DeviceState> describe(Situation& situation, const CallClass& calls);
 
-  // Asks for a shared worker, and for what other programs have forgone without one. `saving` is
-  // that of the present call. Returns whether there is news.
+  // Asks whether another program has a shared worker running, and how much time other programs have
+  // lost for lack of one. `saving` is what the device would save the present call. Returns whether
+  // the answer could change the decision.
   bool look_for_worker(Seconds saving);
 
-  // Starts the worker in the background, or counts towards that.
-  void follow(const StartAdvice& advice, RequiredKernels kernels);
+  // Acts on the start policy's advice: starts the worker in the background, or adds the call's
+  // forgone saving to the sum that will repay a start.
+  void follow_advice(const StartAdvice& advice, RequiredKernels kernels);
   void wait_for_start(Seconds longest);
 
   struct Turn {
     enum class Result {
-      busy,   // The wait has cost all that the device would have saved.
+      busy,   // Waiting for other threads has cost all that the device would have saved.
       stale,  // The device has changed meanwhile, so the call must be decided again.
       failed_to_prepare,
       ran,
@@ -40,21 +43,23 @@ class DeviceQueue {
     Seconds seconds = 0;
   };
 
-  // What a call was decided on.
+  // What a thread shows to get its turn: the state of the device that its call was decided on, the
+  // call's predicted time, and how long it is worth waiting.
   struct Ticket {
     const DeviceState* device;
     Seconds expected;
-    Seconds patience;  // May be infinite.
+    Seconds patience;  // Infinite if the call must run on the device.
   };
 
-  // A device that has been prepared is stale too.
+  // Starts the worker and builds the kernels. On success the result is `stale`, since the call must
+  // be decided again for the prepared device.
   Turn prepare(const Ticket& ticket, RequiredKernels kernels);
   Turn run(const Ticket& ticket, const Routine& routine, const DevicePlan& plan);
 
   void learn(const CallClass& calls, Backend backend, Seconds modelled, Seconds observed);
   void learn_of_shared_call(const CallClass& calls, Seconds observed);
 
-  // In a forked child, which must never use or destroy this object.
+  // Closes the inherited connection in a forked child, which must never use or destroy this object.
   void disown() { supervisor_.disown(); }
 
  private:
@@ -68,18 +73,21 @@ class DeviceQueue {
   const int copy_threads_;
   const Clock clock_;
   const pid_t process_ = getpid();
-  WorkerSupervisor supervisor_;  // Belongs to the thread whose turn it is.
+  WorkerSupervisor supervisor_;  // Only the thread whose turn it is may use the supervisor.
 
-  std::mutex mutex_;  // For all below. Never held for long.
+  std::mutex mutex_;  // Guards all the members below, and is never held for long.
   std::condition_variable turn_ended_;
-  std::optional<WorkerState> turn_;  // What the thread whose turn it is does with the worker.
-  Seconds turn_ends_ = 0;            // As predicted; for a start, when it began.
-  std::list<Seconds> waiting_;       // The predicted times of the calls that wait.
+  // Set during a turn: whether that thread is preparing the worker or running a call.
+  std::optional<WorkerState> turn_;
+  // The predicted end of the running call. During a start, the time at which the start began.
+  Seconds turn_ends_ = 0;
+  // The predicted times of the calls that wait for a turn, in order.
+  std::list<Seconds> waiting_;
   DeviceStatus status_;
   OnlineCorrection correction_;
   Seconds forgone_savings_ = 0;
 
-  // The last look for a shared worker.
+  // The time and the findings of the last look for a shared worker.
   struct Look {
     Seconds time = -std::numeric_limits<Seconds>::infinity();
     SharedWorker worker{};

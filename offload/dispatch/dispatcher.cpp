@@ -68,8 +68,10 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   if (reason && !is_logged && !report_.is_on()) return run_on_host(routine, call);
 
   TimedCall timed(report_.ledger(), call.id);
-  CallRecord record{call.id, reason, 0, 0, false, call.leading, routine.work()};
-  // A guard would cost a small call more than it takes.
+  CallRecord record{
+      .id = call.id, .on_host_for = reason, .leading = call.leading, .work = routine.work()};
+  // A tiny call is counted without a ThreadStateGuard, whose system calls would take longer than
+  // the call.
   if (reason && !is_logged && plainly_for_host(routine.work(), Mode::automatic)) {
     const std::optional<Index> info = run_on_host(routine, call);
     timed.end(record);
@@ -134,9 +136,9 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
       }
     }
     const DeviceState* device = attempt.seen.devices[decision.device].get();
-    queue.follow(decision.start, routine.kernels());
+    queue.follow_advice(decision.start, routine.kernels());
     for (const auto& [other, advice] : decision.further_starts)
-      devices[other].follow(advice, routine.kernels());
+      devices[other].follow_advice(advice, routine.kernels());
     if (placement.reason == Reason::too_little_memory) {
       settings_.log.warn_once("running on the host: not even one tile fits in " +
                               std::to_string(device->limits.total) +
@@ -210,7 +212,7 @@ void Dispatcher::learn(const Attempt& attempt, Seconds on_host, Index info) noex
   if (turn ? !turn->outcome.progress.has_begun() : !was_slowed)
     pool().learn_of_host(seen.calls, placement.on_host.modelled, on_host);
 } catch (const std::bad_alloc&) {
-  // Only the lesson is lost.
+  // Without memory this call's time is not learned from, which harms nothing else.
 }
 
 void Dispatcher::log(const Routine& routine, const Call& call, const Placement& placement,
@@ -233,14 +235,15 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Placement& 
   if (tally.was_cached) line += "; the host has just been quick on a call as large";
   if (placement.on_host.corrected > 0)
     line += fmt::format("; predicted {:.3f} ms on the host", placement.on_host.corrected * 1e3);
-  // Without a plan, the device's time is only a hope: there may not even be one.
+  // Without a plan, the device's time is only an optimistic guess, and there may not even be a
+  // device. So it is not logged.
   if (placement.on_host.corrected > 0 && placement.plan.whole)
     line += fmt::format(", {:.3f} on the device", placement.on_device.corrected * 1e3);
   if (tally.device_delivered && placement.plan.whole)
     line += "; " + describe(*placement.plan.whole);
   settings_.log.trace(line + tally.shares + ")");
 } catch (const std::exception&) {
-  // Only the line is lost.
+  // Without memory this line of the log is dropped.
 }
 
 }  // namespace offblas

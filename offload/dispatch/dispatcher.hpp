@@ -5,33 +5,39 @@
 
 namespace offblas {
 
-// A valid call, apart from its operands.
+// What the dispatcher needs to know of a valid call beside its operands, which the Routine has.
 struct Call {
   RoutineId id;
   const HostBlas& host;
-  const void* host_routine = nullptr;  // Tells libraries apart.
-  std::function<Index()> forward{};    // Makes the call as it came, and returns its `info`.
-  std::optional<Reason> reason{};      // Why it must stay on the host, if its decoder knows.
+  // The address of the host's own routine, which tells the calls of different BLAS libraries apart.
+  const void* host_routine = nullptr;
+  // Passes the original arguments to the host's routine, and returns its `info`.
+  std::function<Index()> forward{};
+  // Why the call must stay on the host, if its decoder knows that already.
+  std::optional<Reason> reason{};
   LeadingArguments leading{};
 
-  // A part of the call, which cannot be forwarded.
+  // Describes a part of this call. A part has no original arguments, so it cannot be forwarded.
   Call part() const { return {id, host}; }
 };
 
-// All host execution starts here: a whole call, a part of one, or what a device has left. It runs
-// outside any guard, so the program's signal handlers and floating-point state act as without us.
+// Runs work on the host's BLAS: a whole call, a part of one, or what a device has left. No
+// ThreadStateGuard is needed here, so the program's signal handlers and floating-point state act as
+// they would without offblas.
 std::optional<Index> run_on_host(const Routine& routine, const Call& call,
                                  const std::optional<DevicePlan>& plan = {},
                                  const Progress& progress = {}, bool offloads_inner_calls = false);
 
-// The one way through for every call that is not a plain jump: decides it, runs it on a device, the
-// host or both, learns from its time, and reports it. Any thread may call.
+// Every call that is not simply forwarded passes through the dispatcher, which decides where it
+// runs, runs it on a device, the host or both, learns from its time, and reports it. Any thread may
+// call.
 class Dispatcher final : DeviceObserver {
  public:
   Dispatcher(Settings settings, Report& report, Clock clock = now)
       : settings_(std::move(settings)), report_(report), clock_(clock) {}
 
-  // Returns `info`, or nothing if the call was forwarded.
+  // Returns LAPACK's `info`, or nothing if the call was forwarded and the host has written that
+  // itself.
   std::optional<Index> run(const Routine& routine, const Call& call);
 
   const Settings& settings() const { return settings_; }
@@ -39,24 +45,28 @@ class Dispatcher final : DeviceObserver {
   // Whether any call of this process, in any mode, has had a part of its result from a device.
   static bool has_used_a_device() { return has_used_a_device_; }
 
-  // The parent's threads are gone and its locks may be held, so a forked child starts over.
+  // Forgets the devices in a forked child, where the parent's threads are gone and its locks may be
+  // held. The child's next call starts over.
   void reset_in_child();
 
  private:
-  // A decision, and what a device has made of it.
+  // One call or part of a call: the decision on it, and what a device has made of it.
   struct Attempt {
     Decision decision{};
-    DevicePool::Snapshot seen{};              // What it was decided on.
+    // The state of the devices that the decision was made on.
+    DevicePool::Snapshot seen{};
     std::optional<DeviceQueue::Turn> turn{};  // If a device has run the call, or begun to.
-    Seconds seconds = 0;                      // On the device, and then on the host.
+    // The time taken on the device and then on the host, together.
+    Seconds seconds = 0;
   };
 
-  // What a call and its parts add up to.
+  // What the report and the log are to say of a call, gathered over all its parts.
   struct Tally {
     bool device_delivered = false;
     bool was_emulated = false;
-    bool was_cached = false;  // Its reason is that of an earlier call.
-    std::string shares{};     // For the log.
+    // The call stayed on the host without a decision, for the reason of an earlier one like it.
+    bool was_cached = false;
+    std::string shares{};  // The log's text on who computed which share, and how fast.
   };
 
   void device_opened(std::size_t index, const DeviceInfo& device) override;
@@ -69,7 +79,7 @@ class Dispatcher final : DeviceObserver {
                                 Tally& tally);
   void learn(const Attempt& attempt, Seconds on_host, Index info) noexcept;
 
-  // These are in part_runner.cpp.
+  // The following functions are defined in part_runner.cpp.
   Index run_parts(const Routine& routine, Attempt& whole, const Call& call, Tally& tally);
   static std::vector<Attempt> attempts_of_parts(const Attempt& whole);
   void offload_side_by_side(std::span<const Part> parts, std::span<Attempt> attempts,
@@ -85,7 +95,8 @@ class Dispatcher final : DeviceObserver {
   const Settings settings_;
   Report& report_;
   const Clock clock_;
-  std::atomic<DevicePool*> pool_ = nullptr;  // Never destroyed.
+  // Made at the first decision. It is never destroyed, since exit handlers may still call BLAS.
+  std::atomic<DevicePool*> pool_ = nullptr;
 };
 
 }  // namespace offblas

@@ -11,7 +11,8 @@ FaultHistory::Record& FaultHistory::record_of(const command::Prepare& variant) {
 
 std::string FaultHistory::note_fault(FaultKind kind, const Attempt& attempt, bool had_started,
                                      Seconds now) {
-  // The first fault of a running worker may be chance. Each further one rests four times as long.
+  // The first fault of a running worker may be chance, so the device is tried again at once. After
+  // each further fault in a row it rests four times as long, up to this step of 256 seconds.
   constexpr int kLongestStep = 5;
   const int step = std::min(faults_in_a_row_++, kLongestStep) + (had_started ? 0 : 2);
   const int rest = step == 0 ? 0 : 1 << (2 * (step - 1));
@@ -57,7 +58,8 @@ void FaultHistory::apply_to(DeviceState& device) const {
                  record.variant.kernel);
     }
   }
-  // The panel kernels of the next variant may be others.
+  // A LAPACK program is refused only together with the multiply variant that it was built for,
+  // since the next variant may have other panel kernels.
   for (const Record& record : records_) {
     const std::size_t precision = index_of(record.variant.precision);
     const auto& kernels = device.profile.precisions[precision].kernels;

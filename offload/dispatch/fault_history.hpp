@@ -8,25 +8,27 @@
 
 namespace offblas {
 
-// What a process has learned from its device's failures. It outlives the workers.
+// What a process has learned from its device's failures: which programs to avoid, how long to rest,
+// and how much memory to ask for. The history outlives the workers.
 class FaultHistory {
  public:
-  // What the device was doing.
+  // What the device was doing when it failed: the program to blame, and the memory in use.
   struct Attempt {
     std::optional<command::Prepare> variant{};
     Index device_bytes = 0;
   };
 
-  // Returns what happens next, in words for the warning.
+  // Records a fault, and returns the words with which the warning tells the user what happens next.
   std::string note_fault(FaultKind kind, const Attempt& attempt, bool had_started, Seconds now);
   void note_success(const command::Prepare& variant);
 
-  // For one that does not build or qualify.
+  // Disables a program that has failed to build or to qualify.
   void disable(const command::Prepare& variant) { record_of(variant).was_refused = true; }
 
   Seconds back_off_until() const { return back_off_until_; }
 
-  // Takes the variants that were disabled out of a device's state, and lowers its memory.
+  // Takes the disabled programs out of a device's state, and lowers its memory limit if memory has
+  // run out before.
   void apply_to(DeviceState& device) const;
 
  private:

@@ -17,7 +17,8 @@ bool StridedCopier::has_threads(int count) try {
   return false;
 }
 
-// A limit on the host's threads, which the program may set at any time, holds for these too.
+// How many threads may share a copy. A limit on the host BLAS's threads, which the program may set
+// at any time, holds for the copy threads too.
 int StridedCopier::allowed_threads(const HostKind& host) {
   if (cores_ == 0 && !has_threads(1)) return 1;
   if (settings_.copy_thread_limit) return std::min(cores_, *settings_.copy_thread_limit);
@@ -31,7 +32,8 @@ void StridedCopier::copy(const MatrixView& from, const MatrixView& to, Mode mode
   if (mode == Mode::host || needs_host_arithmetic() || is_in_use_.test_and_set()) return forward();
   const ScopeExit leave([](void* flag) { static_cast<std::atomic_flag*>(flag)->clear(); },
                         &is_in_use_);
-  // Reckoning with times is inexact, and a copy raises no flag.
+  // Computing with times raises the floating-point flag FE_INEXACT, which a copy must not. So the
+  // flag is cleared again below unless the program had it set.
   const bool was_inexact = std::fetestexcept(FE_INEXACT) != 0;
   const Seconds start = clock_();
   const int threads =

@@ -8,14 +8,16 @@
 
 namespace offblas {
 
-// Runs the long strided ?copy calls of a process: on the host's BLAS, or spread over threads. It
-// needs no device. Any thread may call, and while one is at it the others' calls are forwarded.
+// Runs a process's long strided ?copy calls, either on the host's BLAS or spread over several
+// threads. No device is involved. Any thread may call, and while one thread is copying, the others'
+// calls are forwarded to the host.
 class StridedCopier {
  public:
   explicit StridedCopier(const Settings& settings, Clock clock = now)
       : settings_(settings), clock_(clock) {}
 
-  // Only for columns that `may_spread`.
+  // Copies one column, which must pass `may_spread`. `forward` makes the same copy with the host's
+  // routine.
   void copy(const MatrixView& from, const MatrixView& to, Mode mode, const HostKind& host,
             const std::function<void()>& forward);
 
@@ -27,7 +29,7 @@ class StridedCopier {
   const Clock clock_;
   std::atomic_flag is_in_use_;
   CopySeries series_;
-  int cores_ = 0;                 // Until they have been counted.
+  int cores_ = 0;                 // The usable cores, or zero until they have been counted.
   SpreadCopy* spread_ = nullptr;  // Never destroyed, but replaced if it has too few threads.
 };
 

@@ -33,7 +33,7 @@ void start_warm_up(const Settings& settings, std::span<const RequiredKernels> ke
   spawn_orphan(locate_installation().warm_up, std::move(words),
                private_launch(settings).environment);
 } catch (const std::bad_alloc&) {
-  // The program's own start goes on.
+  // Without memory the helper is not started, and the program's own start of the worker goes on.
 }
 
 void start_worker_ahead(const Settings& settings) {

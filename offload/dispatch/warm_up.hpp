@@ -10,17 +10,22 @@ namespace offblas {
 // What offblas-warm-up is asked to do. It is a client that has a shared worker build and calibrate
 // some kernels, and then leaves, so that a start outlasts the short program which began it.
 struct WarmUp {
-  std::string database_folder, cache_folder, device;  // The program's settings.
-  pid_t program = 0;                                  // A worker that does not linger stays for it.
+  // These three are the settings of the program that asks.
+  std::string database_folder, cache_folder, device;
+  // The asking program. If the worker would not linger by itself, the helper keeps it alive until
+  // that program ends.
+  pid_t program = 0;
   std::vector<RequiredKernels> kernels{};
 
   static WarmUp from(std::span<const std::string> words);
 };
 
-// Returns at once. Nothing depends on it, so a failure goes unsaid.
+// Starts offblas-warm-up for these kernels, and returns at once. No call depends on the helper, so
+// a failure is not reported.
 void start_warm_up(const Settings& settings, std::span<const RequiredKernels> kernels) noexcept;
 
-// Beside a program's own start-up: for double precision, and all that earlier programs have used.
+// Starts the worker while a program is still starting up, for double precision and for all kernels
+// that earlier programs have left in the cache.
 void start_worker_ahead(const Settings& settings);
 
 }  // namespace offblas

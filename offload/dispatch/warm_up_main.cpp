@@ -1,4 +1,5 @@
-// offblas-warm-up: see WarmUp.
+// The program offblas-warm-up, which has a shared worker build its kernels ahead of need. See
+// WarmUp.
 
 #include <cstdio>
 
@@ -17,7 +18,8 @@ struct NoReport final : DeviceObserver {
 void warm_up(const WarmUp& request) {
   close_from(STDERR_FILENO + 1);
   const Descriptor program = watch_process(request.program);
-  // The program must not find a child that it did not make.
+  // The work goes on in a grandchild, so that the user's program never finds a child process that
+  // it did not make.
   if (fork() != 0) return;
   Settings settings = parse_settings(secure_getenv);
   settings.database.user = request.database_folder;
@@ -28,7 +30,8 @@ void warm_up(const WarmUp& request) {
   WorkerSupervisor supervisor(settings, copy_thread_count(settings), nobody, now);
   const WorkerOptions worker = shared_launch(settings, supervisor.status().index).options;
   if (supervisor.status().is_ruled_out || !worker.is_shared() || chdir("/") != 0) return;
-  // One is enough for a pool of processes that all ask at once.
+  // Holding this socket address lets only one helper run, even if a whole pool of processes asks at
+  // once.
   const Descriptor only_one =
       listen_at("warm-up/" + worker.address() + "/" + letter_of(request.kernels.at(0).precision));
   if (!only_one || !supervisor.spawn() || !supervisor.prepare(request.kernels)) return;

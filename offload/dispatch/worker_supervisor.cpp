@@ -38,7 +38,9 @@ WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads,
   if (index) {
     publish(required_device(*devices, settings).state);
   } else {
-    status_.is_ruled_out = settings.device.empty();  // One that was asked for is looked for again.
+    // Earlier workers found no device. If the user has named one, it is looked for again all the
+    // same.
+    status_.is_ruled_out = settings.device.empty();
   }
 }
 
@@ -48,7 +50,8 @@ void WorkerSupervisor::publish(DeviceState device) {
 }
 
 bool WorkerSupervisor::spawn() noexcept try {
-  if (session_ && wake()) release();  // It may have retired.
+  // The worker may have retired an idle session, which `wake` finds out.
+  if (session_ && wake()) release();
   launch_ = shared_launch(settings_, status_.index);
   if (!session_ && !spawned_) spawned_ = std::make_unique<WorkerConnection>(launch_);
   if (launch_.options.lingers)
@@ -80,10 +83,11 @@ bool WorkerSupervisor::prepare(std::span<const RequiredKernels> kernels) noexcep
   }
 }
 
-// A shared worker serves one device, and only its list tells whether that is the right one.
+// Connects to the worker of the wanted device. A shared worker serves one device, and only the list
+// of devices that it sends tells whether that is the right one; if not, another worker is tried.
 std::unique_ptr<WorkerConnection> WorkerSupervisor::connect() {
   for (bool was_redirected = false;; was_redirected = true) {
-    // The last worker may have ended since `spawn`.
+    // The connection that `spawn` made may have been used up, or its worker may have ended.
     if (!spawned_) spawned_ = std::make_unique<WorkerConnection>(launch_);
     auto worker = start_worker(std::move(spawned_));
     const WorkerOptions& options = worker->launch().options;
@@ -106,7 +110,7 @@ void WorkerSupervisor::start() {
     history_.apply_to(session_->state());
     observer_.device_opened(session_->index(), session_->state().info);
   } catch (const NoDevice& absence) {
-    // Unless one was asked for, a machine without a GPU is nothing to warn of.
+    // A machine without a GPU gets a warning only if the user has asked for a device.
     const std::string message = std::string("running on the host: ") + absence.what();
     const bool was_asked_for = settings_.mode == Mode::device || !settings_.device.empty();
     was_asked_for ? settings_.log.warn(message) : settings_.log.trace(message);
@@ -122,7 +126,8 @@ void WorkerSupervisor::try_to_build(const command::Prepare& variant,
   if (refusal.empty()) return;
   history_.disable(variant);
   history_.apply_to(session_->state());
-  session_->worker().take_warning();  // One warning is enough.
+  // The worker's own warning is dropped, since the one below says the same.
+  session_->worker().take_warning();
   observer_.device_faulted();
   settings_.log.warn(session_->state().info.name.str() + ": disabling " + describe(variant) +
                      " for precision " + letter_of(variant.precision) + ": " + refusal);
@@ -143,7 +148,8 @@ void WorkerSupervisor::build(RequiredKernels kernels, FaultHistory::Attempt& att
     return device.int8_kernels[index_of(precision)].has_value();
   };
 
-  // A new profile would make a reproducible run differ from the last.
+  // A reproducible run does not calibrate, since new rates could make it place calls otherwise than
+  // the last run did.
   if (!profile.is_measured && settings_.mode == Mode::automatic && !settings_.reproducible) {
     attempt.device_bytes = std::min(device.limits.total, Index{1} << 30);
     calibrate_once(*session_, precision, settings_, build_int8);
@@ -237,7 +243,7 @@ void WorkerSupervisor::note_warning(WorkerConnection& worker) noexcept try {
   observer_.device_faulted();
   settings_.log.warn(*warning + "; if this recurs, run `offblas doctor`");
 } catch (const std::bad_alloc&) {
-  // Only the warning is lost.
+  // Without memory the warning is dropped.
 }
 
 void WorkerSupervisor::note_fault(std::string_view cause, FaultKind kind,
@@ -250,7 +256,7 @@ void WorkerSupervisor::note_fault(std::string_view cause, FaultKind kind,
     const std::string device = session_ ? session_->state().info.name.str() + ": " : "";
     settings_.log.warn(device + std::string(cause) + "; no result is lost, and " + next);
   } catch (const std::bad_alloc&) {
-    // Only the warning is lost.
+    // Without memory the warning is dropped, and the session still ends.
   }
   end_session();
 }

@@ -7,7 +7,7 @@
 
 namespace offblas {
 
-// Hears what the report needs to know of the device.
+// Receives the events of a device that the report needs to know of.
 class DeviceObserver {
  public:
   virtual ~DeviceObserver() = default;
@@ -15,11 +15,14 @@ class DeviceObserver {
   virtual void device_faulted() = 0;
 };
 
-// All that a decision needs to know of the device. A copy is cheap, and stays valid.
+// All that a decision needs to know of the device and its worker. A copy is cheap, and stays valid
+// while the supervisor goes on.
 struct DeviceStatus {
-  std::shared_ptr<const DeviceState> device;  // Null until it has been found.
-  std::size_t index = 0;                      // A guess until then.
-  std::shared_ptr<const Board> board;         // While a shared worker serves this process.
+  std::shared_ptr<const DeviceState> device;  // Null until some worker has found the device.
+  // The device's place in the worker's list, which is only a guess until then.
+  std::size_t index = 0;
+  // The shared worker's table of its kernels and clients, while such a worker serves this process.
+  std::shared_ptr<const Board> board;
   bool is_ruled_out = false;
   bool is_running = false;
   Seconds back_off_until = 0;
@@ -27,30 +30,32 @@ struct DeviceStatus {
       cached_programs{};  // Those that would load from disk, and need no build.
 };
 
-// Joins or starts, prepares and replaces a process's worker, and warns of its faults. It serves one
-// thread at a time.
+// Manages a process's worker: joins or starts one, has it build kernels, replaces it after a fault,
+// and warns the user. A supervisor serves one thread at a time.
 class WorkerSupervisor {
  public:
-  // Starts nothing, but recalls what earlier workers found.
+  // Starts nothing, but reads what earlier workers have recorded of the machine's devices.
   WorkerSupervisor(const Settings& settings, int copy_threads, DeviceObserver& observer,
                    Clock clock);
 
   const DeviceStatus& status() const { return status_; }
 
-  // Reads the environment and makes a child, so a thread of the program's must do it before each
-  // `prepare`. False after a fault.
+  // Connects to a worker, starting one if need be. That reads the environment and forks, so one of
+  // the program's own threads must call it before each `prepare`. Returns false after a fault.
   bool spawn() noexcept;
   bool has_lingering_worker() const { return launch_.options.lingers; }
 
-  // Brings the worker up, with the best kernel that works, and calibrates it if nobody has. False
-  // after a fault.
+  // Opens the device, builds the best variant of the kernels that works, and calibrates it if
+  // nobody has. Returns false after a fault.
   bool prepare(std::span<const RequiredKernels> kernels) noexcept;
 
-  // Nothing if the worker has ended since it was prepared.
+  // Runs a call on the device. Returns nothing if the worker has ended since it was prepared, so
+  // that the call must be decided again.
   std::optional<DeviceSession::Outcome> run(const Routine& routine,
                                             const DevicePlan& plan) noexcept;
 
-  // In a forked child, which must never use or destroy this object.
+  // Closes the inherited connections in a forked child, which must never use or destroy this
+  // object.
   void disown();
 
  private:
@@ -59,7 +64,8 @@ class WorkerSupervisor {
   void build(RequiredKernels kernels, FaultHistory::Attempt& attempt);
   void try_to_build(const command::Prepare& variant, FaultHistory::Attempt& attempt);
   void publish(DeviceState device);
-  // Builds it, if only this call wants it. Otherwise the call must be planned anew.
+  // Builds the plan's emulation kernel unless it is there, as when only a very long call repays it.
+  // Returns false if that fails, so that the call must be planned anew.
   bool has_emulation_for(const DevicePlan& plan, Precision precision) noexcept;
   void write_trace() noexcept;
   bool wake() noexcept;
