@@ -8,16 +8,21 @@
 namespace offblas {
 namespace {
 
+// Points each of the object's import slots (GOT entries) for a name that offblas exports at a
+// trampoline into offblas.
 void adopt(const LoadedObject& object) {
   if (object.is_offblas() || intercept_lookups(object)) return;
   object.for_each_import_slot([&](const LoadedObject::ImportSlot& slot) {
-    if (slot.may_be_variable) return;  // It would only share a routine's name.
+    // A variable may happen to have the name of a BLAS routine, and must be left alone.
+    if (slot.may_be_variable) return;
     void* routine = *slot.address;
     const void* stub = stub_named(slot.symbol);
-    // A missing weak symbol must stay missing.
+    // A null slot is a weak symbol that no library defines, and must stay null for the program's
+    // test.
     if (stub == nullptr || routine == nullptr || is_in_offblas(routine)) return;
+    // A lazily bound slot does not hold the routine yet, so look the name up in the global scope.
     if (slot.is_unbound) routine = Library::named("").value().find(slot.symbol);
-    adopt_slot(object, slot.address, stub, routine, /*is_settled=*/!slot.is_unbound);
+    redirect_slot(object, slot.address, stub, routine, /*is_settled=*/!slot.is_unbound);
   });
 }
 
@@ -34,7 +39,7 @@ void adopt_object_at(const void* address) noexcept try {
   const ForkBarrier barrier;
   if (const auto object = LoadedObject::containing(address)) adopt(*object);
 } catch (const std::exception&) {
-  // Out of memory. Its calls stay on the host.
+  // Out of memory. The object's remaining BLAS calls go to its own library, bypassing offblas.
 }
 
 }  // namespace offblas

@@ -20,19 +20,21 @@ extern "C" {
 
 namespace {
 
+// How many calls of make_binding on this thread are searching for and testing a host routine.
 constinit thread_local int bindings_under_way = 0;
 
-// For one call that is not bound for good. A library that dlopen brings gets little thread-local
-// storage, so one serves all purposes.
+// The binding for a single call whose destination is not to be remembered. Each thread has just
+// one, because a library loaded by dlopen may use only a little static thread-local storage.
 constinit thread_local Binding transient_binding;
 
-// The assembly is done with it before the thread can make another call.
-const Binding* passing_binding(const void* routine) {
+// Returns a binding that sends only the current call to `routine`. Reusing the thread's one
+// temporary binding is safe, since the stub reads it before the thread can make another call.
+const Binding* one_call_binding(const void* routine) {
   transient_binding.entry = routine;
   return &transient_binding;
 }
 
-// All bindings that go by return address.
+// A node in the process-wide list of all bindings that are chosen by return address.
 struct CallerRecord {
   Binding* binding;
   CallerRecord* next;
@@ -40,6 +42,7 @@ struct CallerRecord {
 
 constinit std::atomic<CallerRecord*> caller_records = nullptr;
 
+// Adds `node` to the front of a lock-free singly linked list, and returns it.
 template <class Node>
 Node* push(std::atomic<Node*>& list, Node* node) {
   node->next = list;
@@ -48,6 +51,7 @@ Node* push(std::atomic<Node*>& list, Node* node) {
   return node;
 }
 
+// Makes `binding` serve all later calls of `symbol` whose return address lies within `callers`.
 const Binding* publish(Symbol& symbol, std::unique_ptr<Binding> binding, AddressRange callers) {
   binding->callers_begin = callers.begin;
   binding->callers_size = callers.size;
@@ -55,46 +59,57 @@ const Binding* publish(Symbol& symbol, std::unique_ptr<Binding> binding, Address
   return push(symbol.bindings, binding.release());
 }
 
-// What dlsym would have given this code.
-void* definition_for_pointer(const Symbol& symbol, const LoadedObject& caller) {
-  // If the global scope does not lead to us, we were asked for by a handle: as a BLAS of our own.
+// For a caller that reached offblas through a function pointer, returns the routine that dlsym
+// would have given it without offblas, or null.
+void* definition_via_dlsym(const Symbol& symbol, const LoadedObject& caller) {
+  // If a global lookup of the name does not find offblas, the caller must have opened offblas
+  // explicitly, as its BLAS library, and has no other definition of its own.
   if (!Library::named("").value().leads_to_offblas(symbol.name)) return nullptr;
   return definition_for(caller, symbol.name, find_after_offblas(symbol.name),
-                        !Process::get().settings().host_blas.empty());
+                        /*prefers_local=*/!Process::get().settings().host_blas.empty());
 }
 
+// Finds or creates the binding for a call of `stub` whose return address matches no binding yet.
 const Binding* bind_caller(const void* stub, const void* return_address) {
   Symbol& symbol = symbol_of(stub);
-  LoadedObject::note_initial_objects();  // Another library's constructor may call before ours.
+  // Another library's constructor may call BLAS before offblas's constructor has recorded which
+  // libraries were loaded at program start.
+  LoadedObject::note_initial_objects();
   if (void* common = definition_for_all(symbol.name)) {
     if (const Binding* nested = binding_for_nested_call(common)) return nested;
     return publish(symbol, make_binding(symbol, stub, common), {0, UINTPTR_MAX});
   }
   const auto caller = LoadedObject::containing(return_address);
-  // A dispatcher that calls a name which it defines itself has offblas as its back end.
+  // If the caller defines the very name that it calls, it is a forwarding library such as FlexiBLAS
+  // with offblas as its back end. Calling its definition would only lead back here.
   const auto own_definitions = caller ? Library::named(caller->path()) : std::nullopt;
   void* namesake = own_definitions ? own_definitions->find(symbol.name) : nullptr;
   const bool defines_it =
       caller && caller->range().contains(namesake) && !fortran_name_of_alias(symbol.name);
   if (const Binding* imported = bind_lazy_imports(stub, caller, /*only_callers=*/defines_it))
     return imported;
+  // If offblas's own test call of a host routine has come back to offblas, just return zero.
   if (is_echo_of_probe(symbol.name))
-    return passing_binding(reinterpret_cast<void*>(+[] { return 0; }));
+    return one_call_binding(reinterpret_cast<void*>(+[] { return 0; }));
 
   if (caller) note_if_dispatcher(*caller);
-  void* own = defines_it ? nullptr
-              : caller   ? definition_for_pointer(symbol, *caller)
-                         : find_after_offblas(symbol.name);
-  if (const Binding* nested = binding_for_nested_call(own)) return nested;
-  if (!caller) Library::pin(own);
-  // Generated code belongs to no object; its page stands in for one.
+  void* callers_routine = defines_it ? nullptr
+                          : caller   ? definition_via_dlsym(symbol, *caller)
+                                     : find_after_offblas(symbol.name);
+  if (const Binding* nested = binding_for_nested_call(callers_routine)) return nested;
+  if (!caller) Library::pin(callers_routine);
+  // JIT-compiled code belongs to no shared object, so bind the 4 KiB page around the return
+  // address.
   const AddressRange page{reinterpret_cast<std::uintptr_t>(return_address) & ~std::uintptr_t{0xfff},
                           0x1000};
-  return publish(symbol, make_binding(symbol, stub, own), caller ? caller->range() : page);
+  return publish(symbol, make_binding(symbol, stub, callers_routine),
+                 caller ? caller->range() : page);
 }
 
 }  // namespace
 
+// The stubs' assembly calls this when no binding matches a call's return address, and then jumps to
+// the entry of the binding returned.
 extern "C" [[gnu::used]] const Binding* offblas_bind_caller(const void* stub,
                                                             const void* return_address) noexcept {
   const ThreadStateGuard guard;
@@ -106,15 +121,16 @@ extern "C" [[gnu::used]] const Binding* offblas_bind_caller(const void* stub,
   }
 }
 
-std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, void* own) {
+std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub,
+                                      void* callers_routine) {
   const Process& process = Process::get();
   auto binding = std::make_unique<Binding>();
   {
     const InsideHostBlas inside;
     ++bindings_under_way;
     const ScopeExit done([](void*) { --bindings_under_way; }, nullptr);
-    binding->host =
-        resolve(symbol.name, own, process.settings(), symbol.service, symbol.lapack_routines);
+    binding->host = resolve(symbol.name, callers_routine, process.settings(), symbol.service,
+                            symbol.lapack_routines);
   }
   const Resolution& host = binding->host;
   if (host.routine == nullptr && host.blas == nullptr) {
@@ -125,32 +141,39 @@ std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub, vo
                     : "no host library has it; install OpenBLAS or set OFFBLAS_HOST_BLAS");
   }
   binding->stub = stub;
-  route(*binding);
+  set_jump_targets(*binding);
   return binding;
 }
 
-void route(const Binding& binding) {
+void set_jump_targets(const Binding& binding) {
   Process& process = Process::get();
   const Resolution& host = binding.host;
   const Service service = symbol_of(binding.stub).service;
-  const bool is_watched = process.report().is_on() || process.settings().log.shows_calls();
-  const bool has_body = host.blas != nullptr || (service == Service::times && is_watched);
+  const bool is_recorded = process.report().is_on() || process.settings().log.shows_calls();
+  const bool has_body = host.blas != nullptr || (service == Service::times && is_recorded);
   binding.entry = has_body ? body_of(binding.stub) : host.routine;
-  const bool jumps = service == Service::spreads || (!is_watched && process.mode() != Mode::device);
-  binding.short_cut = jumps ? host.routine : nullptr;
+  // Small calls may skip offblas unless they must be reported, logged or forced onto the device.
+  // Short ?copy calls always may.
+  const bool allows_short_cut =
+      service == Service::spreads || (!is_recorded && process.mode() != Mode::device);
+  binding.short_cut = allows_short_cut ? host.routine : nullptr;
   binding.calls_decoded = 0;
 }
 
-void route_callers() {
+void update_all_jump_targets() {
   for (const CallerRecord* record = caller_records; record != nullptr; record = record->next)
-    route(*record->binding);
+    set_jump_targets(*record->binding);
+  update_import_jump_targets();
 }
 
-const Binding* binding_for_nested_call(void* own) {
-  return bindings_under_way > 0 && own != nullptr ? passing_binding(own) : nullptr;
+const Binding* binding_for_nested_call(void* callers_routine) {
+  return bindings_under_way > 0 && callers_routine != nullptr ? one_call_binding(callers_routine)
+                                                              : nullptr;
 }
 
 const void* stub_named(const char* name) {
+  // Every BLAS and LAPACK name of interest starts with one of these letters, so most symbols need
+  // no dlsym.
   if (std::strchr("sdcziSDCZlL", name[0]) == nullptr) return nullptr;
   static constinit std::atomic<void*> own_handle = nullptr;
   if (own_handle == nullptr) {
@@ -163,14 +186,17 @@ const void* stub_named(const char* name) {
 }
 
 const Binding* emergency_binding(const Symbol& symbol, const void* stub) {
-  if (void* next = dlsym(RTLD_NEXT, symbol.name)) return passing_binding(next);
+  if (void* next = dlsym(RTLD_NEXT, symbol.name)) return one_call_binding(next);
   if (symbol.service != Service::blas && symbol.service != Service::supplies)
     end_program(symbol.name, "there is no memory to look for a host library");
-  // Plain loops need none.
-  static const NeverDestroyed<HostBlas> loops;
-  transient_binding.host = {
-      nullptr, {std::strstr(symbol.name, "64") != nullptr}, false, &loops.value};
-  return passing_binding(body_of(stub));
+  // A default HostBlas computes with plain loops, which need no heap memory. It lives in static
+  // storage and is never destroyed, since other threads may still call BLAS while the process
+  // exits.
+  alignas(HostBlas) static std::array<std::byte, sizeof(HostBlas)> storage;
+  static const HostBlas* const plain_loops = new (storage.data()) HostBlas();
+  transient_binding.host = {.abi = {.wide_integers = std::strstr(symbol.name, "64") != nullptr},
+                            .blas = plain_loops};
+  return one_call_binding(body_of(stub));
 }
 
 void forget_callers(const AddressRange& range) {

@@ -9,7 +9,8 @@
 namespace offblas {
 namespace {
 
-// In the place of its dlsym.
+// Replaces dlsym for libblastrampoline. For a routine that offblas does more than forward, it
+// returns a trampoline into offblas that uses the routine found as its host fallback.
 void* look_up(void* handle, const char* name) noexcept {
   const auto caller = LoadedObject::containing(__builtin_return_address(0));
   try {
@@ -17,20 +18,24 @@ void* look_up(void* handle, const char* name) noexcept {
     const void* stub = stub_named(name);
     void* routine = dlsym(handle, name);
     if (handle == RTLD_DEFAULT) {
-      // It would have had its own names in scope, even if it was loaded locally.
+      // The real dlsym(RTLD_DEFAULT) would also have searched libblastrampoline itself, even if
+      // that was loaded with RTLD_LOCAL. Called from offblas it does not, so search there
+      // explicitly.
       const auto own = routine == nullptr && caller ? Library::named(caller->path()) : std::nullopt;
       return own ? own->find(name) : routine;
     }
     if (stub == nullptr || routine == nullptr || is_in_offblas(routine) ||
         (caller && caller->range().contains(routine)))
       return routine;
-    // It probes level 1 to learn the back end's conventions, and we would only jump there.
+    // Hand out routines that offblas would only forward unchanged. libblastrampoline calls such
+    // level 1 routines to detect the back end's calling conventions.
     const Service service = symbol_of(stub).service;
     if (service == Service::forwards || service == Service::supplies) return routine;
     Library::pin(routine);
     return trampoline_to(stub, routine);
   } catch (const std::exception&) {
-    return dlsym(handle, name);  // Out of memory.
+    // Out of memory: give libblastrampoline the back end's routine, bypassing offblas.
+    return dlsym(handle, name);
   }
 }
 

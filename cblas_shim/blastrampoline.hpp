@@ -2,12 +2,14 @@
 
 #include "host/binding/loaded_object.hpp"
 
-// Julia calls libblastrampoline by its handle, and that looks up each routine by its back end's
-// handle, so a preload meets none of them. We answer those lookups with trampolines of our own.
+// Intercepts Julia's BLAS calls. Julia calls libblastrampoline through a dlopen handle, and that
+// library finds each routine by dlsym on its back end's handle, so LD_PRELOAD affects neither step.
+// offblas therefore replaces libblastrampoline's dlsym, and answers with trampolines into offblas.
 
 namespace offblas {
 
-// Does nothing, and returns false, for any other object. It opens none.
+// If `object` is libblastrampoline, redirects its calls of dlsym to offblas and returns true.
+// Otherwise returns false. It opens no library, so it is safe inside the dynamic linker's locks.
 bool intercept_lookups(const LoadedObject& object);
 
 }  // namespace offblas

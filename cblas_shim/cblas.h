@@ -27,6 +27,7 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
 #define CBLAS_INDEX size_t
 #define CBLAS_INT int
 
+/* Declares the routines that exist in all four precisions. */
 #define OFFBLAS_ANY(p, S, T)                                                                       \
   void cblas_##p##swap(int n, T* x, int incx, T* y, int incy);                                     \
   void cblas_##p##copy(int n, const T* x, int incx, T* y, int incy);                               \
@@ -65,7 +66,8 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
                     int k, S alpha, const T* a, int lda, const T* b, int ldb, S beta, T* c,        \
                     int ldc);
 
-/* trmv, tbmv, tpmv and trmm; or trsv, tbsv, tpsv and trsm. */
+/* Declares the triangular routines: with job = m the multiplies (trmv, tbmv, tpmv and trmm), and
+ * with job = s the solves (trsv, tbsv, tpsv and trsm). */
 #define OFFBLAS_TRIANGULAR(p, job, S, T)                                                           \
   void cblas_##p##tr##job##v(CBLAS_LAYOUT, CBLAS_UPLO, CBLAS_TRANSPOSE, CBLAS_DIAG, int n,         \
                              const T* a, int lda, T* x, int incx);                                 \
@@ -76,7 +78,8 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
   void cblas_##p##tr##job##m(CBLAS_LAYOUT, CBLAS_SIDE, CBLAS_UPLO, CBLAS_TRANSPOSE, CBLAS_DIAG,    \
                              int rows, int cols, S alpha, const T* a, int lda, T* b, int ldb);
 
-/* symv, sbmv, spmv, syr, spr, syr2 and spr2, or their Hermitian forms. */
+/* Declares the symmetric level 2 routines (symv, sbmv, spmv, syr, spr, syr2 and spr2) or their
+ * Hermitian forms. dense, band and packed are the name prefixes: sy, sb, sp or he, hb, hp. */
 #define OFFBLAS_SYMMETRIC_2(p, dense, band, packed, S, R, T)                                       \
   void cblas_##p##dense##mv(CBLAS_LAYOUT, CBLAS_UPLO, int n, S alpha, const T* a, int lda,         \
                             const T* x, int incx, S beta, T* y, int incy);                         \
@@ -93,7 +96,7 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
   void cblas_##p##packed##r2(CBLAS_LAYOUT, CBLAS_UPLO, int n, S alpha, const T* x, int incx,       \
                              const T* y, int incy, T* ap);
 
-/* symm, syrk and syr2k, or their Hermitian forms. */
+/* Declares symm, syrk and syr2k if kind is sy, or their Hermitian forms if kind is he. */
 #define OFFBLAS_SYMMETRIC_3(p, kind, S, R, T)                                                      \
   void cblas_##p##kind##mm(CBLAS_LAYOUT, CBLAS_SIDE, CBLAS_UPLO, int m, int n, S alpha,            \
                            const T* a, int lda, const T* b, int ldb, S beta, T* c, int ldc);       \
@@ -119,7 +122,8 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
   OFFBLAS_GER(p##ger, R, R)                                                                        \
   OFFBLAS_SYMMETRIC_2(p, sy, sb, sp, R, R, R)
 
-/* q is the letter of the real precision. */
+/* Declares all routines of the complex precision p (c or z). q is the letter of the matching real
+ * precision (s or d), which names such as scnrm2 and csscal contain. */
 #define OFFBLAS_COMPLEX(p, q, R)                                                                   \
   OFFBLAS_ANY(p, const void*, void)                                                                \
   void cblas_##p##dotu_sub(int n, const void* x, int incx, const void* y, int incy, void* result); \

@@ -1,4 +1,5 @@
-// The exported names of ?copy.
+// Exports scopy, dcopy, ccopy and zcopy under all their CBLAS and Fortran names. They never use the
+// GPU, but long strided copies may be shared among several CPU threads.
 
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/short_cut.hpp"
@@ -6,6 +7,7 @@
 namespace offblas {
 namespace {
 
+// The C++ entry point of ?copy in precision P, with CBLAS or Fortran arguments.
 template <Precision P, bool kIsCblas>
 struct CopySignature {
   using Int = std::conditional_t<kIsCblas, std::int64_t, In>;

@@ -3,20 +3,23 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+// Assembly in stubs.cpp that stores the call's binding in offblas_binding and jumps to its counter.
 extern "C" [[gnu::visibility("hidden")]] const char offblas_to_counter[];
 
 namespace offblas {
 namespace {
 
-constexpr std::uint16_t kDecodedCalls = 256;
+// How many calls of each binding are recorded in full before small calls are only counted.
+constexpr std::uint16_t kCallsToDecode = 256;
 
 bool is_small(const TimedRequest& request) {
   return std::ranges::max(request.sizes) < kSmallestUsefulOrder;
 }
 
-// Says no while the binding's first calls are made.
+// Whether small calls of this binding may be counted without decoding: only after its first
+// kDecodedCalls calls, which this function counts, and only with reporting on and call logging off.
 bool may_count_as_small(const Binding& binding) {
-  if (binding.calls_decoded.load(std::memory_order_relaxed) < kDecodedCalls) {
+  if (binding.calls_decoded.load(std::memory_order_relaxed) < kCallsToDecode) {
     ++binding.calls_decoded;
     return false;
   }
@@ -40,7 +43,7 @@ bool is_counted_as_small(const TimedRequest& request) {
   return is_small(request) && may_count_as_small(*offblas_binding);
 }
 
-void run_without_device_path(const TimedRequest& request, const std::function<void()>& forward) {
+void run_host_only_routine(const TimedRequest& request, const std::function<void()>& forward) {
   Process& process = Process::get();
   const Reason reason = request.is_query    ? Reason::workspace_query
                         : is_small(request) ? Reason::too_small
@@ -48,7 +51,7 @@ void run_without_device_path(const TimedRequest& request, const std::function<vo
   TimedCall timed(process.report().ledger(), request.id);
   forward();
   timed.end({request.id, reason});
-  if (!process.settings().log.shows_calls() || !timed.is_listed(false)) return;
+  if (!process.settings().log.shows_calls() || !timed.is_listed(/*was_on_device=*/false)) return;
   try {
     const ThreadStateGuard guard;
     process.settings().log.trace(
@@ -56,7 +59,7 @@ void run_without_device_path(const TimedRequest& request, const std::function<vo
                          : fmt::format("{} {}: host ({})", request.id.name,
                                        fmt::join(request.sizes, "x"), describe(reason)));
   } catch (const std::exception&) {
-    // Only the line is lost.
+    // Out of memory while formatting. The call has succeeded, and only its log line is lost.
   }
 }
 

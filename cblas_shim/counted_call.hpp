@@ -4,45 +4,59 @@
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/routine_list.hpp"
 
-// Counts and times calls without decoding them: small ones, and those without a device path.
+// Counts and times, for the report, calls whose arguments are never decoded: calls too small for a
+// GPU, and calls of LAPACK routines that offblas has no GPU implementation of.
 
 namespace offblas {
 
-// Every argument arrives as a whole register or stack slot, and up to three reals in registers of
-// their own. So the number of arguments is all that a function needs to pass a call on.
+// One integer or pointer argument. The ABI gives each a whole register or stack slot, and passes
+// floating-point arguments (three at most here) in separate registers. A function can therefore
+// forward any BLAS call if it knows only the number of arguments.
 template <std::size_t>
 using Word = std::uintptr_t;
 
-// What must be known of a routine without a device path. Positions count from zero.
+// Says where to find the sizes among the arguments of a LAPACK routine that is timed but never
+// offloaded.
 struct TimedSignature {
+  // The zero-based position of the first size argument, and how many size arguments follow in a
+  // row.
   std::uint8_t first_size, sizes;
-  std::uint8_t lwork;  // Zero if it has none.
+  // The zero-based position of the `lwork` argument, or zero if the routine has none.
+  std::uint8_t lwork;
 };
 
-// Such a call, as far as it is read.
+// All that is read from a call of a LAPACK routine that is timed but never offloaded.
 struct TimedRequest {
   RoutineId id;
   std::span<const std::int32_t> sizes;
+  // True for a workspace query, which is a call with lwork = -1.
   bool is_query;
 };
 
-// Whether it may be counted among the small calls.
+// Whether the call may take the cheap way of counting, which times only a sample of calls. That
+// needs small sizes, reporting on, per-call logging off, and some earlier calls counted in full.
 bool is_counted_as_small(const TimedRequest& request);
 
-// Otherwise this runs, counts and logs it.
-void run_without_device_path(const TimedRequest& request, const std::function<void()>& forward);
+// Runs a LAPACK call that has no GPU implementation by calling `forward`, and times, counts and
+// logs it individually.
+void run_host_only_routine(const TimedRequest& request, const std::function<void()>& forward);
 
+// Entry points that count a call of up to kWords integer or pointer arguments, and forward it to
+// the host's routine without knowing the arguments' types.
 template <std::size_t kWords, class = std::make_index_sequence<kWords>>
-struct Undecoded;
+struct UndecodedCall;
 
 template <std::size_t kWords, std::size_t... I>
-struct Undecoded<kWords, std::index_sequence<I...>> {
+struct UndecodedCall<kWords, std::index_sequence<I...>> {
   using Function = Index (*)(Word<I>..., double, double, double);
 
-  static Index small(Word<I>... words, double first, double second, double third) {
+  // Counts and forwards a call that the assembly has found too small for a GPU. `first`, `second`
+  // and `third` preserve the floating-point argument registers.
+  static Index small_entry(Word<I>... words, double first, double second, double third) {
     const Binding& binding = *offblas_binding;
     const CountedSignature signature = binding.signature.load(std::memory_order_relaxed);
-    // The sizes are among the first few arguments, and the low half serves either width.
+    // The size arguments are among the first eight. Only their low 32 bits are read, which works
+    // for both 32-bit and 64-bit integers.
     std::array<std::uintptr_t, 8> leading{};
     ((I < leading.size() ? leading[I % leading.size()] = words : 0), ...);
     std::uint32_t largest = 0;
@@ -51,17 +65,20 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
       largest = std::max(largest, signature.by_address ? *std::bit_cast<const std::uint32_t*>(word)
                                                        : static_cast<std::uint32_t>(word));
     }
-    return count_small(id_of(Listed{signature.routine}), largest, [&] {
+    return count_small(id_of(RoutineIndex{signature.routine}), largest, [&] {
       return reinterpret_cast<Function>(binding.host.routine)(words..., first, second, third);
     });
   }
 
-  template <Listed routine, TimedSignature kSignature>
-  static void timed(Word<I>... words) {
-    time(id_of(routine), kSignature, words...);
+  // The entry point of a LAPACK routine that is timed for the report but never offloaded.
+  template <RoutineIndex routine, TimedSignature kSignature>
+  static void timed_entry(Word<I>... words) {
+    time_and_forward(id_of(routine), kSignature, words...);
   }
 
  private:
+  // Runs a small call through `forward`, counts it, and times it if the sampler picks it. A call
+  // nested in another counted call is only forwarded.
   template <class Forward>
   [[gnu::always_inline]] static Index count_small(RoutineId id, std::uint32_t largest_size,
                                                   Forward forward) {
@@ -71,7 +88,7 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
     Ledger::Sampler& sampler = ledger->sampler(id, largest_size);
     const std::uint32_t weight = ledger->count_small(id, sampler, Report::shard());
     if (weight == 0) return forward();
-    // The reading before shows what the clock itself takes.
+    // The clock is read twice in a row to measure its own overhead, which is subtracted below.
     const Nanoseconds before = nanoseconds_on(), start = nanoseconds_on();
     const Index result = forward();
     const Nanoseconds taken = nanoseconds_on() - start;
@@ -79,12 +96,13 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
     return result;
   }
 
-  // Inlined, or the arguments would be copied twice.
-  [[gnu::always_inline]] static void time(RoutineId id, TimedSignature signature,
-                                          Word<I>... words) {
+  // Reads the sizes of a Fortran call, then forwards and counts it. Inlining is forced because the
+  // stack arguments would otherwise be copied twice.
+  [[gnu::always_inline]] static void time_and_forward(RoutineId id, TimedSignature signature,
+                                                      Word<I>... words) {
     const auto routine = reinterpret_cast<void (*)(Word<I>...)>(offblas_binding->host.routine);
     const auto forward = [&] { return routine(words...), Index{0}; };
-    // The low half serves either width.
+    // Reads an integer argument. Its low 32 bits are right for both 32-bit and 64-bit integers.
     const auto integer = [all = std::array{words...}](std::size_t position) {
       return *std::bit_cast<const std::int32_t*>(all[position]);
     };
@@ -96,24 +114,31 @@ struct Undecoded<kWords, std::index_sequence<I...>> {
     if (is_counted_as_small(request)) {
       count_small(id, static_cast<std::uint32_t>(std::ranges::max(sizes)), forward);
     } else {
-      const auto copy = [=] { routine(words...); };  // So that only this path stores them.
-      run_without_device_path(request, std::ref(copy));
+      // This lambda captures the arguments by value, so that they are spilled to memory only on
+      // this slow path.
+      const auto copy = [=] { routine(words...); };
+      run_host_only_routine(request, std::ref(copy));
     }
   }
 };
 
-// For a call that is about to be decoded. While calls are counted, a binding's first ones all are,
-// which gives the report their shapes. Then this opens a short cut to `counter`.
+// Notes that the current binding is about to decode a call. While reporting is on, a binding's
+// first few hundred calls are all decoded, so that the report has a sample of their shapes. After
+// that, this function routes small calls to `counter`, which counts them without decoding.
 void count_decoded_call(CountedSignature signature, const void* counter);
 
-// A C interface has a layout before the decoder's parameters, and Fortran the flags' lengths after.
+// Derives the signature and the counting function from a decoder's parameter types. A C interface
+// has an extra layout argument in front, which shifts the sizes by one. Fortran appends up to four
+// hidden string lengths, hence the four extra words.
 template <class... Parameters>
 void count_decoded_call(RoutineId id, bool is_fortran) {
   constexpr std::pair<int, int> kLeading = leading_flags_and_sizes<Parameters...>();
-  count_decoded_call({static_cast<std::uint16_t>(id.index),
-                      static_cast<std::uint8_t>(kLeading.first + (is_fortran ? 0 : 1)),
-                      std::min(kLeading.second, 3), is_fortran},
-                     reinterpret_cast<const void*>(&Undecoded<sizeof...(Parameters) + 4>::small));
+  count_decoded_call(
+      {.routine = static_cast<std::uint16_t>(id.index),
+       .first_size = static_cast<std::uint8_t>(kLeading.first + (is_fortran ? 0 : 1)),
+       .sizes = std::min(kLeading.second, 3),
+       .by_address = is_fortran},
+      reinterpret_cast<const void*>(&UndecodedCall<sizeof...(Parameters) + 4>::small_entry));
 }
 
 }  // namespace offblas

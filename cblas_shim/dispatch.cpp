@@ -4,7 +4,8 @@
 
 #include "cblas_shim/process.hpp"
 
-// Referring to it also makes the linker export a program's own, so that the host BLAS finds it.
+// The standard BLAS error handler, which is null if nothing defines it. This reference also makes
+// the linker export a program's own xerbla_, so that the host BLAS finds it.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void xerbla_(const char* name,
                                                                   const void* position,
                                                                   std::size_t name_length);
@@ -16,6 +17,8 @@ std::optional<Index> dispatch(const Routine& routine, RoutineId id, const Decodi
   Call call{id, *host.blas, host.routine};
   call.leading = decoding.leading;
   const Handling handling = decoding.handling;
+  // Handling::by_parts marks a call for which the host's routine would read operands that it should
+  // not. Such a call is forwarded only if the caller would have reached that routine anyway.
   if (host.routine != nullptr && (handling != Handling::by_parts || host.is_callers_own))
     call.forward = std::ref(forward);
   if (handling == Handling::host_only)
@@ -41,7 +44,7 @@ void note_invalid(RoutineId id, int position, const Resolution& host) {
     const Log& log = process.settings().log;
     is_reported ? log.trace(message) : log.warn(message + "; the call did nothing");
   } catch (const std::exception&) {
-    // Out of memory: only the message is lost.
+    // Out of memory: the log message is lost, but xerbla is still called below.
   }
   if (host.routine != nullptr || !is_reported) return;
   std::array<char, 32> name{};
@@ -49,6 +52,7 @@ void note_invalid(RoutineId id, int position, const Resolution& host) {
   std::transform(plain.begin(), plain.end(), name.begin(), [](char letter) {
     return letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
   });
+  // On a little-endian CPU, xerbla reads the right value whether its integers have 32 or 64 bits.
   const std::int64_t either_width = position;
   xerbla_(name.data(), &either_width, plain.size());
 }

@@ -1,4 +1,5 @@
-// Expands the routine list into every exported name.
+// Expands the lists in routine_list.hpp into an exported function for every spelling of every BLAS
+// routine: CBLAS, Fortran, 64-bit integer, SciPy and MKL names.
 
 #include "cblas_shim/entry.hpp"
 #include "cblas_shim/short_cut.hpp"
@@ -10,17 +11,20 @@ namespace offblas {
 
 // clang-format off
 
+// ENTRY exports one symbol, with the assembly fast path for small calls in front of its C++ entry
+// point. PROCEDURE exports a routine without a return value, and FUNCTION a dot product with one.
 #define ENTRY(symbol, service, p, form, flags, sizes, ...)                                        \
   OFFBLAS_EXPORT_AS(symbol, service, OFFBLAS_SHORT_CUT(p, form, flags, sizes), __VA_ARGS__)
 #define PROCEDURE(symbol, name, p, flags, sizes, decoder, service, form)                          \
   ENTRY(symbol, service, p, form, flags, sizes,                                                   \
-        Signature<decoder>::form<Listed::name, Precision::p>)
+        Signature<decoder>::form<RoutineIndex::name, Precision::p>)
 #define FUNCTION(symbol, name, p, flags, sizes, decoder, is_cblas)                                \
   OFFBLAS_EXPORT_AS(symbol, supplies, "",                                                         \
-                    ReturningDot<decoder, Listed::name, Precision::p, is_cblas>::call)
+                    ReturningDot<decoder, RoutineIndex::name, Precision::p, is_cblas>::call)
 
-// The kinds of signature. In CBLAS a matrix routine takes a layout first, and a complex dot product
-// is a procedure under another name.
+// The kinds of signature that routine_list.hpp names, each of which exports all spellings of one
+// routine. In CBLAS a matrix routine takes a layout first, and a complex dot product has the suffix
+// _sub and returns its result through a pointer. Only level 3 routines get MKL's spellings.
 #define MATRIX(name, ...)                                                                         \
   CBLAS_NAMES(PROCEDURE, name, name, __VA_ARGS__, blas, cblas_matrix)                             \
   FORTRAN_NAMES(PROCEDURE, name, name, __VA_ARGS__, blas, fortran)
@@ -51,7 +55,7 @@ OFFBLAS_FORWARD(dcabs1_)
 OFFBLAS_FORWARD(lsame_)
 // clang-format on
 
-// OpenBLAS lacks these two.
+// |Re z| + |Im z| of a complex number. These two are computed here because OpenBLAS lacks them.
 extern "C" [[gnu::visibility("default")]] float cblas_scabs1(const float* z) {
   return std::abs(z[0]) + std::abs(z[1]);
 }

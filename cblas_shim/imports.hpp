@@ -2,29 +2,39 @@
 
 #include "cblas_shim/binding.hpp"
 
-// An object calls an imported name through a slot of its own, which the dynamic linker has pointed
-// at our stub. We point it at a trampoline that serves this slot alone, and so know the caller of
-// every call. Its return address would not do: after a tail call that belongs to somebody else.
+// A shared object calls an imported function through an import slot (its GOT entry), which the
+// dynamic linker has pointed at offblas's exported stub. offblas repoints the slot at a trampoline
+// that serves only this slot, and so knows which object makes each call. The return address would
+// not be enough: after a tail call it lies in a different object.
 
 namespace offblas {
 
-// For a call that has reached `stub` itself: redirects the slots that hold it, and returns the
-// binding of the one that the call came through. Null if there is none.
+struct Import;
+
+// Handles a call that has reached `stub` directly, as the first call through a lazily bound import
+// slot does. Redirects every slot that holds `stub` to a trampoline, or only the slots of `caller`
+// if `only_callers`. Returns the binding of the slot that the call most likely used, or null if
+// none.
 const Binding* bind_lazy_imports(const void* stub, const std::optional<LoadedObject>& caller,
                                  bool only_callers);
 
-// For a slot that the linker has not pointed at us. Unless it `is_settled`, it has yet to be bound,
-// and `routine` is that of the global scope.
-void adopt_slot(const LoadedObject& object, void** slot, const void* stub, void* routine,
-                bool is_settled);
+// Points an import slot of `object` at a new trampoline that acts like `stub`. If `is_settled`,
+// `global` is the very routine that the object would call without offblas. Otherwise it is the
+// definition in the global scope, and the object's own dependencies are searched at the first call.
+//
+// Returns null if no trampoline is free or the slot cannot be written. The slot then stays as it
+// is, and calls that reach the stub through it are identified by their return address.
+Import* redirect_slot(const LoadedObject& object, void** slot, const void* stub, void* global,
+                      bool is_settled = false);
 
-// An address that acts as the stub does for a caller of `routine`. It stays valid.
+// Returns a function pointer that acts like `stub`, with `routine` as its host fallback, and stays
+// valid for the life of the process. If no trampoline is free, returns `routine` itself.
 void* trampoline_to(const void* stub, void* routine);
 
-// See `route`.
-void route_imports();
+// Updates the jump targets of all bindings that belong to trampolines, after a change of settings.
+void update_import_jump_targets();
 
-// From now on, slots are redirected as their objects are loaded.
+// Starts redirecting the BLAS import slots of each shared object at the moment when it is loaded.
 void watch_loads();
 
 }  // namespace offblas

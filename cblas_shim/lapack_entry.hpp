@@ -6,49 +6,55 @@
 
 namespace offblas {
 
-// The ways into a LAPACK routine: by its Fortran name, and through LAPACKE.
+// The C++ entry points of the LAPACK routines that can run on the GPU, for both the Fortran
+// interface and the C interface (LAPACKE).
 
-// LAPACKE refuses operands that hold NaN, so those calls must stay the host's. The device finds NaN
-// in what it reads, in time unless the call has been cut up.
+// Adds LAPACKE's NaN check to a routine. LAPACKE returns an error for operands that hold NaN, so
+// such calls must go to the host. The GPU path itself detects NaN in what it reads before writing
+// any result, so only the other operands are scanned here. If the call is split into smaller calls
+// (`is_cut_up`), that detection could come too late, and all operands are scanned.
 template <class Decoded>
 class NanChecked final : public RoutineOf<Decoded>::Type {
  public:
   explicit NanChecked(const Decoded& decoded)
-      : RoutineOf<Decoded>::Type(decoded), decoded_(decoded) {}
+      : RoutineOf<Decoded>::Type(decoded), algorithm_(decoded) {}
 
   std::optional<Reason> screen(const HostBlas& host, bool is_cut_up) const override {
     bool has_nan = false;
     const auto look_at = [&](const MatrixView& view) { has_nan |= magnitudes_of(view).has_nan; };
-    if constexpr (requires { decoded_.unscreened(); })
-      std::ranges::for_each(decoded_.unscreened(), look_at);
+    if constexpr (requires { algorithm_.unscreened(); })
+      std::ranges::for_each(algorithm_.unscreened(), look_at);
     if (is_cut_up) {
-      if constexpr (requires { decoded_.a; }) look_at(decoded_.a);
-      if constexpr (requires { decoded_.b; }) look_at(decoded_.b);
-      if constexpr (requires { decoded_.c; }) look_at(decoded_.c);
+      if constexpr (requires { algorithm_.a; }) look_at(algorithm_.a);
+      if constexpr (requires { algorithm_.b; }) look_at(algorithm_.b);
+      if constexpr (requires { algorithm_.c; }) look_at(algorithm_.c);
     }
     return has_nan ? Reason::unusual_matrix : RoutineOf<Decoded>::Type::screen(host, is_cut_up);
   }
 
  private:
-  const Decoded& decoded_;
+  const Decoded& algorithm_;
 };
 
-// The entry points that a `decode` implies. That leaves out the last parameter, `info`.
+// Generates a LAPACK routine's Fortran and LAPACKE entry points from the parameter types of its
+// `decode` function, which takes all the Fortran parameters except the last one, `info`.
 template <auto decode, class = decltype(decode)>
 struct LapackSignature;
 
 template <auto decode, class Decoded, class... Parameters>
 struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
-  template <Listed routine, Precision P>
+  template <RoutineIndex routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw, void* info) {
     serve_fortran(id_of(routine), offblas_binding->host, P, raw..., info);
   }
 
-  // Each argument arrives as a whole register or stack slot, and the reals in registers of their
-  // own. Those that a routine or its name without `kTakesWork` does not have hold anything.
+  // The LAPACKE entry point, for both the plain name and the _work name (`kTakesWork`). The ABI
+  // gives each integer or pointer a whole register or stack slot, and passes reals in separate
+  // registers, so one parameter list fits all. Parameters that the actual routine lacks hold
+  // garbage.
   template <class>
   using Word = std::int64_t;
-  template <Listed routine, Precision P, bool kTakesWork>
+  template <RoutineIndex routine, Precision P, bool kTakesWork>
   static Index lapacke(int layout, Word<Parameters>... raw, double first, double second,
                        double third) {
     return serve_lapacke(id_of(routine), offblas_binding->host, P, layout,
@@ -58,29 +64,37 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
  private:
   using Routine = typename RoutineOf<Decoded>::Type;
 
+  // The value of `lwork` that asks LAPACK for the optimal workspace size.
   static constexpr Index kQuery = -1;
 
-  // Some algorithms ask the host's LAPACK for its signs while the device works.
+  // Gives an algorithm the host's LAPACK if it has a `use_host` member. Some algorithms call the
+  // host while the GPU works, to give their vectors the signs that the host would.
   static Decoded with_host(Decoded algorithm, const Resolution& host) {
     if constexpr (requires { algorithm.use_host(host.blas->lapack); })
       algorithm.use_host(host.blas->lapack);
     return algorithm;
   }
 
+  // The raw arguments of a LAPACKE call, after the layout.
   struct LapackeArguments {
+    // True for a LAPACKE_*_work name, whose caller passes the workspaces.
     bool takes_work;
+    // The integer and pointer arguments, in order.
     std::array<std::int64_t, sizeof...(Parameters)> words;
-    std::array<double, 3> reals;  // A float lies in the low half.
+    // The floating-point argument registers. A float argument occupies the low 32 bits of its
+    // double.
+    std::array<double, 3> reals;
 
-    // As Fortran passes them. Without `takes_work`, every workspace is large enough.
+    // Returns the address of each argument, as Fortran would pass it. A plain LAPACKE name has no
+    // workspace arguments, so their sizes are given as INT32_MAX, which passes every check.
     std::array<In, sizeof...(Parameters)> addresses() const {
-      static constexpr std::int64_t kAmple = INT32_MAX;
+      static constexpr std::int64_t kAmpleSize = INT32_MAX;
       const std::int64_t* word = words.data();
       const double* real = reals.data();
       const auto next = [&]<class Parameter>(std::type_identity<Parameter>) -> In {
         if constexpr (std::is_same_v<Parameter, List<double>>) return real++;
         if (!takes_work && (std::is_same_v<Parameter, Room> || std::is_same_v<Parameter, RoomSize>))
-          return &kAmple;
+          return &kAmpleSize;
         return std::is_same_v<Parameter, In> ? std::bit_cast<In>(*word++) : word++;
       };
       return {next(std::type_identity<Parameters>{})...};
@@ -88,16 +102,19 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
 
     Decoded decode_for(Decoding& call, const Convention& convention) const {
       return std::apply(
-          [&](auto... each) { return decoded<decode, Parameters...>(call, convention, each...); },
+          [&](auto... each) {
+            return decode_arguments<decode, Parameters...>(call, convention, each...);
+          },
           addresses());
     }
   };
 
+  // Decodes and runs a call of a Fortran LAPACK name, and stores its `info`.
   [[gnu::noinline]] static void serve_fortran(RoutineId id, const Resolution& host,
                                               Precision precision,
                                               FortranParameter<Parameters>... raw, void* info) {
     count_decoded_call<Parameters...>(id, /*is_fortran=*/true);
-    const Convention convention{precision, false, host.abi.wide_integers};
+    const Convention convention{precision, /*is_cblas=*/false, host.abi.wide_integers};
     std::array arguments{raw...};
     const auto forward = [&] {
       std::apply([&](auto... each) { call_fortran(host.routine, each..., info); }, arguments);
@@ -105,9 +122,10 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     };
     Decoding call(convention, Decoding::kColMajor);
     const Decoded algorithm =
-        with_host(decoded<decode, Parameters...>(call, convention, raw...), host);
+        with_host(decode_arguments<decode, Parameters...>(call, convention, raw...), host);
     if (call.invalid_position()) {
-      // The program's xerbla may leave by longjmp, so nothing here may need undoing.
+      // The program's xerbla error handler may leave by longjmp, so no object here may need a
+      // destructor.
       note_invalid(id, *call.invalid_position(), host);
       forward();
       return;
@@ -117,7 +135,9 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
         dispatch(Routine(algorithm), id, call, host, std::ref(forward));
     signs.settle(algorithm, result ? *result : convention.read<Number>(info, 0, 0).value);
     if (!result) return;
-    if (call.lwork_position) {  // The workspace must begin with its best size.
+    // LAPACK returns the optimal workspace size in work[0], so have the host answer a workspace
+    // query.
+    if (call.lwork_position) {
       arguments[*call.lwork_position - 1] = &kQuery;
       const InsideCountedCall inside;
       forward();
@@ -125,11 +145,13 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     std::memcpy(info, &*result, convention.wide_integers ? 8 : 4);
   }
 
+  // Decodes and runs a call of a LAPACKE name, and returns its `info`. Invalid calls are forwarded,
+  // so that the host's LAPACKE reports them.
   [[gnu::noinline]] static Index serve_lapacke(RoutineId id, const Resolution& host,
                                                Precision precision, int layout,
                                                LapackeArguments arguments) {
     count_decoded_call<Parameters...>(id, /*is_fortran=*/false);
-    const Convention convention{precision, false, host.abi.wide_integers};
+    const Convention convention{precision, /*is_cblas=*/false, host.abi.wide_integers};
     const bool takes_work = arguments.takes_work;
     auto& words = arguments.words;
     Index info = 0;
@@ -141,7 +163,9 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
                                    std::tuple_cat(words, arguments.reals));
       return info = convention.read<Number>(&raw, 0, 0);
     };
-    // The host's share of such a routine needs a workspace, which is its last two parameters.
+    // An algorithm with a `workspace` member needs one for the steps that the host LAPACK does. A
+    // plain LAPACKE name passes none, so allocate the minimum and pass it as the last two
+    // parameters.
     std::unique_ptr<void, decltype(&std::free)> workspace(nullptr, &std::free);
     if constexpr (requires(Decoded algorithm) { algorithm.workspace; }) {
       if (!takes_work) {
@@ -166,6 +190,8 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
         takes_work ? run(Routine(algorithm)) : run(NanChecked(algorithm));
     signs.settle(algorithm, result.value_or(info));
     if (!result) return info;
+    // LAPACK returns the optimal workspace size in work[0], so have the host answer a workspace
+    // query.
     if (takes_work && call.lwork_position) {
       const In lwork = arguments.addresses()[*call.lwork_position - 1];
       words[static_cast<const std::int64_t*>(lwork) - words.data()] = kQuery;

@@ -1,4 +1,5 @@
-// Expands the list of LAPACK routines into every exported name.
+// Exports every LAPACK routine that can run on the GPU under its Fortran, MKL and LAPACKE names,
+// each with the assembly fast path for small calls in front of its C++ entry point.
 
 #include "all_routines.inc"
 #include "cblas_shim/lapack_entry.hpp"
@@ -12,10 +13,10 @@ namespace offblas {
                       LapackSignature<+Algorithm::decode>::__VA_ARGS__)
 #define FORTRAN(symbol, name, p, flags, sizes, Algorithm)                                   \
   ENTRY(symbol, Algorithm, OFFBLAS_LAPACK_SHORT_CUT(fortran, flags, sizes),                 \
-        fortran<Listed::name, Precision::p>)
+        fortran<RoutineIndex::name, Precision::p>)
 #define LAPACKE(symbol, takes_work, name, p, flags, sizes, Algorithm)                       \
   ENTRY(symbol, Algorithm, OFFBLAS_LAPACK_SHORT_CUT(cblas_matrix, flags, sizes),            \
-        lapacke<Listed::name, Precision::p, takes_work>)
+        lapacke<RoutineIndex::name, Precision::p, takes_work>)
 #define EXPORT(name, p, flags, sizes, Algorithm)                                            \
   static_assert(begins_with(Algorithm::decode, flags, sizes), #name " has other flags or sizes"); \
   FORTRAN_NAMES(FORTRAN, name, name, p, flags, sizes, Algorithm)                            \

@@ -10,33 +10,40 @@
 namespace offblas {
 namespace {
 
+// An ELF note that marks this library as offblas, so that no copy mistakes another for a host BLAS.
 [[gnu::used, gnu::section(".note.offblas"), gnu::aligned(4)]] constexpr IdentityNote kIdentity;
 
-// A fork that has begun ignores new handlers, so the first call would be too late for them.
+// Runs when the library is loaded. The fork handlers are registered here and not at the first BLAS
+// call, because a fork already under way in another thread ignores handlers that are added later.
 [[gnu::constructor]] void at_load() {
   Process::note_start();
   Process::watch_forks();
   watch_loads();
 }
 
-// This runs after the program's exit handlers, so their calls count too.
+// Writes the report. Library destructors run after the program's atexit handlers, so BLAS calls
+// made by those handlers are counted too.
 [[gnu::destructor]] void at_exit() { Process::write_report(); }
 
 }  // namespace
 
-// The address sanitizer's runtime would end a program in which a preload comes before it. It need
-// not be first here: offblas defines none of the functions that it replaces.
+// Lets offblas be preloaded into a program built with AddressSanitizer, whose runtime otherwise
+// aborts unless it is the first library. The order is harmless here, because offblas defines none
+// of the functions that the sanitizer intercepts.
 extern "C" [[gnu::visibility("default"), gnu::no_sanitize("address", "thread")]] const char*
 __asan_default_options() {
   return "verify_asan_link_order=0";
 }
 
 Process& Process::create() {
-  // Unlike a guarded static, pthread_once starts afresh in a child forked during its first run.
+  // pthread_once is used instead of a function-local static: if another thread forks during the
+  // initialisation, pthread_once starts afresh in the child, where a static's guard would stay
+  // locked.
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     instance_ = new Process;
-    watch_forks();  // Another library's constructor may call before ours has run.
+    // Another library's constructor may call BLAS before offblas's own constructor has run.
+    watch_forks();
   });
   return *instance_;
 }
@@ -67,8 +74,11 @@ void Process::reset_in_child() {
     for (Dispatcher* dispatcher : process->dispatchers_) {
       if (dispatcher != nullptr) dispatcher->reset_in_child();
     }
-    std::construct_at(&process->strided_copier_, process->settings_);  // Its threads are gone.
-    std::construct_at(&process->remembered_signs_);  // Another thread may have held its lock.
+    // The copier's threads do not exist in the child, so build a new one without destroying the
+    // old.
+    std::construct_at(&process->strided_copier_, process->settings_);
+    // Rebuild the sign cache too, because another thread may have held its mutex at the fork.
+    std::construct_at(&process->remembered_signs_);
   }
 }
 

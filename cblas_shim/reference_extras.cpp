@@ -1,5 +1,5 @@
-// What the system's libblas.so.3 exports beyond the BLAS itself. Only its replacement has these: a
-// preloaded library must leave the program's xerbla alone.
+// The symbols that the system's libblas.so.3 exports besides the BLAS routines. Only offblas's
+// drop-in libblas.so.3 has them: the preloaded liboffblas.so must not override a program's xerbla.
 
 #include <dlfcn.h>
 
@@ -11,7 +11,8 @@
 OFFBLAS_FORWARD(xerbla_)
 OFFBLAS_FORWARD(cblas_xerbla)
 
-// The linker needs these here, and they must reach OFFBLAS_HOST_BLAS if that is another OpenBLAS.
+// OpenBLAS's control functions. Programs that use them must be able to link against this library,
+// and the calls must reach the library in OFFBLAS_HOST_BLAS if that is another build of OpenBLAS.
 // clang-format off
 OFFBLAS_FORWARD(openblas_set_num_threads) OFFBLAS_FORWARD(openblas_set_num_threads_)
 OFFBLAS_FORWARD(openblas_get_num_threads) OFFBLAS_FORWARD(openblas_get_num_threads_)
@@ -21,8 +22,9 @@ OFFBLAS_FORWARD(openblas_get_config) OFFBLAS_FORWARD(openblas_get_corename)
 OFFBLAS_FORWARD(goto_set_num_threads)
     // clang-format on
 
-    // Programs look for their BLAS's own functions, such as MKL_Set_Num_Threads, before they call
-    // it. So it is loaded at once, and is as global as the library that stands in for it.
+    // Loads the library named by OFFBLAS_HOST_BLAS at start-up, because programs look up vendor
+    // functions such as MKL_Set_Num_Threads before their first BLAS call. The library joins the
+    // global symbol scope only if this libblas.so.3 is in that scope.
     [[gnu::constructor]] static void expose_configured_blas() noexcept try {
   using namespace offblas;
   if (secure_getenv("OFFBLAS_HOST_BLAS") == nullptr) return;
@@ -32,12 +34,13 @@ OFFBLAS_FORWARD(goto_set_num_threads)
   if (dlopen(name.c_str(), RTLD_LAZY | (is_global ? RTLD_GLOBAL : RTLD_LOCAL)) == nullptr)
     dlerror();
 } catch (const std::exception&) {
-  // Out of memory. The first call loads it.
+  // Out of memory. The host BLAS will be loaded at the first BLAS call instead.
 }
 
 #pragma GCC visibility push(default)
 extern "C" {
 
+// Two global flags that the reference CBLAS exports. They exist here so that programs link.
 int RowMajorStrg = 0;
 int CBLAS_CallFromC = 0;
 
@@ -45,11 +48,13 @@ using In = const void*;
 
 void xerbla_(const char* name, const int* position, std::size_t name_length);
 
+// The reference BLAS's form of xerbla that takes the routine's name as a character array.
 void xerbla_array_(const char* name, const int* name_length, const int* position) {
   xerbla_(name, position, static_cast<std::size_t>(std::max(0, *name_length)));
 }
 
-// Each function again as a subroutine whose last argument takes the result.
+// The reference BLAS exports each Fortran function a second time as a subroutine, such as ddotsub_
+// for ddot_, which stores the result through an extra last argument. SUBROUTINE defines one.
 #define SUBROUTINE(name, Result, parameters, ...) \
   Result name##_ parameters;                      \
   void name##sub_(EXPAND parameters, Result* result) { *result = name##_(__VA_ARGS__); }
@@ -59,7 +64,7 @@ void xerbla_array_(const char* name, const int* name_length, const int* position
 #define OF_TWO_VECTORS(name, Result) \
   SUBROUTINE(name, Result, (In n, In x, In incx, In y, In incy), n, x, incx, y, incy)
 
-// Returned in the same registers as Fortran's complex numbers.
+// Complex results. The ABI returns these structs in the same registers as a Fortran COMPLEX value.
 struct SinglePair {
   float real, imaginary;
 };

@@ -5,15 +5,18 @@
 
 #include "offload/report/ledger.hpp"
 
-// The routine list. The exports expand it into every spelling.
+// The lists of all routines that offblas exports, as X-macros. The *exports.cpp files expand each
+// entry into every spelling of its name (CBLAS, Fortran, 64-bit integer and so on).
 
 // clang-format off
+// These apply X to a routine in the real (s, d), the complex (c, z) or all four precisions.
 #define IN_SD(X, name, ...) X(s##name, f32, __VA_ARGS__) X(d##name, f64, __VA_ARGS__)
 #define IN_CZ(X, name, ...) X(c##name, c64, __VA_ARGS__) X(z##name, c128, __VA_ARGS__)
 #define IN_SDCZ(X, name, ...) IN_SD(X, name, __VA_ARGS__) IN_CZ(X, name, __VA_ARGS__)
 
-// Those with a device path: precisions, name, kind of signature (see exports.cpp), how many flags
-// and sizes it begins with (see short_cut.hpp), and decoder, whose parameters give the signature.
+// The BLAS routines that can run on the GPU. Each entry gives the name, the kind of signature (see
+// exports.cpp), the number of leading flag arguments such as trans and uplo, the number of size
+// arguments after those (see short_cut.hpp), and the function that decodes the arguments.
 #define OFFBLAS_ROUTINES(X)                                                                       \
   IN_SDCZ(X, gemm, LEVEL3, 2, 3, decode_gemm)                                                     \
   IN_SDCZ(X, symm, LEVEL3, 2, 2, decode_symm<Structure::symmetric>)                               \
@@ -42,15 +45,17 @@
   IN_SDCZ(X, trmv, MATRIX, 3, 1, decode_trmv<Operation::triangular_multiply>)                     \
   IN_SDCZ(X, trsv, MATRIX, 3, 1, decode_trmv<Operation::triangular_solve>)
 
-// Those that jump to the host's, and are computed on the host by offblas if no library has them.
+// Level 1 routines that jump straight to the host BLAS. If no host library has one, offblas
+// computes it on the CPU itself. Each entry gives the name, the kind of signature and the decoder.
 #define OFFBLAS_SUPPLIED(X)                                                                       \
   IN_SDCZ(X, axpy, VECTOR, decode_axpy)                                                           \
   IN_SD(X, dot, REAL_DOT, decode_dot<Op::transpose>)                                              \
   IN_CZ(X, dotu, COMPLEX_DOT, decode_dot<Op::transpose>)                                          \
   IN_CZ(X, dotc, COMPLEX_DOT, decode_dot<Op::conjugate_transpose>)
 
-// LAPACK's, which have Fortran and LAPACKE names: precisions, name, flags and sizes, and the algorithm
-// in routines/.
+// The LAPACK routines that can run on the GPU. Each entry gives the name, the number of leading
+// flag arguments, the number of size arguments after those, and the algorithm's struct in
+// routines/.
 #define OFFBLAS_LAPACK(X)                                                                         \
   IN_SDCZ(X, getrf, 0, 2, Getrf)                                                                  \
   IN_SDCZ(X, getrs, 1, 2, Getrs)                                                                  \
@@ -93,8 +98,10 @@
   IN_SD(X, gelsd, 0, 3, Driver<decode_gelsd>)                                                     \
   IN_CZ(X, gelsd, 0, 3, Driver<decode_complex_gelsd>)
 
-// LAPACK's heavy routines without a device path, which a profile must still show: precisions, name,
-// the fields of a TimedSignature, and how many arguments it has at most, with the flags' lengths.
+// Expensive LAPACK routines that always run on the host, and are intercepted only so that the
+// report shows their time. After the name come: the zero-based position of the first size argument,
+// the number of sizes, the position of `lwork` (0 if none), and the largest number of arguments,
+// including Fortran's hidden string lengths.
 #define OFFBLAS_TIMED(X)                                                                          \
   IN_SD(X, geev, 2, 1, 12, 16) IN_CZ(X, geev, 2, 1, 11, 16) IN_SD(X, geevx, 4, 1, 20, 27)         \
   IN_CZ(X, geevx, 4, 1, 19, 27) IN_SD(X, gees, 3, 1, 12, 17) IN_CZ(X, gees, 3, 1, 11, 17)         \
@@ -122,10 +129,10 @@
   IN_CZ(X, hbevd, 2, 1, 10, 18) IN_SDCZ(X, stemr, 2, 1, 17, 23) IN_SD(X, stevd, 1, 1, 7, 12)      \
   IN_SDCZ(X, gecon, 1, 1, 0, 10) IN_SDCZ(X, pocon, 1, 1, 0, 10) IN_SDCZ(X, trcon, 3, 1, 0, 13)
 
-// Those whose long strided calls the copy threads share.
+// The ?copy routines, whose long strided calls may be shared among several CPU threads.
 #define OFFBLAS_COPIES(X) IN_SDCZ(X, copy, _)
 
-// Those that only ever jump to the host's.
+// The BLAS routines that always jump straight to the host BLAS, and are not counted in the report.
 #define OFFBLAS_FORWARDED(X)                                                                      \
   IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, rotg, _) IN_SDCZ(X, axpby, _)                \
   IN_SD(X, asum, _) IN_SD(X, nrm2, _) IN_SD(X, rot, _) IN_SD(X, rotm, _) IN_SD(X, rotmg, _)       \
@@ -136,20 +143,23 @@
   IN_SD(X, sbmv, _) IN_SD(X, spmv, _) IN_SD(X, spr, _) IN_SD(X, spr2, _)                          \
   IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
 
+// Every routine that can appear in the report.
 #define OFFBLAS_COUNTED(X)                                                                        \
   OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X) OFFBLAS_TIMED(X)
 // clang-format on
 
 namespace offblas {
 
+// Numbers the routines that can appear in the report, with one enumerator for each, such as dgemm.
 #define OFFBLAS_ENUMERATOR(name, ...) name,
-enum class Listed : std::uint16_t { OFFBLAS_COUNTED(OFFBLAS_ENUMERATOR) };
+enum class RoutineIndex : std::uint16_t { OFFBLAS_COUNTED(OFFBLAS_ENUMERATOR) };
 
+// The lower-case name of each routine that can appear in the report, in the order of the enum.
 #define OFFBLAS_NAME(name, ...) #name,
 inline constexpr auto kRoutineNames = std::to_array({OFFBLAS_COUNTED(OFFBLAS_NAME)});
 static_assert(kRoutineNames.size() <= RoutineId::kLimit);
 
-constexpr RoutineId id_of(Listed routine) {
+constexpr RoutineId id_of(RoutineIndex routine) {
   const auto index = static_cast<std::size_t>(routine);
   return {index, kRoutineNames[index]};
 }

@@ -5,22 +5,26 @@
 #include "heuristics/copy_series.hpp"
 #include "heuristics/placement.hpp"
 
-// Tells from a few raw arguments that a call is too small for any device, and jumps to the host's
-// routine. It is assembly because compilers copy the stack's arguments even for a tail call, which
-// takes 15 to 30 ns on some processors. The calls that such a call makes in turn are small too, so
-// it need not be marked as inside the host.
+// The fast path ("short cut") for small calls: a few instructions read the raw size arguments and,
+// if the call is too small for any GPU, jump straight to the host's routine. It is assembly because
+// compilers copy stack arguments even for a tail call, which takes 15 to 30 ns on some processors.
+// Any BLAS calls that the host's routine makes in turn are small too, so the thread need not be
+// marked as being inside the host BLAS.
 //
-// It reads the low 32 bits of a size, whatever its width. So a size over 2^32 may stay on the host.
+// Only the low 32 bits of each size are read, whatever the integer width. A call with a size over
+// 2^32 may therefore be taken for small and stay on the host.
 
 namespace offblas {
 
+// The assembly below has these thresholds as literal numbers, which must change along with them.
 static_assert(kSmallestUsefulFlops / 8 == 500'000, "a complex term takes eight flops");
 static_assert(kSmallestUsefulOrder == 64, "the limit on each size of a LAPACK routine");
 static_assert(kShortestSpreadCopy == 1024 && kLeastSpreadStrideBytes / 16 == 4,
               "the limits on a copy");
 
-// Whether a routine begins with exactly so many flags and then sizes. A batch counts none, since
-// its sizes do not bound its work.
+// Checks an entry of routine_list.hpp: whether the decoder's parameters start with exactly `flags`
+// flag arguments and then `sizes` size arguments. A batched routine must list zero of each, which
+// turns its fast path off, because its matrix sizes do not bound its total work.
 template <class Decoded, class... Parameters>
 constexpr bool begins_with(Decoded (*)(Decoding&, Parameters...), int flags, int sizes) {
   if (std::is_same_v<Decoded, Batch>) return flags == 0 && sizes == 0;
@@ -29,8 +33,10 @@ constexpr bool begins_with(Decoded (*)(Decoding&, Parameters...), int flags, int
 
 }  // namespace offblas
 
-// The steps for each processor. They leave every argument as it is, and give up by going to
-// label 2.
+// The building blocks of the fast path, for x86-64 and for AArch64. They use only scratch
+// registers, so all arguments stay intact. The size just loaded is in rax (x9), the running product
+// of sizes in r10 (x10), and the call's Binding in r11 (x16). A failed test jumps to label 2, the
+// full C++ path.
 // clang-format off
 #if defined(__x86_64__)
 asm(R"(
@@ -97,10 +103,15 @@ asm(R"(
 )");
 #endif
 
-// A negative size is a huge one here, and the limit on each size keeps the product from wrapping.
-// A square operand uses one size twice; only routines that have one have a flag for each size. Those
-// with five flags and sizes are GEMM's kind, which must see a zero alpha: see decode_gemm. The
-// real part's exponent stands for it.
+// The three fast paths. Sizes are compared as unsigned, so a negative one counts as huge and takes
+// the full path, and limiting each size keeps their product from overflowing.
+//
+// - offblas_jump_if_small (BLAS) limits the number of multiply-adds. A routine with at least as
+//   many flags as sizes has a square operand (symm, trsm), so one size enters its product twice. A
+//   routine with five flags and sizes in all (gemm, gemmt) takes the full path if alpha may be
+//   zero, judged by the exponent bits of its real part, since A and B must then not be read.
+// - offblas_jump_if_each_is_small (LAPACK) limits each size separately.
+// - offblas_jump_unless_long_and_strided (?copy) jumps if n is small or both increments are.
 asm(R"(
 .macro offblas_jump_if_small flags, sizes, has_layout, by_address, is_double, is_complex
   .set .Llimit, 500000
@@ -150,6 +161,7 @@ asm(R"(
 .endm
 )");
 
+// The assembler macros' arguments for each calling convention and each element type.
 #define OFFBLAS_FORM_fortran "has_layout=0, by_address=1"
 #define OFFBLAS_FORM_cblas_matrix "has_layout=1, by_address=0"
 #define OFFBLAS_FORM_cblas_vector "has_layout=0, by_address=0"
@@ -158,7 +170,8 @@ asm(R"(
 #define OFFBLAS_ELEMENT_c64 "is_double=0, is_complex=1"
 #define OFFBLAS_ELEMENT_c128 "is_double=1, is_complex=1"
 
-// The assembly that a stub's body begins with. Other calls run on past its end.
+// The fast path for small calls, as assembly text to put in front of an exported routine's C++
+// entry point. A call that is not small falls through at label 2.
 #define OFFBLAS_SHORT_CUT(p, form, flags, sizes)                                           \
   ".if " #sizes "\n"                                                                       \
   "offblas_jump_if_small " #flags ", " #sizes ", " OFFBLAS_FORM_##form ", "                \

@@ -8,19 +8,20 @@
 
 namespace offblas {
 
-// An algorithm whose vectors have signs that depend on where it runs.
+// An algorithm that returns eigenvectors or singular vectors. Their signs are arbitrary, and may
+// differ between the GPU and the host LAPACK.
 template <class Algorithm>
 concept HasFreeSigns = requires(const Algorithm& algorithm) {
   { algorithm.has_vectors() } -> std::same_as<bool>;
   { algorithm.result() } -> std::same_as<SpectralResult>;
 };
 
-// Stands around one valid LAPACK call, and gives its vectors the signs of an identical earlier call
-// in this process. It does nothing for a routine without such vectors. The host's xerbla may leave
-// the call by longjmp, so this needs no destructor.
+// Makes repeated LAPACK calls agree on signs: it gives a call's eigenvectors or singular vectors
+// the signs that an identical earlier call in this process returned. For other routines it does
+// nothing. It must have no destructor, because the host's xerbla may leave the call by longjmp.
 class SteadySigns {
  public:
-  // Before the call, which may overwrite the matrix.
+  // Takes a fingerprint of the input. Construct this before the LAPACK call overwrites the matrix.
   template <class Algorithm>
   SteadySigns(std::size_t routine, const Decoding& call, const Algorithm& algorithm) {
     if constexpr (HasFreeSigns<Algorithm>) {
@@ -29,7 +30,8 @@ class SteadySigns {
     }
   }
 
-  // After the call, which has returned this `info`.
+  // Call this after the LAPACK call has returned `info`. On success it records the vectors' signs,
+  // or flips them to match an identical earlier call.
   template <class Algorithm>
   void settle(const Algorithm& algorithm, Index info) const {
     if constexpr (HasFreeSigns<Algorithm>) {
@@ -42,6 +44,7 @@ class SteadySigns {
                         const MatrixView& matrix) noexcept;
   void note_or_match(const std::function<SpectralResult()>& result) const noexcept;
 
+  // A hash that identifies the call's input. It is empty if the signs are to be left alone.
   std::optional<RememberedSigns::Fingerprint> fingerprint_;
 };
 

@@ -1,19 +1,24 @@
-// The assembly that all stubs share.
+// The assembly that all exported entry points (stubs) share, for x86-64 and AArch64.
 
 #include "cblas_shim/stubs.hpp"
 
 #define TEXT_OF(number) #number
 #define NUMBER(macro) TEXT_OF(macro)
 
-// offblas_find_binding walks a symbol's list, in r11 or x16, for the return address. The stub's own
-// address is in r10 or x17.
+// Registers are named for x86-64, with those of AArch64 in brackets.
 //
-// offblas_trampolines has 16 bytes for each Import, which jump as a stub does.
+// offblas_find_binding searches a symbol's list of Bindings, whose head is in r11 (x16), for one
+// that covers the return address, and jumps to its entry. The stub's own address is in r10 (x17).
 //
-// offblas_to_counter is the short cut while calls are counted.
+// offblas_trampolines has 16 bytes of code for each Import (see imports.cpp), which load that
+// Import's Binding and jump to its entry.
 //
-// On a miss, and on a trampoline's first call, bind_and_jump saves the argument registers around a
-// C++ function that returns the binding.
+// offblas_to_counter is where small calls jump while reporting is on. It goes on to
+// Binding::counter.
+//
+// bind_and_jump runs when no Binding matches, and at a trampoline's first call. It saves the
+// argument registers, calls a C++ function that returns the Binding, restores them, and jumps to
+// its entry.
 
 // clang-format off
 #if defined(__x86_64__)

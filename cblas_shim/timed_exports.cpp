@@ -1,4 +1,5 @@
-// The exported names of the routines that are only timed.
+// Exports the LAPACK routines that always run on the host, and that offblas intercepts only to show
+// their time in the report.
 
 #include "cblas_shim/counted_call.hpp"
 #include "cblas_shim/stubs.hpp"
@@ -8,7 +9,8 @@ namespace offblas {
 // clang-format off
 #define TIMED_ENTRY(symbol, name, first_size, sizes, lwork, arguments)                      \
   OFFBLAS_EXPORT_AS(symbol, times, "",                                                      \
-    Undecoded<arguments>::timed<Listed::name, TimedSignature{first_size, sizes, lwork}>)
+    UndecodedCall<arguments>::timed_entry<RoutineIndex::name,                               \
+                                          TimedSignature{first_size, sizes, lwork}>)
 #define EXPORT_TIMED(name, p, ...) FORTRAN_NAMES(TIMED_ENTRY, name, name, __VA_ARGS__)
 OFFBLAS_TIMED(EXPORT_TIMED)
 // clang-format on

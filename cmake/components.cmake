@@ -1,4 +1,4 @@
-# One source folder as a static library that names what it uses.
+# Defines the static library `name` from SOURCES. USES lists the targets that it depends on.
 function(offblas_component name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_library(${name} STATIC ${arg_SOURCES})
@@ -6,15 +6,17 @@ function(offblas_component name)
   target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()
 
-# The same for all the sources in and below a folder, but for a program's main.cpp.
+# Defines the static library `name` from all .cpp files in and below `folder`, except a program's
+# main.cpp. Further arguments, such as USES, go to offblas_component.
 function(offblas_folder name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
   offblas_component(${name} SOURCES ${sources} ${ARGN})
 endfunction()
 
-# Puts a product in the same folder of the build tree and of the prefix. The products find each
-# other by relative paths, so both trees work wherever they are moved.
+# Places an executable or shared library in the same relative `folder` of the build tree and of the
+# installation prefix. offblas's binaries find each other by relative paths, so either tree can be
+# moved.
 function(offblas_product target folder)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}

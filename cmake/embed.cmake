@@ -1,4 +1,5 @@
-# Reads a source file at configure time, and configures again when it changes.
+# Reads `file` into `variable` at configure time, and makes CMake configure again when the file
+# changes.
 function(offblas_read variable file)
   cmake_path(ABSOLUTE_PATH file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
@@ -6,13 +7,15 @@ function(offblas_read variable file)
   set(${variable} "${content}" PARENT_SCOPE)
 endfunction()
 
-# Gives a target a generated file to include. An unchanged one causes no rebuild.
+# Writes `content` to a generated file `name` on the target's include path. The file is rewritten
+# only if the content differs, so configuring again causes no needless rebuild.
 function(offblas_generate target name content)
   file(CONFIGURE OUTPUT generated/${name} CONTENT "@content@" @ONLY)
   target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()
 
-# Gives a target a generated file that includes all the headers that match a pattern.
+# Generates a file `name` on the target's include path, with an #include line for every header that
+# matches the glob `pattern`.
 function(offblas_include_all target name pattern)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${pattern})
   list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"\n")

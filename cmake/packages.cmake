@@ -1,4 +1,5 @@
-# What lets other builds find an installation, the manual page, and the Debian package.
+# Installs the CMake and pkg-config files by which other projects find offblas, and the
+# documentation, and configures the Debian package that cpack builds.
 
 include(CMakePackageConfigHelpers)
 install(EXPORT offblas NAMESPACE offblas:: FILE offblas-config.cmake DESTINATION lib/cmake/offblas)

@@ -2,7 +2,7 @@ add_library(offblas-load-hook MODULE load_hook.c)
 offblas_product(offblas-load-hook lib/offblas)
 add_dependencies(offblas offblas-load-hook)
 
-# For a wheel, pyproject.toml names the Python packages.
+# In a wheel build (SKBUILD), pyproject.toml installs the Python packages, so the rest is skipped.
 if(SKBUILD)
   return()
 endif()

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: installs what is missing, and builds.
+# Shell functions that the other scripts source, to install dependencies, configure, build and test.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
@@ -11,8 +11,9 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# Installs those of the given Debian packages that are missing. A machine without a network or root may
-# have them from elsewhere, so a failure ends nothing: the step that needs a package says so.
+# Installs whichever of the given Debian packages are missing. A failure is only a warning: a
+# machine without network or root access may have the software from elsewhere, and a later step
+# fails if not.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu. Going on as if these were installed: $*" >&2
@@ -25,13 +26,16 @@ install_packages() {
   done
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
-  as_root apt-get update -qq || true # One unreachable source need not stop the rest.
+  # Ignore errors here, so that one unreachable apt source does not prevent installing from the
+  # others.
+  as_root apt-get update -qq || true
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
     echo "Could not install ${missing[*]}. Going on without them." >&2
 }
 
-# Makes a conda environment in a folder, with the given packages, unless it is there.
+# usage: install_from_conda_forge FOLDER PACKAGE...
+# Creates a conda environment with the given packages in FOLDER, unless that folder exists.
 export MAMBA_ROOT_PREFIX=$build/mamba
 install_from_conda_forge() {
   local folder=$1
@@ -43,7 +47,7 @@ install_from_conda_forge() {
     { rm -rf "$folder" && return 1; }
 }
 
-# Arguments go to cmake.
+# Installs the build dependencies and configures the build folder. Arguments are passed to cmake.
 configure() {
   install_packages "${build_packages[@]}"
   local generator=(-G Ninja)
@@ -51,14 +55,15 @@ configure() {
   cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
 }
 
-# Arguments go to ctest. Tests run side by side, so PoCL and OpenBLAS get only two threads each, and
-# OpenBLAS's idle threads sleep at once. Otherwise they would crowd out the work.
+# Runs the tests in parallel, passing the arguments to ctest. So that the tests do not starve each
+# other of cores, PoCL and OpenBLAS get two threads each, and idle OpenBLAS threads sleep instead of
+# spinning.
 run_tests() {
   POCL_MAX_PTHREAD_COUNT=2 OPENBLAS_NUM_THREADS=2 OPENBLAS_THREAD_TIMEOUT=4 \
     ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
 }
 
-# Arguments go to cmake --build.
+# Builds on all cores. Arguments, such as --target, are passed to cmake --build.
 compile() {
   cmake --build "$build" --parallel "$(nproc)" "$@"
 }

@@ -13,131 +13,170 @@
 
 namespace offblas {
 
-// A routine in one precision, as the report and the log know it.
+// Identifies a routine in one precision, such as dgemm, in the report and the log.
 struct RoutineId {
+  // The upper bound on `index`, which sets the size of the per-routine tables of counters.
   static constexpr std::size_t kLimit = 512;
 
   std::size_t index;
   const char* name;
 };
 
-// Whole numbers raise no floating-point flag in the caller's thread.
+// Times are integers because floating-point arithmetic on them could raise exception flags, such as
+// FE_INEXACT, in the thread of the program that called BLAS.
 using Nanoseconds = std::int64_t;
 
+// Reads a POSIX clock, by default the monotonic one.
 inline Nanoseconds nanoseconds_on(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};
   clock_gettime(clock, &time);
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
-// One call that has ended.
+// Describes one finished BLAS or LAPACK call, to be added to the process's statistics.
 struct CallRecord {
   RoutineId id;
-  std::optional<Reason> on_host_for{};  // Nothing if the device delivered a part of it.
+  // Why the call ran on the host. It is empty if the GPU computed at least part of the result.
+  std::optional<Reason> on_host_for{};
+  // The call's duration, and for a GPU call the host's predicted duration minus the real one.
   Nanoseconds taken = 0, saved = 0;
+  // Whether a matrix multiply of the call was emulated on the GPU's int8 units.
   bool was_emulated = false;
+  // The flags and sizes with which the call's argument list begins.
   LeadingArguments leading{};
+  // The dimensions and flops of each step of the call.
   std::span<const Work> work{};
 };
 
-// What ran where in one process. It holds no pointer and takes no lock, so it can live in a file
-// that outlasts the process, however that ends. It starts as zeros.
+// The call statistics of one process: which routines ran on the GPU or the host, why, and for how
+// long. A Ledger holds no pointers and takes no locks, so it can live in a memory-mapped file that
+// `offblas run` reads even after the process was killed. Its memory must start as zeros.
 class Ledger {
  public:
-  // Threads count in shards of their own, as far as these go round.
+  // The busiest counters exist in this many copies (shards), so that threads do not contend for a
+  // cache line. With more threads than shards, some threads share one.
   static constexpr std::size_t kShards = 16;
 
+  // Records the process's identity, start time and MPI rank, and marks the ledger as valid.
   void begin(Nanoseconds started, std::optional<int> rank, std::string_view trace_file);
-  bool has_begun() const;  // And by this version of offblas.
+  // Whether `begin` has been called, by a build of offblas with the same size of Ledger.
+  bool has_begun() const;
 
-  void add(const CallRecord& call);  // For a large call, it may raise floating-point flags.
+  // Adds a finished call to the statistics. For a large call this does floating-point arithmetic,
+  // which may raise exception flags in the calling thread.
+  void add(const CallRecord& call);
+  // Records that the process has opened the device with this index in `offblas devices`.
   void add_device(std::size_t index, std::string_view name);
+  // Counts a device failure or a result that failed verification.
   void add_fault() { ++faults_; }
 
-  // Chooses the small calls to time, among those of one routine whose largest sizes are alike.
-  // Reading the clock could take as long as such a call, so only a random sample is timed.
+  // Decides which small calls to time, for one routine and one power-of-two class of sizes. Reading
+  // the clock can take as long as such a call, so only a pseudo-random sample is timed.
   struct Sampler {
-    std::atomic<std::uint32_t> typical;  // Nanoseconds.
+    // A moving average of the duration of the timed calls, in nanoseconds.
+    std::atomic<std::uint32_t> typical;
+    // How many calls have been timed (up to a cap), and the sampling period minus one: on average
+    // one call in mask + 1 is timed, which is a power of two.
     std::atomic<std::uint16_t> samples, mask;
   };
+  // Returns the sampler for a routine's small calls whose largest dimension is about
+  // `largest_size`.
   Sampler& sampler(RoutineId id, std::uint32_t largest_size) {
     return samplers_[id.index]
                     [std::min<std::size_t>(std::bit_width(largest_size), kSizeClasses - 1)];
   }
 
-  // Returns how many calls this one's time is to stand for, or zero.
+  // Counts one small call. Returns zero if the call is not to be timed. Otherwise returns the
+  // sample's weight for add_sample: the number of calls that its duration represents.
   std::uint32_t count_small(RoutineId id, const Sampler& sampler, std::size_t shard) {
     const std::uint64_t count =
         small_calls_[shard][id.index].fetch_add(1, std::memory_order_relaxed);
-    if (count == 0) name(id);
+    if (count == 0) record_name(id);
     const std::uint32_t mask = sampler.mask.load(std::memory_order_relaxed);
-    // The bits are mixed, since programs repeat their calls in patterns.
+    // Hash the call count instead of timing every n-th call, which could fall in step with a
+    // repeating pattern of calls in the program.
     std::uint64_t bits = count * 0x9e3779b97f4a7c15U;
     bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
     return (bits >> 40 & mask) == 0 ? mask + 1 : 0;
   }
+  // Adds the duration of a timed small call, which represents `weight` calls, to the routine's
+  // total, and adapts the sampling period.
   void add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight);
 
-  // A call is under way, or no longer. One that the process's end cuts short still counts.
+  // Mark the start and the end of a thread's current call, so that a call still appears in the
+  // report, as unfinished, if the process dies during it.
   void open_call(std::size_t shard, RoutineId id, Nanoseconds start);
   void close_call(std::size_t shard) { open_calls_[shard].start = 0; }
 
-  // A line of JSON on the time up to `end`, or nothing if there were no calls. Calls that are under
-  // way count as cut short: all of them, or only that of one shard.
+  // Returns the statistics up to time `end` as one line of JSON, or an empty string if there were
+  // no calls. Calls in progress count as unfinished: those of all threads, or only that of
+  // `only_shard`.
   std::string line(Nanoseconds end, std::optional<std::size_t> only_shard = {}) const;
 
  private:
+  // Small calls are sampled separately by the bit width of their largest dimension, in this many
+  // classes.
   static constexpr std::size_t kSizeClasses = 8;
 
-  template <class T>
-  using Counter = std::atomic<T>;
-
-  struct Tally {
-    Counter<bool> is_named;
+  // The totals of one routine. `host_calls` and `on_host` leave out the small calls that were
+  // counted without decoding, whose time is estimated from samples in `sampled`.
+  struct RoutineTotals {
+    std::atomic<bool> is_named;
     FixedText<23> name;
-    Counter<Index> device_calls, host_calls, emulated_calls;
-    Counter<Nanoseconds> on_device, on_host, saved, sampled;
+    std::atomic<Index> device_calls, host_calls, emulated_calls;
+    std::atomic<Nanoseconds> on_device, on_host, saved, sampled;
   };
-  struct Cause {
-    Counter<Index> calls;
-    Counter<Nanoseconds> time;
+  // The calls of one routine that stayed on the host for one Reason.
+  struct ReasonTotals {
+    std::atomic<Index> calls;
+    std::atomic<Nanoseconds> time;
   };
-  // These two have a bin for each power of two of each size, with the sizes of its first call.
-  struct Shape {
+  // A histogram bin for a routine's matrix products whose m, n and k each lie between the same
+  // powers of two. `sizes` holds the m, n and k of the first product in the bin.
+  struct ShapeBin {
     std::array<Index, 3> sizes;
-    Counter<Index> calls;
+    std::atomic<Index> calls;
   };
-  struct Size {
+  // A histogram bin for a routine's large calls whose size arguments each lie between the same
+  // powers of two. `leading` holds the flags and sizes of the first call in the bin.
+  struct SizeBin {
     LeadingArguments leading;
-    Counter<Index> calls;
-    Counter<double> flops;
-    Counter<Nanoseconds> host_time;  // As predicted, for the device's calls.
+    std::atomic<Index> calls;
+    std::atomic<double> flops;
+    // The calls' time on the host: measured for calls that ran there, and predicted for GPU calls.
+    std::atomic<Nanoseconds> host_time;
   };
+  // A thread's call in progress, on a cache line of its own. `start` is zero if there is none.
   struct alignas(64) OpenCall {
-    Counter<std::size_t> routine;
-    Counter<Nanoseconds> start;
+    std::atomic<std::size_t> routine;
+    std::atomic<Nanoseconds> start;
   };
 
   friend class LedgerLine;
 
-  void name(RoutineId id);
+  // Copies the routine's name into the ledger at its first call, for a reader in another process.
+  void record_name(RoutineId id);
 
-  Counter<std::uint64_t> format_;
-  int process_;
-  int rank_;  // Negative without MPI.
+  // Zero until `begin` sets it to sizeof(Ledger), which serves as the file format's version.
+  std::atomic<std::uint64_t> format_;
+  int pid_;
+  // The process's MPI rank, or -1 if it is not part of an MPI job.
+  int rank_;
   Nanoseconds started_;
   FixedText<64> node_;
   FixedText<1024> trace_file_;
   std::array<FixedText<128>, 8> device_names_;
-  Counter<std::size_t> devices_named_;
-  Counter<std::uint64_t> device_indices_, faults_;  // A bit for each device.
+  std::atomic<std::size_t> devices_named_;
+  // A bit mask of the devices that were opened, and the number of device faults.
+  std::atomic<std::uint64_t> device_indices_, faults_;
 
-  std::array<Tally, RoutineId::kLimit> tallies_;
-  Bins<Cause, 512> causes_;
-  Bins<Shape, 1024> shapes_;
-  Bins<Size, 512> sizes_;
+  std::array<RoutineTotals, RoutineId::kLimit> tallies_;
+  Bins<ReasonTotals, 512> reasons_;
+  Bins<ShapeBin, 1024> shapes_;
+  Bins<SizeBin, 512> sizes_;
   std::array<OpenCall, kShards> open_calls_;
-  std::array<std::array<Counter<std::uint64_t>, RoutineId::kLimit>, kShards> small_calls_;
+  // The number of small calls that were counted without decoding, by thread shard and routine.
+  std::array<std::array<std::atomic<std::uint64_t>, RoutineId::kLimit>, kShards> small_calls_;
   std::array<std::array<Sampler, kSizeClasses>, RoutineId::kLimit> samplers_;
 };
 

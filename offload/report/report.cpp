@@ -14,16 +14,20 @@
 namespace offblas {
 namespace {
 
-// The time of this thread's calls that have an entry.
-constinit thread_local Nanoseconds listed_time = 0;
+// The total duration of this thread's calls that have their own entry in the report. An outer call
+// subtracts the growth of this total from its own duration.
+constinit thread_local Nanoseconds recorded_time = 0;
 
+// Maps zero-filled private memory for a Ledger. If `at` is given, it replaces the mapping there.
 void* map_memory(void* at = nullptr) {
   return mmap(at, sizeof(Ledger), PROT_READ | PROT_WRITE,
               MAP_PRIVATE | MAP_ANONYMOUS | (at != nullptr ? MAP_FIXED : 0), -1, 0);
 }
 
-// The mapping keeps the lock for as long as the process lives. The blocks are taken at once, since
-// a disk that filled up later would end the program with SIGBUS.
+// Creates and maps a file for a Ledger, filling in the mkstemp template `path`, or returns
+// MAP_FAILED. The mapping holds the file's flock until the process ends, which is how `offblas run`
+// detects that end. Disk blocks are allocated at once, since a disk that filled up later would
+// cause SIGBUS.
 void* map_new_file(std::string& path) {
   rlimit file_size{};
   getrlimit(RLIMIT_FSIZE, &file_size);
@@ -38,16 +42,10 @@ void* map_new_file(std::string& path) {
   return memory;
 }
 
-// A full disk or a limit on file size leaves a file so.
-bool ends_within_a_line(int file) {
-  struct stat status {};
-  char last = '\n';
-  return fstat(file, &status) == 0 && status.st_size > 0 &&
-         pread(file, &last, 1, status.st_size - 1) == 1 && last != '\n';
-}
-
 }  // namespace
 
+// Creates the ledger in a file if `offblas run` has named a folder, and otherwise in anonymous
+// memory. If two threads race, the loser discards its ledger and returns the winner's.
 Ledger* Report::make_ledger() noexcept try {
   const ThreadStateGuard guard;
   auto path = std::make_unique<std::string>(settings_.ledger_folder + "/ledger-XXXXXX");
@@ -71,13 +69,15 @@ Ledger* Report::make_ledger() noexcept try {
 
 std::string Report::line() const {
   const Ledger* ledger = ledger_;
-  // Other threads' calls may yet end. This one's is open if a signal handler exits.
+  // Only this thread's call in progress counts as unfinished, as when a signal handler calls exit()
+  // during it. The calls of other threads may still complete.
   return ledger != nullptr ? ledger->line(nanoseconds_on(), shard()) : "";
 }
 
 void Report::write() {
   if (settings_.report_file.empty()) return;
-  // `offblas run` has ended before this process, and has taken its own report away.
+  // If the report file was in the temporary folder of an `offblas run` that has already ended and
+  // removed the folder, nobody is left to read the report.
   const std::string& folder = settings_.ledger_folder;
   if (!folder.empty() && settings_.report_file.starts_with(folder) &&
       access(folder.c_str(), F_OK) != 0)
@@ -86,7 +86,8 @@ void Report::write() {
   if (const std::string* file = file_) unlink(file->c_str());
 }
 
-// The fork may have come from within a call, which still has the address.
+// The fork may have happened inside a BLAS call that still holds a pointer to the parent's ledger.
+// So the ledger is replaced by private memory at the same address, instead of being unmapped.
 void Report::reset_in_child() {
   if (Ledger* parents = ledger_.exchange(nullptr)) map_memory(parents);
   file_ = nullptr;
@@ -108,20 +109,25 @@ void append_to_report(const std::string& path, std::string_view lines) {
   const Descriptor file(
       open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
   if (!file) throw failure();
-  // On NFS, appends from several nodes overwrite each other unless they take turns.
-  wait_for_lock(file.get(), LockOwner::process, 1);
-  // A descriptor of its own, since a report may be a pipe, or only writable. It stays open until
-  // the write is done, since closing it would release the lock.
+  // Lock the file, because on NFS simultaneous appends from several nodes overwrite each other.
+  wait_for_lock(file.get(), LockOwner::process, /*seconds=*/1);
+  // The file's last byte is read through a second descriptor, since the report may be a pipe or be
+  // write-only. That descriptor stays open until after the write, because closing any descriptor of
+  // a file releases the process's POSIX lock on it.
   struct stat status {};
   const bool is_regular = fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode);
   const Descriptor reader(is_regular ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
-  const std::string text = (ends_within_a_line(reader.get()) ? "\n" : "") + std::string(lines);
+  // A full disk or a file size limit may have cut the last line short. Start a new line then.
+  char last = '\n';
+  const bool ends_within_a_line =
+      status.st_size > 0 && pread(reader.get(), &last, 1, status.st_size - 1) == 1 && last != '\n';
+  const std::string text = (ends_within_a_line ? "\n" : "") + std::string(lines);
   if (!write_whole(file.get(), text)) throw failure();
 }
 
 TimedCall::TimedCall(Ledger* ledger, RoutineId id) : ledger_(ledger) {
   if (ledger_ == nullptr) return;
-  listed_before_ = listed_time;
+  listed_before_ = recorded_time;
   start_ = nanoseconds_on();
   if (!is_inner_) ledger_->open_call(Report::shard(), id, start_);
 }
@@ -134,9 +140,9 @@ void TimedCall::close(void* call) {
 
 void TimedCall::end(CallRecord call) {
   Ledger* ledger = ledger_;
-  if (ledger == nullptr || !is_listed(!call.on_host_for)) return;
-  call.taken = nanoseconds_on() - start_ - (listed_time - listed_before_);
-  listed_time += call.taken;
+  if (ledger == nullptr || !is_listed(/*was_on_device=*/!call.on_host_for)) return;
+  call.taken = nanoseconds_on() - start_ - (recorded_time - listed_before_);
+  recorded_time += call.taken;
   close(this);
   ledger->add(call);
 }

@@ -6,8 +6,9 @@
 
 namespace offblas {
 
-// This process's ledger, which its first counted call makes. Under `offblas run` that lies in a
-// file, so the calls of a process that never reaches its exit handlers are not lost.
+// Owns this process's Ledger of call statistics, which is created at the first counted call. Under
+// `offblas run` the Ledger lives in a memory-mapped file, so the statistics survive even if the
+// process is killed before its exit handlers run.
 class Report {
  public:
   Report(const Settings& settings, Nanoseconds started)
@@ -18,21 +19,24 @@ class Report {
   bool is_on() const { return is_on_.load(std::memory_order_relaxed); }
   void switch_on() { is_on_ = true; }
 
-  // Null while it is off, or if there is no memory.
+  // Returns the call statistics, creating them on first use. Returns null if reporting is off or
+  // memory has run out.
   Ledger* ledger() {
     Ledger* made = ledger_.load(std::memory_order_acquire);
     return made != nullptr || !is_on() ? made : make_ledger();
   }
 
-  // Empty if there were no calls.
+  // Returns the statistics so far as one line of JSON, or an empty string if there were no calls.
   std::string line() const;
 
-  // Appends the line to OFFBLAS_REPORT. Throws if that cannot be written.
+  // Appends the process's line of JSON to the OFFBLAS_REPORT file, and deletes the ledger's file so
+  // that `offblas run` does not report it again. Throws if the report cannot be written.
   void write();
 
+  // Runs in the child after a fork, so that the child counts its own calls from zero.
   void reset_in_child();
 
-  // This thread's.
+  // Returns which of the Ledger::kShards copies of the counters the calling thread uses.
   static std::size_t shard();
 
  private:
@@ -41,15 +45,19 @@ class Report {
   const Settings& settings_;
   Nanoseconds started_;
   std::atomic<bool> is_on_;
-  std::atomic<Ledger*> ledger_ = nullptr;  // Never unmapped: other threads may outlast the exit.
+  // The ledger is never unmapped, because other threads may still count calls while the process
+  // exits.
+  std::atomic<Ledger*> ledger_ = nullptr;
+  // The path of the file that backs the ledger, or null if the ledger is in anonymous memory.
   std::atomic<const std::string*> file_ = nullptr;
 };
 
 // Appends whole lines to a report that other processes may be writing too. Throws if it cannot.
 void append_to_report(const std::string& path, std::string_view lines);
 
-// Marks this thread as inside a call that is counted. The calls which that one makes are a part of
-// it, unless a device takes them.
+// While an instance exists, the thread is inside a BLAS or LAPACK call that is being counted.
+// Nested calls, such as the dgemm calls of a host LAPACK routine, then count as part of the outer
+// call, unless they run on the GPU.
 class InsideCountedCall {
  public:
   InsideCountedCall() { ++depth_; }
@@ -63,24 +71,30 @@ class InsideCountedCall {
   ScopeExit leave_{[](void*) { --depth_; }, nullptr};
 };
 
-// Times one call for a ledger, which may be null.
+// Times one BLAS or LAPACK call from construction until `end`, and adds it to a Ledger of call
+// statistics. With a null ledger, nothing is timed or recorded.
 class TimedCall {
  public:
   TimedCall(Ledger* ledger, RoutineId id);
   TimedCall(const TimedCall&) = delete;
   TimedCall& operator=(const TimedCall&) = delete;
 
-  // Whether a call that ends so has an entry of its own.
+  // Whether the call gets its own entry in the report and the log. A call nested in another counted
+  // call does only if it ran on the GPU.
   bool is_listed(bool was_on_device) const { return was_on_device || !is_inner_; }
 
-  // Fills in the time, less that of inner calls which are listed.
+  // Sets the call's duration and adds the call to the ledger. The duration excludes nested calls
+  // that have their own entries, so that no time is counted twice.
   void end(CallRecord call);
 
  private:
+  // Clears the ledger's mark of a call in progress. It also runs if a longjmp leaves the call.
   static void close(void* call);
 
   Ledger* ledger_;
+  // Whether this call is nested in another counted call on the same thread.
   const bool is_inner_ = InsideCountedCall::now();
+  // The clock, and the thread's total time in recorded calls, when this call began.
   Nanoseconds start_ = 0, listed_before_ = 0;
   InsideCountedCall inside_;
   ScopeExit closing_{close, this};

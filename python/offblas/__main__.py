@@ -9,7 +9,8 @@ from ._library import COMMAND
 if len(sys.argv) < 2 or sys.argv[1] in ("-h", "--help"):
     print("usage: python -m offblas (SCRIPT | -m MODULE | -c CODE) [ARGUMENT ...]")
     sys.exit(0 if sys.argv[1:] else 2)
-# The options of this Python, as multiprocessing passes them on. That leaves out -u.
+# Pass this interpreter's command-line options on to the new one, as multiprocessing
+# does. The helper leaves out -u (unbuffered output), so that is detected separately.
 options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
 if getattr(sys.stdout, "write_through", False):
     options.append("-u")

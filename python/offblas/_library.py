@@ -1,11 +1,12 @@
-"""Finds and loads liboffblas.so. cblas_shim/python_exports.cpp has the other end."""
+"""Finds and loads liboffblas.so. cblas_shim/python_exports.cpp has the functions called here."""
 
 import ctypes
 from pathlib import Path
 
 
 def _find_prefix() -> Path:
-    # pip puts bin/ and lib/ inside the package. CMake puts the package below lib/.
+    # Search upwards for the installation prefix. pip puts bin/ and lib/ inside this
+    # package's folder, whereas a CMake installation puts this package below lib/.
     for folder in Path(__file__).resolve().parents:
         if (folder / "lib/liboffblas.so").exists():
             return folder
@@ -16,8 +17,10 @@ def _find_prefix() -> Path:
 
 _PREFIX = _find_prefix()
 COMMAND = str(_PREFIX / "bin/offblas")
+# Passing this to set_mode restores the mode that the OFFBLAS_MODE variable gave.
 MODE_OF_ENVIRONMENT = -1
 
+# If LD_PRELOAD has already put offblas into the process, use that copy.
 _program = ctypes.CDLL(None)
 _is_preloaded = hasattr(_program, "offblas_switch_on")
 _offblas = (
@@ -29,6 +32,7 @@ _offblas.offblas_report_line.restype = ctypes.c_void_p
 
 
 def switch_on() -> None:
+    """Starts counting BLAS calls and, unless offblas is preloaded, intercepting them."""
     hook = None
     if not _is_preloaded:
         library = ctypes.CDLL(
@@ -45,7 +49,7 @@ def set_mode(mode: int) -> None:
 
 
 def report_line() -> bytes:
-    """As OFFBLAS_REPORT would get it. Empty if there were no calls."""
+    """Returns the call statistics as a line of OFFBLAS_REPORT JSON; empty if no calls."""
     text = ctypes.c_void_p(_offblas.offblas_report_line())
     if not text:
         raise MemoryError

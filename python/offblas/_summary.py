@@ -1,4 +1,4 @@
-"""The summary of a process. The `offblas` command draws it, so it looks as it does there."""
+"""The summary of a process's BLAS calls, rendered by running `offblas report`."""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ _NO_CALLS = "offblas: no BLAS or LAPACK calls so far"
 
 
 class Summary:
-    """Prints as text, and shows as a table in a notebook."""
+    """Which calls ran on the GPU or the CPU. Prints as text, or as a table in a notebook."""
 
     def __init__(self, report_line: bytes, profile: Optional[str] = None) -> None:
         self._line = report_line
@@ -18,24 +18,26 @@ class Summary:
 
     @property
     def routines(self) -> Dict[str, Dict[str, Any]]:
-        """The fields of each routine in OFFBLAS_REPORT, such as `device_calls`."""
+        """Maps each routine's name to its OFFBLAS_REPORT fields, such as `device_calls`."""
         return dict(json.loads(self._line)["routines"]) if self._line else {}
 
     def estimate(self, profile: str) -> "Summary":
-        """The same calls as they might run with a shipped profile's GPU, such as "nvidia-sm90"."""
+        """Predicts these calls' times on the GPU of a shipped profile, such as "nvidia-sm90"."""
         estimated = Summary(self._line, profile)
-        repr(estimated)  # An unknown name is refused here, and not when it is shown.
+        # Render once now, so that an unknown profile raises here and not on display.
+        repr(estimated)
         return estimated
 
     def __repr__(self) -> str:
-        return self._drawn().rstrip("\n") if self._line else _NO_CALLS
+        return self._render().rstrip("\n") if self._line else _NO_CALLS
 
     def _repr_html_(self) -> str:
         if not self._line:
             return f"<p>{_NO_CALLS}</p>"
-        return self._drawn("--html").partition("<body>")[2].rpartition("</body>")[0]
+        return self._render("--html").partition("<body>")[2].rpartition("</body>")[0]
 
-    def _drawn(self, *options: str) -> str:
+    def _render(self, *options: str) -> str:
+        """Pipes the report through `offblas report`, and returns that command's output."""
         command = [COMMAND, "report", *self._options, *options, "-"]
         done = subprocess.run(
             command,

@@ -1,4 +1,4 @@
-"""Shows the copy threads to threadpoolctl, if that is installed."""
+"""Lets threadpoolctl, if installed, see and limit the threads with which offblas copies data."""
 
 
 def register() -> None:
@@ -8,7 +8,8 @@ def register() -> None:
         return
 
     class CopyThreads(LibController):  # type: ignore[misc]
-        user_api = "blas"  # So a limit on BLAS holds for them too.
+        # With this, threadpool_limits(user_api="blas") also limits the copy threads.
+        user_api = "blas"
         internal_api = "offblas"
         filename_prefixes = ("liboffblas.so",)
         check_symbols = ("offblas_get_num_threads",)

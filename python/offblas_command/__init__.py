@@ -1,6 +1,6 @@
-"""The `offblas` command that pip installs: it becomes the binary inside the offblas package.
+"""The `offblas` command that pip installs: it execs the binary inside the offblas package.
 
-This is no part of that package, whose import would start a worker.
+This launcher is a separate package, because importing offblas would start a GPU worker process.
 """
 
 import contextlib
@@ -11,10 +11,12 @@ from pathlib import Path
 
 
 def _undo_python_start_up() -> None:
-    """Keeps Python's own changes to this process from a program under `offblas run`."""
+    """Undoes Python's changes to this process, which `offblas run` would pass on to its program."""
+    # Python ignores these two signals, and an ignored signal stays ignored after exec.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    # In the C locale Python sets LC_CTYPE. The kernel still has the environment as it came.
+    # In the C locale, Python sets LC_CTYPE at start-up. Restore the original value from
+    # /proc/self/environ, which holds the environment that the process started with.
     with contextlib.suppress(OSError):
         original = Path("/proc/self/environ").read_bytes().split(b"\0")
         os.environb.pop(b"LC_CTYPE", None)
