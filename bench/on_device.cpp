@@ -13,12 +13,14 @@
 namespace offblas::bench {
 namespace {
 
+// The median time of `action`, after one untimed run that warms it up.
 double warm_seconds(const std::function<void()>& action) {
   action();
   return median_of([&] { return seconds_of(action); });
 }
 
-// The device that offblas uses, opened in this process for the peers' sake.
+// The OpenCL device that offblas would use, opened in this process instead of a worker, so that
+// CLBlast and the bandwidth measurements can use it directly.
 struct OpenDevice {
   explicit OpenDevice(const Settings& settings) {
     const std::vector<FoundDevice> found = discover_devices();
@@ -37,12 +39,15 @@ struct OpenDevice {
   cl::CommandQueue queue;
 };
 
+// Makes the session use the first of its profile's int8 kernels for emulating fp64 that builds and
+// passes its test. If none does, products stay native.
 void choose_emulation(DeviceSession& session, Precision precision, const KernelParameters& kernel) {
   for (const Int8Kernel& int8 : session.state().profile.emulation.kernels) {
     if (session.try_variant({precision, kernel, ProgramId::emulation, int8}).empty()) return;
   }
 }
 
+// The precision's letter as cuBLAS and CLBlast spell it, such as the D in cublasDgemm.
 std::string upper_letter(Precision precision) { return {"SDCZ"[index_of(precision)]}; }
 
 }  // namespace
@@ -59,7 +64,9 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
   return isolated([&]() -> Json {
     auto worker = start_worker(settings);
     auto [index, state] = required_device(worker->devices(), settings);
-    state.profile.pipeline.is_direct = false;  // The operands may outgrow the shared memory.
+    // Transfer through the ring buffers even on a device that shares the host's memory. Without
+    // them the operands would have to fit in a small shared mapping.
+    state.profile.pipeline.is_direct = false;
     const auto session = std::make_unique<DeviceSession>(std::move(worker), index, std::move(state),
                                                          copy_thread_count(settings));
     Operands operands(shape);
@@ -74,11 +81,9 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
     const double seconds = warm_seconds([&] { product.compute(); });
     product.deliver();
     operands.check();
-    return {{"seconds", seconds},
-            {"kernel",
-             describe(kernel) + (session->worker().channel().emulated_products > 0 && emulation
-                                     ? "; " + describe(emulation->kernel)
-                                     : "")}};
+    const bool was_emulated = emulation && session->worker().channel().emulated_products > 0;
+    const std::string int8_name = was_emulated ? "; " + describe(emulation->kernel) : "";
+    return {{"seconds", seconds}, {"kernel", describe(kernel) + int8_name}};
   });
 }
 
@@ -87,7 +92,8 @@ Json time_cublas(const Case& shape) {
     load_peer({"libcuda.so.1"});
     void* runtime = load_peer({"libcudart.so", "libcudart.so.13", "libcudart.so.12"});
     void* cublas = load_peer({"libcublas.so", "libcublas.so.13", "libcublas.so.12"});
-    constexpr int kInferDirection = 4;
+    constexpr int kInferDirection = 4;  // cudaMemcpyDefault: the pointers tell the direction.
+    constexpr int kNoTranspose = 0;     // CUBLAS_OP_N
     Operands operands(shape);
     operands.refresh();
     const auto upload = [&](const MatrixView& matrix) {
@@ -104,9 +110,10 @@ Json time_cublas(const Case& shape) {
       alignas(16) const Element one = 1;
       alignas(16) const Element zero = 0;
       return warm_seconds([&] {
-        invoke_checked(cublas, "cublas" + upper_letter(shape.precision) + "gemm_v2", handle, 0, 0,
-                       problem.m(), problem.n(), problem.k(), &one, memory[0], problem.m(),
-                       memory[1], problem.k(), &zero, memory[2], problem.m());
+        invoke_checked(cublas, "cublas" + upper_letter(shape.precision) + "gemm_v2", handle,
+                       kNoTranspose, kNoTranspose, problem.m(), problem.n(), problem.k(), &one,
+                       memory[0], problem.m(), memory[1], problem.k(), &zero, memory[2],
+                       problem.m());
         invoke_checked(runtime, "cudaDeviceSynchronize");
       });
     });
@@ -128,15 +135,16 @@ Json time_clblast(const Case& shape, const Settings& settings) {
     };
     const Problem problem = operands.problem();
     const std::array buffers{upload(problem.a), upload(problem.b), upload(problem.c)};
-    constexpr int kColumnMajor = 102;
-    constexpr int kPlain = 111;
+    constexpr int kColumnMajor = 102;  // CLBlastLayoutColMajor
+    constexpr int kNoTranspose = 111;  // CLBlastTransposeNo
     constexpr Index kNoOffset = 0;
     const double seconds = with_element_type(shape.precision, [&]<class Element>(Element) {
       return warm_seconds([&] {
         invoke_checked(clblast, "CLBlast" + upper_letter(shape.precision) + "gemm", kColumnMajor,
-                       kPlain, kPlain, problem.m(), problem.n(), problem.k(), Element(1),
-                       buffers[0](), kNoOffset, problem.m(), buffers[1](), kNoOffset, problem.k(),
-                       Element(0), buffers[2](), kNoOffset, problem.m(), &device.queue(), nullptr);
+                       kNoTranspose, kNoTranspose, problem.m(), problem.n(), problem.k(),
+                       Element(1), buffers[0](), kNoOffset, problem.m(), buffers[1](), kNoOffset,
+                       problem.k(), Element(0), buffers[2](), kNoOffset, problem.m(),
+                       &device.queue(), nullptr);
         device.queue.finish();
       });
     });
@@ -151,27 +159,27 @@ Json measure_machine(const Settings& settings) {
     constexpr Index kBytes = Index{256} << 20;
     const auto rate = [](const std::function<void()>& copy) { return kBytes / warm_seconds(copy); };
     const OpenDevice device(settings);
-    const cl::Buffer remote(device.context, CL_MEM_READ_WRITE, kBytes);
-    const cl::Buffer local(device.context, CL_MEM_ALLOC_HOST_PTR, kBytes);
+    const cl::Buffer on_device(device.context, CL_MEM_READ_WRITE, kBytes);
+    const cl::Buffer on_host(device.context, CL_MEM_ALLOC_HOST_PTR, kBytes);
     void* pinned =
-        device.queue.enqueueMapBuffer(local, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, kBytes);
+        device.queue.enqueueMapBuffer(on_host, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, kBytes);
     const std::vector<char> from(kBytes, 1);
     std::vector<char> to(kBytes);
-    return {
-        {"device", device.info.name.str()},
-        {"type", name_of(device.info.type)},
-        {"driver", device.info.driver.str()},
-        {"cores", usable_cores()},
-        {"up", rate([&] {
-           device.queue.enqueueWriteBuffer(remote, CL_FALSE, 0, kBytes, pinned);
-           device.queue.finish();
-         })},
-        {"down", rate([&] { device.queue.enqueueReadBuffer(remote, CL_TRUE, 0, kBytes, pinned); })},
-        {"memcpy", rate([&] {
-           in_parallel(kBytes, 1, [&](Range part) {
-             std::memcpy(&to[part.begin], &from[part.begin], part.size());
-           });
-         })}};
+    return {{"device", device.info.name.str()},
+            {"type", name_of(device.info.type)},
+            {"driver", device.info.driver.str()},
+            {"cores", usable_cores()},
+            {"up", rate([&] {
+               device.queue.enqueueWriteBuffer(on_device, CL_FALSE, 0, kBytes, pinned);
+               device.queue.finish();
+             })},
+            {"down",
+             rate([&] { device.queue.enqueueReadBuffer(on_device, CL_TRUE, 0, kBytes, pinned); })},
+            {"memcpy", rate([&] {
+               in_parallel(kBytes, 1, [&](Range part) {
+                 std::memcpy(&to[part.begin], &from[part.begin], part.size());
+               });
+             })}};
   });
 }
 

@@ -5,24 +5,32 @@
 namespace offblas {
 namespace {
 
-constexpr Index kMinColumns = 2 * kLeafColumns;
-constexpr Index kMaxEarlyBlocks = 16;
+constexpr Index kMinColumns = 2 * kLeafColumns;  // The narrowest block, panel or strip.
+constexpr Index kMaxEarlyBlocks = 16;            // The upper limit of Blocking::early_blocks.
 
-// The strips that are under way each have a workspace for their multiplies, and so has the critical
-// path. Together those may take a quarter of the memory.
-constexpr Index kWorkspaces = kLaunchesInFlight + 1;
+// How many multiply workspaces can be in use at once: one for each strip of columns being updated,
+// and one for the critical path. Together they may take a quarter of the allowed device memory.
+constexpr Index kWorkspacesInUse = kLaunchesInFlight + 1;
+
+// A strip (the columns that one multiply updates) has at most this many elements, and at most
+// kWidestStrip columns.
 constexpr Index kStripElements = Index{32} << 20;
 constexpr Index kWidestStrip = 16384;
-constexpr Index kLongestSide = Index{1} << 28;  // Keeps every index in a kernel within an int.
 
+// The most rows or columns in a matrix. The limit keeps every index in a kernel within an int.
+constexpr Index kLongestSide = Index{1} << 28;
+
+// The largest power of two that is not above `value`.
 Index power_of_two_below(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
 
-// Deep enough that the multiply's time does not go into reading and writing its result. The steps
-// within a block grow with it, and only in a large matrix do the updates hide that. A triangle's
-// are short, and there it is the number of launches that counts.
-// On a GPU a small matrix spends all its time on launches, so its blocks stay wide.
+// The preferred block width for factorising `matrix`, in columns. The width is the inner dimension
+// of the updates, and must be large enough that they are not bound by reading and writing their
+// result. But the serial work within a block grows with the width, and only a large matrix has
+// enough updates to hide it. A triangular matrix has little such work, and the number of kernel
+// launches matters more, so it gets wider blocks. On a GPU a small matrix spends all its time on
+// launches, so its blocks stay wide too.
 Index block_for(const MatrixView& matrix, const DeviceLimits& limits) {
   const Index length = std::min(matrix.rows, matrix.cols);
   const Index narrowest = limits.is_cpu               ? kMinColumns
@@ -34,7 +42,8 @@ Index block_for(const MatrixView& matrix, const DeviceLimits& limits) {
                     kMaxBlockDepth / parts(matrix.precision));
 }
 
-// A good device factorises about a third of the columns in the time of the upload.
+// How many blocks to factorise while the rest of the matrix is still being uploaded. A fast device
+// gets through about a third of the columns in the time of the upload.
 Index early_blocks_for(Index length, Index block) {
   return std::clamp<Index>(length / 3 / block, 2, kMaxEarlyBlocks);
 }
@@ -63,9 +72,11 @@ std::optional<Blocking> choose_blocking(
   Index strip = std::max({power_of_two_below(std::min(kStripElements / m, kWidestStrip)),
                           kernel.granule(), kMinColumns});
   const auto term_flops = static_cast<double>(flops_per_term(matrix.precision) * m);
-  const Index largest_workspace =
-      std::min(limits.total / 4, limits.largest_allocation) / kWorkspaces / kAlignment * kAlignment;
+  const Index largest_workspace = std::min(limits.total / 4, limits.largest_allocation) /
+                                  kWorkspacesInUse / kAlignment * kAlignment;
   const Index partials_bytes = limits.units.count * tile_bytes(kernel, matrix.precision);
+  // Halve the wider of the strip and the block until both memory and launch length are within
+  // limits.
   for (;; (strip > block ? strip : block) /= 2) {
     Blocking blocking{.kernel = kernel,
                       .units = limits.units,
@@ -80,21 +91,21 @@ std::optional<Blocking> choose_blocking(
           std::min(largest_workspace,
                    blocking.emulation->bytes(matrix.precision, {m, std::max(strip, block), block}));
     }
-    const bool is_least = block == kMinColumns && strip == kMinColumns;
-    const double launch_flops = term_flops * static_cast<double>(block * std::max(strip, block));
+    const bool is_narrowest = block == kMinColumns && strip == kMinColumns;
+    const bool is_launch_short =
+        term_flops * static_cast<double>(block * std::max(strip, block)) <= limits.launch_flops;
     for (const Index early : {early_blocks_for(length, block), Index{1}}) {
       blocking.early_blocks = early;
-      if ((is_least || launch_flops <= limits.launch_flops) && limits.allow(pools_for(blocking)))
-        return blocking;
-      if (early == 1) break;
+      if ((is_narrowest || is_launch_short) && limits.allow(pools_for(blocking))) return blocking;
     }
-    // Narrower blocks would not repay emulation.
-    if (limits.emulation && (is_least || (launch_flops <= limits.launch_flops && strip <= block))) {
+    // Emulating fp64 on the int8 units does not pay with still narrower blocks, so start again with
+    // native multiplies, which need no emulation workspace.
+    if (limits.emulation && (is_narrowest || (is_launch_short && strip <= block))) {
       DeviceLimits native = limits;
       native.emulation.reset();
       return choose_blocking(matrix, kernel, native, pools_for);
     }
-    if (is_least) return std::nullopt;
+    if (is_narrowest) return std::nullopt;
   }
 }
 

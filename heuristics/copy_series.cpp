@@ -3,20 +3,29 @@
 namespace offblas {
 namespace {
 
+// Each thread that shares a strided ?copy gets at least this many elements.
 constexpr Index kElementsWorthAThread = 256;
 constexpr int kMaxSpreadThreads = 16;
 
-// Starting the threads takes about a tenth of this.
-constexpr Seconds kAloneBeforeStarting = 20e-3;
+// No helper thread is started until slow strided copies have taken this long on one thread.
+// Starting the threads then adds only about a tenth to that time.
+constexpr Seconds kSerialTimeBeforeThreads = 20e-3;
 
-// As many columns as share a cache line, and long enough that a wake-up is small beside it.
+// A series of copies first runs on one thread for this many calls and this long, to measure its
+// speed. The calls cover as many columns as share a cache line, and the time is long beside that of
+// waking a thread.
 constexpr Index kTrialCalls = 16;
 constexpr Seconds kTrialSeconds = 300e-6;
 
-// Telling the threads takes about a microsecond.
+// Copies that take less than this on average stay on one thread, since handing work to the other
+// threads takes about a microsecond.
 constexpr Seconds kShortestCall = 2e-6;
 
+// A series of copies stops using several threads once they have lost kLargestLoss against one
+// thread. If they save more than kClearGain, the next series uses them from its first call.
 constexpr Seconds kLargestLoss = 300e-6, kClearGain = 5e-3;
+
+// After several threads have lost time, copies stay on one thread for this multiple of the loss.
 constexpr double kBackOffPerLoss = 30;
 
 }  // namespace
@@ -38,17 +47,20 @@ int threads_for_copy(Index length, int allowed) {
 }
 
 bool CopySeries::should_spread(Seconds start) {
-  // A program that works between its copies may need its cores, or the data in its own cache.
+  // A gap longer than the last copy begins a new series. A program that computes between its copies
+  // may need the other cores, or need the copied data in its own core's cache.
   if (start - last_end_ > last_duration_) {
-    // An interruption can cut a short stretch off a series.
+    // An interruption can cut a short piece off a long series, so an earlier gain still counts
+    // after a series that finished its trial and lost no time.
     follows_a_gain_ = series_.saved > kClearGain ||
                       (follows_a_gain_ && series_.calls > kTrialCalls && series_.saved >= 0);
     series_ = {};
   }
-  if (start < backing_off_until_ || all_alone_ < kAloneBeforeStarting) return false;
-  // The first column of a fresh result takes all its page faults.
+  if (start < backing_off_until_ || total_serial_time_ < kSerialTimeBeforeThreads) return false;
+  // The first copy into a newly allocated matrix takes all of its page faults, so that copy uses
+  // several threads, without a trial, if they paid off in the previous series.
   if (series_.calls == 0) return follows_a_gain_;
-  return series_.calls > kTrialCalls && series_.alone > kTrialSeconds && series_.is_slow;
+  return series_.calls > kTrialCalls && series_.serial_time > kTrialSeconds && series_.is_slow;
 }
 
 void CopySeries::note(Seconds start, Seconds end, Index length, bool was_spread) {
@@ -56,15 +68,15 @@ void CopySeries::note(Seconds start, Seconds end, Index length, bool was_spread)
   last_duration_ = end - start;
   if (series_.calls++ == 0) return;
   if (!was_spread) {
-    series_.alone += last_duration_;
-    series_.elements_alone += length;
-    series_.is_slow = series_.alone > kShortestCall * static_cast<double>(series_.calls);
-    if (series_.calls > kTrialCalls && series_.is_slow) all_alone_ += last_duration_;
+    series_.serial_time += last_duration_;
+    series_.serial_elements += length;
+    series_.is_slow = series_.serial_time > kShortestCall * static_cast<double>(series_.calls);
+    if (series_.calls > kTrialCalls && series_.is_slow) total_serial_time_ += last_duration_;
     return;
   }
-  series_.saved +=
-      series_.alone * static_cast<double>(length) / static_cast<double>(series_.elements_alone) -
-      last_duration_;
+  series_.saved += series_.serial_time * static_cast<double>(length) /
+                       static_cast<double>(series_.serial_elements) -
+                   last_duration_;
   if (series_.saved > -kLargestLoss) return;
   backing_off_until_ = end - kBackOffPerLoss * series_.saved;
   series_ = {};

@@ -3,37 +3,55 @@
 namespace offblas {
 namespace {
 
-// A recent x86 core under OpenBLAS. Guessing high keeps doubtful calls on the host.
+// The assumed speed of a host BLAS that has not been measured, in flops and bytes per second: that
+// of a recent x86 core under OpenBLAS. Guessing high keeps doubtful calls on the host.
 constexpr double kHostDoubleFlopsPerThread = 40e9;
 constexpr double kHostBytesRatePerThread = 15e9;
-constexpr Seconds kHostCallSecondsPerThread = 1e-6;
-constexpr int kThreadsThatFillMemory = 8;
+constexpr Seconds kHostCallSecondsPerThread = 1e-6;  // The overhead of a call grows with threads.
+constexpr int kThreadsThatFillMemory = 8;  // More threads than this add no memory bandwidth.
 
-// By family. A factorisation's panels keep few threads busy, and the updates of LAPACK's QR are
-// only 32 deep. Half of a reduction to condensed form is bound by memory.
+// How many times longer the host takes than its GEMM and memory rates predict, for each Family of
+// routines, until that is measured. A factorisation's panels keep few threads busy, the updates of
+// LAPACK's QR have an inner dimension of only 32, and half of sytrd and gebrd is bound by memory.
 constexpr auto kGuessedHostSlowdown =
     std::to_array<double>({1, 1, 1, 1, 1, 1, 1, 1.5, 1.5, 3, 6, 10});
 static_assert(kGuessedHostSlowdown.size() == kFamilyNames.size(), "each family needs a guess");
 
+// The overhead of one kernel launch that does not depend on the launch before it.
 constexpr Seconds kLaunchSeconds = 15e-6;
-constexpr Seconds kSubstitutionSeconds = 35e-6;
-constexpr double kLineCostInBytes = 64;  // A copy thread's work to begin each line of a matrix.
 
-// A factorisation's updates are short and shallow. A column of this length doubles a panel's time.
+// The overhead of a launch that must wait for the one before, as in trmm, trsm and LAPACK routines.
+constexpr Seconds kDependentLaunchSeconds = 35e-6;
+
+// A copy thread's overhead for beginning each contiguous row or column of a matrix, expressed as
+// the bytes that it could copy in that time.
+constexpr double kLineCostInBytes = 64;
+
+// The fraction of the device's GEMM rate that a factorisation's updates reach. They are brief and
+// have a small inner dimension.
 constexpr double kUpdateEfficiency = 0.7;
+
+// A panel whose columns are this long takes twice the time of a panel with very short columns.
 constexpr double kLongColumnBytes = 32 << 10;
-// These take a share of a short column's time, whatever their length.
+
+// The time for one column of a cooperative (multi-work-group) panel and of a Cholesky panel, as a
+// fraction of the time for a short column in one work-group. Neither depends on the column's
+// length.
 constexpr double kCooperativeColumn = 0.5, kCholeskyColumn = 0.2;
 
-// A profile has no figure for the device's memory, but GPUs are built in about this proportion.
+// The ratio of a GPU's fp32 flop rate to its memory bandwidth. A device's profile has no figure for
+// the bandwidth, but GPUs are built in about this proportion.
 constexpr double kSingleFlopsPerMemoryByte = 24;
-constexpr Seconds kHostDivisionSeconds = 1e-9;
+constexpr Seconds kHostDivisionSeconds = 1e-9;  // One floating-point division on one host thread.
 
+// Optimistic figures for a device that has not been measured: the time of one short panel column,
+// and the bytes per second of one copy thread and of the link (PCIe) to the device.
 constexpr Seconds kHopedColumnSeconds = 3e-6;
 constexpr double kHopedThreadBytesRate = 8e9;
 constexpr double kHopedLinkBytesRate = 55e9;
 
-// The lines of a dense matrix are copied one by one too.
+// The number of contiguous rows or columns in all operands of a problem. The copy threads take them
+// one by one, even where a matrix has no gaps between them.
 double lines_of(const Problem& problem) {
   const auto lines = [](const MatrixView& view) {
     return static_cast<double>(view.by_columns().cols);
@@ -42,25 +60,22 @@ double lines_of(const Problem& problem) {
          (lines(problem.a) + lines(problem.b) + lines(problem.c));
 }
 
-// Each multiply of a plan is emulated or not by itself. The price goes by one of average size.
-std::optional<double> emulated_rate(const Problem& problem, const TilePlan& plan) {
-  if (!plan.emulation) return std::nullopt;
+// The flops per second of a plan's multiplies. Whether to emulate fp64 on the int8 units is decided
+// for each multiply separately, so the prediction goes by a multiply of average size.
+double multiply_rate(const Problem& problem, const TilePlan& plan, const Profile& profile,
+                     const DeviceInfo& device) {
+  if (!plan.emulation) return native_rate(problem, plan, profile, device);
   ProductSizes typical = plan.strip();
-  // A product's strips grow from one subblock to their full length. In place, their depth does.
+  // In a product, n grows from one subblock to the whole block as the operands arrive. In trmm and
+  // trsm, k grows in the same way along the triangle.
   Index& growing = problem.is_in_place() ? typical.k : typical.n;
   growing = ceil_div(growing + std::min(growing, plan.subblock_m), 2);
   const auto part = plan.emulation->parts_of(problem.precision(), typical, plan.kernel.granule());
-  if (!part) return std::nullopt;
-  return plan.emulation->rate(problem.precision(), *part);
+  return part ? plan.emulation->rate(problem.precision(), *part)
+              : native_rate(problem, plan, profile, device);
 }
 
-Seconds kernel_time(const Problem& problem, const TilePlan& plan, const Profile& profile,
-                    const DeviceInfo& device) {
-  const std::optional<double> emulated = emulated_rate(problem, plan);
-  return problem.flops() / (emulated ? *emulated : native_rate(problem, plan, profile, device)) +
-         plan.launches * (problem.is_in_place() ? kSubstitutionSeconds : kLaunchSeconds);
-}
-
+// The bytes per second that this many host threads copy together, up to the memory's bandwidth.
 double copy_threads_rate(const Profile& profile, int copy_threads) {
   return std::min(
       profile.memory_bytes_rate,
@@ -81,7 +96,8 @@ double native_rate(const Problem& problem, const TilePlan& plan, const Profile& 
       ratio(left.micro_panels(plan.block_m) * left.micro_panel_rows(), plan.block_m) *
       ratio(right.micro_panels(plan.block_n) * right.micro_panel_rows(), plan.block_n) *
       ratio(left.padded_depth(plan.block_k), plan.block_k);
-  // In place, each subblock waits for the one before.
+  // Count the tiles that can run at once. In trmm and trsm each subblock of rows waits for the one
+  // before, so only one subblock's tiles count.
   const Index tiles = left.micro_panels(problem.is_in_place() ? plan.subblock_m : plan.block_m) *
                       right.micro_panels(plan.block_n);
   const Index side_by_side =
@@ -105,11 +121,10 @@ double panel_work(Factorisation kind, Precision precision, Index rows, Index col
 
 HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads) {
   constexpr double kFlops = kHostDoubleFlopsPerThread;
-  HostSpeed speed{library,
-                  1,
-                  {2 * kFlops, kFlops, 2 * kFlops, kFlops},
-                  kHostBytesRatePerThread,
-                  kHostCallSecondsPerThread};
+  HostSpeed speed{.library = library,
+                  .flops_rate = {2 * kFlops, kFlops, 2 * kFlops, kFlops},
+                  .bytes_rate = kHostBytesRatePerThread,
+                  .call_seconds = kHostCallSecondsPerThread};
   const auto distance = [&](const HostSpeed& each) {
     return std::abs(std::log(1.0 * each.threads / threads));
   };
@@ -142,7 +157,8 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
   return time;
 }
 
-// Its result is checked before any of it comes down, so only the upload overlaps anything.
+// A LAPACK routine's result is checked before any of it is downloaded, so only the upload overlaps
+// the kernels.
 DeviceTime resident_time(const StreamCost& cost, Precision precision, const Profile& profile,
                          const DeviceInfo& device, int copy_threads) {
   const double rate = kUpdateEfficiency * static_cast<double>(device.compute_units) *
@@ -153,7 +169,7 @@ DeviceTime resident_time(const StreamCost& cost, Precision precision, const Prof
   const double memory_rate = static_cast<double>(device.compute_units) *
                              profile.precisions[index_of(Precision::f32)].flops_per_compute_unit /
                              kSingleFlopsPerMemoryByte;
-  const Seconds computing = cost.flops / rate + cost.launches * kSubstitutionSeconds +
+  const Seconds computing = cost.flops / rate + cost.launches * kDependentLaunchSeconds +
                             cost.panel_work * profile.column_seconds +
                             cost.memory_bytes / memory_rate +
                             cost.host_divisions * kHostDivisionSeconds / copy_threads;
@@ -171,14 +187,19 @@ DeviceTime streamed_time(Job job, std::span<const TilePlan> plans, const Profile
     const TilePlan& plan = plans[group];
     const double down = static_cast<double>(problem.count) * problem.c.stored_bytes();
     const double up = plan.link_bytes - down;
-    // The link runs both ways at once, but nothing comes down until much has gone up.
+    // The link to the device carries both directions at once, but no result can be downloaded until
+    // much has been uploaded, so only half of the smaller direction is hidden.
     const Seconds on_link = (std::max(up, down) + std::min(up, down) / 2) / profile.link_bytes_rate;
+    // The copy threads add beta * C on the host while they write the result, which reads C too.
     const double read_for_beta = problem.beta != 0.0 ? down / 2 : 0;
     const Seconds in_threads =
         (plan.link_bytes + read_for_beta + kLineCostInBytes * lines_of(problem)) / threads_rate;
     const Seconds copying = std::max(on_link, in_threads);
-    const Seconds computing = kernel_time(problem, plan, profile, device);
-    // The shorter stage hides behind the longer, but for the first and last few launches.
+    const Seconds computing =
+        problem.flops() / multiply_rate(problem, plan, profile, device) +
+        plan.launches * (problem.is_in_place() ? kDependentLaunchSeconds : kLaunchSeconds);
+    // Copying and computing overlap, so the shorter of the two is hidden, except during the first
+    // and last few launches. `exposed` is the fraction that is not hidden.
     const double exposed = std::clamp(2 / plan.launches, 0.15, 1.0);
     time.bytes_up += up;
     time.bytes_down += down;

@@ -6,43 +6,51 @@
 
 namespace offblas {
 
-// docs/decision.md has the formulas.
+// The cost model: predictions of how long a call takes on the host BLAS and on a device.
+// docs/decision.md gives an overview.
 
-// The measurement nearest in thread count, scaled to `threads`; without one, a guess.
+// The speed of the host BLAS named `library` on `threads` threads. It is scaled from that library's
+// entry in `measured` with the nearest thread count, or from a built-in guess if there is no entry.
 HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads);
 
+// The predicted time of a call on the host BLAS.
 struct HostTime {
-  Seconds computing = 0, memory = 0;
-  Seconds total = 0;
+  Seconds computing = 0, memory = 0;  // The flops at GEMM's rate, and the bytes at memory's rate.
+  Seconds total = 0;  // Both combined, with the routine's slowdown and the overhead per call.
 };
 
+// Predicts the host's time for all the steps of one call.
 HostTime host_time(std::span<const Work> work, const HostSpeed& host);
 
+// The predicted time of a call on a device, and the data that it transfers.
 struct DeviceTime {
   double bytes_up = 0, bytes_down = 0;
-  Seconds copying = 0, computing = 0;  // They overlap.
+  Seconds copying = 0, computing = 0;  // Transfers and kernels overlap, so these do not add up.
   Seconds total = 0;
 };
 
-// The flops per second of the native multiply under this plan, after the padding of its tiles and
-// the compute units that a small problem leaves idle.
+// The flops per second that the native (not emulated) multiply kernel reaches on this problem and
+// plan. It allows for the padding of edge tiles, and for compute units that a small problem leaves
+// idle.
 double native_rate(const Problem& problem, const TilePlan& plan, const Profile& profile,
                    const DeviceInfo& device);
 
-// Of problems whose operands stream through the device.
+// Predicts the device's time for a BLAS call, whose operands stream through the device tile by
+// tile. `plans` has one entry for each problem of `job`.
 DeviceTime streamed_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
                          const DeviceInfo& device, int copy_threads);
 
-// What the steps of a routine add up to, if its matrices stay on the device.
+// The work of a LAPACK routine whose matrices stay in device memory, as added up by a dry run.
 struct StreamCost {
   double bytes_up = 0, bytes_down = 0;
   double flops = 0;
-  double launches = 0;  // That wait for each other.
-  double panel_work = 0;
-  double memory_bytes = 0;    // Of kernels that the device's memory bounds.
-  double host_divisions = 0;  // That the copy threads make between the device's steps.
+  double launches = 0;  // Kernel launches that wait for each other, so that their latencies add up.
+  double panel_work = 0;      // In units of one short panel column; see the function panel_work.
+  double memory_bytes = 0;    // Moved by kernels that are bound by the bandwidth of device memory.
+  double host_divisions = 0;  // Divisions done by host threads between the device's steps.
 
-  // Adds a command, of whose launches only this share holds up the routine.
+  // Adds the cost of one command. `exposed_share`, from 0 to 1, is the fraction of the command's
+  // launch latency that delays the routine because no other kernel hides it.
   void add(const StreamCost& command, double exposed_share) {
     flops += command.flops;
     launches += exposed_share * command.launches;
@@ -51,20 +59,26 @@ struct StreamCost {
   }
 };
 
+// Predicts the device's time for a LAPACK routine whose matrices stay in device memory.
 DeviceTime resident_time(const StreamCost& cost, Precision precision, const Profile& profile,
                          const DeviceInfo& device, int copy_threads);
 
-// The work in factorising panels, counted in short columns that one work-group takes.
+// The work of factorising a rows x cols panel. The unit is one short column done by one work-group,
+// which takes Profile::column_seconds. Panels of up to `cooperative_rows` rows use the faster
+// cooperative kernels, in which an LU or a QR divides the rows among several work-groups.
 double panel_work(Factorisation kind, Precision precision, Index rows, Index cols,
                   Index cooperative_rows);
 
-// The same of a column or a row in a reduction to condensed form, without its pass over the matrix.
+// The work for one column or row of a reduction to tridiagonal or bidiagonal form (latrd, labrd),
+// in the units of panel_work. It leaves out the matrix-vector product with the trailing matrix.
 inline constexpr double kLatrdColumn = 2.5;
 
-// What a good device takes for the least call that is worth a decision.
+// An optimistic fixed cost of offloading: what a fast device takes for the smallest call that is
+// worth considering.
 inline constexpr Seconds kHopedCallSeconds = 150e-6;
 
-// What a good device would take, for use while this one has not been measured.
+// An optimistic time for a call, as on a fast device. It stands in for the prediction until the
+// actual device has been measured.
 Seconds hoped_device_time(std::span<const Work> work, int copy_threads);
 
 }  // namespace offblas

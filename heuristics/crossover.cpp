@@ -3,7 +3,7 @@
 namespace offblas {
 
 State ready_state(DeviceState& device, const HostSpeed& host, int copy_threads) {
-  // These are the programs that WorkerSupervisor::build makes, if none of them fails.
+  // Mark as built the OpenCL programs that WorkerSupervisor::build would make if no build failed.
   for (const Precision precision : kPrecisions) {
     const std::size_t index = index_of(precision);
     const auto& kernels = device.profile.precisions[index].kernels;
@@ -23,11 +23,13 @@ std::optional<OffloadedSizes> offloaded_sizes(
   const auto is_offloaded = [&](Index size) {
     return place(*task_of(size), state).backend == Backend::device;
   };
+  // The next smaller size to try: `size` less one `steps`-th of it, and at least one less.
   const auto below = [](Index size, Index steps) {
     return size - std::max<Index>(1, size / steps);
   };
-  // The largest calls may not fit on a device that wins at smaller ones. Finding that out takes
-  // many dry runs of a LAPACK routine, so these steps are long.
+  // Walk down to the first size that is offloaded, since the largest calls may not fit on a device
+  // that wins at smaller ones. Each size that does not fit costs many dry runs of a LAPACK routine,
+  // so the steps are long, and bisection refines the result.
   Index size = OffloadedSizes::kLargestTried, too_large = size;
   for (; size > 0 && !is_offloaded(size); size = below(size, 8)) too_large = size;
   if (size == 0) return std::nullopt;
@@ -36,7 +38,8 @@ std::optional<OffloadedSizes> offloaded_sizes(
     (is_offloaded(middle) ? size : too_large) = middle;
   }
   OffloadedSizes sizes{.smallest = size, .largest = size};
-  // Padding makes the times jagged, so the crossover is found by walking down, not by bisecting.
+  // Padding to whole tiles makes the predicted times jagged, so the smallest offloaded size is
+  // found by walking down in short steps, and not by bisection.
   for (; size > 0 && is_offloaded(size); size = below(size, 64)) sizes.smallest = size;
   return sizes;
 }

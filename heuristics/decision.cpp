@@ -6,15 +6,17 @@
 namespace offblas {
 namespace {
 
-// Whether the device is out of the running for this call, so that the next one should be asked.
-bool is_out(const Decision& decision) {
+// Whether the decision's device cannot take this call at all, so that the process's next device
+// should be considered.
+bool is_ruled_out(const Decision& decision) {
   const Reason reason = decision.placement.reason;
   return reason == Reason::no_device || reason == Reason::backing_off ||
          reason == Reason::device_busy || reason == Reason::device_fault ||
          reason == Reason::unsupported_precision;
 }
 
-// Which devices are ready is a matter of timing, so a reproducible run shares nothing.
+// Whether the call may be divided among several devices, or between a device and the host. Which
+// devices are ready depends on timing, so a reproducible run never divides a call.
 bool may_share(const Task& task, std::span<const Situation> pool) {
   const Problem* problem = task.divisible();
   const State& first = pool.front().state;
@@ -23,13 +25,17 @@ bool may_share(const Task& task, std::span<const Situation> pool) {
          part_and_rest(*problem, 0.5);
 }
 
-// A part of a shared call is slowed down by the others, so its times are learned apart.
-double factor_when_shared(const State& state, Backend backend, double otherwise = 1) {
+// The learned factor on the modelled time of one back end's part of a shared call. Parts that run
+// side by side slow each other down, so they are learned apart from whole calls. Until a shared
+// call has been timed, the result is the factor for whole calls times `guessed_slowdown`.
+double factor_when_shared(const State& state, Backend backend, double guessed_slowdown = 1) {
   const Correction& shared = state.shared_corrections[index_of(backend)];
-  return shared.was_seen ? shared.factor : otherwise * state.corrections[index_of(backend)].factor;
+  return shared.was_seen ? shared.factor
+                         : guessed_slowdown * state.corrections[index_of(backend)].factor;
 }
 
-// How many of the host's cores a device, or its copy threads, would keep busy.
+// How many of the host's cores a device would keep busy during the call: all its compute units if
+// it is a CPU device, and otherwise the host threads that copy its operands.
 double busy_cores(const DeviceState& device, const Placement& placement) {
   if (device.info.type == DeviceType::cpu) return static_cast<double>(device.info.compute_units);
   const DeviceTime& time = placement.plan.whole->time;
@@ -37,8 +43,9 @@ double busy_cores(const DeviceState& device, const Placement& placement) {
          placement.on_device.corrected;
 }
 
-// The parts of a call that is shared out, with the host's last; or none if sharing does not pay.
-// `ready` has the decisions of the devices that could take a part.
+// Divides a problem among the devices and the host, and returns the parts with the host's last. The
+// result is empty if sharing does not pay. `ready` holds the decisions for the devices that could
+// take a part at once.
 std::vector<Part> shares_for(const Problem& problem, std::span<const Situation> pool,
                              const std::vector<const Decision*>& ready) {
   const Decision& fastest = *std::ranges::min(
@@ -48,7 +55,8 @@ std::vector<Part> shares_for(const Problem& problem, std::span<const Situation> 
   const bool is_forced = state.mode == Mode::device;
   const Seconds alone = std::min(on_host.corrected, fastest.placement.on_device.corrected);
 
-  // The partners are the pool's devices, and then the host.
+  // The partners that may take a part are the devices, by index, and then the host. One that takes
+  // no part predicts an infinite time.
   const Partner absent = [](const Problem&) { return INFINITY; };
   std::vector<Partner> partners(pool.size() + 1, absent);
   std::vector<double> factors(partners.size());
@@ -66,10 +74,12 @@ std::vector<Part> shares_for(const Problem& problem, std::span<const Situation> 
     };
     cores += busy_cores(*pool[device].state.device, decision->placement);
   }
-  // A part of a vector routine would not run as that routine.
+  // Consider a part for the host too, except in a level 2 call, whose part would not run as the
+  // same level 2 routine on the host.
   if (!is_forced && could_help(on_host.corrected, alone) &&
       work_of(problem).family != Family::vector) {
-    // Shared calls cannot show that the host alone is faster than was thought.
+    // Share nothing until the host has run such a call whole. Shared calls could never reveal that
+    // the host alone is faster than predicted.
     if (!state.corrections[index_of(Backend::host)].was_seen) return {};
     factors.back() = factor_when_shared(state, Backend::host,
                                         host_crowding(state.host.threads, state.cores, cores));
@@ -102,7 +112,8 @@ Decision decide_for_device(const Task& task, const Situation& situation) {
   const auto& [state, history] = situation;
   Decision decision{place(task, state)};
   Placement& placement = decision.placement;
-  // Each part of a call that is split gets its own advice.
+  // No start advice is needed if the device is ready, or if the call is split: each part then gets
+  // its own advice.
   if (state.is_ready_for(task) || placement.plan.split != Split::none) return decision;
   const StartAdvice& advice = decision.start = StartPolicy(task, state, history).advise(placement);
   if (placement.backend == Backend::host || advice.action == StartAdvice::Action::start_and_wait)
@@ -110,6 +121,8 @@ Decision decide_for_device(const Task& task, const Situation& situation) {
 
   placement.backend = Backend::host;
   placement.reason = advice.forgone_saving > 0 ? Reason::start_not_repaid : Reason::device_starting;
+  // The host computes a slice of the call while the device starts, and the rest is placed
+  // afterwards.
   if (advice.slice > 0) {
     const auto [slice, rest] =
         slice_and_rest(*task.divisible(), advice.slice / placement.on_host.corrected).value();
@@ -121,26 +134,27 @@ Decision decide_for_device(const Task& task, const Situation& situation) {
 
 Decision decide(const Task& task, std::span<const Situation> pool) {
   const bool is_shareable = may_share(task, pool);
-  std::vector<Decision> each;
-  each.reserve(pool.size());
+  std::vector<Decision> decisions;
+  decisions.reserve(pool.size());
   for (const Situation& situation : pool) {
-    each.push_back(decide_for_device(task, situation));
-    each.back().device = each.size() - 1;
-    if (!is_shareable && !is_out(each.back())) break;
+    decisions.push_back(decide_for_device(task, situation));
+    decisions.back().device = decisions.size() - 1;
+    if (!is_shareable && !is_ruled_out(decisions.back())) break;
   }
-  const auto usable = std::ranges::find_if_not(each, is_out);
-  Decision& chosen = usable != each.end() ? *usable : each.back();
+  const auto usable = std::ranges::find_if_not(decisions, is_ruled_out);
+  Decision& chosen = usable != decisions.end() ? *usable : decisions.back();
   if (!is_shareable || chosen.placement.reason == Reason::exploration) return std::move(chosen);
 
   std::vector<const Decision*> ready;
   std::vector<std::pair<std::size_t, StartAdvice>> further_starts;
-  for (Decision& decision : each) {
+  for (Decision& decision : decisions) {
     const State& state = pool[decision.device].state;
+    // OFFBLAS_MODE=device shares a call among all devices, so start each one before dividing it.
     if (state.mode == Mode::device &&
         decision.start.action == StartAdvice::Action::start_and_wait &&
         state.worker != WorkerState::preparing)
       return std::move(decision);
-    // A further device is started only once an earlier one is at work.
+    // A later device in the list may be started only once an earlier one is ready to work.
     if (!ready.empty()) further_starts.emplace_back(decision.device, decision.start);
     if (state.is_ready_for(task) && state.wait == 0 && state.load.calls == 0 &&
         decision.placement.plan.whole)

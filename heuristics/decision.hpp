@@ -4,29 +4,31 @@
 
 namespace offblas {
 
-// Where a call runs, and what it does about the devices that are not ready for it.
+// Where a call runs, and whether it should start any device that is not ready for it.
 struct Decision {
   Placement placement{};
-  std::size_t device = 0;  // The one that the placement is about, in the process's pool.
+  std::size_t device = 0;  // The index, among the process's devices, that `placement` refers to.
 
-  StartAdvice start{};  // For that device.
+  StartAdvice start{};  // Whether to start the worker process of `device`, and whether to wait.
 
-  // For the other devices that could have had a share of the call, by their place in the pool.
+  // Start advice for the other devices that could have shared the call, each with its index among
+  // the process's devices.
   std::vector<std::pair<std::size_t, StartAdvice>> further_starts{};
 };
 
-// All that a decision takes in, of the host and one device.
+// All the inputs of a decision that concern the host and one device.
 struct Situation {
   State state;
   StartHistory history{};
 };
 
-// Places a call, and then keeps it on the host unless the device is ready or worth waiting for.
+// Chooses between the host and one device, and includes the cost of starting that device: the call
+// stays on the host unless the device is ready or worth waiting for.
 Decision decide_for_device(const Task& task, const Situation& situation);
 
-// The decision for a process, with a situation for each of its devices. A call that they and the
-// host would finish sooner together is shared out by speed; any other goes by the first device that
-// is free.
+// Decides where a call runs. `pool` has one Situation for each device of the process. A call that
+// the devices and the host would finish sooner together is divided among them by speed. Any other
+// call is decided between the host and the first device that is usable and free.
 Decision decide(const Task& task, std::span<const Situation> pool);
 
 }  // namespace offblas

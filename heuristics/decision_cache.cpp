@@ -14,7 +14,8 @@ std::optional<Reason> DecisionCache::keeps_on_host(const Call& call) {
 }
 
 void DecisionCache::note(const Call& call, Reason reason, Seconds taken) {
-  // The other reasons may pass at any moment, or add up to a start.
+  // Only lasting reasons are cached. Others, such as a busy device, may end at any moment, or
+  // belong to calls whose missed savings must be added up to justify starting the device.
   if (reason != Reason::host_faster && reason != Reason::no_device) return;
   if (taken >= kHopedCallSeconds) return;
   *std::ranges::min_element(entries_, {}, &Entry::calls_left) = {call, kCallsBetweenDecisions,
@@ -23,7 +24,8 @@ void DecisionCache::note(const Call& call, Reason reason, Seconds taken) {
 
 std::optional<DecisionCache::Call> cache_key(const Task& task, const void* host_routine,
                                              const Settings& settings) {
-  // The last step of a solver has both the order and the number of right-hand sides.
+  // Take the sizes of the call's last step, which in a solver such as gesv include both the order
+  // of the matrix and the number of right-hand sides.
   const Work& last = task.work().back();
   const bool is_batch = last.count != 1 || (task.work().size() > 1 && !task.is_lapack());
   if (settings.mode != Mode::automatic || settings.reproducible || host_routine == nullptr ||

@@ -4,26 +4,32 @@
 
 namespace offblas {
 
-// Calls that the host has just finished sooner than a device would answer. A decision would add up
-// to a tenth to their time, so the next few that are no larger go without one.
+// Remembers recent calls that the host finished in less time than any device needs to answer.
+// Running the cost model would add up to a tenth to such a call's time, so the next few calls of
+// the same routine that are no larger stay on the host without it.
 class DecisionCache {
  public:
+  // How many calls one entry keeps on the host before the cost model is consulted again.
   static constexpr int kCallsBetweenDecisions = 15;
 
+  // The key of the cache: a routine and the sizes that it was called with.
   struct Call {
-    const void* routine = nullptr;  // The host's own, so that each library speaks for itself.
+    // The address of the host library's routine, so that each BLAS library has its own entries.
+    const void* routine = nullptr;
     Index m = 0, n = 0, k = 0;
   };
 
-  // Why this call may stay on the host undecided, if it may. It then counts as one of the few.
+  // If an entry covers this call, uses up one of that entry's calls and returns the reason for
+  // staying on the host. Otherwise returns nothing, and the call needs a full decision.
   std::optional<Reason> keeps_on_host(const Call& call);
 
-  // After a call that stayed on the host for that reason.
+  // Records that a call stayed on the host for `reason` and took `taken` seconds. If the call was
+  // quick enough, it replaces the entry with the fewest calls left.
   void note(const Call& call, Reason reason, Seconds taken);
 
  private:
   struct Entry {
-    Call largest;
+    Call largest;  // The entry covers calls of this routine with no larger m, n or k.
     int calls_left = 0;
     Reason reason{};
   };
@@ -31,7 +37,8 @@ class DecisionCache {
   std::array<Entry, 4> entries_{};
 };
 
-// Nothing for a call whose place must not depend on timing, or whose sizes do not bound its work.
+// The key of a call in the DecisionCache. Returns nothing for a call that must not be cached: one
+// whose placement must not depend on timing, or a batch, whose work m, n and k do not bound.
 std::optional<DecisionCache::Call> cache_key(const Task& task, const void* host_routine,
                                              const Settings& settings);
 

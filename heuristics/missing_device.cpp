@@ -8,8 +8,8 @@ std::string remedy_for_missing_device(std::span<const DeviceInfo> devices, const
                                       std::string_view kernel_release) {
   if (!settings.device.empty() && std::ranges::any_of(devices, &DeviceInfo::can_serve))
     return "set OFFBLAS_DEVICE to the index or name of a usable device from `offblas devices`";
-  // WSL2's kernels have names such as 5.15.167.4-microsoft-standard-WSL2. CUDA works there, so the
-  // owner of an NVIDIA GPU would look for a missing driver in vain.
+  // Under WSL2 the Linux release has a name such as 5.15.167.4-microsoft-standard-WSL2. CUDA works
+  // there but NVIDIA's OpenCL does not, so the user would look for a missing driver in vain.
   if (folded(kernel_release).find("microsoft") != std::string::npos) {
     return "use native Linux for an NVIDIA GPU, since NVIDIA has no OpenCL driver for WSL2; for an "
            "Intel GPU, install Intel's (intel-opencl-icd) inside WSL2";

@@ -10,20 +10,19 @@ CallClass class_of(const Task& task, const HostSpeed& host) {
   const auto bits = [](Index size) {
     return static_cast<std::uint8_t>(std::bit_width(static_cast<std::uint64_t>(size)));
   };
-  return {largest.precision,
-          largest.family,
-          {bits(largest.m), bits(largest.n), bits(largest.k), bits(largest.count)},
-          host.threads,
-          std::hash<std::string>{}(host.library),
-          typeid(task).hash_code()};
+  return {.precision = largest.precision,
+          .family = largest.family,
+          .size_bits = {bits(largest.m), bits(largest.n), bits(largest.k), bits(largest.count)},
+          .threads = host.threads,
+          .library = std::hash<std::string>{}(host.library),
+          .routine = typeid(task).hash_code()};
 }
 
-// Memory bounds the vector routines and panels the factorisations, so neither speaks for the
-// others.
+// Each precision has three trends: level 3 BLAS, level 2 BLAS and LAPACK. Level 2 is bound by
+// memory and LAPACK by its panels, so the model's error in one group says little about the others.
 std::size_t OnlineCorrection::trend_index(const CallClass& calls) {
-  return 3 * index_of(calls.precision) + (calls.family > Family::vector    ? 2
-                                          : calls.family == Family::vector ? 1
-                                                                           : 0);
+  const std::size_t blas_group = calls.family == Family::vector ? 1 : 0;
+  return 3 * index_of(calls.precision) + (calls.family > Family::vector ? 2 : blas_group);
 }
 
 void OnlineCorrection::note(const CallClass& calls, Backend backend, Seconds modelled,
@@ -32,14 +31,18 @@ void OnlineCorrection::note(const CallClass& calls, Backend backend, Seconds mod
   const double expected = calls.is_shared ? INFINITY : corrections_for(calls)[own].factor;
   Record& record = records_[calls];
   Correction& correction = record.corrections[own];
-  // A quick call is believed at once. A slow one may have met a page fault, and must be repeated.
   const double ratio = observed / modelled;
-  // The first call after a change of back ends meets cold threads, so a close one earns a second.
+  // The first call after a change of back ends is slowed by cold threads. If it still took less
+  // than twice as long as the call before, `time_since` is kept, which earns this back end a second
+  // try.
   bool& earns_another = record.earned_another[own];
   earns_another =
       !earns_another && record.last_backend != backend && observed < 2 * record.last_seconds;
-  correction = {std::min(ratio, correction.was_seen ? record.last_ratio[own] : expected), true,
-                earns_another ? correction.time_since : 0};
+  // A faster call lowers the factor at once. A slower one may have met page faults, so it takes two
+  // in a row to raise the factor.
+  correction = {.factor = std::min(ratio, correction.was_seen ? record.last_ratio[own] : expected),
+                .was_seen = true,
+                .time_since = earns_another ? correction.time_since : 0};
   record.last_ratio[own] = ratio;
   record.last_backend = backend;
   record.last_seconds = observed;
@@ -47,8 +50,10 @@ void OnlineCorrection::note(const CallClass& calls, Backend backend, Seconds mod
   if (calls.is_shared) return;
 
   Trend& trend = trends_[trend_index(calls)][own];
-  // A call that was suspended must not weigh on all others.
+  // Count at most four times the expected time, so that a call during which the process was
+  // suspended does not distort the predictions for all other classes.
   const Seconds believed = modelled * std::min(ratio, 4 * expected);
+  // The sums decay by a factor of e for each half second of calls.
   const double kept = std::exp(-believed / 0.5);
   trend = {kept * trend.modelled + modelled, kept * trend.observed + believed};
 }

@@ -1,5 +1,6 @@
 #include "heuristics/placement.hpp"
 
+#include <tuple>
 #include <utility>
 
 #include "problem/parts.hpp"
@@ -7,47 +8,47 @@
 namespace offblas {
 namespace {
 
-// The device must win by these factors, since both times are only predictions.
+// The device gets a call only if it is predicted to be this many times faster than the host. The
+// margin is narrowest when this process has timed such calls on the host, wider when only `offblas
+// tune` has measured the host, and widest when the host's speed is a guess.
 constexpr double kMarginOverSeenHost = 1.05;
 constexpr double kMarginOverMeasuredHost = 1.2;
 constexpr double kMarginOverGuessedHost = 1.5;
 
-// Trying the back end that is thought slower may cost about this share of the time.
+// The fraction of the time in a class of calls that may be lost by retrying the back end (host or
+// device) that is predicted to be slower.
 constexpr double kExplorationShare = 0.03;
 
-double margin(const State& state) {
+double required_speedup(const State& state) {
   if (!state.reproducible && state.corrections[index_of(Backend::host)].was_seen)
     return kMarginOverSeenHost;
   return state.host.is_measured ? kMarginOverMeasuredHost : kMarginOverGuessedHost;
 }
 
+// Pairs a modelled time with its correction from earlier calls, which a reproducible run ignores.
 PredictedTime predicted(Backend backend, Seconds modelled, const State& state) {
   return {modelled,
           modelled * (state.reproducible ? 1 : state.corrections[index_of(backend)].factor)};
 }
 
-// The time until other threads and programs are done with the device.
+// How long a call would wait until other threads and other processes are done with the device.
 Seconds queue_time(const State& state) {
   if (state.load.calls == 0 || state.device == nullptr) return state.wait;
   Seconds computing = 0;
   for (const Precision precision : kPrecisions) {
-    const auto [count, flops_rate] = state.device->units(precision);
     if (const double flops = state.load.flops[index_of(precision)]; flops > 0)
-      computing += flops / (static_cast<double>(count) * flops_rate);
+      computing += flops / state.device->units(precision).total_rate();
   }
   return state.wait +
          std::max(computing, state.load.link_bytes / state.device->profile.link_bytes_rate);
 }
 
-struct BackendChoice {
-  Backend backend;
-  Reason reason;
-};
-
-BackendChoice choose_backend(const Task& task, const Placement& times, const State& state) {
+// Compares the predicted times in `times`, and returns the back end for the call with the reason.
+std::pair<Backend, Reason> choose_backend(const Task& task, const Placement& times,
+                                          const State& state) {
   if (state.mode == Mode::device) return {Backend::device, Reason::device_mode};
   const Seconds on_host = times.on_host.corrected, on_device = times.on_device.corrected;
-  const bool device_wins = on_device * margin(state) < on_host;
+  const bool device_wins = on_device * required_speedup(state) < on_host;
   const bool is_ready = state.is_ready_for(task);
   const Seconds wait = queue_time(state);
   const Backend loser = device_wins ? Backend::host : Backend::device;
@@ -63,7 +64,8 @@ BackendChoice choose_backend(const Task& task, const Placement& times, const Sta
   return {Backend::device, Reason::device_faster};
 }
 
-// The halves of a LAPACK call spend most of their time in products like this one.
+// The update C -= A * B at half the sizes of a LAPACK call. A call that is split into halves spends
+// most of its time in such products. The views have no data, and serve only for predicting times.
 Problem typical_product(const Work& whole) {
   const auto half = [&](Index rows, Index cols) {
     return col_major(whole.precision, nullptr, ceil_div(rows, 2), ceil_div(cols, 2), rows);
@@ -71,8 +73,8 @@ Problem typical_product(const Work& whole) {
   return {-1, 1, half(whole.m, whole.k), half(whole.k, whole.n), half(whole.m, whole.n)};
 }
 
-// The halves of an in-place problem, after a scaling on the host if they cannot apply alpha
-// themselves.
+// Splits a trmm or trsm into calls whose triangles have half the order. If those calls cannot apply
+// alpha themselves, a first part scales B on the host.
 std::vector<Part> halves_as_parts(Problem whole) {
   std::vector<Part> parts;
   if (whole.needs_alpha_first())
@@ -83,9 +85,9 @@ std::vector<Part> halves_as_parts(Problem whole) {
   return parts;
 }
 
-// For a call that does not fit on the device. Its halves pay if the device would take the kind of
-// product in which they spend their time. Of the BLAS calls only a triangle has to be halved, since
-// the others have tiles.
+// Places a call that does not fit in device memory. The call is split into halves if the device
+// would win the kind of product in which the halves spend their time. Among BLAS calls only trmm
+// and trsm are halved, since the others can already be cut into tiles of any size.
 Placement place_halves(const Task& task, const State& state) {
   constexpr Index kSmallestHalved = 32;
   const Work& work = task.work().front();
@@ -110,18 +112,20 @@ Placement place_halves(const Task& task, const State& state) {
 }  // namespace
 
 bool deserves_exploration(Backend backend, const Task& task, const Placement& placement,
-                          const State& state, Seconds to_get_ready) {
+                          const State& state, Seconds time_to_ready) {
   if (state.reproducible) return false;
   const bool is_host = backend == Backend::host;
-  const Seconds there = (is_host ? placement.on_host : placement.on_device).corrected;
-  const Seconds here = (is_host ? placement.on_device : placement.on_host).corrected;
-  const Seconds at_best = is_host ? std::min(there, placement.on_host.modelled) / 2
+  const Seconds if_tried = (is_host ? placement.on_host : placement.on_device).corrected;
+  const Seconds if_kept = (is_host ? placement.on_device : placement.on_host).corrected;
+  // An optimistic time for the back end to be tried. If even that loses, a try can show nothing.
+  const Seconds at_best = is_host ? std::min(if_tried, placement.on_host.modelled) / 2
                                   : hoped_device_time(task.work(), state.copy_threads);
-  // Changing back ends has a cost of its own: the threads of the one left behind go on spinning.
+  // The loss includes a cost for the switch itself, since the threads of the back end that is left
+  // go on spinning for a while.
   const Correction& correction = state.corrections[index_of(backend)];
-  const Seconds loss =
-      to_get_ready + std::max(0.0, there - here) + here * (correction.was_seen ? 0.5 : 0.1);
-  return at_best < here && loss < kExplorationShare * correction.time_since;
+  const Seconds loss = time_to_ready + std::max(0.0, if_tried - if_kept) +
+                       if_kept * (correction.was_seen ? 0.5 : 0.1);
+  return at_best < if_kept && loss < kExplorationShare * correction.time_since;
 }
 
 Placement place(const Task& task, const State& state) {
@@ -134,13 +138,9 @@ Placement place(const Task& task, const State& state) {
 
   Placement placement{
       .on_host = predicted(Backend::host, host_time(task.work(), state.host).total, state)};
-  const auto choose = [&] {
-    const BackendChoice choice = choose_backend(task, placement, state);
-    placement.backend = choice.backend;
-    placement.reason = choice.reason;
-  };
-  // A shipped rate may be far too cautious, so until it is measured a device is hoped to be good.
-  // Reproducible runs always begin with that hope, lest it matter whether the device is known.
+  // The rate in a shipped profile may be far too low, so a device that has not been measured is
+  // assumed to be fast. A reproducible run always applies that optimistic test first, so that its
+  // placement does not depend on whether the device has been found yet.
   const std::size_t precision = index_of(task.kernels().precision);
   const bool is_unknown =
       device == nullptr ||
@@ -148,14 +148,14 @@ Placement place(const Task& task, const State& state) {
        !state.reproducible);
   if (is_unknown || state.reproducible) {
     placement.on_device.corrected = hoped_device_time(task.work(), state.copy_threads);
-    choose();
+    std::tie(placement.backend, placement.reason) = choose_backend(task, placement, state);
     if (is_unknown || placement.backend == Backend::host) return placement;
   }
 
   placement.plan.whole = task.plan(*device, state.copy_threads);
   if (!placement.plan.whole) return place_halves(task, state);
   placement.on_device = predicted(Backend::device, placement.plan.whole->time.total, state);
-  choose();
+  std::tie(placement.backend, placement.reason) = choose_backend(task, placement, state);
   return placement;
 }
 

@@ -6,55 +6,61 @@
 
 namespace offblas {
 
+// The state of the worker, the helper process that drives a device. While `preparing`, it is
+// starting or building kernels.
 enum class WorkerState { stopped, preparing, running };
 
-// What the placement of a call takes into account, of the host and of one device.
+// Everything about the host and one device that bears on where a call runs.
 struct State {
-  Mode mode = Mode::automatic;
-  bool reproducible = false;  // The placement then ignores all that depends on timing.
-  int copy_threads = 1;
-  int cores = 1;
+  Mode mode = Mode::automatic;  // OFFBLAS_MODE.
+  bool reproducible = false;    // If set, placement ignores everything that depends on timing.
+  int copy_threads = 1;         // Host threads that copy operands to and from the device.
+  int cores = 1;                // CPU cores that this process may use.
   HostSpeed host{};
-  std::optional<Reason> unavailable{};  // Why the device cannot be had, if it cannot.
-  const DeviceState* device = nullptr;  // Null until some worker has found the device.
+  std::optional<Reason> unavailable{};  // Why the device cannot be used now, if it cannot.
+  const DeviceState* device = nullptr;  // Null until a worker process has found the device.
   WorkerState worker = WorkerState::stopped;
-  DeviceLoad load{};  // What other programs ask of the device.
-  Seconds wait = 0;   // Until this program's other threads are done with the device.
+  DeviceLoad load{};  // The work that other processes have under way on the device.
+  Seconds wait = 0;   // How long this process's other threads will still occupy the device.
 
-  // What this process has learned of calls like this one, when they ran whole and when shared out.
+  // The learned factors on the modelled times of calls like this one: for calls that ran whole on
+  // one back end, and for the parts of calls that were divided among back ends.
   Corrections corrections{}, shared_corrections{};
 
-  // Whether the call could run at once, without a start or a build.
+  // Whether the device could run the call at once, without starting a worker or building kernels.
   bool is_ready_for(const Task& task) const {
     return worker == WorkerState::running && device != nullptr && device->has_built(task.kernels());
   }
 };
 
-// How long a back end would take. Both times are zero if no prediction was needed.
+// How long a call would take on one back end (host or device). Both times are zero if the placement
+// needed no prediction.
 struct PredictedTime {
   Seconds modelled = 0;   // By the cost model alone.
-  Seconds corrected = 0;  // After what earlier calls have shown.
+  Seconds corrected = 0;  // After the correction learned from the timings of earlier calls.
 };
 
 // The ways in which a call can run as smaller calls.
 enum class Split {
   none,
-  halves,  // It does not fit on the device. Each part is placed in turn.
+  halves,  // The call does not fit in device memory. Each part is placed in turn.
   slices,  // The host computes a slice while the device starts, and then the rest is placed.
-  shares,  // The devices and perhaps the host each compute a part, side by side.
+  shares,  // The devices and perhaps the host each compute a part, at the same time.
 };
 
 struct Part;
 
-// How a call is to run.
+// How a call is to run: whole, or split into smaller calls.
 struct Plan {
-  std::optional<DevicePlan> whole{};  // On the device, if that is known and the call fits.
+  // The plan for the whole call on the device. Absent if the device is not known yet, or if the
+  // call does not fit.
+  std::optional<DevicePlan> whole{};
   Split split = Split::none;
-  std::vector<Part>
-      parts{};  // Of a BLAS call that is split. A LAPACK routine makes its own halves.
+  // The smaller calls, if a BLAS call is split. Empty for LAPACK, whose routines split themselves.
+  std::vector<Part> parts{};
 };
 
-// Where a call runs, and why.
+// Whether a call runs on the host or the device, why, and the predicted times behind that choice.
 struct Placement {
   Backend backend = Backend::host;
   Reason reason = Reason::host_faster;
@@ -62,27 +68,30 @@ struct Placement {
   Plan plan{};
 
   bool is_whole_on(Backend where) const { return backend == where && plan.split == Split::none; }
+  // How much sooner the device is predicted to finish than the host. Negative if it is slower.
   Seconds saving() const { return on_host.corrected - on_device.corrected; }
 };
 
 // One of the smaller calls that a BLAS call is split into.
 struct Part {
   Problem problem;
-  std::optional<Placement> placement{};  // Without one, the part is placed when its turn comes.
-  std::size_t device = 0;                // In the process's pool, if the placement is on a device.
+  std::optional<Placement> placement{};  // If absent, the part is placed when its turn comes.
+  std::size_t device = 0;  // An index among the process's devices, if the part runs on one.
 };
 
-// One core does this many flops before any device could answer.
+// Calls of fewer flops than this go straight to the host, where one core finishes them before any
+// device could answer.
 inline constexpr double kSmallestUsefulFlops = 4e6;
 
-// No LAPACK routine of offblas does much more than kSmallestUsefulFlops with all its sizes below
-// this.
+// A LAPACK call whose sizes are all below this is too small for a device: no routine that offblas
+// offloads then does much more than kSmallestUsefulFlops.
 inline constexpr Index kSmallestUsefulOrder = 64;
 static_assert(15 * kSmallestUsefulOrder * kSmallestUsefulOrder * kSmallestUsefulOrder <
               kSmallestUsefulFlops);
 
-// The part of the decision that needs no state, cheap enough for every call: why it stays on the
-// host, if that is plain already.
+// A quick first test, cheap enough for every call because it needs no State. Returns the reason if
+// the call obviously stays on the host, and nothing if it needs a full decision.
+// `needs_host_arithmetic` says that the program has set a rounding mode or a floating-point trap.
 inline std::optional<Reason> plainly_for_host(std::span<const Work> work, Mode mode,
                                               bool needs_host_arithmetic = false) {
   if (mode == Mode::host) return Reason::host_mode;
@@ -94,13 +103,15 @@ inline std::optional<Reason> plainly_for_host(std::span<const Work> work, Mode m
   return std::nullopt;
 }
 
-// Chooses between the host and one device, as if that device could be made ready at no cost.
-// StartPolicy weighs that cost. This function reads no clock, environment or device.
+// Chooses between the host and one device for a call, as if the device could be started at no cost.
+// StartPolicy weighs that cost afterwards. The function is pure: it reads no clock, environment or
+// device.
 Placement place(const Task& task, const State& state);
 
-// Whether the back end that is thought slower should get this call all the same, since one that
-// gets no calls could never show that it has become the faster. `to_get_ready` adds to its price.
+// Whether `backend`, which is predicted to be the slower, should get this call anyway. A back end
+// that never gets a call could never show that it has become the faster. `time_to_ready`, the time
+// to start it, is added to the cost of the try.
 bool deserves_exploration(Backend backend, const Task& task, const Placement& placement,
-                          const State& state, Seconds to_get_ready = 0);
+                          const State& state, Seconds time_to_ready = 0);
 
 }  // namespace offblas

@@ -13,7 +13,8 @@ struct ReasonTexts {
 #define OFFBLAS_REASON_TEXTS(name, description, remedy) ReasonTexts{#name, description, remedy},
 constexpr std::array kReasonTexts{OFFBLAS_REASONS(OFFBLAS_REASON_TEXTS)};
 
-// A ledger is another process's memory, so its numbers may be anything.
+// Returns empty texts for a value outside the enum. A Reason may have been read from another
+// process's memory-mapped call counters, which can hold anything.
 ReasonTexts texts_of(Reason reason) {
   const auto index = static_cast<std::size_t>(reason);
   return index < kReasonTexts.size() ? kReasonTexts[index] : ReasonTexts{"", "", ""};

@@ -6,8 +6,8 @@
 
 namespace offblas {
 
-// Why a call ran where it did: its name in reports, its words for people, and what a user can do
-// about it.
+// The reasons why a call ran on the host or the device. Each entry has the name used in reports, a
+// description for people, and what the user can do about it, if anything.
 // clang-format off
 #define OFFBLAS_REASONS(X)                                                                         \
   X(host_mode, "OFFBLAS_MODE is host", "Set it to auto.")                                          \
@@ -60,9 +60,14 @@ namespace offblas {
 #define OFFBLAS_REASON_ENUMERATOR(name, ...) name,
 enum class Reason : std::uint8_t { OFFBLAS_REASONS(OFFBLAS_REASON_ENUMERATOR) };
 
+// The enumerator's own spelling, such as "too_small", which reports use as a key.
 const char* name_of(Reason reason);
+
+// The inverse of name_of. Nothing for an unknown name.
 std::optional<Reason> reason_named(std::string_view name);
 const char* describe(Reason reason);
-const char* remedy_for(Reason reason);  // May be empty.
+
+// What the user can do about a reason, as a sentence. Empty if there is nothing to do.
+const char* remedy_for(Reason reason);
 
 }  // namespace offblas

@@ -8,17 +8,23 @@
 namespace offblas {
 namespace {
 
-constexpr Seconds kShortestShared = 0.01;  // Threads must start, and caches fill.
-constexpr double kLongestWorthwhile = 0.85;
-constexpr double kSlowestHelper = 5;
-constexpr int kRefinements = 3;
+// Shorter calls are not divided among back ends, since threads must start and caches must fill.
+constexpr Seconds kShortestShared = 0.01;
 
+// A divided call must take less than this fraction of the time on the fastest back end alone.
+constexpr double kLongestWorthwhile = 0.85;
+
+// A back end that is this many times slower than the fastest gets no part of a divided call.
+constexpr double kSlowestHelper = 5;
+constexpr int kRefinements = 3;  // Rounds of cutting a call and estimating the speeds again.
+
+// The predicted time of the slowest share, which is that of the whole call. `shares` is not empty.
 Seconds longest(std::span<const Share> shares) {
-  Seconds time = 0;
-  for (const Share& share : shares) time = std::max(time, share.predicted);
-  return time;
+  return std::ranges::max(shares, {}, &Share::predicted).predicted;
 }
 
+// Cuts the problem `rest` into one part for each partner, in proportion to `speeds`. If the
+// remainder is too small to cut again, the partner whose turn it is takes all of it.
 std::vector<Share> cut_by(std::span<const double> speeds, Problem rest,
                           std::span<const Partner> partners) {
   std::vector<Share> shares;
@@ -42,7 +48,8 @@ std::vector<Share> share_out(const Problem& problem, std::span<const Partner> pa
   std::vector<double> speeds;
   for (const Partner& partner : partners) speeds.push_back(problem.flops() / partner(problem));
   std::vector<Share> best;
-  // Every device needs one whole operand, so its speed on a part is less than on the whole.
+  // Every device must upload one whole operand however small its part, so its speed on a part is
+  // lower than on the whole. Each round therefore takes the speeds from the parts of the last.
   for (int round = 0; round < kRefinements; ++round) {
     const std::vector<Share> shares = cut_by(speeds, problem, partners);
     if (shares.size() < 2) break;
@@ -61,7 +68,8 @@ bool could_help(Seconds partner_alone, Seconds best_alone) {
 }
 
 double host_crowding(int threads, int cores, double busy_cores) {
-  // Its threads wait for each other, so one that shares a core holds up all.
+  // The host BLAS's threads wait for each other, so one thread that has to share a core holds up
+  // all of them. This factor is the extra slowdown from that waiting.
   constexpr double kWaitingForOne = 1.3;
   if (threads + std::ceil(busy_cores) <= cores) return 1;
   return kWaitingForOne * threads / std::max(cores - busy_cores, 0.1);

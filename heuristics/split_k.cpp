@@ -5,9 +5,12 @@
 namespace offblas {
 namespace {
 
-constexpr Index kMaxParts = 32;
-constexpr Index kMinPartDepth = 128;  // In reals. Storing the sums would outweigh a shorter one.
-constexpr Seconds kReduceSeconds = 20e-6;
+constexpr Index kMaxParts = 32;  // The most work-groups among which one tile is split along k.
+
+// The shortest range of k, in real numbers, that one part of a split tile gets. With less, storing
+// the partial sums would outweigh computing them.
+constexpr Index kMinPartDepth = 128;
+constexpr Seconds kReduceSeconds = 20e-6;  // The time of the kernel that adds up the partial sums.
 
 }  // namespace
 

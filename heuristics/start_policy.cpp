@@ -5,16 +5,23 @@
 namespace offblas {
 namespace {
 
-// For a device that has not been found yet.
+// The assumed times to start a worker process and to compile its multiply kernels, while no device
+// has been found and so no profile gives them.
 constexpr Seconds kUsualStartSeconds = 0.4;
 constexpr Seconds kUsualBuildSeconds = 0.9;
 
-// Joining a worker that has its context, with rings that an earlier client left, or with new ones.
+// The time to connect to a worker that already has its OpenCL context: if pinned transfer buffers
+// are there to reuse, and if new ones must be pinned.
 constexpr Seconds kAttachSeconds = 0.005, kAttachAndPinSeconds = 0.04;
+
+// The time of the short measurement that a device gets when a precision is first used.
 constexpr Seconds kCalibrationSeconds = 0.1;
 
-// A start as short as this is waited for: slices of the call would cost more than they give.
+// A call simply waits for a worker that will be ready sooner than this. Computing slices of the
+// call on the host meanwhile would cost more than it gains.
 constexpr Seconds kShortStartSeconds = 0.12;
+
+// The shortest slice of a call that the host computes while it waits for the worker to start.
 constexpr Seconds kMinSliceSeconds = 0.03;
 
 // A host BLAS with this many threads is hardly slower with one less.
@@ -24,8 +31,7 @@ constexpr int kManyThreads = 8;
 bool looks_weak(const Task& task, const State& state) {
   if (state.device == nullptr) return false;
   const Precision precision = task.kernels().precision;
-  const auto [count, flops_rate] = state.device->units(precision);
-  return static_cast<double>(count) * flops_rate < state.host.flops_rate[index_of(precision)];
+  return state.device->units(precision).total_rate() < state.host.flops_rate[index_of(precision)];
 }
 
 }  // namespace
@@ -40,55 +46,67 @@ StartPolicy::StartPolicy(const Task& task, const State& state, const StartHistor
   const ProgramSet unloaded = task.kernels().missing_from(shared.built_programs);
   const bool is_running = state.worker == WorkerState::running;
 
-  start_ = is_running || shared.has_spare_rings ? kAttachSeconds : kAttachAndPinSeconds;
+  // The time of the start depends on how far a worker has already got: it may lack its context, or
+  // only some programs, or only the calibration.
+  start_time_ = is_running || shared.has_spare_rings ? kAttachSeconds : kAttachAndPinSeconds;
   if (!is_running && !shared.is_open) {
-    start_ = cold_start;
+    start_time_ = cold_start;
   } else if (unloaded.any()) {
-    start_ = std::max(start_, cold_start / 4);
+    start_time_ = std::max(start_time_, cold_start / 4);
   } else if (device == nullptr || !device->profile.precisions[precision].is_measured) {
-    start_ += kCalibrationSeconds;
+    start_time_ += kCalibrationSeconds;
   }
   const ProgramSet unbuilt = unloaded & ~history.cached_programs[precision];
   for (const ProgramInfo& program : kPrograms) {
-    if (unbuilt[index_of(program.id)]) build_ += program.relative_build_time * build;
+    if (unbuilt[index_of(program.id)]) build_time_ += program.relative_build_time * build;
   }
 }
 
+// Whether starting the worker in the background is now justified. `saving` is what a ready device
+// would save on this call. `can_slice` says that the host can begin on the call in slices and hand
+// the rest to the device.
 bool StartPolicy::is_repaid(Seconds saving, bool can_slice) const {
   const SharedWorker& shared = history_.shared_worker;
-  // Another program is paying for the start.
+  // Another program has already launched the worker, and so bears the cost of the start.
   if (shared.exists && (!shared.is_open || can_slice)) return true;
-  // A program that has been run twice will be run again, and its worker stays for that.
-  if (4 * history_.others_savings > start_) return true;
-  // With a core to spare a start costs the host nothing, and its build also serves later programs.
+  // Recent programs would have gained from the device too. A program that has been run twice will
+  // probably be run again, and the worker stays alive for that next run.
+  if (4 * history_.others_savings > start_time_) return true;
+  // With a core to spare, compiling does not slow the host BLAS, and the cached kernels also serve
+  // later programs, so only half of the build time counts.
   const bool has_spare_core = state_.host.threads < state_.cores || history_.can_free_core;
-  return history_.forgone_savings > to_get_ready() / 2 ||
-         (can_slice && saving > 1.5 * start_ + build_ / (has_spare_core ? 2 : 1));
+  return history_.forgone_savings > time_to_ready() / 2 ||
+         (can_slice && saving > 1.5 * start_time_ + build_time_ / (has_spare_core ? 2 : 1));
 }
 
-// An OpenBLAS thread without work spins for a while, and a new process would find no idle core. So
-// one thread is laid off shortly before the start is repaid.
+// Whether to take one thread from the host BLAS now, shortly before the start becomes justified. An
+// OpenBLAS thread without work spins for a while, so if it were laid off only at the start, the
+// worker process would find no idle core.
 bool StartPolicy::frees_core_ahead() const {
   constexpr Seconds kSpinSeconds = 0.1;
   return history_.can_free_core && state_.host.threads >= std::max(state_.cores, kManyThreads) &&
-         to_get_ready() >= kShortStartSeconds &&
-         history_.forgone_savings + kSpinSeconds > to_get_ready() / 2;
+         time_to_ready() >= kShortStartSeconds &&
+         history_.forgone_savings + kSpinSeconds > time_to_ready() / 2;
 }
 
-// The host's threads wait for each other, so if one shares its core with the worker, all crawl.
+// Finds the starting worker a core when the host BLAS uses them all: the BLAS gives up a thread, or
+// pauses, or both. BLAS threads wait for each other, so all of them crawl if one has to share its
+// core with the worker.
 void StartPolicy::make_room_for_start(Seconds saving, StartAdvice& advice) const {
-  if (state_.host.threads < state_.cores || to_get_ready() < kShortStartSeconds) return;
+  if (state_.host.threads < state_.cores || time_to_ready() < kShortStartSeconds) return;
   advice.frees_a_core = history_.can_free_core && state_.host.threads > 1;
   if (advice.frees_a_core && state_.host.threads >= kManyThreads) return;
   if (advice.action == StartAdvice::Action::start_in_background && !looks_weak(task_, state_) &&
-      saving > 1.5 * start_ + build_)
-    advice.pause = 1.5 * to_get_ready();
+      saving > 1.5 * start_time_ + build_time_)
+    advice.pause = 1.5 * time_to_ready();
 }
 
-// Each slice packs an operand anew, so slices are short only when the start is about to end.
+// How long the host's next slice of the call should take while the worker starts. `on_host` is the
+// host's time for the whole call. The host BLAS packs an operand anew for each slice, so slices are
+// short only when the start is about to end.
 Seconds StartPolicy::slice_seconds(Seconds on_host) const {
   const Seconds elapsed = history_.preparing_for;
-  const Seconds length = std::max(std::abs(to_get_ready() - elapsed) / 3, elapsed / 8);
+  const Seconds length = std::max(std::abs(time_to_ready() - elapsed) / 3, elapsed / 8);
   return std::max(kMinSliceSeconds, std::min(length, on_host / 2));
 }
 
@@ -100,21 +118,22 @@ StartAdvice StartPolicy::advise(const Placement& placement) const {
         placement.reason == Reason::host_faster || placement.reason == Reason::too_close;
     const bool explores =
         has_lost_on_speed && !is_starting &&
-        deserves_exploration(Backend::device, task_, placement, state_, to_get_ready());
+        deserves_exploration(Backend::device, task_, placement, state_, time_to_ready());
     return {explores ? start_in_background : none};
   }
   if (state_.mode == Mode::device || state_.reproducible) return {start_and_wait};
 
   const Seconds saving = placement.saving();
-  // A look takes some system calls, so there are ever fewer as the savings grow.
+  // Looking for another process's worker takes several system calls, so the next look comes only
+  // when the forgone savings have grown by half since the last.
   StartAdvice advice{.looks_for_worker =
                          state_.worker == WorkerState::stopped &&
                          history_.forgone_savings + saving >
                              std::max(kAttachSeconds, 1.5 * history_.savings_at_last_look)};
   const bool can_slice = task_.divisible() != nullptr && saving > 3 * kMinSliceSeconds &&
                          slice_and_rest(*task_.divisible(), 0);
-  const bool is_short = to_get_ready() < kShortStartSeconds && !is_starting;
-  if ((!can_slice || is_short) && saving > 1.5 * to_get_ready()) {
+  const bool is_short = time_to_ready() < kShortStartSeconds && !is_starting;
+  if ((!can_slice || is_short) && saving > 1.5 * time_to_ready()) {
     advice.action = start_and_wait;
   } else if (!is_starting && !is_repaid(saving, can_slice)) {
     advice.forgone_saving = saving;

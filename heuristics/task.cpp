@@ -3,9 +3,11 @@
 namespace offblas {
 namespace {
 
-// Display watchdogs allow two seconds or more, and the rate is only an estimate.
+// The longest that one kernel should be predicted to run. A display's watchdog kills kernels after
+// two seconds or more, and the wide margin allows for a wrong estimate of the rate.
 constexpr Seconds kLongestLaunch = 0.2;
 
+// Plans the tiles of one BLAS problem, with fp64 emulated on the int8 units where that is faster.
 std::optional<TilePlan> plan_problem(const Problem& problem, const DeviceState& device,
                                      DeviceLimits limits) {
   const auto plan_with = [&](const std::optional<Emulation>& emulation) {
@@ -14,8 +16,9 @@ std::optional<TilePlan> plan_problem(const Problem& problem, const DeviceState& 
                       device.profile.pipeline.run_bytes, limits);
   };
   std::optional<Emulation> emulation = device.emulation(problem.precision(), problem.flops());
-  // Emulation must beat the rate at which this problem would be priced natively. Against the
-  // device's peak, a small problem would stay native and take longer than a larger, emulated one.
+  // Compare emulation with the native rate predicted for this very problem, and not with the
+  // device's peak. Against the peak, a small problem would stay native and take longer than a
+  // larger, emulated one.
   if (emulation && emulation->native_flops_rate > 0) {
     if (const auto native = plan_with(std::nullopt))
       emulation->native_flops_rate = native_rate(problem, *native, device.profile, device.info);
@@ -51,16 +54,19 @@ std::optional<Emulation> DeviceState::emulation(Precision precision, double flop
   const std::optional<Int8Kernel>& built = int8_kernels[index_of(precision)];
   const auto count = static_cast<double>(info.compute_units);
   const double native = units(precision).flops_rate;
+  // A call that would run natively for longer than a build takes is worth emulating for any gain.
   const bool is_long = is_double(precision) && fp64 == Fp64Mode::automatic &&
                        !profile.emulation.kernels.empty() &&
                        profile.emulation.flops_per_compute_unit > native &&
                        flops > profile.build_seconds * count * native;
+  // Otherwise emulate by default, unless the worker has built its multiply without an int8 kernel.
   const bool is_usual = wants_emulation(precision) && (built || !kernels[index_of(precision)]);
   if (!is_usual && !is_long) return std::nullopt;
   const bool has_choice = info.has_fp64 && fp64 == Fp64Mode::automatic;
-  return Emulation{built.value_or(profile.emulation.kernels.front()),
-                   count * profile.emulation.flops_per_compute_unit,
-                   profile.emulation.half_rate_size, has_choice ? count * native : 0};
+  return Emulation{.kernel = built.value_or(profile.emulation.kernels.front()),
+                   .flops_rate = count * profile.emulation.flops_per_compute_unit,
+                   .half_rate_size = profile.emulation.half_rate_size,
+                   .native_flops_rate = has_choice ? count * native : 0};
 }
 
 std::optional<Int8Kernel> DevicePlan::int8_kernel() const {
@@ -81,7 +87,8 @@ DeviceLimits DeviceState::limits_for(Precision precision) const {
   all.is_cpu = info.type == DeviceType::cpu;
   all.longest_line_bytes = profile.pipeline.ring_bytes / 2;
   all.emulation = emulation(precision);
-  // A multiply that is to be emulated may fall to the native kernel.
+  // Size the launches by the native rate if the device has one, since a multiply that is planned as
+  // emulated may fall back to the native kernel.
   const double rate =
       info.supports(precision) ? all.units.flops_rate : profile.emulation.flops_per_compute_unit;
   all.launch_flops =

@@ -10,102 +10,121 @@
 
 namespace offblas {
 
-// The kernels that a call needs.
+// The OpenCL programs that a call needs, and their precision.
 struct RequiredKernels {
   Precision precision;
   ProgramSet programs = program_set(ProgramId::multiply);
 
-  // A device without fp64 can emulate products, but not the kernels of trmm, trsm and LAPACK.
+  // Whether the call can run by int8 emulation alone, on a device without fp64. Matrix products
+  // can, but trmm, trsm and LAPACK routines have kernels that need native arithmetic.
   bool can_be_emulated = false;
 
-  // The programs that are required, but not among those that the set has for this precision.
+  // The required programs that `present` lacks in this precision.
   ProgramSet missing_from(const PerPrecision<ProgramSet>& present) const {
     return programs & ~present[index_of(precision)];
   }
 };
 
-// A device as the decision sees it: that of a running worker, or one that an earlier worker found.
+// What is known about a device when a call is placed. It comes from a running worker process, or
+// from the stored record of the devices that an earlier worker found.
 struct DeviceState {
   DeviceInfo info;
-  Profile profile;  // A kernel that fails leaves it.
-  DeviceLimits limits;
-  PerPrecision<std::optional<KernelParameters>> kernels{};  // Those that the worker has built.
-  int ranks = 1;  // The processes of an MPI job that use it.
-  Fp64Mode fp64 = Fp64Mode::automatic;
-  PerPrecision<std::optional<Int8Kernel>> int8_kernels{};  // Those that go with `kernels`.
+  Profile profile;      // Rates and kernel variants. A variant that fails is removed from it.
+  DeviceLimits limits;  // Only the memory limits; `limits_for` adds the rest.
+  // The variant of the multiply kernel that the worker has built for each precision, if any.
+  PerPrecision<std::optional<KernelParameters>> kernels{};
+  int ranks = 1;                        // How many processes of an MPI job use this device.
+  Fp64Mode fp64 = Fp64Mode::automatic;  // Whether the user forces native or emulated fp64.
+  // The int8 kernel for emulating fp64 that the worker has built for each precision, if any.
+  PerPrecision<std::optional<Int8Kernel>> int8_kernels{};
 
+  // The OpenCL programs that are ready, and those that failed to build or failed their test.
   PerPrecision<ProgramSet> built_programs{}, refused_programs{};
 
-  // Whether the device has those kernels, or could build them as far as is known.
+  // Whether the required kernels are built, or could be built as far as is known.
   bool has_kernels_for(const RequiredKernels& required) const;
+  // Whether the worker has built all the required kernels already.
   bool has_built(const RequiredKernels& required) const {
     return kernels[index_of(required.precision)] && required.missing_from(built_programs).none();
   }
 
-  // Whether the program for emulation is to be built.
+  // Whether the int8 kernels that emulate fp64 should be built for this precision: the user asks
+  // for them, the device has no fp64, or they are clearly faster than its native fp64.
   bool wants_emulation(Precision precision) const;
 
-  // With the kernel that is built, or else the one that would be. Where emulation gains only a
-  // little, it serves calls of so many flops that a build hardly counts.
+  // How a call of `flops` may emulate fp64 on the int8 units, or nothing if it stays native. The
+  // result has the int8 kernel that is built, or else the one that would be. Where emulation is
+  // only slightly faster than native, it is offered only to calls long enough that the build hardly
+  // counts.
   std::optional<Emulation> emulation(Precision precision, double flops = 0) const;
 
   ComputeUnits units(Precision precision) const {
     return {info.compute_units, profile.precisions[index_of(precision)].flops_per_compute_unit};
   }
 
-  // The one that is built, or else the profile's first.
+  // The variant of the multiply kernel that is built, or else the first that the profile lists.
   const KernelParameters& kernel(Precision precision) const;
 
-  // Beside those of memory, which `limits` has.
+  // All that a planner must respect in this precision: the memory limits in `limits`, and also the
+  // compute units, the longest launch and the emulation on offer.
   DeviceLimits limits_for(Precision precision) const;
 };
 
 // How a call would run on one device, and how long that would take.
 struct DevicePlan {
   KernelParameters kernel;
-  Index device_bytes = 0;
+  Index device_bytes = 0;  // The device memory that the call needs.
   DeviceTime time{};
-  std::vector<TilePlan> tiles{};  // If its operands stream through: one for each problem.
-  Blocking blocking{};            // If they stay on the device.
+  std::vector<TilePlan> tiles{};  // For a BLAS call: one plan for each group of its batch.
+  Blocking blocking{};            // For a LAPACK routine, whose matrices stay on the device.
 
-  // If it may emulate some multiplies.
+  // The int8 kernel with which the plan may emulate fp64 multiplies. Nothing if all are native.
   std::optional<Int8Kernel> int8_kernel() const;
 };
 
-// Its kernels.
+// Names the plan's multiply kernel, and its int8 kernel if it has one, for people to read.
 std::string describe(const DevicePlan& plan);
 
-// A call as the decision sees it.
+// Plans the problems of a BLAS call, whose operands stream through the device tile by tile. Returns
+// nothing if one of them does not fit in device memory.
+std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads);
+
+// One BLAS or LAPACK call, reduced to what is needed to decide where it runs.
 class Task {
  public:
   virtual ~Task() = default;
 
-  // Never empty.
+  // The sizes, flops and bytes of the call: one entry for each stage of a LAPACK routine, or for
+  // each group of a BLAS batch. Never empty.
   virtual std::span<const Work> work() const = 0;
 
   virtual RequiredKernels kernels() const = 0;
 
-  // The `work` of a LAPACK routine is its stages, and that of a BLAS call the groups of its batch.
+  // Whether the call is a LAPACK routine, so that the entries of `work` are stages and not groups
+  // of a batch.
   virtual bool is_lapack() const { return false; }
 
-  // Nothing if it does not fit.
+  // Plans the call for a device and predicts its time. Nothing if it does not fit in device memory.
   virtual std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const = 0;
 
-  // The call's one problem, if it may be cut into parts that are placed by themselves.
+  // The call's single BLAS problem, if that may be cut into parts that are placed separately. Null
+  // for a LAPACK routine or a batch of several groups.
   virtual const Problem* divisible() const { return nullptr; }
 
-  // Whether it can run as a sequence of smaller calls, should it not fit.
+  // Whether a LAPACK routine that does not fit in device memory can run as a sequence of smaller
+  // calls.
   virtual bool has_halves() const { return false; }
 };
 
-// Problems whose operands stream through the device, tile by tile.
+// The Task of a BLAS call, whose operands stream through the device tile by tile. `Base` may be a
+// subclass of Task, such as the interface for calls that can also be run.
 template <class Base = Task>
 class StreamedTask : public Base {
  public:
-  // This one allocates nothing.
+  // For a call with a single problem. This constructor allocates no memory.
   explicit StreamedTask(const Problem& problem) : problem_(problem), work_(work_of(problem)) {}
 
-  // The job must outlive it.
+  // For a batch with one problem for each group. The problems of `job` must outlive this object.
   explicit StreamedTask(Job job) : StreamedTask(job.empty() ? Problem{} : job.front()) {
     if (job.size() < 2) return;
     groups_ = job;
@@ -120,22 +139,16 @@ class StreamedTask : public Base {
   RequiredKernels kernels() const final {
     return {.precision = work_.precision, .can_be_emulated = !problem_.is_in_place()};
   }
-  std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const final;
+  std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const final {
+    return plan_streamed(job(), device, copy_threads);
+  }
   const Problem* divisible() const final { return groups_.empty() ? &problem_ : nullptr; }
 
  private:
-  Problem problem_;
+  Problem problem_;  // The only problem, or the first group of a batch.
   Work work_;
-  Job groups_;
+  Job groups_;  // Empty unless the call has two or more groups.
   std::vector<Work> group_work_;
 };
-
-std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads);
-
-template <class Base>
-std::optional<DevicePlan> StreamedTask<Base>::plan(const DeviceState& device,
-                                                   int copy_threads) const {
-  return plan_streamed(job(), device, copy_threads);
-}
 
 }  // namespace offblas

@@ -10,8 +10,7 @@ Index total_of(const PoolBytes& bytes) {
 }
 
 bool DeviceLimits::allow(const PoolBytes& bytes) const {
-  return total_of(bytes) <= total &&
-         *std::max_element(bytes.begin(), bytes.end()) <= largest_allocation;
+  return total_of(bytes) <= total && std::ranges::max(bytes) <= largest_allocation;
 }
 
 PoolBytes grown(const PoolBytes& present, const PoolBytes& needed, Index total_limit) {
@@ -33,11 +32,13 @@ DeviceLimits memory_limits(const DeviceInfo& device, std::optional<Index> user_c
 
 namespace {
 
+// Plans a problem for the device's own floating-point arithmetic, with workspace for split-K if
+// that still fits.
 std::optional<TilePlan> plan_native(const Problem& problem, const KernelParameters& kernel,
                                     Index run_bytes, const DeviceLimits& limits) {
   auto plan =
       (problem.is_in_place() ? plan_in_place : plan_product)(problem, kernel, run_bytes, limits);
-  // The items of a batch fill the device together.
+  // A batch needs no split-K, since its items fill the device together.
   if (!plan || problem.count > 1 || !kernel.computes()) return plan;
   PoolBytes pools = plan->pool_bytes;
   pools[index_of(Pool::partials)] =
@@ -49,13 +50,17 @@ std::optional<TilePlan> plan_native(const Problem& problem, const KernelParamete
   return plan;
 }
 
-// Each multiply converts both of its operands, so the subblocks are wider. Two workspaces let one
-// multiply fill the gaps between the launches of another, but that gains less than a cut costs.
+// Plans a problem whose fp64 multiplies are emulated on the int8 units. Returns nothing if that
+// does not fit or does not pay. Each emulated multiply converts both of its operands to integers,
+// so the subblocks are wider than in a native plan.
 std::optional<TilePlan> plan_emulated(const Problem& problem, const KernelParameters& kernel,
                                       Index run_bytes, DeviceLimits limits, Emulation emulation) {
+  // Two workspaces let one multiply fill the gaps between the launches of another. But that gains
+  // less than cutting a multiply costs, so a multiply that needs the memory of both gets it.
   constexpr Index kWorkspaces = 2;
   const Precision precision = problem.precision();
-  // The planner cuts the depth until four squares of this side make one launch.
+  // The product planner cuts k until a multiply of 2 x 2 subblocks fits in one launch. With
+  // subblocks of this side, that leaves k about as long as the side.
   const double launch_terms = limits.launch_flops / static_cast<double>(flops_per_term(precision));
   const Index subblock =
       std::clamp<Index>(static_cast<Index>(std::cbrt(launch_terms / 4)), 2048, 8192);

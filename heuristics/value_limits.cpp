@@ -6,10 +6,11 @@
 namespace offblas {
 namespace {
 
-// Holds a product of any three doubles.
+// A type whose exponent range holds the product of any three doubles without overflow or underflow.
 using Wide = long double;
 
-// An alpha up to this magnifies an underflow by a few bits of the subnormal range at most.
+// With |alpha| up to this, products that underflow are harmless: alpha magnifies their error by
+// only a few bits of the subnormal range.
 constexpr Wide kLargestHarmlessAlpha = 16;
 
 }  // namespace
@@ -39,7 +40,8 @@ bool suits_device(const Problem& problem, const OperandMagnitudes& inputs,
     return false;
 
   if (problem.operation == Operation::triangular_solve) {
-    // A quotient that is flushed must be negligible beside every input.
+    // On a device that flushes subnormal numbers to zero, a quotient of the solve that is small
+    // enough to be flushed must be negligible beside every input.
     const Wide least_quotient =
         at_most_one * std::min(a.smallest, b.smallest) / std::max<Wide>({1, a.largest, b.largest});
     return !flushes_subnormals || least_quotient >= safe_minimum(precision);

@@ -7,27 +7,34 @@
 
 namespace offblas {
 
-// Near the ends of the range, a result depends on the order of operations, such as whether alpha is
-// applied first, and on how subnormal numbers are treated. There the host's must count.
+// Tests for data near overflow or underflow. There a result depends on the order of operations,
+// such as whether alpha is applied first, and on whether subnormal numbers are flushed to zero.
+// Such calls are left to the host BLAS, so that the program gets the result that it would without
+// offblas.
 
+// The smallest and largest absolute values in the inputs A and B of a BLAS problem.
 struct OperandMagnitudes {
   Magnitudes a, b;
 
   bool is_finite() const { return a.is_finite() && b.is_finite(); }
 };
 
-// Whether these inputs keep the device clear of that, as far as inputs can tell: a solve may
-// still grow.
+// Whether inputs of these magnitudes keep a BLAS problem clear of overflow and harmful underflow on
+// the device, as far as the inputs can tell: the solution of a trsm may still grow.
+// `flushes_subnormals` says that the device treats subnormal numbers as zero.
 bool suits_device(const Problem& problem, const OperandMagnitudes& inputs, bool flushes_subnormals);
 
-// The same for a matrix that is factorised, inverted or solved with, and its right-hand sides.
+// Whether a matrix that is to be factorised, inverted or solved with stays clear of overflow and
+// harmful underflow on the device. `inputs` covers the matrix and any right-hand sides.
 bool suits_elimination(const MatrixView& matrix, const Magnitudes& inputs, bool flushes_subnormals);
 
-// The power of two that brings the largest element of a matrix near 1, for an eigenvalue or a
-// singular value problem. None if the matrix is zero, not finite, or at an end of the range.
+// The power of two that scales the largest element of a matrix to between 1 and 2, for an
+// eigenvalue or singular value problem. Nothing if the matrix is zero, not finite, or near overflow
+// or underflow.
 std::optional<double> unit_scale(const Magnitudes& elements, Precision precision);
 
-// Below this, an underflow costs more than a rounding.
+// The smallest normal number divided by the machine epsilon. For values below this, an underflow
+// can cause a larger relative error than ordinary rounding.
 double safe_minimum(Precision precision);
 
 }  // namespace offblas

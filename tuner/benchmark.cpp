@@ -10,9 +10,11 @@
 namespace offblas {
 namespace {
 
-// Compilers need some hundred megabytes.
+// A worker process whose resident memory exceeds this counts as failed. An OpenCL compiler normally
+// needs a few hundred megabytes.
 constexpr Index kMaxWorkerBytes = Index{2} << 30;
 
+// The physical memory that a process uses, or zero if that cannot be read.
 Index resident_bytes(pid_t process) {
   Index mapped = 0, resident = 0;
   std::istringstream(read_file(fmt::format("/proc/{}/statm", process), 1000).value_or("")) >>
@@ -22,15 +24,16 @@ Index resident_bytes(pid_t process) {
 
 }  // namespace
 
-Benchmark::Benchmark(const TuningTarget& target, const Setup& setup, bool is_candidate)
+Benchmark::Benchmark(const TuningTarget& target, const Setup& setup, KernelStatus status)
     : setup_(setup), budget_(target.budget) {
   budget_.check();
   Settings settings = target.settings;
   DeviceState state = target.device;
   PipelineParameters& pipeline = state.profile.pipeline = setup.pipeline;
-  if (is_candidate) settings.cache_folder = target.scratch_cache();
-  // A timed launch takes a good kernel milliseconds. One that has served before gets more patience.
-  const int patience = is_candidate ? 1 : 2;
+  if (status == KernelStatus::candidate) settings.cache_folder = target.scratch_cache();
+  // A good kernel finishes a timed launch in milliseconds, so the deadlines are short. They are
+  // doubled for a kernel that has worked before.
+  const int patience = status == KernelStatus::candidate ? 1 : 2;
   pipeline.deadline_seconds = 3 * patience;
   pipeline.build_deadline_seconds =
       std::clamp(static_cast<int>(budget_.total() / 8), 8, 30) * patience;
@@ -41,15 +44,19 @@ Benchmark::Benchmark(const TuningTarget& target, const Setup& setup, bool is_can
       throw DeviceFault("the worker took more than 2 GiB of memory");
   };
   worker = start_worker(std::move(worker));
-  // A driver that fails now and then would shift the indices.
+  // Check that the index still names the same device. A driver that sometimes fails to load would
+  // shift the indices of the other drivers' devices.
   const std::size_t index = target.device_index;
-  if (index >= worker->devices().size() || worker->devices()[index].name != state.info.name) {
+  if (index >= worker->devices().size() || worker->devices()[index].name != state.info.name)
     throw DeviceFault("the worker did not find the device");
-  }
   session_ = std::make_unique<DeviceSession>(std::move(worker), index, std::move(state),
                                              target.copy_threads);
+  build(ProgramId::multiply);
+}
+
+void Benchmark::build(ProgramId program, const Int8Kernel& int8) {
   const std::string refusal = session_->try_variant(
-      {.precision = setup.precision, .kernel = setup.kernel, .ignores_verdict = true});
+      {setup_.precision, setup_.kernel, program, int8, /*ignores_verdict=*/true});
   if (!refusal.empty()) throw DeviceFault(refusal);
 }
 
@@ -91,7 +98,8 @@ void Benchmark::check_awkward_sizes() {
     budget_.check();
     const Case shape = make_case(setup_.precision, family, sizes, variant);
     const auto task = shape.task();
-    if (!session_->state().has_kernels_for(task->kernels()) || !task->plan(session_->state(), 1))
+    if (!session_->state().has_kernels_for(task->kernels()) ||
+        !task->plan(session_->state(), /*copy_threads=*/1))
       continue;
     try {
       Operands operands(shape);
@@ -114,11 +122,7 @@ std::optional<Seconds> Benchmark::column_seconds(Profile rates, int copy_threads
   };
   const std::optional<DevicePlan> without_panels = plan_with(0);
   if (!without_panels) return std::nullopt;
-  const std::string refusal = session_->try_variant({.precision = setup_.precision,
-                                                     .kernel = setup_.kernel,
-                                                     .program = ProgramId::factorisations,
-                                                     .ignores_verdict = true});
-  if (!refusal.empty()) throw DeviceFault(refusal);
+  build(ProgramId::factorisations);
   Operands operands(shape);
   Seconds best = INFINITY;
   for (int run = 0; run < 3; ++run) {
@@ -127,37 +131,38 @@ std::optional<Seconds> Benchmark::column_seconds(Profile rates, int copy_threads
     best = std::min(best, seconds_of([&] { session_->solve(*operands.routine()); }));
   }
   operands.check();
-  // The panels are charged with whatever the rest of the model leaves.
+  // Attribute to the panels whatever measured time the rest of the cost model does not explain, but
+  // at least a quarter. Planning with one second per column yields the number of columns.
   const DeviceTime rest = without_panels->time;
   const double columns = plan_with(1)->time.computing - rest.computing;
   return std::max(best - rest.total, best / 4) / columns;
 }
 
 Comparison time_whole_calls(Benchmark& incumbent, Benchmark& challenger,
-                            std::span<const WeightedCase> cases, double hoped) {
-  std::array<double, 2> logarithms{};
+                            std::span<const WeightedCase> cases, double hoped_ratio) {
+  Comparison log_sums{};
   double weights = 0;
   for (const auto& [shape, weight] : cases) {
     Operands operands(shape);
     operands.refresh();
-    std::array<Seconds, 2> best{INFINITY, INFINITY};
-    for (int turn = 0;
-         turn < 4 || (turn < 10 && best[1] > hoped * best[0] && best[1] < 1.3 * best[0]); ++turn) {
+    const auto time_on = [&](Benchmark& benchmark) {
+      return fastest_of(2, [&] { benchmark.session().solve(operands.problem()); });
+    };
+    Comparison best{INFINITY, INFINITY};
+    const auto is_near_miss = [&] { return best.ratio() > hoped_ratio && best.ratio() < 1.3; };
+    for (int turn = 0; turn < 4 || (turn < 10 && is_near_miss()); ++turn) {
       incumbent.budget().check();
-      for (const std::size_t contender : {0, 1}) {
-        DeviceSession& session = (contender == 0 ? incumbent : challenger).session();
-        best[contender] =
-            std::min(best[contender], fastest_of(2, [&] { session.solve(operands.problem()); }));
-      }
+      best.incumbent = std::min(best.incumbent, time_on(incumbent));
+      best.challenger = std::min(best.challenger, time_on(challenger));
     }
     operands.refresh();
     challenger.session().solve(operands.problem());
     operands.check();
-    for (const std::size_t contender : {0, 1})
-      logarithms[contender] += weight * std::log(best[contender]);
+    log_sums.incumbent += weight * std::log(best.incumbent);
+    log_sums.challenger += weight * std::log(best.challenger);
     weights += weight;
   }
-  return {std::exp(logarithms[0] / weights), std::exp(logarithms[1] / weights)};
+  return {std::exp(log_sums.incumbent / weights), std::exp(log_sums.challenger / weights)};
 }
 
 std::vector<WeightedCase> with_smaller(std::vector<WeightedCase> cases) {

@@ -6,10 +6,12 @@
 
 namespace offblas {
 
-// It is no std::exception, so that nothing takes it for a candidate's failure.
+// Thrown to end a stage of tuning when its time is up or the user interrupts. It does not derive
+// from std::exception, so that no handler mistakes it for the failure of a candidate.
 struct OutOfTime {};
 
-// The time of a tuning run.
+// The time allowed for a tuning run, and the deadline of the present stage. `interrupted` is set
+// from outside, as on Ctrl-C, and ends every stage.
 class Budget {
  public:
   Budget(Seconds total, const std::atomic<bool>& interrupted)
@@ -19,26 +21,18 @@ class Budget {
   Seconds spent() const { return now() - start_; }
   bool is_interrupted() const { return interrupted_; }
 
-  // Runs a stage, which `check` ends once `limit` has been spent in all.
-  template <class Stage>
-  void until(Seconds limit, Stage&& stage) {
-    limit_ = limit;
-    try {
-      check();
-      stage();
-    } catch (const OutOfTime&) {
-      // What the stage has stored so far stays.
-    }
-  }
+  // Sets the deadline of the next stage, in seconds since the run began.
+  void set_deadline(Seconds deadline) { deadline_ = deadline; }
 
+  // Throws OutOfTime if the stage's deadline has passed or the run has been interrupted.
   void check() const {
-    if (interrupted_ || spent() > limit_) throw OutOfTime{};
+    if (interrupted_ || spent() > deadline_) throw OutOfTime{};
   }
 
  private:
   Seconds start_ = now();
   Seconds total_;
-  Seconds limit_ = total_;
+  Seconds deadline_ = total_;
   const std::atomic<bool>& interrupted_;
 };
 

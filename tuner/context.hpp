@@ -5,36 +5,40 @@
 
 namespace offblas {
 
-// Hears of a run as it goes, always on the thread that began it.
+// Receives the progress of a tuning run, to show to the user. It is always called on the thread
+// that began the run.
 class TuningListener {
  public:
   virtual ~TuningListener() = default;
   virtual void device_chosen(std::size_t index, const DeviceState& device) = 0;
   virtual void stage_began(const std::string& stage) = 0;
+  // Reports one line of news, such as a new best kernel or a candidate's failure.
   virtual void said(const std::string& news) = 0;
 };
 
+// A kernel or setting that failed during tuning, and the error message.
 struct Failure {
   std::string candidate, reason;
 };
 
-// What the searches of one run share.
+// The state that the kernel, emulation and pipeline searches of one tuning run share.
 struct TuningContext {
   TuningTarget target;
   Journal journal;
   TuningListener& listener;
   std::vector<Failure> failures{};
   int candidates_tried = 0;
-  std::string file{};  // The device's, once written.
+  std::string file{};  // The path of the device's tuned profile, once it has been written.
 
-  // Adds to the device's file at once, so that a run that is cut short keeps what it found.
-  void keep(const nlohmann::json& fields) {
+  // Merges `fields` into the device's tuned profile on disk at once, so that a run that is cut
+  // short keeps what it has found.
+  void save(const nlohmann::json& fields) {
     file = store(target.settings.database.user, entry_for("tuned", target.device.info), fields);
   }
 
-  // Returns the reason if the action fails, and lists it.
-  template <class Action>
-  std::string attempt(const std::string& candidate, Action&& action) {
+  // Runs `action`, and returns an empty string if it succeeds. If it throws, the failure is
+  // recorded and reported under the name `candidate`, and the error message is returned.
+  std::string attempt(const std::string& candidate, const std::function<void()>& action) {
     try {
       action();
       return "";
@@ -45,9 +49,9 @@ struct TuningContext {
     }
   }
 
-  // For what has worked before, which one chance failure must not unseat.
-  template <class Action>
-  std::string attempt_twice(const std::string& candidate, Action&& action) {
+  // Like `attempt`, but tries again after a failure. It is for a kernel that has worked before,
+  // which one chance failure must not disqualify.
+  std::string attempt_twice(const std::string& candidate, const std::function<void()>& action) {
     return attempt(candidate, action).empty() ? "" : attempt(candidate, action);
   }
 };

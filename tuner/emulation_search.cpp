@@ -6,7 +6,10 @@
 #include "tuning_db/fields.hpp"
 
 namespace offblas {
+namespace {
 
+// The valid variants of an int8 kernel that are one step away: one tile size doubled or halved, or
+// one stage more or less.
 std::vector<Int8Kernel> neighbours(const Int8Kernel& int8) {
   std::vector<Int8Kernel> found;
   for (const bool grows : {true, false}) {
@@ -19,8 +22,10 @@ std::vector<Int8Kernel> neighbours(const Int8Kernel& int8) {
   return found;
 }
 
+}  // namespace
+
 void search_emulation(TuningContext& context, const Setup& native) {
-  // A variant must win by more than the noise of one timing.
+  // A variant must be this many times faster than the best so far, which is more than timing noise.
   constexpr double kClearWin = 1.03;
   const DeviceState& device = context.target.device;
   const std::vector<Int8Kernel> listed = device.profile.emulation.kernels;
@@ -29,16 +34,12 @@ void search_emulation(TuningContext& context, const Setup& native) {
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     const Int8Kernel int8 = candidates[i];
     context.attempt(describe(int8), [&] {
-      Benchmark benchmark(context.target, native, /*is_candidate=*/true);
+      Benchmark benchmark(context.target, native, KernelStatus::candidate);
+      benchmark.build(ProgramId::emulation, int8);
       DeviceSession& session = benchmark.session();
-      const std::string refusal = session.try_variant({.precision = native.precision,
-                                                       .kernel = native.kernel,
-                                                       .program = ProgramId::emulation,
-                                                       .int8 = int8,
-                                                       .ignores_verdict = true});
-      if (!refusal.empty()) throw DeviceFault(refusal);
       const double rate = time_emulation(session, native.precision, int8);
       if (rate < kClearWin * best) return;
+      // Force emulation, so that the small products of the correctness check use the int8 kernel.
       session.state().fp64 = Fp64Mode::emulated;
       benchmark.check_awkward_sizes();
       best = rate;
@@ -46,7 +47,7 @@ void search_emulation(TuningContext& context, const Setup& native) {
       found.kernels = listed;
       std::erase(found.kernels, int8);
       found.kernels.insert(found.kernels.begin(), int8);
-      context.keep({{"emulation", fields_of(found)}});
+      context.save({{"emulation", fields_of(found)}});
       context.listener.said(
           fmt::format("{}: {:.1f} GFLOP/s", describe(int8),
                       rate * static_cast<double>(device.info.compute_units) / 1e9));

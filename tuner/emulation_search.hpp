@@ -4,11 +4,9 @@
 
 namespace offblas {
 
-// Those that differ in one size, and keep the rules.
-std::vector<Int8Kernel> neighbours(const Int8Kernel& int8);
-
-// Tries the profile's int8 variants beside this kernel, and then the neighbours of the best. Keeps
-// the fastest, with its rates.
+// Searches for the fastest int8 kernel for emulating fp64, to work beside the multiply kernel in
+// `native`. It tries the variants that the profile lists, and then the neighbours of each new best.
+// The fastest is stored in the device's profile, with its rates.
 void search_emulation(TuningContext& context, const Setup& native);
 
 }  // namespace offblas

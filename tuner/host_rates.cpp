@@ -12,17 +12,20 @@
 namespace offblas {
 namespace {
 
-// Calls of about this length are the ones whose placement is in doubt.
+// The host is measured on calls of about this length, because for those the choice between host and
+// device is closest.
 constexpr Seconds kTypicalSeconds = 0.008;
 
+// The fastest of several timings of one call on the host BLAS. Throws if the result is wrong.
 Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget) {
   budget.check();
   Operands operands(shape);
-  const auto call = [&] { operands.call(host.library, false); };
+  const auto call = [&] { operands.call(host.library, /*takes_batches=*/false); };
   Seconds best = INFINITY;
   operands.refresh();
   if (shape.overwrites_its_input()) {
-    // Repeated on its own result, it would drift towards overflow or subnormal numbers.
+    // Give each run fresh input. An in-place routine repeated on its own result would drift towards
+    // overflow or subnormal numbers.
     for (int run = 0; run < 8; ++run) {
       operands.refresh_result();
       best = std::min(best, seconds_of(call));
@@ -36,14 +39,14 @@ Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget
   return best;
 }
 
+// The host's flops per second in a square GEMM, which is enlarged until it is long enough to time.
 double gemm_rate(Precision precision, const DefaultHost& host, const Budget& budget) {
   for (Index n = 192;;) {
     const Case shape = make_case(precision, "gemm", {n, n, n});
     const Seconds seconds = time_of(shape, host, budget);
     if (seconds > 3 * kTypicalSeconds || n == 4096) return shape.flops() / seconds;
-    n = std::min<Index>(4096, round_up(static_cast<Index>(static_cast<double>(n) *
-                                                          std::cbrt(4 * kTypicalSeconds / seconds)),
-                                       64));
+    const double growth = std::cbrt(4 * kTypicalSeconds / seconds);
+    n = std::min<Index>(4096, round_up(static_cast<Index>(static_cast<double>(n) * growth), 64));
   }
 }
 
@@ -51,7 +54,8 @@ double gemm_rate(Precision precision, const DefaultHost& host, const Budget& bud
 
 DefaultHost default_host(const Settings& settings) {
   const Resolution resolution = resolve("dgemm_", nullptr, settings);
-  if (resolution.blas == nullptr) return {nullptr, "other", 1};  // It fails the probe.
+  // The library that was found has failed offblas's test call, so there is none to measure.
+  if (resolution.blas == nullptr) return {nullptr, "other", 1};
   Dl_info object{};
   const bool is_found = resolution.routine != nullptr && dladdr(resolution.routine, &object) != 0;
   return {is_found ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr,
@@ -72,6 +76,8 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
 
   const Index n =
       std::clamp<Index>(static_cast<Index>(std::cbrt(rate * kTypicalSeconds / 2)), 96, 1500);
+  // Records how many times longer a call takes than the GEMM and memory rates predict, once for
+  // each family of routines and each aspect (square, small k, large k, or narrow).
   const auto measure_slowdown = [&](const Case& shape) {
     const Work work = shape.task()->work().front();
     double& slowdown = speed.slowdown[index_of(work.family)][index_of(work.aspect())];
@@ -84,6 +90,7 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
   for (const Sizes& sizes : {Sizes{n, n, n}, Sizes{3 * n, 3 * n, n / 9}, Sizes{n / 3, n / 3, 9 * n},
                              Sizes{3 * n, n / 9, 3 * n}, Sizes{n / 3, 9 * n, n / 3}}) {
     for (const std::string family : {"gemm", "symm", "syrk", "syr2k", "trmm", "trsm"}) {
+      // Only gemm has three free sizes. syrk and syr2k need m = n, and the others m = k.
       if (family == "gemm" || sizes[0] == sizes[family.ends_with('k') ? 1 : 2])
         measure_slowdown(make_case(kUsual, family, sizes));
     }
@@ -91,7 +98,8 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
   if (dlsym(host.library, "dgetrf_") == nullptr) return;
   for (const char* family : {"getrf", "potrf", "geqrf"})
     measure_slowdown(make_case(kUsual, family, {n, n, n}));
-  // A reduction is much slower, and so its placement is in doubt at a smaller order.
+  // The reductions sytrd and gebrd are much slower than the factorisations, so the choice between
+  // host and device is closest at a smaller order.
   for (const char* family : {"sytrd", "gebrd"})
     measure_slowdown(make_case(kUsual, family, {n / 2, n / 2, n / 2}));
 }

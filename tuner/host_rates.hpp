@@ -8,19 +8,22 @@
 
 namespace offblas {
 
-// The BLAS that a program without one of its own would get.
+// The host BLAS that offblas falls back on for a program that has not loaded one of its own.
 struct DefaultHost {
-  void* library;  // Null if there is none.
+  void* library;  // A handle from dlopen, or null if the machine has no usable BLAS.
   std::string name;
   int threads;
 };
 
 DefaultHost default_host(const Settings& settings);
 
-// Fills in `speed` as it goes, and marks it as measured once the main rates are there.
+// Measures the host BLAS and LAPACK, and fills in `speed` as it goes. `speed.is_measured` is set
+// once the GEMM and memory rates are there, so the result is usable even if OutOfTime is thrown
+// during the later measurements of single routines.
 void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed& speed);
 
-// How fast one copy thread copies, and all together, as the fields of a file.
+// Measures how fast one host thread copies memory, and all threads together. Returns both rates, in
+// GB/s, as JSON fields for the host's profile.
 nlohmann::json measure_copying();
 
 }  // namespace offblas

@@ -12,7 +12,8 @@ namespace {
 
 using nlohmann::json;
 
-// Findings on other kernel sources say nothing of these.
+// Names the journal's file after the device and a hash of the multiply kernels' sources, since
+// results for other sources say nothing about the present ones.
 DatabaseEntry journal_entry(const DeviceInfo& device) {
   const std::string sources =
       program_source({.form = KernelForm::portable}) +
@@ -29,12 +30,14 @@ Journal::Journal(const std::string& database_folder, const DeviceInfo& device, b
     : folder_(journal_folder(database_folder)), entry_(journal_entry(device)) {
   const json document = stored(folder_, entry_);
   try {
-    // A full journal must not stop the tuner.
+    // A journal that has grown to half of the file size limit is cleared, so that a full file never
+    // stops the tuner.
     if (resumes && readable_text(document).size() < kLargestFileBytes / 2) {
       const json chapters = document.value("chapters", json::object());
       for (const auto& [chapter, findings] : chapters.items()) {
         for (const auto& [candidate, fields] : findings.items()) {
-          // A missed deadline may be due to a short budget or a busy machine.
+          // Forget candidates that missed a deadline, so that they are tried again. The cause may
+          // have been a short time budget or a busy machine.
           if (fields.value("failure", "").find(kStalled) != std::string::npos) continue;
           chapters_[chapter][candidate] = {fields.contains("kernel")
                                                ? std::optional(read_kernel(fields["kernel"]))
@@ -45,7 +48,7 @@ Journal::Journal(const std::string& database_folder, const DeviceInfo& device, b
       return;
     }
   } catch (const std::exception&) {
-    chapters_.clear();  // Somebody has edited it. The search begins again.
+    chapters_.clear();  // The file is malformed, as after an edit by hand. Begin afresh.
   }
   store(folder_, entry_, {{"chapters", nullptr}});
 }

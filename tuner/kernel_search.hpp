@@ -6,35 +6,46 @@
 
 namespace offblas {
 
-// Climbs from the best variants so far to their neighbours, for one precision. The profile's first
-// kernel is always one that has been checked, and has beaten the one before it.
+// A hill-climbing search for the fastest variant of the multiply kernel in one precision. It tries
+// the neighbours of the best variants so far. The first kernel in the stored profile is always one
+// that has given correct results, and has beaten its predecessor.
 class KernelSearch {
  public:
   KernelSearch(TuningContext& context, Precision precision, Shapes shapes);
 
   Precision precision() const { return precision_; }
-  const std::string& chapter() const { return chapter_; }  // Of the journal.
+  // The name of this search's section in the tuning journal.
+  const std::string& chapter() const { return chapter_; }
+  // The products on which kernels are timed at present. They grow when a much faster kernel is
+  // found.
   const std::vector<WeightedCase>& cases() const { return cases_; }
+  // The leading product as `begin` sized it, on which the times before and after tuning are taken.
   const WeightedCase& first_case() const { return first_cases_.front(); }
 
-  // Nothing while no variant has worked.
+  // The fastest kernel so far, with the current pipeline parameters. Nothing while no variant has
+  // worked.
   std::optional<Setup> best() const;
-  double best_rate() const { return best_rate_; }
+  double best_rate() const { return best_rate_; }  // In flops per second.
 
-  // Builds the variant that `begin` needs. Several searches may do this at once.
-  void fill_cache() const;
+  // Compiles the profile's first variant into the kernel cache, so that `begin` need not wait for
+  // the compiler. The searches of several precisions may do this in parallel.
+  void prebuild() const;
 
-  // Measures and stores the rates of the first of the profile's variants that works.
+  // Sets the baseline: finds the first of the profile's variants that works, and measures and
+  // stores its rates.
   void begin();
 
-  // Builds up to `width` candidates side by side, and times them in turn. False if there are none.
+  // Runs one round of the search: compiles up to `width` untried variants in parallel, times them
+  // one by one, and promotes any that beats the best. Returns false if no untried variant was left.
   bool play_round(std::size_t width);
 
-  // Stores the kernel as the first of its precision.
+  // Makes `kernel`, which runs at `rate` flops per second, the best of this search, and stores it
+  // first in the profile's list for this precision.
   void promote(const KernelParameters& kernel, double rate);
 
-  // What another round is worth beside other searches'.
-  double promise() const;
+  // How much another round of this search is worth compared with the other precisions' searches. It
+  // falls with each round that finds nothing better.
+  double priority() const;
 
  private:
   Setup setup_with(const KernelParameters& kernel) const;
@@ -45,14 +56,14 @@ class KernelSearch {
 
   TuningContext& context_;
   Precision precision_;
-  Shapes shapes_;
+  Shapes shapes_;  // The products to tune for. Empty means large squares.
   std::string chapter_;
   std::vector<WeightedCase> cases_, first_cases_;
-  double sized_for_rate_ = 0;
+  double sized_for_rate_ = 0;  // The flops per second for which `cases_` were sized.
   std::optional<KernelParameters> best_;
   double best_rate_ = 0;
-  std::set<std::string> challenged_;
-  int barren_rounds_ = 0;  // In a row.
+  std::set<std::string> challenged_;  // The variants that have led, or raced against the leader.
+  int fruitless_rounds_ = 0;          // Rounds in a row that have found no better kernel.
 };
 
 }  // namespace offblas

@@ -9,13 +9,16 @@ namespace {
 
 using Kernel = KernelParameters;
 
+// The compute capabilities of two generations of NVIDIA GPUs, as in sm_80 and sm_90.
 constexpr int kAmpere = 80;
 constexpr int kHopper = 90;
 
-// NVIDIA's driver reports 48 KiB, but a kernel may have all that the hardware has.
+// The local (shared) memory that one work-group can have on Hopper. NVIDIA's OpenCL driver reports
+// only 48 KiB, but lets a kernel use all that the hardware has.
 constexpr Index kHopperLocalBytes = 227 << 10;
 
-// Zero unless the device is NVIDIA's.
+// The number in an NVIDIA architecture's name, such as 90 for sm_90. Zero for other makers'
+// devices.
 int compute_capability(const DeviceInfo& device) {
   const std::string name = device.architecture.str();
   return name.starts_with("sm_") ? static_cast<int>(std::strtol(name.c_str() + 3, nullptr, 10)) : 0;
@@ -30,19 +33,22 @@ bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
       layout.real_bytes() * kernel.stages * kernel.tile_k * (kernel.tile_m + kernel.tile_n);
   const Index item_terms = Index{kernel.item_m} * kernel.item_n;
   if (device.type == DeviceType::gpu) {
-    // The sums stay in registers: half of a work-item's, and of a compute unit's.
+    // The accumulators must stay in registers, and may take half of them: 512 bytes for a
+    // work-item, and 128 KiB for a compute unit.
     const Index group_sum_bytes = layout.computed_bytes() * kernel.tile_m * kernel.tile_n;
     if (group_sum_bytes > 128 << 10 || group_sum_bytes > Index{512} * kernel.group_items())
       return false;
   }
   if (kernel.form == KernelForm::portable) {
-    constexpr Index kLongestUnrolledStep = 2048;  // Longer ones take the compiler minutes.
-    // The driver may add a few bytes of its own.
+    // The most vector multiply-adds in one unrolled step along k. More take the compiler minutes.
+    constexpr Index kLongestUnrolledStep = 2048;
+    // The kernel must not fill local memory completely, since the driver may add a few bytes.
     return staged_bytes < device.local_memory_bytes &&
            item_terms * kernel.tile_k / kernel.vector_width <= kLongestUnrolledStep;
   }
   if (kernel.form == KernelForm::mfma) return device.architecture.view() == "cdna";
-  // How the bfloat16 units round differs between generations, and only Hopper's was measured.
+  // Splitting floats into three bfloat16 terms (cells > 1) is allowed only on Hopper. The rounding
+  // of the bfloat16 matrix units differs between generations, and only Hopper's has been measured.
   if (kernel.cells > 1 && compute_capability(device) != kHopper) return false;
   const bool needs_hopper = kernel.fragment_rows >= 16 || kernel.stages > 0;
   return compute_capability(device) >= (needs_hopper ? kHopper : kAmpere) && kernel.tile_k <= 64 &&
@@ -52,6 +58,9 @@ bool fits(const Kernel& kernel, Precision precision, const DeviceInfo& device) {
 
 std::vector<Kernel> archetypes(const DeviceInfo& device) {
   constexpr KernelForm kPortable = KernelForm::portable;
+  // Each variant below lists: form, tile_m, tile_n, tile_k, item_m, item_n, stages, vector_width,
+  // and for NVIDIA's matrix units fragment_rows and cells (3 splits each float into bfloat16
+  // terms).
   if (device.type == DeviceType::cpu)
     return {{kPortable, 16, 4, 8, 16, 4, 0, 8}, {kPortable, 8, 4, 8, 8, 4, 0, 4}};
   const int fragment_rows = compute_capability(device) >= kHopper ? 16 : 8;
@@ -67,6 +76,7 @@ std::vector<Kernel> archetypes(const DeviceInfo& device) {
 
 std::vector<Kernel> neighbours(const Kernel& kernel) {
   using Sizes = std::vector<int Kernel::*>;
+  // Each step is a set of sizes that are doubled or halved together.
   std::vector<Sizes> steps{{&Kernel::tile_m, &Kernel::item_m},
                            {&Kernel::tile_n, &Kernel::item_n},
                            {&Kernel::tile_m},
@@ -88,9 +98,9 @@ std::vector<Kernel> neighbours(const Kernel& kernel) {
     }
     found.emplace_back(kernel).stages += grows ? 1 : -1;
   }
-  Kernel& turned = found.emplace_back(kernel);
-  std::swap(turned.tile_m, turned.tile_n);
-  std::swap(turned.item_m, turned.item_n);
+  Kernel& transposed = found.emplace_back(kernel);
+  std::swap(transposed.tile_m, transposed.tile_n);
+  std::swap(transposed.item_m, transposed.item_n);
   return found;
 }
 

@@ -7,14 +7,16 @@
 
 namespace offblas {
 
-// Whether the variant keeps the kernels' rules, and the device's limits on instructions,
-// work-items, local memory and registers.
+// Whether a variant of the multiply kernel is valid, and stays within the device's instruction set,
+// work-group size, local memory and registers.
 bool fits(const KernelParameters& kernel, Precision precision, const DeviceInfo& device);
 
-// One modest variant of each design, since no chain of small steps leads from one to another.
+// The starting points of the kernel search: one modest variant of each kernel design, since no
+// chain of small steps leads from one design to another.
 std::vector<KernelParameters> archetypes(const DeviceInfo& device);
 
-// The variants one step away, the most promising steps first. They need not fit.
+// The variants that differ from `kernel` by one step, such as a doubled tile size, with the most
+// promising steps first. They may be invalid, so the caller filters them with `fits`.
 std::vector<KernelParameters> neighbours(const KernelParameters& kernel);
 
 }  // namespace offblas

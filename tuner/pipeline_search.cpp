@@ -7,17 +7,22 @@
 namespace offblas {
 namespace {
 
+// A change to the pipeline is kept if it brings the time of whole calls below kWinningRatio of the
+// old time in the leading precision, and below kTolerableRatio in every other.
 constexpr double kWinningRatio = 0.96;
 constexpr double kTolerableRatio = 1.02;
 
-// Larger rings would add more to a program's memory than they gain.
+// The largest size tried for the pinned ring buffers that carry transfers. Larger ones would add
+// more to a program's memory than they gain in speed.
 constexpr Index kLargestTunedRing = Index{32} << 20;
 
+// A change of one pipeline parameter: its description for the user, and all parameters after it.
 struct Step {
   std::string name;
   PipelineParameters to;
 };
 
+// All valid changes of a single parameter of `from`, upwards and then downwards.
 std::vector<Step> steps_from(const PipelineParameters& from, const TuningTarget& target) {
   const int copy_threads = target.copy_threads;
   std::vector<Step> steps;
@@ -26,6 +31,9 @@ std::vector<Step> steps_from(const PipelineParameters& from, const TuningTarget&
     steps.back().to.is_direct = !from.is_direct;
   }
   for (const bool grows : {true, false}) {
+    // Adds the step that multiplies or divides `field` by `factor`, if the value stays between
+    // `least` and `most`, and a ring buffer still holds two transfers. `name` is the field's JSON
+    // key.
     const auto add = [&]<class Number>(const char* name, Number PipelineParameters::*field,
                                        Number least, Number most, Number factor) {
       PipelineParameters to = from;
@@ -52,14 +60,15 @@ std::vector<Step> steps_from(const PipelineParameters& from, const TuningTarget&
   return steps;
 }
 
-// Above one if the step is slower.
+// Times whole calls with and without a change to the pipeline, each in a new worker process.
+// Returns the new time over the old, so a result below 1 is a gain.
 double race(const TuningTarget& target, const KernelSearch& search, const Step& step,
-            double hoped) {
+            double hoped_ratio) {
   Setup setup = search.best().value();
-  Benchmark incumbent(target, setup, false);
+  Benchmark incumbent(target, setup);
   setup.pipeline = step.to;
-  Benchmark challenger(target, setup, false);
-  return time_whole_calls(incumbent, challenger, with_smaller(search.cases()), hoped).ratio();
+  Benchmark challenger(target, setup);
+  return time_whole_calls(incumbent, challenger, with_smaller(search.cases()), hoped_ratio).ratio();
 }
 
 }  // namespace
@@ -72,14 +81,14 @@ void search_pipeline(TuningContext& context, std::span<KernelSearch* const> sear
   const auto key_of = [](const Step& step) { return speed_fields_of(step.to).dump(); };
   for (;;) {
     const std::vector<Step> steps = steps_from(current, target);
-    const auto step = std::find_if(steps.begin(), steps.end(), [&](const Step& each) {
-      return !context.journal[chapter].contains(key_of(each));
-    });
+    const auto step = std::ranges::find_if(
+        steps, [&](const Step& each) { return !context.journal[chapter].contains(key_of(each)); });
     if (step == steps.end()) return;
     double ratio = 1;
     bool wins = false;
     const std::string failure = context.attempt(step->name, [&] {
-      // With fresh workers the second time, since each has its own luck with memory and cores.
+      // A win must be repeated with new worker processes, since times vary with the memory and
+      // cores that a process happens to get.
       ratio = race(target, *searches[0], *step, INFINITY);
       if (ratio < kWinningRatio) ratio = race(target, *searches[0], *step, INFINITY);
       wins = ratio < kWinningRatio &&
@@ -90,9 +99,10 @@ void search_pipeline(TuningContext& context, std::span<KernelSearch* const> sear
     ++context.candidates_tried;
     context.journal.record(chapter, key_of(*step), {std::nullopt, 1 / ratio, failure});
     if (!wins) continue;
+    // Mark the old parameters as tried, so that the search does not step back to them.
     context.journal.record(chapter, key_of({"", current}), {std::nullopt, 1});
     current = step->to;
-    context.keep({{"pipeline", speed_fields_of(current)}});
+    context.save({{"pipeline", speed_fields_of(current)}});
     context.listener.said(fmt::format("{} saves {:.0f}%", step->name, 100 * (1 - ratio)));
   }
 }

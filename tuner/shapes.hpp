@@ -8,7 +8,7 @@
 
 namespace offblas {
 
-// A product to tune for. Weights are shares of the work.
+// The m, n and k of a matrix product to tune for, and its relative share of a program's work.
 struct WeightedShape {
   std::array<Index, 3> sizes;
   double weight = 1;
@@ -16,18 +16,22 @@ struct WeightedShape {
 
 using Shapes = std::vector<WeightedShape>;
 
-// "MxNxK" or "N". Throws std::invalid_argument.
+// Reads a shape written as "MxNxK", or as "N" for a square product. Throws std::invalid_argument.
 WeightedShape parse_shape(const std::string& text);
 
-// The few shapes in which the programs of a report did most of their work. Throws with the cause.
+// Reads an offblas report file, and returns for each precision the few product shapes in which the
+// reported programs did the most work. Throws if the file is unreadable or has no level 3 calls.
 PerPrecision<Shapes> shapes_in_report(const std::string& path, const Log& log = {});
 
+// A GEMM call to time, and its weight in the mean over all timed calls.
 struct WeightedCase {
   Case product;
   double weight;
 };
 
-// The shapes, or else a square, at sizes that fit the device and take it some milliseconds.
+// The GEMM calls on which kernels are timed: one for each shape, or one large square if there are
+// no shapes. Each is scaled down until it fits the device, and takes only milliseconds at
+// `flops_rate`.
 std::vector<WeightedCase> timing_cases(const Shapes& shapes, Precision precision, double flops_rate,
                                        const DeviceLimits& limits);
 
