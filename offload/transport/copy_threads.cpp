@@ -12,32 +12,34 @@ CopyThreads::CopyThreads(int count, Doorbell& bell, std::chrono::microseconds sp
     for (int i = 0; i < count; ++i)
       threads_.push_back(quiet_thread("offblas-copy", [this, i] { run(i); }));
   } catch (const std::exception&) {
-    // Fewer copy threads are only slower.
+    // A thread that cannot be started is no error: with fewer threads, copying is only slower.
   }
 }
 
 CopyThreads::~CopyThreads() {
   stopping_ = true;
   bell_.ring();
-  call_up_.ring();
+  activation_bell_.ring();
   for (std::thread& thread : threads_) thread.join();
 }
 
-void CopyThreads::employ(int count) {
-  if (employed_.exchange(count) < count) call_up_.ring();
+void CopyThreads::set_active_count(int count) {
+  if (active_count_.exchange(count) < count) activation_bell_.ring();
 }
 
 void CopyThreads::run(int index) {
   using namespace std::chrono_literals;
   for (;;) {
-    const std::uint32_t seen = bell_.rings(), calls_up = call_up_.rings();
+    const std::uint32_t seen = bell_.rings(), activations = activation_bell_.rings();
     if (stopping_) return;
-    if (index >= employed_) {
-      call_up_.wait(calls_up, 0us, 1h);
+    if (index >= active_count_) {
+      activation_bell_.wait(activations, 0us, 1h);
     } else if (!work_(index)) {
       bell_.wait(seen, spin_, 1h);
-    } else if (index >= employed_) {
-      bell_.ring();  // Whatever its last work has made possible is left to the others.
+    } else if (index >= active_count_) {
+      // This thread was deactivated while it worked. Wake the active threads, so that they take any
+      // further work that its last piece has made possible.
+      bell_.ring();
     }
   }
 }

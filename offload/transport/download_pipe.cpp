@@ -8,85 +8,86 @@ void DownloadPipe::begin_job(bool flushes_subnormals) {
   const auto held = lock();
   flushes_subnormals_ = flushes_subnormals;
   verdict_ = Verdict::right;
-  first_dropped_ = INT64_MAX;
+  first_rejected_ = INT64_MAX;
   raised_flags_ = 0;
 }
 
 void DownloadPipe::push(const Transfer& transfer, const Region& region) {
-  // A result may overwrite what earlier uploads read. Nothing else must wait for them: without
-  // rings a download holds up the kernels that they may be waiting for.
+  // A result may overwrite caller's memory that earlier uploads have yet to read, so it must wait
+  // for them. Downloads into the library's own buffers must not wait: in direct mode (no ring
+  // buffers) a download holds up kernels, and the uploads may be waiting for those kernels.
   const Index uploads_before = transfer.is_callers ? uploads_.pushed() : 0;
-  auto download = std::make_shared<Download>(Download{place(transfer, region), uploads_before});
+  auto download =
+      std::make_shared<Download>(Download{position_at_end(transfer, region), uploads_before});
   const auto held = lock();
   pushed_ = waiting_.emplace_back(std::move(download))->end;
-}
-
-template <class Condition>
-void DownloadPipe::await(Condition is_met) {
-  for (Backoff backoff; !is_met();) backoff.pause();
 }
 
 bool DownloadPipe::open_window(Index limit) {
   if (waiting_.empty() || opened_ - judged_ == std::ssize(windows_)) return false;
   const Download& next = *waiting_.front();
   DownloadCheck* check = next.transfer.check.get();
-  const Index wanted = ceil_div(chunk_bytes(next.transfer), next.line_bytes());
-  const Range lines = (check != nullptr ? check->window_from(next_line_, wanted)
-                                        : Range{0, wanted}.shifted(next_line_))
+  const Index wanted_lines = ceil_div(chunk_bytes(next.transfer), next.line_bytes());
+  const Range lines = (check != nullptr ? check->window_from(next_line_, wanted_lines)
+                                        : Range{0, wanted_lines}.shifted(next_line_))
                           .within({0, next.transfer.lines.cols});
   const bool is_written_first = check == nullptr || check->may_write_first();
-  const Index chunks = std::clamp<Index>(lines.size() / wanted, 1, kMaxChunksPerWindow);
+  const Index chunks = std::clamp<Index>(lines.size() / wanted_lines, 1, kMaxChunksPerWindow);
   const Index chunk_lines = ceil_div(lines.size(), chunks);
-  // Threads that hold chunks must never wait for the worker.
+  // A thread that holds a chunk must never have to wait for the worker. A window that is judged
+  // before it is written therefore opens only when all its lines have arrived.
   const Index needed = is_written_first ? lines.begin + chunk_lines : lines.end;
   if (next.position_of(0, needed) > limit || uploads_.copied() < next.uploads_before) return false;
   if (check != nullptr && check->problem() != nullptr && next_line_ == 0) {
     check->begin(uploads_.magnitudes_before(next.uploads_before, *check->problem()),
                  flushes_subnormals_);
   }
-  window(opened_++) = {waiting_.front(), lines, chunk_lines, is_written_first, {},
-                       lines.size(),     {}};
+  window(opened_++) = {.download = waiting_.front(),
+                       .lines = lines,
+                       .chunk_lines = chunk_lines,
+                       .is_written_first = is_written_first,
+                       .lines_to_sum = lines.size()};
   return is_handing_out_window_ = true;
 }
 
-DownloadPipe::Claim DownloadPipe::claim() {
-  Window& last = window(opened_ - 1);
-  const Download& download = *last.download;
-  const MatrixView& all = download.transfer.lines;
-  const Range lines{next_line_, std::min(last.lines.end, next_line_ + last.chunk_lines)};
+DownloadPipe::Claim DownloadPipe::claim_chunk() {
+  Window& newest = window(opened_ - 1);
+  const Download& download = *newest.download;
+  const MatrixView& all_lines = download.transfer.lines;
+  const Range lines{next_line_, std::min(newest.lines.end, next_line_ + newest.chunk_lines)};
   const Chunk chunk =
-      hand_out(download, {{0, all.rows}, lines}, download.position_of(0, lines.end));
-  if (lines.begin == last.lines.begin) {
-    last.in_ring = chunk.in_ring;
-    last.in_ring.cols = last.lines.size();
+      hand_out_chunk(download, {{0, all_lines.rows}, lines}, download.position_of(0, lines.end));
+  if (lines.begin == newest.lines.begin) {
+    newest.in_ring = chunk.in_ring;
+    newest.in_ring.cols = newest.lines.size();
   }
-  is_handing_out_window_ = lines.end < last.lines.end;
-  next_line_ = lines.end % all.cols;
+  is_handing_out_window_ = lines.end < newest.lines.end;
+  next_line_ = lines.end % all_lines.cols;
   if (next_line_ == 0) waiting_.pop_front();
-  return {chunk, opened_ - 1, last.download};
+  return {chunk, opened_ - 1, newest.download};
 }
 
 bool DownloadPipe::copy_chunk() {
-  const Index limit = this->limit();
+  const Index limit = copy_limit();
   if (limit == 0) return false;
   auto held = lock();
   if (is_closed_ || (!is_handing_out_window_ && !open_window(limit))) return false;
-  const Window& last = window(opened_ - 1);
-  if (last.download->position_of(0, std::min(last.lines.end, next_line_ + last.chunk_lines)) >
+  const Window& newest = window(opened_ - 1);
+  if (newest.download->position_of(0, std::min(newest.lines.end, next_line_ + newest.chunk_lines)) >
       limit)
     return false;
-  const bool is_written_first = last.is_written_first;
-  const Claim own = claim();
+  const bool is_written_first = newest.is_written_first;
+  const Claim claimed = claim_chunk();
   held.unlock();
-  copy(own, is_written_first);
+  process_chunk(claimed, is_written_first);
   return true;
 }
 
-void DownloadPipe::copy(const Claim& own, bool is_written_first) {
-  const Chunk& chunk = own.chunk;
-  const Transfer& transfer = own.download->transfer;
-  const Index number = own.window_number;
-  if (number < first_dropped_) {
+void DownloadPipe::process_chunk(const Claim& claimed, bool is_written_first) {
+  const Chunk& chunk = claimed.chunk;
+  const Transfer& transfer = claimed.download->transfer;
+  const Index number = claimed.window_number;
+  if (number < first_rejected_) {
     const Traced traced(timeline_, is_written_first ? Activity::copy_out : Activity::check,
                         chunk.in_ring.bytes());
     if (is_written_first) {
@@ -96,57 +97,61 @@ void DownloadPipe::copy(const Claim& own, bool is_written_first) {
     }
   }
   auto held = lock();
-  if ((window(number).lines_to_add -= chunk.place.cols.size()) == 0) {
-    while (added_ < opened_ && window(added_).lines_to_add == 0) ++added_;
+  if ((window(number).lines_to_sum -= chunk.place.cols.size()) == 0) {
+    while (summed_ < opened_ && window(summed_).lines_to_sum == 0) ++summed_;
     held.unlock();
     judge(number);
   } else if (!is_written_first && is_handing_out_window_ && opened_ == number + 1) {
-    // No other thread may come for the rest of the window.
-    const Claim next = claim();
+    // The window cannot be judged until all its chunks are summed, and no other thread may come to
+    // help. This thread therefore takes the next chunk itself before it waits for the verdict.
+    const Claim next = claim_chunk();
     held.unlock();
-    copy(next, false);
+    process_chunk(next, /*is_written_first=*/false);
   } else {
     held.unlock();
   }
   if (!is_written_first) {
-    await([&] { return judged_ > number; });
-    if (number < first_dropped_) {
+    for (Backoff backoff; judged_ <= number;) backoff.pause();
+    if (number < first_rejected_) {
       const Traced traced(timeline_, Activity::copy_out, chunk.in_ring.bytes());
       if (const int flags = copy_from_ring(transfer, chunk)) raised_flags_ |= flags;
     }
   }
   held.lock();
-  const Index kept = judged_ < opened_ ? window(judged_).position() : INT64_MAX;
-  release(std::move(held), own.download->position_of(0, chunk.place.cols.begin), kept);
+  // The check may still read a window that has not been judged, so the worker must not overwrite
+  // that window's part of the ring buffer.
+  const Index keep_from = judged_ < opened_ ? window(judged_).position() : INT64_MAX;
+  release(std::move(held), claimed.download->position_of(0, chunk.place.cols.begin), keep_from);
 }
 
 void DownloadPipe::judge(Index number) {
-  Window& own = window(number);
+  Window& summed = window(number);
   Verdict verdict = Verdict::right;
-  if (DownloadCheck* check = own.download->transfer.check.get();
-      check != nullptr && number < first_dropped_) {
+  if (DownloadCheck* check = summed.download->transfer.check.get();
+      check != nullptr && number < first_rejected_) {
     const Traced traced(timeline_, Activity::check);
     const auto await_sums = [this, number] {
-      await([&] { return added_ >= number; });
-      return number < first_dropped_;
+      for (Backoff backoff; summed_ < number;) backoff.pause();
+      return number < first_rejected_;
     };
     const auto await_writes = [this, number] {
-      await([&] { return copied() >= window(number).position(); });
-      return number < first_dropped_;
+      for (Backoff backoff; copied() < window(number).position();) backoff.pause();
+      return number < first_rejected_;
     };
-    verdict = check->judge({own.lines, own.in_ring, await_sums, await_writes});
+    verdict = check->judge({summed.lines, summed.in_ring, await_sums, await_writes});
   }
   const auto held = lock();
-  own.verdict = verdict;
+  summed.verdict = verdict;
+  // Verdicts arrive in any order, but take effect in the order of the windows.
   for (; judged_ < opened_ && window(judged_).verdict; ++judged_) {
     Window& oldest = window(judged_);
     const Transfer& transfer = oldest.download->transfer;
-    if (judged_ < first_dropped_ && oldest.verdict != Verdict::right) {
-      first_dropped_ = judged_.load();
+    if (judged_ < first_rejected_ && oldest.verdict != Verdict::right) {
+      first_rejected_ = judged_.load();
       verdict_ = oldest.verdict.value_or(Verdict::wrong);
       client_bell_.ring();
     }
-    if (judged_ < first_dropped_ && transfer.is_callers)
+    if (judged_ < first_rejected_ && transfer.is_callers)
       elements_accepted_ += oldest.lines.size() * transfer.lines.rows;
     oldest.download.reset();
   }

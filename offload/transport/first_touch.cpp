@@ -8,24 +8,30 @@
 namespace offblas {
 
 Loop first_touch(const MatrixView& result) {
-  static constexpr Index kHugePage = Index{2} << 20, kSmallestResult = 2 * kHugePage;
+  static constexpr Index kHugePage = Index{2} << 20, kMinResultBytes = 2 * kHugePage;
   const MatrixView lines = result.by_columns();
   const bool is_dense =
       lines.shape.is_general() && lines.row_stride == 1 && lines.col_stride == lines.rows;
-  if (lines.data == nullptr || !is_dense || lines.bytes() < kSmallestResult) return {};
+  if (lines.data == nullptr || !is_dense || lines.bytes() < kMinResultBytes) return {};
   const Index page = sysconf(_SC_PAGESIZE);
-  const auto skew = static_cast<Index>(reinterpret_cast<std::uintptr_t>(lines.data) % kHugePage);
-  std::byte* base = lines.data - skew;
+  const auto start_offset =
+      static_cast<Index>(reinterpret_cast<std::uintptr_t>(lines.data) % kHugePage);
+  std::byte* base = lines.data - start_offset;
+  // One page in the middle of the matrix is taken as a sample of whether all of it is resident.
   unsigned char is_resident = 0;
-  if (mincore(base + round_up(skew + lines.bytes() / 2, page), 1, &is_resident) != 0 ||
+  if (mincore(base + round_up(start_offset + lines.bytes() / 2, page), 1, &is_resident) != 0 ||
       (is_resident & 1) != 0) {
     return {};
   }
-  const Range all{round_up(skew, page), (skew + lines.bytes()) / page * page};
-  return {Activity::first_touch, ceil_div(all.end, kHugePage), [base, all](Index turn) {
-            const Range own = all.within(Range{0, kHugePage}.shifted(turn * kHugePage));
-            if (!own.is_empty()) populate(base + own.begin, own.size());
-          }};
+  // The pages that lie entirely inside the matrix, as byte offsets from `base`, the preceding
+  // huge-page boundary.
+  const Range whole_pages{round_up(start_offset, page),
+                          (start_offset + lines.bytes()) / page * page};
+  const auto populate_huge_page = [base, whole_pages](Index number) {
+    const Range pages = whole_pages.within(Range{0, kHugePage}.shifted(number * kHugePage));
+    if (!pages.is_empty()) populate(base + pages.begin, pages.size());
+  };
+  return {Activity::first_touch, ceil_div(whole_pages.end, kHugePage), populate_huge_page};
 }
 
 }  // namespace offblas

@@ -5,9 +5,10 @@
 
 namespace offblas {
 
-// Has the pages of a fresh result allocated ahead of its arrival. Left to the copying, copy threads
-// that meet on one huge page would each clear a page, and all but one in vain. The loop is empty
-// unless the result is large, dense and not in memory yet.
+// Returns a loop that allocates the physical pages of a freshly allocated result matrix before the
+// data arrives, one huge page per iteration. If the copying took those page faults, all copy
+// threads that met on one huge page would each zero a page, and all but one in vain. The loop is
+// empty unless the result is large, contiguous and not yet resident in memory.
 Loop first_touch(const MatrixView& result);
 
 }  // namespace offblas

@@ -1,6 +1,5 @@
 #include "offload/transport/pipeline.hpp"
 
-#include "offload/transport/trace.hpp"
 #include "problem/elements.hpp"
 #include "system/machine.hpp"
 
@@ -19,7 +18,8 @@ Pipeline::Pipeline(WorkerConnection& worker, const command::Open& device, int co
       downloads_(channel_, memory.get(), device.pipeline, thread_count_, uploads_),
       copy_threads_(thread_count_ - 1, channel_.client_bell, spin(),
                     [this](int /*thread*/) { return copy_chunk(); }) {
-  // Meanwhile the driver makes its context.
+  // Take the page faults of the ring buffers now, while the worker's driver is busy creating its
+  // OpenCL context.
   uploads_.touch_ring();
   downloads_.touch_ring();
 }
@@ -28,15 +28,16 @@ void Pipeline::begin(std::span<const Work> work) {
   favours_downloads_ = false;
   uploads_.begin_job();
   downloads_.begin_job(flushes_subnormals(work.front().precision));
+  // A job gets one extra copy thread for each this many bytes that it moves.
   constexpr double kBytesWorthAThread = 768 << 10;
   double bytes = 0;
   for (const Work& step : work) bytes += step.bytes;
-  employ_at_most(bytes / kBytesWorthAThread);
+  activate_helpers(bytes / kBytesWorthAThread);
 }
 
-void Pipeline::employ_at_most(double helpers) {
+void Pipeline::activate_helpers(double helpers) {
   const int allowed = std::min(thread_count_, copy_thread_cap.load());
-  copy_threads_.employ(static_cast<int>(std::min<double>(allowed - 1, helpers)));
+  copy_threads_.set_active_count(static_cast<int>(std::min<double>(allowed - 1, helpers)));
 }
 
 bool Pipeline::copy_download() {
@@ -46,19 +47,17 @@ bool Pipeline::copy_download() {
   return true;
 }
 
-// As a rule uploads come first, because everything else waits for them.
+// Uploads normally have priority, because the kernels and the downloads all depend on them.
 bool Pipeline::copy_chunk() {
   if ((favours_downloads_ && copy_download()) || uploads_.copy_chunk()) return true;
   if (!loop_.has_work()) return copy_download();
-  loop_.take_turn([this](const Loop& loop, Index turn) {
-    const Traced traced(channel_.timeline, loop.activity);
-    loop.body(turn);
-  });
+  loop_.run_next_iteration(channel_.timeline);
   return true;
 }
 
 template <class Condition>
-void Pipeline::copy_until(Condition is_met, int deadline_seconds) try {
+void Pipeline::copy_until(Condition is_met, std::optional<int> deadline_seconds) try {
+  const std::chrono::seconds deadline(deadline_seconds.value_or(parameters_.deadline_seconds));
   Doorbell& bell = channel_.client_bell;
   for (std::uint32_t seen = bell.rings(); !is_met(); seen = bell.rings()) {
     if (downloads_.verdict() == Verdict::wrong) throw failed_check();
@@ -66,7 +65,7 @@ void Pipeline::copy_until(Condition is_met, int deadline_seconds) try {
       worker_.kill_worker();
       throw DeviceFault("the worker reported work that it was never given");
     }
-    if (!copy_chunk()) worker_.wait(seen, spin(), std::chrono::seconds(deadline_seconds));
+    if (!copy_chunk()) worker_.wait(seen, spin(), deadline);
   }
 } catch (...) {
   abandon();
@@ -74,8 +73,7 @@ void Pipeline::copy_until(Condition is_met, int deadline_seconds) try {
 }
 
 void Pipeline::run(const Command& command) {
-  copy_until([&] { return submitted_ - completed() < Channel::kQueueLength; },
-             parameters_.deadline_seconds);
+  copy_until([&] { return submitted_ - completed() < Channel::kQueueLength; });
   channel_.queue[static_cast<std::size_t>(submitted_ % Channel::kQueueLength)] = command;
   channel_.submitted = ++submitted_;
   channel_.worker_bell.ring();
@@ -94,46 +92,47 @@ void Pipeline::download(const Region& from, const Transfer& to) {
 
 void Pipeline::await_download(Index ticket) {
   awaited_ticket_ = ticket;
-  copy_until([&] { return downloads_.copied() >= ticket; }, parameters_.deadline_seconds);
+  copy_until([&] { return downloads_.copied() >= ticket; });
   awaited_ticket_ = INT64_MAX;
-  // The pipe then forgets its finished uploads, so that a long iteration takes constant memory.
-  uploads_.magnitudes_before(uploads_.copied(), {});
+  // Asking for the magnitudes makes the upload pipe drop its records of finished uploads, so that a
+  // long iterative algorithm runs in constant memory.
+  uploads_.magnitudes_before(uploads_.copied(), /*problem=*/{});
 }
 
 Magnitudes Pipeline::await_inputs() {
-  copy_until([&] { return uploads_.is_drained(); }, parameters_.deadline_seconds);
-  return inputs({}).a;
+  copy_until([&] { return uploads_.is_drained(); });
+  return inputs(/*problem=*/{}).a;
 }
 
 bool Pipeline::is_identity(const MatrixView& matrix) {
   const MatrixView lines = matrix.by_columns();
   if (lines.rows != lines.cols || !is_unit_column(lines, 0)) return false;
-  std::atomic<bool> may_be = true;
+  std::atomic<bool> may_be_identity = true;
   loop_.begin({Activity::check, lines.cols, [&](Index col) {
-                 if (may_be && !is_unit_column(lines, col)) may_be = false;
+                 if (may_be_identity && !is_unit_column(lines, col)) may_be_identity = false;
                }});
   channel_.client_bell.ring();
-  while (may_be && loop_.has_work()) copy_chunk();
+  while (may_be_identity && loop_.has_work()) copy_chunk();
   loop_.stop();
-  return may_be;
+  return may_be_identity;
 }
 
-void Pipeline::for_each(Index turns, const std::function<void(Index)>& body) {
-  // A job has threads for the bytes that it copies, and its arithmetic on the host may repay more.
-  if (turns - 1 > copy_threads_.employed()) employ_at_most(static_cast<double>(turns - 1));
-  loop_.begin({Activity::host_work, turns, body});
+void Pipeline::for_each(Index iterations, const std::function<void(Index)>& body) {
+  // The number of active threads was chosen for the bytes that the job copies. A loop of arithmetic
+  // on the host may repay more threads, up to one for each iteration.
+  if (iterations - 1 > copy_threads_.active_count())
+    activate_helpers(static_cast<double>(iterations - 1));
+  loop_.begin({Activity::host_work, iterations, body});
   channel_.client_bell.ring();
   while (loop_.has_work()) copy_chunk();
   loop_.stop();
 }
 
 void Pipeline::finish() {
-  copy_until(
-      [&] {
-        return completed() == submitted_ && downloads_.is_drained() &&
-               downloads_.verdict() != Verdict::wrong;
-      },
-      parameters_.deadline_seconds);
+  copy_until([&] {
+    return completed() == submitted_ && downloads_.is_drained() &&
+           downloads_.verdict() != Verdict::wrong;
+  });
   loop_.stop();
 }
 

@@ -8,21 +8,27 @@
 
 namespace offblas {
 
-// Feeds steps to the worker, and their data through the rings. Whenever the calling thread has to
-// wait, it copies like any copy thread. Every waiting member throws DeviceFault, after `abandon`.
+// Runs the steps of an offloaded call: it sends commands to the worker (the process that runs the
+// OpenCL driver), and moves their data through the shared ring buffers. Whenever the calling thread
+// has to wait, it copies data like any copy thread. Every member function that waits may throw
+// DeviceFault, and calls `abandon` first.
 class Pipeline final : public Steps {
  public:
-  // Opens the device.
+  // Has the worker open the device, and starts the copy threads. `copy_threads` includes the
+  // calling thread.
   Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads);
 
-  // Suits the copy threads to the job whose steps follow.
+  // Starts a job (one offloaded call), and activates as many copy threads as its volume of data
+  // repays.
   void begin(std::span<const Work> work);
 
-  // Has the pages of a result allocated while the copy threads have nothing else to do.
+  // Lets copy threads that have nothing to copy allocate the physical pages of a result matrix
+  // before its data arrives.
   void expect_result(const MatrixView& result) { loop_.begin(first_touch(result)); }
 
-  // For a job whose result replaces an operand. Its downloads keep pace with its uploads, and would
-  // pile up if they came second.
+  // Gives downloads priority over uploads for the current job. A job whose result overwrites an
+  // operand (trmm, trsm) downloads as fast as it uploads, so its downloads would pile up if they
+  // came second.
   void favour_downloads() { favours_downloads_ = true; }
 
   void upload(const Transfer& from, const Region& to) override;
@@ -32,53 +38,83 @@ class Pipeline final : public Steps {
   void await_download(Index ticket) override;
   Magnitudes await_inputs() override;
   bool is_identity(const MatrixView& matrix) override;
-  void for_each(Index turns, const std::function<void(Index)>& body) override;
+  void for_each(Index iterations, const std::function<void(Index)>& body) override;
   Index window_bytes() const override { return parameters_.ring_bytes / 4; }
 
-  // Waits for every step so far.
+  // Waits until every command so far has completed and every download has been copied.
   void finish();
 
-  // Builds and qualifies a variant, under a deadline of its own.
+  // Has the worker build a kernel variant (a kernel with one set of tuning parameters) and test it
+  // on known answers. The wait uses the profile's separate deadline for builds.
   void prepare(const command::Prepare& variant);
 
+  // Whether the multiply kernel that was last prepared for this precision treats subnormal numbers
+  // as zero.
   bool flushes_subnormals(Precision precision) const {
     return flushes_subnormals_[index_of(precision)];
   }
 
-  // These describe the job, once it has finished.
+  // The range of absolute values in the operands A and B that the job has uploaded. Like `verdict`
+  // and `raised_flags`, this is valid once the job has finished.
   OperandMagnitudes inputs(const Problem& problem) {
     return uploads_.magnitudes_before(INT64_MAX, problem);
   }
   Verdict verdict() const { return downloads_.verdict(); }
   int raised_flags() const { return downloads_.raised_flags(); }
 
-  // After a fault: returns once no copy thread touches the caller's memory.
+  // Stops all copying after a fault. Returns once no copy thread touches the caller's memory.
   void abandon();
 
-  // A running count of the elements written to callers' memory, exact after finish or abandon.
+  // The number of result elements written to callers' memory, summed over all jobs. The count is
+  // exact after `finish` or `abandon`.
   Index elements_delivered() const { return downloads_.elements_accepted(); }
 
  private:
+  // The public constructor delegates here, so that `memory`, the file descriptor of the ring
+  // buffers, stays open until both pipes have mapped it.
   Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads,
            const Descriptor& memory);
 
+  // How long a waiting thread polls before it sleeps.
   std::chrono::microseconds spin() const {
     return std::chrono::microseconds(parameters_.spin_microseconds);
   }
+
+  // The number of commands that the worker reports as finished.
   Index completed() const { return std::max<Index>(0, channel_.completed); }
-  void employ_at_most(double helpers);  // Beside the calling thread.
+
+  // Activates up to `helpers` copy threads in addition to the calling thread, within the configured
+  // limits.
+  void activate_helpers(double helpers);
+
+  // Copies one chunk of a download, and wakes the calling thread if that may end its wait. Returns
+  // false if no chunk was ready.
   bool copy_download();
+
+  // Does one piece of a copy thread's work: a chunk of an upload or a download, or an iteration of
+  // the shared loop. Returns false if there was nothing to do.
   bool copy_chunk();
+
+  // Works as a copy thread until `is_met()` holds. Throws DeviceFault if a result is wrong, or the
+  // worker dies or makes no progress for `deadline_seconds` (by default, the profile's deadline).
   template <class Condition>
-  void copy_until(Condition is_met, int deadline_seconds);
+  void copy_until(Condition is_met, std::optional<int> deadline_seconds = std::nullopt);
 
   WorkerConnection& worker_;
   Channel& channel_;
   PipelineParameters parameters_;
-  int thread_count_;     // The calling thread is one.
-  Index submitted_ = 1;  // The first command opened the device.
+
+  // The most threads that may copy, including the calling thread.
+  int thread_count_;
+
+  // The number of commands sent to the worker. It starts at one, for the command that opened the
+  // device.
+  Index submitted_ = 1;
   PerPrecision<bool> flushes_subnormals_{};
   std::atomic<bool> favours_downloads_ = false;
+
+  // The byte position in the download stream that the calling thread is waiting for, or INT64_MAX
+  // if it waits for none.
   std::atomic<Index> awaited_ticket_ = INT64_MAX;
   SharedLoop loop_;
   UploadPipe uploads_;

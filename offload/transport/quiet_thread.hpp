@@ -5,8 +5,9 @@
 
 namespace offblas {
 
-// A thread that takes none of the program's signals, and has the default floating-point state.
-// Throws std::system_error.
+// Starts a named thread that does not disturb the host program: it receives none of the program's
+// asynchronous signals, and runs with the default floating-point environment. Throws
+// std::system_error if the thread cannot be started.
 std::thread quiet_thread(const char* name, std::function<void()> work);
 
 }  // namespace offblas

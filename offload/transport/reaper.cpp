@@ -19,19 +19,30 @@ namespace {
 
 constexpr std::size_t kStackBytes = 256 << 10;
 
-// It lies at the foot of the helper's stack.
+// The state of one reaper, the helper process that adopts orphans in the program's stead. The
+// struct is stored at the lowest address of the reaper's stack mapping.
 struct Reaper {
   const std::function<int()>* spawn;
+
+  // The process that created the reaper. A forked child inherits this record, but not the reaper.
   pid_t parent;
-  std::atomic<int> is_spawning = 1;  // The kernel clears it too, if the helper dies.
+
+  // A futex word that the reaper clears when `spawn` has returned. The kernel also clears it if the
+  // reaper dies (CLONE_CHILD_CLEARTID).
+  std::atomic<int> is_spawning = 1;
+
+  // The errno value that `spawn` returned. It stays ECHILD if the reaper dies before that.
   int result = ECHILD;
   pid_t id = 0;
   Reaper* next = nullptr;
 };
 
-constinit std::atomic<Reaper*> reapers = nullptr;
+// A lock-free linked list of the reaper processes whose stacks have not been freed yet.
+constinit std::atomic<Reaper*> running_reapers = nullptr;
 
-// The C library's way would set errno, which belongs to a thread of the program.
+// Makes a system call without the C library, and returns a negative errno value on failure. The
+// library's wrappers would set errno, which the reaper process shares with the program's thread
+// that created it.
 [[gnu::always_inline]] inline long bare_syscall(long number, long first, long second = 0,
                                                 long third = 0) {
 #if defined(__x86_64__)
@@ -49,7 +60,9 @@ constinit std::atomic<Reaper*> reapers = nullptr;
 #endif
 }
 
-// An exec would make it an ordinary child, so it stays in the library's code.
+// The main function of the reaper process: runs `spawn`, and then collects children until none is
+// left. The reaper keeps running this library's code, because an exec would turn it into an
+// ordinary child that sends SIGCHLD and is visible to wait().
 [[gnu::no_sanitize("address", "thread")]] int run_reaper(void* argument) {
   Reaper& reaper = *static_cast<Reaper*>(argument);
   prctl(PR_SET_NAME, "offblas-reaper");
@@ -66,17 +79,18 @@ constinit std::atomic<Reaper*> reapers = nullptr;
   for (;;) bare_syscall(SYS_exit, 0);
 }
 
-void remember(Reaper* reaper) {
-  reaper->next = reapers;
-  while (!reapers.compare_exchange_weak(reaper->next, reaper)) {
+void add_to_reapers(Reaper* reaper) {
+  reaper->next = running_reapers;
+  while (!running_reapers.compare_exchange_weak(reaper->next, reaper)) {
   }
 }
 
+// Frees the stacks of reaper processes that have exited, or that belong to the parent of a fork.
 void collect_finished_reapers() {
-  for (Reaper* reaper = reapers.exchange(nullptr); reaper != nullptr;) {
+  for (Reaper* reaper = running_reapers.exchange(nullptr); reaper != nullptr;) {
     Reaper* next = reaper->next;
     if (reaper->parent == getpid() && waitpid(reaper->id, nullptr, WNOHANG | __WCLONE) == 0) {
-      remember(reaper);
+      add_to_reapers(reaper);
     } else {
       munmap(reaper, kStackBytes);
     }
@@ -98,7 +112,8 @@ int spawn_under_reaper(const std::function<int()>& spawn) {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return errno;
   auto* reaper = new (stack) Reaper{&spawn, getpid()};
-  // None of the program's handlers may run in the helper.
+  // The reaper process inherits this signal mask. Block everything, so that none of the program's
+  // signal handlers can run in it.
   sigset_t all, previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
@@ -106,13 +121,14 @@ int spawn_under_reaper(const std::function<int()>& spawn) {
       clone(run_reaper, static_cast<std::byte*>(stack) + kStackBytes,
             CLONE_VM | CLONE_CHILD_CLEARTID, reaper, nullptr, nullptr, &reaper->is_spawning);
   if (reaper->id < 0) reaper->result = errno;
-  // Until then it uses this thread's own variables.
+  // The reaper process uses this thread's local and thread-local variables until it has finished
+  // spawning, so this thread must wait that long.
   while (reaper->id > 0 && reaper->is_spawning != 0)
     bare_syscall(SYS_futex, reinterpret_cast<long>(&reaper->is_spawning), FUTEX_WAIT, 1);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   const int result = reaper->result;
   if (reaper->id > 0) {
-    remember(reaper);
+    add_to_reapers(reaper);
   } else {
     munmap(stack, kStackBytes);
   }

@@ -6,12 +6,12 @@
 
 namespace offblas {
 
-std::shared_ptr<const Board> board_in(const Message& greeting) {
+std::shared_ptr<const Board> board_from_greeting(const Message& greeting) {
   if (greeting.text != kProtocol || greeting.descriptors.size() != 2 ||
       !is_shared_memory(greeting.descriptors[0].get(), sizeof(Board)))
     return nullptr;
-  const auto memory =
-      std::make_shared<Mapping>(greeting.descriptors[0].get(), 0, sizeof(Board), 1, PROT_READ);
+  const auto memory = std::make_shared<Mapping>(greeting.descriptors[0].get(), /*offset=*/0,
+                                                sizeof(Board), /*copies=*/1, PROT_READ);
   return {memory, &memory->as<Board>()};
 }
 
@@ -22,8 +22,10 @@ std::optional<RunningWorker> ask_worker(const std::string& address, int millisec
   if (send_message(socket.get(), kProtocol) && is_readable_within(socket.get(), milliseconds)) {
     const std::optional<Message> greeting = receive_message(socket.get());
     if (!greeting) return std::nullopt;
-    return RunningWorker{greeting->sender, board_in(*greeting)};
+    return RunningWorker{greeting->sender, board_from_greeting(*greeting)};
   }
+  // The worker has not answered, so only the socket's peer credentials identify it. Some sandboxes
+  // report the asker's own process id there, which says nothing.
   return RunningWorker{peer.pid != getpid() ? peer.pid : 0};
 }
 

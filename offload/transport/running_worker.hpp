@@ -8,19 +8,25 @@
 
 namespace offblas {
 
-// The Board that came with a worker's greeting. Null if it is of another build.
-std::shared_ptr<const Board> board_in(const Message& greeting);
+// Maps the Board (a worker's read-only status page) that came with the worker's first message.
+// Returns null if the message is malformed, or the worker is from a different build of offblas.
+std::shared_ptr<const Board> board_from_greeting(const Message& greeting);
 
-// A shared worker, to a process that is not its client.
+// What a process can learn about a shared worker without becoming its client.
 struct RunningWorker {
-  pid_t process = 0;                     // Zero if it cannot be told.
-  std::shared_ptr<const Board> board{};  // Null if it has not answered, or is of another build.
+  // The worker's process id, or zero if that cannot be determined.
+  pid_t process = 0;
+
+  // The worker's read-only status page. Null if the worker has not answered, or is from a different
+  // build of offblas.
+  std::shared_ptr<const Board> board{};
 };
 
-// Nothing unless a process of this user holds the address. It starts nothing.
+// Asks the worker at a socket address for its status, and waits up to `milliseconds` for the
+// answer. Returns nothing unless a process of this user listens there. Never starts a worker.
 std::optional<RunningWorker> ask_worker(const std::string& address, int milliseconds);
 
-// The addresses in use that begin so.
+// Lists the abstract Unix socket addresses that are in use and begin with `prefix`.
 std::set<std::string> addresses_with(const std::string& prefix);
 
 }  // namespace offblas

@@ -14,6 +14,7 @@
 namespace offblas {
 namespace {
 
+// Builds the null-terminated array of C strings that posix_spawn takes.
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
@@ -24,26 +25,29 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 }  // namespace
 
-int spawn_orphan(const std::string& executable, std::vector<std::string> words,
+int spawn_orphan(const std::string& executable, std::vector<std::string> arguments,
                  std::vector<std::string> variables, int output, int socket) {
-  // The worker takes its drivers from the environment, which a set-user-ID program cannot trust.
+  // Refuse to run in a set-user-ID or set-group-ID program. The worker loads the OpenCL drivers
+  // that environment variables name, and such a program cannot trust those variables.
   if (getuid() != geteuid() || getgid() != getegid()) return EPERM;
-  words.insert(words.begin(), executable);
-  const std::vector<char*> arguments = pointers_to(words), environment = pointers_to(variables);
+  arguments.insert(arguments.begin(), executable);
+  const std::vector<char*> argv = pointers_to(arguments), envp = pointers_to(variables);
 
-  // Copies, since these may have the very numbers that they are to be given. The child closes the
-  // program's other descriptors itself.
+  // Duplicate `output` and `socket` to higher numbers, since they may now have the very descriptor
+  // numbers that are about to be assigned in the child. The child closes the program's other
+  // descriptors itself.
   const auto copy_of = [](int number) {
     return Descriptor(fcntl(number, F_DUPFD_CLOEXEC, kSocketDescriptor + 1));
   };
-  const Descriptor own_output = copy_of(output), own_socket = copy_of(socket);
-  if ((output >= 0 && !own_output) || (socket >= 0 && !own_socket)) return EMFILE;
+  const Descriptor output_copy = copy_of(output), socket_copy = copy_of(socket);
+  if ((output >= 0 && !output_copy) || (socket >= 0 && !socket_copy)) return EMFILE;
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_adddup2(&files, own_output ? own_output.get() : STDIN_FILENO, stream);
-  if (own_socket) posix_spawn_file_actions_adddup2(&files, own_socket.get(), kSocketDescriptor);
+    posix_spawn_file_actions_adddup2(&files, output_copy ? output_copy.get() : STDIN_FILENO,
+                                     stream);
+  if (socket_copy) posix_spawn_file_actions_adddup2(&files, socket_copy.get(), kSocketDescriptor);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -52,15 +56,16 @@ int spawn_orphan(const std::string& executable, std::vector<std::string> words,
   posix_spawnattr_setsigdefault(&attributes, &signals);
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
-  // A process group of its own keeps Ctrl-C and Ctrl-Z away. A new session would also give it a
-  // separate share of the scheduler's time, apart from the copy threads that it works with.
+  // The child gets its own process group, so that Ctrl-C and Ctrl-Z in the terminal do not reach
+  // it. It stays in the program's session: a new session would get a separate share of the
+  // scheduler's time, apart from the copy threads that the worker cooperates with.
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
   const std::function<int()> spawn = [&] {
     pid_t child = 0;
-    const int error = posix_spawn(&child, executable.c_str(), &files, &attributes, arguments.data(),
-                                  environment.data());
+    const int error =
+        posix_spawn(&child, executable.c_str(), &files, &attributes, argv.data(), envp.data());
     if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
     return error;
   };

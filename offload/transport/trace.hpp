@@ -7,11 +7,13 @@
 
 namespace offblas {
 
-// Puts this thread's work on the timeline, for as long as it lives.
+// Records the lifetime of this object as one span of the current thread's activity on the timeline
+// (for OFFBLAS_TRACE). Records nothing while the timeline is switched off.
 class Traced {
  public:
   Traced(Timeline& timeline, Activity activity, Index bytes = 0)
-      : timeline_(timeline), span_{activity, 0, timeline.is_on != 0 ? now() : 0, 0, bytes} {}
+      : timeline_(timeline),
+        span_{activity, /*track=*/0, /*start=*/timeline.is_on != 0 ? now() : 0, /*end=*/0, bytes} {}
   Traced(const Traced&) = delete;
   Traced& operator=(const Traced&) = delete;
   ~Traced();
@@ -21,8 +23,9 @@ class Traced {
   Span span_;
 };
 
-// Empties the timeline into a file in the Chrome trace format, after what that holds already.
-// Throws if the file cannot be written or is no such trace.
+// Moves all spans from the timeline to the end of the file at `path`, in the Chrome trace format (a
+// JSON array of events). Throws if the file cannot be written, or holds something other than a
+// trace.
 void append_trace(Timeline& timeline, std::size_t device, const std::string& path);
 
 }  // namespace offblas

@@ -10,13 +10,16 @@
 namespace offblas {
 namespace {
 
-// The stored part of one line.
+// The elements of one line (column or row) of a chunk that the matrix actually stores, with their
+// addresses in the caller's memory and in the ring buffer.
 struct Run {
   std::byte *host, *ring;
   Index count;
   std::size_t bytes;
 };
 
+// Visits the stored part of each of the given lines of a chunk. Lines that lie wholly outside a
+// stored triangle are skipped.
 template <class Visitor>
 void for_each_run(const Transfer& transfer, const Chunk& chunk, Range lines, Visitor visit) {
   const MatrixView& host = transfer.lines;
@@ -31,54 +34,47 @@ void for_each_run(const Transfer& transfer, const Chunk& chunk, Range lines, Vis
   }
 }
 
-// Copies a chunk's lines just ahead of the taps that read them. Each line is then in the nearest
-// cache, and its sums are taken while the core would otherwise wait for memory.
-template <class Copier>
-class PacedCopy {
- public:
-  PacedCopy(const Transfer& transfer, const Chunk& chunk, Copier copy_run)
-      : transfer_(transfer),
-        chunk_(chunk),
-        copy_run_(copy_run),
-        lead_(1 +
-              StreamCopy::lag_in_runs(chunk.in_ring.rows * element_bytes(chunk.in_ring.precision))),
-        next_(chunk.place.cols.begin) {}
+// Copies a chunk with `copy_run`, interleaved with the taps (hooks that sum the data for the result
+// check). `feed_taps` runs the taps, and gets a function that they call before they read a line,
+// which advances the copy to just beyond that line. Each line is then in the nearest cache when it
+// is summed, and the sums use time in which the core would otherwise wait for memory.
+template <class Copier, class TapFeeder>
+void copy_while_summing(const Transfer& transfer, const Chunk& chunk, Copier copy_run,
+                        TapFeeder feed_taps) {
+  const Index line_bytes = chunk.in_ring.rows * element_bytes(chunk.in_ring.precision);
+  const Index lead_lines = 1 + StreamCopy::lag_in_runs(line_bytes);
+  Index next_line = chunk.place.cols.begin;
+  const auto copy_up_to = [&](Index end) {
+    end = std::clamp(end, next_line, chunk.place.cols.end);
+    for_each_run(transfer, chunk, {std::exchange(next_line, end), end}, copy_run);
+  };
+  feed_taps([&copy_up_to, lead_lines](Index line) { copy_up_to(line + lead_lines); });
+  copy_up_to(chunk.place.cols.end);
+}
 
-  void feed(Tap& tap, const MatrixView& values) {
-    tap.add(values, chunk_.place, [this](Index line) { copy_up_to(line + lead_); });
-  }
-  void finish() { copy_up_to(chunk_.place.cols.end); }
-
- private:
-  void copy_up_to(Index end) {
-    end = std::clamp(end, next_, chunk_.place.cols.end);
-    for_each_run(transfer_, chunk_, {std::exchange(next_, end), end}, copy_run_);
-  }
-
-  const Transfer& transfer_;
-  const Chunk& chunk_;
-  Copier copy_run_;
-  Index lead_, next_;
-};
-
+// Copies `count` strided elements into contiguous memory.
 template <class Element>
 void gather(const Element* from, Index stride, Index count, Element* to) {
   for (Index i = 0; i < count; ++i) to[i] = from[i * stride];
 }
 
-// Hardware prefetchers stop at the end of a page, so this fetches the memory at `upcoming`.
+// Computes to = from + beta * to for `count` contiguous elements. Meanwhile it prefetches, for
+// writing, the destination memory at `upcoming`, because hardware prefetchers stop at the end of a
+// page.
 template <class Element>
 void accumulate(const Element* __restrict from, Element beta, Index count, Element* __restrict to,
                 const std::byte* upcoming) {
-  constexpr Index kBytes = sizeof(Element), kLine = 64 / kBytes;
+  constexpr Index kBytes = sizeof(Element), kPerCacheLine = 64 / kBytes;
   Index i = 0;
-  for (; i + kLine <= count; i += kLine) {
+  for (; i + kPerCacheLine <= count; i += kPerCacheLine) {
     __builtin_prefetch(upcoming + i * kBytes, 1, 2);
-    for (Index k = i; k < i + kLine; ++k) to[k] = from[k] + scaled(beta, to[k]);
+    for (Index k = i; k < i + kPerCacheLine; ++k) to[k] = from[k] + scaled(beta, to[k]);
   }
   for (; i < count; ++i) to[i] = from[i] + scaled(beta, to[i]);
 }
 
+// Computes to = from + beta * to, where `to` is strided. If beta is zero, `to` is not read, since
+// it may hold NaN.
 template <class Element>
 void scatter(const Element* __restrict from, Element beta, Index stride, Index count,
              Element* __restrict to) {
@@ -89,6 +85,8 @@ void scatter(const Element* __restrict from, Element beta, Index stride, Index c
   }
 }
 
+// Zeroes the imaginary parts of the diagonal elements in the given columns of a Hermitian result,
+// as BLAS requires.
 void make_diagonal_real(const MatrixView& host, Range lines) {
   const Index part_bytes = element_bytes(host.precision) / 2;
   for (Index col = lines.begin; col < lines.end; ++col) {
@@ -107,23 +105,24 @@ Magnitudes copy_to_ring(const Transfer& transfer, const Chunk& chunk) {
     return {};
   }
   const MatrixView& host = transfer.lines;
-  Magnitudes seen;
-  StreamCopy stream(host.precision, seen);
+  Magnitudes magnitudes;
+  StreamCopy stream(host.precision, magnitudes);
   const auto copy_run = [&](const Run& run) {
     if (host.row_stride == 1) return stream.add(run.ring, run.host, run.bytes);
     with_element_type(host.precision, [&]<class Element>(Element) {
       gather(reinterpret_cast<const Element*>(run.host), host.row_stride, run.count,
              reinterpret_cast<Element*>(run.ring));
     });
-    seen.merge(magnitudes_of(run.ring, run.bytes, host.precision));
+    magnitudes.merge(magnitudes_of(run.ring, run.bytes, host.precision));
   };
-  PacedCopy copy(transfer, chunk, copy_run);
-  // What has been streamed to the ring is in no cache.
-  for (const auto& tap : transfer.taps)
-    copy.feed(*tap, host.row_stride == 1 ? host.block(chunk.place) : chunk.in_ring);
-  copy.finish();
+  // The taps should read whichever copy of the data is in cache. Contiguous lines are written to
+  // the ring buffer with stores that bypass the cache, so for those the taps read the source.
+  const MatrixView cached = host.row_stride == 1 ? host.block(chunk.place) : chunk.in_ring;
+  copy_while_summing(transfer, chunk, copy_run, [&](const Tap::Fetch& fetch) {
+    for (const auto& tap : transfer.taps) tap->add(cached, chunk.place, fetch);
+  });
   stream.finish();
-  return transfer.is_callers ? seen : Magnitudes{};
+  return transfer.is_callers ? magnitudes : Magnitudes{};
 }
 
 int copy_from_ring(const Transfer& transfer, const Chunk& chunk, Tap* tap) {
@@ -137,15 +136,17 @@ int copy_from_ring(const Transfer& transfer, const Chunk& chunk, Tap* tap) {
       auto* to = reinterpret_cast<Element*>(run.host);
       const auto beta = narrow_to<Element>(transfer.beta);
       if (host.row_stride != 1) return scatter(from, beta, host.row_stride, run.count, to);
-      constexpr std::size_t kLongRun = 16 << 10;
-      const Index ahead = run.bytes > kLongRun ? 4096 : host.col_stride * Index{sizeof(Element)};
+      // A run longer than this prefetches its own next page, and a shorter one the next column.
+      constexpr std::size_t kLongRunBytes = 16 << 10;
+      const Index ahead =
+          run.bytes > kLongRunBytes ? 4096 : host.col_stride * Index{sizeof(Element)};
       accumulate(from, beta, run.count, to, run.host + ahead);
     });
   };
   if (adds) std::feclearexcept(kReportedFlags);
-  PacedCopy copy(transfer, chunk, copy_run);
-  if (tap != nullptr) copy.feed(*tap, chunk.in_ring);
-  copy.finish();
+  copy_while_summing(transfer, chunk, copy_run, [&](const Tap::Fetch& fetch) {
+    if (tap != nullptr) tap->add(chunk.in_ring, chunk.place, fetch);
+  });
   stream.finish();
   if (host.shape.structure == Structure::hermitian) make_diagonal_real(host, chunk.place.cols);
   return adds ? std::fetestexcept(kReportedFlags) : 0;

@@ -15,13 +15,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// How often a waiting thread wakes to check that the worker is still alive.
 constexpr auto kLivenessInterval = 20ms;
+
+// How long a shared worker may take to send its first message, before a private one replaces it.
 constexpr auto kSharedGreetingDeadline = 3s;
+
+// How long a worker may take over each stage of its start, such as loading the drivers.
 constexpr auto kStartDeadline = 30s;
-constexpr off_t kKeptOutput = 400;
+
+// How much of the end of a dead worker's output is quoted in the error message.
+constexpr off_t kOutputTailBytes = 400;
 constexpr Index kMinSpareAddressSpace = Index{2} << 30;
 
-// A shared worker was ending or full, has been stopped, or is none of ours.
+// Thrown when the process at a shared worker's address sends no valid first message: it was
+// exiting, has too many clients, is suspended, or is not a worker of this build. `has_hung_up` says
+// that it closed the connection without a word.
 struct NotGreeted : DeviceFault {
   explicit NotGreeted(bool hung_up) : DeviceFault("no worker answered"), has_hung_up(hung_up) {}
   bool has_hung_up;
@@ -31,31 +40,38 @@ struct NotGreeted : DeviceFault {
   throw DeviceFault("cannot " + action + ": " + error_text(cause));
 }
 
-// A program that has closed its standard streams may still write to their numbers.
-Descriptor above_inherited(Descriptor original, const char* action) {
+// Moves a file descriptor to a number above the standard streams and kSocketDescriptor. A program
+// that has closed its standard streams may still write to descriptors 0 to 2, and must not hit one
+// of ours. On failure, throws a DeviceFault that names `action`.
+Descriptor move_above_stdio(Descriptor original, const char* action) {
   Descriptor moved(original ? fcntl(original.get(), F_DUPFD_CLOEXEC, kSocketDescriptor + 1) : -1);
   if (!moved) fail(action);
   return moved;
 }
 
+// Creates the shared memory file for the Channel, which holds the command queue, if the process's
+// resource limits allow offloading at all.
 Descriptor create_channel() {
   constexpr const char* kAction = "create shared memory";
-  // Growing a file past this limit would raise SIGXFSZ, here or in the worker.
+  // Shared memory counts as a file, and growing it past RLIMIT_FSIZE would raise SIGXFSZ, in this
+  // process or in the worker.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < 2 * kMaxSharedBytes)
     fail(kAction, EFBIG);
-  // OpenBLAS tries for ever when it cannot map a buffer, so the last of the space is left to it.
+  // OpenBLAS retries forever when it cannot map a buffer, so the last 2 GiB of a limited address
+  // space are left for the host BLAS.
   if (spare_address_space() < kMinSpareAddressSpace)
     throw DeviceFault("too little address space is left for the device; raise `ulimit -v`");
-  return above_inherited(create_shared_memory(sizeof(Channel)), kAction);
+  return move_above_stdio(create_shared_memory(sizeof(Channel)), kAction);
 }
 
-off_t size_of(int file) {
+off_t size_of_file(int file) {
   struct stat status {};
   return fstat(file, &status) == 0 ? status.st_size : 0;
 }
 
-// Drivers report nonsense at times, and plans multiply these numbers.
-DeviceInfo made_safe(DeviceInfo device) {
+// Clamps the sizes that a driver reports for a device. Drivers sometimes report nonsense, and
+// planning multiplies these numbers, which must not overflow.
+DeviceInfo with_sane_limits(DeviceInfo device) {
   device.compute_units = std::clamp<Index>(device.compute_units, 1, 1 << 16);
   for (Index* size : {&device.memory_bytes, &device.largest_allocation, &device.local_memory_bytes,
                       &device.largest_group}) {
@@ -70,31 +86,36 @@ WorkerConnection::WorkerConnection(WorkerLaunch launch)
     : launch_(std::move(launch)),
       channel_file_(create_channel()),
       mapping_(channel_file_.get(), 0, sizeof(Channel)) {
-  new (mapping_.data()) Channel;  // With braces it would zero the timeline, which takes 2 ms.
+  // Default-initialise on purpose: `Channel{}` would also zero the large trace timeline, which
+  // takes 2 ms.
+  new (mapping_.data()) Channel;
   constexpr const char* kAction = "create a socket";
-  Descriptor socket = launch_.options.is_shared() ? join() : Descriptor();
-  Descriptor far_end;
+  Descriptor socket = launch_.options.is_shared() ? connect_to_shared() : Descriptor();
+  Descriptor worker_end;
   if (!socket) {
     launch_.make_private();
-    std::tie(socket, far_end) = connected_pair();
-    far_end = above_inherited(std::move(far_end), kAction);
+    std::tie(socket, worker_end) = connected_pair();
+    worker_end = move_above_stdio(std::move(worker_end), kAction);
   }
-  socket_ = GuardedDescriptor(above_inherited(std::move(socket), kAction));
-  // A shared worker that has gone meanwhile shows when it fails to greet.
-  if (!send_message(socket_.get(), kProtocol, {channel_file_.get()}) && far_end)
+  socket_ = GuardedDescriptor(move_above_stdio(std::move(socket), kAction));
+  // A failure to send is an error only for a private worker. A shared worker that has exited
+  // meanwhile is noticed later, when its first message fails to arrive.
+  if (!send_message(socket_.get(), kProtocol, {channel_file_.get()}) && worker_end)
     fail("write to the worker");
   channel_file_ = Descriptor();
-  if (far_end) spawn(far_end.get());
+  if (worker_end) spawn(worker_end.get());
 }
 
-// Closing the socket ends any private worker but a stopped one.
+// A private worker exits by itself when its socket closes, but not while it is suspended (as by
+// SIGSTOP), so it is killed as well.
 WorkerConnection::~WorkerConnection() {
   if (!launch_.options.is_shared()) kill_worker();
 }
 
 void WorkerConnection::spawn(int socket) {
-  // A file, so that a talkative driver never waits for a reader.
-  output_ = GuardedDescriptor(above_inherited(
+  // The worker's output goes to an in-memory file and not a pipe, so that a driver that prints a
+  // lot never blocks for want of a reader.
+  output_ = GuardedDescriptor(move_above_stdio(
       Descriptor(memfd_create("offblas-output", MFD_CLOEXEC)), "create the worker's output"));
   fcntl(output_.get(), F_SETFL, O_APPEND);
   const std::string executable = locate_installation().worker;
@@ -103,13 +124,14 @@ void WorkerConnection::spawn(int socket) {
     fail("start " + executable, cause);
 }
 
-// Of the workers that programs start at once, one gets the address and serves them all.
-Descriptor WorkerConnection::join() {
+// If several programs start workers at the same time, only one worker can bind the address, and
+// that one serves all the programs.
+Descriptor WorkerConnection::connect_to_shared() {
   for (int spawns = 0;; ++spawns) {
     Descriptor socket = connect_to(launch_.options.address());
     if (socket) return peer_of(socket.get()).uid == geteuid() ? std::move(socket) : Descriptor();
     if (errno != ECONNREFUSED || spawns == 2) return socket;
-    spawn(-1);
+    spawn(/*socket=*/-1);
   }
 }
 
@@ -117,17 +139,17 @@ void WorkerConnection::await_greeting() {
   const bool is_shared = launch_.options.is_shared();
   std::optional<Message> greeting =
       await_message(is_shared ? kSharedGreetingDeadline : kStartDeadline);
-  if (greeting) board_ = board_in(*greeting);
+  if (greeting) board_ = board_from_greeting(*greeting);
   if (!greeting || !board_) {
-    if (is_shared) throw NotGreeted(!greeting && !is_connected());
+    if (is_shared) throw NotGreeted(/*hung_up=*/!greeting && !is_connected());
     check_alive();
-    give_up(kStartDeadline);
+    kill_as_stalled(kStartDeadline);
   }
-  id_ = greeting->sender;
+  worker_pid_ = greeting->sender;
   if (!is_shared) return;
   output_ = GuardedDescriptor(
-      above_inherited(std::move(greeting->descriptors[1]), "read the worker's output"));
-  output_begin_ = board_->is_open != 0 ? size_of(output_.get()) : 0;
+      move_above_stdio(std::move(greeting->descriptors[1]), "read the worker's output"));
+  output_begin_ = board_->is_open != 0 ? size_of_file(output_.get()) : 0;
 }
 
 void WorkerConnection::await_devices() {
@@ -139,12 +161,12 @@ void WorkerConnection::await_devices() {
       wait(seen, 200us, kStartDeadline);
     }
   } catch (const DeviceFault&) {
-    if (id_ == 0 && last_output().find("libOpenCL") != std::string::npos)
+    if (worker_pid_ == 0 && output_tail().find("libOpenCL") != std::string::npos)
       throw NoDevice("there is no OpenCL loader (libOpenCL.so.1); install one, such as ocl-icd");
     throw;
   }
   const std::size_t count = std::min(shared.device_count, shared.devices.size());
-  for (std::size_t i = 0; i < count; ++i) devices_.push_back(made_safe(shared.devices[i]));
+  for (std::size_t i = 0; i < count; ++i) devices_.push_back(with_sane_limits(shared.devices[i]));
 }
 
 Descriptor WorkerConnection::open(const command::Open& device) {
@@ -154,10 +176,10 @@ Descriptor WorkerConnection::open(const command::Open& device) {
   std::optional<Message> answer = await_message(kStartDeadline);
   if (answer && answer->descriptors.size() == 1 &&
       is_shared_memory(answer->descriptors[0].get(), mapped_bytes(device.pipeline)))
-    return above_inherited(std::move(answer->descriptors[0]), "receive shared memory");
+    return move_above_stdio(std::move(answer->descriptors[0]), "receive shared memory");
   if (answer) throw DeviceFault("cannot receive shared memory from the worker");
   check_alive();
-  give_up(kStartDeadline);
+  kill_as_stalled(kStartDeadline);
 }
 
 void WorkerConnection::disown() {
@@ -176,19 +198,21 @@ bool WorkerConnection::is_connected() const {
   return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-// While the socket is open, the id is the worker's.
+// The signal is sent only while the socket is connected: after the worker has exited, its process
+// id may belong to another process.
 void WorkerConnection::kill_worker() const {
-  if (id_ > 1 && id_ != getpid() && is_connected()) kill(id_, SIGKILL);
+  if (worker_pid_ > 1 && worker_pid_ != getpid() && is_connected()) kill(worker_pid_, SIGKILL);
 }
 
-std::string WorkerConnection::last_output() const {
-  const off_t size = size_of(output_.get());
-  // The worker empties a file that has grown large.
-  const off_t begin = std::max(size - kKeptOutput, output_begin_ <= size ? output_begin_ : 0);
-  std::string words(kKeptOutput, ' ');
-  static_cast<void>(pread(output_.get(), words.data(), words.size(), begin) < 0);
-  std::ranges::replace(words, '\n', ' ');
-  return words.substr(0, words.find_last_not_of(' ') + 1);
+std::string WorkerConnection::output_tail() const {
+  const off_t size = size_of_file(output_.get());
+  // The worker truncates its output file when that grows large, so `output_begin_` may lie beyond
+  // the end. All of the file is then recent.
+  const off_t begin = std::max(size - kOutputTailBytes, output_begin_ <= size ? output_begin_ : 0);
+  std::string tail(kOutputTailBytes, ' ');
+  static_cast<void>(pread(output_.get(), tail.data(), tail.size(), begin) < 0);
+  std::ranges::replace(tail, '\n', ' ');
+  return tail.substr(0, tail.find_last_not_of(' ') + 1);
 }
 
 void WorkerConnection::check_alive() {
@@ -202,32 +226,36 @@ void WorkerConnection::check_alive() {
     case Ending::no_rings: throw DeviceFault("the worker " + refusal);
     case Ending::none: break;
   }
-  const std::string words = last_output();
-  throw DeviceFault(words.empty() ? "the worker was killed or crashed"
-                                  : "the worker ended: " + words);
+  const std::string tail = output_tail();
+  throw DeviceFault(tail.empty() ? "the worker was killed or crashed"
+                                 : "the worker ended: " + tail);
 }
 
-// The deadline counts naps, not the clock, so that a suspended program does not blame its worker.
-bool WorkerConnection::nap_until(const std::function<bool()>& nap, std::chrono::seconds deadline) {
+// The deadline is measured by adding up the short sleeps, each capped at kLivenessInterval, and not
+// by the wall clock. A program that was suspended (as by Ctrl-Z) thus does not blame its worker for
+// the lost time.
+bool WorkerConnection::poll_until(const std::function<bool()>& poll_once,
+                                  std::chrono::seconds deadline) {
   for (auto stalled = 0us; stalled < deadline;) {
     ThreadStateGuard::admit_unhandled_signals(0.02);
     const auto before = std::chrono::steady_clock::now();
-    if (nap()) return true;
-    if (supervisor) supervisor(id_);
-    // A signal can cut a nap short, and the device may be busy with other clients.
-    const auto napped =
+    if (poll_once()) return true;
+    if (supervisor) supervisor(worker_pid_);
+    // Measure the sleep, since a signal can cut it short. Divide it by the number of calls that
+    // share the device, since other clients' work also delays this one.
+    const auto slept =
         std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - before);
-    stalled += std::chrono::microseconds(std::min(kLivenessInterval, napped)) /
+    stalled += std::chrono::microseconds(std::min(kLivenessInterval, slept)) /
                (1 + (board_ ? board_->load_beside(getpid()).calls : 0));
   }
   return false;
 }
 
 std::optional<Message> WorkerConnection::await_message(std::chrono::seconds deadline) {
-  const auto has_news = [this] {
+  const auto is_readable = [this] {
     return socket_.get() < 0 || is_readable_within(socket_.get(), kLivenessInterval.count());
   };
-  return nap_until(has_news, deadline) ? receive_message(socket_.get()) : std::nullopt;
+  return poll_until(is_readable, deadline) ? receive_message(socket_.get()) : std::nullopt;
 }
 
 void WorkerConnection::wait(std::uint32_t seen, std::chrono::microseconds spin,
@@ -237,25 +265,25 @@ void WorkerConnection::wait(std::uint32_t seen, std::chrono::microseconds spin,
     check_alive();
     return false;
   };
-  if (!nap_until(std::ref(has_rung), deadline)) give_up(deadline);
+  if (!poll_until(std::ref(has_rung), deadline)) kill_as_stalled(deadline);
 }
 
-void WorkerConnection::give_up(std::chrono::seconds deadline) const {
+void WorkerConnection::kill_as_stalled(std::chrono::seconds deadline) const {
   kill_worker();
   throw DeviceFault(kStalled + (" for " + std::to_string(deadline.count())) + " s");
 }
 
-std::unique_ptr<WorkerConnection> start_worker(std::unique_ptr<WorkerConnection> first) {
-  std::unique_ptr<WorkerConnection> worker = std::move(first);
+std::unique_ptr<WorkerConnection> start_worker(std::unique_ptr<WorkerConnection> worker) {
   std::optional<DeviceFault> first_fault;
-  for (bool was_turned_away = false;;) {
+  for (bool has_retried_shared = false;;) {
     WorkerLaunch launch = worker->launch();
     try {
       worker->await_devices();
       break;
-    } catch (const NotGreeted& silence) {
-      // One that was just ending has left its address to a successor.
-      if (!silence.has_hung_up || std::exchange(was_turned_away, true)) launch.make_private();
+    } catch (const NotGreeted& unanswered) {
+      // A shared worker that hung up was probably just exiting, which frees its address for a new
+      // one, so sharing gets one more try. In any other case, use a private worker.
+      if (!unanswered.has_hung_up || std::exchange(has_retried_shared, true)) launch.make_private();
     } catch (const DeviceFault& fault) {
       if (first_fault) throw;
       first_fault = fault;

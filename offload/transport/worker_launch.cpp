@@ -1,6 +1,6 @@
 #include "offload/transport/worker_launch.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -17,49 +17,56 @@
 namespace offblas {
 namespace {
 
-// These select or configure drivers and devices, or say where drivers keep their files.
+// Prefixes of the environment variables that select or configure OpenCL drivers and devices, or say
+// where drivers keep their files. Processes share a worker only if they agree on these variables.
 constexpr std::array kDriverVariables{
     "OCL_",     "OPENCL_", "CUDA_", "NVIDIA_",   "ROCR_", "HSA_",  "HIP_",    "GPU_",
     "AMD_",     "ZE_",     "NEO",   "IGC_",      "POCL_", "MESA_", "DRI_",    "MALI_",
     "RUSTICL_", "CLVK_",   "LD_",   "OCLGRIND_", "HOME=", "CL_",   "TMPDIR=", "XDG_CACHE_HOME="};
 
-// These name a job of a batch scheduler or an MPI launcher, whose end takes its processes down.
+// The environment variables that identify a job of a batch scheduler or an MPI launcher. A job's
+// end kills all its processes, so a worker is shared only within one job.
 constexpr std::array kJobVariables{
     "SLURM_JOB_ID=",      "SLURM_STEP_ID=", "PBS_JOBID=",  "LSB_JOBID=",
     "SGE_JOB_SPOOL_DIR=", "FLUX_JOB_ID=",   "OAR_JOB_ID=", "_CONDOR_JOB_AD=",
     "PMIX_NAMESPACE=",    "PALS_APID=",     "PMI_SIZE=",   "OMPI_COMM_WORLD_SIZE="};
 
-// The kernel shows every user that a namespace does not map as this one.
+// The user id that Linux shows for every user who has no mapping in a user namespace. Different
+// users cannot be told apart under this id.
 constexpr uid_t kOverflowUser = 65534;
 
 bool starts_with_any(std::string_view variable, std::span<const char* const> prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return variable.starts_with(prefix); });
 }
 
-std::vector<std::string> entries_of(std::string list) {
+// Splits a list such as LD_PRELOAD, whose entries are separated by colons or spaces.
+std::vector<std::string> split_path_list(std::string list) {
   std::ranges::replace(list, ' ', ':');
   return split(list, ':');
 }
 
-// Other preloads stay: OpenCL debuggers work that way.
+// Removes liboffblas from the value of LD_PRELOAD. Other preloaded libraries stay, because OpenCL
+// debuggers are loaded that way.
 std::string without_offblas(const std::string& preloads) {
-  std::string kept;
-  for (const std::string& entry : entries_of(preloads)) {
-    if (!entry.empty() && entry.find("liboffblas") == std::string::npos)
-      kept.append(kept.empty() ? "" : ":").append(entry);
-  }
-  return kept;
+  std::vector<std::string> libraries = split_path_list(preloads);
+  std::erase_if(libraries, [](const std::string& library) {
+    return library.empty() || library.find("liboffblas") != std::string::npos;
+  });
+  return fmt::format("{}", fmt::join(libraries, ":"));
 }
 
-// A shared worker leaves the program's folder.
+// Whether the value of a NAME=value variable lists a relative path that exists. A shared worker
+// does not run in the program's working directory, so it would not find that path.
 bool names_a_relative_path(const std::string& variable) {
-  return std::ranges::any_of(entries_of(variable.substr(variable.find('=') + 1)),
+  return std::ranges::any_of(split_path_list(variable.substr(variable.find('=') + 1)),
                              [](const std::string& entry) {
                                return !entry.starts_with('/') && access(entry.c_str(), F_OK) == 0;
                              });
 }
 
-// What a variable adds to the worker's address. The worker itself still gets all of the variable.
+// The text that an environment variable contributes to the hash in a shared worker's socket
+// address. Of LD_LIBRARY_PATH only the folders that matter to drivers count. The worker itself
+// still receives the whole variable.
 std::string address_part(const std::string& variable) {
   constexpr std::string_view kLibraryPath = "LD_LIBRARY_PATH=";
   if (!variable.starts_with(kLibraryPath)) return '\0' + variable;
@@ -67,27 +74,32 @@ std::string address_part(const std::string& variable) {
   return folders.empty() ? "" : '\0' + std::string(kLibraryPath) + folders;
 }
 
-std::string identity_of(const std::string& path) {
+// Identifies a file or namespace as "device:inode". Returns an empty string if the path cannot be
+// examined.
+std::string device_and_inode(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : "";
 }
 
-// All that a worker would inherit, apart from variables. Nothing if that cannot be told.
-std::optional<std::string> inheritance() {
+// Describes, as text, the worker's executable and all that a worker would inherit from this process
+// apart from environment variables: control groups, namespaces, root directory, groups and other
+// lasting attributes. Returns nothing if any of that cannot be determined.
+std::optional<std::string> inherited_state() {
   struct stat worker {};
   const auto control_groups = read_file("/proc/self/cgroup", 1 << 16);
-  // A kernel without control groups has no such file.
+  // A kernel without control groups has no /proc/self/cgroup, so a missing file is no reason for
+  // doubt.
   const bool is_known = control_groups || errno == ENOENT;
   const std::optional<std::string> attributes = lasting_attributes();
-  if (!attributes || !is_known || identity_of("/proc/self/ns/pid").empty() ||
+  if (!attributes || !is_known || device_and_inode("/proc/self/ns/pid").empty() ||
       geteuid() == kOverflowUser || stat(locate_installation().worker.c_str(), &worker) != 0)
     return std::nullopt;
   std::string text = fmt::format("{} {} {} {}.{} {} {} {} {}", kProtocol, worker.st_ino,
                                  worker.st_size, worker.st_mtim.tv_sec, worker.st_mtim.tv_nsec,
                                  describe_control_groups(control_groups.value_or("")),
-                                 identity_of("/"), getegid(), *attributes);
+                                 device_and_inode("/"), getegid(), *attributes);
   for (const char* kind : {"cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"})
-    text += " " + identity_of(std::string("/proc/self/ns/") + kind);
+    text += " " + device_and_inode(std::string("/proc/self/ns/") + kind);
   std::vector<gid_t> groups(std::max(0, getgroups(0, nullptr)));
   if (getgroups(static_cast<int>(groups.size()), groups.data()) < 0) return std::nullopt;
   for (const gid_t group : groups) text += fmt::format(" {}", group);
@@ -113,9 +125,10 @@ WorkerLaunch private_launch(const Settings& settings) {
 
 WorkerLaunch shared_launch(const Settings& settings, std::size_t device) {
   WorkerLaunch launch = private_launch(settings);
-  // What other programs do with the device would decide where a reproducible run's calls go.
+  // A reproducible run gets a private worker. With a shared one, other programs' use of the device
+  // would influence which calls run on the device and which on the host.
   if (!settings.shares_worker || settings.reproducible) return launch;
-  std::optional<std::string> key = inheritance();
+  std::optional<std::string> key = inherited_state();
   if (!key) return launch;
   bool is_in_job = settings.ranks.on_node > 1;
   std::ranges::stable_sort(launch.environment, {}, [](std::string_view variable) {
@@ -130,7 +143,9 @@ WorkerLaunch shared_launch(const Settings& settings, std::size_t device) {
   }
   launch.options.group = address_prefix(settings) + fingerprint(*key);
   launch.options.device = device;
-  // The reaper would keep the memory of a program that has ended.
+  // The worker outlives its last client, except inside a batch job or under a reaper (the helper
+  // process that adopts the worker; see reaper.hpp). A reaper shares the program's address space,
+  // and would keep that memory allocated after the program has ended.
   launch.options.lingers = !is_in_job && !adopts_orphans();
   return launch;
 }

@@ -8,13 +8,21 @@
 
 namespace offblas {
 
-// y' * C * x, for each block of a tile C where a group y of the rows' probe meets a group x of the
-// columns'.
+// Accumulates y' * C * x for each block of a tile C while the tile is copied. The random probe
+// vectors y (for the rows) and x (for the columns) are cut into groups, and a block is where a
+// group of y meets a group of x. The tile passes as lines, its contiguous columns or rows, and
+// "along" names the dimension within a line.
 class BlockSums final : public Tap {
  public:
+  // What is accumulated for one block. `value` is y' * C * x.
   struct Sum {
     Scalar value;
-    long double squares = 0;  // Of the elements.
+
+    // The sum of the squared absolute values of the block's elements.
+    long double squares = 0;
+
+    // Whether a finite element was found in a row or column that is excluded from the check because
+    // its operand holds NaN or Inf.
     bool has_finite_excluded = false;
 
     void merge(const Sum& other) {
@@ -24,26 +32,31 @@ class BlockSums final : public Tap {
     }
   };
 
-  BlockSums(std::shared_ptr<const Probe> rows, std::shared_ptr<const Probe> cols,
+  BlockSums(const std::shared_ptr<const Probe>& rows, const std::shared_ptr<const Probe>& cols,
             const LineLayout& tile);
 
   void add(const MatrixView& values, const Block& place, const Fetch& fetch) override;
 
-  const Sum& of(Index row_group, Index col_group) const {
-    return tile_.lines_are_rows ? sums_[place_of(col_group, row_group)]
-                                : sums_[place_of(row_group, col_group)];
-  }
+  Index block_count() const { return std::ssize(sums_); }
 
- private:
-  Index place_of(Index along_group, Index line_group) const {
+  // Numbers the tile's blocks from zero, given a block's group within a line and its group of
+  // lines.
+  Index block_index(Index along_group, Index line_group) const {
     return (line_group - line_groups_.begin) * along_groups_.size() + along_group -
            along_groups_.begin;
   }
+  const Sum& sum_of_block(Index index) const { return sums_[index]; }
+
+ private:
+  // Sums the contiguous elements at `run`, which are the indices `along` of one line and lie in one
+  // `group`. `weight` is the probe vector's entry for that line.
   Sum sum_run(const std::byte* run, Index group, Range along, double weight) const;
 
   LineLayout tile_;
-  std::shared_ptr<const Probe> along_, lines_;
+  std::shared_ptr<const Probe> along_probe_, line_probe_;
   Range along_groups_, line_groups_;
+
+  // Guards `sums_`.
   SpinLock lock_;
   std::vector<Sum> sums_;
 };

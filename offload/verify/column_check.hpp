@@ -8,12 +8,13 @@
 
 namespace offblas {
 
-// Compares the columns of a download with checksums that the device took before the matrix passed
-// its check. So what is written is what was checked, bit for bit.
+// Checks the download of a LAPACK result against column checksums that the device computed before
+// the result passed its residual check. What is written to the caller's memory is thus bit for bit
+// what was checked.
 class ColumnCheck final : public DownloadCheck {
  public:
-  // `checksums` has one element for each column of a matrix, and `layout` is the download's place
-  // in that.
+  // `checksums` has one element for each column of the whole matrix, computed with the random
+  // `salt`. `layout` says which block of that matrix this download holds.
   ColumnCheck(HostMatrix checksums, std::uint32_t salt, const Shape& shape,
               const LineLayout& layout)
       : checksums_(std::move(checksums)),
@@ -22,7 +23,8 @@ class ColumnCheck final : public DownloadCheck {
         layout_(layout),
         sums_(layout.lines_are_rows ? layout.block.cols.size() : 0) {}
 
-  // If the lines are rows, no column is whole before the last.
+  // If the matrix is downloaded row by row, no column's checksum is complete before the last row,
+  // so all rows are judged together as one window.
   Range window_from(Index line, Index wanted) const override {
     return {line, layout_.lines_are_rows ? layout_.block.rows.size() : line + wanted};
   }
@@ -34,7 +36,10 @@ class ColumnCheck final : public DownloadCheck {
   std::uint32_t salt_;
   Shape shape_;
   LineLayout layout_;
-  std::vector<std::atomic<std::uint32_t>> sums_;  // By column, if the lines are rows.
+
+  // The running checksum of each column, if the matrix is downloaded row by row. Otherwise empty,
+  // since `judge` then sums each column in one go.
+  std::vector<std::atomic<std::uint32_t>> sums_;
 };
 
 }  // namespace offblas

@@ -8,59 +8,76 @@
 
 namespace offblas {
 
-// How far the two sides of an equation may differ. offload/verify/error_bounds.hpp derives the
+// How far the two sides of a check equation may differ. offload/verify/error_bounds.hpp derives the
 // threshold of each measure.
 struct Tolerance {
   enum class Measure {
-    // Each row against the sizes of its own terms, as in the backward error of a substitution.
+    // Each row's error is compared with the sizes of that row's own terms, as in the backward error
+    // of a triangular solve.
     componentwise,
-    // All rows together against the norm of their terms, since reflections spread the errors of
-    // large rows over all. The left side may be shorter, and then goes on with zeros.
+    // The 2-norm of all rows' errors is compared with the 2-norm of all their terms, since
+    // Householder reflections spread the errors of large rows over all rows. If the left side has
+    // fewer rows, it is padded with zeros.
     normwise,
-    // Each row against `norm`, for a matrix that equals a product of unitary factors.
+    // Each row's error is compared with `norm`. For a matrix that was decomposed with unitary
+    // factors, as in an eigenvalue problem or an SVD.
     unitary_residual,
-    // V' * (V * x) = x, for finished vectors and for those that divide and conquer has merged.
+    // Tests V' * (V * x) = x for the final eigenvectors or singular vectors V.
     orthogonality,
+    // Tests V' * (V * x) = x, with a tighter threshold, for the vectors V that the merges of divide
+    // and conquer produce.
     merged_orthogonality,
   };
 
   Measure measure = Measure::componentwise;
-  double norm = 1;  // The matrix's 2-norm. Only for `unitary_residual`.
-  Index order = 0;  // The longest side of any factor, if that exceeds the equation's rows.
 
-  // The data is such that many terms are alike, as in a matrix of low rank. Their rounding errors
-  // may then all have one sign, and add up instead of cancelling.
+  // The 2-norm of the decomposed matrix. Only `unitary_residual` uses it.
+  double norm = 1;
+
+  // The largest dimension of any matrix in the equation. It need only be set if it exceeds the
+  // equation's number of rows.
+  Index order = 0;
+
+  // Set this if many terms of the sums are alike, as in a matrix of low rank. Their rounding errors
+  // may then all have one sign and add up instead of cancelling, so the threshold is wider.
   bool errors_add_up = false;
 };
 
-// What must hold of a right result, to rounding. Each side is a product of matrices with the same
-// random probes, so it has passed through every element of those matrices.
+// An identity that a correct LAPACK result satisfies to within rounding, such as L * (U * x) = A *
+// x. Each side is a chain of matrices applied to the same random probe vectors x, so it depends on
+// every element of those matrices.
 struct Equation {
   Future left, right;
 
-  // If the copy threads have computed the right side from the caller's memory, their values count,
-  // and the device's give only the sizes of the terms.
+  // The right side as the host computed it from the caller's memory during the upload, if it did.
+  // These values then replace those in `right`, which supplies only the sizes of the terms.
   std::shared_ptr<HostProduct> right_on_host{};
 
   Tolerance tolerance{};
 
-  // If these are given, row i on the left stands for row `row_sources[i]` on the right.
+  // An optional row permutation, as from pivoting: row i of the left side is compared with row
+  // `row_sources[i]` of the right side.
   std::vector<Index> row_sources{};
 };
 
-// The verdict on the first equation that does not hold, since the later ones then prove nothing.
-// The largest element of the call's inputs bounds what underflow can lose.
+// Waits for the equations' sides to be downloaded, and compares them in order. Returns the verdict
+// on the first equation that fails, since the later ones then prove nothing. `largest_input`, the
+// largest absolute value in the call's inputs, bounds the error that underflow can cause.
 Verdict judge(std::span<const Equation> equations, double largest_input);
 
-// The sizes of the terms in each row of a probe product. For a matrix times probes, those are about
-// the 2-norms of its rows.
+// Returns the last column of a probe product (a matrix times random vectors), in which the device
+// records the size of the terms in each row's sum. For one matrix times fresh probe vectors, the
+// sizes are about the 2-norms of the matrix's rows.
 std::vector<double> sizes_of_terms(const MatrixView& product);
 
+// The largest of the values that `sizes_of_terms` returns: about the largest 2-norm of a row of the
+// probed matrix.
 inline double largest_terms(const MatrixView& product) {
   return magnitudes_of(product.col_range({command::kProbeVectors, command::kProbeColumns})).largest;
 }
 
-// The 2-norm of the vectors of a probe product, taken together.
+// The Frobenius norm of a probe product (a matrix times random vectors), without its last column,
+// which holds the sizes of the terms.
 long double norm_of_vectors(const MatrixView& product);
 
 }  // namespace offblas

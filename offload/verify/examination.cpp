@@ -6,7 +6,9 @@
 namespace offblas {
 namespace {
 
-// A product should equal the device's values, and a solve's a * values should equal alpha * c.
+// Recomputes part of a suspicious block of a BLAS result on the host. For a product, alpha * A * B
+// should equal the device's values. For a triangular solve, A times the device's values should
+// equal alpha times the right-hand sides.
 template <class Element>
 class Examination {
  public:
@@ -32,7 +34,8 @@ class Examination {
     const std::optional<Index> row = worst_row();
     Verdict worst = Verdict::right;
     for (Index col = cols_.begin; row && col < cols_.end; ++col) {
-      if (is_excluded_col_[col - cols_.begin] == 0) worst = std::max(worst, judge(*row, col));
+      if (is_excluded_col_[col - cols_.begin] == 0)
+        worst = std::max(worst, judge_element(*row, col));
     }
     return worst;
   }
@@ -41,13 +44,21 @@ class Examination {
   using Number = Wide<Element>;
   using Real = WideReal<Element>;
 
-  // A sum, with what bounds its rounding errors.
+  // An inner product, accumulated both in extended precision (`exact`) and in the working precision
+  // (`rounded`), with the quantities that bound its rounding error.
   struct Sum {
     Number exact = 0;
     Element rounded = 0;
-    Real rounding_error = 0;  // The largest that `rounded` has had.
+
+    // The largest difference so far between `rounded` and `exact`.
+    Real rounding_error = 0;
+
+    // The largest absolute value of any partial sum, and the sum of the terms' absolute values.
     Real peak = 0, magnitude = 0;
-    Real factors = 0;  // A device may flush the other factor of any term to zero.
+
+    // The sum of the absolute values of both factors of every term. A device may flush a subnormal
+    // factor to zero, and the error is then proportional to the other factor.
+    Real factor_sizes = 0;
     Index terms = 0;
 
     void add(Number a, Number b) {
@@ -58,39 +69,50 @@ class Examination {
         rounding_error = std::max(rounding_error, size_of(Number(rounded) - exact));
       peak = std::max(peak, size_of(exact));
       magnitude += size_of(term);
-      factors += size_of(a) + size_of(b);
+      factor_sizes += size_of(a) + size_of(b);
       terms += std::is_floating_point_v<Element> ? 1 : 2;
     }
   };
 
+  // The range of the inner dimension k in which these rows of A can be nonzero.
   Range depth_of(Range rows) const {
     const Range all{0, problem_.k()};
     return problem_.is_in_place() ? problem_.a.shape.trimmed({rows, all}).cols : all;
   }
+
+  // The device's result, at a row and column of the whole result matrix.
   Number value(Index row, Index col) const {
     return get<Element>(values_, row - window_.rows.begin, col - window_.cols.begin);
   }
   Number factor_of(const Problem& term) const {
     return solves_ ? 1 : Number(narrow_to<Element>(term.alpha));
   }
+
+  // What the recomputed inner product should equal: the device's result for a product, or alpha
+  // times the right-hand side for a solve.
   Number target(Index row, Index col) const {
     if (!solves_) return value(row, col);
     return scaled<Number>(narrow_to<Element>(problem_.alpha), get<Element>(problem_.c, row, col));
   }
-  Number right(const Problem& term, Index at, Index col) const {
+
+  // An element of the matrix that A multiplies. In a solve that matrix is the solution, whose rows
+  // inside the window come from the device's values, and whose earlier rows are in the caller's
+  // memory already.
+  Number right_factor(const Problem& term, Index at, Index col) const {
     const bool is_in_window = solves_ && at >= window_.rows.begin && at < window_.rows.end;
     return is_in_window ? value(at, col) : Number(load<Element>(term.b, at, col));
   }
 
   template <class Visitor>
-  void for_each_right(const Problem& term, Visitor visit) const {
-    for_each_element<Element>(term.b, {depth_of(rows_), cols_},
-                              [&](Index at, Index col, Element stored) {
-                                visit(at, col, solves_ ? right(term, at, col) : Number(stored));
-                              });
+  void for_each_right_factor(const Problem& term, Visitor visit) const {
+    for_each_element<Element>(
+        term.b, {depth_of(rows_), cols_}, [&](Index at, Index col, Element stored) {
+          visit(at, col, solves_ ? right_factor(term, at, col) : Number(stored));
+        });
   }
 
-  // Those that NaN or Inf in the inputs has reached.
+  // Marks the rows and columns of the block that NaN or Inf in the inputs has reached. They cannot
+  // be judged.
   void exclude_lines() {
     for (Index t = 0; t < problem_.terms(); ++t) {
       const Problem term = problem_.term(t);
@@ -99,13 +121,14 @@ class Examination {
       });
       if (solves_) keep_rows_before_excluded();
       if (rows_.is_empty()) return;
-      for_each_right(term, [&](Index, Index col, Number b) {
+      for_each_right_factor(term, [&](Index, Index col, Number b) {
         is_excluded_col_[col - cols_.begin] |= is_finite(b) ? 0 : 1;
       });
     }
   }
 
-  // Every later row of a solve depends on an excluded one.
+  // In a triangular solve, every row that is solved after one with NaN or Inf depends on it.
+  // Shrinks `rows_` to the rows that are solved before the first such row.
   void keep_rows_before_excluded() {
     if (problem_.runs_backward()) std::ranges::reverse(is_excluded_row_);
     const Index kept = std::ranges::find(is_excluded_row_, 1) - is_excluded_row_.begin();
@@ -114,6 +137,8 @@ class Examination {
     is_excluded_row_.assign(kept, 0);
   }
 
+  // Recomputes one element's inner product over `depth`, and subtracts the value that it should
+  // have.
   Sum residual(Index row, Index col, Range depth) const {
     Sum sum;
     if (solves_) sum.add(-1, target(row, col));
@@ -121,13 +146,16 @@ class Examination {
       const Problem term = problem_.term(t);
       const Number factor = factor_of(term);
       for (Index at = depth.begin; at < depth.end; ++at)
-        sum.add(scaled<Number>(factor, load<Element>(term.a, row, at)), right(term, at, col));
+        sum.add(scaled<Number>(factor, load<Element>(term.a, row, at)),
+                right_factor(term, at, col));
     }
     if (!solves_) sum.exact -= target(row, col);
     return sum;
   }
 
-  // The first value of a solution that is not finite must have a reason in the data.
+  // Judges the first NaN or Inf, in the order of substitution, in one column of a solve's result.
+  // The value is wrong unless the data explains it, by an extreme diagonal element or a sum near
+  // overflow.
   Verdict judge_first_non_finite(Index col) const {
     for (Index i = 0; i < rows_.size(); ++i) {
       const bool is_backward = problem_.runs_backward();
@@ -136,14 +164,17 @@ class Examination {
       const Real pivot = size_of(Number(load<Element>(problem_.a, row, row)));
       const Real others =
           residual(row, col, is_backward ? Range{row + 1, problem_.k()} : Range{0, row}).magnitude;
-      const Real most = Real{Limits<Element>::max()} / 16;
-      const bool is_tame = pivot > 4 * Real{Limits<Element>::min()} && pivot < most &&
-                           others < most * std::min<Real>(pivot, 1);
-      return is_tame ? Verdict::wrong : Verdict::unusual;
+      const Real near_overflow = Real{Limits<Element>::max()} / 16;
+      const bool should_be_finite = pivot > 4 * Real{Limits<Element>::min()} &&
+                                    pivot < near_overflow &&
+                                    others < near_overflow * std::min<Real>(pivot, 1);
+      return should_be_finite ? Verdict::wrong : Verdict::unusual;
     }
     return Verdict::right;
   }
 
+  // Finds the block's row with the largest error, by multiplying the residual with a fresh random
+  // vector in extended precision. Returns nothing if all rows are excluded.
   std::optional<Index> worst_row() const {
     const Probe probe(Precision::f64, {0, cols_.size()});
     const auto weighted = [&](Index col, Number number) {
@@ -154,7 +185,8 @@ class Examination {
     for (Index t = 0; t < problem_.terms(); ++t) {
       const Problem term = problem_.term(t);
       std::vector<Number> sums(problem_.k());
-      for_each_right(term, [&](Index at, Index col, Number b) { sums[at] += weighted(col, b); });
+      for_each_right_factor(term,
+                            [&](Index at, Index col, Number b) { sums[at] += weighted(col, b); });
       for (Number& sum : sums) sum = scaled(factor_of(term), sum);
       for_each_element<Element>(term.a, {rows_, depth_of(rows_)},
                                 [&](Index row, Index at, Element a) {
@@ -165,29 +197,33 @@ class Examination {
     Real largest = -1;
     for (Index row = rows_.begin; row < rows_.end; ++row) {
       if (is_excluded_row_[row - rows_.begin] != 0) continue;
-      Number left = residuals[row - rows_.begin];
-      for (Index col = cols_.begin; col < cols_.end; ++col) left -= weighted(col, target(row, col));
-      if (!is_finite(left)) return row;
-      if (size_of(left) <= largest) continue;
-      largest = size_of(left);
+      Number difference = residuals[row - rows_.begin];
+      for (Index col = cols_.begin; col < cols_.end; ++col)
+        difference -= weighted(col, target(row, col));
+      if (!is_finite(difference)) return row;
+      if (size_of(difference) <= largest) continue;
+      largest = size_of(difference);
       worst = row;
     }
     return worst;
   }
 
-  // Kernels add up runs of consecutive terms, so no sum of theirs exceeds twice the peak.
-  Verdict judge(Index row, Index col) const {
+  // Judges one element of the result: `right` if its error is like that of the host's own rounding,
+  // `doubtful` if worst-case rounding could explain it, and otherwise `wrong`. Kernels add up runs
+  // of consecutive terms, so none of their partial sums exceeds twice the largest partial sum seen
+  // here.
+  Verdict judge_element(Index row, Index col) const {
     const Sum sum = residual(row, col, depth_of({row, row + 1}));
     if (!std::isfinite(sum.magnitude)) return Verdict::unusual;
     const Real unit = unit_roundoff(problem_.precision()), error = size_of(sum.exact);
     const auto terms = static_cast<Real>(sum.terms + 16);
-    const Real underflow = 4 * Real{Limits<Element>::min()} * (sum.factors + terms) *
+    const Real underflow = 4 * Real{Limits<Element>::min()} * (sum.factor_sizes + terms) *
                            std::max<Real>(1, size_of(problem_.alpha));
     if (error <= 4 * sum.rounding_error + 2 * unit * std::sqrt(terms) * sum.peak + underflow)
       return Verdict::right;
     if (solves_ && sum.magnitude > Limits<Element>::max() / 4) return Verdict::unusual;
-    const Real possible = unit * (8 * terms * sum.peak + 64 * sum.magnitude) + underflow;
-    return error <= possible ? Verdict::doubtful : Verdict::wrong;
+    const Real worst_case = unit * (8 * terms * sum.peak + 64 * sum.magnitude) + underflow;
+    return error <= worst_case ? Verdict::doubtful : Verdict::wrong;
   }
 
   const Problem& problem_;

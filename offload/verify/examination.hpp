@@ -5,10 +5,11 @@
 
 namespace offblas {
 
-// A close look at a block of a result whose probe has raised an alarm. It finds the block's worst
-// row, and recomputes that on the host, exactly and as the host's own rounding would have it.
-// `values` are the device's for `window`, which contains the block. In a solve, all rows before
-// the window must have been written.
+// Re-examines a block of a BLAS result whose probe sum exceeded its threshold, to tell a device
+// fault from unlucky rounding. Finds the block's row with the largest error, and recomputes that
+// row on the host, both in extended precision and in the working precision. `values` holds the
+// device's result for `window`, a part of the result that contains `block`. In a triangular solve,
+// all rows of the solution before the window must have been written to the caller's memory.
 Verdict examine(const Problem& problem, const Block& block, const MatrixView& values,
                 const Block& window, bool has_finite_inputs);
 

@@ -4,9 +4,9 @@
 
 namespace offblas {
 
-// A small matrix in offblas's own host memory, such as pivots or a probe product. It lies by
-// columns. Its transfers share the memory, since after a fault they outlast the routine that began
-// them.
+// A small column-major matrix in host memory that offblas owns, such as pivots or a matrix's
+// product with the probe vectors. Transfers share ownership of the memory, because after a device
+// fault they may outlive the routine that began them.
 struct HostMatrix : MatrixView {
   static HostMatrix zeros(Precision precision, Index rows, Index cols) {
     const auto memory =
@@ -14,22 +14,27 @@ struct HostMatrix : MatrixView {
     return {col_major(precision, memory->data(), rows, cols, rows), memory};
   }
 
+  // Describes an upload from this matrix or a download into it.
   Transfer transfer() const { return {.lines = *this, .is_callers = false, .owner = memory}; }
 
   std::shared_ptr<const void> memory{};
 };
 
-// A matrix on its way down from the device. It has the values that the matrix had at the point
-// where the read stands among the call's steps.
+// A matrix whose download from the device has been queued. It will hold the values that the
+// device's matrix had at that point in the call's sequence of commands.
 struct Future {
-  // Waits for this download, but not for the steps that follow it. Throws DeviceFault.
+  // Waits for this download, but not for the commands queued after it. Throws DeviceFault.
   const HostMatrix& get() const {
     if (steps != nullptr) steps->await_download(ticket);
     return values;
   }
 
   HostMatrix values{};
-  Steps* steps = nullptr;  // Null if the values are there already.
+
+  // The pipeline that runs the download, or null if the values are on the host already.
+  Steps* steps = nullptr;
+
+  // Identifies the download to `Steps::await_download`.
   Index ticket = 0;
 };
 

@@ -5,8 +5,7 @@
 namespace offblas {
 
 HostProduct::HostProduct(Precision precision, Index cols)
-    : storage_(command::kProbeColumns * cols * element_bytes(precision)),
-      probes_(col_major(precision, storage_.data(), cols, command::kProbeColumns, cols)) {
+    : probes_(HostMatrix::zeros(precision, cols, command::kProbeColumns)) {
   for (auto& vector : vectors_)
     vector = std::make_shared<Probe>(precision, std::vector{Index{0}, cols});
   with_element_type(precision, [&]<class Element>(Element) {
@@ -29,20 +28,19 @@ Taps HostProduct::taps(const Block& block) {
   for (const auto& sums : sums_) {
     const MatrixView part = sums->matrix().transposed().block(block);
     taps.push_back(sums->tap(part.transposed(), {block.transposed(), part.lies_by_columns()}));
-    if (!part.shape.is_mirrored()) continue;
-    taps.push_back(sums->tap(part.shape.structure == Structure::hermitian ? part.conjugate() : part,
-                             {block, !part.lies_by_columns()}, /*is_image=*/true));
+    if (part.shape.is_mirrored())
+      taps.push_back(sums->tap(part, {block, !part.lies_by_columns()}, /*is_image=*/true));
   }
   return taps;
 }
 
 Scalar HostProduct::at(Index row, Index vector) const {
   if (sums_.empty()) return vectors_[vector]->weight(row);
-  const OperandSums& sums = *sums_[vector];
+  OperandSums& sums = *sums_[vector];
   return with_element_type(probes_.precision, [&]<class Element>(Element) {
     Scalar all = 0;
     for (Index layer = 0; layer < sums.layers(); ++layer)
-      all += *reinterpret_cast<const Element*>(sums.sums(0, layer, row));
+      all += *reinterpret_cast<const Element*>(sums.sums(/*group=*/0, layer, row));
     return all;
   });
 }

@@ -8,14 +8,22 @@
 namespace offblas {
 namespace {
 
+// The size of the stack buffer in which a thread accumulates rows before it adds them to the shared
+// sums.
 constexpr Index kPartialBytes = 8192;
-constexpr Index kStripeBytes = 2048;  // Of sums under one lock.
 
-// Such a diagonal is not simply what the memory holds, or would count twice.
-bool has_diagonal_apart(const Shape& shape) {
+// The shared sums are locked in stripes of this many bytes, so that threads rarely wait for each
+// other.
+constexpr Index kStripeBytes = 2048;
+
+// Whether the diagonal must be summed separately from the copied data. A unit diagonal is not in
+// memory, a Hermitian diagonal's imaginary parts are ignored, and a symmetric or Hermitian diagonal
+// would be counted twice, once with each triangle.
+bool has_special_diagonal(const Shape& shape) {
   return shape.is_mirrored() || shape.structure == Structure::unit_triangular;
 }
 
+// Adds `term` to `sum`, atomically if other threads may be adding to the same sum.
 template <class Real>
 void add_to(Real& sum, double term, bool is_shared) {
   if (is_shared) {
@@ -27,17 +35,20 @@ void add_to(Real& sum, double term, bool is_shared) {
 
 }  // namespace
 
-class OperandSums::Adder final : public Tap {
+// The hook on one transfer that adds each copied chunk's contribution to y' * M.
+class OperandSums::SummingTap final : public Tap {
  public:
-  Adder(std::shared_ptr<OperandSums> owner, const MatrixView& source, const LineLayout& layout,
-        Index layer)
+  SummingTap(std::shared_ptr<OperandSums> owner, const MatrixView& source, const LineLayout& layout,
+             Index layer)
       : owner_(std::move(owner)),
         probe_(*owner_->probe_),
         layout_(layout),
         layer_(layer),
         shape_(layout.lines_are_rows ? source.shape.transposed() : source.shape),
         conjugates_(source.conjugated) {
-    if (has_diagonal_apart(shape_)) shape_.structure = Structure::unit_triangular;
+    // A unit triangle's stored rows omit the diagonal, which `allocate` has added to the sums
+    // already.
+    if (has_special_diagonal(shape_)) shape_.structure = Structure::unit_triangular;
   }
 
   bool adds_lines_together() const override { return layout_.lines_are_rows; }
@@ -52,7 +63,8 @@ class OperandSums::Adder final : public Tap {
   }
 
  private:
-  // Threads share a group's sums, so each adds up its own lines first.
+  // Adds the weighted rows of one group, for a matrix that is transferred row by row. All threads
+  // share the group's sums, so each thread first accumulates its own rows in a local buffer.
   void add_rows(const MatrixView& values, const Block& place, const Block& part, Index group,
                 const Fetch& fetch) {
     const Precision precision = values.precision;
@@ -67,19 +79,22 @@ class OperandSums::Adder final : public Tap {
                    values.at(stored.begin - place.rows.begin, line - place.cols.begin),
                    stored.size(), &partial[(stored.begin - part.rows.begin) * bytes]);
     }
-    const Range cols = part.rows.shifted(layout_.first_along());
+    const Range cols = part.rows.shifted(layout_.along().begin);
     const Index width = kStripeBytes / bytes;
     for (Index stripe = cols.begin / width; stripe * width < cols.end; ++stripe) {
-      const Range own = cols.within(Range{0, width}.shifted(stripe * width));
+      const Range in_stripe = cols.within(Range{0, width}.shifted(stripe * width));
       const std::lock_guard lock(owner_->stripes_[(stripe + 7 * group) % owner_->stripes_.size()]);
-      add_multiple(precision, 1, false, &partial[(own.begin - cols.begin) * bytes], own.size(),
-                   owner_->sums_to_write(group, layer_, own.begin));
+      add_multiple(precision, /*weight=*/1, /*conjugates=*/false,
+                   &partial[(in_stripe.begin - cols.begin) * bytes], in_stripe.size(),
+                   owner_->sums(group, layer_, in_stripe.begin));
     }
   }
 
+  // For a matrix that is transferred column by column: adds each column's dot product with each
+  // group of the probe vector.
   void add_columns(const MatrixView& values, const Block& place, const Fetch& fetch) {
     const Precision precision = values.precision;
-    const Index first = layout_.first_along();
+    const Index first = layout_.along().begin;
     const Range piece = place.rows.shifted(first), groups = probe_.groups_in(piece);
     for (Index line = place.cols.begin; line < place.cols.end; ++line) {
       fetch(line);
@@ -88,13 +103,16 @@ class OperandSums::Adder final : public Tap {
         const Range rows = probe_.group(group).within(stored);
         if (rows.is_empty()) continue;
         const std::byte* run = values.at(rows.begin - piece.begin, line - place.cols.begin);
-        const Scalar sum = conjugate_if(
-            conjugates_,
-            weighted_sum(precision, probe_.weights(rows.begin), run, rows.size(), false).sum);
+        const Scalar sum =
+            conjugate_if(conjugates_, weighted_sum(precision, probe_.weights(rows.begin), run,
+                                                   rows.size(), /*wants_squares=*/false)
+                                          .sum);
+        // If this chunk holds only some of the group's rows, another thread may be adding the rest
+        // to the same sum.
         const bool is_shared = probe_.group(group).within(piece) != probe_.group(group);
         with_element_type(precision, [&]<class Element>(Element) {
           auto* to = reinterpret_cast<RealOf<Element>*>(
-              owner_->sums_to_write(group, layer_, layout_.index_of_line(line)));
+              owner_->sums(group, layer_, layout_.index_of_line(line)));
           add_to(to[0], sum.real(), is_shared);
           if (is_complex(precision)) add_to(to[1], sum.imag(), is_shared);
         });
@@ -106,7 +124,9 @@ class OperandSums::Adder final : public Tap {
   const Probe& probe_;
   LineLayout layout_;
   Index layer_;
-  Shape shape_;  // Of the elements that count, in the transfer's lines.
+
+  // Which elements of the transfer are summed, with the transfer's lines seen as columns.
+  Shape shape_;
   bool conjugates_;
 };
 
@@ -119,13 +139,16 @@ std::unique_ptr<Tap> OperandSums::tap(const MatrixView& source, const LineLayout
   if (!tapped_.emplace(block.rows.begin, block.cols.begin, is_image).second) return nullptr;
   const Range groups = probe_->groups_in(block.rows);
   for (Index group = groups.begin; group < groups.end; ++group) allocate(group);
-  return std::make_unique<Adder>(shared_from_this(), source, layout, is_image ? 1 : 0);
+  const bool is_conjugate = is_image && source.shape.structure == Structure::hermitian;
+  return std::make_unique<SummingTap>(shared_from_this(),
+                                      is_conjugate ? source.conjugate() : source, layout,
+                                      /*layer=*/is_image ? 1 : 0);
 }
 
 void OperandSums::allocate(Index group) {
   if (!groups_[group].empty()) return;
   groups_[group].resize(layers() * matrix_.cols * element_bytes(matrix_.precision));
-  if (!has_diagonal_apart(matrix_.shape)) return;
+  if (!has_special_diagonal(matrix_.shape)) return;
   const Index diagonal = matrix_.shape.diagonal;
   const Range rows = probe_->group(group).within(Range{0, matrix_.cols}.shifted(diagonal));
   with_element_type(matrix_.precision, [&]<class Element>(Element) {
@@ -137,13 +160,9 @@ void OperandSums::allocate(Index group) {
   });
 }
 
-const std::byte* OperandSums::sums(Index group, Index layer, Index first_col) const {
+std::byte* OperandSums::sums(Index group, Index layer, Index first_col) {
   return groups_[group].data() +
          (layer * matrix_.cols + first_col) * element_bytes(matrix_.precision);
-}
-
-std::byte* OperandSums::sums_to_write(Index group, Index layer, Index first_col) {
-  return const_cast<std::byte*>(sums(group, layer, first_col));
 }
 
 Range OperandSums::columns_of(Index group) const {

@@ -9,41 +9,58 @@
 
 namespace offblas {
 
-// y' * M, for each group y of a probe: one sum for each group and each column of M.
+// Accumulates y' * M for a matrix M while M is copied. The random probe vector y is cut into groups
+// of consecutive rows, and each group gets its own sum for each column of M.
 class OperandSums : public std::enable_shared_from_this<OperandSums> {
  public:
   OperandSums(std::shared_ptr<const Probe> probe, const MatrixView& matrix);
 
   const MatrixView& matrix() const { return matrix_; }
 
-  // For the transfer of `source`, which is this block of the matrix. Nothing if an earlier transfer
-  // has had it. With `is_image`, it stands for what a mirrored matrix does not store.
+  // Returns the tap (a hook that sums data as it is copied) for the transfer of `source`, which is
+  // the block `layout.block` of the matrix. Returns null if an earlier transfer has summed that
+  // block. With `is_image`, the block lies in the unstored triangle of a symmetric or Hermitian
+  // matrix, and `source` is the transpose of the stored block opposite.
   std::unique_ptr<Tap> tap(const MatrixView& source, const LineLayout& layout,
                            bool is_image = false);
 
-  // A group's sums are those of all layers together: a mirror image has a layer of its own, so that
-  // threads that walk in different directions never meet.
+  // The number of partial results (layers) that must be added to get a group's sums. The unstored
+  // triangle of a symmetric or Hermitian matrix has a second layer, so that threads that sum by
+  // rows and threads that sum by columns never write to the same memory.
   Index layers() const { return matrix_.shape.is_mirrored() ? 2 : 1; }
-  const std::byte* sums(Index group, Index layer, Index first_col = 0) const;
 
-  // The columns in which a group has anything.
+  // The address of one layer of a group's sums, from column `first_col` on. The sums are contiguous
+  // elements in the matrix's precision.
+  std::byte* sums(Index group, Index layer, Index first_col);
+
+  // The columns in which a group's rows can be nonzero: all of them, unless the matrix is
+  // triangular.
   Range columns_of(Index group) const;
 
+  // Whether all the sums of a group are free of NaN and Inf.
   bool is_finite(Index group) const;
 
-  // Takes a group's sums anew from the caller's memory, without the rows that the probe excludes.
+  // Recomputes a group's sums from the caller's memory, leaving out the rows that the probe vector
+  // has excluded for holding NaN or Inf.
   void recompute(Index group);
 
  private:
-  class Adder;
+  class SummingTap;
+
+  // A lock on a cache line of its own. Each lock guards some stripes (column ranges) of the sums.
   struct alignas(64) Stripe : SpinLock {};
 
-  std::byte* sums_to_write(Index group, Index layer, Index first_col);
+  // Allocates a group's sums on first use, and starts them with the diagonal's contribution if the
+  // taps skip the diagonal.
   void allocate(Index group);
 
   std::shared_ptr<const Probe> probe_;
   MatrixView matrix_;
+
+  // For each group, the sums of all its layers, one layer after the other.
   std::vector<std::vector<std::byte>> groups_;
+
+  // The blocks that have been given a tap, as (first row, first column, is_image).
   std::set<std::tuple<Index, Index, bool>> tapped_;
   std::array<Stripe, 32> stripes_;
 };

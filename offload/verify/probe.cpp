@@ -8,7 +8,8 @@
 
 namespace offblas {
 
-// These need only be unrelated to the data and the device, which the clock is.
+// The bits need only be unrelated to the caller's data and the device's errors, so a hash of the
+// clock and a counter is enough.
 std::uint64_t random_bits() {
   static std::atomic<std::uint64_t> draws = 0;
   auto bits = static_cast<std::uint64_t>(now() * 1e9) + (draws++ << 40);
@@ -26,7 +27,7 @@ Probe::Probe(Precision precision, std::vector<Index> bounds)
   with_element_type(precision, [&]<class Element>(Element) {
     auto* weights = reinterpret_cast<RealOf<Element>*>(weights_.data());
     for (Index i = 0; i < bounds_.back(); ++i) {
-      // From 3/4 to 5/4, with either sign.
+      // Each weight has a random sign, and an absolute value between 3/4 and 5/4.
       const auto bits = static_cast<std::int32_t>(random() >> 32) >> 11;
       const float weight = static_cast<float>(bits) * 0x1p-21F + (bits < 0 ? -0.75F : 0.75F);
       std::fill_n(weights + i * parts(precision), parts(precision), weight);

@@ -7,21 +7,24 @@
 
 namespace offblas {
 
+// The real type of a matrix element: float or double, for real and complex elements alike.
 template <class Element>
 using RealOf = decltype(std::real(Element{}));
 
 template <class Element>
 using Limits = std::numeric_limits<RealOf<Element>>;
 
-// Holds any sum of products of elements, and more digits than they have.
+// A real type with more digits than `Element`, and enough range for any sum of products of such
+// elements: double for single precision, and long double for double precision.
 template <class Element>
 using WideReal = std::conditional_t<sizeof(RealOf<Element>) == sizeof(float), double, long double>;
 
+// The extended-precision counterpart of `Element`, which is complex if `Element` is.
 template <class Element>
 using Wide = std::conditional_t<std::is_floating_point_v<Element>, WideReal<Element>,
                                 std::complex<WideReal<Element>>>;
 
-// LAPACK's measure of a complex number, which needs no root.
+// |real part| + |imaginary part|: LAPACK's CABS1, a measure of size that needs no square root.
 template <class Number>
 auto size_of(Number value) {
   return std::abs(std::real(value)) + std::abs(std::imag(value));
@@ -32,7 +35,8 @@ bool is_finite(Number value) {
   return std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
 }
 
-// As `load` of a stored element, but without asking for the shape each time.
+// Reads an element that the matrix actually stores, conjugated if the view says so. This is quicker
+// than `load`, because it ignores any triangular or symmetric structure.
 template <class Element>
 Element get(const MatrixView& view, Index row, Index col) {
   return conjugate_if(
@@ -46,7 +50,8 @@ inline Scalar element_at(const MatrixView& view, Index row, Index col) {
       view.precision, [&]<class Element>(Element) { return Scalar(get<Element>(view, row, col)); });
 }
 
-// Visits every element of a block, stored or implied, in the order of the memory.
+// Calls `visit(row, col, value)` for every element of a block, in memory order. The elements that a
+// triangular or symmetric matrix does not store are included, with their implied values.
 template <class Element, class Visitor>
 void for_each_element(const MatrixView& matrix, const Block& block, Visitor visit) {
   const auto walk = [&](auto element_at) {
@@ -66,7 +71,8 @@ void for_each_element(const MatrixView& matrix, const Block& block, Visitor visi
   }
 }
 
-// Cholesky and QR promise a diagonal that is exactly real, which no residual can show.
+// Whether every element of a column vector has an imaginary part of exactly zero. Cholesky and QR
+// promise such a diagonal, and a residual check could not see a tiny imaginary part.
 inline bool is_real(const MatrixView& vector) {
   for (Index row = 0; row < vector.rows; ++row) {
     if (element_at(vector, row, 0).imag() != 0) return false;
@@ -79,12 +85,13 @@ inline double unit_roundoff(Precision precision) {
   return is_double(precision) ? 0x1p-53 : 0x1p-24;
 }
 
-// The most that an underflow loses.
+// The largest absolute error of one underflow, which is the smallest subnormal number.
 inline long double underflow_loss(Precision precision) {
   return is_double(precision) ? 0x1p-1074L : 0x1p-149L;
 }
 
-// What rounding may add to an element in an elimination of this order, relative to the matrix.
+// The error that rounding may add to an element during the elimination of a matrix of this order,
+// relative to the size of the matrix's elements.
 inline double rounding_noise(Precision precision, Index order) {
   return static_cast<double>(std::max<Index>(order, 16)) * 2 * unit_roundoff(precision);
 }

@@ -7,17 +7,20 @@
 namespace offblas {
 namespace {
 
+// A SIMD vector of `kBytes` bytes with lanes of type `Real`.
 template <class Real, int kBytes>
 struct Vector {
   // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias in a template.
   typedef Real Type __attribute__((vector_size(kBytes)));
 };
 
+// Passes a SIMD vector width, in bytes, to a generic lambda as a compile-time constant.
 template <int kBytes>
 using Width = std::integral_constant<int, kBytes>;
 
 #if defined(__x86_64__)
-// `flatten` compiles the loop into these, and so with their instructions.
+// `flatten` inlines the loop into each of these wrappers, so that it is compiled with the wrapper's
+// instruction set.
 template <class Loop>
 [[gnu::target("avx512f,fma"), gnu::flatten]] auto in_avx512(const Loop& loop) {
   return loop(Width<64>());
@@ -28,6 +31,7 @@ template <class Loop>
 }
 #endif
 
+// Calls `loop(width)`, compiled for the widest SIMD instruction set that this processor has.
 template <class Loop>
 auto vectorised(const Loop& loop) {
 #if defined(__x86_64__)
@@ -37,18 +41,22 @@ auto vectorised(const Loop& loop) {
   return loop(Width<16>());
 }
 
+// Calls `loop(zero, width)` with the widest SIMD vectors. The type of `zero`, float or double,
+// tells the loop the real type of `precision`.
 template <class Loop>
 auto vectorised(Precision precision, const Loop& loop) {
   if (is_double(precision)) return vectorised([&](auto width) { return loop(0.0, width); });
   return vectorised([&](auto width) { return loop(0.0F, width); });
 }
 
+// Loads a value from memory that need not be aligned.
 template <class Value>
 void read(Value& to, const void* from) {
   std::memcpy(&to, from, sizeof to);
 }
 
-// The even lanes hold real parts, and the odd ones imaginary parts.
+// Adds up a SIMD vector's even lanes into the real part of the result, and its odd lanes into the
+// imaginary part, as befits interleaved complex numbers.
 template <class Real, int kBytes>
 Scalar add_lanes(const typename Vector<Real, kBytes>::Type& lanes) {
   if constexpr (kBytes == 2 * sizeof(Real)) {
@@ -62,11 +70,15 @@ Scalar add_lanes(const typename Vector<Real, kBytes>::Type& lanes) {
   }
 }
 
-double total(Scalar lanes) { return lanes.real() + lanes.imag(); }
+// Completes `add_lanes` for real data, where even and odd lanes belong to the same sum.
+double sum_of_parts(Scalar lanes) { return lanes.real() + lanes.imag(); }
 
-// Independent sums hide the latency of an addition.
+// Each loop keeps this many independent accumulators, to hide the latency of floating-point
+// addition.
 constexpr Index kChains = 4;
 
+// The dot product of `count` weights and values, with the terms at even and odd indices summed into
+// the real and imaginary parts. With `kSquares`, also sums the squares of the values.
 template <bool kSquares, class Real, int kBytes>
 WeightedSum sum_reals(const Real* weights, const Real* values, Index count) {
   using Lanes = typename Vector<Real, kBytes>::Type;
@@ -88,7 +100,7 @@ WeightedSum sum_reals(const Real* weights, const Real* values, Index count) {
   sums[0] += sums[1] + (sums[2] + sums[3]);
   squares[0] += squares[1] + (squares[2] + squares[3]);
   WeightedSum result{add_lanes<Real, kBytes>(sums[0]),
-                     kSquares ? total(add_lanes<Real, kBytes>(squares[0])) : 0};
+                     kSquares ? sum_of_parts(add_lanes<Real, kBytes>(squares[0])) : 0};
   for (; at < count; ++at) {
     const double value = values[at], term = value * weights[at];
     result.sum += at % 2 == 0 ? Scalar(term) : Scalar(0, term);
@@ -97,6 +109,8 @@ WeightedSum sum_reals(const Real* weights, const Real* values, Index count) {
   return result;
 }
 
+// Computes sums[i] += weight * values[i], with the weight `even` at even indices and `odd` at odd
+// ones. Opposite signs conjugate interleaved complex numbers.
 template <class Real, int kBytes>
 void add_reals(Real even, Real odd, const Real* values, Index count, Real* sums) {
   using Lanes = typename Vector<Real, kBytes>::Type;
@@ -115,24 +129,29 @@ void add_reals(Real even, Real odd, const Real* values, Index count, Real* sums)
   for (; at < count; ++at) sums[at] += (at % 2 == 0 ? even : odd) * values[at];
 }
 
+// Swaps the real and imaginary part of each complex number in a SIMD vector.
 template <class Lanes, std::size_t... kLane>
 void swap_parts(Lanes& lanes, std::index_sequence<kLane...>) {
   lanes = __builtin_shufflevector(lanes, lanes, (kLane ^ 1)...);
 }
 
-// In double precision, which holds any product of floats.
+// The inner product of two arrays of `count` reals, which are interleaved complex numbers if
+// `kIsComplex`. A `sign` of -1 conjugates `right`. The sums are in double precision, which holds
+// any product of two floats exactly.
 template <bool kIsComplex, class Real, int kBytes>
-InnerProduct multiply_reals(const Real* left, const Real* right, Index count, double sign) {
+InnerProduct dot_reals(const Real* left, const Real* right, Index count, double sign) {
   constexpr Index kLanes = kBytes / sizeof(double);
   using Lanes = typename Vector<double, kBytes>::Type;
   using Bits = typename Vector<std::int64_t, kBytes>::Type;
+  // `straight` sums the products real * real and imaginary * imaginary, `crossed` sums the mixed
+  // products, and `sizes` sums the absolute values of all of them.
   Lanes straight[kChains]{}, crossed[kChains]{},
       sizes[kChains]{};  // NOLINT(modernize-avoid-c-arrays)
-  const auto step = [&](Index chain, const Real* some, const Real* others) {
+  const auto step = [&](Index chain, const Real* lefts, const Real* rights) {
     Lanes one, other;
     for (Index lane = 0; lane < kLanes; ++lane) {
-      one[lane] = some[lane];
-      other[lane] = others[lane];
+      one[lane] = lefts[lane];
+      other[lane] = rights[lane];
     }
     const auto add_term = [&](Lanes& sum) {
       const Lanes term = one * other;
@@ -151,10 +170,10 @@ InnerProduct multiply_reals(const Real* left, const Real* right, Index count, do
       step(chain, left + at + chain * kLanes, right + at + chain * kLanes);
   }
   for (; at < count; at += kLanes) {
-    std::array<Real, kLanes> some{}, others{};
-    std::copy_n(left + at, std::min(kLanes, count - at), some.begin());
-    std::copy_n(right + at, std::min(kLanes, count - at), others.begin());
-    step(0, some.data(), others.data());
+    std::array<Real, kLanes> lefts{}, rights{};
+    std::copy_n(left + at, std::min(kLanes, count - at), lefts.begin());
+    std::copy_n(right + at, std::min(kLanes, count - at), rights.begin());
+    step(0, lefts.data(), rights.data());
   }
   const auto add_up = [](Lanes* chains) {
     chains[0] += chains[1] + (chains[2] + chains[3]);
@@ -162,8 +181,8 @@ InnerProduct multiply_reals(const Real* left, const Real* right, Index count, do
   };
   const Scalar same = add_up(straight), mixed = add_up(crossed);
   return {kIsComplex ? Scalar(same.real() - sign * same.imag(), sign * mixed.real() + mixed.imag())
-                     : total(same),
-          total(add_up(sizes))};
+                     : sum_of_parts(same),
+          sum_of_parts(add_up(sizes))};
 }
 
 template <class Real>
@@ -171,12 +190,16 @@ const Real* reals(const std::byte* bytes) {
   return reinterpret_cast<const Real*>(bytes);
 }
 
+// The checksum hashes each word with a key that depends on the word's position, so that moved words
+// are noticed too. Successive keys differ by this constant, 2^32 divided by the golden ratio.
 constexpr std::uint32_t kKeyStep = 0x9e3779b9;
 
 std::uint32_t key_of(Index word, std::uint32_t salt) {
   return salt + static_cast<std::uint32_t>(word) * kKeyStep;
 }
 
+// Hashes one 32-bit word. Every step is invertible, so for a given key different words give
+// different hashes.
 std::uint32_t hash_of(const std::byte* bytes, std::uint32_t key) {
   std::uint32_t word = 0;
   read(word, bytes);
@@ -194,7 +217,7 @@ WeightedSum weighted_sum(Precision precision, const std::byte* weights, const st
                ? sum_reals<true, Real, kBytes>(reals<Real>(weights), reals<Real>(elements), count)
                : sum_reals<false, Real, kBytes>(reals<Real>(weights), reals<Real>(elements), count);
   });
-  if (!is_complex(precision)) result.sum = total(result.sum);
+  if (!is_complex(precision)) result.sum = sum_of_parts(result.sum);
   return result;
 }
 
@@ -211,9 +234,9 @@ InnerProduct inner_product(Precision precision, const std::byte* left, const std
                            Index count, bool conjugates_right) {
   return vectorised(precision, [&]<class Real, int kBytes>(Real, Width<kBytes>) {
     if (!is_complex(precision))
-      return multiply_reals<false, Real, kBytes>(reals<Real>(left), reals<Real>(right), count, 1);
-    return multiply_reals<true, Real, kBytes>(reals<Real>(left), reals<Real>(right), 2 * count,
-                                              conjugates_right ? -1 : 1);
+      return dot_reals<false, Real, kBytes>(reals<Real>(left), reals<Real>(right), count, 1);
+    return dot_reals<true, Real, kBytes>(reals<Real>(left), reals<Real>(right), 2 * count,
+                                         conjugates_right ? -1 : 1);
   });
 }
 

@@ -7,32 +7,47 @@
 
 namespace offblas {
 
-// The inner loops of the checks, in the widest vectors that the processor has. Each takes runs of
-// `count` elements that lie side by side. Weights are real, with one for each part of an element.
+// The inner loops of the result checks, which use the widest SIMD vectors that the processor has.
+// Each takes arrays of `count` contiguous elements. Weights are real, and an array of weights for
+// complex elements holds each weight twice: for the real part and for the imaginary part.
 
+// The result of `weighted_sum`: the dot product of real weights with the elements.
 struct WeightedSum {
   Scalar sum;
-  double squares = 0;  // Of the elements, if asked for. In their precision, so it may overflow.
+
+  // The sum of the elements' squared absolute values, if it was requested. It is accumulated in the
+  // elements' own precision, so it may overflow.
+  double squares = 0;
 };
+
+// Computes the sum of weights[i] * elements[i] over `count` contiguous elements.
 WeightedSum weighted_sum(Precision precision, const std::byte* weights, const std::byte* elements,
                          Index count, bool wants_squares);
 
-// sums += weight * elements
+// Computes sums[i] += weight * elements[i] over `count` contiguous elements, which are conjugated
+// first if `conjugates`.
 void add_multiple(Precision precision, double weight, bool conjugates, const std::byte* elements,
                   Index count, std::byte* sums);
 
 struct InnerProduct {
   Scalar value;
-  double magnitude = 0;  // The sum of the terms' sizes.
+
+  // The sum of the absolute values of the inner product's terms, which scales its rounding error.
+  double magnitude = 0;
 };
+
+// Computes the sum of left[i] * right[i] over `count` contiguous elements, in double precision.
 InnerProduct inner_product(Precision precision, const std::byte* left, const std::byte* right,
                            Index count, bool conjugates_right);
 
-// Changes with any change to one word. kernels/lapack/checks.cl computes the same. `first_word`
-// counts from the top of the column.
+// The checksum of `count` 32-bit words of a matrix column. Any change to a single word changes it.
+// kernels/lapack/checks.cl computes the same checksum on the device. `first_word` is the index of
+// the first word, counted from the top of the column.
 std::uint32_t checksum(const std::byte* words, Index count, Index first_word, std::uint32_t salt);
 
-// What some elements of one row add to their columns' checksums, with a sum for each word.
+// For a matrix that arrives row by row: adds the contributions of `count` elements of one row to
+// their columns' checksums. `sums` has one entry for each 32-bit word, and a column's checksum is
+// the total of its element's entries.
 void add_to_checksums(const std::byte* elements, Index count, Index words_per_element, Index row,
                       std::uint32_t salt, std::uint32_t* sums);
 

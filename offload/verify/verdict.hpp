@@ -4,12 +4,18 @@
 
 namespace offblas {
 
-// What a check makes of a result from the device. All but the first leave the work to the host.
+// The outcome of checking a result from the device. With any verdict but `right`, the host computes
+// the result instead.
 enum class Verdict : std::uint8_t {
   right,
-  unusual,   // No fault of the device's, but the data is such that only the host's answer will do.
-  delicate,  // No fault either, but the host's method is more accurate on such data.
-  doubtful,  // Its error is larger than rounding tends to be, but not than rounding can be.
+  // The device is not at fault, but the data (such as NaN, or values near overflow) is of a kind
+  // for which only the host library's answer will do.
+  unusual,
+  // The device is not at fault, but the host's algorithm is more accurate on this data.
+  delicate,
+  // The error is larger than rounding usually causes, but within the worst-case bound.
+  doubtful,
+  // The error is beyond what rounding can cause, which counts as a fault of the device.
   wrong,
 };
 
