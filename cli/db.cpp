@@ -17,8 +17,10 @@ namespace {
 using nlohmann::json;
 namespace fs = std::filesystem;
 
-// An export holds its files by name. A single file may be imported too.
-std::vector<std::pair<std::string, json>> files_in(const std::string& path) try {
+// Reads and validates the input of `offblas db import`, which is either a single profile or an
+// export, whose "files" object maps file names to profiles. Returns each profile with the file
+// name, without ".json", under which to store it.
+std::vector<std::pair<std::string, json>> read_import(const std::string& path) try {
   constexpr std::size_t kMaxFiles = 1000;
   const auto text = read_input(path, 16 * kLargestFileBytes);
   if (!text)
@@ -34,10 +36,10 @@ std::vector<std::pair<std::string, json>> files_in(const std::string& path) try 
   if (files.size() > kMaxFiles) throw std::invalid_argument("it holds more than 1,000 files");
   std::vector<std::pair<std::string, json>> found;
   for (const auto& [name, content] : files.items()) {
-    const std::string own_text = readable_text(content);
-    if (own_text.size() > kLargestFileBytes)
+    const std::string file_text = readable_text(content);
+    if (file_text.size() > kLargestFileBytes)
       throw std::invalid_argument(name + " is larger than 1 MiB");
-    check_layer(parse_document(own_text));
+    check_layer(parse_document(file_text));
     const std::string stem = fs::path(name).stem();
     found.emplace_back(stem.empty() || stem.starts_with('.') ? "imported" : stem,
                        std::move(content));
@@ -49,7 +51,7 @@ std::vector<std::pair<std::string, json>> files_in(const std::string& path) try 
 
 }  // namespace
 
-int list_database(bool as_json) {
+void list_database(bool as_json) {
   Json list = Json::array();
   for (const DatabaseFile& file : database_files(settings_from_environment().database)) {
     Json entry{{"name", file.name},
@@ -58,7 +60,7 @@ int list_database(bool as_json) {
                {"source", nullptr},
                {"error", nullptr}};
     try {
-      const json content = file.read_checked();
+      const json content = file.read_validated();
       entry["match"] = content["match"];
       if (content.contains("source") && content["source"].is_string())
         entry["source"] = content["source"];
@@ -75,10 +77,9 @@ int list_database(bool as_json) {
     }
   }
   if (as_json) print_json(list);
-  return 0;
 }
 
-int show_profile() {
+void show_profile() {
   const Settings settings = settings_from_environment();
   const DeviceInfo device = look_for_device(settings).state.info;
   json merged;
@@ -87,49 +88,48 @@ int show_profile() {
   merged["match"] = entry_for("", device).match;
   merged["layers"] = lookup.profile.layers;
   fmt::print("{}", readable_text(merged));
-  return 0;
 }
 
-int export_database(const std::string& file) {
+void export_database(const std::string& file) {
   const Settings settings = settings_from_environment();
   json document{{"format_version", kFormatVersion}, {"files", json::object()}};
   for (const DatabaseFile& each : database_files({settings.database.user})) {
     try {
       if (each.rank != Rank::shipped)
-        document["files"][fs::path(each.name).filename()] = each.read_checked();
+        document["files"][fs::path(each.name).filename()] = each.read_validated();
     } catch (const std::exception& error) {
       settings.log.warn("leaving out " + each.name + ": " + error.what());
     }
   }
   const std::string text = readable_text(document);
+  // Standard output, a pipe or a device is written to directly. A regular file is replaced
+  // atomically.
   const bool is_stream = file == "-" || (fs::exists(file) && !fs::is_regular_file(file));
   const Descriptor stream(file == "-" ? dup(STDOUT_FILENO)
                           : is_stream ? open(file.c_str(), O_WRONLY)
                                       : -1);
   if (is_stream ? !write_whole(stream.get(), text)
-                : !replace_file(fs::weakly_canonical(fs::absolute(file)), text, 0644, true)) {
+                : !replace_file(fs::weakly_canonical(fs::absolute(file)), text, 0644,
+                                /*is_durable=*/true)) {
     throw std::runtime_error("cannot write " + file + ": " + error_text(errno));
   }
-  return 0;
 }
 
-int import_database(const std::string& file) {
+void import_database(const std::string& file) {
   const Settings settings = settings_from_environment();
-  for (const auto& [stem, content] : files_in(file)) {
+  for (const auto& [stem, content] : read_import(file)) {
     print_line("Imported into {}",
                store(settings.database.user, {stem, content["match"]}, content));
   }
-  return 0;
 }
 
-int reset_database() {
-  const std::string backup = back_up(settings_from_environment().database.user);
+void reset_database() {
+  const std::string backup = move_to_backup(settings_from_environment().database.user);
   print_line("{}", backup.empty() ? "There was nothing to reset."
                                   : "Reset. Your files are now in " + backup);
-  return 0;
 }
 
-int print_database_path(bool as_json) {
+void print_database_path(bool as_json) {
   const Settings settings = settings_from_environment();
   if (as_json) {
     print_json({{"user", settings.database.user},
@@ -139,7 +139,6 @@ int print_database_path(bool as_json) {
     require_folder(settings.database.user);
     fmt::print("{}\n", settings.database.user);
   }
-  return 0;
 }
 
 }  // namespace offblas::cli

@@ -19,9 +19,12 @@
 namespace offblas::cli {
 namespace {
 
+// Runs the checks of `offblas doctor`, and prints each finding as a line of text, or all of them as
+// JSON at the end.
 class Doctor {
  public:
   Doctor(bool all_devices, bool as_json) : all_devices_(all_devices), as_json_(as_json) {
+    // Turn the log's warnings off, since the checks report problems as findings.
     settings_.log.level = LogLevel::off;
   }
 
@@ -41,9 +44,10 @@ class Doctor {
   }
 
  private:
-  // A finding with a remedy is a problem.
+  // Records the result of one check, and prints it unless the output is JSON. A finding counts as a
+  // problem exactly when it comes with a `remedy`, the advice on how to fix it.
   void note(const std::string& topic, const std::string& finding, const std::string& remedy = "") {
-    if (errors_go_to_terminal()) write_whole(STDERR_FILENO, kClearLine);
+    if (stderr_is_terminal()) write_whole(STDERR_FILENO, kClearLine);
     problems_ += remedy.empty() ? 0 : 1;
     findings_.push_back(
         {{"topic", topic}, {"ok", remedy.empty()}, {"finding", finding}, {"remedy", remedy}});
@@ -53,12 +57,15 @@ class Doctor {
     std::fflush(stdout);
   }
 
-  // A build can take many seconds. On a terminal, the next finding takes this line's place.
+  // Announces a slow step on standard error, since building a kernel can take many seconds. On a
+  // terminal, the next finding overwrites the announcement.
   static void show_progress(const std::string& step) {
     write_whole(STDERR_FILENO,
-                errors_go_to_terminal() ? kClearLine + step.substr(0, 76) + "..." : step + "\n");
+                stderr_is_terminal() ? kClearLine + step.substr(0, 76) + "..." : step + "\n");
   }
 
+  // Reports the versions and the relevant environment variables, and checks that the settings are
+  // valid and that the offblas library is readable.
   void check_system() {
     utsname system{};
     uname(&system);
@@ -79,6 +86,7 @@ class Doctor {
          is_there ? "" : "install offblas again");
   }
 
+  // Reports which CPU BLAS library would run the calls that are not offloaded.
   void check_host_blas() {
     if (const std::string cause = configured_blas_unfitness(settings_); !cause.empty()) {
       note("host BLAS", "OFFBLAS_HOST_BLAS is passed over: " + cause,
@@ -109,7 +117,7 @@ class Doctor {
     int count = 0;
     for (const DatabaseFile& file : database_files(settings_.database)) {
       try {
-        file.read_checked();
+        file.read_validated();
         count += file.rank == Rank::shipped ? 0 : 1;
       } catch (const std::exception& error) {
         note("database", file.name + " is ignored: " + error.what(), "correct or remove the file");
@@ -119,6 +127,7 @@ class Doctor {
                                  settings_.database.user));
   }
 
+  // Checks that a worker process starts and finds a device to use, and then checks each device.
   void check_devices() {
     std::vector<DeviceInfo> devices;
     show_progress("asking the OpenCL drivers for their devices");
@@ -126,6 +135,7 @@ class Doctor {
       const auto worker = start_worker(settings_);
       devices = worker->devices();
       note("OpenCL loader", "found");
+      // Refresh the cached list of devices, unless the worker warns that a driver has failed.
       if (worker->channel().has_warning == 0) MachineRecord(settings_.cache_folder).write(devices);
       if (const auto warning = worker->take_warning()) {
         note("driver", *warning, "reinstall it, or remove its file from /etc/OpenCL/vendors");
@@ -145,35 +155,41 @@ class Doctor {
            remedy_for_missing_device(devices, settings_, kernel_release()));
     }
     for (std::size_t index = 0; index < devices.size(); ++index) {
-      const bool qualifies =
+      const bool tests_kernels =
           std::ranges::count(used, index) > 0 || (all_devices_ && devices[index].can_serve());
-      check_device(index, devices[index], qualifies);
+      check_device(index, devices[index], tests_kernels);
     }
   }
 
-  void check_device(std::size_t index, const DeviceInfo& device, bool qualifies) {
+  // Reports a device and its profile. With `tests_kernels`, also builds the device's kernels in
+  // each precision and runs their qualification, the self-test that a kernel must pass before it is
+  // used.
+  void check_device(std::size_t index, const DeviceInfo& device, bool tests_kernels) {
     const std::string topic = fmt::format("device {}", index);
     const DeviceState state = stored_state(device, settings_);
     note(topic, fmt::format("{} ({}), {} {}, profile {}", device.name.str(), name_of(device.type),
                             device.platform.str(), device.driver.str(), state.profile.name()));
     if (!device.can_serve()) {
       return note(topic, std::string("it cannot be used: ") + describe(device.obstacle),
-                  qualifies ? "choose another with OFFBLAS_DEVICE, or unset that" : "");
+                  tests_kernels ? "choose another with OFFBLAS_DEVICE, or unset that" : "");
     }
-    if (!qualifies) return note(topic, "it would not be used; --all checks its kernels too");
+    if (!tests_kernels) return note(topic, "it would not be used; --all checks its kernels too");
     if (const auto hint = hint_of_renaming(device, settings_.database)) note(topic, *hint);
     std::unique_ptr<DeviceSession> session;
     for (const Precision precision : kPrecisions) {
       const std::string subject = fmt::format("{}, precision {}", topic, letter_of(precision));
       if (!device.supports(precision))
         note(subject, "the device has no fp64, so only emulated products can run on it");
+      // Builds and tests one kernel variant, reports the outcome, and returns whether it passed. An
+      // exception discards the session, so that the next variant gets a fresh worker.
       const auto passes = [&](const command::Prepare& variant) {
         show_progress(fmt::format("[{}/{}] {}: building and checking {}", index_of(precision) + 1,
                                   kPrecisions.size(), subject, describe(variant)));
         std::string refusal;
         try {
           if (!session)
-            session = std::make_unique<DeviceSession>(start_worker(settings_), index, state, 1);
+            session = std::make_unique<DeviceSession>(start_worker(settings_), index, state,
+                                                      /*copy_threads=*/1);
           refusal = session->try_variant(variant);
         } catch (const std::exception& fault) {
           refusal = fault.what();
@@ -187,6 +203,9 @@ class Doctor {
         }
         return refusal.empty();
       };
+      // Try the profile's multiply kernels in order until one passes. With that kernel, also test
+      // the LAPACK programs, and the int8 kernels of emulated double precision until one of them
+      // passes.
       for (const KernelParameters& kernel : state.profile.precisions[index_of(precision)].kernels) {
         command::Prepare variant{.precision = precision, .kernel = kernel, .ignores_verdict = true};
         if (!passes(variant)) continue;

@@ -7,29 +7,28 @@
 
 namespace offblas::cli {
 
-// The state in which `explain` and `--as` decide: this machine's host, and a device that is ready.
-class Forecast {
- public:
-  // With this machine's device, or else the typical one of a shipped profile.
+// The assumptions under which `offblas explain` and the --as option predict where calls would run:
+// this machine's host BLAS, and a device whose worker has already started and built its kernels.
+struct Forecast {
+  // If `profile` is empty, uses this machine's device. Otherwise `profile` names a shipped profile,
+  // and a typical GPU of that profile is assumed.
   Forecast(const Settings& settings, const std::string& profile);
+  // A Forecast cannot be copied, because `state` points to `device`.
   Forecast(const Forecast&) = delete;
   Forecast& operator=(const Forecast&) = delete;
 
-  const State& state() const { return state_; }
-  const DeviceState& device() const { return device_; }
-  bool has_device() const { return has_device_; }
-
-  // Nothing if the device cannot take the call whole.
+  // Returns how the device would run a call, with the predicted time. Returns nothing if there is
+  // no device, or if the device cannot run the call in one piece.
   std::optional<DevicePlan> plan(const Task& task) const;
 
-  // For a shipped profile: what its figures rest on, as a phrase.
-  const std::string& basis() const { return basis_; }
-
- private:
-  DeviceState device_;
-  State state_;
-  bool has_device_ = false;
-  std::string basis_;
+  DeviceState device;
+  // The input of the decision between host and device.
+  State state;
+  // False if this machine has no OpenCL device, in which case `device` is only a placeholder.
+  bool has_device = false;
+  // For a shipped profile, a phrase that names the assumed GPU, the profile, and the source of the
+  // profile's figures. Empty for this machine's own device.
+  std::string basis;
 };
 
 }  // namespace offblas::cli

@@ -5,21 +5,26 @@
 
 namespace offblas::cli {
 
-// A temporary folder in which the processes of one run keep their ledgers. A process that reaches
-// its exit handlers writes its own report line, and takes its ledger away.
+// A temporary folder in which each process under one `offblas run` keeps its ledger, a
+// memory-mapped file of call counts and times. A process that reaches its exit handlers writes its
+// own report line and deletes its ledger. The ledger of a process that crashed or was killed stays
+// here to be collected.
 class LedgerFolder {
  public:
-  LedgerFolder();  // Throws if there is none to be had.
+  // Creates the folder, and throws if that fails. The destructor removes it with its contents.
+  LedgerFolder();
   LedgerFolder(const LedgerFolder&) = delete;
   LedgerFolder& operator=(const LedgerFolder&) = delete;
   ~LedgerFolder();
 
   const std::string& path() const { return path_; }
 
-  // Hands over the lines of the processes that have ended without that, once each. Those of the
-  // processes that still run are given only if asked for. Returns whether there are such.
-  using Take = std::function<void(const std::string& line)>;
-  bool collect(const Take& ended, const Take& running = nullptr) const;
+  // Turns ledgers into report lines. `on_ended` receives the line of each process that has ended
+  // without writing its own, exactly once, since the ledger is then deleted. `on_running`, if
+  // given, receives the line so far of each process that is still running. Returns whether any
+  // still runs.
+  using LineHandler = std::function<void(const std::string& line)>;
+  bool collect(const LineHandler& on_ended, const LineHandler& on_running = nullptr) const;
 
  private:
   std::string path_;

@@ -4,11 +4,11 @@
 #include "cli/commands.hpp"
 #include "system/text.hpp"
 
-namespace {
-
-int dispatch(int argc, char** argv) {
+// Declares the subcommands of `offblas` and their options, and runs the one that was asked for. The
+// exit status is 2 for a usage error, and 1 if the subcommand throws.
+int main(int argc, char** argv) try {
   using namespace offblas::cli;
-  // The benchmark is a program of its own, with its own options.
+  // `offblas bench` is a separate program that parses its own options, so hand over before parsing.
   if (argc > 1 && std::string_view(argv[1]) == "bench")
     return run_benchmark({argv + 2, argv + argc});
 
@@ -16,11 +16,13 @@ int dispatch(int argc, char** argv) {
                "offblas");
   app.set_version_flag("--version", "offblas " OFFBLAS_VERSION);
   app.require_subcommand(0, 1);
+  // Appends example command lines to a subcommand's --help text.
   const auto examples = [](CLI::App* subcommand, const char* lines) {
     return subcommand->footer(std::string("Examples:\n") + lines);
   };
 
   std::string profile;
+  // Gives a subcommand the --as option, which stores its value in `name`.
   const auto with_profile = [](CLI::App* subcommand, std::string& name) {
     subcommand
         ->add_option("--as", name, "Estimate for a shipped profile's GPU, such as nvidia-sm90")
@@ -39,16 +41,17 @@ int dispatch(int argc, char** argv) {
            "-n 4 ./solver");
 
   bool as_json = false;
-  int status = 2;
+  int status = 0;
+  // Adds a subcommand whose `action` runs inside app.parse(), once all options have been read.
   const auto add = [&](CLI::App* parent, const char* name, const char* summary,
-                       std::function<int()> action) {
-    return parent->add_subcommand(name, summary)
-        ->final_callback([&status, action = std::move(action)] { status = action(); });
+                       std::function<void()> action) {
+    return parent->add_subcommand(name, summary)->final_callback(std::move(action));
   };
   const auto with_json = [&](CLI::App* subcommand) {
     subcommand->add_flag("--json", as_json, "Print JSON");
     return subcommand;
   };
+  // Gives a subcommand the --device option, which works by setting OFFBLAS_DEVICE.
   const auto with_device = [](CLI::App* subcommand) {
     subcommand->add_option_function<std::string>(
         "--device", [](const std::string& device) { setenv("OFFBLAS_DEVICE", device.c_str(), 1); },
@@ -57,20 +60,20 @@ int dispatch(int argc, char** argv) {
   };
 
   examples(with_json(add(&app, "devices", "List the OpenCL devices, their workers and clients",
-                         [&] { return list_devices(as_json); })),
+                         [&] { list_devices(as_json); })),
            "  offblas devices\n  OFFBLAS_DEVICE=1 offblas devices --json");
   examples(add(&app, "stop", "End your shared workers, which frees the devices", stop_workers),
            "  offblas stop");
   bool all_devices = false;
   examples(with_json(add(&app, "doctor", "Check the drivers, devices, kernels and host BLAS",
-                         [&] { return run_doctor(all_devices, as_json); })),
+                         [&] { status = run_doctor(all_devices, as_json); })),
            "  offblas doctor\n  offblas doctor --all --json > doctor.json")
       ->add_flag("--all", all_devices, "Also check the kernels on devices that would not be used");
 
   ReportOptions reports;
   CLI::App* report =
       with_profile(with_json(add(&app, "report", "Add up the reports of processes or MPI ranks",
-                                 [&] { return merge_reports(reports, as_json); })),
+                                 [&] { merge_reports(reports, as_json); })),
                    reports.profile);
   report->add_option("files", reports.files, "Written under OFFBLAS_REPORT; - for standard input")
       ->required();
@@ -87,19 +90,19 @@ int dispatch(int argc, char** argv) {
            "  offblas report --as nvidia-sm90 calls.jsonl");
 
   std::vector<std::string> call;
-  examples(
-      with_profile(with_device(with_json(add(&app, "explain", "Say where a call would run, and why",
-                                             [&] { return explain(call, profile, as_json); }))),
-                   profile),
-      "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT\n  offblas "
-      "explain --as nvidia-sm89 dgesv 8000 1")
+  CLI::App* explain_call = add(&app, "explain", "Say where a call would run, and why",
+                               [&] { explain(call, profile, as_json); });
+  with_profile(with_device(with_json(explain_call)), profile)
       ->add_option("call", call, "A routine, its sizes in their order, and perhaps its flags")
       ->required();
+  examples(explain_call,
+           "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT\n"
+           "  offblas explain --as nvidia-sm89 dgesv 8000 1");
 
   TuneOptions tuning;
   CLI::App* tune =
       with_device(with_json(add(&app, "tune", "Measure this machine, and find its best parameters",
-                                [&] { return run_tuner(tuning, as_json); })));
+                                [&] { status = run_tuner(tuning, as_json); })));
   tune->add_option("--budget", tuning.budget, "Seconds to spend")
       ->check(CLI::Range(1.0, 86400.0))
       ->capture_default_str();
@@ -117,54 +120,50 @@ int dispatch(int argc, char** argv) {
   std::string file = "-";
   CLI::App* db =
       app.add_subcommand("db", "Look at and manage the tuning database")->require_subcommand(1);
-  with_json(add(db, "list", "List its files", [&] { return list_database(as_json); }));
+  with_json(add(db, "list", "List its files", [&] { list_database(as_json); }));
   with_device(with_json(add(db, "show", "Print the profile that a device gets", show_profile)));
   add(db, "export", "Write your files as one", [&] {
-    return export_database(file);
+    export_database(file);
   })->add_option("file", file, "By default standard output");
   add(db, "import", "Merge an export or a single profile into yours",
-      [&] { return import_database(file); })
+      [&] { import_database(file); })
       ->add_option("file", file, "- for standard input")
       ->required();
   add(db, "reset", "Move your files to a backup folder", reset_database);
-  with_json(add(db, "path", "Print its folder", [&] { return print_database_path(as_json); }));
+  with_json(add(db, "path", "Print its folder", [&] { print_database_path(as_json); }));
 
   examples(db, "  offblas db export tuned.json\n  offblas db import tuned.json");
 
   app.add_subcommand("bench", "Time offblas beside OpenBLAS, NVBLAS, cuBLAS and CLBlast");
-  // Last, or the commands would inherit it.
+  // Set the main help text's examples last, because subcommands that are added later would inherit
+  // them.
   examples(&app,
            "  offblas run -- python3 script.py\n  offblas tune --budget 60\n  offblas explain "
            "dgemm 4096 4096 64\n\n`man offblas` lists the settings.");
 
-  // From the program's name on, every word is the program's, whatever it looks like.
-  int own_words = argc;
+  // In `offblas run`, all arguments from the program's name on belong to that program, even those
+  // that look like options of offblas. Split them off, and let CLI11 parse only the first
+  // `own_argc`.
+  int own_argc = argc;
   if (argc > 1 && std::string_view(argv[1]) == "run") {
     char** word = argv + 2;
     while (word < argv + argc && **word == '-' && std::string_view(*word) != "--")
       word += std::string_view(*word) == "--as" && word + 1 < argv + argc ? 2 : 1;
-    own_words = static_cast<int>(word - argv);
-    if (own_words < argc && std::string_view(*word) == "--") ++word;
+    own_argc = static_cast<int>(word - argv);
+    if (own_argc < argc && std::string_view(*word) == "--") ++word;
     command.assign(word, argv + argc);
   }
   try {
-    app.parse(own_words, argv);
+    app.parse(own_argc, argv);
     if (run->parsed() && command.empty()) throw CLI::RequiredError("program");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (run->parsed()) return run_program(command, profile, quiet);
-  if (app.get_subcommands().empty()) std::fputs(app.help().c_str(), stderr);
-  return status;
-}
-
-}  // namespace
-
-int main(int argc, char** argv) {
-  try {
-    return dispatch(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "offblas: %s\n", offblas::printable(error.what()).c_str());
-    return 1;
-  }
+  if (!app.get_subcommands().empty()) return status;
+  std::fputs(app.help().c_str(), stderr);
+  return 2;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "offblas: %s\n", offblas::printable(error.what()).c_str());
+  return 1;
 }

@@ -8,16 +8,21 @@
 
 namespace offblas::cli {
 
-// A call of any routine that a report can list, known by its leading arguments alone.
+// A BLAS or LAPACK call that is described only by the routine's name, its flags and its sizes, as
+// in a report or on the command line of `offblas explain`. It has no matrices.
 struct NamedCall {
   std::string routine;
-  std::string flags{};         // Those that are missing get a usual value.
-  std::vector<Index> sizes{};  // One alone stands for all.
+  // The routine's character arguments in their order, such as "LN". Missing ones get a usual value.
+  std::string flags{};
+  // The routine's size arguments in their order. A single value is used for all of them.
+  std::vector<Index> sizes{};
 
-  // Why the routine never leaves the host, if so. Throws if there is no such routine.
+  // Returns the reason if the routine always runs on the host, and nothing if it can be offloaded.
+  // Throws if offblas knows no routine of that name.
   std::optional<Reason> never_offloaded() const;
 
-  // It can be planned, but not run. Throws with the cause if the arguments are invalid.
+  // Builds a Task for the call, which can be planned and have its time predicted, but cannot be
+  // run, since its matrices are placeholders. Throws with the cause if the arguments are invalid.
   std::unique_ptr<Task> task() const;
 };
 

@@ -8,6 +8,7 @@
 namespace offblas::cli {
 namespace {
 
+// Formats a time as minutes and seconds, such as "3:07", rounding up to a whole second.
 std::string minutes(Seconds time) {
   const int whole = std::max(0, static_cast<int>(std::ceil(time)));
   return fmt::format("{}:{:02}", whole / 60, whole % 60);
@@ -15,9 +16,9 @@ std::string minutes(Seconds time) {
 
 }  // namespace
 
-Progress::Progress(const Budget& budget) : budget_(budget), has_bar_(errors_go_to_terminal()) {
+Progress::Progress(const Budget& budget) : budget_(budget), has_bar_(stderr_is_terminal()) {
   if (!has_bar_) return;
-  painter_ = std::jthread([this](const std::stop_token& stop) {
+  bar_thread_ = std::jthread([this](const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
       constexpr int kWidth = 24;
       const int filled =

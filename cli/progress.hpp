@@ -7,7 +7,8 @@
 
 namespace offblas::cli {
 
-// Tells of a tuning run on standard error: in lines, and on a terminal with a bar below them.
+// Shows the progress of `offblas tune` on standard error, as one line for each event. On a
+// terminal, a progress bar below the lines also shows how much of the time budget is left.
 class Progress final : public TuningListener {
  public:
   explicit Progress(const Budget& budget);
@@ -17,13 +18,17 @@ class Progress final : public TuningListener {
   void said(const std::string& news) override;
 
  private:
+  // Prints a line in the progress bar's place. The bar reappears below it at the next redraw.
   void print(const std::string& line);
 
   const Budget& budget_;
   const bool has_bar_;
+  // Guards `stage_`, and keeps the bar's redrawing from interleaving with printed lines.
   std::mutex mutex_;
   std::string stage_ = "finding the device";
-  std::jthread painter_;
+  // Redraws the progress bar five times a second. It is declared last, so that it is joined before
+  // the members that it uses are destroyed.
+  std::jthread bar_thread_;
 };
 
 }  // namespace offblas::cli

@@ -9,7 +9,9 @@
 namespace offblas::cli {
 namespace {
 
-// One that the user names must be there. One that a report names may have gone since.
+// Loads the trace for the HTML page's timeline. `named` is the value of --trace, and failing to
+// read that file is an error. Without --trace, the trace that the reports name is used if possible:
+// it may have been deleted since the run, and the page then has no timeline.
 std::optional<TraceFile> trace_for(const Summary& summary, const std::string& named,
                                    const Log& log) {
   if (!named.empty()) return TraceFile::read(named);
@@ -24,11 +26,12 @@ std::optional<TraceFile> trace_for(const Summary& summary, const std::string& na
 
 }  // namespace
 
-int merge_reports(ReportOptions options, bool as_json) {
+void merge_reports(ReportOptions options, bool as_json) {
   const Settings settings = settings_from_environment();
   std::optional<Forecast> forecast;
   if (!options.profile.empty()) forecast.emplace(settings, options.profile);
-  // Only its ending tells the page from the reports, so no report can be overwritten.
+  // The HTML output file is given among the input reports, and is recognised only by its extension,
+  // never by its position, so that a report cannot be overwritten by mistake.
   const auto is_page = [](const std::string& file) {
     return file.ends_with(".html") || file.ends_with(".htm");
   };
@@ -47,7 +50,7 @@ int merge_reports(ReportOptions options, bool as_json) {
   if (summary.is_empty())
     throw std::runtime_error(
         "found no report lines; make some with OFFBLAS_REPORT=FILE offblas run -- PROGRAM");
-  summary.close();
+  summary.finish();
   std::optional<Estimate> estimate;
   if (forecast) estimate.emplace(summary, *forecast);
 
@@ -55,7 +58,7 @@ int merge_reports(ReportOptions options, bool as_json) {
     summary.print_as_json(estimate ? Json{{"estimate", estimate->as_json()}} : Json::object());
   } else if (options.as_html) {
     const std::string html =
-        page_of(summary, estimate, trace_for(summary, options.trace, settings.log));
+        render_html(summary, estimate, trace_for(summary, options.trace, settings.log));
     if (page.empty()) {
       fmt::print("{}", html);
     } else if (!replace_file(std::filesystem::weakly_canonical(std::filesystem::absolute(page)),
@@ -63,13 +66,12 @@ int merge_reports(ReportOptions options, bool as_json) {
       throw std::runtime_error("cannot write " + page + ": " + error_text(errno));
     }
   } else {
-    fmt::print("{}\n", text_of(profile_of(summary)));
-    if (estimate) fmt::print("{}\n", text_of(estimate_of(summary, *estimate)));
+    fmt::print("{}\n", render_text(measured_section(summary)));
+    if (estimate) fmt::print("{}\n", render_text(estimate_section(summary, *estimate)));
     print_processes(summary);
   }
   if (std::fflush(stdout) != 0)
     throw std::runtime_error("cannot write the output: " + error_text(errno));
-  return 0;
 }
 
 }  // namespace offblas::cli

@@ -1,4 +1,3 @@
-#include <cstdio>
 #include <filesystem>
 
 #include "cli/child.hpp"
@@ -19,60 +18,72 @@
 namespace offblas::cli {
 namespace {
 
-void add_to_list(const char* variable, const std::string& entry) {
+// Appends an entry to an environment variable that holds a colon-separated list.
+void append_to_variable(const char* variable, const std::string& entry) {
   const char* current = std::getenv(variable);
   const bool is_empty = current == nullptr || *current == '\0';
-  // After what is there, because sanitizer runtimes insist on coming first.
+  // The new entry goes last, because a sanitizer's runtime must come first in LD_PRELOAD.
   setenv(variable, (is_empty ? entry : current + (":" + entry)).c_str(), 1);
 }
 
+// Sets this process's environment so that the programs which it starts preload `library`.
 void preload(const std::filesystem::path& library) {
   if (!exists(library)) throw std::runtime_error("cannot find " + library.string());
   if (library.string().find(':') != std::string::npos) {
     throw std::runtime_error("the loader cannot preload from a path with a colon: " +
                              library.string());
   }
-  // LD_PRELOAD splits at spaces; the search path does not.
+  // The dynamic loader splits LD_PRELOAD at spaces, but not LD_LIBRARY_PATH. If the path contains a
+  // space, preload the library by its file name, and put its folder on the search path.
   const bool has_space = library.string().find(' ') != std::string::npos;
-  if (has_space) add_to_list("LD_LIBRARY_PATH", library.parent_path());
-  add_to_list("LD_PRELOAD", has_space ? library.filename() : library);
-  // The library asks for this too, but a program may have default options of its own.
-  add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
+  if (has_space) append_to_variable("LD_LIBRARY_PATH", library.parent_path());
+  append_to_variable("LD_PRELOAD", has_space ? library.filename() : library);
+  // Keep AddressSanitizer from aborting because a library is loaded before its runtime. The offblas
+  // library sets the same default option, but a program's own default options would override that.
+  append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-// The ranks of a job have a worker of their own, and may be on other machines.
-bool is_launcher(const std::string& program) {
+// Whether the program starts an MPI job. The job's ranks use a worker process of their own and may
+// run on other machines, so this machine's worker and devices say nothing about them.
+bool is_mpi_launcher(const std::string& program) {
   const std::string name = std::filesystem::path(program).filename();
   return name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "srun" ||
          name == "aprun";
 }
 
-// Until a first worker has looked, a program counts on a device. If there is none, that is why.
+// Corrects the summary's reasons for calls on the host if this machine has no usable device. Until
+// a first worker has listed the devices, a program assumes that there is one, and records reasons
+// such as "the host is faster". Those are replaced with the true reason, that there is no device.
 void blame_missing_device(Summary& summary, const Settings& settings) {
   const auto devices = MachineRecord(settings.cache_folder).read();
   if (!summary.devices.empty() || !devices || choose_device(*devices, settings)) return;
   for (auto& [name, routine] : summary.routines) {
-    for (const Reason hope : {Reason::start_not_repaid, Reason::device_starting, Reason::too_close,
-                              Reason::host_faster}) {
-      if (const auto found = routine.host_reasons.extract(name_of(hope)))
+    for (const Reason reason : {Reason::start_not_repaid, Reason::device_starting,
+                                Reason::too_close, Reason::host_faster}) {
+      if (const auto found = routine.host_reasons.extract(name_of(reason)))
         routine.host_reasons[name_of(Reason::no_device)].add(found.mapped());
     }
   }
 }
 
-// Runs the program, and prints the summary of all its processes. Returns its wait status.
+// Runs the program as a child, and then prints a summary of the BLAS and LAPACK calls of all its
+// processes to standard error. Returns the program's wait status.
 int run_and_summarise(const std::vector<std::string>& command, const std::string& profile,
                       const Settings& settings, const LedgerFolder& ledgers) {
-  // A report that the user asked for serves the summary too: ranks on other nodes can reach it.
+  // If the user has set OFFBLAS_REPORT, build the summary from that file: MPI ranks on other nodes
+  // can write to it, unlike to a file in the local temporary folder.
   const std::string report =
       settings.report_file.empty() ? ledgers.path() + "/report" : settings.report_file;
   setenv("OFFBLAS_REPORT", report.c_str(), 1);
   setenv("OFFBLAS_LEDGERS", ledgers.path().c_str(), 1);
   std::error_code absent;
+  // The report file may already hold the lines of earlier runs, which the summary must skip.
   const auto earlier_bytes = static_cast<std::int64_t>(std::filesystem::file_size(report, absent));
 
   Summary summary;
   const auto add = [&](std::string_view line) { summary.add(line); };
+  // Writes the report line of a process that ended without writing its own. If the report cannot be
+  // written, the line still counts in the summary.
   const auto append = [&](const std::string& line) {
     try {
       append_to_report(report, line);
@@ -81,8 +92,9 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
       add(line);
     }
   };
-  // Whatever goes wrong with the summary, the program runs on, and its status is passed on.
-  const auto unless_it_fails = [&](const auto& step) {
+  // Runs one step of making the summary, and turns its failure into a warning: the program must
+  // keep running, and its exit status must be passed on, whatever happens to the summary.
+  const auto warn_on_failure = [&](const auto& step) {
     try {
       step();
     } catch (const std::exception& error) {
@@ -90,22 +102,24 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
     }
   };
   const Seconds start = now();
-  const int status = run_child(command, [&] { unless_it_fails([&] { ledgers.collect(append); }); });
+  const int status = run_child(command, [&] { warn_on_failure([&] { ledgers.collect(append); }); });
   const Seconds wall = now() - start;
-  unless_it_fails([&] {
-    // A signal that has ended the program may still be ending its other processes.
+  warn_on_failure([&] {
+    // A signal that killed the program may still be killing its other processes, so wait up to half
+    // a second for them. Any that still run after that are counted with their calls so far.
     for (int wait = 0; wait < 50 && ledgers.collect(append); ++wait) usleep(10'000);
     ledgers.collect(append, add);
     if (std::filesystem::exists(report))
       for_each_report_line(report, settings.log, add, absent ? 0 : earlier_bytes);
   });
-  unless_it_fails([&] {
+  warn_on_failure([&] {
     summary.wall_seconds = wall;
-    if (!is_launcher(command.front())) blame_missing_device(summary, settings);
+    if (!is_mpi_launcher(command.front())) blame_missing_device(summary, settings);
     std::string text = summary.is_empty() ? "offblas: no BLAS calls were reported\n"
-                                          : text_of(profile_of(summary));
+                                          : render_text(measured_section(summary));
     if (!profile.empty() && !summary.is_empty())
-      text += text_of(estimate_of(summary, Estimate(summary, Forecast(settings, profile))));
+      text +=
+          render_text(estimate_section(summary, Estimate(summary, Forecast(settings, profile))));
     write_whole(STDERR_FILENO, text);
   });
   return status;
@@ -114,12 +128,17 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
 }  // namespace
 
 int run_program(const std::vector<std::string>& command, const std::string& profile, bool quiet) {
-  if (!profile.empty()) typical_device(profile);  // A mistyped name must not cost a whole run.
+  // Check the name given to --as now (typical_device throws), so that a typo does not waste a run.
+  if (!profile.empty()) typical_device(profile);
   preload(locate_installation().library);
   const Settings settings = parse_settings(secure_getenv);
-  // If this process becomes the program, that must not find the worker among its children.
-  if ((!quiet || !adopts_orphans()) && !is_launcher(command.front())) start_worker_ahead(settings);
-  // Reading a pipe or a terminal back would take what is meant for somebody else.
+  // Start the worker now, so that its start overlaps the program's. With `quiet`, this process
+  // becomes the program by exec; if it also adopts orphans, as PID 1 does, the program would find
+  // the worker among its children, so the early start is skipped.
+  if ((!quiet || !adopts_orphans()) && !is_mpi_launcher(command.front()))
+    start_worker_ahead(settings);
+  // Make no summary if OFFBLAS_REPORT is a pipe or a terminal: reading the report back would
+  // consume input that is meant for somebody else.
   if (std::error_code ignored; quiet || std::filesystem::is_other(settings.report_file, ignored))
     return execute(command);
   std::optional<LedgerFolder> ledgers;
@@ -130,6 +149,7 @@ int run_program(const std::vector<std::string>& command, const std::string& prof
     return execute(command);
   }
   const int status = run_and_summarise(command, profile, settings, *ledgers);
+  // Remove the temporary folder now, because end_like_child may kill this process with a signal.
   ledgers.reset();
   return end_like_child(status);
 }

@@ -10,9 +10,12 @@
 namespace offblas::cli {
 namespace {
 
+// Set by the handler of SIGINT and SIGTERM, to make the tuner stop early.
 std::atomic<bool> interrupted = false;
 
-// A second signal ends the program at once, which loses nothing either.
+// Makes the first SIGINT or SIGTERM stop the tuner in an orderly way. A second one kills the
+// process at once, which loses no results either, because the tuner stores each as soon as it finds
+// it.
 void finish_early_on_signals() {
   struct sigaction action {};
   action.sa_handler = [](int) { interrupted = true; };
@@ -20,6 +23,7 @@ void finish_early_on_signals() {
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
 }
 
+// Parses the values of --precision, such as "d" or "sz", keeping their order and dropping repeats.
 std::vector<Precision> parse_precisions(const std::vector<std::string>& words) {
   std::vector<Precision> precisions;
   for (const std::string& word : words) {
@@ -28,13 +32,14 @@ std::vector<Precision> parse_precisions(const std::vector<std::string>& words) {
       if (!precision)
         throw std::invalid_argument("cannot read the precision \"" + word +
                                     "\": expected s, d, c or z");
-      if (std::count(precisions.begin(), precisions.end(), *precision) == 0)
-        precisions.push_back(*precision);
+      if (std::ranges::count(precisions, *precision) == 0) precisions.push_back(*precision);
     }
   }
   return precisions;
 }
 
+// Turns the command-line options into the tuner's request. Without --precision, all precisions are
+// tuned, or with --from-report those that occur in the report.
 TuningRequest request_from(const TuneOptions& options) {
   TuningRequest request{settings_from_environment(), parse_precisions(options.precisions)};
   request.resumes = !options.fresh;
@@ -48,6 +53,7 @@ TuningRequest request_from(const TuneOptions& options) {
                     [&](Precision each) { return request.shapes[index_of(each)].empty(); });
     }
   }
+  // Each --shape applies to every precision, with the same weight as that precision's first shape.
   for (const std::string& text : options.shapes) {
     for (Shapes& shapes : request.shapes) {
       shapes.push_back({parse_shape(text).sizes, shapes.empty() ? 1 : shapes.front().weight});
@@ -56,6 +62,8 @@ TuningRequest request_from(const TuneOptions& options) {
   return request;
 }
 
+// Converts one precision's figures from before or after tuning to JSON. A figure that was not
+// measured is null.
 Json json_of(const TuningFigures& figures) {
   const auto if_measured = [](double value) { return value > 0 ? Json(rounded(value)) : Json(); };
   return {{"kernel", figures.kernel ? Json(fields_of(*figures.kernel)) : Json()},
@@ -116,14 +124,15 @@ int run_tuner(const TuneOptions& options, bool as_json) {
   const TuningRequest request = request_from(options);
   finish_early_on_signals();
   Budget budget(options.budget, interrupted);
+  // The lambda ends the progress display, which erases its bar, before the results are printed.
   const TuningResult result = [&] {
     Progress progress(budget);
     return tune(request, budget, progress);
   }();
   as_json ? print_json(json_of(result)) : print_table(result);
   if (interrupted) return 128 + SIGINT;
-  if (std::any_of(result.rows.begin(), result.rows.end(),
-                  [](const auto& row) { return row.after.kernel; }))
+  if (std::ranges::any_of(result.rows,
+                          [](const auto& row) { return row.after.kernel.has_value(); }))
     return 0;
   throw std::runtime_error(
       result.failures.empty()

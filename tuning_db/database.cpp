@@ -15,9 +15,12 @@ namespace {
 using nlohmann::json;
 namespace fs = std::filesystem;
 
+// A file of tuning_db/profiles/, which the build compiles into the library as text.
 struct ShippedFile {
   const char* name;
-  const char* match;  // Apart, so that a program's first call parses no other device's profile.
+  // A copy of the file's "match" object. Testing this short text first spares a program's first
+  // BLAS call from parsing the profiles of all other devices.
+  const char* match;
   const char* text;
 };
 
@@ -25,17 +28,21 @@ constexpr std::initializer_list<ShippedFile> kShippedFiles{
 #include "shipped_profiles.inc"
 };
 
+// Returns the compiled-in text of a database file, or null if the file is not a shipped one.
 const ShippedFile* as_shipped(const DatabaseFile& file) {
   const auto* found = std::ranges::find(kShippedFiles, file.name, &ShippedFile::name);
   return file.rank == Rank::shipped && found != kShippedFiles.end() ? found : nullptr;
 }
 
+// A parsed database file that matches the device being looked up.
 struct Layer {
   DatabaseFile file;
   json content;
-  int closeness = 0;
+  // How specifically the file matches the device; see match_score.
+  int score = 0;
 };
 
+// Lists the paths of a folder's *.json files, except hidden ones. A missing folder has none.
 std::vector<std::string> json_files_in(const std::string& folder) {
   std::vector<std::string> paths;
   std::error_code error;
@@ -46,22 +53,26 @@ std::vector<std::string> json_files_in(const std::string& folder) {
       paths.push_back(path);
     }
   }
-  // As versions, so that of two earlier drivers' files the newer has the last word.
+  // Sort the names as version numbers. File names end in the driver's version, so of two files for
+  // earlier drivers the one for the newer driver comes later and overrides the other.
   std::sort(paths.begin(), paths.end(), [](const std::string& a, const std::string& b) {
     return strverscmp(fs::path(a).stem().c_str(), fs::path(b).stem().c_str()) < 0;
   });
   return paths;
 }
 
-// A calibration may have met a busy device, so it is repeated now and then. One that was timed on
-// the host may have measured the scheduler.
-bool vouches_for(const Layer& layer, Precision precision) {
-  const json::json_pointer own(std::string("/precisions/") + letter_of(precision));
-  if (layer.file.rank == Rank::shipped || !layer.content.contains(own / "gflops_per_compute_unit"))
+// Whether a database file gives a multiply rate for this precision that counts as measured on this
+// installation, so that the device needs no calibration. An automatic calibration counts for only a
+// week, because the device may have been busy during it. It must also have been timed by the
+// device's clock, because the host's clock may have measured scheduling delays.
+bool has_measured_rate(const Layer& layer, Precision precision) {
+  const json::json_pointer entry(std::string("/precisions/") + letter_of(precision));
+  if (layer.file.rank == Rank::shipped ||
+      !layer.content.contains(entry / "gflops_per_compute_unit"))
     return false;
   std::error_code ignored;
   return layer.file.rank != Rank::calibration ||
-         (layer.content.contains(own / "timed_on_device") &&
+         (layer.content.contains(entry / "timed_on_device") &&
           fs::file_time_type::clock::now() - std::chrono::days(7) <
               fs::last_write_time(layer.file.name, ignored));
 }
@@ -77,7 +88,7 @@ json DatabaseFile::read() const {
   return shipped != nullptr ? json::parse(shipped->text) : read_document(name);
 }
 
-json DatabaseFile::read_checked() const {
+json DatabaseFile::read_validated() const {
   json content = read();
   check_layer(content);
   return content;
@@ -88,6 +99,7 @@ std::vector<DatabaseFile> database_files(const DatabaseFolders& folders) {
   for (const ShippedFile& file : kShippedFiles) files.push_back({Rank::shipped, file.name});
   const auto add = [&](Rank rank, const std::string& folder) {
     for (const std::string& path : json_files_in(folder)) {
+      // A folder may be listed twice. Keep only the later occurrence of each of its files.
       std::erase_if(files, [&](const DatabaseFile& earlier) { return earlier.name == path; });
       const bool is_calibration = fs::path(path).filename().string().starts_with("calibrated-");
       files.push_back({is_calibration ? Rank::calibration : rank, path});
@@ -99,7 +111,8 @@ std::vector<DatabaseFile> database_files(const DatabaseFolders& folders) {
 }
 
 void check_layer(const json& layer) {
-  closeness(layer, {}, "");
+  // The score is not needed here: match_score throws if the "match" object is malformed.
+  match_score(layer, /*device=*/{}, /*processor=*/"");
   json merged = DatabaseFile{Rank::shipped, "generic"}.read();
   merged.merge_patch(layer);
   read_profile(merged);
@@ -107,7 +120,9 @@ void check_layer(const json& layer) {
 
 Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, json* merged) {
   Lookup lookup;
-  const auto unless_damaged = [&](const std::string& name, const auto& use) {
+  // Runs `use`, and turns its failure into a warning about the file `name`, so that one damaged
+  // file does not keep the others from applying. Running out of memory is not the file's fault.
+  const auto skip_if_damaged = [&](const std::string& name, const auto& use) {
     try {
       use();
     } catch (const std::bad_alloc&) {
@@ -118,33 +133,35 @@ Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, js
   };
 
   const std::string processor = processor_name();
+  // Collect the files that match the device, sorted so that each overrides those before it.
   std::vector<Layer> layers;
   for (const DatabaseFile& file : database_files(folders)) {
-    unless_damaged(file.name, [&] {
+    skip_if_damaged(file.name, [&] {
       const ShippedFile* shipped = as_shipped(file);
       json content =
           shipped != nullptr ? json{{"match", json::parse(shipped->match)}} : file.read();
-      const auto score = closeness(content, device, processor);
+      const auto score = match_score(content, device, processor);
       if (!score) return;
       if (shipped != nullptr) content = file.read();
       const auto overrides = [&](const Layer& other) {
-        return std::pair(other.file.rank, other.closeness) > std::pair(file.rank, *score);
+        return std::pair(other.file.rank, other.score) > std::pair(file.rank, *score);
       };
       layers.insert(std::find_if(layers.begin(), layers.end(), overrides),
                     {file, std::move(content), *score});
     });
   }
 
+  // Merge the files in order. Each merge is tried on a copy, so an invalid file changes nothing.
   json fields = json::object();
   for (const Layer& layer : layers) {
-    unless_damaged(layer.file.name, [&] {
+    skip_if_damaged(layer.file.name, [&] {
       json candidate = fields;
       candidate.merge_patch(layer.content);
       Profile profile = read_profile(candidate);
       for (const Precision precision : kPrecisions) {
         profile.precisions[index_of(precision)].is_measured =
             lookup.profile.precisions[index_of(precision)].is_measured ||
-            vouches_for(layer, precision);
+            has_measured_rate(layer, precision);
       }
       profile.layers = lookup.profile.layers;
       profile.layers.push_back(layer.file.name);
@@ -163,9 +180,9 @@ std::optional<std::string> hint_of_renaming(const DeviceInfo& device,
     if (file.rank == Rank::shipped || file.rank == Rank::calibration) continue;
     json match;
     try {
-      match = file.read_checked()["match"];
+      match = file.read_validated()["match"];
     } catch (const std::exception&) {
-      continue;  // find_profile reports the file.
+      continue;  // Damaged files are skipped silently here, since find_profile warns of them.
     }
     if (!match.contains("device")) continue;
     const std::string name = match["device"];

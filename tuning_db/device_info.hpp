@@ -10,7 +10,8 @@
 
 namespace offblas {
 
-// Text that can live in shared memory. Reading never trusts it to be terminated.
+// A string of at most Capacity bytes that is stored inline, so that it can live in memory shared
+// between processes. Longer text is truncated. Reading never relies on a terminating zero byte.
 template <std::size_t Capacity>
 class FixedText {
  public:
@@ -31,9 +32,10 @@ enum class DeviceType : std::uint8_t { cpu, gpu };
 
 inline const char* name_of(DeviceType type) { return type == DeviceType::gpu ? "gpu" : "cpu"; }
 
-// Why a device can run none of our kernels.
+// The reason why an OpenCL device cannot run any of offblas's kernels, or `none` if it can.
 enum class Obstacle : std::uint8_t { none, unavailable, no_compiler, old_language };
 
+// Puts the reason why a device is unusable into words for the user. Empty for a usable device.
 inline const char* describe(Obstacle obstacle) {
   switch (obstacle) {
     case Obstacle::none: break;
@@ -44,24 +46,34 @@ inline const char* describe(Obstacle obstacle) {
   return "";
 }
 
-// What the driver says of a device.
+// The properties of an OpenCL device, as its driver reports them. The struct holds no pointers,
+// because its bytes are copied through shared memory and into a cache file.
 struct DeviceInfo {
   FixedText<128> name;
   FixedText<128> platform;
+  // The driver's version string.
   FixedText<64> driver;
-  FixedText<64> vendor;        // "nvidia", "amd", "intel", "arm", or the driver's own words.
-  FixedText<32> architecture;  // As "sm_90", where the driver tells.
+  // "nvidia", "amd", "intel" or "arm"; for any other vendor, the name that the driver reports.
+  FixedText<64> vendor;
+  // The GPU architecture, such as "sm_90". Empty if the driver does not reveal it.
+  FixedText<32> architecture;
   DeviceType type = DeviceType::cpu;
   bool has_fp64 = false;
   bool shares_host_memory = false;
   Obstacle obstacle = Obstacle::none;
-  Index compute_units = 1;  // Each driver has its own idea of a unit.
+  // CL_DEVICE_MAX_COMPUTE_UNITS. Drivers differ in what they count as one compute unit, so the
+  // counts of different vendors' devices are not comparable.
+  Index compute_units = 1;
   Index memory_bytes = 0;
+  // The size limit of a single device buffer, in bytes.
   Index largest_allocation = 0;
   Index local_memory_bytes = 0;
-  Index largest_group = 0;  // In work-items.
-  Index pci_device_id = 0;  // Zero unless the driver tells, as Intel's does.
+  // The largest work-group that the device can run, in work-items.
+  Index largest_group = 0;
+  // The PCI device ID if the driver reports it, as Intel's does, and otherwise zero.
+  Index pci_device_id = 0;
 
+  // Whether the device is able to run offblas's kernels at all.
   bool can_serve() const { return obstacle == Obstacle::none; }
   bool supports(Precision precision) const { return has_fp64 || !is_double(precision); }
   bool operator==(const DeviceInfo&) const = default;

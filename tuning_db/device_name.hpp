@@ -6,7 +6,8 @@
 
 namespace offblas {
 
-// Whether `name` is the device's, or one that another version of its driver is known to give it.
+// Whether `name` refers to the device: either it is the device's present name, or another version
+// of the device's driver is known to call the device so. Case is ignored.
 bool is_name_of(const DeviceInfo& device, std::string_view name);
 
 }  // namespace offblas

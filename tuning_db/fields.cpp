@@ -2,22 +2,26 @@
 
 #include <fmt/format.h>
 
+#include "tuning_db/format.hpp"
+
 namespace offblas {
 namespace {
 
 using nlohmann::json;
 
-// In ASCII, which escapes all control characters: the text may go to a terminal.
-std::string text_at(const json& value, const std::string& indent) {
+// Formats a JSON value for readable_text, where `indent` is the indentation of the value's first
+// line. The output is pure ASCII, so that all control characters are escaped: it may be printed to
+// a terminal.
+std::string indented_text(const json& value, const std::string& indent) {
   if (!value.is_structured() || value.empty())
     return value.dump(-1, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace);
   std::vector<std::string> entries;
-  std::ptrdiff_t leading = 0;
+  std::ptrdiff_t leading_entries = 0;
   for (const auto& item : value.items()) {
-    std::string entry = value.is_object() ? text_at(item.key(), "").append(": ") : "";
-    entry += text_at(item.value(), indent + "  ");
-    const bool leads = item.key() == "format_version" || item.key() == "match";
-    entries.insert(leads ? entries.begin() + leading++ : entries.end(), entry);
+    std::string entry = value.is_object() ? indented_text(item.key(), "").append(": ") : "";
+    entry += indented_text(item.value(), indent + "  ");
+    const bool goes_first = item.key() == "format_version" || item.key() == "match";
+    entries.insert(goes_first ? entries.begin() + leading_entries++ : entries.end(), entry);
   }
   const char* brackets = value.is_object() ? "{}" : "[]";
   if (std::none_of(value.begin(), value.end(),
@@ -29,16 +33,18 @@ std::string text_at(const json& value, const std::string& indent) {
                      brackets[1]);
 }
 
+// Converts the fields that floating-point and int8 multiply kernels have in common to JSON.
+template <class Kernel>
+json common_fields_of(const Kernel& kernel, const auto& form_names) {
+  json fields{{"form", form_names.at(static_cast<std::size_t>(kernel.form))}};
+  for (const auto& [key, member] : kKernelSizeFields<Kernel>) fields[key] = kernel.*member;
+  return fields;
+}
+
 }  // namespace
 
 json fields_of(const KernelParameters& kernel) {
-  json fields{{"form", kKernelFormNames.at(static_cast<std::size_t>(kernel.form))},
-              {"tile_m", kernel.tile_m},
-              {"tile_n", kernel.tile_n},
-              {"tile_k", kernel.tile_k},
-              {"item_m", kernel.item_m},
-              {"item_n", kernel.item_n},
-              {"stages", kernel.stages}};
+  json fields = common_fields_of(kernel, kKernelFormNames);
   if (kernel.form == KernelForm::portable) fields["vector_width"] = kernel.vector_width;
   if (kernel.form == KernelForm::matrix_unit) fields["fragment_rows"] = kernel.fragment_rows;
   if (kernel.cells > 1) fields["pieces"] = kernel.cells;
@@ -46,14 +52,9 @@ json fields_of(const KernelParameters& kernel) {
 }
 
 json fields_of(const Int8Kernel& kernel) {
-  return {{"form", kInt8FormNames.at(static_cast<std::size_t>(kernel.form))},
-          {"tile_m", kernel.tile_m},
-          {"tile_n", kernel.tile_n},
-          {"tile_k", kernel.tile_k},
-          {"item_m", kernel.item_m},
-          {"item_n", kernel.item_n},
-          {"stages", kernel.stages},
-          {"subgroup_size", kernel.subgroup_size}};
+  json fields = common_fields_of(kernel, kInt8FormNames);
+  fields["subgroup_size"] = kernel.subgroup_size;
+  return fields;
 }
 
 json fields_of(const EmulationProfile& emulation) {
@@ -96,6 +97,6 @@ double rounded(double value) {
   return json::parse(fmt::format("{:.4g}", std::clamp(value, 1e-6, 1e9)));
 }
 
-std::string readable_text(const json& document) { return text_at(document, "") + "\n"; }
+std::string readable_text(const json& document) { return indented_text(document, "") + "\n"; }
 
 }  // namespace offblas

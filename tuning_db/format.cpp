@@ -17,7 +17,8 @@ namespace {
 
 using nlohmann::json;
 
-// A place in a document, with the path that error messages give for it.
+// A value in a JSON document, together with its path, such as "pipeline.ring_mib". The accessors
+// check the value's type and range, and throw an error that quotes the path if either is wrong.
 class Field {
  public:
   Field(const json& value, std::string path) : value_(value), path_(std::move(path)) {}
@@ -31,6 +32,7 @@ class Field {
     return value_.contains(key);
   }
 
+  // Returns a required member of this JSON object, and throws if the member is missing.
   Field operator[](const std::string& key) const {
     const std::string path = path_.empty() ? key : path_ + "." + key;
     if (!has(key)) Field(value_, path).reject("missing");
@@ -58,11 +60,21 @@ class Field {
     return value_.get<std::string>();
   }
 
-  bool flag() const {
+  // Reads a string that must be one of `names`, and returns its position among them.
+  std::ptrdiff_t index_in(std::span<const char* const> names) const {
+    const auto found = std::ranges::find(names, text());
+    if (found == names.end())
+      reject(fmt::format("expected {} or {}", fmt::join(names.first(names.size() - 1), ", "),
+                         names.back()));
+    return found - names.begin();
+  }
+
+  bool boolean() const {
     if (!value_.is_boolean()) reject("expected true or false");
     return value_.get<bool>();
   }
 
+  // Reads a rate, a time or a factor, which must be a positive number within fixed bounds.
   double positive() const {
     if (!value_.is_number() || value_ < 1e-6 || value_ > 1e9) {
       reject("expected a number from 1e-6 to 1e9");
@@ -70,7 +82,8 @@ class Field {
     return value_.get<double>();
   }
 
-  int whole(Index least, Index most) const {
+  // Reads an integer from `least` to `most`, inclusive.
+  int integer(Index least, Index most) const {
     if (!value_.is_number() || value_ < least || value_ > most || value_ != value_.get<int>()) {
       reject(fmt::format("expected a whole number from {} to {}", least, most));
     }
@@ -82,70 +95,67 @@ class Field {
   std::string path_;
 };
 
-template <class Form>
-Form form_at(const Field& field, std::span<const char* const> names) {
-  const auto found = std::ranges::find(names, field.text());
-  if (found == names.end())
-    field.reject(fmt::format("expected {} or {}", fmt::join(names.first(names.size() - 1), ", "),
-                             names.back()));
-  return static_cast<Form>(found - names.begin());
+// Reads one of a multiply kernel's size parameters, such as "tile_m", from the kernel's JSON
+// object.
+int kernel_size(const Field& kernel, const char* key) { return kernel[key].integer(0, 256); }
+
+// Reads the fields that floating-point and int8 multiply kernels have in common. `form_names` are
+// the values that the "form" field may have, in the order of the kernel's form enum.
+template <class Kernel>
+Kernel read_common_fields(const Field& field, std::span<const char* const> form_names) {
+  Kernel kernel;
+  kernel.form = static_cast<decltype(kernel.form)>(field["form"].index_in(form_names));
+  for (const auto& [key, member] : kKernelSizeFields<Kernel>)
+    kernel.*member = kernel_size(field, key);
+  return kernel;
 }
 
-KernelParameters kernel_at(const Field& field, Precision precision) {
-  KernelParameters kernel;
-  kernel.form = form_at<KernelForm>(field["form"], kKernelFormNames);
-  const auto size = [&](const char* key) { return field[key].whole(0, 256); };
-  kernel.tile_m = size("tile_m");
-  kernel.tile_n = size("tile_n");
-  kernel.tile_k = size("tile_k");
-  kernel.item_m = size("item_m");
-  kernel.item_n = size("item_n");
-  kernel.stages = size("stages");
+// Reads a floating-point multiply kernel, and rejects parameters that are invalid in `precision`.
+KernelParameters read_float_kernel(const Field& field, Precision precision) {
+  auto kernel = read_common_fields<KernelParameters>(field, kKernelFormNames);
   if (kernel.form == KernelForm::portable) {
-    kernel.vector_width = size("vector_width");
+    kernel.vector_width = kernel_size(field, "vector_width");
   } else if (kernel.form == KernelForm::matrix_unit) {
-    kernel.fragment_rows = size("fragment_rows");
-    if (field.has("pieces")) kernel.cells = size("pieces");
+    kernel.fragment_rows = kernel_size(field, "fragment_rows");
+    if (field.has("pieces")) kernel.cells = kernel_size(field, "pieces");
   }
   if (const auto rule = broken_rule(kernel, precision)) field.reject(*rule);
   return kernel;
 }
 
-Int8Kernel int8_kernel_at(const Field& field) {
-  const auto size = [&](const char* key) { return field[key].whole(0, 256); };
-  const Int8Kernel kernel{form_at<Int8Form>(field["form"], kInt8FormNames),
-                          size("tile_m"),
-                          size("tile_n"),
-                          size("tile_k"),
-                          size("item_m"),
-                          size("item_n"),
-                          size("stages"),
-                          size("subgroup_size")};
+// Reads and validates one of the int8 multiply kernels with which double precision is emulated.
+Int8Kernel read_int8_kernel(const Field& field) {
+  auto kernel = read_common_fields<Int8Kernel>(field, kInt8FormNames);
+  kernel.subgroup_size = kernel_size(field, "subgroup_size");
   if (const auto rule = broken_rule(kernel)) field.reject(*rule);
   return kernel;
 }
 
+// Reads a profile's "pipeline" object, converting its sizes from KiB and MiB to bytes.
 PipelineParameters read_pipeline(const Field& field) {
   constexpr Index kKiB = 1024;
   constexpr Index kMiB = kKiB * kKiB;
   PipelineParameters pipeline;
-  pipeline.ring_bytes = field["ring_mib"].whole(1, kLargestRingBytes / kMiB) * kMiB;
+  pipeline.ring_bytes = field["ring_mib"].integer(1, kLargestRingBytes / kMiB) * kMiB;
   const Index half_ring_kib = pipeline.ring_bytes / kKiB / 2;
-  pipeline.chunk_bytes = field["piece_kib"].whole(1, half_ring_kib) * kKiB;
-  pipeline.transfer_bytes = field["transfer_kib"].whole(1, half_ring_kib) * kKiB;
-  pipeline.run_bytes = field["run_bytes"].whole(64, kMiB);
-  pipeline.is_direct = field["direct"].flag();
-  pipeline.max_copy_threads = field["most_lanes"].whole(1, 64);
-  pipeline.compute_queues = field["compute_queues"].whole(1, 16);
-  pipeline.spin_microseconds = field["spin_microseconds"].whole(0, 100'000);
-  pipeline.deadline_seconds = field["deadline_seconds"].whole(1, 86'400);
-  pipeline.build_deadline_seconds = field["build_deadline_seconds"].whole(1, 86'400);
-  pipeline.idle_seconds = field["idle_seconds"].whole(1, 86'400);
+  pipeline.chunk_bytes = field["piece_kib"].integer(1, half_ring_kib) * kKiB;
+  pipeline.transfer_bytes = field["transfer_kib"].integer(1, half_ring_kib) * kKiB;
+  pipeline.run_bytes = field["run_bytes"].integer(64, kMiB);
+  pipeline.is_direct = field["direct"].boolean();
+  pipeline.max_copy_threads = field["most_lanes"].integer(1, 64);
+  pipeline.compute_queues = field["compute_queues"].integer(1, 16);
+  pipeline.spin_microseconds = field["spin_microseconds"].integer(0, 100'000);
+  pipeline.deadline_seconds = field["deadline_seconds"].integer(1, 86'400);
+  pipeline.build_deadline_seconds = field["build_deadline_seconds"].integer(1, 86'400);
+  pipeline.idle_seconds = field["idle_seconds"].integer(1, 86'400);
   return pipeline;
 }
 
-HostSpeed read_host(const std::string& library, const std::string& threads, const Field& field) {
-  HostSpeed host{library, 0};
+// Reads the measured speed of one host BLAS at one thread count. `field` is the object at
+// host_blas.LIBRARY.THREADS in the profile, and `library` and `threads` are those two keys.
+HostSpeed read_host_speed(const std::string& library, const std::string& threads,
+                          const Field& field) {
+  HostSpeed host{.library = library, .threads = 0};
   const char* end = threads.data() + threads.size();
   if (std::from_chars(threads.data(), end, host.threads).ptr != end || host.threads < 1) {
     field.reject("expected a number of threads as the key");
@@ -167,34 +177,40 @@ HostSpeed read_host(const std::string& library, const std::string& threads, cons
   return host;
 }
 
-// Goes through a text before it is parsed. Merging recurses, so the depth of a document must be
-// bounded, and a value takes up to fifty times as much memory as its text.
-class SizeCheck final : public json::json_sax_t {
+// A SAX handler that scans JSON text before a tree is built from it, and throws if the text is
+// nested too deeply or holds too many values. The depth is limited because merging documents
+// recurses. The count is limited because a parsed value takes up to fifty times as much memory as
+// its text.
+class SizeLimitCheck final : public json::json_sax_t {
  public:
-  bool null() override { return count(); }
-  bool boolean(bool /*value*/) override { return count(); }
-  bool number_integer(number_integer_t /*value*/) override { return count(); }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
-  bool string(string_t& /*value*/) override { return count(); }
-  bool binary(binary_t& /*value*/) override { return count(); }
+  bool null() override { return count_value(); }
+  bool boolean(bool /*value*/) override { return count_value(); }
+  bool number_integer(number_integer_t /*value*/) override { return count_value(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count_value(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
+    return count_value();
+  }
+  bool string(string_t& /*value*/) override { return count_value(); }
+  bool binary(binary_t& /*value*/) override { return count_value(); }
   bool key(string_t& /*name*/) override { return true; }
   bool start_object(std::size_t size) override { return start_array(size); }
   bool end_object() override { return end_array(); }
   bool start_array(std::size_t /*size*/) override {
     if (++depth_ > 32) throw std::invalid_argument("nested more than 32 deep");
-    return count();
+    return count_value();
   }
   bool end_array() override { return --depth_ >= 0; }
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const json::exception& error) override {
-    const std::string_view cause = error.what();  // It begins with the library's code in brackets.
+    // Drop the "[json.exception...]" code with which the JSON library's message begins.
+    const std::string_view cause = error.what();
     throw std::invalid_argument(std::string(cause.substr(cause.find(' ') + 1, 300)));
   }
 
  private:
-  // No file of a database is long enough for so many.
-  bool count() {
+  // Counts one JSON value. A database file within the 1 MiB size limit cannot reach the limit on
+  // values; only a larger text, such as an export being imported, can.
+  bool count_value() {
     if (++values_ > 600'000) throw std::invalid_argument("it holds more than 600,000 values");
     return true;
   }
@@ -208,15 +224,15 @@ json parse_document(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw std::invalid_argument("it is in UTF-16; save it as UTF-8");
   }
-  // The parser would take the first one for the end.
+  // Reject zero bytes, because the JSON parser would take the first one for the end of the text.
   if (text.find('\0') != std::string_view::npos) throw std::invalid_argument("it holds zero bytes");
-  SizeCheck check;
+  SizeLimitCheck check;
   json::sax_parse(text, &check, json::input_format_t::json, /*strict=*/true,
                   /*ignore_comments=*/true);
-  json document = json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  json document = json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   if (!document.is_object()) throw std::invalid_argument("expected a JSON object");
   const Field version = Field(document, "")["format_version"];
-  if (const int number = version.whole(1, 1'000'000); number > kFormatVersion) {
+  if (const int number = version.integer(1, 1'000'000); number > kFormatVersion) {
     version.reject(fmt::format("{} is from a newer offblas; this one reads formats up to {}",
                                number, kFormatVersion));
   }
@@ -230,51 +246,56 @@ json read_document(const std::string& path) {
   return parse_document(*text);
 }
 
-std::optional<int> closeness(const json& layer, const DeviceInfo& device,
-                             const std::string& processor) {
+std::optional<int> match_score(const json& layer, const DeviceInfo& device,
+                               const std::string& processor) {
   const Field match = Field(layer, "")["match"];
-  struct Trait {
+  // A key that a "match" object may have, this machine's value for it, and how specific the key is.
+  struct Criterion {
     std::string key, actual;
     int weight;
   };
-  // The name says all that the architecture and the vendor do, so they add nothing to it.
-  const std::array<Trait, 6> traits{{{"driver", device.driver.str(), 0},
-                                     {"device", device.name.str(), 8},
-                                     {"architecture", device.architecture.str(), 6},
-                                     {"vendor", device.vendor.str(), 4},
-                                     {"type", name_of(device.type), 2},
-                                     {"processor", processor, 0}}};
+  // A file scores the largest weight among its keys, not their sum: a device's name already implies
+  // its architecture and vendor. The driver and the processor get their bonuses at the end.
+  const std::array<Criterion, 6> criteria{{{"driver", device.driver.str(), 0},
+                                           {"device", device.name.str(), 8},
+                                           {"architecture", device.architecture.str(), 6},
+                                           {"vendor", device.vendor.str(), 4},
+                                           {"type", name_of(device.type), 2},
+                                           {"processor", processor, 0}}};
   int score = 0;
   bool differs = false;
   bool has_same_driver = false;
   bool is_renamed = false;
   for (const std::string& key : match.keys()) {
-    const auto* trait = std::find_if(traits.begin(), traits.end(),
-                                     [&](const Trait& each) { return each.key == key; });
-    // A mistyped key would otherwise make the file apply to every device.
-    if (trait == traits.end())
+    const auto* criterion = std::ranges::find(criteria, key, &Criterion::key);
+    // Reject unknown keys: ignoring a mistyped key would make the file apply to every device.
+    if (criterion == criteria.end())
       match.reject("its keys are device, driver, architecture, vendor, type and processor");
     const std::string wanted = folded(match[key].text());
     if (key == "type" && wanted != "gpu" && wanted != "cpu")
       match[key].reject("expected gpu or cpu");
-    const bool is_same = wanted == folded(trait->actual);
-    // Parameters outlive a driver's update, also one that renames the device.
+    const bool is_same = wanted == folded(criterion->actual);
+    // A different driver version only lowers the score, so that tuned parameters survive a driver
+    // update. They also survive an update that renames the device in a way that is_name_of knows.
     has_same_driver |= key == "driver" && is_same;
     const bool is_other_name = key == "device" && !is_same && is_name_of(device, wanted);
     is_renamed |= is_other_name;
     differs |= key != "driver" && !is_same && !is_other_name;
-    score = std::max(score, trait->weight);
+    score = std::max(score, criterion->weight);
   }
   if (match.has("driver") && !match.has("device")) match["driver"].reject("it needs a device too");
   if (differs) return std::nullopt;
   score += (has_same_driver ? 2 : 0) + (match.has("processor") ? 1 : 0);
-  // Of two files that are otherwise as close, the one with the present name is the newer.
+  // Break ties in favour of a file that has the device's present name, since it is newer than a
+  // file that has the name from an earlier driver.
   return 2 * score + (is_renamed ? 0 : 1);
 }
 
 KernelParameters read_kernel(const json& fields) {
-  // A precision that allows the variant.
-  return kernel_at({fields, "kernel"}, fields.contains("pieces") ? Precision::f32 : Precision::f64);
+  // Validation needs a precision, which the JSON does not give, so choose one in which the kernel
+  // is allowed. "pieces" splits each float into bfloat16 terms, which is for single precision only.
+  return read_float_kernel({fields, "kernel"},
+                           fields.contains("pieces") ? Precision::f32 : Precision::f64);
 }
 
 Profile read_profile(const json& merged_layers) {
@@ -293,18 +314,18 @@ Profile read_profile(const json& merged_layers) {
     PrecisionProfile& entry = profile.precisions[index_of(precision)];
     entry.flops_per_compute_unit = field["gflops_per_compute_unit"].positive() * 1e9;
     for (const Field& kernel : field["kernels"].elements()) {
-      entry.kernels.push_back(kernel_at(kernel, precision));
+      entry.kernels.push_back(read_float_kernel(kernel, precision));
     }
   }
   const Field emulation = root["emulation"];
   profile.emulation.flops_per_compute_unit = emulation["gflops_per_compute_unit"].positive() * 1e9;
   profile.emulation.half_rate_size = emulation["half_rate_size"].positive();
   for (const Field& kernel : emulation["kernels"].elements())
-    profile.emulation.kernels.push_back(int8_kernel_at(kernel));
+    profile.emulation.kernels.push_back(read_int8_kernel(kernel));
   const Field hosts = root["host_blas"];
   for (const std::string& library : hosts.keys()) {
     for (const std::string& threads : hosts[library].keys()) {
-      profile.hosts.push_back(read_host(library, threads, hosts[library][threads]));
+      profile.hosts.push_back(read_host_speed(library, threads, hosts[library][threads]));
     }
   }
   return profile;

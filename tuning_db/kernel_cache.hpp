@@ -7,12 +7,14 @@
 
 namespace offblas {
 
-// Where the worker keeps the binaries of a program; empty if there is no cache.
+// Returns the folder in which the worker process caches the compiled binaries of one OpenCL program
+// in one precision. Returns an empty string if `cache_folder` is empty, which means no cache.
 std::string binaries_folder(const std::string& cache_folder, Precision precision,
                             ProgramId program);
 
-// The programs that have any binary in the cache, which is taken for the right one. After a change
-// of driver, one start is therefore slower than predicted.
+// Returns, for each precision, the OpenCL programs that have a compiled binary in the cache and so
+// should start without a build. Any binary is assumed to be the right one, so the first start after
+// a change of driver is slower than predicted.
 PerPrecision<ProgramSet> cached_programs(const std::string& cache_folder);
 
 }  // namespace offblas

@@ -15,10 +15,12 @@ namespace {
 
 static_assert(std::is_trivially_copyable_v<DeviceInfo>, "a cache may hold its bytes");
 
+// The recorded list of devices expires after one day.
 constexpr std::time_t kLifetimeSeconds = 86'400;
 
-// What decides which devices a worker would see.
-std::string viewpoint() {
+// Returns the host name and the environment variables that decide which OpenCL devices a worker
+// would see. A hash of the text names the record's file, so each environment has its own record.
+std::string device_visibility() {
   utsname system{};
   uname(&system);
   std::string text = system.nodename;
@@ -33,6 +35,9 @@ std::string viewpoint() {
   return text + "\n" + driver_folders(library_path != nullptr ? library_path : "");
 }
 
+// Returns a text that changes whenever the recorded devices may be out of date: on a reboot, with
+// another version of offblas, when drivers or libraries are installed, and when access to a GPU's
+// device node is gained or lost.
 std::string system_state() {
   std::string text = read_file("/proc/sys/kernel/random/boot_id", 100).value_or("") +
                      OFFBLAS_VERSION + std::to_string(sizeof(DeviceInfo));
@@ -51,8 +56,9 @@ std::string system_state() {
 }  // namespace
 
 MachineRecord::MachineRecord(const std::string& cache_folder)
-    : path_(cache_folder.empty() ? "" : cache_folder + "/machines/" + fingerprint(viewpoint())),
-      stamp_(system_state()) {}
+    : path_(cache_folder.empty() ? ""
+                                 : cache_folder + "/machines/" + fingerprint(device_visibility())),
+      system_state_(system_state()) {}
 
 std::optional<std::vector<DeviceInfo>> MachineRecord::read() const {
   struct stat status {};
@@ -60,9 +66,11 @@ std::optional<std::vector<DeviceInfo>> MachineRecord::read() const {
       std::abs(std::time(nullptr) - status.st_mtime) > kLifetimeSeconds) {
     return std::nullopt;
   }
+  // The file holds a checksum of the system state and the body, followed by the body: the raw bytes
+  // of an array of DeviceInfo.
   const std::string content = read_file(path_, 1 << 20).value_or("");
   const std::string body = content.substr(std::min(content.size(), fingerprint("").size()));
-  if (!content.starts_with(fingerprint(stamp_ + body))) return std::nullopt;
+  if (!content.starts_with(fingerprint(system_state_ + body))) return std::nullopt;
   std::vector<DeviceInfo> devices(body.size() / sizeof(DeviceInfo));
   body.copy(reinterpret_cast<char*>(devices.data()), devices.size() * sizeof(DeviceInfo));
   return devices;
@@ -72,7 +80,7 @@ void MachineRecord::write(const std::vector<DeviceInfo>& devices) const {
   if (path_.empty() || read() == devices) return;
   const std::string_view body(reinterpret_cast<const char*>(devices.data()),
                               devices.size() * sizeof(DeviceInfo));
-  replace_file(path_, fingerprint(std::string(stamp_).append(body)).append(body), 0600);
+  replace_file(path_, fingerprint(std::string(system_state_).append(body)).append(body), 0600);
 }
 
 }  // namespace offblas

@@ -8,67 +8,108 @@
 
 namespace offblas {
 
-// Rings are no larger than this, which bounds the host memory that the library adds.
+// The size limit of a ring, one of the two pinned ring buffers through which data is uploaded and
+// downloaded. The limit bounds the host memory that the library adds to a program.
 inline constexpr Index kLargestRingBytes = Index{64} << 20;
 
+// The parameters of the pipeline that copies operands to the device, runs kernels on them and
+// copies results back. They are the "pipeline" object of a profile.
 struct PipelineParameters {
-  Index ring_bytes = 0;      // Each of the two pinned rings.
-  Index chunk_bytes = 0;     // What a copy thread copies at a time.
-  Index transfer_bytes = 0;  // The largest single transfer over the link.
-  Index run_bytes = 0;       // The contiguous length that a subblock's lines should have.
-  bool is_direct =
-      false;  // No rings: the copy threads reach the memory of a device that shares it.
+  // The size of each of the two pinned ring buffers, one for uploads and one for downloads.
+  Index ring_bytes = 0;
+  // How many bytes a copy thread moves at a time between the caller's matrix and a ring buffer.
+  Index chunk_bytes = 0;
+  // The size of the largest single transfer between host and device.
+  Index transfer_bytes = 0;
+  // The preferred length of each contiguous column or row of a block that is copied. The planner
+  // shapes blocks so that the host's memory is accessed in runs of this many bytes.
+  Index run_bytes = 0;
+  // Direct mode, for a device that shares the host's memory: there are no ring buffers, and the
+  // copy threads read and write the device's buffers themselves.
+  bool is_direct = false;
   int max_copy_threads = 0;
+  // The number of OpenCL command queues on which kernels may run side by side.
   int compute_queues = 0;
-  int spin_microseconds = 0;  // How long a waiting thread polls before it sleeps.
-  int deadline_seconds = 0;   // How long the device may make no progress in a call.
+  // How long a waiting thread polls before it goes to sleep.
+  int spin_microseconds = 0;
+  // How long the device may make no progress during a call before that counts as a fault.
+  int deadline_seconds = 0;
+  // How long building a kernel may make no progress before that counts as a fault.
   int build_deadline_seconds = 0;
-  int idle_seconds = 0;  // After this without a call, the worker gives the device back.
+  // How long the worker process keeps the device after the last call before releasing it.
+  int idle_seconds = 0;
 
   bool operator==(const PipelineParameters&) const = default;
 };
 
+// The speed and the kernels of a device's matrix multiply in one precision.
 struct PrecisionProfile {
   double flops_per_compute_unit = 0;
-  std::vector<KernelParameters> kernels;  // Best first; later ones stand in for those that fail.
-  bool is_measured = false;  // The rate is from this installation, not from a shipped file.
+  // The multiply kernels to try, best first. If one fails to build or gives wrong results, the next
+  // is used.
+  std::vector<KernelParameters> kernels;
+  // Whether the multiply's rate was measured on this installation, not taken from a shipped
+  // profile.
+  bool is_measured = false;
 };
 
-// Double precision on the int8 units, with as many moduli as ordinary data needs.
+// The speed and the kernels of double-precision products that are emulated on a GPU's int8 matrix
+// units. Emulation takes one int8 product for each modulus, and the speed assumes as many moduli as
+// ordinary data needs.
 struct EmulationProfile {
-  double flops_per_compute_unit = 0;  // That ever larger products approach.
-  double half_rate_size =
-      0;  // A product of which one size is this, and the others huge, has half of that.
-  std::vector<Int8Kernel> kernels;  // Best first.
+  // The rate per compute unit, in flop/s, that emulated products approach as they grow large.
+  double flops_per_compute_unit = 0;
+  // Models the overhead of emulation: a product with one of m, n and k equal to this size, and the
+  // other two huge, runs at half of the peak rate.
+  double half_rate_size = 0;
+  // The int8 multiply kernels to try, best first.
+  std::vector<Int8Kernel> kernels;
 };
 
-// One host BLAS at one thread count.
+// The speed of one host BLAS library at one thread count, from which the time of a call on the host
+// is predicted.
 struct HostSpeed {
   std::string library{};
   int threads = 1;
-  PerPrecision<double> flops_rate{};  // Of a large GEMM.
+  // The rate of a large GEMM in each precision, in flop/s.
+  PerPrecision<double> flops_rate{};
+  // The memory bandwidth that gemv reaches, in bytes per second.
   double bytes_rate = 0;
+  // The fixed cost of one call of the host BLAS.
   Seconds call_seconds = 0;
-  // How much longer than those rates say each family takes, by aspect. Zero where unknown.
+  // slowdown[family][aspect] is the factor by which a family of routines (such as trsm) with a
+  // shape of problem (such as narrow) takes longer than the GEMM rate and the bandwidth predict.
+  // Zero means that the factor is unknown.
   std::array<std::array<double, kAspectNames.size()>, kFamilyNames.size()> slowdown{};
   bool is_measured = false;
 };
 
-// What is known of one device and its host. Rates are per second.
+// All that the tuning database says about one device and its host: the rates from which call times
+// are predicted, and the parameters of the kernels and of the copy pipeline. Rates are per second.
 struct Profile {
-  std::vector<std::string> layers;  // The files that it came from, the one with the last word last.
+  // The names of the database files that were merged into the profile. Each overrides those before
+  // it.
+  std::vector<std::string> layers;
+  // The bandwidth of the link between host and device, such as PCIe.
   double link_bytes_rate = 0;
+  // The rate at which one copy thread copies host memory.
   double thread_bytes_rate = 0;
-  double memory_bytes_rate = 0;  // Of all copy threads together.
-  Seconds call_seconds = 0;      // Of the smallest call.
-  Seconds column_seconds = 0;    // Of one short column in a factorisation's panel.
-  Seconds start_seconds = 0;     // Of the worker, the driver and a cached kernel.
-  Seconds build_seconds = 0;     // What a kernel that is not cached adds.
+  // The rate at which all copy threads together copy host memory.
+  double memory_bytes_rate = 0;
+  // The fixed cost of using the device: the time of the smallest offloaded call.
+  Seconds call_seconds = 0;
+  // The time that the device takes for one short column of a factorisation's panel.
+  Seconds column_seconds = 0;
+  // The time to start the worker process, initialise the driver and load a cached kernel.
+  Seconds start_seconds = 0;
+  // The time that compiling a kernel adds to a start if the kernel is not in the cache.
+  Seconds build_seconds = 0;
   PipelineParameters pipeline;
   PerPrecision<PrecisionProfile> precisions;
   EmulationProfile emulation;
   std::vector<HostSpeed> hosts;
 
+  // The profile is named after the database file that overrides all the others.
   const std::string& name() const { return layers.back(); }
 };
 

@@ -11,10 +11,11 @@
 
 namespace offblas {
 
-// There is one file, for the worker that was missed last, so that none pile up.
+// All worker addresses share one savings file, so that files do not pile up in the cache. The file
+// holds the sum for whichever address was added to last.
 SavingsRecord::SavingsRecord(const std::string& cache_folder, const std::string& worker_address)
     : path_(cache_folder.empty() ? "" : cache_folder + "/savings"),
-      heading_(fingerprint(worker_address) + " ") {}
+      worker_tag_(fingerprint(worker_address) + " ") {}
 
 Seconds SavingsRecord::add(Seconds savings, int idle_seconds) const {
   if (path_.empty()) return savings;
@@ -22,11 +23,11 @@ Seconds SavingsRecord::add(Seconds savings, int idle_seconds) const {
   if (struct stat status{}; stat(path_.c_str(), &status) == 0 &&
                             std::abs(std::time(nullptr) - status.st_mtime) <= idle_seconds) {
     const std::string text = read_file(path_, 100).value_or("");
-    if (text.starts_with(heading_))
-      std::from_chars(text.data() + heading_.size(), text.data() + text.size(), microseconds);
+    if (text.starts_with(worker_tag_))
+      std::from_chars(text.data() + worker_tag_.size(), text.data() + text.size(), microseconds);
   }
   const Seconds sum = std::min(1e-6 * microseconds + savings, 1000.0);
-  replace_file(path_, heading_ + std::to_string(std::lround(1e6 * sum)), 0600);
+  replace_file(path_, worker_tag_ + std::to_string(std::lround(1e6 * sum)), 0600);
   return sum;
 }
 

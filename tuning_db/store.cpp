@@ -18,6 +18,8 @@ namespace {
 using nlohmann::json;
 namespace fs = std::filesystem;
 
+// Turns a text into a file name: lower-case letters, digits and dots are kept, and each run of
+// other characters between them becomes one hyphen.
 std::string slug_of(const std::string& text) {
   std::string slug;
   for (const char letter : folded(text)) {
@@ -30,7 +32,8 @@ std::string slug_of(const std::string& text) {
   return slug.substr(0, slug.find_last_not_of('-') + 1);
 }
 
-// Keeps out other processes, and this one's other threads.
+// Holds an exclusive lock on a database folder, against other processes and against this process's
+// other threads. The constructor creates the folder if necessary, and throws if it cannot lock it.
 class FolderLock {
  public:
   explicit FolderLock(const std::string& folder) {
@@ -42,46 +45,55 @@ class FolderLock {
     if (!file_)
       throw std::runtime_error("cannot write to " + folder + ": " +
                                (error ? error.message() : error_text(errno)));
-    if (!wait_for_lock(file_.get(), LockOwner::descriptor, 30))
+    if (!wait_for_lock(file_.get(), LockOwner::descriptor, /*seconds=*/30))
       throw std::runtime_error("another process has locked " + folder + " for 30 s");
-    // Any draft is that of a writer that was killed.
+    // Remove leftover temporary files of replace_file. Nobody else can be writing while the lock is
+    // held, so any such file belongs to a writer that was killed.
     for (const auto& entry : fs::directory_iterator(folder, error)) {
       if (entry.path().filename().string().starts_with(kDraftPrefix)) fs::remove(entry, error);
     }
   }
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock() { unlock_descriptor(file_.get()); }  // A fork may have kept the descriptor.
+  // Unlock explicitly: closing the file would not release the lock while a forked child still has a
+  // copy of the file descriptor.
+  ~FolderLock() { unlock_descriptor(file_.get()); }
 
  private:
   Descriptor file_;
 };
 
-// The folder may be shared with other programs. A profile is known by its two required fields, also
-// when it is damaged; one that has lost even those, by a name that offblas gives.
-bool is_our_file(const fs::path& path) {
+// Whether a JSON file belongs to offblas, since the database folder may hold other programs' files
+// too. A profile is recognised by its two required fields, "format_version" and "match". A file
+// that does not parse is recognised by those two words in its text, or by a file name that offblas
+// gives.
+bool is_offblas_file(const fs::path& path) {
   const std::string text = read_file(path, 16 * kLargestFileBytes).value_or("");
-  const json document = json::parse(text, nullptr, false, /*ignore_comments=*/true);
+  const json document =
+      json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
   if (!document.is_discarded())
     return document.contains("format_version") && document.contains("match");
   std::string letters = text;
-  std::erase(letters, '\0');  // Which makes UTF-16 readable.
+  // Dropping the zero bytes turns ASCII text that was saved as UTF-16 into searchable text.
+  std::erase(letters, '\0');
   const std::string name = path.filename();
   return (letters.find("format_version") != std::string::npos &&
           letters.find("match") != std::string::npos) ||
          name.starts_with("tuned-") || name.starts_with("calibrated-");
 }
 
-std::vector<fs::path> our_files_in(const std::string& folder) {
+std::vector<fs::path> offblas_files_in(const std::string& folder) {
   std::vector<fs::path> paths;
   for (const DatabaseFile& file : database_files({folder})) {
-    if (file.rank != Rank::shipped && is_our_file(file.name)) paths.emplace_back(file.name);
+    if (file.rank != Rank::shipped && is_offblas_file(file.name)) paths.emplace_back(file.name);
   }
   return paths;
 }
 
-// The last usable file of this name, since it overrides the others; or else the first free name.
-std::pair<std::string, json> locate(const std::string& folder, const DatabaseEntry& entry) {
+// Returns the path and the content of the file that holds a database entry. Among STEM.json,
+// STEM-2.json and so on, that is the last valid file with the entry's "match", since it overrides
+// the earlier ones. If there is none, returns the first unused path and the content for a new file.
+std::pair<std::string, json> find_entry_file(const std::string& folder,
+                                             const DatabaseEntry& entry) {
+  // The first few numbered names are all examined, even past a gap in the numbering.
   constexpr int kNamesAlwaysTried = 9;
   std::pair<std::string, json> found;
   for (int number = 1; number <= kNamesAlwaysTried || found.first.empty(); ++number) {
@@ -94,16 +106,18 @@ std::pair<std::string, json> locate(const std::string& folder, const DatabaseEnt
       continue;
     }
     try {
-      const json content = DatabaseFile{Rank::user, path}.read_checked();
+      const json content = DatabaseFile{Rank::user, path}.read_validated();
       if (content["match"] == entry.match) found = {path, content};
     } catch (const std::exception&) {
-      // Whoever reads the database is told of this file.
+      // Skip a damaged file silently: find_profile warns of it when the database is read.
     }
   }
   return found;
 }
 
-// Names from a driver need not be valid UTF-8, and a file must match what was written to it.
+// Returns a JSON value as it will read back from a file. A driver's names need not be valid UTF-8,
+// and writing replaces invalid bytes, so an entry's "match" must be converted in the same way to
+// compare equal with its own file.
 json as_written(const json& value) { return json::parse(readable_text(value)); }
 
 }  // namespace
@@ -123,17 +137,18 @@ DatabaseEntry entry_for_this_host() {
 }
 
 json stored(const std::string& folder, const DatabaseEntry& entry) {
-  return locate(folder, entry).second;
+  return find_entry_file(folder, entry).second;
 }
 
 std::string store(const std::string& folder, const DatabaseEntry& entry, const json& fields) {
   const FolderLock lock(folder);
-  auto [path, content] = locate(folder, entry);
+  auto [path, content] = find_entry_file(folder, entry);
   content.merge_patch(fields);
   const std::string text = readable_text(content);
   if (text.size() > kLargestFileBytes) throw std::runtime_error(path + " would grow past 1 MiB");
   check_layer(parse_document(text));
-  // A site's files are for everybody to read.
+  // Keep an existing file's permissions. A new file is readable by everybody, because the folder
+  // may serve as a site-wide database.
   struct stat before {};
   const mode_t mode = stat(path.c_str(), &before) == 0 ? before.st_mode & 0777 : 0644;
   if (!replace_file(fs::weakly_canonical(path), text, mode, /*is_durable=*/true)) {
@@ -142,10 +157,10 @@ std::string store(const std::string& folder, const DatabaseEntry& entry, const j
   return path;
 }
 
-std::string back_up(const std::string& folder) {
+std::string move_to_backup(const std::string& folder) {
   const FolderLock lock(folder);
-  const std::vector<fs::path> paths = our_files_in(folder);
-  const std::vector<fs::path> journals = our_files_in(journal_folder(folder));
+  const std::vector<fs::path> paths = offblas_files_in(folder);
+  const std::vector<fs::path> journals = offblas_files_in(journal_folder(folder));
   if (paths.empty() && journals.empty()) return "";
   fs::path backup;
   for (int number = 1; backup.empty() || fs::exists(backup); ++number) {

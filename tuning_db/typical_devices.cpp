@@ -7,13 +7,16 @@
 namespace offblas {
 namespace {
 
+// The GPU model that represents a shipped profile in estimates for hardware that is not installed.
 struct TypicalDevice {
   const char *profile, *name, *vendor, *architecture;
-  Index compute_units;  // As OpenCL drivers count them.
+  // The number of compute units, as the vendor's OpenCL driver counts them.
+  Index compute_units;
   Index memory_gib;
   bool has_fp64 = true;
 };
 
+// The columns are: profile, device name, vendor, architecture, compute units and memory in GiB.
 constexpr std::initializer_list<TypicalDevice> kTypicalDevices{
     {"nvidia", "NVIDIA T4", "nvidia", "sm_75", 40, 16},
     {"nvidia-sm80", "NVIDIA A100", "nvidia", "sm_80", 108, 40},
@@ -26,10 +29,10 @@ constexpr std::initializer_list<TypicalDevice> kTypicalDevices{
     {"amd-rdna3", "AMD Radeon RX 7900 XTX", "amd", "rdna3", 48, 24},
     {"amd-rdna4", "AMD Radeon RX 9070 XT", "amd", "rdna4", 32, 16},
     {"amd-cdna", "AMD Instinct MI210", "amd", "cdna", 104, 64},
-    {"intel", "Intel Iris Xe", "intel", "", 96, 8, false},
-    {"intel-xe-hpg", "Intel Arc A770", "intel", "xe_hpg", 512, 16, false},
+    {"intel", "Intel Iris Xe", "intel", "", 96, 8, /*has_fp64=*/false},
+    {"intel-xe-hpg", "Intel Arc A770", "intel", "xe_hpg", 512, 16, /*has_fp64=*/false},
     {"intel-xe2", "Intel Arc B580", "intel", "xe2", 160, 12},
-    {"arm-mali", "Arm Mali-G610", "arm", "", 4, 8, false}};
+    {"arm-mali", "Arm Mali-G610", "arm", "", 4, 8, /*has_fp64=*/false}};
 
 }  // namespace
 

@@ -6,9 +6,9 @@
 
 namespace offblas {
 
-// A profile gives rates for each compute unit. To estimate for a GPU that is not there, each
-// shipped profile is taken with one common device. Throws, with the names, if there is no such
-// profile.
+// Returns a common GPU model for a shipped profile, such as an H100 for "nvidia-sm90". Estimating
+// times for a GPU that is not installed needs one, because a profile gives only rates per compute
+// unit. If no shipped GPU profile has that name, throws an error that lists the valid names.
 DeviceInfo typical_device(std::string_view profile);
 
 }  // namespace offblas

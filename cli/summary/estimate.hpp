@@ -5,18 +5,23 @@
 
 namespace offblas::cli {
 
-// How the calls of a summary might have run with another device.
+// A prediction of how the calls in a Summary would have run with another GPU, for the --as option.
 struct Estimate {
-  // Each size of call keeps its time on the host, or takes the device's by the cost model. The
-  // sizes that took longest are priced first, in case there are too many to price all.
+  // Predicts the device's time for each size bin (a routine's calls of similar sizes) with the cost
+  // model, and moves the bin to the device if that beats its time on the host. The bins with the
+  // most host time go first, in case there are too many to predict them all.
   Estimate(const Summary& summary, const Forecast& forecast);
 
   Json as_json() const;
 
+  // A phrase that names the assumed GPU and the profile that the estimate rests on.
   std::string basis;
+  // The predicted calls and times, by routine name.
   std::map<std::string, Tally> routines;
-  Seconds start_seconds = 0;       // If the device would be used.
-  std::size_t unpriced_sizes = 0;  // These keep their time on the host.
+  // The time to start the device's worker process, or zero if no call would use the device.
+  Seconds start_seconds = 0;
+  // The number of size bins that there was no time to predict. Their calls count as on the host.
+  std::size_t unpriced_sizes = 0;
 };
 
 }  // namespace offblas::cli

@@ -5,7 +5,8 @@
 namespace offblas::cli {
 namespace {
 
-// It names no colour for text or ground, so that it suits a notebook's theme.
+// The page's style sheet. It sets no text or background colour, so that the page follows the light
+// or dark theme of a notebook that embeds it.
 constexpr const char* kStyle = R"(<style>
 .offblas { font: 14px/1.5 system-ui, sans-serif; max-width: 70em; margin: 1em auto; padding: 0 1em }
 .offblas p { margin: .4em 0 }
@@ -24,33 +25,38 @@ constexpr const char* kStyle = R"(<style>
 </style>
 )";
 
+// Renders each line as an HTML paragraph that begins with a capital letter.
 std::string paragraphs_of(const std::vector<std::string>& lines) {
   std::string html;
   for (std::string line : lines) {
     line[0] = static_cast<char>(std::toupper(line[0]));
-    html += "<p>" + escaped(line) + "</p>\n";
+    html += "<p>" + escape_html(line) + "</p>\n";
   }
   return html;
 }
 
+// Renders one table row, whose cells are `tag` elements ("th" or "td"). `bar`, unless empty, is
+// ready HTML for an extra cell after the first, which holds the time bar or its legend.
 std::string row_html(const char* tag, const std::vector<std::string>& cells,
                      const std::string& bar) {
   std::string html = "<tr>";
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    const bool is_words = i == 0 || i + 1 == cells.size();
-    html += fmt::format("<{0}{1}>{2}</{0}>", tag, is_words ? R"( class="words")" : "",
-                        escaped(cells[i]));
+    const bool is_text = i == 0 || i + 1 == cells.size();
+    html += fmt::format("<{0}{1}>{2}</{0}>", tag, is_text ? R"( class="words")" : "",
+                        escape_html(cells[i]));
     if (i == 0 && !bar.empty()) html += fmt::format(R"(<{0} class="words">{1}</{0}>)", tag, bar);
   }
   return html + "</tr>\n";
 }
 
 std::string section_html(const char* heading, const Section& section) {
-  double longest = 0;
+  double largest_share = 0;
   for (const Row& row : section.rows)
-    longest = std::max(longest, row.device_share + row.host_share);
-  const bool has_bars = longest > 0;
-  const double scale = 100 / std::max(1.0, longest);
+    largest_share = std::max(largest_share, row.device_share + row.host_share);
+  const bool has_bars = largest_share > 0;
+  // Converts a share of the wall time to a bar's width in percent. Calls that ran in parallel can
+  // have a share above one, and all bars then shrink so that the longest fits.
+  const double scale = 100 / std::max(1.0, largest_share);
   std::string table =
       row_html("th", section.headings,
                has_bars ? R"(<span class="legend"><span><i class="device"></i>device</span>)"
@@ -70,9 +76,10 @@ std::string section_html(const char* heading, const Section& section) {
                      paragraphs_of(section.lines_after));
 }
 
-Section processes_of(const Summary& summary) {
+// Builds the page's table of processes, which lists only the first few hundred of a large job.
+Section process_section(const Summary& summary) {
   constexpr std::size_t kMaxRows = 256;
-  Section section{{}, process_headings(), {}, {}};
+  Section section{.headings = process_headings()};
   const std::size_t count = summary.processes.size();
   for (std::size_t i = 0; i < std::min(count, kMaxRows); ++i)
     section.rows.push_back(row_of(summary.processes[i]));
@@ -84,7 +91,7 @@ Section processes_of(const Summary& summary) {
 
 }  // namespace
 
-std::string escaped(std::string_view text) {
+std::string escape_html(std::string_view text) {
   std::string html;
   for (const char letter : printable(text)) {
     const bool is_special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
@@ -93,12 +100,12 @@ std::string escaped(std::string_view text) {
   return html;
 }
 
-std::string page_of(const Summary& summary, const std::optional<Estimate>& estimate,
-                    const std::optional<TraceFile>& trace) {
-  std::string body = section_html("Where the time went", profile_of(summary));
-  if (estimate) body += section_html("With another GPU", estimate_of(summary, *estimate));
+std::string render_html(const Summary& summary, const std::optional<Estimate>& estimate,
+                        const std::optional<TraceFile>& trace) {
+  std::string body = section_html("Where the time went", measured_section(summary));
+  if (estimate) body += section_html("With another GPU", estimate_section(summary, *estimate));
   if (trace) body += "<h2>Timeline</h2>\n" + timeline_html(*trace);
-  if (summary.processes.size() > 1) body += section_html("Processes", processes_of(summary));
+  if (summary.processes.size() > 1) body += section_html("Processes", process_section(summary));
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

@@ -6,22 +6,28 @@
 namespace offblas::cli {
 namespace {
 
-using nlohmann::json;  // An ordered object would take quadratic time to parse.
+// Reports are parsed as nlohmann::json, since ordered_json takes quadratic time for a large object.
+using nlohmann::json;
 
+// Limits that bound a summary's memory, whatever the report holds. Exceeding one is an error.
 constexpr std::size_t kMaxProcesses = 2'000'000, kMaxPlaces = 100'000, kMaxRoutines = 1000;
-// Of one routine. Further ones only lose their detail.
+// Limits on the size bins and the host reasons that are kept for one routine. Calls in further bins
+// still count in the routine's totals, and are only missing from its breakdown.
 constexpr std::size_t kMaxSizeBins = 1000, kMaxReasonBins = 100;
 
+// Returns the member `key` of a JSON object, or a JSON null if the object has no such member.
 const json& field_at(const json& fields, const char* key) {
   static const json absent;
   if (!fields.is_object()) throw std::invalid_argument("expected an object");
   return fields.contains(key) ? fields[key] : absent;
 }
 
+// Rejects a report line unless `is_valid`, with a message that says what `key` should have held.
 void require(bool is_valid, const char* key, const char* expectation) {
   if (!is_valid) throw std::invalid_argument(fmt::format("{} is no {}", key, expectation));
 }
 
+// Reads a non-negative integer from a report. With `is_optional`, a missing field reads as zero.
 std::uint64_t count_at(const json& fields, const char* key, bool is_optional = false) {
   const json& value = field_at(fields, key);
   if (is_optional && value.is_null()) return 0;
@@ -29,7 +35,8 @@ std::uint64_t count_at(const json& fields, const char* key, bool is_optional = f
   return value;
 }
 
-// Lines of earlier releases lack some.
+// Reads a time or a flop count from a report. A missing field reads as zero, because the reports of
+// earlier releases lack some fields.
 double number_at(const json& fields, const char* key) {
   const json& value = field_at(fields, key);
   if (value.is_null()) return 0;
@@ -40,6 +47,7 @@ double number_at(const json& fields, const char* key) {
   return value;
 }
 
+// Reads an optional string of at most `longest` bytes from a report.
 std::optional<std::string> text_at(const json& fields, const char* key, std::size_t longest = 256) {
   const json& value = field_at(fields, key);
   if (value.is_null()) return std::nullopt;
@@ -48,6 +56,7 @@ std::optional<std::string> text_at(const json& fields, const char* key, std::siz
   return value;
 }
 
+// Reads a list of at most `most` numbers from a report. A missing field reads as an empty list.
 template <class T>
 std::vector<T> numbers_at(const json& fields, const char* key, std::size_t most) {
   const json& value = field_at(fields, key);
@@ -56,27 +65,32 @@ std::vector<T> numbers_at(const json& fields, const char* key, std::size_t most)
   return value.get<std::vector<T>>();
 }
 
+// Parses one routine's entry in the "routines" object of a report line.
 RoutineSummary routine_from(const json& fields) {
   RoutineSummary routine;
-  routine.add({count_at(fields, "device_calls"), count_at(fields, "host_calls"),
-               number_at(fields, "device_seconds"), number_at(fields, "host_seconds"),
-               number_at(fields, "saved_seconds")});
+  routine.device_calls = count_at(fields, "device_calls");
+  routine.host_calls = count_at(fields, "host_calls");
+  routine.device_seconds = number_at(fields, "device_seconds");
+  routine.host_seconds = number_at(fields, "host_seconds");
+  routine.saved_seconds = number_at(fields, "saved_seconds");
   routine.emulated_calls = count_at(fields, "emulated_calls", /*is_optional=*/true);
   for (const auto& [reason, sum] : field_at(fields, "host_reasons").items())
     routine.host_reasons[reason.substr(0, 64)] = {count_at(sum, "calls"),
                                                   number_at(sum, "seconds")};
   for (const json& bin : field_at(fields, "sizes")) {
-    const RoutineSummary::Size size{
+    const SizeBin size{
         {}, text_at(bin, "flags", 4).value_or(""), numbers_at<Index>(bin, "sizes", 3)};
     std::uint32_t key = 0;
     for (const Index each : size.sizes)
       key = key << 8 | static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(each)));
-    routine.sizes.try_emplace(key, size).first->second.add(
+    routine.size_bins.try_emplace(key, size).first->second.add(
         {count_at(bin, "calls"), number_at(bin, "host_seconds"), number_at(bin, "flops")});
   }
   return routine;
 }
 
+// Adds each bin of the map `from` to the bin with the same key in `to`. A bin with a new key is
+// dropped if `to` already has `most` bins.
 template <class Bins>
 void add_bins(const Bins& from, Bins& to, std::size_t most) {
   for (const auto& [key, bin] : from) {
@@ -106,7 +120,7 @@ Json Tally::as_json() const {
           {"saved_seconds", saved_seconds}};
 }
 
-void Portion::add(const Portion& other) {
+void CallGroup::add(const CallGroup& other) {
   calls += other.calls;
   host_seconds += other.host_seconds;
   flops += other.flops;
@@ -123,18 +137,19 @@ void Summary::add(std::string_view line) {
   const std::optional<std::string> trace = text_at(report, "trace", 4096);
   const Seconds started = number_at(report, "started"), wall = number_at(report, "wall_seconds");
   require(report.at("routines").is_object(), "routines", "object");
-  std::vector<std::pair<std::string, RoutineSummary>> own;
+  std::vector<std::pair<std::string, RoutineSummary>> parsed_routines;
   for (const auto& [name, fields] : report["routines"].items()) {
     require(name.size() <= 64, "a routine's name", "short text");
-    own.emplace_back(name, routine_from(fields));
+    parsed_routines.emplace_back(name, routine_from(fields));
   }
 
-  for (const auto& [name, routine] : own) {
+  // Only now that the whole line has proved valid is the summary changed.
+  for (const auto& [name, routine] : parsed_routines) {
     RoutineSummary& sum = routines[name];
     sum.add(routine);
     sum.emulated_calls += routine.emulated_calls;
     add_bins(routine.host_reasons, sum.host_reasons, kMaxReasonBins);
-    add_bins(routine.sizes, sum.sizes, kMaxSizeBins);
+    add_bins(routine.size_bins, sum.size_bins, kMaxSizeBins);
     process.add(routine);
   }
   if (place.device) devices.insert(*place.device);
@@ -150,11 +165,13 @@ void Summary::add(std::string_view line) {
   if (routines.size() > kMaxRoutines) throw std::length_error("there are more than 1,000 routines");
 }
 
-void Summary::close() {
+void Summary::finish() {
   const auto by_rank = [](const auto& a, const auto& b) { return a.rank < b.rank; };
   if (!std::ranges::is_sorted(processes, by_rank)) std::ranges::stable_sort(processes, by_rank);
   std::ranges::sort(lifetimes_);
-  // Counted from the first start, so that a short life is not lost to rounding.
+  // The wall time is the length of the union of the processes' lifetimes. Times are taken relative
+  // to the earliest start, so that a short lifetime is not rounded away when added to a large
+  // timestamp.
   Seconds covered_until = 0;
   for (const auto& [started, length] : lifetimes_) {
     const Seconds begin = started - lifetimes_.front().first;
@@ -163,7 +180,8 @@ void Summary::close() {
   }
 }
 
-// The processes are printed one by one, since all together could fill the memory.
+// The "processes" list is printed one entry at a time, because a JSON tree of millions of processes
+// could exhaust the memory.
 void Summary::print_as_json(const Json& further_fields) const {
   Json all{{"devices", devices},
            {"faults", faults},
@@ -177,6 +195,7 @@ void Summary::print_as_json(const Json& further_fields) const {
       fields["host_reasons"][reason] = {{"calls", sum.calls}, {"seconds", sum.host_seconds}};
   }
   all.update(further_fields);
+  // Print the object without its closing brace, so that the list of processes can follow in it.
   const std::string head = json_text(all, 2);
   fmt::print("{},\n  \"processes\": [", head.substr(0, head.rfind('\n')));
   const char* separator = "";

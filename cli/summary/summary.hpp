@@ -12,6 +12,9 @@
 
 namespace offblas::cli {
 
+// Counts and total times of BLAS and LAPACK calls, split by whether they ran on the device or the
+// host. `saved_seconds` is the host's predicted time for the device's calls minus their real time,
+// and is negative if offloading lost time.
 struct Tally {
   std::uint64_t device_calls = 0, host_calls = 0;
   Seconds device_seconds = 0, host_seconds = 0, saved_seconds = 0;
@@ -21,29 +24,37 @@ struct Tally {
   Json as_json() const;
 };
 
-// Some of a routine's calls.
-struct Portion {
+// The totals of a subset of one routine's calls: either those that stayed on the host for one
+// reason, or those of similar sizes.
+struct CallGroup {
   std::uint64_t calls = 0;
   Seconds host_seconds = 0;
   double flops = 0;
 
-  void add(const Portion& other);
+  void add(const CallGroup& other);
 };
 
+// A routine's calls whose sizes lie between the same powers of two. `flags` and `sizes` are the
+// arguments of the first such call, which represents the others in estimates.
+struct SizeBin : CallGroup {
+  std::string flags;
+  std::vector<Index> sizes;
+};
+
+// The totals of one routine, such as dgemm, over all processes.
 struct RoutineSummary : Tally {
+  // How many device calls emulated double precision on the int8 units.
   std::uint64_t emulated_calls = 0;
-  std::map<std::string, Portion> host_reasons;
-
-  // By the powers of two of the sizes, with the arguments of the first call.
-  struct Size : Portion {
-    std::string flags;
-    std::vector<Index> sizes;
-  };
-  std::map<std::uint32_t, Size> sizes;
+  // The calls that stayed on the host, grouped by the name of the reason why.
+  std::map<std::string, CallGroup> host_reasons;
+  // The calls grouped by size. The key packs the bit width of each size argument into one byte.
+  std::map<std::uint32_t, SizeBin> size_bins;
 };
 
+// The totals of one process over all routines, from one line of a report.
 struct ProcessSummary : Tally {
-  // There may be millions, and few differ in these.
+  // The machine and the devices that a process used. A report may hold millions of processes but
+  // few distinct places, so the Summary stores each place once and the processes point to it.
   struct Place {
     std::string node;
     std::optional<std::string> device;
@@ -53,32 +64,40 @@ struct ProcessSummary : Tally {
   };
 
   const Place* place = nullptr;
+  // The process's MPI rank, if it was part of an MPI job.
   std::optional<int> rank;
   int pid = 0;
   std::uint64_t faults = 0;
 };
 
-// The sum of the report lines of any number of processes.
+// Adds up the reports of any number of processes. Each process reports its BLAS and LAPACK calls as
+// one line of JSON, in the file that OFFBLAS_REPORT names.
 class Summary {
  public:
-  // Throws, having added nothing, if it is no report line; std::length_error if the sum is full.
+  // Adds one process's report line. If the line is malformed, throws without having added anything.
+  // Throws std::length_error once the summary exceeds its limits on processes, places or routines.
   void add(std::string_view line);
 
-  // Puts the processes in the order of their ranks, and finds the wall time. No line may follow.
-  void close();
+  // Sorts the processes by MPI rank, and computes `wall_seconds`. Call it once, after the last
+  // add().
+  void finish();
 
   bool is_empty() const { return routines.empty(); }
+  // Prints the summary to standard output as one JSON object, with `further_fields` merged into it.
   void print_as_json(const Json& further_fields) const;
 
   std::map<std::string, RoutineSummary> routines;
   std::deque<ProcessSummary> processes;
   std::set<std::string> devices;
   std::uint64_t faults = 0;
-  std::string trace_file;    // The last that a line names.
-  Seconds wall_seconds = 0;  // In which any process ran; zero if the lines do not tell.
+  // The path of the OFFBLAS_TRACE file, from the last report line that names one.
+  std::string trace_file;
+  // The elapsed time during which at least one process was running. Zero if the reports do not say.
+  Seconds wall_seconds = 0;
 
  private:
   std::set<ProcessSummary::Place> places_;
+  // The start time and the duration of each process, from which finish() computes the wall time.
   std::deque<std::pair<Seconds, Seconds>> lifetimes_;
 };
 

@@ -12,16 +12,18 @@ namespace {
 
 using nlohmann::json;
 
-// Numbers things in the order in which they are first met.
+// Returns the index of `key` in `known`. A new key gets the next free index, so keys are numbered
+// in the order of their first appearance.
 template <class Key>
-std::uint16_t number_of(const Key& key, std::map<Key, std::uint16_t>& known) {
+std::uint16_t index_for(const Key& key, std::map<Key, std::uint16_t>& known) {
   if (known.size() == UINT16_MAX) throw std::length_error("it has too many tracks or activities");
   return known.try_emplace(key, known.size()).first->second;
 }
 
-// The parser holds a whole string or number in memory, and quotes it in an error message. This file
-// ends the reading before one can grow large.
-class ShortEventFile final : public std::filebuf {
+// A file buffer that throws once more than 1 MiB has been read within a single trace event. The
+// JSON parser holds a whole string or number in memory, and quotes it in error messages, so a
+// damaged trace could otherwise make it use a great deal of memory.
+class BoundedEventFile final : public std::filebuf {
  public:
   void begin_event() { event_bytes_ = 0; }
 
@@ -34,14 +36,17 @@ class ShortEventFile final : public std::filebuf {
   }
 
  private:
-  std::ptrdiff_t event_bytes_ = 0;  // To within one buffer.
+  // The bytes read since the current event began, accurate to within the size of one buffer.
+  std::ptrdiff_t event_bytes_ = 0;
 };
 
-// Takes the few fields that the timeline draws from each event, and builds no tree of the rest.
+// A SAX handler that collects a trace's spans. It keeps only the few fields of each event that the
+// timeline draws, and builds no JSON tree, since a trace can be very large.
 class EventReader final : public json::json_sax_t {
  public:
-  explicit EventReader(ShortEventFile& file) : file_(file) {}
+  explicit EventReader(BoundedEventFile& file) : file_(file) {}
 
+  // Returns the parsed trace, after filling in the names of its tracks and activities.
   TraceFile finish() {
     if (trace_.spans.empty()) throw std::invalid_argument("it has no spans");
     trace_.tracks.resize(tracks_.size());
@@ -55,12 +60,8 @@ class EventReader final : public json::json_sax_t {
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }
   bool binary(binary_t& /*value*/) override { return true; }
-  bool number_integer(number_integer_t value) override {
-    return take_number(static_cast<double>(value));
-  }
-  bool number_unsigned(number_unsigned_t value) override {
-    return take_number(static_cast<double>(value));
-  }
+  bool number_integer(number_integer_t value) override { return take_number(value); }
+  bool number_unsigned(number_unsigned_t value) override { return take_number(value); }
   bool number_float(number_float_t value, const string_t& /*text*/) override {
     return take_number(value);
   }
@@ -96,15 +97,21 @@ class EventReader final : public json::json_sax_t {
   }
 
  private:
+  // JSON nesting depths: the trace is a list (depth 1) of event objects (2), each of which may have
+  // an "args" object (3). Nesting beyond kMaxDepth is rejected.
   static constexpr int kEventDepth = 2, kArgumentDepth = 3, kMaxDepth = 5;
 
-  using Thread = std::pair<Index, Index>;  // Its process's id and its own.
+  // Identifies a thread by its process ID and its thread ID.
+  using Thread = std::pair<Index, Index>;
 
+  // The fields that have been read so far of the current trace event.
   struct Event {
     Thread thread;
-    bool is_metadata = false;  // Such an event names a thread, and is no span.
+    // A metadata event ("ph": "M") gives a thread its name, and is not a span of time.
+    bool is_metadata = false;
     std::string name, thread_name;
-    std::optional<double> start_microseconds, microseconds;
+    // The span's start time and duration in microseconds, if the event gives them.
+    std::optional<double> start_us, duration_us;
   };
 
   bool descend() {
@@ -113,29 +120,33 @@ class EventReader final : public json::json_sax_t {
     return true;
   }
 
-  bool take_number(double value) {
+  // Stores a number if it is one of the current event's fields that the timeline needs: the process
+  // ID, the thread ID, the start time ("ts") or the duration ("dur").
+  bool take_number(auto number) {
+    const auto value = static_cast<double>(number);
     if (depth_ != kEventDepth || std::abs(value) >= 1e18) return true;
     if (key_ == "pid") event_.thread.first = static_cast<Index>(value);
     if (key_ == "tid") event_.thread.second = static_cast<Index>(value);
-    if (key_ == "ts") event_.start_microseconds = value;
-    if (key_ == "dur" && value >= 0) event_.microseconds = value;
+    if (key_ == "ts") event_.start_us = value;
+    if (key_ == "dur" && value >= 0) event_.duration_us = value;
     return true;
   }
 
   void add(const Event& event) {
-    const std::uint16_t track = number_of(event.thread, tracks_);
+    const std::uint16_t track = index_for(event.thread, tracks_);
     if (event.is_metadata) {
       thread_names_[event.thread] = event.thread_name;
-    } else if (event.start_microseconds && event.microseconds) {
-      trace_.spans.push_back({.start = *event.start_microseconds / 1e6,
-                              .end = (*event.start_microseconds + *event.microseconds) / 1e6,
+    } else if (event.start_us && event.duration_us) {
+      trace_.spans.push_back({.start = *event.start_us / 1e6,
+                              .end = (*event.start_us + *event.duration_us) / 1e6,
                               .track = track,
-                              .activity = number_of(event.name, activities_)});
+                              .activity = index_for(event.name, activities_)});
     }
   }
 
-  ShortEventFile& file_;
+  BoundedEventFile& file_;
   int depth_ = 0;
+  // The JSON key that was read last, to which the next value belongs.
   std::string key_;
   Event event_{};
   TraceFile trace_;
@@ -149,7 +160,7 @@ class EventReader final : public json::json_sax_t {
 TraceFile TraceFile::read(const std::string& path) try {
   if (std::filesystem::file_size(path) > 256 << 20)
     throw std::length_error("it is larger than 256 MiB");
-  ShortEventFile file;
+  BoundedEventFile file;
   if (file.open(path, std::ios::in) == nullptr) throw std::runtime_error(error_text(errno));
   std::istream stream(&file);
   EventReader reader(file);

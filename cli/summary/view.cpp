@@ -5,12 +5,14 @@
 namespace offblas::cli {
 namespace {
 
+// Formats `part` as a percentage of `whole`, or as "-" if either time is unknown.
 std::string share_of(Seconds part, Seconds whole) {
   if (part <= 0 || whole <= 0) return "-";
   return part < 0.005 * whole ? "<1%" : fmt::format("{:.0f}%", 100 * part / whole);
 }
 
-// Of all its calls together, against the host's predicted time.
+// Formats a routine's speed-up, such as "3.2x": the time that all its calls are predicted to take
+// on the host alone, divided by the time that they took. Gives "-" if no call ran on the device.
 std::string gain_of(const Tally& tally) {
   if (tally.device_calls == 0 || tally.seconds() <= 0) return "-";
   const double gain = std::max(0.0, 1 + tally.saved_seconds / tally.seconds());
@@ -18,32 +20,34 @@ std::string gain_of(const Tally& tally) {
   return fmt::format("{:.{}f}x", gain, gain < 1 ? 2 : gain < 10 ? 1 : 0);
 }
 
-std::string counted(std::uint64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string words_for(const std::string& reason) {
+// Turns a report's name for the reason why calls stayed on the host into a phrase for the user. A
+// name that this version does not know is returned unchanged.
+std::string describe_reason(const std::string& reason) {
   const std::optional<Reason> known = reason_named(reason);
   return known ? describe(*known) : reason;
 }
 
-using Reasons = std::map<std::string, Portion>;
+using Reasons = std::map<std::string, CallGroup>;
 
-// There must be one.
+// Returns the reason that accounts for the most time on the host, or on a tie for the most calls.
+// `reasons` must not be empty.
 const Reasons::value_type& costliest(const Reasons& reasons) {
   return *std::ranges::max_element(reasons, {}, [](const auto& each) {
     return std::pair(each.second.host_seconds, each.second.calls);
   });
 }
 
-Row row_of(const std::string& name, const Tally& tally, Seconds whole, std::string words) {
+// Builds a routine's table row. `whole` is the wall time that the routine's share is taken of, and
+// `remark` is the text of the last column.
+Row routine_row(const std::string& name, const Tally& tally, Seconds whole, std::string remark) {
   return {{name, std::to_string(tally.device_calls), std::to_string(tally.host_calls),
-           duration(tally.seconds()), share_of(tally.seconds(), whole), gain_of(tally),
-           std::move(words)},
+           format_duration(tally.seconds()), share_of(tally.seconds(), whole), gain_of(tally),
+           std::move(remark)},
           whole > 0 ? tally.device_seconds / whole : 0,
           whole > 0 ? tally.host_seconds / whole : 0};
 }
 
+// Returns pointers to the entries of a map of routines, sorted by descending total time.
 template <class Routines>
 std::vector<const typename Routines::value_type*> longest_first(const Routines& routines) {
   std::vector<const typename Routines::value_type*> order;
@@ -61,22 +65,24 @@ Tally total_of(const Routines& routines) {
   return total;
 }
 
-// The reasons that account for most of the host's time, each with its remedy.
+// Returns a line of advice for each of the main reasons why calls stayed on the host. The costliest
+// reason is always given, and up to two more if each accounts for over a tenth of `on_host`, the
+// total time of the calls on the host.
 std::vector<std::string> advice_for(const Summary& summary, Seconds on_host) {
   constexpr int kMaxReasons = 3;
   Reasons reasons;
   std::map<std::string, std::vector<std::string>> routines;
   for (const auto* routine : longest_first(summary.routines)) {
-    for (const auto& [reason, portion] : routine->second.host_reasons) {
+    for (const auto& [reason, group] : routine->second.host_reasons) {
       if (reason == name_of(Reason::workspace_query)) continue;
-      reasons[reason].add(portion);
+      reasons[reason].add(group);
       routines[reason].push_back(routine->first);
     }
   }
   std::vector<std::string> lines;
   for (int count = 0; count < kMaxReasons && !reasons.empty(); ++count) {
-    const auto [reason, portion] = costliest(reasons);
-    if (count > 0 && portion.host_seconds <= 0.1 * on_host) break;
+    const auto [reason, group] = costliest(reasons);
+    if (count > 0 && group.host_seconds <= 0.1 * on_host) break;
     reasons.erase(reason);
     std::vector<std::string>& names = routines[reason];
     if (names.size() > 4) {
@@ -85,15 +91,15 @@ std::vector<std::string> advice_for(const Summary& summary, Seconds on_host) {
     }
     const std::optional<Reason> known = reason_named(reason);
     lines.push_back(fmt::format("{} stayed on the host ({}): {}. {}",
-                                duration(portion.host_seconds), fmt::join(names, ", "),
-                                words_for(reason), known ? remedy_for(*known) : ""));
+                                format_duration(group.host_seconds), fmt::join(names, ", "),
+                                describe_reason(reason), known ? remedy_for(*known) : ""));
   }
   return lines;
 }
 
 }  // namespace
 
-std::string duration(Seconds time) {
+std::string format_duration(Seconds time) {
   if (time <= 0) return "-";
   for (const auto& [unit, length] : {std::pair{"s", 1.0}, {"ms", 1e-3}, {"us", 1e-6}}) {
     const double count = time / length;
@@ -103,51 +109,53 @@ std::string duration(Seconds time) {
   return fmt::format("{:.0f} ns", std::max(1.0, time * 1e9));
 }
 
-Section profile_of(const Summary& summary) {
+Section measured_section(const Summary& summary) {
   const Tally total = total_of(summary.routines);
   const Seconds wall = summary.wall_seconds;
-  std::string times = wall > 0 ? duration(wall) + " of wall time" : "the wall time is unknown";
-  if (total.seconds() > 0) times += ", " + duration(total.seconds()) + " in BLAS and LAPACK";
+  std::string times =
+      wall > 0 ? format_duration(wall) + " of wall time" : "the wall time is unknown";
+  if (total.seconds() > 0) times += ", " + format_duration(total.seconds()) + " in BLAS and LAPACK";
   if (summary.processes.size() > 1)
     times += fmt::format(", summed over {} processes", summary.processes.size());
   std::string devices = summary.devices.empty()
                             ? "no device was used"
                             : fmt::format("device {}", fmt::join(summary.devices, ", "));
   if (total.saved_seconds != 0) {
-    devices += fmt::format("; an estimated {} {}", duration(std::abs(total.saved_seconds)),
+    devices += fmt::format("; an estimated {} {}", format_duration(std::abs(total.saved_seconds)),
                            total.saved_seconds < 0 ? "lost" : "saved");
   }
-  if (summary.faults > 0) devices += "; " + counted(summary.faults, "device fault");
+  if (summary.faults > 0)
+    devices += fmt::format("; {} device fault{}", summary.faults, summary.faults == 1 ? "" : "s");
 
-  Section section{
-      {times, devices},
-      {"routine", "device calls", "host calls", "time", "share", "gain", "why on the host"},
-      {},
-      advice_for(summary, total.host_seconds)};
+  Section section{.lines_before = {times, devices},
+                  .headings = {"routine", "device calls", "host calls", "time", "share", "gain",
+                               "why on the host"},
+                  .lines_after = advice_for(summary, total.host_seconds)};
   for (const auto* each : longest_first(summary.routines)) {
     const auto& [name, routine] = *each;
-    section.rows.push_back(row_of(
+    section.rows.push_back(routine_row(
         name, routine, wall,
-        routine.host_reasons.empty() ? "" : words_for(costliest(routine.host_reasons).first)));
+        routine.host_reasons.empty() ? ""
+                                     : describe_reason(costliest(routine.host_reasons).first)));
   }
   return section;
 }
 
-Section estimate_of(const Summary& summary, const Estimate& estimate) {
-  const Seconds now = total_of(summary.routines).seconds(),
-                then = total_of(estimate.routines).seconds();
-  // Calls that ran side by side have taken less of the wall time than their sum.
+Section estimate_section(const Summary& summary, const Estimate& estimate) {
+  const Seconds measured_seconds = total_of(summary.routines).seconds();
+  const Seconds estimated_seconds = total_of(estimate.routines).seconds();
   const Seconds wall = summary.wall_seconds;
-  const Seconds new_wall = wall - (now - then) * (now > wall ? wall / now : 1);
-  Section section{
-      {"estimates, not measurements, for " + estimate.basis},
-      {"routine", "device calls", "host calls", "time", "share", "gain", "measured here"},
-      {},
-      {}};
+  // Calls that ran in parallel add up to more than the wall time. The time that they save is then
+  // scaled down in the same proportion before it is subtracted from the wall time.
+  const double wall_fraction = measured_seconds > wall ? wall / measured_seconds : 1;
+  const Seconds new_wall = wall - (measured_seconds - estimated_seconds) * wall_fraction;
+  Section section{.lines_before = {"estimates, not measurements, for " + estimate.basis},
+                  .headings = {"routine", "device calls", "host calls", "time", "share", "gain",
+                               "measured here"}};
   for (const auto* each : longest_first(estimate.routines)) {
     const auto& [name, tally] = *each;
     section.rows.push_back(
-        row_of(name, tally, new_wall, duration(summary.routines.at(name).seconds())));
+        routine_row(name, tally, new_wall, format_duration(summary.routines.at(name).seconds())));
   }
   if (wall <= 0) {
     section.lines_after.emplace_back(
@@ -155,10 +163,10 @@ Section estimate_of(const Summary& summary, const Estimate& estimate) {
   } else if (estimate.start_seconds == 0) {
     section.lines_after.emplace_back("No call would gain from this device.");
   } else {
-    section.lines_after.push_back(
-        fmt::format("Estimated wall time: {} in place of {}, with a worker that is running. Its "
-                    "start takes about {}.",
-                    duration(new_wall), duration(wall), duration(estimate.start_seconds)));
+    section.lines_after.push_back(fmt::format(
+        "Estimated wall time: {} in place of {}, with a worker that is running. Its "
+        "start takes about {}.",
+        format_duration(new_wall), format_duration(wall), format_duration(estimate.start_seconds)));
   }
   if (estimate.unpriced_sizes > 0) {
     section.lines_after.push_back(fmt::format(
@@ -179,7 +187,7 @@ Row row_of(const ProcessSummary& process) {
   return {
       {process.rank ? fmt::format("rank {}", *process.rank) : fmt::format("pid {}", process.pid),
        std::to_string(process.device_calls), std::to_string(process.host_calls),
-       duration(process.device_seconds), duration(process.host_seconds),
+       format_duration(process.device_seconds), format_duration(process.host_seconds),
        std::to_string(process.faults), where}};
 }
 
