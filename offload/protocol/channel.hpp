@@ -6,41 +6,58 @@
 
 namespace offblas {
 
-// A position in a stream or queue. It only grows, and one process writes it.
+// A position in a byte stream or in the command queue, on a cache line of its own. The value only
+// grows, and only one of the two processes (client or worker) writes it.
 struct alignas(64) Counter : std::atomic<Index> {
   using std::atomic<Index>::operator=;
 };
 
+// The direction of a transfer: `up` is from host to device, and `down` is from device to host.
 enum class Direction { up, down };
 
-// Bytes flowing one way through a ring. Without rings the copy threads copy straight to and from
-// the pools, and the worker's counter says how far they may.
+// The total bytes written to, and read from, the ring buffer that carries the data of one
+// direction. In direct mode (a device that shares host memory) there are no ring buffers: the
+// client's copy threads access the device buffers themselves, and the counter that the worker
+// writes tells them up to which byte they may.
 struct RingCounters {
   Counter produced, consumed;
 };
 
-// A worker may retire an idle session, but never under a client that has just begun a call.
+// The state of a client's session with the worker. The client sets `busy` for the length of each
+// call. The worker ends a session by changing `idle` to `retired` with a compare-and-swap, so it
+// can never end the session of a client that has just begun a call.
 enum class Phase : std::uint32_t { starting, busy, idle, retired };
 
-// Why a worker that is sound has hung up on one client.
+// The reason why a healthy worker has disconnected one client, while it goes on serving the others.
 enum class Ending : std::uint32_t { none, out_of_memory, memory_in_use, invalid_command, no_rings };
 
-// The memory that a client shares with its worker. The worker trusts none of it.
+// The shared memory through which one client process and the worker communicate: a command queue,
+// progress counters and status fields. Matrix data travels separately. The client can overwrite any
+// field at any time, so the worker validates whatever it reads here.
 struct Channel {
-  static constexpr Index kQueueLength = 512;
+  static constexpr Index kQueueLength = 512;  // The most commands that may be unfinished at once.
   static constexpr std::size_t kMaxDevices = 64;
 
-  // Written by the worker before it leaves Phase::starting.
+  // The OpenCL devices that the worker has found. The worker writes them before it changes `phase`
+  // from Phase::starting.
   std::size_t device_count = 0;
   std::array<DeviceInfo, kMaxDevices> devices;
 
   std::atomic<Phase> phase;
   std::atomic<Ending> ending;
-  FixedText<512> refusal;      // Why the session ended, or the last Prepare failed. Else empty.
-  int flushes_subnormals = 0;  // Whether the kernels of that Prepare do so.
-  std::atomic<std::uint64_t> emulated_products;  // Not those that were declined.
 
-  // The last failure that the worker got round by itself.
+  // The error message if the worker has ended the session, or if the last Prepare command (a kernel
+  // build) has failed. Empty otherwise.
+  FixedText<512> refusal;
+
+  // Nonzero if the kernels built by the last Prepare command flush subnormal numbers to zero.
+  int flushes_subnormals = 0;
+
+  // How many fp64 multiplies have been emulated on the int8 units. A multiply that the emulation
+  // left to the native kernel, because of its data, is not counted.
+  std::atomic<std::uint64_t> emulated_products;
+
+  // The message of the latest failure that the worker has recovered from, for the client to report.
   FixedText<512> warning;
   std::atomic<int> has_warning;
   void note_warning(std::string_view words) {
@@ -48,22 +65,31 @@ struct Channel {
     has_warning = 1;
   }
 
+  // Each process sleeps on its own bell, and the other process rings that bell after making
+  // progress.
   Doorbell client_bell, worker_bell;
+
   RingCounters uploads, downloads;
+
+  // The client has put `submitted` commands in `queue`, and the worker has finished every command
+  // numbered below `completed`. Command number i is at index i % kQueueLength.
   Counter submitted, completed;
   std::array<Command, kQueueLength> queue;
   Timeline timeline;
 };
 
-// The data lies in memory of its own: the two rings, or else the two pools that copy threads reach.
-// Only the pages in use take up any.
-
+// Whether the client's copy threads access this pool (device buffer) themselves in direct mode,
+// where the device shares the host's memory.
 constexpr bool is_reached_by_host(Pool pool) {
   return pool == Pool::staging || pool == Pool::result;
 }
 
+// Direct mode only: the byte offset at which a host-accessible pool starts in the shared memory.
 constexpr Index shared_offset(Pool pool) { return pool == Pool::result ? kMaxSharedBytes : 0; }
 
+// The size of the shared memory, separate from the Channel, that carries a client's matrix data. It
+// holds the two ring buffers or, in direct mode, the two host-accessible pools. Only the pages that
+// have been touched take up physical memory.
 inline Index mapped_bytes(const PipelineParameters& pipeline) {
   return 2 * (pipeline.is_direct ? kMaxSharedBytes : pipeline.ring_bytes);
 }

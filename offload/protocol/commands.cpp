@@ -36,7 +36,8 @@ void note_prepared(const command::Prepare& variant, Holdings& holdings) {
   if (variant.program == ProgramId::emulation) holdings.int8_kernels[precision] = variant.int8;
   if (variant.program != ProgramId::multiply) return;
   holdings.kernels[precision] = variant.kernel;
-  // An emulation reads operands that are packed for one variant.
+  // The emulation program is compiled for the packed layout of one multiply variant, so a new
+  // variant makes the prepared emulation invalid.
   holdings.programs[precision].reset(index_of(ProgramId::emulation));
 }
 
@@ -45,6 +46,7 @@ std::string lapack_program_source(ProgramId program) {
     return std::array{Kernels::kOrigin...};
   };
   std::string source = lapack_prelude();
+  // Each file is included once. The null pointer stands for the unused entries of `files`.
   std::set<const char* const*> included{nullptr};
   for (const KernelOrigin& origin : origins_of(Command{})) {
     for (const char* const* file : origin.files) {

@@ -7,14 +7,15 @@
 
 namespace offblas {
 
+// A variant of all the commands that launch no kernel, followed by the given kernel commands.
 template <KernelCommand... Kernels>
 using CommandWith =
     std::variant<command::Download, command::Upload, command::Open, command::Prepare,
                  command::Reserve, command::Trace, command::Priority, Kernels...>;
 
-// What a client can ask of the worker. The effect is that of running the commands one after
-// another, but the worker overlaps those whose footprints do not conflict. Each kernel command has
-// a header in commands/, and a line here.
+// One request from a client process to the worker. Commands take effect as if they ran one after
+// another, but the worker overlaps those that do not conflict over device memory. To add a kernel
+// command, write a header in commands/ and add a line here.
 using Command = CommandWith<  //
     command::Pack,            //
     command::Multiply,        //
@@ -32,16 +33,20 @@ using Command = CommandWith<  //
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 
-// Empty for a command that neither computes nor transfers.
+// Returns the device memory that a command reads and writes. The result is empty for a command that
+// neither computes nor transfers.
 Footprint footprint_of(const Command& command);
 
-// Throws InvalidCommand unless a client with these holdings may send this command.
+// Throws InvalidCommand unless the command is well formed, and uses only the buffers and kernels
+// that the client has set up so far, which `holdings` lists.
 void validate(const Command& command, const Holdings& holdings);
 
-// Adds a program that has been built to a client's holdings.
+// Records in a client's `holdings` that an OpenCL program has been built, so that later commands
+// may use the program's kernels.
 void note_prepared(const command::Prepare& variant, Holdings& holdings);
 
-// The source of one of LAPACK's programs: the files of all the commands that name it.
+// Returns the OpenCL source of one of the LAPACK programs: a common prelude, followed by the files
+// of every command whose kOrigin names that program.
 std::string lapack_program_source(ProgramId program);
 
 }  // namespace offblas

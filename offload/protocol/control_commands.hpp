@@ -5,11 +5,13 @@
 
 namespace offblas::command {
 
-// The commands that launch no kernel.
+// This file has the commands that launch no kernel: those that set up a client's session with the
+// worker process, and those that transfer data.
 
-// Opens the device. This is a client's first command, and never a later one.
+// Makes the worker open a device, with these transfer and queue settings. Open must be a client's
+// first command, and may not be sent again.
 struct Open {
-  std::size_t device;
+  std::size_t device;  // An index into Channel::devices.
   PipelineParameters pipeline;
 
   void validate(const Validator& check) const {
@@ -24,14 +26,23 @@ struct Open {
   }
 };
 
-// Builds and qualifies a program, once all earlier commands have finished. Channel::refusal has the
-// outcome.
+// Builds an OpenCL program and tests it on problems with known answers, after all earlier commands
+// have finished. The worker leaves Channel::refusal empty on success, and writes the error message
+// there on failure.
 struct Prepare {
   Precision precision;
-  KernelParameters kernel;  // The variant of the multiply, which the other programs must suit.
+
+  // The variant (tile sizes and form) of the multiply kernel. The other programs are also compiled
+  // for a particular variant.
+  KernelParameters kernel;
   ProgramId program = ProgramId::multiply;
-  Int8Kernel int8{};             // Only for the program `emulation`.
-  bool ignores_verdict = false;  // Tries again even if the program failed in an earlier process.
+
+  // The variant of the int8 kernel, if `program` is the fp64 emulation. Otherwise left empty.
+  Int8Kernel int8{};
+
+  // Whether to build and test the program even if the disk cache records that it gave wrong answers
+  // in an earlier run.
+  bool ignores_verdict = false;
 
   bool operator==(const Prepare&) const = default;
 
@@ -53,6 +64,8 @@ struct Prepare {
 };
 
 using offblas::describe;
+
+// Names the kernel or program that a Prepare command builds, for use in a message.
 inline std::string describe(const Prepare& variant) {
   if (is_for_lapack(variant.program))
     return std::string("the program for ") + kPrograms[index_of(variant.program)].description;
@@ -60,12 +73,14 @@ inline std::string describe(const Prepare& variant) {
   return "the kernel " + (is_emulation ? describe(variant.int8) : describe(variant.kernel));
 }
 
-// Makes the pools at least this large, once all earlier commands have finished. The pools may lose
-// their content.
+// Makes each of the client's pools (its device buffers) at least as large as `bytes` says, after
+// all earlier commands have finished. The pools may lose their contents.
 struct Reserve {
   PoolBytes bytes;
-  Index
-      total_limit;  // Pools that are larger than asked for shrink if they would pass this together.
+
+  // A limit in bytes on all the pools together. A pool that is already larger than requested keeps
+  // its size, unless the total would then exceed this limit.
+  Index total_limit;
 
   void validate(const Validator& check) const {
     for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
@@ -76,22 +91,23 @@ struct Reserve {
   }
 };
 
-// Says whether the device is to time the later commands for the Timeline. It waits for all earlier
-// commands.
+// Turns on or off the timing of later commands, which the worker records in the Timeline. The
+// change takes effect after all earlier commands have finished.
 struct Trace {
   bool is_on;
 
   void validate(const Validator& check) const { check.flag(is_on); }
 };
 
-// Says whether the later kernels are on a routine's critical path. Nothing waits for this command.
+// Marks the kernel commands that follow as being on a routine's critical path, or no longer so. The
+// worker runs such kernels on a separate queue. Priority itself waits for nothing.
 struct Priority {
   bool is_high;
 
   void validate(const Validator& check) const { check.flag(is_high); }
 };
 
-// Moves the next bytes of the upload stream into device memory.
+// Moves the next `to.bytes` bytes of the client's host-to-device byte stream into device memory.
 struct Upload {
   Region to;
 
@@ -99,7 +115,7 @@ struct Upload {
   void validate(const Validator& check) const { check.transfer(to); }
 };
 
-// Appends device memory to the download stream.
+// Appends a region of device memory to the client's device-to-host byte stream.
 struct Download {
   Region from;
 

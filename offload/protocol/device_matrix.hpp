@@ -4,7 +4,7 @@
 
 namespace offblas {
 
-// Bytes of device memory.
+// A contiguous range of bytes in one pool. A pool is one of a client's few large device buffers.
 struct Region {
   Pool pool = Pool::staging;
   Index offset = 0;
@@ -16,19 +16,23 @@ struct Region {
   }
 };
 
-// A strided matrix in device memory, as a MatrixView is in the host's.
+// A view of a strided matrix in device memory: the counterpart of the host's MatrixView. The member
+// functions return other views of the same memory, and move no data.
 struct DeviceMatrix {
-  Pool pool = Pool::staging;
+  Pool pool = Pool::staging;  // The device buffer that holds the matrix.
   Precision precision = Precision::f32;
   bool conjugated = false;
-  Index offset = 0;  // In elements, like the strides.
+  Index offset = 0;  // Where element (0, 0) is in the buffer. Offset and strides count elements.
   Index rows = 0, cols = 0;
   Index row_stride = 0, col_stride = 0;
   Shape shape{};
 
   DeviceMatrix transposed() const {
-    return {pool,       precision,  conjugated,        offset, cols, rows,
-            col_stride, row_stride, shape.transposed()};
+    DeviceMatrix view = *this;
+    std::swap(view.rows, view.cols);
+    std::swap(view.row_stride, view.col_stride);
+    view.shape = shape.transposed();
+    return view;
   }
 
   DeviceMatrix conjugate() const {
@@ -45,47 +49,55 @@ struct DeviceMatrix {
     return view;
   }
 
-  // A block that keeps track of the diagonal.
+  // Returns a submatrix that keeps the triangular, symmetric or Hermitian structure, with the
+  // position of the diagonal adjusted to the submatrix.
   DeviceMatrix shaped_block(const Block& part) const {
     DeviceMatrix view = block(part);
     view.shape = shape.from(part.rows.begin, part.cols.begin);
     return view;
   }
 
-  // These give general matrices.
+  // The following submatrices and reversed views are general matrices: they drop any triangular,
+  // symmetric or Hermitian structure.
   DeviceMatrix row_range(Range part) const { return block({part, {0, cols}}); }
   DeviceMatrix col_range(Range part) const { return block({{0, rows}, part}); }
   DeviceMatrix block(const Block& part) const {
-    const Index start = offset + part.rows.begin * row_stride + part.cols.begin * col_stride;
-    return {pool,       precision, conjugated, start, part.rows.size(), part.cols.size(),
-            row_stride, col_stride};
+    DeviceMatrix view = *this;
+    view.shape = {};
+    view.offset += part.rows.begin * row_stride + part.cols.begin * col_stride;
+    view.rows = part.rows.size();
+    view.cols = part.cols.size();
+    return view;
   }
   DeviceMatrix rows_reversed() const {
-    return {pool, precision, conjugated,  offset + (rows - 1) * row_stride,
-            rows, cols,      -row_stride, col_stride};
+    DeviceMatrix view = row_range({0, rows});
+    view.offset += (rows - 1) * row_stride;
+    view.row_stride = -row_stride;
+    return view;
   }
   DeviceMatrix cols_reversed() const { return transposed().rows_reversed().transposed(); }
 
-  // The same elements of a matrix that lies densely by columns, in columns of another length.
+  // Views the same memory as a column-major matrix of other dimensions. The present matrix must be
+  // column-major without gaps between its columns.
   DeviceMatrix reshaped(Index new_rows, Index new_cols) const {
-    return {pool, precision, conjugated, offset, new_rows, new_cols, 1, new_rows};
+    DeviceMatrix view = block({{0, new_rows}, {0, new_cols}});
+    view.row_stride = 1;
+    view.col_stride = new_rows;
+    return view;
   }
 
+  // Returns the main diagonal as a column vector.
   DeviceMatrix diagonal() const {
-    return {pool,
-            precision,
-            conjugated,
-            offset,
-            std::min(rows, cols),
-            1,
-            row_stride + col_stride,
-            row_stride + col_stride};
+    DeviceMatrix view = block({{0, std::min(rows, cols)}, {0, 1}});
+    view.row_stride = view.col_stride = row_stride + col_stride;
+    return view;
   }
 
-  // Whether each column is one run of memory, and the columns do not overlap.
+  // Whether the matrix is column-major: each column is contiguous, and the leading dimension is at
+  // least the number of rows.
   bool lies_by_columns() const { return row_stride == 1 && col_stride >= rows; }
 
-  // The bytes from the matrix's first element to its last, gaps included.
+  // The bytes from the matrix's lowest address to its highest, including any gaps between columns.
   Region extent() const {
     const Index down = (rows - 1) * row_stride;
     const Index across = (cols - 1) * col_stride;
@@ -94,7 +106,7 @@ struct DeviceMatrix {
     return {pool, first * element_bytes(precision), elements * element_bytes(precision)};
   }
 
-  // As a transfer takes it.
+  // The matrix's extent, with its length rounded up to the alignment that transfers use.
   Region aligned_extent() const {
     return {pool, extent().offset, round_up(extent().bytes, kAlignment)};
   }
@@ -102,28 +114,35 @@ struct DeviceMatrix {
   bool operator==(const DeviceMatrix&) const = default;
 };
 
-// Some micro-panels of a packed operand, and some of their depth.
+// A view of all or part of a multiply's packed operand in device memory. Packing cuts the operand
+// into micro-panels: strips as high as one tile of the multiply kernel, each stored contiguously
+// along the depth (the k dimension).
 struct PackedView {
   PackedLayout layout;
   Pool pool = Pool::left;
-  Index offset = 0;  // In bytes, like the stride.
-  Index micro_panel_stride = 0;
+  Index offset = 0;              // In bytes from the start of the pool.
+  Index micro_panel_stride = 0;  // In bytes from one micro-panel to the next.
   Index rows = 0, depth = 0;
 
-  // The rows must begin with a micro-panel, and the depth with a step.
+  // Returns the view of some rows and part of the depth. The rows must start at a micro-panel
+  // boundary, and the depth at a multiple of the kernel's step along k.
   PackedView block(Range part_rows, Range part_depth) const {
-    const Index start = offset + layout.micro_panels(part_rows.begin) * micro_panel_stride +
-                        layout.micro_panel_bytes(part_depth.begin);
-    return {layout, pool, start, micro_panel_stride, part_rows.size(), part_depth.size()};
+    PackedView view = *this;
+    view.offset += layout.micro_panels(part_rows.begin) * micro_panel_stride +
+                   layout.micro_panel_bytes(part_depth.begin);
+    view.rows = part_rows.size();
+    view.depth = part_depth.size();
+    return view;
   }
 
+  // The bytes from the start of the first micro-panel to the end of the last, including any gaps.
   Region extent() const {
     return {pool, offset,
             (layout.micro_panels(rows) - 1) * micro_panel_stride + layout.micro_panel_bytes(depth)};
   }
 };
 
-// The matrix that fills a region column after column, without gaps.
+// Returns the column-major matrix, without gaps between columns, that starts where `region` does.
 inline DeviceMatrix dense_by_columns(const Region& region, Precision precision, Index rows,
                                      Index cols) {
   return {.pool = region.pool,

@@ -9,7 +9,8 @@
 
 namespace offblas {
 
-// std::atomic::wait works only within one process and has no time limit, hence the futex.
+// Doorbell calls futex directly, because std::atomic::wait works only within one process and has no
+// timeout.
 
 void Doorbell::ring() {
   ++rings_;
@@ -27,6 +28,7 @@ bool Doorbell::wait(std::uint32_t seen, std::chrono::microseconds spin,
     sched_yield();
   }
   const timespec limit{sleep.count() / 1'000'000, sleep.count() % 1'000'000 * 1000};
+  // The futex returns at once if the count no longer equals `seen`, so no wake-up is lost.
   ++sleepers_;
   syscall(SYS_futex, &rings_, FUTEX_WAIT, seen, &limit, nullptr, 0);
   --sleepers_;

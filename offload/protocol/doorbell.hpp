@@ -6,14 +6,19 @@
 
 namespace offblas {
 
-// Wakes the threads of another process. A waiter reads `rings()`, looks for work, and if there is
-// none waits for the count to change; that order cannot lose a ring.
+// A wake-up signal in shared memory, by which one process wakes the threads of another. A waiter
+// must first read `rings()`, then look for work, and only if there is none call `wait` with the
+// count that it read. In that order no wake-up can be lost.
 class alignas(64) Doorbell {
  public:
+  // How many times `ring` has been called, modulo 2^32.
   std::uint32_t rings() const { return rings_.load(); }
+
+  // Wakes all waiting threads. It makes a system call only if one of them is asleep.
   void ring();
 
-  // Polls for `spin`, then sleeps for at most `sleep`. Returns whether it has rung since `seen`.
+  // Busy-waits for up to `spin`, and then sleeps for up to `sleep`, until `rings()` differs from
+  // `seen`. Returns false on a timeout.
   bool wait(std::uint32_t seen, std::chrono::microseconds spin, std::chrono::microseconds sleep);
 
  private:
@@ -21,7 +26,7 @@ class alignas(64) Doorbell {
   std::atomic<std::uint32_t> sleepers_{0};
 };
 
-// Tells the processor that this is a polling loop.
+// Executes the CPU's pause instruction, which belongs in each iteration of a busy-wait loop.
 inline void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();

@@ -4,12 +4,13 @@
 
 namespace offblas {
 
-// The device memory that a command touches, from which the worker finds the commands that may run
-// at the same time. Unused entries are empty.
+// The regions of device memory that a command writes and reads. The worker compares footprints to
+// find the commands that may run at the same time. Unused entries have a size of zero.
 struct Footprint {
   std::array<Region, 2> written{}, read{};
 
-  // Whether one of the two commands writes memory that the other reads or writes.
+  // Whether either of the two commands writes memory that the other reads or writes, in which case
+  // they must run in order.
   bool conflicts_with(const Footprint& other) const {
     const auto overlap = [](const std::array<Region, 2>& some,
                             const std::array<Region, 2>& others) {
@@ -21,6 +22,8 @@ struct Footprint {
            overlap(read, other.written);
   }
 
+  // Calls `visit` with the pool (device buffer) of each region in use. A pool may come up
+  // repeatedly.
   template <class Visitor>
   void for_each_pool(Visitor visit) const {
     for (const Region& region : {written[0], written[1], read[0], read[1]}) {

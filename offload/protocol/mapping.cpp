@@ -29,6 +29,7 @@ Mapping::Mapping(int descriptor, Index offset, Index bytes, Index copies, int pr
   const auto failure = [](int cause) {
     return std::system_error(cause, std::generic_category(), "cannot map shared memory");
   };
+  // Reserve one range of addresses for all the copies, and then map the file over each part of it.
   void* space = mmap(nullptr, length_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (space == MAP_FAILED) throw failure(errno);
   data_ = static_cast<std::byte*>(space);
@@ -45,7 +46,9 @@ Mapping::Mapping(int descriptor, Index offset, Index bytes, Index copies, int pr
 }
 
 void populate(std::byte* pages, Index bytes) {
-  constexpr int kPopulateWrite = 23;  // Older headers lack it, and older kernels refuse it.
+  // The value of MADV_POPULATE_WRITE, which older headers lack. Older Linux kernels refuse the
+  // request, and the pages are then allocated on first use.
+  constexpr int kPopulateWrite = 23;
   madvise(pages, static_cast<std::size_t>(bytes), kPopulateWrite);
 }
 

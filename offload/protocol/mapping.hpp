@@ -9,16 +9,20 @@
 
 namespace offblas {
 
-// Memory of a size that cannot change, so that no process can pull pages from under another.
-// Throws std::system_error.
+// Creates an anonymous shared-memory file whose size is sealed, so that no process can truncate the
+// file while another has it mapped. Throws std::system_error on failure.
 Descriptor create_shared_memory(Index bytes);
+
+// Whether a descriptor received from another process is safe to map: it must be a shared-memory
+// file of exactly `bytes` bytes that is sealed against shrinking.
 bool is_shared_memory(int descriptor, Index bytes);
 
-// A part of the shared memory, mapped into this process and kept out of its forks.
+// Owns a memory mapping of part of a shared-memory file. A child made by fork does not inherit the
+// mapping.
 class Mapping {
  public:
-  // With two `copies` side by side, a run that crosses the end of a ring stays contiguous.
-  // Throws std::system_error.
+  // Maps `bytes` bytes from `offset` on, `copies` times at consecutive addresses. Mapping a ring
+  // buffer twice makes data that wraps around its end appear contiguous. Throws std::system_error.
   Mapping(int descriptor, Index offset, Index bytes, Index copies = 1,
           int protection = PROT_READ | PROT_WRITE);
   Mapping(const Mapping&) = delete;
@@ -37,7 +41,8 @@ class Mapping {
   std::size_t length_;
 };
 
-// Allocates these whole pages now, if the system will. Their content stays as it is.
+// Asks Linux to allocate the physical pages of this page-aligned range now, to avoid page faults
+// later. The contents do not change, and a failure is ignored.
 void populate(std::byte* pages, Index bytes);
 
 }  // namespace offblas

@@ -7,7 +7,8 @@
 
 namespace offblas {
 
-// Between the polls of a short wait. It soon yields, since the awaited thread may need the core.
+// Paces a busy-wait loop: call `pause` between polls. The first calls only execute the CPU's pause
+// instruction. Later ones yield the core, because the awaited thread may need it.
 class Backoff {
  public:
   void pause() {
@@ -21,12 +22,14 @@ class Backoff {
   int polls_ = 0;
 };
 
-// For a lock that is held for nanoseconds and wanted by all copy threads at once. On a mutex they
-// would fall asleep and wake each other in turn, which costs a medium call a third of its time.
+// A lock for critical sections that last nanoseconds, and that all the threads which copy matrix
+// data want at once. On a mutex those threads would sleep and wake each other in turn, which costs
+// a medium-sized call a third of its time.
 class SpinLock {
  public:
   void lock() {
-    // Waiters only read, so that they do not take the cache line from the holder.
+    // A waiter only reads the flag until the lock looks free, so that it does not take the cache
+    // line away from the lock's holder.
     for (Backoff backoff; is_held_.load(std::memory_order_relaxed) ||
                           is_held_.exchange(true, std::memory_order_acquire);)
       backoff.pause();

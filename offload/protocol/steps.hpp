@@ -12,29 +12,51 @@ namespace offblas {
 class Tap;
 class DownloadCheck;
 
+// A Tap observes the elements of a transfer while they are being copied, and accumulates the sums
+// with which the device's result is checked.
 using Taps = std::vector<std::shared_ptr<Tap>>;
 
+// The order in which a transfer goes through the columns of a matrix.
 enum class Order : bool { forward, backward };
 
-// Writes one column of a matrix that lies nowhere in memory. It runs on any copy thread, and must
-// not throw.
+// Computes column `col` of a matrix that is uploaded without ever being stored in host memory, and
+// writes the column to `to`. The function may run on any copy thread, and must not throw.
 using Generator = std::function<void(Index col, const MatrixView& to)>;
 
-// One matrix passing through a stream, where its columns lie end to end. What it does not store
-// keeps its place there, but is never read or written in the caller's memory.
+// Describes one matrix to upload or download. In the byte stream between host and device, the
+// matrix's columns follow each other without gaps. The unstored half of a triangular or symmetric
+// matrix takes up space in the stream too, but is never read or written in the caller's memory.
 struct Transfer {
-  MatrixView lines;              // Turned so that its columns follow the caller's memory.
-  Scalar beta = 0;               // A download adds this multiple of what was there.
-  Order order = Order::forward;  // Of the columns.
-  bool is_callers = true;        // An operand or a result, and not pivots or a probe.
-  Taps taps{};                   // Of an upload.
+  // The matrix in host memory, transposed if necessary so that its columns run along the memory.
+  MatrixView lines;
+
+  // Downloads only: the host matrix becomes the downloaded values plus beta times its old values.
+  Scalar beta = 0;
+
+  // Whether the first column or the last is transferred first.
+  Order order = Order::forward;
+
+  // True for an operand or result in the calling program's memory. False for the library's own
+  // data, such as pivots or the random vectors that check a result.
+  bool is_callers = true;
+
+  // Uploads only: the observers that sum the elements as they are copied, for checking the result.
+  Taps taps{};
+
+  // Downloads only: the check, if any, that the downloaded data must pass.
   std::shared_ptr<DownloadCheck> check{};
-  Generator generator{};                // Of an upload whose `lines` have no address.
-  std::shared_ptr<const void> owner{};  // Keeps `lines` alive if they are not the caller's memory.
+
+  // Uploads only: produces the columns when `lines` has no address.
+  Generator generator{};
+
+  // Keeps the memory of `lines` alive during the transfer, if the library has allocated it.
+  std::shared_ptr<const void> owner{};
 };
 
-// Receives the steps of a call. The pipeline overrides these functions to run the steps, and
-// recovery to learn what a failed call has left. This base class moves no data, as a dry run needs.
+// The receiver of the uploads, device commands and downloads that make up an offloaded call.
+// Pipeline overrides these functions to execute the steps. Fault recovery overrides them to learn
+// which parts of the result a failed call has not written. The base class does nothing, and serves
+// for dry runs, which only measure a call's memory and cost.
 class Steps {
  public:
   virtual ~Steps() = default;
@@ -42,31 +64,38 @@ class Steps {
   virtual void upload(const Transfer& /*from*/, const Region& /*to*/) {}
   virtual void run(const Command& /*command*/) {}
 
-  // A download writes whole lines, in order.
+  // Copies device memory to a host matrix. The columns of `to.lines` are written whole and in
+  // order.
   virtual void download(const Region& /*from*/, const Transfer& /*to*/) {}
 
-  // A ticket for all downloads so far, and the wait for them. Later steps go on meanwhile.
+  // `download_ticket` returns a number that stands for all the downloads requested so far, and
+  // `await_download` blocks until those have arrived. Later steps keep running during the wait.
   virtual Index download_ticket() const { return 0; }
   virtual void await_download(Index /*ticket*/) { throw std::logic_error("a dry run has no data"); }
 
-  // Waits until the caller's operands have been read, and returns the sizes of their elements.
+  // Waits until the uploads have read the caller's operands, and returns the range of their
+  // elements' absolute values.
   virtual Magnitudes await_inputs() { return {}; }
 
-  // Reads the caller's matrix. False if no data moves.
+  // Reads a matrix in the caller's memory, and returns whether it is the identity. Always false in
+  // a dry run, which must not read data.
   virtual bool is_identity(const MatrixView& /*matrix*/) { return false; }
 
-  // Shares a loop among the copy threads, and waits for it. The body must not throw.
+  // A parallel loop: runs `body` for each index below `turns` on the copy threads, and returns when
+  // all have finished. The body must not throw.
   virtual void for_each(Index /*turns*/, const std::function<void(Index)>& /*body*/) {}
 
-  // Follows the download of a block of `problem.c`.
+  // Called after each download of a product's result, to say which block of `problem.c` the
+  // download writes.
   virtual void note_tile(const Problem& /*problem*/, const Block& /*block*/) {}
 
-  // The call has asked its arena for more device memory than its plan provides.
+  // Called when the call tries to allocate more device memory than was planned and reserved for it.
   virtual void exceed_plan() {
     throw std::logic_error("a call needs more memory than its plan has");
   }
 
-  // How much of a download can wait for its check. Zero if no data moves, so none is checked.
+  // The most bytes of a download that can be held back, unwritten, until they have passed their
+  // check. Zero in a dry run, where nothing is checked.
   virtual Index window_bytes() const { return 0; }
 };
 

@@ -7,15 +7,17 @@
 namespace offblas {
 namespace {
 
-// Whether `count` steps of `stride` stay short of kMaxOffset.
-bool is_bounded(Index count, Index stride) {
+// Whether the absolute value of count * stride is at most kMaxOffset. The test divides, so that it
+// cannot overflow.
+bool is_span_bounded(Index count, Index stride) {
   const Index longest = Validator::kMaxOffset / std::max<Index>(count, 1);
   return is_within(stride, -longest, longest);
 }
 
 }  // namespace
 
-// Loading a bool that holds another value than 0 or 1 is undefined, so this rule reads its byte.
+// A bool from a client may hold any byte. Loading a bool that is neither 0 nor 1 is undefined
+// behaviour, so the check reads the value as an unsigned char.
 void Validator::flag(const bool& value) const {
   require_valid(*reinterpret_cast<const unsigned char*>(&value) <= 1,
                 "a flag is neither on nor off");
@@ -48,15 +50,16 @@ void Validator::matrix(const DeviceMatrix& view) const {
   flag(view.conjugated);
   flag(view.shape.lower);
   require_valid(view.shape.structure <= Structure::unit_triangular &&
-                    is_bounded(1, view.shape.diagonal) && is_within(view.rows, 1, kMaxSize) &&
-                    is_within(view.cols, 1, kMaxSize) && is_bounded(1, view.offset) &&
-                    is_bounded(view.rows, view.row_stride) &&
-                    is_bounded(view.cols, view.col_stride),
+                    is_span_bounded(1, view.shape.diagonal) && is_within(view.rows, 1, kMaxSize) &&
+                    is_within(view.cols, 1, kMaxSize) && is_span_bounded(1, view.offset) &&
+                    is_span_bounded(view.rows, view.row_stride) &&
+                    is_span_bounded(view.cols, view.col_stride),
                 "a matrix is out of range");
   region(view.extent());
 }
 
-// A matrix whose elements coincide could be of any size, and its kernel could run for ever.
+// With strides that make elements coincide, such as zero, a matrix of any dimensions would fit in a
+// small buffer, and a kernel that writes the matrix could run almost for ever.
 void Validator::result(const DeviceMatrix& view) const {
   matrix(view);
   require_valid(view.rows * view.cols <= view.extent().bytes / element_bytes(view.precision),
@@ -76,10 +79,10 @@ void Validator::packed(const PackedView& view, Precision of_elements) const {
                 "an operand is not packed for the kernel that is prepared");
   require_valid(is_within(view.rows, 1, kMaxSize) && is_within(view.depth, 1, kMaxSize) &&
                     is_within(view.offset, 0, kMaxOffset) &&
-                    is_bounded(layout.micro_panels(view.rows), view.micro_panel_stride) &&
+                    is_span_bounded(layout.micro_panels(view.rows), view.micro_panel_stride) &&
                     view.micro_panel_stride >= layout.micro_panel_bytes(view.depth),
                 "micro-panels are out of range");
-  // A GPU faults on a vector load that is not aligned.
+  // The multiply kernel reads packed data with vector loads, and a GPU faults on a misaligned one.
   const Index unit = std::gcd(kAlignment, layout.micro_panel_bytes(1));
   require_valid(view.offset % unit == 0 && view.micro_panel_stride % unit == 0,
                 "micro-panels are not aligned");

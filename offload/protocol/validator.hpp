@@ -8,61 +8,73 @@
 
 namespace offblas {
 
+// Thrown in the worker when a client sends a command that breaks a rule. The worker then
+// disconnects that client only.
 struct InvalidCommand : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// What a client has asked for so far, and so all that its later commands may use.
+// The resources that a client has set up in the worker so far. The client's later commands may use
+// only these.
 struct Holdings {
   std::optional<PipelineParameters> pipeline{};  // Set once the client has opened the device.
-  PoolBytes pools{};
-  PerPrecision<ProgramSet> programs{};
-  PerPrecision<KernelParameters> kernels{};  // The variant of the program `multiply`.
-  PerPrecision<Int8Kernel> int8_kernels{};   // The variant of the program `emulation`.
+  PoolBytes pools{};                             // The size of each of the client's device buffers.
+  PerPrecision<ProgramSet> programs{};           // The OpenCL programs that have been prepared.
+  PerPrecision<KernelParameters> kernels{};      // The prepared variant of the multiply kernel.
+  PerPrecision<Int8Kernel> int8_kernels{};       // The prepared variant of the fp64 emulation.
 };
 
-// The rules from which each command's `validate` is made. Each throws InvalidCommand if it is
-// broken.
+// The checks from which each command builds its `validate` function. A check that fails throws
+// InvalidCommand.
 //
-// Clients share an OpenCL context, in which a kernel that strays reaches the others' memory, and
-// one that faults ends all their work. So a command, which may be any bytes, must be shown to stay
-// within the client's own buffers, and to take a time that their size bounds.
+// All clients share one OpenCL context, so a kernel that goes out of bounds can reach another
+// client's memory, and a kernel that faults ends every client's work. A command arrives as
+// arbitrary bytes. Validation must therefore show that the command stays within its client's own
+// buffers, and that its running time is bounded by the size of those buffers.
 struct Validator {
-  // Kernels count rows in an int, also after doubling them for complex numbers and padding them.
+  // The largest number of rows or columns. Kernels hold a row count in an `int`, where it must
+  // still fit after being doubled for complex numbers and padded to whole tiles.
   static constexpr Index kMaxSize = (Index{1} << 30) - 1024;
 
-  // Sums of a few offsets up to this, in bytes or elements, cannot overflow.
+  // The largest offset, in bytes or in elements. It is small enough that adding a few offsets
+  // cannot overflow an Index.
   static constexpr Index kMaxOffset = Index{1} << 48;
 
+  // These check that a bool, or a Precision, holds one of its legal values.
   void flag(const bool& value) const;
   void precision(Precision value) const;
 
-  // Each of these lies within its pool.
+  // These check that the argument is well formed and lies inside its pool (device buffer).
   void region(const Region& bytes) const;
   void transfer(const Region& bytes) const;
   void matrix(const DeviceMatrix& view) const;
   void packed(const PackedView& view, Precision of_elements) const;
 
-  // A matrix whose elements are all distinct, as those of a result must be.
+  // Checks a matrix as `matrix` does, and also that it has no more elements than its memory can
+  // hold, as is required of a matrix that a kernel writes.
   void result(const DeviceMatrix& view) const;
 
-  // A matrix that a kernel reads whole, with the mirror image of its stored triangle if it has one.
+  // Checks a matrix that a kernel reads in full. A symmetric or Hermitian one must be square and
+  // centred on its diagonal, so that the elements read from across the diagonal lie inside it.
   void with_mirror_image(const DeviceMatrix& view) const;
 
-  // A matrix of exactly these sizes that lies by columns, with or without gaps between them.
+  // Checks that a matrix is column-major with exactly this precision and these dimensions. Its
+  // leading dimension may exceed its number of rows.
   void columns(const DeviceMatrix& view, Precision of_elements, Index rows, Index cols) const;
 
-  // The auxiliary values of a kernel that takes one buffer: a matrix of these sizes without gaps,
-  // in the pool and the precision of `owner`.
+  // Checks auxiliary values (such as pivots, tau or a workspace) that a kernel addresses through
+  // the buffer of the matrix `owner`. They must form a column-major matrix of these dimensions
+  // without gaps, in the same pool and precision as `owner`.
   void aux(const DeviceMatrix& view, const DeviceMatrix& owner, Index rows, Index cols) const;
 
-  // Whether the client's copy threads reach this pool through shared memory, and not through a
-  // ring.
+  // Whether the client's threads access this pool directly in shared memory, instead of sending its
+  // data through a ring buffer.
   bool is_mapped(Pool pool) const;
 
   const Holdings& holdings;
 };
 
+// Throws InvalidCommand, with `broken_rule` as its message, unless the condition holds.
 inline void require_valid(bool holds, const char* broken_rule) {
   if (!holds) throw InvalidCommand(broken_rule);
 }

@@ -3,12 +3,8 @@
 namespace offblas {
 namespace {
 
-// PoCL 3.1 loads a kernel anew for a wider grid. If another launch of it is under way, that one
-// releases the wrong copy, and the driver aborts.
-bool mistakes_launches(const DeviceInfo& device) {
-  return device.platform.str() == "Portable Computing Language";
-}
-
+// Whether two commands may launch the same OpenCL kernel. Commands of the same type do, and so may
+// a Panel and a Laswp, because an LU panel launches the row-swapping kernel too.
 bool may_share_a_kernel(const Command& one, const Command& other) {
   const auto may_swap_rows = [](const Command& command) {
     return std::holds_alternative<command::Panel>(command) ||
@@ -22,23 +18,25 @@ bool may_share_a_kernel(const Command& one, const Command& other) {
 ComputeEngine::ComputeEngine(int queue_count, Session& session, Scoreboard& scoreboard)
     : session_(session),
       scoreboard_(scoreboard),
-      mistakes_launches_(mistakes_launches(session.device().info())),
-      common_queues_(queue_count) {
+      has_pocl_launch_bug_(session.device().info().platform.view() ==
+                           "Portable Computing Language"),
+      normal_queue_count_(queue_count) {
   for (int i = 0; i < queue_count + (queue_count > 1 ? 1 : 0); ++i)
     queues_.push_back({session.make_queue()});
 }
 
-bool ComputeEngine::Queue::holds(const std::vector<Index>& blockers) const {
+bool ComputeEngine::Queue::is_running_all(const std::vector<Index>& blockers) const {
   return std::ranges::all_of(blockers, [&](Index id) {
     return std::ranges::find(in_flight, id, &Launch::id) != in_flight.end();
   });
 }
 
-// A kernel starts an empty queue, or goes straight behind the kernels that it waits for: that saves
-// a round trip through this thread and never holds it up behind unrelated work.
+// A command may go on an empty queue if it waits for nothing, or directly behind the commands that
+// it waits for. The second case saves a round trip through the polling thread, and neither case
+// makes the command wait behind unrelated work.
 bool ComputeEngine::Queue::can_take(const std::vector<Index>& blockers) const {
   if (in_flight.empty() || blockers.empty()) return in_flight.empty() && blockers.empty();
-  return blockers.back() == in_flight.back().id && holds(blockers);
+  return blockers.back() == in_flight.back().id && is_running_all(blockers);
 }
 
 bool ComputeEngine::collect() {
@@ -48,7 +46,8 @@ bool ComputeEngine::collect() {
       const auto& [id, span, enqueued] = queue.in_flight.front();
       session_.trace(span, enqueued.events);
       session_.count_launch(scoreboard_.footprint(id), -1);
-      if (enqueued.moduli_count && *enqueued.moduli_count > 0) session_.count_emulated_product();
+      if (enqueued.moduli_count && *enqueued.moduli_count > 0)
+        ++session_.channel().emulated_products;
       scoreboard_.finish(id);
       queue.in_flight.pop_front();
       collected = true;
@@ -59,15 +58,16 @@ bool ComputeEngine::collect() {
 
 bool ComputeEngine::try_launch(Index id, Queue& queue) {
   if (!session_.may_launch(scoreboard_.footprint(id))) return false;
-  if (mistakes_launches_ && is_running_elsewhere(id, queue)) return false;
-  queue.in_flight.push_back(mistakes_launches_ ? launch_in_turn(id, queue) : launch(id, queue));
+  if (has_pocl_launch_bug_ && is_running_elsewhere(id, queue)) return false;
+  queue.in_flight.push_back(has_pocl_launch_bug_ ? launch_after_other_clients(id, queue)
+                                                 : launch(id, queue));
   session_.count_launch(scoreboard_.footprint(id), 1);
   return true;
 }
 
 bool ComputeEngine::issue_urgent() {
   Queue& queue = queues_.back();
-  if (urgent_.empty() || !queue.holds(scoreboard_.blockers(urgent_.front())) ||
+  if (urgent_.empty() || !queue.is_running_all(scoreboard_.blockers(urgent_.front())) ||
       !try_launch(urgent_.front(), queue))
     return false;
   urgent_.erase(urgent_.begin());
@@ -75,12 +75,13 @@ bool ComputeEngine::issue_urgent() {
 }
 
 bool ComputeEngine::issue() {
-  // A long chain must not keep the other queues empty.
+  // High-priority commands go first only while their queue holds fewer than this many. Otherwise a
+  // long chain of them would keep the other queues empty.
   constexpr std::size_t kEnoughAhead = 4;
   if (queues_.back().in_flight.size() < kEnoughAhead && issue_urgent()) return true;
   for (auto id = waiting_.begin(); id != waiting_.end(); ++id) {
     const std::vector<Index>& blockers = scoreboard_.blockers(*id);
-    for (Queue& queue : std::span(queues_).first(common_queues_)) {
+    for (Queue& queue : std::span(queues_).first(normal_queue_count_)) {
       if (!queue.can_take(blockers) || !try_launch(*id, queue)) continue;
       waiting_.erase(id);
       return true;
@@ -90,8 +91,7 @@ bool ComputeEngine::issue() {
 }
 
 bool ComputeEngine::is_busy() const {
-  return std::any_of(queues_.begin(), queues_.end(),
-                     [](const Queue& queue) { return !queue.in_flight.empty(); });
+  return std::ranges::any_of(queues_, [](const Queue& queue) { return !queue.in_flight.empty(); });
 }
 
 void ComputeEngine::renew_queues() {
@@ -102,8 +102,9 @@ void ComputeEngine::drain() {
   for (Queue& queue : queues_) queue.handle.finish();
 }
 
-// Another client may be running the same kernel.
-ComputeEngine::Launch ComputeEngine::launch_in_turn(Index id, const Queue& queue) {
+// Launches a command so that the device starts it only after the running launches of other clients,
+// which may be using the same kernel. Only PoCL needs this.
+ComputeEngine::Launch ComputeEngine::launch_after_other_clients(Index id, const Queue& queue) {
   Launch made{};
   session_.device().launch_order().after_others(this, queue.handle, [&] {
     made = launch(id, queue);
@@ -113,19 +114,19 @@ ComputeEngine::Launch ComputeEngine::launch_in_turn(Index id, const Queue& queue
 }
 
 bool ComputeEngine::is_running_elsewhere(Index id, const Queue& queue) const {
-  const auto is_alike = [&](const Launch& launch) {
+  const auto shares_kernel = [&](const Launch& launch) {
     return may_share_a_kernel(scoreboard_.command(id), scoreboard_.command(launch.id));
   };
-  return std::any_of(queues_.begin(), queues_.end(), [&](const Queue& other) {
-    return &other != &queue &&
-           std::any_of(other.in_flight.begin(), other.in_flight.end(), is_alike);
+  return std::ranges::any_of(queues_, [&](const Queue& other) {
+    return &other != &queue && std::ranges::any_of(other.in_flight, shares_kernel);
   });
 }
 
 ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
   Launch made{id};
   const auto enqueue = [&]<class Kind>(const Kind& command) {
-    if constexpr (KernelCommand<Kind>) {  // The server passes no other commands to this engine.
+    // The server passes only kernel commands to this engine, but std::visit needs every case.
+    if constexpr (KernelCommand<Kind>) {
       const DeviceMatrix& subject = command.subject();
       made.span =
           session_.begin_span(Kind::kOrigin.activity, static_cast<int>(&queue - queues_.data()),

@@ -10,9 +10,11 @@
 namespace offblas {
 namespace {
 
-// NVIDIA's driver compiles for sm_90, but loads PTX for sm_90a too. The instructions that need it
-// are comments until then; see kernels/gemm/nvidia_wgmma.cl.
-std::optional<std::string> retargeted(std::string ptx) {
+// Rewrites PTX so that it can use Hopper's wgmma instructions. NVIDIA's OpenCL compiler targets
+// only sm_90, but the driver also loads PTX for sm_90a. The kernels therefore emit those
+// instructions as marked comments (see kernels/gemm/nvidia_wgmma.cl), and this function uncomments
+// them and changes the target. Returns nothing if the PTX has no such comments.
+std::optional<std::string> retarget_to_sm_90a(std::string ptx) {
   constexpr std::string_view kMark = "//sm_90a ", kTarget = ".target sm_90";
   std::size_t at = ptx.find(kMark);
   if (at == std::string::npos) return std::nullopt;
@@ -55,16 +57,16 @@ cl::CommandQueue Device::make_queue(bool is_timed) const {
   return {context_, device_, is_timed ? cl::QueueProperties::Profiling : cl::QueueProperties::None};
 }
 
-Device::Variant& Device::find(const command::Prepare& variant) {
+Device::CachedProgram& Device::entry_for(const command::Prepare& variant) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find(variants_, variant, &Variant::key);
-  if (found != variants_.end()) return *found;
-  variants_.emplace_back().key = variant;
-  return variants_.back();
+  const auto found = std::ranges::find(programs_, variant, &CachedProgram::key);
+  if (found != programs_.end()) return *found;
+  programs_.emplace_back().key = variant;
+  return programs_.back();
 }
 
 KernelSet Device::kernels(const command::Prepare& variant) {
-  Variant& known = find(variant);
+  CachedProgram& known = entry_for(variant);
   const std::lock_guard lock(known.mutex);
   const auto kernels_of = [&](const cl::Program& program) {
     return KernelSet(context_, program, device_, variant.kernel, cooperative_order_);
@@ -73,7 +75,7 @@ KernelSet Device::kernels(const command::Prepare& variant) {
     const cl::CommandQueue queue = make_queue();
     build(variant, [&](const cl::Program& program) {
       KernelSet candidate = kernels_of(program);
-      const Candidate tested{
+      Candidate tested{
           .kernels = candidate, .variant = variant, .context = context_, .queue = queue};
       switch (variant.program) {
         case ProgramId::multiply:
@@ -89,7 +91,8 @@ KernelSet Device::kernels(const command::Prepare& variant) {
       }
       known.program = program;
     });
-    malloc_trim(0);  // The driver's compiler leaves tens of megabytes behind.
+    // Return to the system the tens of megabytes of heap that the driver's compiler has freed.
+    malloc_trim(0);
     board_.built_programs[index_of(variant.precision)] |= program_set(variant.program).to_ulong();
   }
   return kernels_of(known.program.value());
@@ -99,7 +102,8 @@ void Device::build(const command::Prepare& variant,
                    const std::function<void(const cl::Program&)>& test) {
   const std::string source = source_of(variant);
   std::string options = build_options_of(variant);
-  // Otherwise a quotient or a root may be some roundings out.
+  // Without this option, OpenCL lets single-precision division and square root be off by a few
+  // ulps.
   if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
   const auto built = [&](cl::Program program) {
@@ -113,28 +117,32 @@ void Device::build(const command::Prepare& variant,
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
 
   const ProgramCache cache(binaries_folder(cache_folder_, variant.precision, variant.program));
-  // A stored binary is the verdict that it passed. This entry is the verdict that it did not.
-  const std::string failure = recipe + "failure";
-  if (const auto cause = cache.load(failure); cause && !variant.ignores_verdict) {
+  // The cache records both outcomes of the test. A program that passed is stored as a binary under
+  // `recipe`. For a program that gave wrong answers, the error message is stored under this key.
+  const std::string failure_key = recipe + "failure";
+  if (const auto cause = cache.load(failure_key); cause && !variant.ignores_verdict) {
     throw WrongAnswer(*cause + " in an earlier run; `offblas doctor` tries again");
   }
-  cache.forget(failure);
+  cache.forget(failure_key);
   if (const auto binary = cache.load(recipe)) {
     try {
       test(loaded(*binary));
       return;
-    } catch (const std::exception& error) {  // The source has the last word.
+    } catch (const std::exception& error) {
+      // The cached binary may be at fault, so only a fresh build from source can fail the program.
       note_warning("a cached kernel was built again, since " + describe(error));
     }
   }
   cl::Program program = built(cl::Program(context_, source));
   const bool uses_wgmma = variant.int8.form == Int8Form::wgmma || variant.kernel.uses_wgmma();
-  const auto ptx = uses_wgmma ? retargeted(binary_of(program)) : std::nullopt;
+  const auto ptx = uses_wgmma ? retarget_to_sm_90a(binary_of(program)) : std::nullopt;
   if (ptx) program = loaded(*ptx);
   try {
     test(program);
-  } catch (const WrongAnswer& wrong) {  // Other failures may pass, so they are not stored.
-    cache.store(failure, wrong.what());
+  } catch (const WrongAnswer& wrong) {
+    // Only wrong answers are remembered. Other failures, such as a lack of memory, may be
+    // temporary.
+    cache.store(failure_key, wrong.what());
     throw;
   }
   cache.store(recipe, ptx ? *ptx : binary_of(program));

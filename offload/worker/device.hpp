@@ -9,39 +9,47 @@
 
 namespace offblas {
 
-// An open device, with what all clients share: its context, and the programs that have qualified.
-// Any thread may call.
+// An open OpenCL device, with what all its clients share: the context, and the programs that have
+// been built and have passed their self-tests. Thread-safe.
 class Device {
  public:
   Device(const FoundDevice& found, std::string cache_folder, Board& board);
 
   const DeviceInfo& info() const { return info_; }
   const cl::Context& context() const { return context_; }
+
+  // Creates an in-order command queue, with OpenCL profiling enabled if `is_timed`.
   cl::CommandQueue make_queue(bool is_timed = false) const;
 
-  // The kernels of a program, for one client. The first client to ask builds the program, and only
-  // those that want the same one wait. Throws if the program does not build or qualify.
+  // Returns a new set of kernel objects from the given program, for one client. The first client to
+  // ask builds and tests the program, which blocks only the clients that want the same program.
+  // Throws if the build or the test fails.
   KernelSet kernels(const command::Prepare& variant);
 
-  // Whether the multiply of a variant that has been built takes subnormal numbers for zero.
+  // Whether the multiply kernel of this variant treats subnormal numbers as zero. The variant must
+  // have been built already.
   bool flushes_subnormals(const command::Prepare& variant) {
-    return find(variant).flushes_subnormals;
+    return entry_for(variant).flushes_subnormals;
   }
 
-  // For a driver that cannot run the kernels of two clients at once.
+  // Serialises the launches of different clients, for a driver (PoCL) that cannot run the kernels
+  // of two clients at once.
   LaunchOrder& launch_order() { return launch_order_; }
 
  private:
-  struct Variant {
+  // One OpenCL program that some client has asked for.
+  struct CachedProgram {
     command::Prepare key;
-    std::mutex mutex{};
-    std::optional<cl::Program> program{};
+    std::mutex mutex{};                    // Held while the program is being built.
+    std::optional<cl::Program> program{};  // Empty until the program has passed its test.
     bool flushes_subnormals = false;
   };
 
-  Variant& find(const command::Prepare& variant);
+  // Returns the entry for a program, and adds an unbuilt one if there is none yet.
+  CachedProgram& entry_for(const command::Prepare& variant);
 
-  // Builds a program, or loads it from the cache, and hands it to `test`.
+  // Loads a program from the disk cache or compiles it from source, and passes it to `test`, which
+  // throws to reject it. If a cached binary is rejected, the program is compiled and tested again.
   void build(const command::Prepare& variant, const std::function<void(const cl::Program&)>& test);
 
   Board& board_;
@@ -50,8 +58,8 @@ class Device {
   std::string cache_folder_;
   cl::Context context_;
   LaunchOrder launch_order_, cooperative_order_;
-  std::mutex mutex_;  // For the list alone.
-  std::list<Variant> variants_;
+  std::mutex mutex_;  // Guards the list `programs_`, but not the contents of its entries.
+  std::list<CachedProgram> programs_;
 };
 
 }  // namespace offblas

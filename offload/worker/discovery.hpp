@@ -7,20 +7,21 @@
 
 namespace offblas {
 
+// An OpenCL device, with the properties that were queried from its driver.
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 struct FoundDevice {
   cl::Device device;
   DeviceInfo info;
 };
 
-// The devices of the registered drivers, and of well-known ones that are installed but not
-// registered, as in many containers. GPUs come first.
+// Lists all OpenCL devices, with the GPUs first. Besides the drivers that are registered with the
+// OpenCL loader, it tries well-known ones that are installed but not registered, as in many
+// containers.
 std::vector<FoundDevice> discover_devices();
 
-// The library of every driver that discover_devices would try. It loads none.
-std::vector<std::string> driver_files();
-
-// The devices of these drivers alone. The loader must not have been used yet.
-std::vector<FoundDevice> devices_of(const std::vector<std::string>& files);
+// Lists devices as discover_devices does, but first loads each driver in a child process, and
+// leaves out, with a warning, any driver that crashes or hangs there. This process must not have
+// used OpenCL yet.
+std::vector<FoundDevice> discover_devices_of_sound_drivers();
 
 }  // namespace offblas

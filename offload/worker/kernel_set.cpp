@@ -5,7 +5,8 @@
 namespace offblas {
 namespace {
 
-// The size of all the boxes of kernels/lapack/mailbox.cl.
+// The size of the mailbox buffer, through which the work-groups of a cooperative kernel exchange
+// messages. It must cover all the message slots that kernels/lapack/mailbox.cl defines.
 constexpr std::size_t kMailboxBytes = 4 * sizeof(cl_ulong) *
                                       (2 * kMaxCooperativeGroups * (1 + kCooperativeLeafColumns) +
                                        kCooperativeLeafColumns * kWidestPanel);
@@ -34,12 +35,14 @@ KernelSet::Kernel& KernelSet::kernel_named(const char* name) {
                            static_cast<Index>(std::bit_floor(std::min<std::size_t>(most, 256)))};
 }
 
-// A message in the mailbox is known by its tag, so each command gets tags that no earlier one has
-// used, and none gets zero. Cooperative commands run in turn, so one mailbox serves them all.
-void KernelSet::renew_tags(const cl::CommandQueue& queue) {
+// Prepares the mailbox for the next cooperative command. Work-groups recognise a new message by its
+// tag, so each command gets a range of tags that no earlier command has used, and never the tag
+// zero. Cooperative commands run one at a time, so one mailbox serves them all.
+void KernelSet::advance_mailbox_tags(const cl::CommandQueue& queue) {
   first_tag_ = first_tag_ == 0 ? 1 : first_tag_ + 2 * kWidestPanel;
   if (first_tag_ != 1) return;
-  // This is the first command, or the tags have wrapped around.
+  // For the first command, and whenever the tags wrap around, zero the mailbox so that no stale
+  // message carries a valid tag.
   if (mailbox_() == nullptr) mailbox_ = cl::Buffer(*context_, CL_MEM_READ_WRITE, kMailboxBytes);
   queue.enqueueWriteBuffer(mailbox_, CL_TRUE, 0, kMailboxBytes,
                            std::vector<std::byte>(kMailboxBytes).data());
@@ -59,9 +62,10 @@ void KernelSet::set_argument(cl::Kernel& kernel, cl_uint place,
   std::visit(set, argument);
 }
 
-// A panel's launches are so short that the device would wait for this thread if each had an event
-// and a flush, or set all its arguments. Two kernels alternate there, and only their last arguments
-// change.
+// Enqueues the launches of one command. A panel factorisation has many launches that are so short
+// that the device would wait for this thread. To keep up, only the first and the last launch get an
+// event and a flush. And where two kernels alternate, as in a panel, only the arguments that have
+// changed since the kernel's previous launch are set.
 Events KernelSet::enqueue_calls(std::span<const KernelCall> calls, const PoolBuffers& pools,
                                 const cl::CommandQueue& queue) {
   Events events;
@@ -87,11 +91,12 @@ Enqueued KernelSet::enqueue(const Launches& launches, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
   Enqueued enqueued;
   const auto enqueue_all = [&] {
-    if (launches.is_cooperative) renew_tags(queue);
+    if (launches.is_cooperative) advance_mailbox_tags(queue);
     enqueued.events = enqueue_calls(launches.calls, pools, queue);
     return enqueued.events.last;
   };
-  // Two cooperative kernels could each hold a part of the device, and wait for the rest for ever.
+  // Cooperative kernels of different clients must not overlap. Each needs all its work-groups to be
+  // resident at once, so two could each occupy part of the device and deadlock.
   launches.is_cooperative ? cooperative_order_->after_others(this, queue, enqueue_all)
                           : enqueue_all();
   if (const auto& place = launches.moduli_count) {

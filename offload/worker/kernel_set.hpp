@@ -8,48 +8,55 @@
 
 namespace offblas {
 
+// A client's device buffers, indexed by Pool.
 using PoolBuffers = std::array<cl::Buffer, kPoolCount>;
 
-// A command whose launches have been enqueued.
+// The handles by which to follow a command whose kernel launches have been enqueued.
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 struct Enqueued {
   Events events;
-  std::shared_ptr<cl_int> moduli_count{};  // Of an emulation. It is valid after the last event.
+
+  // For an Emulate command only: how many moduli the emulation used, or zero if it declined the
+  // data. The value is read back from the device, and is valid once `events.last` has finished.
+  std::shared_ptr<cl_int> moduli_count{};
 };
 
-// One client's kernels from one built program. Kernels hold their arguments, so clients cannot
-// share them. NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
+// One client's OpenCL kernel objects from one built program, and the code that enqueues them. A
+// kernel object stores its arguments, so clients can share a program but not its kernel objects.
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 class KernelSet {
  public:
-  // All clients of a device share the `cooperative_order`.
+  // `cooperative_order` must be the same object for all clients of the device. It keeps their
+  // cooperative kernels, whose work-groups wait for each other, from running at the same time.
   KernelSet(const cl::Context& context, cl::Program program, cl::Device device,
             const KernelParameters& variant, LaunchOrder& cooperative_order);
 
-  // Enqueues a command of this program. Qualification forbids cooperation, so that it can test the
-  // other kernels on a small panel too.
+  // Enqueues the kernels of a command that belongs to this program. The self-tests clear
+  // `may_cooperate`, to reach the non-cooperative panel kernels even with a small panel.
   Enqueued launch(const KernelCommand auto& command, const PoolBuffers& pools,
                   const cl::CommandQueue& queue, bool may_cooperate = true) {
     Launches launches{
         .variant = variant_,
         .max_cooperative_rows = may_cooperate ? max_cooperative_rows_ : 0,
-        .largest_group = [this](const char* name) { return kernel_named(name).largest_group; }};
+        .max_group_size = [this](const char* name) { return kernel_named(name).max_group_size; }};
     command.launch(launches);
     return enqueue(launches, pools, queue);
   }
 
   // The buffer through which the work-groups of a cooperative kernel exchange rows and sums of the
-  // client's matrix. It is null until such a kernel has run.
+  // client's matrix. The buffer is null until the first cooperative kernel is launched.
   const cl::Buffer& mailbox() const { return mailbox_; }
 
  private:
   // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
   struct Kernel {
     cl::Kernel handle;
-    Index largest_group;
+    Index max_group_size;
   };
 
+  // Returns the kernel object of this name, which is created on first use.
   Kernel& kernel_named(const char* name);
-  void renew_tags(const cl::CommandQueue& queue);
+  void advance_mailbox_tags(const cl::CommandQueue& queue);
   void set_argument(cl::Kernel& kernel, cl_uint place, const KernelCall::Argument& argument,
                     const PoolBuffers& pools);
   Events enqueue_calls(std::span<const KernelCall> calls, const PoolBuffers& pools,
@@ -65,7 +72,9 @@ class KernelSet {
   LaunchOrder* cooperative_order_;
   std::map<std::string_view, Kernel> kernels_;
   cl::Buffer mailbox_;
-  cl_uint first_tag_ = 0;  // Of the latest cooperative command.
+
+  // The first of the mailbox tags (message identifiers) given to the latest cooperative command.
+  cl_uint first_tag_ = 0;
 };
 
 }  // namespace offblas

@@ -1,5 +1,3 @@
-#include <random>
-
 #include "host/reference/factor_residual.hpp"
 #include "offload/worker/qualification.hpp"
 #include "problem/elements.hpp"
@@ -7,163 +5,139 @@
 namespace offblas {
 namespace {
 
-// Whole leaves and a part of one.
+// The width of the test panels. The panel kernels factorise a few columns at a time (a leaf), and
+// this width covers several whole leaves and a partial one.
 constexpr Index kColumns = 2 * kCooperativeLeafColumns + 3;
+
+// How many columns the tests of the tridiagonal and bidiagonal reductions reduce.
 constexpr Index kReducedColumns = 2;
+
+// The largest residual that a test factorisation may have, in units of the rounding error.
 constexpr double kMaxRoundings = 200;
 
-class LapackExamination {
- public:
-  explicit LapackExamination(const Candidate& candidate)
-      : kernels_(candidate.kernels),
-        precision_(candidate.variant.precision),
-        context_(candidate.context),
-        queue_(candidate.queue) {}
+// Describes a column-major device matrix that starts `offset` elements into the result buffer.
+DeviceMatrix result_matrix(Precision precision, Index offset, Index rows, Index cols) {
+  return dense_by_columns({Pool::result, offset * element_bytes(precision)}, precision, rows, cols);
+}
 
-  // The device holds the matrix as it came, a working copy, and the auxiliary values.
-  void factorise(Factorisation kind, Index rows, bool may_cooperate) {
-    const Index size = rows * kColumns, aux_rows = aux_per_column(kind);
-    std::vector<std::byte> memory((2 * size + aux_rows * kColumns) * element_bytes(precision_));
-    const auto on_host = [&](const DeviceMatrix& view) {
-      return col_major(precision_, &memory[view.offset * element_bytes(precision_)], view.rows,
-                       view.cols, view.rows);
-    };
-    const auto at = [&](Index offset, Index height) {
-      return DeviceMatrix{Pool::result, precision_, false, offset, height, kColumns, 1, height};
-    };
-    const DeviceMatrix input = at(0, rows), work = at(size, rows), aux = at(2 * size, aux_rows);
-    MatrixView matrix = on_host(input);
-    fill(matrix, kind == Factorisation::cholesky);
-    if (kind == Factorisation::cholesky) matrix.shape = {Structure::triangular, true};
-    std::array<std::int32_t, kColumns> pivots{};
-    Factors factors{kind, matrix, {pivots.data()}};
-    const FactorResidual residual(factors, 1);
+// Returns the view of a device matrix within `memory`, which is the host's copy of its buffer.
+MatrixView host_view(const DeviceMatrix& matrix, const std::vector<std::byte>& memory) {
+  return col_major(matrix.precision, &memory[matrix.extent().offset], matrix.rows, matrix.cols,
+                   matrix.rows);
+}
 
-    const PoolBuffers pools = pools_holding(memory);
-    const std::vector<std::byte> before = memory;
-    kernels_.launch(command::Copy{input, work}, pools, queue_);
-    kernels_.launch(command::Panel{kind, work, aux, 0}, pools, queue_, may_cooperate);
-    if (kind == Factorisation::lu) kernels_.launch(command::Laswp{input, aux, 0}, pools, queue_);
-    read_back(pools, memory);
+// Fills a matrix with random numbers between -1 and 1. With `is_definite` the diagonal is instead
+// large enough to make the matrix positive definite.
+void fill_random(Candidate& candidate, const MatrixView& matrix, bool is_definite) {
+  std::uniform_real_distribution<double> part(-1, 1);
+  fill_matrix(matrix, [&](Index row, Index col) {
+    if (is_definite && row == col) return Scalar(2 * kColumns);
+    return Scalar{part(candidate.random), part(candidate.random)};
+  });
+}
 
-    factors.matrix.data = on_host(work).data;
-    if (kind == Factorisation::qr) factors.tau = tau_in(on_host(aux));
-    for (Index i = 0; kind == Factorisation::lu && i < kColumns; ++i)
-      factors.pivots.set(i, pivot_in(on_host(aux), i));
-    Candidate::expect(residual.of(factors) < kMaxRoundings, "factorisation");
-    if (kind != Factorisation::lu) return;
-    const MatrixView swapped = on_host(input);
-    for (Index i = kColumns - 1; i >= 0; --i) {
-      for (Index col = 0; factors.pivots[i] != i && col < kColumns; ++col)
-        std::swap_ranges(swapped.at(i, col), swapped.at(i + 1, col),
-                         swapped.at(factors.pivots[i], col));
-    }
-    Candidate::expect(std::equal(swapped.data, swapped.at(0, kColumns), before.data()), "swap");
+// Factorises a random panel on the device, and checks the residual of the factors. One buffer holds
+// the input, a working copy that is factorised, and the auxiliary values (pivots or tau). For LU,
+// the device also applies the pivots to the input, and undoing them on the host must restore it.
+void test_factorisation(Candidate& candidate, Factorisation kind, Index rows, bool may_cooperate) {
+  const Precision precision = candidate.variant.precision;
+  const Index size = rows * kColumns;
+  const DeviceMatrix input = result_matrix(precision, 0, rows, kColumns);
+  const DeviceMatrix work = result_matrix(precision, size, rows, kColumns);
+  const DeviceMatrix aux = result_matrix(precision, 2 * size, aux_per_column(kind), kColumns);
+  std::vector<std::byte> memory(aux.extent().offset + aux.extent().bytes);
+  MatrixView matrix = host_view(input, memory);
+  fill_random(candidate, matrix, /*is_definite=*/kind == Factorisation::cholesky);
+  if (kind == Factorisation::cholesky)
+    matrix.shape = {.structure = Structure::triangular, .lower = true};
+  std::array<std::int32_t, kColumns> pivots{};
+  Factors factors{kind, matrix, {pivots.data()}};
+  const FactorResidual residual(factors, /*seed=*/1);
+
+  candidate.upload(Pool::result, memory.data(), std::ssize(memory));
+  const std::vector<std::byte> before = memory;
+  candidate.launch(command::Copy{input, work});
+  candidate.launch(command::Panel{.kind = kind, .columns = work, .aux = aux, .base = 0},
+                   may_cooperate);
+  if (kind == Factorisation::lu) candidate.launch(command::Laswp{input, aux});
+  candidate.download_result(memory);
+
+  factors.matrix.data = host_view(work, memory).data;
+  if (kind == Factorisation::qr) factors.tau = tau_in(host_view(aux, memory));
+  for (Index i = 0; kind == Factorisation::lu && i < kColumns; ++i)
+    factors.pivots.set(i, pivot_in(host_view(aux, memory), i));
+  expect_right(residual.of(factors) < kMaxRoundings, "factorisation");
+  if (kind != Factorisation::lu) return;
+  for (Index i = kColumns - 1; i >= 0; --i) {
+    for (Index col = 0; factors.pivots[i] != i && col < kColumns; ++col)
+      std::swap_ranges(matrix.at(i, col), matrix.at(i + 1, col), matrix.at(factors.pivots[i], col));
   }
+  expect_right(std::equal(matrix.data, matrix.at(0, kColumns), before.data()), "swap");
+}
 
-  void tridiagonalise() {
-    const LatrdLayout layout{precision_, symv_tile(precision_) + 5, kReducedColumns};
-    reduce<command::Latrd>(layout, layout.order, layout.order, {Structure::hermitian, true},
-                           layout.w_and_v(), "tridiagonal");
-  }
-
-  void bidiagonalise() {
-    const Index tile = symv_tile(precision_);
-    const LabrdLayout layout{precision_, tile + 9, tile + 5, kReducedColumns};
-    reduce<command::Labrd>(layout, layout.height, layout.breadth, {}, layout.right(), "bidiagonal");
-  }
-
- private:
-  // Reflectors keep the sum of the squares. The matrix has more than one tile. Its rest is to lose
-  // the product of the workspace's first columns with those of `right`.
-  template <class Reduction>
-  void reduce(const auto& layout, Index rows, Index cols, Shape shape, Range right,
-              const std::string& form) {
-    const DeviceMatrix matrix{Pool::result, precision_, false, 0, rows, cols, 1, rows};
-    const DeviceMatrix work{Pool::result,  precision_,    false, rows * cols,
-                            layout.rows(), layout.cols(), 1,     layout.rows()};
-    std::vector<std::byte> memory(work.extent().offset + work.extent().bytes);
-    MatrixView a = col_major(precision_, memory.data(), rows, cols, rows);
-    const MatrixView w = col_major(precision_, a.at(0, cols), work.rows, work.cols, work.rows);
-    const MatrixView partners = (shape.is_general() ? w : w.conjugate()).col_range(right);
-    fill(a, false);
-    a.shape = shape;
-    std::copy(a.at(0, 0), a.at(rows, 0), w.at(0, layout.first_column().begin));
-    const auto squares = [&](Index reduced) {
-      return with_element_type(precision_, [&]<class Element>(Element) {
-        double sum = 0;
-        for (Index at = 0; at < a.size(); ++at) {
-          const Index row = at % rows, col = at / rows;
-          const bool is_rest = std::min(row, col) >= reduced;
-          const bool holds_reflector = col > row + 1 || row > col + (shape.is_general() ? 0 : 1);
-          Scalar value = is_rest || !holds_reflector ? load<Element>(a, row, col) : Element{};
-          for (Index i = 0; is_rest && i < 2 * reduced; ++i)
-            value -= load<Element>(w, row, i) * load<Element>(partners, col, i);
-          sum += std::norm(value);
-        }
-        return sum;
-      });
-    };
-    const double before = squares(0);
-    const PoolBuffers pools = pools_holding(memory);
-    kernels_.launch(Reduction{matrix, work, kReducedColumns}, pools, queue_);
-    read_back(pools, memory);
-    Candidate::expect(
-        std::abs(squares(kReducedColumns) / before - 1) < (is_double(precision_) ? 1e-12 : 1e-6),
-        "reduction to " + form + " form");
-  }
-
-  PoolBuffers pools_holding(const std::vector<std::byte>& memory) const {
-    PoolBuffers pools;
-    const cl::Buffer& buffer = pools[index_of(Pool::result)] =
-        cl::Buffer(context_, CL_MEM_READ_WRITE, memory.size());
-    queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
-    return pools;
-  }
-
-  void read_back(const PoolBuffers& pools, std::vector<std::byte>& memory) const {
-    queue_.enqueueReadBuffer(pools[index_of(Pool::result)], CL_TRUE, 0, memory.size(),
-                             memory.data());
-  }
-
-  void fill(const MatrixView& matrix, bool is_definite) {
-    std::uniform_real_distribution<double> part(-1, 1);
-    with_element_type(precision_, [&]<class Element>(Element) {
-      for (Index i = 0; i < matrix.size(); ++i) {
-        const Index row = i % matrix.rows, col = i / matrix.rows;
-        const Scalar value =
-            is_definite && row == col ? Scalar(2 * kColumns) : Scalar{part(random_), part(random_)};
-        store(matrix, row, col, narrow_to<Element>(value));
+// Runs a Latrd or Labrd command on a random matrix, and checks that the sum of the squares of its
+// elements is unchanged, as it must be under Householder reflections. The command leaves the
+// trailing submatrix to a later update, so the sum includes that update here: it subtracts the
+// workspace's first columns times the transpose of the workspace's columns `right`.
+template <class Reduction>
+void test_reduction(Candidate& candidate, const auto& layout, Index rows, Index cols, Shape shape,
+                    Range right, const std::string& form) {
+  const Precision precision = candidate.variant.precision;
+  const DeviceMatrix matrix = result_matrix(precision, 0, rows, cols);
+  const DeviceMatrix work = result_matrix(precision, rows * cols, layout.rows(), layout.cols());
+  std::vector<std::byte> memory(work.extent().offset + work.extent().bytes);
+  MatrixView a = host_view(matrix, memory);
+  const MatrixView w = host_view(work, memory);
+  const MatrixView right_factor = (shape.is_general() ? w : w.conjugate()).col_range(right);
+  fill_random(candidate, a, /*is_definite=*/false);
+  a.shape = shape;
+  std::copy(a.at(0, 0), a.at(rows, 0), w.at(0, layout.first_column().begin));
+  const auto sum_of_squares = [&](Index reduced) {
+    return with_element_type(precision, [&]<class Element>(Element) {
+      double sum = 0;
+      for (Index at = 0; at < a.size(); ++at) {
+        const Index row = at % rows, col = at / rows;
+        const bool is_trailing = std::min(row, col) >= reduced;
+        const bool holds_reflector = col > row + 1 || row > col + (shape.is_general() ? 0 : 1);
+        Scalar value = is_trailing || !holds_reflector ? load<Element>(a, row, col) : Element{};
+        for (Index i = 0; is_trailing && i < 2 * reduced; ++i)
+          value -= load<Element>(w, row, i) * load<Element>(right_factor, col, i);
+        sum += std::norm(value);
       }
+      return sum;
     });
-  }
-
-  KernelSet& kernels_;
-  Precision precision_;
-  const cl::Context& context_;
-  const cl::CommandQueue& queue_;
-  std::minstd_rand random_;
-};
+  };
+  const double before = sum_of_squares(0);
+  candidate.upload(Pool::result, memory.data(), std::ssize(memory));
+  candidate.launch(Reduction{matrix, work, kReducedColumns});
+  candidate.download_result(memory);
+  const double change = std::abs(sum_of_squares(kReducedColumns) / before - 1);
+  expect_right(change < (is_double(precision) ? 1e-12 : 1e-6), "reduction to " + form + " form");
+}
 
 }  // namespace
 
-void qualify_factorisations(const Candidate& candidate) {
-  LapackExamination examination(candidate);
+void qualify_factorisations(Candidate& candidate) {
   const KernelParameters& kernel = candidate.variant.kernel;
   for (const bool cooperates : {false, true}) {
     if (cooperates && !has_cooperative_kernel(kernel)) return;
     const Index rows =
         cooperates ? 2 * kCooperativeItems - 1 : lapack_group_items(kernel) + kColumns;
-    examination.factorise(Factorisation::lu, rows, cooperates);
-    examination.factorise(Factorisation::cholesky, kColumns, cooperates);
-    examination.factorise(Factorisation::qr, rows, cooperates);
+    test_factorisation(candidate, Factorisation::lu, rows, cooperates);
+    test_factorisation(candidate, Factorisation::cholesky, kColumns, cooperates);
+    test_factorisation(candidate, Factorisation::qr, rows, cooperates);
   }
 }
 
-void qualify_reductions(const Candidate& candidate) {
-  LapackExamination examination(candidate);
-  examination.tridiagonalise();
-  examination.bidiagonalise();
+void qualify_reductions(Candidate& candidate) {
+  const Precision precision = candidate.variant.precision;
+  const Index rows = symv_tile(precision) + 9, cols = symv_tile(precision) + 5;
+  const LatrdLayout square{precision, cols, kReducedColumns};
+  test_reduction<command::Latrd>(candidate, square, cols, cols,
+                                 {.structure = Structure::hermitian, .lower = true},
+                                 square.w_and_v(), "tridiagonal");
+  const LabrdLayout tall{precision, rows, cols, kReducedColumns};
+  test_reduction<command::Labrd>(candidate, tall, rows, cols, Shape{}, tall.right(), "bidiagonal");
 }
 
 }  // namespace offblas

@@ -4,38 +4,33 @@
 
 namespace offblas {
 
-// For a device that shares the host's memory: moves nothing, but maps each region for the copy
-// threads, and takes it back when they have copied it.
+// The transfer engine for direct mode, in which the device shares the host's memory. The engine
+// copies nothing. It lends each region of a device buffer to the client by mapping it, and unmaps
+// the region once the client's threads have copied their data in or out.
 class LendingEngine final : public TransferEngine {
  public:
-  LendingEngine(Direction direction, RingCounters& stream, Session& session,
-                Scoreboard& scoreboard);
+  using TransferEngine::TransferEngine;
 
   void accept(Index id, const Region& region) override;
   bool collect() override;
   bool issue() override;
-  bool is_busy() const override { return !mapping_.empty() || !returning_.empty(); }
-  void renew_queue() override { queue_ = session_.make_queue(); }
+  bool is_busy() const override { return !mapping_.empty() || !unmapping_.empty(); }
   void drain() override;
 
  private:
-  struct Loan {
-    Index id;
+  struct MappedTransfer {
+    Index id;  // The command's number in the scoreboard.
     Region region;
-    Index end;  // In the stream.
-    cl::Event event{};
+    Index end;          // The position in the byte stream just after this transfer.
+    cl::Event event{};  // The event of the pending map or unmap operation.
   };
 
-  void take_back();
+  void unmap_oldest();
 
-  cl_map_flags access_;
-  Counter& lent_to_;
-  const Counter& copied_to_;
-  Session& session_;
-  Scoreboard& scoreboard_;
-  cl::CommandQueue queue_;
-  std::deque<Loan> waiting_, mapping_, lent_, returning_;
-  Index accepted_to_ = 0;
+  // Each transfer passes through these four stages in order: not started, being mapped by the
+  // driver, available to the client, and being unmapped by the driver.
+  std::deque<MappedTransfer> waiting_, mapping_, mapped_, unmapping_;
+  Index accepted_bytes_ = 0;  // The total size of all the transfers accepted so far.
 };
 
 }  // namespace offblas

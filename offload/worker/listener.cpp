@@ -14,22 +14,33 @@
 namespace offblas {
 namespace {
 
+// A shared worker exits if no client has connected this long after its start.
 constexpr Seconds kWaitForFirstClient = 5;
+
+// After SIGTERM, the worker gives running calls this long to finish before it exits.
 constexpr Seconds kWaitForCallsOnStop = 2;
-constexpr std::size_t kMaxSilentConnections = 256;
+
+// The most connections that may be open without having sent their hello message.
+constexpr std::size_t kMaxUngreetedConnections = 256;
+
+// The size at which the worker empties the in-memory file that collects its stderr.
 constexpr off_t kMaxOutputBytes = 1 << 20;
 
+// The body of the thread that serves one client. An error that `serve` cannot confine to that
+// client ends the whole worker.
 void run_session(Worker& worker, const std::shared_ptr<Client>& client) try {
   serve(worker, *client);
 } catch (const std::exception& error) {
   end_with(error);
 }
 
+// The event loop of the worker's main thread. It accepts connections, starts a thread for each
+// client, notices when clients go away, and decides when the worker exits.
 class Listener {
  public:
   Listener(Worker& worker, Descriptor socket) : worker_(worker) {
     if (!worker.options.is_shared()) {
-      silent_.push_back(std::move(socket));
+      ungreeted_.push_back(std::move(socket));
       return;
     }
     socket_ = std::move(socket);
@@ -42,55 +53,64 @@ class Listener {
 
   void run() {
     while (!is_done()) {
-      std::vector<pollfd> signs{
+      std::vector<pollfd> polled{
           {std::exchange(pauses_accepting_, false) ? -1 : socket_.get(), POLLIN, 0},
           {stop_signal_.get(), POLLIN, 0}};
-      for (const Watched& each : clients_) {
-        // A client says nothing after its hello. A fork of it may have kept the socket open.
-        signs.push_back({each.client->socket.get(), POLLIN, 0});
-        signs.push_back({each.process.get(), POLLIN, 0});
+      for (const WatchedClient& each : clients_) {
+        // A client sends nothing after its hello, so a readable socket means that it has closed.
+        // The process is watched too, because a forked child may keep the socket open after the
+        // client has exited.
+        polled.push_back({each.client->socket.get(), POLLIN, 0});
+        polled.push_back({each.process.get(), POLLIN, 0});
       }
-      for (const Descriptor& connection : silent_) signs.push_back({connection.get(), POLLIN, 0});
-      poll(signs.data(), signs.size(), 250);
+      for (const Descriptor& connection : ungreeted_)
+        polled.push_back({connection.get(), POLLIN, 0});
+      poll(polled.data(), polled.size(), 250);
 
-      const pollfd* sign = signs.data() + 2;
-      for (const Watched& each : clients_) {
-        if ((sign[0].revents | sign[1].revents) != 0) dismiss(*each.client);
-        sign += 2;
+      // The results for the clients follow those for the listening socket and the stop signal.
+      const pollfd* next_result = polled.data() + 2;
+      for (const WatchedClient& each : clients_) {
+        if ((next_result[0].revents | next_result[1].revents) != 0) end_session(*each.client);
+        next_result += 2;
       }
-      std::erase_if(clients_, [](const Watched& each) { return each.client->has_gone.load(); });
-      for (Descriptor& connection : silent_) {
-        if (sign++->revents != 0) greet(std::exchange(connection, Descriptor()));
+      std::erase_if(clients_,
+                    [](const WatchedClient& each) { return each.client->has_gone.load(); });
+      for (Descriptor& connection : ungreeted_) {
+        if (next_result++->revents != 0) greet(std::exchange(connection, Descriptor()));
       }
-      std::erase_if(silent_, [](const Descriptor& connection) { return !connection; });
-      if (signs[0].revents != 0) accept();
-      if (signs[1].revents != 0) stop();
-      // A talkative driver must not fill the memory.
+      std::erase_if(ungreeted_, [](const Descriptor& connection) { return !connection; });
+      if (polled[0].revents != 0) accept();
+      if (polled[1].revents != 0) stop();
+      // The worker's stderr is a file in memory, which a driver that prints a lot must not grow
+      // without limit.
       if (lseek(STDERR_FILENO, 0, SEEK_END) > kMaxOutputBytes)
         static_cast<void>(ftruncate(STDERR_FILENO, 0) != 0);
     }
   }
 
  private:
-  struct Watched {
+  struct WatchedClient {
     std::shared_ptr<Client> client;
-    Descriptor process;
+    Descriptor process;  // Becomes readable when the client's process exits.
   };
 
+  // Whether the worker should exit now.
   bool is_done() const {
-    if (!worker_.options.is_shared()) return clients_.empty() && silent_.empty();
+    if (!worker_.options.is_shared()) return clients_.empty() && ungreeted_.empty();
     if (worker_.is_stopping) return clients_.empty() || now() > deadline_;
     if (!clients_.empty()) return false;
     return now() >
            (worker_.options.lingers ? std::max(deadline_, worker_.stays_until()) : deadline_);
   }
 
-  // Whether a further client would leave the driver its reserve of descriptors.
+  // Whether the worker can take one more client and still leave the OpenCL driver its reserve of
+  // file descriptors.
   bool has_descriptors_for_client() const {
-    constexpr std::size_t kPerClient = 3;  // Its socket, its process and its rings.
+    // Each client takes a descriptor for its socket, its process and its ring buffers.
+    constexpr std::size_t kPerClient = 3;
     rlimit files{};
     getrlimit(RLIMIT_NOFILE, &files);
-    const std::size_t taken = kPerClient * (clients_.size() + 1) + silent_.size() +
+    const std::size_t taken = kPerClient * (clients_.size() + 1) + ungreeted_.size() +
                               static_cast<std::size_t>(worker_.board.spare_rings.load());
     return taken + kReservedDescriptors <= files.rlim_cur;
   }
@@ -98,14 +118,17 @@ class Listener {
   void accept() {
     errno = 0;
     if (Descriptor connection = accept_own_user(socket_.get()))
-      silent_.push_back(std::move(connection));
-    // The connection stays in the socket's queue, so polling for it again at once would spin.
+      ungreeted_.push_back(std::move(connection));
+    // If the worker is out of file descriptors, the connection stays pending on the listening
+    // socket. Polling that socket again at once would be a busy loop, so skip it for one round.
     pauses_accepting_ = errno == EMFILE || errno == ENFILE;
-    // The newest always stays: it may only be asking, as `offblas stop` does.
-    if (silent_.size() > (has_descriptors_for_client() ? kMaxSilentConnections : 1))
-      silent_.erase(silent_.begin());
+    // If too many connections have yet to say hello, drop the oldest. The newest is kept even when
+    // descriptors are short, because it may only be a status request, such as `offblas stop` makes.
+    if (ungreeted_.size() > (has_descriptors_for_client() ? kMaxUngreetedConnections : 1))
+      ungreeted_.erase(ungreeted_.begin());
   }
 
+  // Returns an unused client entry of the shared status board, or null if all are taken.
   Board::Client* free_entry() const {
     Board& board = worker_.board;
     const auto found = std::ranges::find(
@@ -116,7 +139,9 @@ class Listener {
     return &*found;
   }
 
-  // Whoever is not greeted finds the socket closed, and starts a worker of its own.
+  // Reads a new connection's hello message, answers it, and starts a thread for the client. A hello
+  // without a descriptor is only a status request. A client that is refused finds its socket
+  // closed, and starts a private worker instead.
   void greet(Descriptor connection) try {
     const std::optional<Message> hello = receive_message(connection.get());
     if (!hello || hello->has_lost_descriptors) return;
@@ -139,36 +164,42 @@ class Listener {
     clients_.push_back({client, watch_process(hello->sender)});
     if (!worker_.is_stopping) deadline_ = 0;
   } catch (const std::system_error&) {
-    // No memory or thread is left for this one, but the others go on.
+    // The worker lacks the memory or a thread for the new client. It goes on serving the others.
   }
 
-  static void dismiss(Client& client) {
+  // Tells the thread that serves a client that the client has gone, and wakes that thread.
+  static void end_session(Client& client) {
     client.has_gone = true;
     client.channel.worker_bell.ring();
   }
 
-  // The address is free at once for a successor.
+  // Begins the shutdown after SIGTERM. Closing the listening socket frees its address at once for a
+  // new worker, while the running calls get some time to finish.
   void stop() {
     socket_ = Descriptor();
     stop_signal_ = Descriptor();
-    silent_.clear();
+    ungreeted_.clear();
     deadline_ = now() + kWaitForCallsOnStop;
     worker_.is_stopping = true;
-    for (const Watched& each : clients_) each.client->channel.worker_bell.ring();
+    for (const WatchedClient& each : clients_) each.client->channel.worker_bell.ring();
   }
 
   Worker& worker_;
-  Descriptor socket_, stop_signal_;
-  std::vector<Descriptor> silent_;  // They have yet to say hello.
-  std::vector<Watched> clients_;
-  bool pauses_accepting_ = false;  // For one round of polling.
+  Descriptor socket_, stop_signal_;    // The listening socket, and a signalfd for SIGTERM.
+  std::vector<Descriptor> ungreeted_;  // Connections whose hello has yet to arrive.
+  std::vector<WatchedClient> clients_;
+  bool pauses_accepting_ = false;  // Leaves the listening socket out of the next poll.
+
+  // The time after which a shared worker exits if it has no client or, during a shutdown, in any
+  // case.
   Seconds deadline_ = now() + kWaitForFirstClient;
 };
 
 }  // namespace
 
 void listen_for_clients(Worker& worker, Descriptor socket) {
-  // Drivers compile on the sessions' threads, and expect a stack like a main thread's.
+  // The driver compiles kernels on the threads that serve clients, and its compiler expects as
+  // large a stack as a main thread has. Make 8 MiB the default for new threads.
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, 8 << 20);
@@ -176,7 +207,7 @@ void listen_for_clients(Worker& worker, Descriptor socket) {
   Listener(worker, std::move(socket)).run();
 }
 
-// _exit, because drivers' exit handlers can hang.
+// The process ends by _exit instead of exit, because the exit handlers of OpenCL drivers can hang.
 void end_with(const std::exception& error) {
   write_whole(STDERR_FILENO, describe(error) + "\n");
   _exit(1);

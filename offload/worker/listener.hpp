@@ -4,12 +4,12 @@
 
 namespace offblas {
 
-// Greets clients, gives each a thread, and watches them go. It never calls the driver, so a worker
-// whose driver hangs still ends. `socket` is a shared worker's listening one, or a private worker's
-// connection. Returns when the worker is to end.
+// Accepts clients, starts a thread for each, and returns when the worker should exit. The function
+// never calls the OpenCL driver, so the worker can exit even if the driver hangs. `socket` is a
+// shared worker's listening socket, or a private worker's connection to its only client.
 void listen_for_clients(Worker& worker, Descriptor socket);
 
-// Prints the cause, which clients read from the worker's output, and exits.
+// Writes the error to the worker's stderr, where clients read it for their warnings, and exits.
 [[noreturn]] void end_with(const std::exception& error);
 
 }  // namespace offblas

@@ -1,4 +1,5 @@
-// offblas-worker: the only process that calls OpenCL. The library starts it.
+// The entry point of offblas-worker, the helper process that makes all OpenCL calls, so that a
+// driver crash cannot end the user's program. The library starts the worker when it needs one.
 
 #include <fcntl.h>
 
@@ -9,9 +10,11 @@
 namespace offblas {
 namespace {
 
-// The program must not find a child that it did not make, so the worker orphans itself. The parent
-// stays until the socket is there, because the program connects as soon as it has ended.
-Descriptor leave_parent(const WorkerOptions& options) {
+// Forks and lets the parent exit, so that the user's program is not left with a child process that
+// it did not create. Returns the worker's socket, in the child. For a shared worker the parent
+// first waits until the child is listening, because the program connects as soon as the parent has
+// exited.
+Descriptor detach_and_open_socket(const WorkerOptions& options) {
   auto [parents_end, childs_end] = connected_pair();
   const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
@@ -24,12 +27,14 @@ Descriptor leave_parent(const WorkerOptions& options) {
 }
 
 void run(const WorkerOptions& options) {
-  close_from(options.is_shared() ? kSocketDescriptor : kSocketDescriptor + 1);  // The program's.
+  // Close the file descriptors inherited from the user's program, except a private worker's socket.
+  close_from(options.is_shared() ? kSocketDescriptor : kSocketDescriptor + 1);
   if (options.is_shared()) reset_inherited_attributes();
-  Descriptor socket = leave_parent(options);
-  if (!socket) return;  // Another worker has won the race for the address.
+  Descriptor socket = detach_and_open_socket(options);
+  if (!socket) return;  // Another worker, started at the same time, has taken the address.
   fcntl(socket.get(), F_SETFD, FD_CLOEXEC);
-  // When memory runs out, the worker is the one to lose: the host can finish its work.
+  // Make the worker the first choice of Linux's out-of-memory killer. Losing the worker is
+  // harmless, because each client can finish its call on the host.
   write_whole(Descriptor(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "1000");
   if (options.is_shared()) static_cast<void>(chdir("/") != 0);
   static auto* const worker = new Worker(options);

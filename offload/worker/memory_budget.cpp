@@ -25,7 +25,7 @@ bool MemoryBudget::Share::fits(Index bytes, bool counts_idle) const {
 
 bool MemoryBudget::Share::resize(Index bytes) {
   const std::lock_guard lock(budget_.mutex_);
-  if (!fits(bytes, true)) return false;
+  if (!fits(bytes, /*counts_idle=*/true)) return false;
   entry_.device_bytes = bytes;
   budget_.shrunk_.notify_all();
   return true;
@@ -37,7 +37,9 @@ bool MemoryBudget::Share::reclaim_and_resize(Index bytes) {
     std::unique_lock lock(budget_.mutex_);
     ++budget_.waiting_;
     for (const Share* share : budget_.shares_) share->bell_.ring();
-    budget_.shrunk_.wait_for(lock, 1s, [&] { return fits(bytes, true) || !fits(bytes, false); });
+    budget_.shrunk_.wait_for(lock, 1s, [&] {
+      return fits(bytes, /*counts_idle=*/true) || !fits(bytes, /*counts_idle=*/false);
+    });
     --budget_.waiting_;
   }
   return resize(bytes);

@@ -15,25 +15,20 @@ void note_warning(const std::string& words) {
   if (warning_listener) warning_listener(words);
 }
 
-cl_int noting_failure(const char* call, cl_int status) noexcept {
+cl_int warn_if_failed(const char* call, cl_int status) noexcept {
   try {
     if (status != CL_SUCCESS) note_warning(describe(cl::Error(status, call)));
   } catch (const std::exception&) {
-    // Out of memory: only the message is lost.
+    // Building the warning has run out of memory. The warning is dropped, since nothing may throw.
   }
   return status;
 }
 
-bool is_out_of_memory(const std::exception& error) {
-  const auto* failure = dynamic_cast<const cl::Error*>(&error);
-  return failure != nullptr && (failure->err() == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-                                failure->err() == CL_OUT_OF_HOST_MEMORY);
-}
-
 bool is_out_of_memory(const std::exception& error, const DeviceInfo& device) {
   const auto* failure = dynamic_cast<const cl::Error*>(&error);
-  return is_out_of_memory(error) || (failure != nullptr && failure->err() == CL_OUT_OF_RESOURCES &&
-                                     device.vendor.view() == "intel");
+  const cl_int status = failure != nullptr ? failure->err() : CL_SUCCESS;
+  return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+         (status == CL_OUT_OF_RESOURCES && device.vendor.view() == "intel");
 }
 
 std::string describe(const std::exception& error) {
@@ -52,7 +47,8 @@ bool has_finished(const cl::Event& event) {
   const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
   if (status < 0) throw cl::Error(status, "a device command");
   if (status != CL_COMPLETE) return false;
-  // Only a wait makes its writes visible to the host and to other queues. This one returns at once.
+  // OpenCL makes a command's writes visible to the host and to other queues only after a wait. The
+  // command has already completed, so this wait returns at once.
   event.wait();
   return true;
 }

@@ -11,12 +11,14 @@ namespace {
 
 constexpr std::size_t kLargestBinaryBytes = 64 << 20;
 
-// Drivers crash on damaged binaries, so each file begins with a fingerprint of what follows.
+// Returns the header that begins each cache file: hashes of the recipe and of the binary. Loading
+// verifies the header, because drivers crash on a damaged binary.
 std::string header_of(const std::string& recipe, std::string_view binary) {
   return fingerprint(recipe) + fingerprint(binary);
 }
 
-// A binary is code, so nobody else may have been able to write it.
+// Whether a file belongs to this user and nobody else may write it. A cached binary is executable
+// code, so no other file is trusted.
 bool is_private(int descriptor) {
   struct stat status {};
   return fstat(descriptor, &status) == 0 && status.st_uid == geteuid() &&

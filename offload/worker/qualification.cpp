@@ -1,221 +1,205 @@
 #include "offload/worker/qualification.hpp"
 
-#include <random>
-
 #include "host/reference/plain_loops.hpp"
 #include "problem/elements.hpp"
 
 namespace offblas {
 namespace {
 
-class WholeNumbers {
- public:
-  WholeNumbers(Precision precision, Index rows, Index cols, std::minstd_rand& random)
-      : storage_(static_cast<std::size_t>(rows * cols * element_bytes(precision))),
-        view_(col_major(precision, storage_.data(), rows, cols, rows)) {
+// A column-major host matrix of random integers from -9 to 9. Products of such small integers are
+// exact in every precision, so the device's result must equal the host's without any tolerance.
+struct IntegerMatrix : MatrixView {
+  IntegerMatrix(Candidate& candidate, Index height, Index width)
+      : MatrixView(col_major(candidate.variant.precision, nullptr, height, width, height)),
+        storage(bytes()) {
+    data = storage.data();
     std::uniform_int_distribution<int> digit(-9, 9);
-    with_element_type(precision, [&]<class Element>(Element) {
-      for (Index i = 0; i < rows * cols; ++i) {
-        store(view_, i % rows, i / rows, narrow_to<Element>(Scalar(digit(random), digit(random))));
-      }
-    });
+    std::minstd_rand& random = candidate.random;
+    fill_matrix(*this, [&](Index, Index) { return Scalar(digit(random), digit(random)); });
   }
-
-  const MatrixView& view() const { return view_; }
-  std::size_t bytes() const { return storage_.size(); }
 
   void fill_column(Index col, double value) const {
-    with_element_type(view_.precision, [&]<class Element>(Element) {
-      for (Index row = 0; row < view_.rows; ++row)
-        store(view_, row, col, narrow_to<Element>(value));
-    });
+    fill_matrix(col_range({col, col + 1}), [&](Index, Index) { return value; });
   }
 
-  bool equals(const WholeNumbers& other) const {
-    return with_element_type(view_.precision, [&]<class Element>(Element) {
-      const auto* values = reinterpret_cast<const Element*>(view_.data);
-      return std::equal(values, values + view_.size(),
-                        reinterpret_cast<const Element*>(other.view_.data));
-    });
-  }
-
- private:
-  std::vector<std::byte> storage_;
-  MatrixView view_;
+  std::vector<std::byte> storage;
 };
 
-class Examination {
- public:
-  // `native` packs and multiplies. It is the candidate itself, unless that is an emulation.
-  Examination(const Candidate& candidate, KernelSet& native)
-      : kernels_(native),
-        precision_(candidate.variant.precision),
-        kernel_(candidate.variant.kernel),
-        context_(candidate.context),
-        queue_(candidate.queue) {}
+// Copies a host matrix that has no gaps into a new buffer for `pool`, and returns the device copy.
+DeviceMatrix upload_matrix(Candidate& candidate, Pool pool, const MatrixView& view) {
+  candidate.upload(pool, view.data, view.bytes());
+  DeviceMatrix copy = dense_by_columns({pool}, view.precision, view.rows, view.cols);
+  copy.row_stride = view.row_stride;
+  copy.col_stride = view.col_stride;
+  copy.shape = view.shape;
+  return copy;
+}
 
-  // `excess` is how far each size lies beyond the edge of a tile. Of four tiles, two are split.
-  void multiply(Index excess) {
-    const auto beyond = [&](Index edge) { return std::max<Index>(1, edge + excess); };
-    const Index m = beyond(layout(Operand::left).micro_panel_rows());
-    const Index n = beyond(layout(Operand::right).micro_panel_rows());
-    const Index k = beyond(Index{kernel_.tile_k} * (kernel_.stages + 1) / parts(precision_));
-    const WholeNumbers a(precision_, m, k, random_);
-    const WholeNumbers b(precision_, n, k, random_);
-    const WholeNumbers c(precision_, m, n, random_);
-    command::Multiply product{pack(Operand::left, a.view()), pack(Operand::right, b.view()),
-                              upload(Pool::result, c.view()), 2, -3};
-    if (excess > 0) {
-      product.split = {2, 2};
-      product.partials = {Pool::partials, 0, 4 * tile_bytes(kernel_, precision_)};
-      allocate(Pool::partials, product.partials.bytes);
-    }
-    kernels_.launch(product, pools_, queue_);
-    if (excess > 0) kernels_.launch(command::Reduce{product}, pools_, queue_);
-    run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
-    Candidate::expect(has_result(c), "multiply");
+// Uploads one operand of a product, and packs it into the layout that the multiply kernel reads.
+PackedView pack_operand(Candidate& candidate, Operand operand, const MatrixView& view) {
+  const PackedLayout layout{candidate.variant.kernel, view.precision, operand};
+  const PackedView packed{.layout = layout,
+                          .pool = operand == Operand::left ? Pool::left : Pool::right,
+                          .micro_panel_stride = layout.micro_panel_bytes(view.cols),
+                          .rows = view.rows,
+                          .depth = view.cols};
+  candidate.allocate(packed.pool, layout.bytes(view.rows, view.cols));
+  const DeviceMatrix staged = upload_matrix(candidate, Pool::staging, view);
+  candidate.launch(command::Pack{staged, packed}).events.last.wait();
+  return packed;
+}
+
+// Puts the three matrices of `problem` on the device, and returns the command that computes it.
+command::Multiply upload_product(Candidate& candidate, const Problem& problem) {
+  return {.left = pack_operand(candidate, Operand::left, problem.a),
+          .right = pack_operand(candidate, Operand::right, problem.b.transposed()),
+          .result = upload_matrix(candidate, Pool::result, problem.c),
+          .alpha = problem.alpha,
+          .beta = problem.beta};
+}
+
+// Whether the result on the device equals the dense host matrix `expected`, element for element.
+bool result_equals(Candidate& candidate, const MatrixView& expected) {
+  IntegerMatrix actual(candidate, expected.rows, expected.cols);
+  candidate.download_result(actual.storage);
+  return with_element_type(expected.precision, [&]<class Element>(Element) {
+    const auto* values = reinterpret_cast<const Element*>(actual.data);
+    return std::equal(values, values + actual.size(),
+                      reinterpret_cast<const Element*>(expected.data));
+  });
+}
+
+// Computes `problem` on the host, and throws WrongAnswer unless the device's result is the same.
+void expect_product(Candidate& candidate, const Problem& problem, const std::string& kernel) {
+  run_in_loops(problem);
+  expect_right(result_equals(candidate, problem.c), kernel);
+}
+
+// Tests the multiply at the edges of a tile. Each of m, n and k is `excess` elements larger than a
+// whole number of tiles. A positive excess makes four result tiles, of which two are computed by
+// split-K, so that the reduction kernel is tested too.
+void test_multiply(Candidate& candidate, Index excess) {
+  const KernelParameters& kernel = candidate.variant.kernel;
+  const Precision precision = candidate.variant.precision;
+  const auto beyond = [&](Index edge) { return std::max<Index>(1, edge + excess); };
+  const Index m = beyond(kernel.tile_m / parts(precision)), n = beyond(kernel.tile_n);
+  const Index k = beyond(Index{kernel.tile_k} * (kernel.stages + 1) / parts(precision));
+  const IntegerMatrix a(candidate, m, k), b(candidate, n, k), c(candidate, m, n);
+  const Problem problem{.alpha = 2, .beta = -3, .a = a, .b = b.transposed(), .c = c};
+  command::Multiply product = upload_product(candidate, problem);
+  if (excess > 0) {
+    product.split = {.tiles = 2, .parts = 2};
+    product.partials = {.pool = Pool::partials, .bytes = 4 * tile_bytes(kernel, precision)};
+    candidate.allocate(Pool::partials, product.partials.bytes);
   }
+  candidate.launch(product);
+  if (excess > 0) candidate.launch(command::Reduce{product});
+  expect_product(candidate, problem, "multiply");
+}
 
-  // Deep enough for the bfloat16 units. Every product of terms counts, and the end is extreme.
-  void multiply_bf16x3() {
-    constexpr Index kEdge = 17;
-    constexpr double kTwoTerms = 0x101, kThreeTerms = 0x20101;
-    const Index k = kMinBf16x3Depth / parts(precision_) + 1;
-    const WholeNumbers a(precision_, kEdge, k, random_);
-    const WholeNumbers b(precision_, kEdge, k, random_);
-    const WholeNumbers c(precision_, kEdge, kEdge, random_);
-    a.fill_column(0, kThreeTerms);
-    b.fill_column(1, kThreeTerms);
-    a.fill_column(2, kTwoTerms);
-    b.fill_column(2, kTwoTerms);
-    a.fill_column(k - 1, 0x1.01p-70);
-    b.fill_column(k - 1, 0x1p78);
-    kernels_.launch(command::Multiply{pack(Operand::left, a.view()), pack(Operand::right, b.view()),
-                                      upload(Pool::result, c.view()), 1, 0},
-                    pools_, queue_);
-    run_in_loops({1, 0, a.view(), b.view().transposed(), c.view()});
-    Candidate::expect(has_result(c), "bf16x3 multiply");
+// Tests the multiply that represents each float as a sum of three bfloat16 terms. The depth is
+// large enough for the kernel to use the bfloat16 matrix units. The first columns hold numbers that
+// need two or three terms, so that each partial product affects the result, and the last column
+// holds numbers with extreme exponents.
+void test_bf16x3_multiply(Candidate& candidate) {
+  constexpr Index kSize = 17;
+  constexpr double kTwoTerms = 0x101, kThreeTerms = 0x20101;
+  const Index k = kMinBf16x3Depth / parts(candidate.variant.precision) + 1;
+  const IntegerMatrix a(candidate, kSize, k), b(candidate, kSize, k), c(candidate, kSize, kSize);
+  a.fill_column(0, kThreeTerms);
+  b.fill_column(1, kThreeTerms);
+  a.fill_column(2, kTwoTerms);
+  b.fill_column(2, kTwoTerms);
+  a.fill_column(k - 1, 0x1.01p-70);
+  b.fill_column(k - 1, 0x1p78);
+  const Problem problem{.alpha = 1, .beta = 0, .a = a, .b = b.transposed(), .c = c};
+  candidate.launch(upload_product(candidate, problem));
+  expect_product(candidate, problem, "bf16x3 multiply");
+}
+
+// Tests the int8 emulation of fp64 on more than one tile each way, and on a depth that passes
+// through all pipeline stages. The first and last columns of A differ by a factor of about
+// 2^spread, and those of B by its inverse. A wider spread needs more moduli, and too wide a spread
+// must make the emulation decline. `native` has the kernels that pack, and that multiply after a
+// decline.
+void test_emulation(Candidate& native, KernelSet& emulation, int spread, bool is_declined) {
+  const Int8Kernel& int8 = native.variant.int8;
+  const Index reals = parts(native.variant.precision);
+  const Index m = int8.tile_m / reals + 1, n = int8.tile_n + 1;
+  const Index k = Index{int8.tile_k} * (int8.stages + 1) / reals + 1;
+  const IntegerMatrix a(native, m, k), b(native, n, k), c(native, m, n);
+  for (const Index col : {Index{0}, k - 1}) {
+    a.fill_column(col, std::ldexp(3, col == 0 ? spread / 2 : -spread / 2));
+    b.fill_column(col, std::ldexp(5, col == 0 ? -spread / 2 : spread / 2));
   }
+  const Problem problem{.alpha = 2, .beta = -3, .a = a, .b = b.transposed(), .c = c};
+  command::Emulate product{upload_product(native, problem), int8};
+  product.operands.split = command::Multiply::kUnlessEmulated;
+  product.operands.partials = {.pool = Pool::partials, .bytes = product.layout().bytes()};
+  native.allocate(Pool::partials, product.operands.partials.bytes);
+  const Enqueued emulated = emulation.launch(product, native.pools, native.queue);
+  emulated.events.last.wait();
+  expect_right((*emulated.moduli_count == 0) == is_declined, "guard");
+  if (is_declined && !native.variant.kernel.computes()) return;
+  if (native.variant.kernel.computes()) native.launch(product.operands);
+  expect_product(native, problem, "emulated multiply");
+}
 
-  // More than a tile each way, and than the stages. Two depth indices that lie `spread` bits apart,
-  // and against each other, make it need more moduli or too many.
-  void emulate(KernelSet& emulation, const Int8Kernel& int8, int spread, bool is_declined) {
-    const Index m = int8.tile_m / parts(precision_) + 1, n = int8.tile_n + 1;
-    const Index k = Index{int8.tile_k} * (int8.stages + 1) / parts(precision_) + 1;
-    const WholeNumbers a(precision_, m, k, random_), b(precision_, n, k, random_),
-        c(precision_, m, n, random_);
-    for (const Index col : {Index{0}, k - 1}) {
-      a.fill_column(col, std::ldexp(3, col == 0 ? spread / 2 : -spread / 2));
-      b.fill_column(col, std::ldexp(5, col == 0 ? -spread / 2 : spread / 2));
-    }
-    command::Emulate product{
-        {pack(Operand::left, a.view()), pack(Operand::right, b.view()),
-         upload(Pool::result, c.view()), 2, -3, command::Multiply::kUnlessEmulated},
-        int8};
-    product.operands.partials = {Pool::partials, 0, product.layout().bytes()};
-    allocate(Pool::partials, product.operands.partials.bytes);
-    const Enqueued emulated = emulation.launch(product, pools_, queue_);
-    emulated.events.last.wait();
-    Candidate::expect((*emulated.moduli_count == 0) == is_declined, "guard");
-    if (is_declined && !kernel_.computes()) return;
-    if (kernel_.computes()) kernels_.launch(product.operands, pools_, queue_);
-    run_in_loops({2, -3, a.view(), b.view().transposed(), c.view()});
-    Candidate::expect(has_result(c), "emulated multiply");
-  }
+// Multiplies a subnormal number by one, to see whether the device flushes it to zero. The
+// capabilities that a driver reports do not tell, because compiler options may override them.
+bool multiply_flushes_subnormals(Candidate& candidate) {
+  const IntegerMatrix tiny(candidate, 1, 1), one(candidate, 1, 1);
+  tiny.fill_column(0, is_double(tiny.precision) ? 0x1p-1030 : 0x1p-130);
+  one.fill_column(0, 1);
+  const Problem problem{.alpha = 1, .beta = 0, .a = tiny, .b = one.transposed(), .c = one};
+  candidate.launch(upload_product(candidate, problem));
+  return !result_equals(candidate, tiny);
+}
 
-  // A driver's claims do not tell: its options may override them.
-  bool flushes_subnormals() {
-    const WholeNumbers tiny(precision_, 1, 1, random_), one(precision_, 1, 1, random_);
-    tiny.fill_column(0, is_double(precision_) ? 0x1p-1030 : 0x1p-130);
-    one.fill_column(0, 1);
-    kernels_.launch(
-        command::Multiply{pack(Operand::left, tiny.view()), pack(Operand::right, one.view()),
-                          upload(Pool::result, one.view()), 1, 0},
-        pools_, queue_);
-    return !has_result(tiny);
-  }
-
-  // Multiplies by a unit triangle, and solves with it to get the input back.
-  void multiply_and_solve(bool lower) {
-    constexpr Index kColumns = 3;
-    const Index m = std::min<Index>(kernel_.granule(), 19);
-    const WholeNumbers a(precision_, m, m, random_);
-    const WholeNumbers b(precision_, m, kColumns, random_);
-    const WholeNumbers product(precision_, m, kColumns, random_);
-    MatrixView triangle = a.view();
-    triangle.shape = {Structure::unit_triangular, lower};
-    command::Triangle step{
-        {pack(Operand::left, triangle), pack(Operand::right, b.view().transposed()),
-         upload(Pool::result, product.view()), 1, 0},
-        lower,
-        false};
-    kernels_.launch(step, pools_, queue_);
-    run_in_loops({1, 0, triangle, b.view(), product.view()});
-    Candidate::expect(has_result(product), "triangular multiply");
-    step.solves = true;
-    step.operands.beta = 1;
-    kernels_.launch(step, pools_, queue_);
-    Candidate::expect(has_result(b), "solve");
-  }
-
- private:
-  PackedLayout layout(Operand operand) const { return {kernel_, precision_, operand}; }
-
-  const cl::Buffer& allocate(Pool pool, Index bytes) {
-    return pools_[index_of(pool)] =
-               cl::Buffer(context_, CL_MEM_READ_WRITE, static_cast<std::size_t>(bytes));
-  }
-
-  DeviceMatrix upload(Pool pool, const MatrixView& view) {
-    queue_.enqueueWriteBuffer(allocate(pool, view.bytes()), CL_TRUE, 0,
-                              static_cast<std::size_t>(view.bytes()), view.data);
-    return {pool,      precision_,      false,           0,         view.rows,
-            view.cols, view.row_stride, view.col_stride, view.shape};
-  }
-
-  PackedView pack(Operand operand, const MatrixView& view) {
-    const Pool pool = operand == Operand::left ? Pool::left : Pool::right;
-    const PackedView packed{
-        layout(operand), pool,     0, layout(operand).micro_panel_bytes(view.cols),
-        view.rows,       view.cols};
-    allocate(pool, layout(operand).bytes(view.rows, view.cols));
-    kernels_.launch(command::Pack{upload(Pool::staging, view), packed}, pools_, queue_)
-        .events.last.wait();
-    return packed;
-  }
-
-  bool has_result(const WholeNumbers& expected) {
-    const WholeNumbers actual(precision_, expected.view().rows, expected.view().cols, random_);
-    queue_.enqueueReadBuffer(pools_[index_of(Pool::result)], CL_TRUE, 0, actual.bytes(),
-                             actual.view().data);
-    return actual.equals(expected);
-  }
-
-  KernelSet& kernels_;
-  Precision precision_;
-  KernelParameters kernel_;
-  const cl::Context& context_;
-  const cl::CommandQueue& queue_;
-  PoolBuffers pools_;
-  std::minstd_rand random_;
-};
+// Multiplies a matrix by a unit triangular matrix, and then solves with that triangle, which must
+// give the original matrix back.
+void test_triangle_kernels(Candidate& candidate, bool lower) {
+  const Index m = std::min<Index>(candidate.variant.kernel.granule(), 19), n = 3;
+  const IntegerMatrix a(candidate, m, m), b(candidate, m, n), c(candidate, m, n);
+  const MatrixView triangle = a.as_triangle(Structure::unit_triangular, lower);
+  const Problem problem{.alpha = 1, .beta = 0, .a = triangle, .b = b, .c = c};
+  command::Triangle step{upload_product(candidate, problem), lower, /*solves=*/false};
+  candidate.launch(step);
+  expect_product(candidate, problem, "triangular multiply");
+  step.solves = true;
+  step.operands.beta = 1;
+  candidate.launch(step);
+  expect_right(result_equals(candidate, b), "solve");
+}
 
 }  // namespace
 
-Arithmetic qualify_multiply(const Candidate& candidate) {
-  if (!candidate.variant.kernel.computes()) return {};  // Its packing is tested with the emulation.
-  Examination examination(candidate, candidate.kernels);
-  for (const Index excess : {-1, 1}) examination.multiply(excess);
-  if (candidate.variant.kernel.cells > 1) examination.multiply_bf16x3();
-  for (const bool lower : {false, true}) examination.multiply_and_solve(lower);
-  return {.flushes_subnormals = examination.flushes_subnormals()};
+void fill_matrix(const MatrixView& matrix,
+                 const std::function<Scalar(Index row, Index col)>& value) {
+  with_element_type(matrix.precision, [&]<class Element>(Element) {
+    for (Index i = 0; i < matrix.size(); ++i) {
+      const Index row = i % matrix.rows, col = i / matrix.rows;
+      store(matrix, row, col, narrow_to<Element>(value(row, col)));
+    }
+  });
+}
+
+Arithmetic qualify_multiply(Candidate& candidate) {
+  // A variant for a device without fp64 can only pack. qualify_emulation tests that packing.
+  if (!candidate.variant.kernel.computes()) return {};
+  for (const Index excess : {-1, 1}) test_multiply(candidate, excess);
+  if (candidate.variant.kernel.cells > 1) test_bf16x3_multiply(candidate);
+  for (const bool lower : {false, true}) test_triangle_kernels(candidate, lower);
+  return {.flushes_subnormals = multiply_flushes_subnormals(candidate)};
 }
 
 void qualify_emulation(const Candidate& candidate, KernelSet native) {
-  Examination examination(candidate, native);
+  Candidate packer{.kernels = native,
+                   .variant = candidate.variant,
+                   .context = candidate.context,
+                   .queue = candidate.queue};
   for (const int spread : {0, 72, 200})
-    examination.emulate(candidate.kernels, candidate.variant.int8, spread,
-                        /*is_declined=*/spread > 100);
+    test_emulation(packer, candidate.kernels, spread, /*is_declined=*/spread > 100);
 }
 
 }  // namespace offblas

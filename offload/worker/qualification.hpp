@@ -1,46 +1,79 @@
 #pragma once
 
+#include <random>
+
 #include "offload/worker/kernel_set.hpp"
 
 namespace offblas {
 
-// Qualification runs a freshly built program on small problems with known answers, before any
-// client may use it. A variant may rely on more than OpenCL promises only because of these tests.
+// Qualification is the self-test of a freshly built OpenCL program: its kernels run on small
+// problems with known answers before any client may use them. These tests are what allows a kernel
+// variant to rely on hardware behaviour that OpenCL does not promise.
 
+// Thrown when a kernel computes a wrong result in its self-test.
 struct WrongAnswer : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A program under test, and where to run it.
+// A newly built program under test, with the queue, device buffers and random numbers for its
+// tests.
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 struct Candidate {
   KernelSet& kernels;
   const command::Prepare& variant;
   const cl::Context& context;
   const cl::CommandQueue& queue;
+  PoolBuffers pools{};
+  std::minstd_rand random{};
 
-  // Throws WrongAnswer, which names the kernel, unless `is_right`.
-  static void expect(bool is_right, const std::string& kernel) {
-    if (!is_right) throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
+  Enqueued launch(const KernelCommand auto& command, bool may_cooperate = true) {
+    return kernels.launch(command, pools, queue, may_cooperate);
+  }
+
+  // Replaces the buffer of `pool` by a new one of this size.
+  const cl::Buffer& allocate(Pool pool, Index bytes) {
+    return pools[index_of(pool)] = cl::Buffer(context, CL_MEM_READ_WRITE, bytes);
+  }
+
+  // Replaces the buffer of `pool` by a new one that holds a copy of `data`.
+  void upload(Pool pool, const std::byte* data, Index bytes) {
+    queue.enqueueWriteBuffer(allocate(pool, bytes), CL_TRUE, 0, bytes, data);
+  }
+
+  // Waits for the launched commands, and reads the start of the result buffer.
+  void download_result(std::span<std::byte> to) const {
+    queue.enqueueReadBuffer(pools[index_of(Pool::result)], CL_TRUE, 0, to.size(), to.data());
   }
 };
 
+// Throws WrongAnswer, with a message that names the kernel, unless `is_right`.
+inline void expect_right(bool is_right, const std::string& kernel) {
+  if (!is_right) throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
+}
+
+// Sets each element of a host matrix to `value(row, col)`, converted to the matrix's precision.
+void fill_matrix(const MatrixView& matrix,
+                 const std::function<Scalar(Index row, Index col)>& value);
+
+// What the self-test has found out about the device's floating-point arithmetic.
 struct Arithmetic {
-  bool flushes_subnormals = false;  // OpenCL allows that in single precision.
+  bool flushes_subnormals = false;  // OpenCL allows flushing to zero in single precision.
 };
 
-// Multiplies small whole numbers, on both sides of a tile's edges and through every stage. Each
-// result must be exact.
-Arithmetic qualify_multiply(const Candidate& candidate);
+// Tests the pack, multiply and triangle kernels on matrices of small integers, with sizes just
+// below and just above a tile. Throws WrongAnswer unless every result is exact.
+Arithmetic qualify_multiply(Candidate& candidate);
 
-// The emulation must be exact too, and its guard must decline where it should. `native` packs the
-// operands.
+// Tests that the int8 emulation of fp64 gives exact results, and that it declines data whose range
+// is too wide. `native` is the multiply program, whose kernels pack the operands.
 void qualify_emulation(const Candidate& candidate, KernelSet native);
 
-// Factorises a panel of several leaves, with more rows than work-items, by LU, Cholesky and QR, and
-// again by the cooperative kernels.
-void qualify_factorisations(const Candidate& candidate);
+// Tests the LU, Cholesky and QR panel kernels, in their plain and their cooperative forms. The LU
+// and QR panels have more rows than one work-group has work-items.
+void qualify_factorisations(Candidate& candidate);
 
-// Reduces the first columns of a matrix of several tiles to tridiagonal and to bidiagonal form.
-void qualify_reductions(const Candidate& candidate);
+// Tests the kernels that reduce the first columns of a matrix to tridiagonal and to bidiagonal
+// form, on a matrix of several tiles.
+void qualify_reductions(Candidate& candidate);
 
 }  // namespace offblas

@@ -8,24 +8,28 @@
 namespace offblas {
 namespace {
 
+// The most memory that is kept in unused ring buffers for future clients.
 constexpr Index kMaxSpareBytes = Index{256} << 20;
 
-// Pinned memory cannot be swapped out.
+// The most host memory, in bytes, that the worker pins for all clients together. Pinned memory
+// cannot be swapped out, so the limit is a small share of the host's and the device's memory.
 Index pinned_budget(const DeviceInfo& device) {
   const Index host_bytes = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   return std::max(2 * kLargestRingBytes,
                   std::min({Index{1} << 30, host_bytes / 16, device.memory_bytes / 4}));
 }
 
-// A client that has hung up may live on with its mapping, and could write in another's data.
-bool has_no_memory(pid_t process) {
+// Whether a process has exited, or at least has no memory mapped any more. A client that has only
+// disconnected may still map its ring buffers, and could overwrite the data of their next user.
+bool has_lost_address_space(pid_t process) {
   const auto pages = read_file("/proc/" + std::to_string(process) + "/statm", 1000);
   return pages ? pages->starts_with("0 ") : kill(process, 0) != 0 && errno == ESRCH;
 }
 
-// Each stream starts at the beginning of its ring, so after whole calls its counter says how much
-// of the ring holds data. In an unfinished call, the copy threads may have written ahead of it.
-void clear(Rings& rings, const Channel& channel, bool was_in_call) {
+// Zeroes whatever a departed client may have left in its two ring buffers. Each stream starts at
+// the beginning of its ring, so after complete calls the stream's counter bounds the bytes used.
+// During a call the client's threads may have written ahead of the counter, so then all is zeroed.
+void zero_used_part(Rings& rings, const Channel& channel, bool was_in_call) {
   const Index ring_bytes = rings.bytes / 2;
   std::byte* ring = rings.memory.data();
   for (const RingCounters* stream : {&channel.uploads, &channel.downloads}) {
@@ -47,11 +51,12 @@ Rings::Rings(const PipelineParameters& pipeline)
 std::unique_ptr<Rings> RingStore::take(const PipelineParameters& pipeline) try {
   if (pipeline.is_direct) return std::make_unique<Rings>(pipeline);
   const auto is_usable = [&](const std::unique_ptr<Rings>& spare) {
-    return spare->bytes == mapped_bytes(pipeline) && has_no_memory(spare->last_client);
+    return spare->bytes == mapped_bytes(pipeline) && has_lost_address_space(spare->last_client);
   };
   std::unique_lock lock(mutex_);
   auto found = spares_.end();
-  // Waiting for rings to be zeroed is quicker than allocating and pinning new ones.
+  // If another thread is zeroing ring buffers, wait for them: that is quicker than allocating and
+  // pinning new ones.
   cleared_.wait(lock, [&] {
     found = std::ranges::find_if(spares_, is_usable);
     return found != spares_.end() || being_cleared_ == 0;
@@ -76,8 +81,8 @@ void RingStore::pin(Rings& rings, const Device& device) {
     if (!fits()) return;
     board_.pinned_bytes += rings.bytes;
   }
-  // OpenCL has no call for this. Drivers pin the memory of a host buffer while it is mapped, and
-  // recognise its addresses in reads and writes.
+  // OpenCL has no function that pins memory. But drivers pin the memory of a CL_MEM_USE_HOST_PTR
+  // buffer while the buffer is mapped, and recognise those addresses in later reads and writes.
   const auto size = static_cast<std::size_t>(rings.bytes);
   try {
     cl::Buffer buffer(device.context(), CL_MEM_USE_HOST_PTR, size, rings.memory.data());
@@ -91,13 +96,15 @@ void RingStore::pin(Rings& rings, const Device& device) {
 
 void RingStore::put_back(std::unique_ptr<Rings> rings, const Client& client, const Device& device) {
   const Channel& channel = client.channel;
-  // A client checks its socket before each call, so only one that is in a call can still write.
+  // A client checks its socket before each call, so after the disconnection only a client that is
+  // in the middle of a call can still write to the rings. If such a client is alive, its rings are
+  // not reused.
   const bool was_in_call = channel.phase == Phase::busy || channel.completed != channel.submitted;
-  if (was_in_call && !has_no_memory(client.process)) return unpin(*rings, device);
+  if (was_in_call && !has_lost_address_space(client.process)) return unpin(*rings, device);
   std::unique_lock lock(mutex_);
   ++being_cleared_;
   lock.unlock();
-  clear(*rings, channel, was_in_call);
+  zero_used_part(*rings, channel, was_in_call);
   rings->last_client = client.process;
   lock.lock();
   --being_cleared_;

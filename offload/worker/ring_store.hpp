@@ -11,40 +11,43 @@ namespace offblas {
 
 struct Client;
 
-// The worker has run out of descriptors or address space for a new client's rings.
+// Thrown when the worker lacks the file descriptors or the address space to create a new client's
+// ring buffers.
 struct NoRings : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The memory through which one client's data passes: two rings, or two pools in direct mode.
+// The shared host memory through which one client's matrix data passes. It holds two ring buffers,
+// one for uploads and one for downloads. In direct mode, where the device shares the host's memory,
+// it holds two of the device's buffers instead.
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
 struct Rings {
   explicit Rings(const PipelineParameters& pipeline);
 
   const bool is_direct;
-  const Index bytes;
+  const Index bytes;  // The size of both halves together.
   const Descriptor file;
   const Mapping memory;
-  cl::Buffer pinned{};
-  pid_t last_client = 0;
+  cl::Buffer pinned{};    // The OpenCL buffer that keeps the memory pinned, or null.
+  pid_t last_client = 0;  // The process that used this memory last, and may still map it.
 };
 
-// Allocating and pinning rings takes longer than a medium-sized call, so those of a client that has
-// ended serve the next one, once they have been zeroed. Direct mode's pools are never reused. Any
-// thread may call.
+// Hands out ring buffers to clients, and keeps those of departed clients, zeroed, for reuse:
+// allocating and pinning new ones takes longer than a medium-sized call. The memory of direct mode
+// is never reused. Thread-safe.
 class RingStore {
  public:
   explicit RingStore(Board& board) : board_(board) {}
 
-  // Throws NoRings.
+  // Returns spare ring buffers of the right size, or else new ones. Throws NoRings on failure.
   std::unique_ptr<Rings> take(const PipelineParameters& pipeline);
 
-  // Lets the driver move this memory over the link directly. Beyond the budget for pinned memory
-  // it stays as it is, which is only slower.
+  // Pins the rings' memory, so that the driver can transfer it by DMA. If the budget for pinned
+  // memory is used up, the memory stays unpinned, which only makes transfers slower.
   void pin(Rings& rings, const Device& device);
 
-  // Zeroes the client's data in these pinned rings, and keeps them for a later client. The worker
-  // must have hung up on the client, and no transfer may be using the rings.
+  // Zeroes a client's data in these pinned rings, and keeps them for a later client. The worker
+  // must have disconnected the client, and no transfer may still be using the rings.
   void put_back(std::unique_ptr<Rings> rings, const Client& client, const Device& device);
 
  private:
@@ -53,8 +56,8 @@ class RingStore {
 
   Board& board_;
   std::mutex mutex_;
-  std::deque<std::unique_ptr<Rings>> spares_;
-  int being_cleared_ = 0;  // Rings that are about to join the spares.
+  std::deque<std::unique_ptr<Rings>> spares_;  // Zeroed and still pinned, oldest first.
+  int being_cleared_ = 0;  // How many Rings are being zeroed, and will then join `spares_`.
   std::condition_variable cleared_;
 };
 

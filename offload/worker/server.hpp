@@ -4,9 +4,10 @@
 
 namespace offblas {
 
-// Lists the devices, opens the one that the client picks, and runs its commands. Hangs up and
-// returns when the client has gone, has long been idle, or asks for what it cannot have. Throws on
-// any other error, since a driver that has failed once cannot be trusted again.
+// Serves one client on the calling thread: lists the devices, opens the one that the client picks,
+// and runs the client's commands. Disconnects and returns when the client has gone, has long been
+// idle, or makes a request that is invalid or cannot be met. Throws on any other error, because a
+// driver that has failed once cannot be trusted again.
 void serve(Worker& worker, Client& client);
 
 }  // namespace offblas

@@ -7,9 +7,10 @@
 namespace offblas {
 namespace {
 
-// Uploads a few zeros, and then doubles them by copying within the buffer. clEnqueueFillBuffer is
-// the obvious way, but on a buffer of 2 GiB or more NVIDIA's driver hangs in a single fill, and
-// loses its context in a series of smaller ones.
+// Zeroes a device buffer by uploading a small block of zeros, and then repeatedly doubling the
+// zeroed part with copies inside the buffer. clEnqueueFillBuffer is avoided: on a buffer of 2 GiB
+// or more, NVIDIA's driver hangs in a single fill, and loses its context in a series of smaller
+// ones.
 void write_zeros(const cl::CommandQueue& queue, const cl::Buffer& buffer) {
   static constexpr std::array<std::byte, 1 << 16> kZeros{};
   constexpr std::size_t kLargestCopy = std::size_t{1} << 28;
@@ -27,23 +28,26 @@ void write_zeros(const cl::CommandQueue& queue, const cl::Buffer& buffer) {
 }  // namespace
 
 Session::Session(Device& device, MemoryBudget& budget, Board::Client& entry, Channel& channel,
-                 const PipelineParameters& pipeline, std::byte* memory, bool has_neighbours)
+                 const PipelineParameters& pipeline, std::byte* memory, bool is_shared_worker)
     : device_(device),
       share_(budget, entry, channel.worker_bell),
       channel_(channel),
       holdings_{pipeline},
-      memory_(pipeline.is_direct ? memory : nullptr),
-      has_neighbours_(has_neighbours) {}
+      memory_(memory),
+      is_shared_worker_(is_shared_worker) {}
 
 Span Session::begin_span(Activity activity, int queue, Index bytes) const {
-  return {activity, queue, is_tracing_ ? now() : 0, 0, bytes};
+  const Seconds start = is_tracing_ ? now() : 0;
+  return {.activity = activity, .track = queue, .start = start, .end = 0, .bytes = bytes};
 }
 
 void Session::trace(Span span, const Events& events) const {
-  if (span.start == 0) return;
+  if (span.start == 0) return;  // Tracing was off when the command was enqueued.
   const cl::Event& first = events.first() != nullptr ? events.first : events.last;
-  first.wait();  // It has ended, but NVIDIA's driver may not have noted that yet.
-  // The device has a clock of its own, so only its differences count.
+  // The first launch has completed, but NVIDIA's driver may not have recorded that until a wait.
+  first.wait();
+  // The device's clock is unrelated to the host's. Device times are therefore measured from the
+  // moment of enqueuing, whose host time is in `span.start`.
   const auto since_enqueued =
       [&, queued = first.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>()](cl_ulong time) {
         return 1e-9 * static_cast<double>(static_cast<cl_long>(time - queued));
@@ -57,13 +61,11 @@ void Session::prepare(const command::Prepare& variant) {
   holdings_.programs[index_of(variant.precision)].reset(index_of(variant.program));
   KernelSet fresh = device_.kernels(variant);
   const std::pair key{variant.precision, variant.program};
-  if (kernels_.contains(key)) erase(kernels_.at(key).mailbox());
+  if (kernels_.contains(key)) wipe(kernels_.at(key).mailbox());
   kernels_.insert_or_assign(key, std::move(fresh));
   note_prepared(variant, holdings_);
   channel_.flushes_subnormals = device_.flushes_subnormals(variant) ? 1 : 0;
 }
-
-bool Session::may_map(Pool pool) const { return launches_[index_of(pool)] == 0; }
 
 bool Session::may_launch(const Footprint& footprint) const {
   bool is_free = true;
@@ -78,27 +80,31 @@ void Session::count_launch(const Footprint& footprint, int change) {
 cl::Buffer Session::make_pool(Pool pool, Index bytes) const {
   const bool is_shared = is_host_memory(pool);
   std::byte* memory = is_shared ? shared_address({pool}) : nullptr;
+  // When a pool in shared host memory shrinks, give its physical pages back to the system.
   if (is_shared && bytes < holdings_.pools[index_of(pool)])
     madvise(memory, kMaxSharedBytes, MADV_REMOVE);
   if (bytes == 0) return {};
   const cl_mem_flags flags = is_shared ? CL_MEM_USE_HOST_PTR : 0;
-  // Some drivers share a buffer only if it is whole cache lines long.
+  // Some drivers use host memory in place only if the buffer's size is a whole number of cache
+  // lines.
   return {device_.context(), CL_MEM_READ_WRITE | flags,
           static_cast<std::size_t>(is_shared ? round_up(bytes, kAlignment) : bytes), memory};
 }
 
-void Session::erase(const cl::Buffer& buffer) const try {
-  if (has_neighbours_ && buffer() != nullptr) write_zeros(device_.make_queue(), buffer);
+void Session::wipe(const cl::Buffer& buffer) const try {
+  if (is_shared_worker_ && buffer() != nullptr) write_zeros(device_.make_queue(), buffer);
 } catch (const cl::Error& error) {
-  // Drivers allocate a buffer at its first use, so one that finds no memory has held no data.
+  // Drivers allocate a buffer on its first use. If zeroing fails for lack of memory, the buffer was
+  // never used, and so holds no data to wipe.
   if (!is_out_of_memory(error, device_.info())) throw;
 }
 
 void Session::resize_pools(const PoolBytes& wanted) {
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
     if (wanted[pool] == holdings_.pools[pool]) continue;
-    // A pool in host memory belongs to this client alone, and the kernel zeroes its pages.
-    if (!is_host_memory(static_cast<Pool>(pool))) erase(pools_[pool]);
+    // A pool in shared host memory needs no wiping: no other client maps that memory, and Linux
+    // zeroes its pages before reusing them.
+    if (!is_host_memory(static_cast<Pool>(pool))) wipe(pools_[pool]);
     pools_[pool] = cl::Buffer();
   }
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
@@ -114,17 +120,20 @@ void Session::free_pools() {
 }
 
 void Session::close() {
-  for (const auto& [program, kernels] : kernels_) erase(kernels.mailbox());
+  for (const auto& [program, kernels] : kernels_) wipe(kernels.mailbox());
   free_pools();
 }
 
 void Session::reserve(const command::Reserve& request) {
-  // The driver's own refusal would count as its fault, and end every client's session.
+  // Refuse an oversized buffer here. If the driver refused it instead, the error would count as a
+  // driver fault, and end every client's session.
   if (std::ranges::max(request.bytes) > device_.info().largest_allocation)
     throw InvalidCommand("a pool is larger than the device allows");
-  const PoolBytes roomy = grown(holdings_.pools, request.bytes, request.total_limit);
-  if (roomy == holdings_.pools) return;
-  if (share_.resize(total_of(roomy))) return resize_pools(roomy);
+  const PoolBytes grown_sizes = grown(holdings_.pools, request.bytes, request.total_limit);
+  if (grown_sizes == holdings_.pools) return;
+  if (share_.resize(total_of(grown_sizes))) return resize_pools(grown_sizes);
+  // The budget has no room for the grown pools. Free them all, and ask for only what is needed,
+  // after idle clients have given up their memory.
   free_pools();
   if (!share_.reclaim_and_resize(total_of(request.bytes))) throw MemoryInUse();
   resize_pools(request.bytes);

@@ -6,59 +6,76 @@
 
 namespace offblas {
 
-// The calls of other clients hold the device memory that this one needs.
+// Thrown when a client cannot have the device memory that it needs, because the running calls of
+// other clients hold that memory.
 struct MemoryInUse : std::runtime_error {
   MemoryInUse() : std::runtime_error("other programs are using the device's memory") {}
 };
 
-// One client's part of a device: its pools, and its kernels for each precision.
+// The device resources of one client: its pools, which are a few large OpenCL buffers, and its
+// kernel objects for each precision and program.
 class Session {
  public:
-  // In direct mode, the pools that copy threads reach lie in `memory`. A session that
-  // `has_neighbours` zeroes device memory before it releases it, since the driver hands that to
-  // other sessions as it is.
+  // `memory` is the shared host memory for the client's data: its ring buffers or, in direct mode,
+  // the pools that the client accesses itself. With `is_shared_worker` the session zeroes device
+  // memory before releasing it, because the driver passes that memory to other clients as it is.
   Session(Device& device, MemoryBudget& budget, Board::Client& entry, Channel& channel,
-          const PipelineParameters& pipeline, std::byte* memory, bool has_neighbours);
+          const PipelineParameters& pipeline, std::byte* memory, bool is_shared_worker);
 
   Device& device() { return device_; }
+  Channel& channel() { return channel_; }
+  const PipelineParameters& pipeline() const { return *holdings_.pipeline; }
+  std::byte* shared_memory() const { return memory_; }
   const Holdings& holdings() const { return holdings_; }
   const PoolBuffers& pools() const { return pools_; }
   KernelSet& kernels(Precision precision, ProgramId program) {
     return kernels_.at({precision, program});
   }
-  void count_emulated_product() { ++channel_.emulated_products; }
 
+  // Direct mode only: the host address of a region of one of the pools that lie in shared memory.
   std::byte* shared_address(const Region& region) const {
     return memory_ + shared_offset(region.pool) + region.offset;
   }
 
-  // OpenCL forbids a kernel to use a buffer of which any part is mapped, so the two take turns.
-  bool may_map(Pool pool) const;
+  // OpenCL forbids a kernel to use a buffer while any part of the buffer is mapped. The engines
+  // therefore count the mappings and launches that use each pool (`change` is 1 at the start and -1
+  // at the end), and ask before they start either.
+  bool may_map(Pool pool) const { return launches_[index_of(pool)] == 0; }
   bool may_launch(const Footprint& footprint) const;
   void count_mapping(Pool pool, int change) { mappings_[index_of(pool)] += change; }
   void count_launch(const Footprint& footprint, int change);
 
-  // Only queues that are made afterwards can be traced.
+  // Turns the timing of commands on or off. OpenCL profiling is a property of a queue, so the
+  // setting affects only the queues that are created afterwards.
   void set_tracing(bool is_on) { is_tracing_ = is_on; }
   cl::CommandQueue make_queue() const { return device_.make_queue(is_tracing_); }
 
-  // For the timeline: just before a command is enqueued, and when it has finished.
+  // These record a command in the trace. Call `begin_span` just before enqueuing the command, and
+  // pass the span to `trace` once the command has finished. With tracing off, nothing is recorded.
   Span begin_span(Activity activity, int queue, Index bytes) const;
   void trace(Span span, const Events& events) const;
 
-  // Throws if the variant does not build or fails qualification.
+  // Makes a program's kernels available to this client. Throws if the program does not build, or
+  // fails its self-test.
   void prepare(const command::Prepare& variant);
 
-  // Throws MemoryInUse.
+  // Makes the pools at least as large as requested. Throws MemoryInUse if other clients' calls hold
+  // too much of the device's memory.
   void reserve(const command::Reserve& request);
+
+  // Releases all the pools, and returns their memory to the budget that the clients share.
   void free_pools();
 
-  // Leaves none of the client's data on the device. No command may be running, and none may follow.
+  // Wipes and frees the client's data on the device. No command may be running, and none may
+  // follow.
   void close();
 
  private:
-  bool is_host_memory(Pool pool) const { return memory_ != nullptr && is_reached_by_host(pool); }
-  void erase(const cl::Buffer& buffer) const;
+  // Whether a pool lies in the host memory that is shared with the client, as in direct mode.
+  bool is_host_memory(Pool pool) const { return pipeline().is_direct && is_reached_by_host(pool); }
+
+  // Zeroes a device buffer that is about to be released, if other clients might get its memory.
+  void wipe(const cl::Buffer& buffer) const;
   void resize_pools(const PoolBytes& wanted);
   cl::Buffer make_pool(Pool pool, Index bytes) const;
 
@@ -67,9 +84,11 @@ class Session {
   Channel& channel_;
   Holdings holdings_;
   std::byte* memory_;
-  bool has_neighbours_;
+  bool is_shared_worker_;
   bool is_tracing_ = false;
   PoolBuffers pools_;
+
+  // For each pool, how many mappings and how many kernel commands are using it at present.
   std::array<int, kPoolCount> mappings_{}, launches_{};
   std::map<std::pair<Precision, ProgramId>, KernelSet> kernels_;
 };

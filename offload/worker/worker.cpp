@@ -1,8 +1,5 @@
 #include "offload/worker/worker.hpp"
 
-#include "offload/protocol/commands.hpp"
-#include "offload/worker/driver_probe.hpp"
-
 namespace offblas {
 
 Worker::Worker(WorkerOptions worker_options)
@@ -17,11 +14,7 @@ void Worker::list_devices(Channel& channel) {
   const std::lock_guard lock(mutex_);
   if (!devices_) {
     set_warning_listener([this](const std::string& words) { discovery_warning_ = words; });
-    const Drivers drivers = options.isolates_drivers ? probe_drivers() : Drivers{};
-    if (!drivers.lost.empty())
-      note_warning("leaving out an OpenCL driver that crashes or hangs on loading: " +
-                   drivers.lost);
-    devices_ = options.isolates_drivers ? devices_of(drivers.sound) : discover_devices();
+    devices_ = options.isolates_drivers ? discover_devices_of_sound_drivers() : discover_devices();
     set_warning_listener(nullptr);
   }
   if (!discovery_warning_.empty()) channel.note_warning(discovery_warning_);
@@ -30,7 +23,7 @@ void Worker::list_devices(Channel& channel) {
   channel.device_count = count;
 }
 
-void Worker::check(const command::Open& open) const {
+void Worker::check_can_open(const command::Open& open) const {
   if (open.device >= devices_->size() || (options.is_shared() && open.device != options.device))
     throw InvalidCommand("this worker does not serve that device");
   if (open.pipeline.is_direct && !(*devices_)[open.device].info.shares_host_memory)

@@ -5,18 +5,19 @@
 namespace offblas::command {
 
 // Hashes the stored part of each column of a matrix into one element of `checksums`, so that the
-// host can tell whether the column has come down unchanged.
+// host can tell whether the column was corrupted while it was downloaded.
 struct Checksum {
   static constexpr KernelOrigin kOrigin{
       ProgramId::factorisations, Activity::checksum, {&opencl::lapack_checks}};
 
   DeviceMatrix matrix, checksums;
-  std::uint32_t salt;
+  std::uint32_t salt;  // Mixed into each hash. The host must use the same value.
 
   const DeviceMatrix& subject() const { return matrix; }
 
-  // The matrix counts as written, so that the checksums are taken before the probe products that
-  // vouch for the matrix.
+  // The kernel only reads the matrix, but declaring it as written makes later commands on the
+  // matrix wait. The checksums are thus taken before the matrix-vector products that verify the
+  // matrix, and so describe the data that was verified.
   Footprint footprint() const { return {.written = {checksums.extent(), matrix.extent()}}; }
   StreamCost cost(const Blocking&) const { return {.launches = 1}; }
 
@@ -29,8 +30,8 @@ struct Checksum {
     launches.add_groups("checksum", ceil_div(matrix.cols, kLeafColumns))
         .matrix(matrix)
         .shape(matrix.shape)
-        .count(salt)
-        .start(checksums);
+        .int32(salt)
+        .address(checksums);
   }
 };
 

@@ -4,16 +4,18 @@
 
 namespace offblas::command {
 
-// to = factor * from. The copy also writes the zeros, the unit diagonal or the mirror image that
-// the structure of `from` only implies.
+// Computes to = factor * from on the device. If `from` is triangular, symmetric or Hermitian, the
+// copy also writes out the zeros, unit diagonal or mirrored triangle that `from` does not store.
 struct Copy {
   static constexpr KernelOrigin kOrigin{
       ProgramId::factorisations, Activity::copy, {&opencl::lapack_copy}};
 
   DeviceMatrix from, to;
-  bool conjugates = false;  // The `conjugated` flags of the two matrices do not count.
+
+  // Whether to conjugate the elements. The `conjugated` flags of the two views are ignored.
+  bool conjugates = false;
   double factor = 1;
-  bool adds = false;  // Adds to what `to` holds, instead of replacing that.
+  bool adds = false;  // If set, computes to += factor * from instead.
 
   const DeviceMatrix& subject() const { return to; }
   Footprint footprint() const { return {.written = {to.extent()}, .read = {from.extent()}}; }
@@ -29,12 +31,13 @@ struct Copy {
   }
 
   void launch(Launches& launches) const {
-    // Neighbouring work-items must write neighbouring elements.
-    const bool is_turned = to.row_stride > to.col_stride;
-    const DeviceMatrix source = is_turned ? from.transposed() : from;
+    // For coalesced writes, neighbouring work-items must write neighbouring elements. If the
+    // destination is row-major, copy the transposes of both matrices.
+    const bool is_transposed = to.row_stride > to.col_stride;
+    const DeviceMatrix source = is_transposed ? from.transposed() : from;
     launches.add_groups("copy", ceil_div(to.rows * to.cols, launches.group_items()))
         .matrix(source)
-        .strided(is_turned ? to.transposed() : to)
+        .strided(is_transposed ? to.transposed() : to)
         .shape(source.shape)
         .flag(conjugates)
         .real(factor, to.precision)

@@ -5,7 +5,8 @@
 
 namespace offblas::command {
 
-// Reduces the first rows and columns of a tall matrix to bidiagonal form, as LAPACK's labrd does.
+// Reduces the first `width` rows and columns of a matrix with rows >= cols to bidiagonal form, as
+// LAPACK's labrd does.
 struct Labrd {
   static constexpr KernelOrigin kOrigin{
       ProgramId::reductions,
@@ -13,15 +14,16 @@ struct Labrd {
       {&opencl::lapack_reflector, &opencl::lapack_reduction, &opencl::lapack_gebrd}};
 
   DeviceMatrix matrix;
-  DeviceMatrix work;  // kernels/lapack/labrd_layout.hpp says what lies where.
+  DeviceMatrix work;  // The workspace, whose layout is in kernels/lapack/labrd_layout.hpp.
   Index width;        // The number of rows, and of columns, to reduce.
 
   const DeviceMatrix& subject() const { return matrix; }
   Footprint footprint() const { return {.written = {matrix.extent(), work.extent()}}; }
   LabrdLayout layout() const { return {matrix.precision, matrix.rows, matrix.cols, width}; }
 
-  // Each row and each column takes a pass over the matrix. Besides, each group of rows adds up the
-  // same sums again, which counts in a very tall matrix.
+  // Reducing one row or one column reads the whole matrix once. In addition, the work-group of each
+  // block of rows recomputes the same sums; that term, quadratic in the rows, matters for a very
+  // tall matrix.
   StreamCost cost(const Blocking&) const {
     const Index elements = matrix.rows * (2 * matrix.cols + matrix.rows / 64);
     return {.panel_work = kLatrdColumn * static_cast<double>(2 * width),
@@ -37,8 +39,8 @@ struct Labrd {
     check.aux(work, matrix, layout().rows(), layout().cols());
   }
 
-  // For each row or column, one kernel multiplies the tiles by the reflector, and one adds up their
-  // parts.
+  // Each row or column takes two launches. The first multiplies each tile of the matrix by the
+  // Householder vector, and the second adds up the tiles' partial results.
   void launch(Launches& launches) const {
     const Index tile_items = symv_group_items(launches.group_items());
     const Grid by_tiles{
@@ -46,8 +48,8 @@ struct Labrd {
         .group = {tile_items, 1}};
     const Index row_groups = ceil_div(matrix.rows, latrd_group_rows(launches.group_items()));
     for (Index step = 0; step < layout().steps(); ++step) {
-      launches.add("labrd_gemv", by_tiles).columns(matrix, work).count(width).count(step);
-      launches.add_groups("labrd_line", row_groups).columns(matrix, work).count(width).count(step);
+      launches.add("labrd_gemv", by_tiles).columns(matrix, work).int32(width).int32(step);
+      launches.add_groups("labrd_line", row_groups).columns(matrix, work).int32(width).int32(step);
     }
   }
 };

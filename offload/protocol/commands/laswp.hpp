@@ -4,15 +4,22 @@
 
 namespace offblas::command {
 
-// Swaps each row of a matrix with its pivot row, in order, as LAPACK's laswp does.
+// Swaps row i of a matrix with the row that pivot i names, for each pivot in order, as LAPACK's
+// laswp does.
 struct Laswp {
   static constexpr KernelOrigin kOrigin{
       ProgramId::factorisations, Activity::laswp, {&opencl::lapack_laswp}};
 
   DeviceMatrix matrix;
-  DeviceMatrix pivots;  // One row, with an `int` in the place of each element.
-  Index base = 0;       // The number that the pivots give to the first row of `matrix`.
-  bool undoes = false;  // Makes the swaps in reverse order, which takes them back.
+
+  // A row vector in the matrix's precision, each of whose elements is used to store an `int`.
+  DeviceMatrix pivots;
+
+  // The pivot value that refers to the first row of `matrix`, which may be a submatrix.
+  Index base = 0;
+
+  // Whether to make the swaps in reverse order, which applies the inverse permutation.
+  bool undoes = false;
 
   const DeviceMatrix& subject() const { return matrix; }
   Footprint footprint() const { return {.written = {matrix.extent()}, .read = {pivots.extent()}}; }
@@ -30,9 +37,9 @@ struct Laswp {
   void launch(Launches& launches) const {
     launches.add_groups("laswp", ceil_div(matrix.cols, kSwappedColumns))
         .columns(matrix, pivots)
-        .count(base)
-        .count(pivots.cols)
-        .offset(matrix.row_stride)
+        .int32(base)
+        .int32(pivots.cols)
+        .int64(matrix.row_stride)
         .flag(undoes);
   }
 };

@@ -6,19 +6,25 @@
 
 namespace offblas::command {
 
-// result = alpha * left * right + beta * result
+// Computes result = alpha * left * right + beta * result, from operands that Pack commands have
+// prepared. One work-group computes each tile of the result.
 struct Multiply {
   static constexpr KernelOrigin kOrigin{ProgramId::multiply, Activity::multiply};
 
-  // This `split` marks the fallback of an Emulate, which computes only if the emulation has
-  // declined.
-  static constexpr SplitK kUnlessEmulated{0, 0};
+  // A special value of `split`, which marks this multiply as the fallback for the Emulate command
+  // before it. The kernel then computes only if the int8 emulation has declined the data.
+  static constexpr SplitK kUnlessEmulated{.tiles = 0, .parts = 0};
 
   PackedView left, right;
   DeviceMatrix result;
   Scalar alpha, beta;
-  SplitK split{};     // The tiles that are split along the depth. A Reduce must finish those.
-  Region partials{};  // Receives the partial sums of the split tiles.
+
+  // Split-K: how many result tiles are each divided along the k dimension, and among how many
+  // work-groups. A later Reduce command must finish those tiles.
+  SplitK split{};
+
+  // The device memory that receives the partial sums of the split tiles.
+  Region partials{};
 
   const DeviceMatrix& subject() const { return result; }
   Footprint footprint() const {
@@ -28,6 +34,8 @@ struct Multiply {
     return is_fallback() ? StreamCost{} : StreamCost{.flops = flops(), .launches = 1};
   }
 
+  // Whether `split` is kUnlessEmulated, so that the multiply runs only if an emulation has
+  // declined.
   bool is_fallback() const { return split.tiles == 0 && split.parts == 0; }
   Index tiles() const {
     return tile_count(left.layout.kernel, result.precision, result.rows, result.cols);
@@ -37,7 +45,8 @@ struct Multiply {
            static_cast<double>(result.rows * result.cols);
   }
 
-  // The rules that hold for every command that has these operands.
+  // Checks the operands and the result. Emulate and Triangle, which embed a Multiply, also call
+  // this.
   void validate_operands(const Validator& check) const {
     check.result(result);
     check.packed(left, result.precision);
@@ -64,28 +73,31 @@ struct Multiply {
         "a split does not fit its product");
   }
 
-  // Appends the arguments with which the multiply, the reduction and the triangle kernels begin.
-  KernelCall& pass_operands(KernelCall& call, Index depth) const {
-    call.micro_panels(left).micro_panels(right).count(depth).matrix(result);
+  // Appends the arguments with which the multiply, reduce and triangle kernels all begin: the two
+  // packed operands, the depth, the result, alpha and beta.
+  KernelCall& append_operands(KernelCall& call, Index depth) const {
+    call.micro_panels(left).micro_panels(right).int32(depth).matrix(result);
     if (left.layout.computed_bytes() == sizeof(double)) return call.add(alpha).add(beta);
     return call.add(std::complex<float>(alpha)).add(std::complex<float>(beta));
   }
 
-  // Appends all the arguments of the multiply, which are those of the reduction too.
-  void pass_split_operands(KernelCall& call) const {
-    // A kernel needs some buffer even if it has no partial sums.
+  // Appends all the arguments of the multiply kernel, including those for split-K. The reduce
+  // kernel takes the same arguments.
+  void append_split_operands(KernelCall& call) const {
+    // The kernel's argument for partial sums must be a valid buffer even when it is unused, and the
+    // result's buffer then stands in.
     const Pool pool = split.tiles > 0 || is_fallback() ? partials.pool : result.pool;
-    pass_operands(call, left.layout.steps(left.depth))
-        .count(tiles() - split.tiles)
-        .count(split.parts)
+    append_operands(call, left.layout.steps(left.depth))
+        .int32(tiles() - split.tiles)
+        .int32(split.parts)
         .add(pool)
-        .offset(partials.offset / element_bytes(result.precision));
+        .int64(partials.offset / element_bytes(result.precision));
   }
 
   void launch(Launches& launches) const {
     const Index groups = tiles() + split.tiles * (split.parts - 1);
     const Index items = left.layout.kernel.group_items();
-    pass_split_operands(
+    append_split_operands(
         launches.add("multiply", {.items = {groups * items, 1}, .group = {items, 1}}));
   }
 };

@@ -4,8 +4,8 @@
 
 namespace offblas::command {
 
-// Negates each column whose largest element has a negative real part. That gives eigenvectors the
-// signs that LAPACK's inverse iteration does.
+// Negates each column whose largest element has a negative real part. Eigenvectors thereby get the
+// same signs as LAPACK's inverse iteration gives them.
 struct Orient {
   static constexpr KernelOrigin kOrigin{
       ProgramId::reductions, Activity::copy, {&opencl::lapack_orient}};
@@ -22,9 +22,9 @@ struct Orient {
 
   void launch(Launches& launches) const {
     launches.add_groups("orient", vectors.cols)
-        .start(vectors)
-        .offset(vectors.col_stride)
-        .count(vectors.rows);
+        .address(vectors)
+        .int64(vectors.col_stride)
+        .int32(vectors.rows);
   }
 };
 

@@ -6,6 +6,10 @@
 namespace offblas::command {
 
 // Factorises a panel of up to kWidestPanel columns in place, by LU, Cholesky or QR.
+//
+// LU and QR each have two implementations. In the plain one, a single work-group factorises a leaf,
+// which is a block of kLeafColumns columns. In the cooperative one, several work-groups share the
+// rows and exchange messages while they run.
 struct Panel {
   static constexpr KernelOrigin kOrigin{
       ProgramId::factorisations,
@@ -16,8 +20,8 @@ struct Panel {
 
   Factorisation kind;
   DeviceMatrix columns;
-  DeviceMatrix aux;  // Receives the pivots or tau; see kernels/lapack/aux_layout.hpp.
-  Index base;        // The panel begins at this element of the whole matrix's diagonal.
+  DeviceMatrix aux;  // Receives LU's pivots or QR's tau; see kernels/lapack/aux_layout.hpp.
+  Index base;        // The row and column of the whole matrix at which the panel begins.
 
   const DeviceMatrix& subject() const { return columns; }
   Footprint footprint() const { return {.written = {columns.extent(), aux.extent()}}; }
@@ -36,19 +40,22 @@ struct Panel {
       check.aux(aux, columns, aux_per_column(kind), columns.cols);
   }
 
-  // This switch has no default, so the compiler asks for the launches of a new kind of panel.
+  // The switch has no default case, so that the compiler warns if a new Factorisation is not
+  // handled.
   void launch(Launches& launches) const {
     const bool fits_cooperation = columns.rows <= launches.max_cooperative_rows;
     switch (kind) {
       case Factorisation::lu: return launch_lu(launches, fits_cooperation);
       case Factorisation::qr:
-        // Over few rows, a QR's sums take less time in one work-group than their exchange would.
+        // For a panel with few rows, one work-group computes QR's sums faster than several
+        // work-groups could exchange their partial sums, so cooperation is used only for taller
+        // panels.
         return launch_qr(launches,
                          fits_cooperation && columns.rows > launches.max_cooperative_rows / 32);
       case Factorisation::cholesky:
-        pass_panel(fits_cooperation ? launches.add("cholesky_in_registers", one_item_per_row(1))
-                                    : launches.add_groups("cholesky", 1))
-            .count(0);
+        append_panel(fits_cooperation ? launches.add("cholesky_in_registers", one_item_per_row(1))
+                                      : launches.add_groups("cholesky", 1))
+            .int32(0);
     }
   }
 
@@ -57,39 +64,44 @@ struct Panel {
     return {.items = {rows, 1}, .group = {kCooperativeItems, 1}};
   }
 
-  KernelCall& pass_panel(KernelCall& call) const { return call.columns(columns, aux).count(base); }
+  // Appends the arguments with which every panel kernel begins.
+  KernelCall& append_panel(KernelCall& call) const {
+    return call.columns(columns, aux).int32(base);
+  }
 
-  // One work-group factorises a leaf of a few columns, and then a work-group for each other column
-  // applies the leaf to it. A cooperative kernel takes the whole panel, and leaves only the swaps.
+  // Without cooperation, one work-group factorises a leaf of a few columns, and then one work-group
+  // for each other column applies the leaf to that column. The cooperative kernel factorises the
+  // whole panel in one launch, and leaves only the row swaps to a second launch.
   void launch_lu(Launches& launches, bool cooperates) const {
     launches.is_cooperative = cooperates;
     if (cooperates) {
-      pass_panel(launches.add("lu_cooperative", one_item_per_row(columns.rows)))
+      append_panel(launches.add("lu_cooperative", one_item_per_row(columns.rows)))
           .add(KernelCall::Cooperation::first_tag)
           .add(KernelCall::Cooperation::mailbox);
       return Laswp{columns, aux, base}.launch(launches);
     }
     for_each_part({0, columns.cols}, kLeafColumns, [&](Range leaf) {
-      pass_panel(launches.add_groups("lu_leaf", 1)).count(leaf.begin);
+      append_panel(launches.add_groups("lu_leaf", 1)).int32(leaf.begin);
       if (const Index others = columns.cols - leaf.size(); others > 0)
-        pass_panel(launches.add_groups("lu_apply", others)).count(leaf.begin);
+        append_panel(launches.add_groups("lu_apply", others)).int32(leaf.begin);
     });
   }
 
-  // A leaf's reflectors are applied only to the columns behind it.
+  // Factorises one leaf of a few columns at a time, and applies the leaf's Householder reflectors
+  // to the panel's columns on its right.
   void launch_qr(Launches& launches, bool cooperates) const {
     launches.is_cooperative = cooperates;
     for_each_part({0, columns.cols}, kLeafColumns, [&](Range leaf) {
       if (cooperates) {
-        pass_panel(launches.add("qr_cooperative", one_item_per_row(columns.rows - leaf.begin)))
-            .count(leaf.begin)
+        append_panel(launches.add("qr_cooperative", one_item_per_row(columns.rows - leaf.begin)))
+            .int32(leaf.begin)
             .add(KernelCall::Cooperation::first_tag)
             .add(KernelCall::Cooperation::mailbox);
       } else {
-        pass_panel(launches.add_groups("qr_leaf", 1)).count(leaf.begin);
+        append_panel(launches.add_groups("qr_leaf", 1)).int32(leaf.begin);
       }
-      if (const Index behind = columns.cols - leaf.end; behind > 0)
-        pass_panel(launches.add_groups("qr_apply", behind)).count(leaf.begin);
+      if (const Index trailing = columns.cols - leaf.end; trailing > 0)
+        append_panel(launches.add_groups("qr_apply", trailing)).int32(leaf.begin);
     });
   }
 };

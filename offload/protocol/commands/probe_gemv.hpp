@@ -4,17 +4,19 @@
 
 namespace offblas::command {
 
-// A matrix of probes has two random vectors, and a last column that tracks the sizes of the terms
-// in each row's sums. kernels/lapack/checks.cl has the formulas.
+// Probes are the random vectors by which matrices are multiplied in order to check a result. A
+// matrix of probes has two such vectors, and a last column that tracks the magnitude of the terms
+// in each row's sum, which bounds the rounding error. kernels/lapack/checks.cl has the formulas.
 inline constexpr Index kProbeVectors = 2, kProbeColumns = kProbeVectors + 1;
 
-// product = matrix * probes, for the check of a LAPACK routine.
+// Computes product = matrix * probes, where the probes are random vectors. The host uses such
+// products to check the result of a LAPACK routine.
 struct ProbeGemv {
   static constexpr KernelOrigin kOrigin{
       ProgramId::factorisations, Activity::gemv, {&opencl::lapack_checks}};
 
   DeviceMatrix matrix, probes, product;
-  bool adds = false;  // Adds to what `product` holds, instead of replacing that.
+  bool adds = false;  // If set, computes product += matrix * probes instead.
 
   const DeviceMatrix& subject() const { return matrix; }
   Footprint footprint() const {
@@ -35,10 +37,10 @@ struct ProbeGemv {
         .matrix(matrix)
         .shape(matrix.shape)
         .flag(matrix.conjugated)
-        .start(probes)
-        .offset(probes.col_stride)
-        .start(product)
-        .offset(product.col_stride)
+        .address(probes)
+        .int64(probes.col_stride)
+        .address(product)
+        .int64(product.col_stride)
         .flag(adds);
   }
 };

@@ -4,12 +4,12 @@
 
 namespace offblas::command {
 
-// Finishes the tiles that a Multiply has split along the depth, by adding up their partial sums in
-// a fixed order.
+// Finishes the result tiles that a Multiply has computed by split-K, by adding up their partial
+// sums. The order of the additions is fixed, so the result is reproducible.
 struct Reduce {
   static constexpr KernelOrigin kOrigin{ProgramId::multiply, Activity::reduce};
 
-  Multiply operands;
+  Multiply operands;  // The same Multiply that has produced the partial sums.
 
   const DeviceMatrix& subject() const { return operands.result; }
   Footprint footprint() const {
@@ -25,8 +25,8 @@ struct Reduce {
   void launch(Launches& launches) const {
     const Index pairs = Index{launches.variant.tile_m} / 2 * launches.variant.tile_n;
     const Grid grid{.items = {pairs, operands.split.tiles},
-                    .group = {std::min(pairs, launches.largest_group("reduce")), 1}};
-    operands.pass_split_operands(launches.add("reduce", grid));
+                    .group = {std::min(pairs, launches.max_group_size("reduce")), 1}};
+    operands.append_split_operands(launches.add("reduce", grid));
   }
 };
 

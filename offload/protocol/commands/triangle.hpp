@@ -4,14 +4,17 @@
 
 namespace offblas::command {
 
-// Multiplies by a small block on a triangle's diagonal, or solves with it. The block is the left
-// operand. kernels/gemm/triangle.cl has the formulas.
+// Applies a small diagonal block of a triangular matrix, which is the left operand: multiplies by
+// the block (for trmm) or solves with it (for trsm). kernels/gemm/triangle.cl has the formulas.
 struct Triangle {
   static constexpr KernelOrigin kOrigin{ProgramId::multiply, Activity::triangle};
 
   Multiply operands;
-  bool lower;
-  bool solves;  // A solve also leaves its solution in the right operand, packed for later products.
+  bool lower;  // Whether the block is lower triangular.
+
+  // Whether to solve instead of multiplying. A solve also writes its solution into the right
+  // operand, already packed for the products that follow.
+  bool solves;
 
   const DeviceMatrix& subject() const { return operands.result; }
   Footprint footprint() const {
@@ -32,17 +35,18 @@ struct Triangle {
   }
 
   void launch(Launches& launches) const {
-    constexpr Index kStage = 8;  // The work-items that share a column; see triangle.cl.
-    // A work-group is bound by its local memory. While there are compute units to spare, narrower
-    // work-groups are quicker.
+    // How many work-items share one column of the result. This must equal STAGE in triangle.cl.
+    constexpr Index kItemsPerColumn = 8;
+    // A work-group's speed is bound by its local memory. When the result has so few columns that
+    // compute units would stay idle, more work-groups of fewer columns each are therefore faster.
     constexpr Index kFewColumns = 2048, kNarrowGroupColumns = 16;
     const DeviceMatrix& result = operands.result;
     const char* kernel = solves ? "solve" : "triangle";
-    Index group_columns = ceil_div(launches.largest_group(kernel), kStage);
+    Index group_columns = ceil_div(launches.max_group_size(kernel), kItemsPerColumn);
     if (result.cols <= kFewColumns) group_columns = std::min(group_columns, kNarrowGroupColumns);
-    KernelCall& call =
-        launches.add(kernel, {.items = {result.cols, kStage}, .group = {group_columns, kStage}});
-    operands.pass_operands(call, operands.right.layout.padded_depth(result.rows)).flag(lower);
+    KernelCall& call = launches.add(kernel, {.items = {result.cols, kItemsPerColumn},
+                                             .group = {group_columns, kItemsPerColumn}});
+    operands.append_operands(call, operands.right.layout.padded_depth(result.rows)).flag(lower);
   }
 };
 
