@@ -6,10 +6,13 @@
 
 namespace offblas {
 
-// Everything travels by address. On a little-endian machine a 64-bit integer serves either width.
+// Integers are passed to Fortran as the address of a 64-bit value. On a little-endian machine, a
+// library with 32-bit integers finds the right value at that address too.
 static_assert(std::endian::native == std::endian::little);
 
-// The lengths of up to four flags follow the arguments. A routine that has fewer ignores the rest.
+// Calls a Fortran subroutine. Pointer arguments are passed as they are, and all others by address.
+// Fortran also expects a hidden length for each character argument after the visible ones, so four
+// lengths of 1 are appended. A routine with fewer character arguments ignores the rest.
 template <class... Arguments>
 void call_fortran(void* routine, const Arguments&... arguments) {
   const auto address_of = []<class T>(const T& argument) -> const void* {

@@ -9,52 +9,62 @@
 
 namespace offblas {
 
-// The library that a call would be forwarded to, as far as its speed goes.
+// Which BLAS implementation runs on the host, and the functions that read and set its thread count.
+// The cost model predicts the host's speed from these. A function that the library lacks is null.
 struct HostKind {
-  std::string name;                 // "openblas", "mkl", "blis" or "flexiblas"; else "other".
-  int (*thread_count)() = nullptr;  // The program may change it at any time.
-  void (*set_thread_count)(int) = nullptr;  // Only if that affects nothing but this library.
-  // The library's own setter, for passing on what the program asks for. It may also set OpenMP's
-  // count. BLIS reads all 64 bits of the argument, and the others its lower half.
+  // "openblas", "mkl", "blis", "flexiblas" or "other".
+  std::string name;
+  // Returns the library's current number of threads, which the program may change at any time.
+  int (*thread_count)() = nullptr;
+  // Sets the library's number of threads, for offblas's own purposes. Null unless doing so affects
+  // only this library, and not the program's OpenMP regions.
+  void (*set_thread_count)(int) = nullptr;
+  // The library's own function for setting its thread count, used to pass on a request of the
+  // program. It may also change OpenMP's count. The argument has 64 bits because BLIS reads them
+  // all; the other libraries read the lower 32.
   void (*request_threads)(std::int64_t) = nullptr;
 
-  // A library that cannot tell is most likely the reference, or GSL's.
+  // The number of threads with which the library computes, at most `cores`. A library that cannot
+  // report it is most likely the reference BLAS or GSL's, which use one thread.
   int threads(int cores) const {
     return thread_count != nullptr ? std::clamp(thread_count(), 1, cores) : 1;
   }
 };
 
-// Runs any BLAS problem on the host: in one level 3 call, or else as plain products and a few small
-// loops on the diagonal. It serves the parts of a call, and the routines that the library lacks.
+// Runs any BLAS Problem on the CPU: with one level 3 call of the host's library if a routine fits,
+// and otherwise as several gemm calls plus small loops near the diagonal. It computes parts of a
+// call that was split or interrupted, and whole calls of routines that the library lacks.
 class HostBlas {
  public:
-  // `find` waits until there is work, since it may load a library. Without it all runs in loops.
+  // `find` looks up the library's routines. It is not called until the first problem is run,
+  // because it may load a library. If `find` is null, all problems run in plain loops.
   explicit HostBlas(std::function<Level3Routines()> find = nullptr, HostKind host_kind = {"other"},
                     Lapack host_lapack = {})
       : kind(std::move(host_kind)), lapack(std::move(host_lapack)), find_(std::move(find)) {}
-  HostBlas(const HostBlas&) = delete;
-  HostBlas& operator=(const HostBlas&) = delete;
   virtual ~HostBlas() { delete found_; }
 
   virtual void run(const Problem& problem) const noexcept;
 
   const HostKind kind;
-  const Lapack lapack;  // Empty unless it serves a LAPACK name.
+  // The host's LAPACK routines that are needed to finish the call of one LAPACK routine. Empty if
+  // this object serves a BLAS routine.
+  const Lapack lapack;
 
  private:
   const Level3Routines& routines() const noexcept;
 
   std::function<Level3Routines()> find_;
-  mutable std::atomic<const Level3Routines*> found_ = nullptr;
+  mutable std::atomic<const Level3Routines*> found_ = nullptr;  // The owned result of `find_`.
 };
 
-// Marks this thread as inside the host BLAS, whose routines call each other through our names.
+// While an instance lives, the current thread counts as running inside the host's BLAS or LAPACK.
+// Those libraries call their own routines through symbols that offblas intercepts, and this mark
+// tells such nested calls from the program's.
 class InsideHostBlas {
  public:
   InsideHostBlas() { ++depth_; }
-  InsideHostBlas(const InsideHostBlas&) = delete;
-  InsideHostBlas& operator=(const InsideHostBlas&) = delete;
 
+  // Whether the current thread is inside the host's library.
   static bool now() { return depth_ != 0; }
 
  private:

@@ -9,25 +9,30 @@
 
 namespace offblas {
 
-// Some LAPACK routines of one library in one precision, by their real names without the first
-// letter: "ormqr" also stands for unmqr.
+// A table of some routines of the host's LAPACK, in one precision. A key is the real routine's name
+// without its precision letter: "ormqr" stands for dormqr, or in complex precision for zunmqr.
 struct Lapack {
-  static constexpr int kRowMajor = 101;
+  static constexpr int kRowMajor = 101;  // The value of LAPACK_ROW_MAJOR.
 
-  // A name that begins with this stands for the real routine in complex precisions too. It is
-  // always called by its Fortran name, so it cannot be passed a MatrixView.
+  // A key with this prefix names the real routine even in a complex precision: "real_steqr" is
+  // dsteqr for both d and z. Such a routine has no LAPACKE entry in the table, so it must not be
+  // passed a MatrixView, which might be row-major.
   static constexpr std::string_view kRealPrefix = "real_";
 
   struct Routine {
-    void* fortran = nullptr;
-    void* lapacke = nullptr;  // Its LAPACKE_*_work, if matrices may lie by rows.
+    void* fortran = nullptr;  // The address of the Fortran routine.
+    // The address of the routine's LAPACKE_*_work function, which accepts row-major matrices. It is
+    // set only when the intercepted call is itself a LAPACKE function.
+    void* lapacke = nullptr;
   };
 
   std::map<std::string, Routine, std::less<>> routines{};
-  bool wide_integers = false;
+  bool wide_integers = false;  // Whether the library's integers have 64 bits.
 
-  // Only for a name that the routine being served has listed. A MatrixView stands for its address
-  // and its leading dimension. Returns `info`, which is left out of the arguments.
+  // Calls the routine `name`, which must be in the table: an algorithm lists those it needs in its
+  // kHostRoutines. Pass LAPACK's arguments without `info`, which is returned. One MatrixView stands
+  // for two arguments, the address and the leading dimension. If any view is row-major, the call
+  // goes through LAPACKE.
   template <class... Arguments>
   Index call(std::string_view name, const Arguments&... arguments) const {
     const Routine& routine = routines.find(name)->second;
@@ -39,7 +44,7 @@ struct Lapack {
           info = reinterpret_cast<Index (*)(int, std::decay_t<decltype(each)>...)>(routine.lapacke)(
               kRowMajor, each...);
         },
-        std::tuple_cat(expanded(arguments, by_rows)...));
+        std::tuple_cat(as_lapack_arguments(arguments, by_rows)...));
     return wide_integers ? info : static_cast<std::int32_t>(info);
   }
 
@@ -50,10 +55,13 @@ struct Lapack {
     return false;
   }
 
+  // Expands a MatrixView to the tuple (address, leading dimension), and wraps any other argument as
+  // it is.
   template <class Argument>
-  static auto expanded(const Argument& argument, bool by_rows) {
+  static auto as_lapack_arguments(const Argument& argument, bool by_rows) {
     if constexpr (std::is_same_v<Argument, MatrixView>) {
-      // A single column of a row-major matrix may have no stride between columns to speak of.
+      // A single column taken from a row-major matrix may have a column stride below its number of
+      // rows, which LAPACK would reject as a leading dimension.
       return std::tuple(argument.data, by_rows ? argument.row_stride
                                                : std::max(argument.col_stride, argument.rows));
     } else {
@@ -62,9 +70,10 @@ struct Lapack {
   }
 };
 
+// LAPACK's `uplo` argument for the stored triangle of a view.
 inline char uplo_of(const MatrixView& triangle) { return triangle.shape.lower ? 'L' : 'U'; }
 
-// LAPACK's flag for the adjoint.
+// LAPACK's `trans` argument for the conjugate transpose, which the real routines spell as T.
 inline char adjoint_flag(Precision precision) { return is_complex(precision) ? 'C' : 'T'; }
 
 }  // namespace offblas

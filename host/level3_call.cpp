@@ -8,13 +8,15 @@
 namespace offblas {
 namespace {
 
-// A view as Fortran takes it.
+// The three arguments by which Fortran BLAS takes a matrix operand.
 struct FortranMatrix {
-  char op;
+  char op;  // The `trans` letter: N, T or C.
   const void* data;
   Index ld;
 };
 
+// The leading dimension of a view as a column-major matrix, or nullopt if its strides do not
+// describe one. The stride of a dimension of size 1 is irrelevant, and is ignored.
 std::optional<Index> leading_dimension(const MatrixView& view) {
   const Index least = std::max<Index>(1, view.rows);
   const Index ld = view.cols > 1 ? view.col_stride : least;
@@ -22,6 +24,8 @@ std::optional<Index> leading_dimension(const MatrixView& view) {
   return ld;
 }
 
+// Expresses a view as op(M) of a column-major matrix M. Returns nullopt if BLAS has no way to say
+// it: if neither stride is 1, or if the view is conjugated but not transposed.
 std::optional<FortranMatrix> as_fortran(const MatrixView& view) {
   if (const auto ld = leading_dimension(view); ld && !view.conjugated) {
     return FortranMatrix{'N', view.data, *ld};
@@ -32,43 +36,44 @@ std::optional<FortranMatrix> as_fortran(const MatrixView& view) {
   return std::nullopt;
 }
 
-// The ways to pass a problem whose result lies by columns.
-class Call {
+// Tries to run a problem whose C is column-major as a single call of a Fortran level 3 routine.
+// Each method returns false, without computing anything, if the routine cannot express the operands
+// or the library lacks it.
+class Level3Call {
  public:
   using Name = Level3Routines::Name;
 
-  Call(const Level3Routines& library, const Problem& problem, Index ldc)
-      : library_(library),
-        problem_(problem),
-        m_(problem.m()),
-        n_(problem.n()),
-        k_(problem.k()),
-        ldc_(ldc),
-        alpha_(encode(problem.alpha, problem.precision())),
-        beta_(encode(problem.beta, problem.precision())) {}
+  Level3Call(const Level3Routines& library, const Problem& problem, Index ldc)
+      : library_(library), problem_(problem), ldc_(ldc) {}
 
-  bool product() const {
-    if (!problem_.c.shape.is_general()) return rank_update();
-    if (!problem_.a.shape.is_general()) return mirrored_operand('L', problem_.a, problem_.b);
-    if (!problem_.b.shape.is_general()) return mirrored_operand('R', problem_.b, problem_.a);
+  // Runs a product as gemm, symm, hemm or a rank-k update, according to the shapes of the operands.
+  bool run_product() const {
+    if (!problem_.c.shape.is_general()) return run_rank_update();
+    if (!problem_.a.shape.is_general()) return run_symm_or_hemm('L', problem_.a, problem_.b);
+    if (!problem_.b.shape.is_general()) return run_symm_or_hemm('R', problem_.b, problem_.a);
     const auto a = as_fortran(problem_.a);
     const auto b = as_fortran(problem_.b);
     return a && b &&
-           invoke(Name::gemm, std::max(a->ld, b->ld), &a->op, &b->op, &m_, &n_, &k_, &alpha_,
-                  a->data, &a->ld, b->data, &b->ld, &beta_, problem_.c.data, &ldc_);
+           invoke(Name::gemm, std::max(a->ld, b->ld), a->op, b->op, m_, n_, k_, alpha_, a->data,
+                  a->ld, b->data, b->ld, beta_, problem_.c.data, ldc_);
   }
 
-  bool in_place(char side, const MatrixView& triangle) const {
+  // Runs a triangular multiply or solve, with the triangle on the given `side` of C: L or R.
+  bool run_trmm_or_trsm(char side, const MatrixView& triangle) const {
     const auto a = as_fortran(triangle);
     if (!a || !is_whole_square(triangle)) return false;
+    // `uplo` describes the matrix in memory, whose triangle is the opposite one if it is
+    // transposed.
     const char uplo = triangle.shape.lower == (a->op == 'N') ? 'L' : 'U';
     const char diag = triangle.shape.structure == Structure::unit_triangular ? 'U' : 'N';
     return invoke(problem_.operation == Operation::triangular_solve ? Name::trsm : Name::trmm,
-                  a->ld, &side, &uplo, &a->op, &diag, &m_, &n_, &alpha_, a->data, &a->ld,
-                  problem_.c.data, &ldc_);
+                  a->ld, side, uplo, a->op, diag, m_, n_, alpha_, a->data, a->ld, problem_.c.data,
+                  ldc_);
   }
 
  private:
+  // Whether the view is square and has the matrix's diagonal as its own, as BLAS requires of a
+  // symmetric or triangular operand.
   static bool is_whole_square(const MatrixView& view) {
     return view.rows == view.cols && view.shape.diagonal == 0;
   }
@@ -76,39 +81,44 @@ class Call {
     return view.shape.structure == Structure::hermitian;
   }
 
-  bool mirrored_operand(char side, const MatrixView& mirrored, const MatrixView& other) const {
+  // Runs a product of the symmetric or Hermitian operand `mirrored`, on the given `side`, with the
+  // general operand `other`. Neither may be transposed, since symm and hemm have no `trans`.
+  bool run_symm_or_hemm(char side, const MatrixView& mirrored, const MatrixView& other) const {
     const auto a = as_fortran(mirrored);
     const auto b = as_fortran(other);
     if (!mirrored.shape.is_mirrored() || !is_whole_square(mirrored) || !other.shape.is_general())
       return false;
     const char uplo = mirrored.shape.lower ? 'L' : 'U';
     return a && b && a->op == 'N' && b->op == 'N' &&
-           invoke(is_hermitian(mirrored) ? Name::hemm : Name::symm, std::max(a->ld, b->ld), &side,
-                  &uplo, &m_, &n_, &alpha_, a->data, &a->ld, b->data, &b->ld, &beta_,
-                  problem_.c.data, &ldc_);
+           invoke(is_hermitian(mirrored) ? Name::hemm : Name::symm, std::max(a->ld, b->ld), side,
+                  uplo, m_, n_, alpha_, a->data, a->ld, b->data, b->ld, beta_, problem_.c.data,
+                  ldc_);
   }
 
-  bool rank_update() const {
+  // Runs a product with a symmetric or Hermitian C as syr2k or her2k, or as syrk or herk if B is
+  // the (conjugate) transpose of A.
+  bool run_rank_update() const {
     const MatrixView& c = problem_.c;
     if (!c.shape.is_mirrored() || !is_whole_square(c)) return false;
     const bool hermitian = is_hermitian(c);
-    const MatrixView second =
-        hermitian ? problem_.b.transposed().conjugate() : problem_.b.transposed();
+    const MatrixView b_transposed = hermitian ? problem_.b.adjoint() : problem_.b.transposed();
     const auto a = as_fortran(problem_.a);
-    const auto b = as_fortran(second);
+    const auto b = as_fortran(b_transposed);
     if (!a || !b || a->op != b->op || a->op == (hermitian ? 'T' : 'C')) return false;
     const char uplo = c.shape.lower ? 'L' : 'U';
     if (problem_.terms() == 2) {
-      return invoke(hermitian ? Name::her2k : Name::syr2k, std::max(a->ld, b->ld), &uplo, &a->op,
-                    &n_, &k_, &alpha_, a->data, &a->ld, b->data, &b->ld, &beta_, c.data, &ldc_);
+      return invoke(hermitian ? Name::her2k : Name::syr2k, std::max(a->ld, b->ld), uplo, a->op, n_,
+                    k_, alpha_, a->data, a->ld, b->data, b->ld, beta_, c.data, ldc_);
     }
-    return second == problem_.a && (!hermitian || problem_.alpha.imag() == 0) &&
-           invoke(hermitian ? Name::herk : Name::syrk, a->ld, &uplo, &a->op, &n_, &k_, &alpha_,
-                  a->data, &a->ld, &beta_, c.data, &ldc_);
+    return b_transposed == problem_.a && (!hermitian || problem_.alpha.imag() == 0) &&
+           invoke(hermitian ? Name::herk : Name::syrk, a->ld, uplo, a->op, n_, k_, alpha_, a->data,
+                  a->ld, beta_, c.data, ldc_);
   }
 
-  template <class... Pointers>
-  bool invoke(Name name, Index largest_ld, const Pointers*... arguments) const {
+  // Calls the library's routine `name` with `arguments`. Returns false if the library lacks it, or
+  // if a size or leading dimension does not fit into the library's 32-bit integers.
+  template <class... Arguments>
+  bool invoke(Name name, Index largest_ld, const Arguments&... arguments) const {
     void* routine = library_.addresses[name][index_of(problem_.precision())];
     const bool fits =
         library_.wide_integers || std::max({m_, n_, k_, ldc_, largest_ld}) <= INT32_MAX;
@@ -119,21 +129,25 @@ class Call {
 
   const Level3Routines& library_;
   const Problem& problem_;
-  Index m_, n_, k_, ldc_;
-  Scalar alpha_, beta_;
+  Index ldc_;
+  Index m_ = problem_.m(), n_ = problem_.n(), k_ = problem_.k();
+  Scalar alpha_ = encode(problem_.alpha, problem_.precision());
+  Scalar beta_ = encode(problem_.beta, problem_.precision());
 };
 
 }  // namespace
 
 bool call_level3(const Level3Routines& library, const Problem& problem) {
-  for (const bool is_turned : {false, true}) {
-    const Problem seen = is_turned ? problem.transposed() : problem;
-    const auto c = as_fortran(seen.c);
+  // Fortran needs a column-major C. Try the problem as it is, and then the equivalent problem for
+  // the transpose of C, in which a triangular operand moves from the left side to the right.
+  for (const bool is_transposed : {false, true}) {
+    const Problem oriented = is_transposed ? problem.transposed() : problem;
+    const auto c = as_fortran(oriented.c);
     if (!c || c->op != 'N') continue;
-    const Call call(library, seen, c->ld);
-    if (!seen.is_in_place() ? call.product()
-        : is_turned         ? call.in_place('R', seen.b)
-                            : call.in_place('L', seen.a))
+    const Level3Call call(library, oriented, c->ld);
+    const char side = is_transposed ? 'R' : 'L';
+    const MatrixView& triangle = is_transposed ? oriented.b : oriented.a;
+    if (oriented.is_in_place() ? call.run_trmm_or_trsm(side, triangle) : call.run_product())
       return true;
   }
   return false;

@@ -4,17 +4,18 @@
 
 namespace offblas {
 
-// One library's Fortran routines. Those that it lacks are null.
+// The addresses of one host library's Fortran level 3 routines. A routine that it lacks is null.
 struct Level3Routines {
   enum Name { gemm, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm };
   static constexpr std::array kNames{"gemm",  "symm",  "hemm", "syrk", "herk",
                                      "syr2k", "her2k", "trmm", "trsm"};
 
-  std::array<PerPrecision<void*>, kNames.size()> addresses{};
-  bool wide_integers = false;
+  std::array<PerPrecision<void*>, kNames.size()> addresses{};  // Indexed by Name, then precision.
+  bool wide_integers = false;  // Whether the library's integers have 64 bits.
 };
 
-// Runs one item in one call of the library. False if no routine of it can express the views.
+// Runs a single problem (not a batch) with one call of the library. Returns false, without
+// computing anything, if none of the library's routines can express the problem's views.
 bool call_level3(const Level3Routines& library, const Problem& problem);
 
 }  // namespace offblas

@@ -4,29 +4,29 @@
 
 namespace offblas {
 
-// Has the host BLAS run with one thread less during its scope. The count belongs to the whole
-// process, so only one thread at a time lowers it.
+// Lowers the host BLAS's thread count by one for the lifetime of the object, if `is_wanted`. That
+// leaves a core to the worker process, which starts the GPU while the host computes. The count is
+// global to the process, so only one SpareCore at a time takes effect.
 class SpareCore {
  public:
   SpareCore(const HostKind& host, bool is_wanted) {
-    void* nobody = nullptr;
+    void* no_holder = nullptr;
     if (!is_wanted || host.set_thread_count == nullptr ||
-        !holder_.compare_exchange_strong(nobody, this))
+        !holder_.compare_exchange_strong(no_holder, this))
       return;
     full_count_ = host.thread_count();
     if (full_count_ <= 1) return;
     lowered_host_ = &host;
     host.set_thread_count(full_count_ - 1);
   }
-  SpareCore(const SpareCore&) = delete;
-  SpareCore& operator=(const SpareCore&) = delete;
 
-  // A forked child inherits the lowered count, but not the thread whose scope would restore it.
-  static void reset_in_child() { give_back(); }
+  // Restores the thread count in a forked child. The child inherits the lowered count, but not the
+  // thread whose SpareCore would restore it.
+  static void reset_in_child() { restore_thread_count(); }
 
  private:
-  static void give_back() {
-    // A count that the program has set meanwhile stands.
+  static void restore_thread_count() {
+    // If the program has set another thread count in the meantime, leave its choice in place.
     if (const HostKind* host = lowered_host_;
         host != nullptr && host->thread_count() == full_count_ - 1)
       host->set_thread_count(full_count_);
@@ -34,11 +34,15 @@ class SpareCore {
     holder_ = nullptr;
   }
 
+  // Runs when the SpareCore at address `scope` ends. Only the one that took effect restores the
+  // count.
   static void leave(void* scope) {
-    if (holder_ == scope) give_back();
+    if (holder_ == scope) restore_thread_count();
   }
 
-  static constinit inline std::atomic<void*> holder_ = nullptr;  // The scope that has the core.
+  // The SpareCore that is in effect, the library whose thread count it has lowered, and that
+  // library's count before. The pointers are null if there is none.
+  static constinit inline std::atomic<void*> holder_ = nullptr;
   static constinit inline std::atomic<const HostKind*> lowered_host_ = nullptr;
   static constinit inline std::atomic<int> full_count_ = 0;
   ScopeExit exit_{leave, this};

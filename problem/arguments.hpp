@@ -7,34 +7,46 @@
 
 namespace offblas {
 
-// What decoders take: an argument's value, and its position for error reports. They also take
-// Scalar for an element, double for a real, and In for a matrix or vector.
+// The parameter types of decoders. A decoder is a function that mirrors the parameters of one BLAS
+// or LAPACK routine, checks them and builds matrix views from them. Most types here pair an
+// argument's value with its position in the Fortran call, which xerbla reports if the value is
+// invalid. Decoders also take Scalar for a real or complex scalar, and double for one that is
+// always real.
 
+// The address of a matrix or vector argument, whether the routine reads it or writes it.
 using In = const void*;
 
+// An integer argument, such as a size, a leading dimension or an increment.
 struct Number {
   Index value;
-  int position;
+  int position;  // The argument's position in the Fortran call, counted from 1.
 
   operator Index() const { return value; }
 };
 
-// An integer that selects a variant of a routine, and is no size.
+// An integer argument that selects what a routine does, such as `itype` of sygv. It has a type of
+// its own so that it is not taken for a matrix size.
 struct Choice : Number {};
 
-// A workspace of which offblas has no use, and its size. LAPACKE's plain names leave both out.
+// Room is a LAPACK workspace argument (`work`, `iwork` or `rwork`) that offblas does not use, and
+// RoomSize is the argument that gives its length. The LAPACKE functions whose names do not end in
+// _work take neither.
 struct Room {};
 struct RoomSize : Number {};
 
-// A transposition, triangle or the like: a CBLAS value, or minus a Fortran letter in upper case.
+// An option argument of BLAS or LAPACK: trans, uplo, diag, side, jobz and so on.
 struct Flag {
+  // From CBLAS, the value of the enum, which is positive. From Fortran, the negated character code
+  // of the upper-case letter.
   int code;
-  int position;
+  int position;  // The argument's position in the Fortran call, counted from 1.
 
+  // Whether the option is the given one, in either its CBLAS or its Fortran spelling.
   bool is(int cblas_value, char letter) const { return code == cblas_value || code == -letter; }
   bool is(char letter) const { return code == -letter; }
 
-  // As Fortran writes it.
+  // The letter that stands for the option in a Fortran call. The cases are CBLAS's enum values: 111
+  // to 113 for trans, 121 and 122 for uplo, 131 and 132 for diag, 141 and 142 for side.
   char letter() const {
     switch (code) {
       case 111:
@@ -51,7 +63,8 @@ struct Flag {
   }
 };
 
-// How many flags a decoder's parameters begin with, and how many sizes follow those.
+// Counts the options with which a routine's parameter list begins, and the sizes that directly
+// follow them. For gemm(transa, transb, m, n, k, alpha, ...) the result is {2, 3}.
 template <class... Parameters>
 constexpr std::pair<int, int> leading_flags_and_sizes() {
   const std::array is_flag{
@@ -64,16 +77,17 @@ constexpr std::pair<int, int> leading_flags_and_sizes() {
   return {flags, run_length(is_size.begin() + flags, is_size.end())};
 }
 
-// The flags and sizes with which a call begins. They are enough to plan one like it.
+// The options and sizes with which a call begins, such as "NT" and m, n, k for gemm. They identify
+// the kind of call in reports, and are enough to plan a similar call without its data.
 struct LeadingArguments {
-  std::array<char, 4> flags{};   // Fortran's letters, and then zeros.
-  std::array<Index, 3> sizes{};  // Likewise.
+  std::array<char, 4> flags{};   // The options as Fortran letters. Unused entries are zero.
+  std::array<Index, 3> sizes{};  // Unused entries are zero.
 };
 
-// An array of the caller's integers.
+// An integer array in the caller's memory, whose entries have 32 or 64 bits as the caller's do.
 struct Integers {
   void* data = nullptr;
-  bool is_wide = false;
+  bool is_wide = false;  // True for 64-bit entries.
 
   Index operator[](Index i) const {
     return is_wide ? static_cast<const std::int64_t*>(data)[i]
@@ -88,16 +102,20 @@ struct Integers {
   }
 };
 
-// Values that are read only when asked for, such as one for each group of a batch.
+// An argument passed by address, whose values are read only on demand. It serves the arrays of a
+// batch call, which hold one value for each group, and scalars that a caller may leave unset.
 template <class T>
 struct List;
 
-// How the arguments of one call are to be read.
+// The calling convention of one call: all that is needed to turn its raw arguments into the
+// parameter types of a decoder.
 struct Convention {
   Precision precision;
-  bool is_cblas;
-  bool wide_integers;
+  bool is_cblas;       // True if options are CBLAS enum values, false if they are Fortran letters.
+  bool wide_integers;  // True if the caller's integers have 64 bits (ILP64), false for 32.
 
+  // Reads entry `index` of an argument that was passed by address, as the decoder parameter type T.
+  // Fortran's letters are converted to upper case, by clearing bit 0x20.
   template <class T>
   T read(In address, Index index, int position) const {
     if constexpr (std::is_same_v<T, Flag>) {
@@ -105,9 +123,7 @@ struct Convention {
                        : -(static_cast<const unsigned char*>(address)[index] & ~0x20),
               position};
     } else if constexpr (std::is_base_of_v<Number, T>) {
-      return {Number{wide_integers ? static_cast<const std::int64_t*>(address)[index]
-                                   : static_cast<const std::int32_t*>(address)[index],
-                     position}};
+      return {Number{Integers{const_cast<void*>(address), wide_integers}[index], position}};
     } else if constexpr (std::is_same_v<T, double>) {
       return is_double(precision) ? static_cast<const double*>(address)[index]
                                   : static_cast<const float*>(address)[index];
@@ -118,8 +134,9 @@ struct Convention {
     }
   }
 
-  // A CBLAS integer arrives as a whole register or stack slot, so one entry point serves both
-  // widths.
+  // Converts one raw argument, passed by value or by address, to the decoder parameter type T. A
+  // CBLAS integer arrives in a whole 64-bit register or stack slot, whose upper half is dropped for
+  // a 32-bit caller, so one entry point serves both integer widths.
   template <class T, class Raw>
   T convert(Raw raw, int position) const {
     if constexpr (std::is_same_v<T, In> || std::is_floating_point_v<Raw>) {
@@ -149,8 +166,8 @@ struct List {
   T operator[](Index index) const { return convention.read<T>(address, index, position); }
 };
 
-// How a decoder's parameter travels. Fortran passes everything by address; CBLAS only arrays and
-// complex numbers.
+// Returns a value of the C type with which CBLAS passes the decoder parameter type T in precision
+// P. CBLAS passes integers, options and reals by value, and arrays and complex scalars by address.
 template <class T, Precision P>
 auto cblas_parameter() {
   using Real = std::conditional_t<is_double(P), double, float>;
@@ -168,6 +185,7 @@ auto cblas_parameter() {
 template <class T, Precision P>
 using CblasParameter = decltype(cblas_parameter<T, P>());
 
+// Fortran passes every argument by address, whatever the decoder parameter type T is.
 template <class T>
 using FortranParameter = In;
 

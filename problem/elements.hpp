@@ -6,6 +6,7 @@
 
 namespace offblas {
 
+// Returns the complex conjugate if `wanted`. Unlike std::conj, it leaves a real number's type real.
 template <class Element>
 Element conjugate_if(bool wanted, Element value) {
   if constexpr (std::is_floating_point_v<Element>) {
@@ -15,29 +16,35 @@ Element conjugate_if(bool wanted, Element value) {
   }
 }
 
-// The diagonal of a Hermitian matrix is real, whatever its memory holds.
+// Converts between an element's value in memory and its value in the view, in either direction. It
+// applies the view's conjugation, and drops the imaginary part on the diagonal of a Hermitian
+// matrix, which BLAS takes as zero whatever the memory holds.
 template <class Element>
-Element as_stored_at(const MatrixView& view, Index row, Index col, Element value) {
+Element apply_view_flags(const MatrixView& view, Index row, Index col, Element value) {
   if (view.shape.structure == Structure::hermitian && view.shape.side(row, col) == 0)
     return std::real(value);
   return conjugate_if(view.conjugated, value);
 }
 
-// Any element, stored or implied.
+// Reads element (row, col) of a view, even one that is not stored: the ones of a unit diagonal, the
+// zeros outside a triangle, or the other half of a symmetric or Hermitian matrix.
 template <class Element>
 Element load(const MatrixView& view, Index row, Index col) {
   const Index side = view.shape.side(row, col);
   if (side == 0 && view.shape.structure == Structure::unit_triangular) return 1;
   if (side < 0) return view.shape.is_mirrored() ? load<Element>(view.mirrored(), row, col) : 0;
-  return as_stored_at(view, row, col, *reinterpret_cast<const Element*>(view.at(row, col)));
+  return apply_view_flags(view, row, col, *reinterpret_cast<const Element*>(view.at(row, col)));
 }
 
+// Writes element (row, col) of a view, which must be an element that the view stores.
 template <class Element>
 void store(const MatrixView& view, Index row, Index col, Element value) {
-  *reinterpret_cast<Element*>(view.at(row, col)) = as_stored_at(view, row, col, value);
+  *reinterpret_cast<Element*>(view.at(row, col)) = apply_view_flags(view, row, col, value);
 }
 
-// An element of any precision, to be passed by address. A real argument reads its first part.
+// Returns 16 bytes that begin with `value` in the binary format of `precision`, so that their
+// address can be passed to BLAS as alpha or beta. The result is only storage, and has no meaning as
+// a Scalar. A routine that expects a real, such as herk, reads just the real part.
 inline Scalar encode(Scalar value, Precision precision) {
   Scalar storage;
   with_element_type(precision, [&]<class Element>(Element) {
@@ -47,8 +54,10 @@ inline Scalar encode(Scalar value, Precision precision) {
   return storage;
 }
 
-// Whether a column, which lies in one run, is that of the identity bit for bit.
+// Whether column `col` equals that column of the identity matrix bit for bit, so that -0.0 does not
+// count as zero. The elements of the column must be contiguous in memory.
 inline bool is_unit_column(const MatrixView& matrix, Index col) {
+  // A range of bytes is all zeros if its first byte is zero and each byte equals the one before.
   const auto is_zero = [](const std::byte* begin, const std::byte* end) {
     return begin == end || (*begin == std::byte{0} && std::equal(begin + 1, end, begin));
   };
@@ -59,7 +68,8 @@ inline bool is_unit_column(const MatrixView& matrix, Index col) {
          is_zero(diagonal + bytes, top + matrix.rows * bytes);
 }
 
-// A real factor scales each part alone, so an infinite part does not turn its partner into NaN.
+// Returns factor * value. A complex factor whose imaginary part is zero multiplies the two parts of
+// `value` separately, so that an infinity in one part does not make the other NaN (0 * Inf).
 template <class Element>
 Element scaled(Element factor, Element value) {
   if constexpr (std::is_floating_point_v<Element>) {

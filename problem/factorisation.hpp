@@ -5,13 +5,15 @@
 
 namespace offblas {
 
-// The caller's `ipiv`. Here rows count from zero, as everywhere else.
+// The caller's array `ipiv` of LU pivots. LAPACK stores row numbers that count from 1; the
+// accessors convert them, so that rows count from 0 as everywhere else in offblas.
 struct Pivots {
   void* data = nullptr;
-  bool is_wide = false;
+  bool is_wide = false;  // True for 64-bit entries, false for 32-bit ones.
 
   Index operator[](Index column) const { return Integers{data, is_wide}[column] - 1; }
   void set(Index column, Index row) const { Integers{data, is_wide}.set(column, row + 1); }
+  // The tail of the array that starts at the pivot of `column`. The row numbers are not shifted.
   Pivots from(Index column) const {
     return {static_cast<std::byte*>(data) + column * (is_wide ? 8 : 4), is_wide};
   }
@@ -19,13 +21,13 @@ struct Pivots {
 
 enum class Factorisation : std::uint8_t { lu, cholesky, qr };
 
-// A matrix that is overwritten with its factors, and what LAPACK keeps beside it. A Cholesky factor
-// has the triangle of the matrix's shape.
+// The operands of a factorisation in LAPACK's storage: the matrix, which its factors overwrite, and
+// the extra output of LU or QR. For Cholesky, `matrix.shape` says which triangle holds the factor.
 struct Factors {
   Factorisation kind = Factorisation::lu;
   MatrixView matrix{};
-  Pivots pivots{};
-  MatrixView tau{};
+  Pivots pivots{};   // LU only: the row interchanges.
+  MatrixView tau{};  // QR only: the scalar factors of the Householder reflectors.
 };
 
 }  // namespace offblas

@@ -6,22 +6,28 @@
 namespace offblas {
 namespace {
 
-constexpr std::uint32_t kNoSign = 0x7fffffff;
+constexpr std::uint32_t kAllButSignBit = 0x7fffffff;
 
-double value_of(std::uint32_t key, Precision precision) {
+// Converts a key, which is the upper 32 bits of a real number without its sign, back to that
+// absolute value. The lower 32 bits of a double are taken as zero.
+double value_of_key(std::uint32_t key, Precision precision) {
   return is_double(precision) ? std::bit_cast<double>(std::uint64_t{key} << 32)
                               : std::bit_cast<float>(key);
 }
 
-template <int kWords>
-Magnitudes scan(const std::byte* reals, std::size_t bytes, Precision precision) {
+// Finds the range of magnitudes in an array of floats (one 32-bit word each) or doubles (two
+// words). The loop compares only integer keys, as described at KeyRange.
+template <int kWordsPerReal>
+Magnitudes scan_reals(const std::byte* reals, std::size_t bytes, Precision precision) {
   const std::uint32_t infinity = key_of_infinity(precision);
   std::uint32_t below_smallest = UINT32_MAX, largest = 0, infinities = 0, nans = 0;
-  for (std::size_t at = 0; at < bytes; at += 4 * std::size_t{kWords}) {
+  for (std::size_t at = 0; at < bytes; at += 4 * std::size_t{kWordsPerReal}) {
     std::uint32_t low = 0, high = 0;
-    if (kWords == 2) std::memcpy(&low, reals + at, 4);
-    std::memcpy(&high, reals + at + 4 * (std::size_t{kWords} - 1), 4);
-    const std::uint32_t key = (high & kNoSign) | (low != 0 ? 1 : 0);
+    if (kWordsPerReal == 2) std::memcpy(&low, reals + at, 4);
+    std::memcpy(&high, reals + at + 4 * (std::size_t{kWordsPerReal} - 1), 4);
+    // A double's low word sets the key's last bit, so that a tiny subnormal differs from zero, and
+    // a NaN from infinity.
+    const std::uint32_t key = (high & kAllButSignBit) | (low != 0 ? 1 : 0);
     below_smallest = std::min(below_smallest, key - 1);
     largest = std::max(largest, key < infinity ? key : 0);
     infinities |= key == infinity ? 1 : 0;
@@ -37,12 +43,13 @@ Magnitudes scan(const std::byte* reals, std::size_t bytes, Precision precision) 
 
 Magnitudes KeyRange::as_magnitudes(Precision precision) const {
   const std::uint32_t infinity = key_of_infinity(precision);
-  return {value_of(std::min(below_smallest, infinity - 1) + 1, precision),
-          value_of(std::min(largest, infinity - 1), precision)};
+  return {value_of_key(std::min(below_smallest, infinity - 1) + 1, precision),
+          value_of_key(std::min(largest, infinity - 1), precision)};
 }
 
 Magnitudes magnitudes_of(const std::byte* reals, std::size_t bytes, Precision precision) {
-  return is_double(precision) ? scan<2>(reals, bytes, precision) : scan<1>(reals, bytes, precision);
+  return is_double(precision) ? scan_reals<2>(reals, bytes, precision)
+                              : scan_reals<1>(reals, bytes, precision);
 }
 
 Magnitudes magnitudes_of(const MatrixView& view) {
@@ -50,6 +57,7 @@ Magnitudes magnitudes_of(const MatrixView& view) {
   Magnitudes all;
   for (Index col = 0; col < lines.cols; ++col) {
     const Range rows = lines.shape.stored_rows({0, lines.rows}, col);
+    // Scan the stored part of a column at once if it is contiguous, and else element by element.
     const Index run = lines.row_stride == 1 ? rows.size() : 1;
     for (Index row = rows.begin; row < rows.end; row += run) {
       all.merge(

@@ -7,17 +7,21 @@
 
 namespace offblas {
 
-// A matrix in the caller's memory. Layout and transposition change the strides, never the data.
+// A strided view of a matrix in host memory, usually the caller's. It does not own the elements.
+// Row-major layout, transposition and conjugation change only these fields, never the data.
 struct MatrixView {
-  std::byte* data = nullptr;
+  std::byte* data = nullptr;  // The address of element (0, 0).
   Index rows = 0, cols = 0;
-  Index row_stride = 0, col_stride = 0;  // In elements.
+  // The distance in elements from one row to the next, and from one column to the next. A
+  // column-major matrix has 1 and its leading dimension. A stride may be negative.
+  Index row_stride = 0, col_stride = 0;
   Precision precision = Precision::f32;
-  bool conjugated = false;
-  Shape shape{};
+  bool conjugated = false;  // Whether the view's elements are the conjugates of those in memory.
+  Shape shape{};            // Which elements are stored: all, or one triangle.
 
   Index size() const { return rows * cols; }
   Index bytes() const { return size() * element_bytes(precision); }
+  // The approximate size of the stored elements in bytes: a triangle counts as half of the matrix.
   double stored_bytes() const {
     return static_cast<double>(bytes()) * (shape.is_general() ? 1 : 0.5);
   }
@@ -27,7 +31,8 @@ struct MatrixView {
     return data + (row * row_stride + col * col_stride) * element_bytes(precision);
   }
 
-  // Whether the address lies between the first element and the last, gaps included.
+  // Whether the address lies between the lowest and the highest element of the matrix in memory.
+  // The gaps between columns or rows count as inside.
   bool spans(const std::byte* address) const {
     const auto [first, last] =
         std::minmax({at(0, 0), at(rows - 1, 0), at(0, cols - 1), at(rows - 1, cols - 1)});
@@ -50,6 +55,7 @@ struct MatrixView {
     return view;
   }
 
+  // The view of a submatrix. Its shape remembers where the diagonal of the whole matrix runs.
   MatrixView block(const Block& part) const {
     MatrixView view = *this;
     view.data = at(part.rows.begin, part.cols.begin);
@@ -62,29 +68,25 @@ struct MatrixView {
   MatrixView row_range(Range part) const { return block({part, {0, cols}}); }
   MatrixView col_range(Range part) const { return block({{0, rows}, part}); }
 
+  // The main diagonal, as a column vector.
   MatrixView diagonal() const {
-    return {data,
-            std::min(rows, cols),
-            1,
-            row_stride + col_stride,
-            row_stride + col_stride,
-            precision,
-            conjugated};
-  }
-
-  MatrixView as_general() const {
-    MatrixView view = *this;
-    view.shape = {};
+    MatrixView view = as_general().block({{0, std::min(rows, cols)}, {0, 1}});
+    view.row_stride = view.col_stride = row_stride + col_stride;
     return view;
   }
 
+  // The view of the same memory as a general matrix, in which every element counts as stored.
+  MatrixView as_general() const { return as_triangle(Structure::general, /*lower=*/false); }
+
+  // The view of the same memory as a matrix that stores only its lower or upper triangle.
   MatrixView as_triangle(Structure structure, bool lower) const {
     MatrixView view = *this;
     view.shape = {structure, lower};
     return view;
   }
 
-  // For general matrices.
+  // The view with its rows in reverse order. Valid only for a general matrix, since the shape is
+  // not adjusted.
   MatrixView rows_reversed() const {
     MatrixView view = *this;
     view.data = at(rows - 1, 0);
@@ -92,7 +94,8 @@ struct MatrixView {
     return view;
   }
 
-  // The same elements of a symmetric or Hermitian matrix, read from across the diagonal.
+  // For a block of a symmetric or Hermitian matrix: a view with the same values that reads each
+  // from its mirror position across the diagonal. It gives access to the half that is not stored.
   MatrixView mirrored() const {
     MatrixView view = shape.structure == Structure::hermitian ? conjugate() : *this;
     view.data = at(shape.diagonal, -shape.diagonal);
@@ -101,24 +104,30 @@ struct MatrixView {
     return view;
   }
 
-  // A block that keeps clear of the diagonal is a general matrix.
+  // Returns an equivalent general view if this block lies wholly on one side of the diagonal, and
+  // its values are in memory (directly, or mirrored by symmetry). Otherwise returns the view as it
+  // is.
   MatrixView simplified() const {
-    const Index corner = shape.side(0, cols - 1);
-    const Index opposite = shape.side(rows - 1, 0);
-    if (std::min(corner, opposite) > 0) return as_general();
-    if (std::max(corner, opposite) < 0 && shape.is_mirrored()) return mirrored().as_general();
+    const Index top_right = shape.side(0, cols - 1);
+    const Index bottom_left = shape.side(rows - 1, 0);
+    if (std::min(top_right, bottom_left) > 0) return as_general();
+    if (std::max(top_right, bottom_left) < 0 && shape.is_mirrored()) return mirrored().as_general();
     return *this;
   }
 
-  // Whether walking down each column in turn follows the memory.
+  // Whether the matrix is column-major in effect: the elements of a column are closer together in
+  // memory than those of a row. A single column counts as column-major, and a single row does not.
   bool lies_by_columns() const {
     if (rows == 1 || cols == 1) return cols == 1;
     return std::abs(row_stride) <= std::abs(col_stride);
   }
 
+  // The view itself if it is column-major, and else its transpose. Loops that run down the columns
+  // of the result follow the order of memory.
   MatrixView by_columns() const { return lies_by_columns() ? *this : transposed(); }
 
-  // Whether both cover the same elements, in the same order in memory.
+  // Whether two views cover the same elements in the same order in memory, as A and its transpose
+  // do.
   bool is_same_memory(const MatrixView& other) const {
     MatrixView lines = by_columns();
     lines.conjugated = other.conjugated;
@@ -128,10 +137,12 @@ struct MatrixView {
   bool operator==(const MatrixView&) const = default;
 };
 
+// The view of a column-major matrix with leading dimension `ld`. Inputs and outputs share the type
+// MatrixView, so const is cast away here; an input is never written through its view.
 inline MatrixView col_major(Precision precision, const void* data, Index rows, Index cols,
                             Index ld) {
-  // Inputs and outputs share the type; only a problem's `c` is ever written.
-  return {static_cast<std::byte*>(const_cast<void*>(data)), rows, cols, 1, ld, precision};
+  auto* first = static_cast<std::byte*>(const_cast<void*>(data));
+  return {first, rows, cols, /*row_stride=*/1, /*col_stride=*/ld, precision};
 }
 
 }  // namespace offblas

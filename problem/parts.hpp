@@ -4,40 +4,51 @@
 
 namespace offblas {
 
-// Splitting a problem. Nothing here allocates, so that a call can be finished without memory.
+// Functions that split a BLAS problem into smaller ones. None of them allocates, so that the host
+// can finish a call even when memory is exhausted.
 
-// The two problems that yield a block of the result when run in order. The second may be empty.
-// In place, the blocks of a column must be taken in the problem's direction.
+// The two problems that, run in order, compute one block of C. The second is empty if one suffices.
+// For trmm and trsm, which overwrite their input, the caller must take the blocks of a column in
+// the order that Problem::runs_backward gives.
 std::array<Problem, 2> parts_for(const Problem& problem, const Block& block);
 
-// The rows of the triangle that `rows` depend on, among `all`.
+// In trmm or trsm, the other rows of the right-hand side on which the result's `rows` depend: those
+// of `all` that lie above `rows` for a lower triangle, and below for an upper one.
 inline Range rows_needed_by(Range rows, Range all, const Shape& triangle) {
   return triangle.lower ? Range{all.begin, rows.begin} : Range{rows.end, all.end};
 }
 
-// An in-place problem as four, to be run in order, whose triangles have half the size.
+// Splits a trmm or trsm problem into four problems, to be run in order: two with triangles of half
+// the size, one gemm with the off-diagonal block, and one that is empty.
 std::array<Problem, 4> halves_of(const Problem& problem);
 
-// About `share` of a problem and the rest, to be run in that order. Both suit the routine that the
-// whole does, and are large enough for its full speed. Nothing if there is no such cut.
+// Splits a problem into a slice with about the fraction `share` of the work, and the rest, to be
+// run in that order. The host computes slices while the device starts. Each part still fits the
+// same BLAS routine as the whole, and is large enough to run at full speed. Returns nullopt if
+// there is no such split.
 std::optional<std::array<Problem, 2>> slice_and_rest(const Problem& problem, double share);
 
-// About `share` of the result and the rest, which may run side by side. Nothing for a triangle.
+// Splits a problem into a part with about the fraction `share` of C, and the rest. The two are
+// independent, and may run at the same time. Returns nullopt for a batch, or if C is triangular or
+// too small.
 std::optional<std::array<Problem, 2>> part_and_rest(const Problem& problem, double share);
 
-// Whether a block of the result is written from its last row up. After a stop at any point, the
-// rest must still find the rows that it needs.
+// Whether a block of C is copied to the caller's memory from its last row to its first. That is
+// needed for a row-major block of a trmm or trsm that runs backward: if the device fails midway,
+// the host must still find the rows that the unwritten ones depend on.
 inline bool is_delivered_backward(const Problem& problem, const Block& block) {
   return problem.runs_backward() && !problem.c.block(block).lies_by_columns();
 }
 
-// A block of the result, which is written in the order of this view's memory.
+// The view of a block of C, with its rows reversed if they are written from last to first. Results
+// are copied to the caller in the storage order of this view.
 inline MatrixView in_delivery_order(const Problem& problem, const Block& block) {
   const MatrixView view = problem.c.block(block);
   return is_delivered_backward(problem, block) ? view.rows_reversed() : view;
 }
 
-// What is left of a block after its first `done` elements, which are whole lines.
+// The part of a block of C that is still unwritten after its first `done` elements have been copied
+// to the caller. `done` must cover whole columns, or whole rows if the block is row-major.
 Block block_after(const Problem& problem, const Block& block, Index done);
 
 }  // namespace offblas

@@ -3,23 +3,23 @@
 namespace offblas {
 
 Problem Problem::item(Index index) const {
-  Problem one{alpha, beta, a, b, c, operation};
-  if (repetitions == nullptr) return one;
-  const std::array views{&one.a, &one.b, &one.c};
+  Problem single{alpha, beta, a, b, c, operation};
+  if (repetitions == nullptr) return single;
+  const std::array views{&single.a, &single.b, &single.c};
   for (std::size_t i = 0; i < views.size(); ++i) {
     const auto [addresses, stride] = (*repetitions)[i];
     std::byte*& data = views[i]->data;
     data = addresses != nullptr ? static_cast<std::byte*>(const_cast<void*>(addresses[index]))
                                 : data + index * stride * element_bytes(precision());
   }
-  return one;
+  return single;
 }
 
 Problem Problem::term(Index index) const {
-  if (index == 0) return {alpha, beta, a, b, c};
-  if (c.shape.structure != Structure::hermitian)
-    return {alpha, 1, b.transposed(), a.transposed(), c};
-  return {std::conj(alpha), 1, b.transposed().conjugate(), a.transposed().conjugate(), c};
+  if (index == 0) return gemm_problem(alpha, a, b, beta, c);
+  if (c.shape.structure == Structure::hermitian)
+    return gemm_problem(std::conj(alpha), b.adjoint(), a.adjoint(), /*beta=*/1, c);
+  return gemm_problem(alpha, b.transposed(), a.transposed(), /*beta=*/1, c);
 }
 
 double operand_bytes(const Problem& problem) {

@@ -3,6 +3,7 @@
 namespace offblas {
 namespace {
 
+// The BLAS routine whose speed a problem is expected to have on the host.
 Family family_of(const Problem& problem) {
   if (std::min({problem.m(), problem.n(), problem.k()}) == 1) return Family::vector;
   if (problem.operation == Operation::triangular_solve) return Family::trsm;
@@ -15,6 +16,7 @@ Family family_of(const Problem& problem) {
 }  // namespace
 
 Aspect Work::aspect() const {
+  // A problem counts as square while its largest size is less than this many times its smallest.
   constexpr Index kLopsided = 6;
   const auto [least, most] = std::minmax({m, n, k});
   if (most / kLopsided < least) return Aspect::square;

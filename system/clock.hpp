@@ -6,15 +6,16 @@
 
 namespace offblas {
 
-// On a clock that never jumps.
+// The current time in seconds, on a monotonic clock. Only differences between times have meaning.
 inline Seconds now() {
   return std::chrono::duration<Seconds>(std::chrono::steady_clock::now().time_since_epoch())
       .count();
 }
 
-// `now`, unless a test sets the time.
+// A source of the current time. The product uses `now`, and tests pass a clock that they control.
 using Clock = Seconds (*)();
 
+// Runs `action` once, and returns the wall-clock time that it took.
 template <class Action>
 Seconds seconds_of(Action&& action) {
   const Seconds start = now();
@@ -22,7 +23,8 @@ Seconds seconds_of(Action&& action) {
   return now() - start;
 }
 
-// Disturbances only ever add time.
+// Runs `action` `runs` times, and returns the shortest time. The minimum is the best estimate,
+// because interference from other work can only make a run slower.
 template <class Action>
 Seconds fastest_of(int runs, Action&& action) {
   Seconds best = seconds_of(action);
@@ -30,7 +32,9 @@ Seconds fastest_of(int runs, Action&& action) {
   return best;
 }
 
-// Also until `span` has passed: clocks take time to rise, and freshly woken threads to part.
+// Runs `action` at least twice and until `span` seconds have passed, and returns the shortest time.
+// Early runs are slow: clock frequencies take time to rise, and newly woken threads take time to
+// spread over the cores.
 template <class Action>
 Seconds fastest_within(Seconds span, Action&& action) {
   const Seconds end = now() + span;

@@ -10,16 +10,19 @@
 namespace offblas {
 namespace {
 
-// Such a group ends in step_0/task_3 under cgroup v1, and in step_0/user/task_3 under v2.
+// Whether a line of /proc/self/cgroup names the control group of a single Slurm task. Its path ends
+// like step_0/task_3 under cgroup v1, and like step_0/user/task_3 under v2.
 bool is_slurm_task(const std::string& group) {
   return group.find("/step_") != std::string::npos &&
          group.substr(group.rfind('/')).starts_with("/task_");
 }
 
-// The device rules of cgroup v2 are a BPF program, which cannot be read. But access() obeys them,
-// as it does those of v1, and unlike open() it does not wake the GPU.
+// Lists the GPU device nodes that this process may open, one on each line. Under cgroup v2 the
+// device rules are a BPF program, which cannot be read, so each node is tested with access(). That
+// obeys the rules of both cgroup versions and, unlike open(), does not wake the GPU.
 std::string permitted_gpus(const std::string& device_folder) {
-  // nvidia-caps has the nodes of MIG instances, which are only ever read.
+  // The nodes in nvidia-caps stand for MIG instances (partitions of an NVIDIA GPU). They are only
+  // ever opened for reading, so the test below asks for read access alone.
   const std::string pattern = device_folder + "/{nvidia[0-9]*,nvidia-caps/*,dri/*,mali*}";
   glob_t nodes{};
   glob(pattern.c_str(), GLOB_BRACE, nullptr, &nodes);

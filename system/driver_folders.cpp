@@ -12,8 +12,9 @@
 namespace offblas {
 namespace {
 
-// Parts of the file names, in lower case, of OpenCL loaders and drivers, of the vendors' libraries
-// below them, and of the compilers and the C++ runtime whose version a driver depends on.
+// Lower-case substrings of the file names of libraries that affect the OpenCL driver: OpenCL
+// loaders and drivers, the vendor libraries that they load, and the compilers and the C++ runtime
+// on whose version a driver depends.
 constexpr std::array kDriverLibraries{
     "opencl", "ocl",     "libcuda.",  "libnvidia-", "libhsa",  "libamd_comgr", "libigc",   "libigd",
     "libze_", "libmali", "libvulkan", "libdrm",     "libllvm", "libclang",     "libstdc++"};
@@ -26,7 +27,8 @@ bool is_driver_library(const std::filesystem::path& file) {
          });
 }
 
-// The dynamic linker searches the C library's folder whether or not the variable names it.
+// Whether `folder` holds the C library of this process. The dynamic linker searches that folder
+// anyway, so listing it in LD_LIBRARY_PATH is taken to change nothing.
 bool is_system_folder(const std::string& folder) {
   Dl_info c_library{};
   std::error_code ignored;
@@ -34,8 +36,9 @@ bool is_system_folder(const std::string& folder) {
          equivalent(std::filesystem::path(c_library.dli_fname).parent_path(), folder, ignored);
 }
 
+// Whether an entry of LD_LIBRARY_PATH may affect which OpenCL driver is loaded. True if in doubt.
 bool may_hold_a_driver(const std::string& folder) {
-  // Only the dynamic linker can expand $ORIGIN and $LIB.
+  // Only the dynamic linker can expand $ORIGIN and $LIB, so such an entry cannot be inspected here.
   if (folder.find('$') != std::string::npos) return true;
   if (is_system_folder(folder)) return false;
   std::error_code error;
@@ -43,7 +46,8 @@ bool may_hold_a_driver(const std::string& folder) {
        file.increment(error)) {
     if (is_driver_library(file->path())) return true;
   }
-  // Libraries load even from a folder that may not be listed.
+  // A folder that exists but cannot be listed may still hold a driver: loading a library needs no
+  // permission to list its folder.
   return error && error != std::errc::no_such_file_or_directory;
 }
 

@@ -15,10 +15,12 @@
 namespace offblas {
 namespace {
 
-// The same on every processor. The headers of older systems lack them.
+// The numbers of the Linux system calls pidfd_open and close_range. They are the same on every
+// supported architecture, and the headers of older systems do not define them.
 constexpr long kPidfdOpen = 434, kCloseRange = 436;
 
-std::pair<dev_t, ino_t> identity_of(int descriptor) {
+// The device and inode numbers, which identify the file behind a descriptor. Zeros if it is closed.
+std::pair<dev_t, ino_t> device_and_inode(int descriptor) {
   struct stat status {};
   fstat(descriptor, &status);
   return {status.st_dev, status.st_ino};
@@ -27,15 +29,16 @@ std::pair<dev_t, ino_t> identity_of(int descriptor) {
 }  // namespace
 
 GuardedDescriptor::GuardedDescriptor(Descriptor descriptor)
-    : descriptor_(std::move(descriptor)), identity_(identity_of(descriptor_.get())) {}
+    : descriptor_(std::move(descriptor)), identity_(device_and_inode(descriptor_.get())) {}
 
 int GuardedDescriptor::get() const {
-  return descriptor_ && identity_of(descriptor_.get()) == identity_ ? descriptor_.get() : -1;
+  return descriptor_ && device_and_inode(descriptor_.get()) == identity_ ? descriptor_.get() : -1;
 }
 
 void close_from(int first) {
   if (syscall(kCloseRange, first, ~0U, 0) == 0) return;
-  rlimit files{};  // Before Linux 5.9, one by one.
+  // Linux before 5.9 has no close_range, so close every possible descriptor in turn.
+  rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   for (int number = first; number < static_cast<int>(std::min<rlim_t>(files.rlim_cur, 1 << 20));
        ++number)
@@ -60,7 +63,7 @@ std::optional<std::string> read_all(int descriptor, std::size_t limit) {
 }
 
 std::optional<std::string> read_file(const std::string& path, std::size_t limit) {
-  // Without O_NONBLOCK, a named pipe in the file's place would hang the program.
+  // Without O_NONBLOCK, open() would hang the program if the path were a named pipe with no writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   return file ? read_all(file.get(), limit) : std::nullopt;
 }
@@ -72,17 +75,20 @@ std::optional<std::string> read_input(const std::string& path, std::size_t limit
 }
 
 bool write_whole(int descriptor, std::string_view text) {
-  sigset_t fatal;
+  // A failed write can raise SIGPIPE or SIGXFSZ, which would kill the program. Block both during
+  // the write, and consume the pending signal before unblocking them.
+  sigset_t write_signals;
   sigset_t previous;
-  sigemptyset(&fatal);
-  sigaddset(&fatal, SIGPIPE);
-  sigaddset(&fatal, SIGXFSZ);
-  pthread_sigmask(SIG_BLOCK, &fatal, &previous);
+  sigemptyset(&write_signals);
+  sigaddset(&write_signals, SIGPIPE);
+  sigaddset(&write_signals, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &write_signals, &previous);
   const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, text.data(), text.size()));
+  // A partial write sets no errno, so it is reported as a full disk.
   const int cause = written < 0 ? errno : ENOSPC;
   if (cause == EPIPE || cause == EFBIG) {
-    const timespec at_once{};
-    sigtimedwait(&fatal, nullptr, &at_once);
+    const timespec no_wait{};
+    sigtimedwait(&write_signals, nullptr, &no_wait);
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   errno = cause;
@@ -108,6 +114,7 @@ bool replace_file(const std::string& path, std::string_view content, mode_t mode
 }
 
 bool wait_for_lock(int file, LockOwner owner, int seconds) {
+  // A length of zero locks the whole file. The loop below tries to take the lock every 2 ms.
   const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
   for (int attempt = 0; attempt < 500 * seconds; ++attempt) {
     if (fcntl(file, owner == LockOwner::process ? F_SETLK : F_OFD_SETLK, &whole) == 0 ||

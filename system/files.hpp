@@ -10,7 +10,7 @@
 
 namespace offblas {
 
-// Owns a file descriptor.
+// Owns a file descriptor, and closes it on destruction. The number -1 means that there is none.
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}
@@ -31,8 +31,9 @@ class Descriptor {
   int number_;
 };
 
-// A descriptor held across calls. The program may close it, and give its number to a file of its
-// own, which must then be left alone.
+// Owns a file descriptor that offblas keeps open between BLAS calls. The user's program may close
+// it meanwhile, and get the same number for a file of its own. This class detects that from the
+// device and inode numbers, and then neither uses nor closes the program's file.
 class GuardedDescriptor {
  public:
   GuardedDescriptor() = default;
@@ -47,49 +48,59 @@ class GuardedDescriptor {
     if (get() < 0) descriptor_.release();
   }
 
-  // -1 once it is no longer ours.
+  // The descriptor's number, or -1 if it no longer refers to the file that offblas opened.
   int get() const;
 
  private:
   Descriptor descriptor_;
-  std::pair<dev_t, ino_t> identity_;
+  std::pair<dev_t, ino_t> identity_;  // The device and inode numbers of the original file.
 };
 
-// Closes this descriptor and all above it. It allocates nothing. The C library has this only from
-// glibc 2.34 on.
+// Closes the file descriptor `first` and all higher ones, without allocating memory. It stands in
+// for closefrom(), which glibc has only from version 2.34 on.
 void close_from(int first);
 
-// A descriptor that becomes readable when the process ends. None before Linux 5.3.
+// Returns a file descriptor (a pidfd) that becomes readable when the process ends. The result is
+// empty on failure, as on Linux before 5.3.
 Descriptor watch_process(pid_t process);
 
-// Everything up to the end of a file or pipe. Nothing, with errno set, on an error or past `limit`.
+// Reads a file or pipe to its end. Returns nullopt, with errno set, on an error or if there are
+// more than `limit` bytes.
 std::optional<std::string> read_all(int descriptor, std::size_t limit);
+// Opens `path` and reads it like read_all, but never waits for the writer of a named pipe.
 std::optional<std::string> read_file(const std::string& path, std::size_t limit);
 
-// For a name on the command line: - is standard input, and a pipe is waited for.
+// Reads a file that the user named on the command line, like read_all. The name "-" means standard
+// input, and a named pipe is waited for.
 std::optional<std::string> read_input(const std::string& path, std::size_t limit);
 
-// One write, so that lines from several threads and processes stay whole. It raises no signal,
-// even on a closed pipe or past the file size limit. False, with errno set, when it fell short.
+// Writes `text` with a single write() call, so that lines from several threads and processes do not
+// interleave. It raises no signal, even on a closed pipe or past the file size limit. Returns
+// false, with errno set, unless all of the text was written.
 bool write_whole(int descriptor, std::string_view text);
 
+// The names of replace_file's temporary files begin with this prefix.
 inline constexpr std::string_view kDraftPrefix = ".offblas-draft-";
 
-// Puts the content in the file's place in one step, through a draft in the same folder.
-// With `is_durable` it also survives a power cut. False, with errno set, if the file is unchanged.
+// Replaces or creates a file atomically: writes `content` to a temporary file in the same folder,
+// and renames that to `path`. With `is_durable` the content is synced to disk first, so that it
+// survives a power cut. Returns false, with errno set, if the file was left unchanged.
 bool replace_file(const std::string& path, std::string_view content, mode_t mode,
                   bool is_durable = false);
 
-// A process's lock does not pass to a fork. A descriptor's also keeps out the process's other
-// threads.
+// Who holds a file lock. A `process` lock (F_SETLK) is not inherited by a forked child. A
+// `descriptor` lock (F_OFD_SETLK) belongs to the open file, so it also excludes other threads of
+// the same process.
 enum class LockOwner { process, descriptor };
 
-// Locks a whole file, on NFS too. False after `seconds`, since the holder may have been stopped. A
-// file system without locks counts as locked.
+// Takes an exclusive lock on a whole file, in a way that also works on NFS. Gives up and returns
+// false after `seconds`, since the holder may be a stopped process. On a file system that does not
+// support locks, it returns true without locking.
 bool wait_for_lock(int file, LockOwner owner, int seconds);
+// Releases a lock that wait_for_lock took with LockOwner::descriptor.
 void unlock_descriptor(int file);
 
-// The words for an errno value.
+// The message for an errno value, as strerror gives it.
 std::string error_text(int code);
 
 }  // namespace offblas

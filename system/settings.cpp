@@ -1,12 +1,8 @@
 #include "system/settings.hpp"
 
-#include <unistd.h>
-
-#include <array>
 #include <charconv>
-#include <climits>
 #include <cstdlib>
-#include <initializer_list>
+#include <filesystem>
 #include <utility>
 
 #include "system/text.hpp"
@@ -14,6 +10,7 @@
 namespace offblas {
 namespace {
 
+// Parses a whole number of at least 1, which may have blanks around it. Nullopt for any other text.
 std::optional<int> parse_count(std::string_view text) {
   const std::string digits = folded(text);
   const char* end = digits.data() + digits.size();
@@ -23,25 +20,29 @@ std::optional<int> parse_count(std::string_view text) {
   return count;
 }
 
-// The program may change its folder before the path is used.
-std::string absolute(const std::string& path) {
-  std::array<char, PATH_MAX> folder{};
-  if (path.empty() || path[0] == '/' || getcwd(folder.data(), folder.size()) == nullptr) {
-    return path;
-  }
-  return folder.data() + ("/" + path);
+// Makes a path absolute now, because the program may change its working directory before the path
+// is used. An empty path stays empty.
+std::string absolute_path(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path full = std::filesystem::absolute(path, error);
+  return error ? path : full.native();
 }
 
-class Variables {
+// Reads and parses environment variables. For each invalid value, it appends a message to
+// `complaints`.
+class VariableReader {
  public:
-  Variables(const VariableLookup& lookup, std::vector<std::string>& complaints)
+  VariableReader(const VariableLookup& lookup, std::vector<std::string>& complaints)
       : lookup_(lookup), complaints_(complaints) {}
 
+  // The value of a variable, or an empty string if it is unset.
   std::string text(const char* name) const {
     const char* value = lookup_(name);
     return value != nullptr ? value : "";
   }
 
+  // Parses a variable with `parse`, which returns an optional. A value that is neither blank nor
+  // valid adds a complaint, in which `expected` describes the valid values.
   template <class Parser>
   auto parsed(const char* name, const std::string& expected, Parser parse) const {
     const std::string value = text(name);
@@ -52,28 +53,31 @@ class Variables {
     return result;
   }
 
+  // Reads a variable whose value must be one of the words in `options`, in any case, and assigns
+  // the word's meaning to `setting`. If the variable is unset or invalid, `setting` keeps its
+  // default.
   template <class T>
-  std::optional<T> choice(const char* name,
-                          std::initializer_list<std::pair<const char*, T>> options) const {
+  void choose(const char* name, T& setting,
+              const std::vector<std::pair<const char*, T>>& options) const {
     std::string expected;
-    for (const auto& option : options) {
-      expected.append(expected.empty() ? "one of " : ", ").append(option.first);
+    std::optional<T> chosen;
+    for (const auto& [word, value] : options) {
+      expected.append(expected.empty() ? "one of " : ", ").append(word);
+      if (folded(text(name)) == word) chosen = value;
     }
-    return parsed(name, expected, [&](std::string_view value) -> std::optional<T> {
-      for (const auto& option : options) {
-        if (folded(value) == option.first) return option.second;
-      }
-      return std::nullopt;
-    });
+    setting = parsed(name, expected, [&](std::string_view) { return chosen; }).value_or(setting);
   }
 
+  // offblas's folder below the XDG base directory that the variable `name` gives, or else below
+  // $HOME/`below_home`. Empty if neither variable is set.
   std::string xdg_folder(const char* name, const char* below_home) const {
     if (const std::string base = text(name); base.starts_with('/')) return base + "/offblas";
     const std::string home = text("HOME");
     return home.empty() ? "" : home + "/" + below_home + "/offblas";
   }
 
-  // XDG lists the most important first.
+  // offblas's system-wide data folders, from XDG_DATA_DIRS. That variable lists the most important
+  // folder first, and the result has it last, so that later folders override earlier ones.
   std::vector<std::string> site_folders() const {
     std::string list = text("XDG_DATA_DIRS");
     if (list.empty()) list = "/usr/local/share:/usr/share";
@@ -84,10 +88,14 @@ class Variables {
     return folders;
   }
 
+  // The limit that the user has set on BLAS threads, from the first of the usual variables that has
+  // a valid value.
   std::optional<int> blas_thread_limit() const {
     for (const char* name : {"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "MKL_NUM_THREADS",
                              "BLIS_NUM_THREADS", "OMP_NUM_THREADS"}) {
-      const std::string levels = text(name);  // OpenMP allows a list, outermost level first.
+      // OMP_NUM_THREADS may be a list for nested parallel regions. Its first entry is the
+      // outermost.
+      const std::string levels = text(name);
       if (const auto count = parse_count(levels.substr(0, levels.find(',')))) return count;
     }
     return std::nullopt;
@@ -119,35 +127,26 @@ std::optional<std::int64_t> parse_byte_size(std::string_view text) {
 
 Settings parse_settings(const VariableLookup& lookup) {
   Settings settings;
-  const Variables variables(lookup, settings.complaints);
-  settings.mode =
-      variables
-          .choice<Mode>("OFFBLAS_MODE",
-                        {{"auto", Mode::automatic}, {"host", Mode::host}, {"device", Mode::device}})
-          .value_or(settings.mode);
-  settings.fp64 = variables
-                      .choice<Fp64Mode>("OFFBLAS_FP64", {{"auto", Fp64Mode::automatic},
-                                                         {"native", Fp64Mode::native},
-                                                         {"emulated", Fp64Mode::emulated}})
-                      .value_or(settings.fp64);
-  settings.log.level = variables
-                           .choice<LogLevel>("OFFBLAS_LOG", {{"off", LogLevel::off},
-                                                             {"warn", LogLevel::warn},
-                                                             {"calls", LogLevel::calls}})
-                           .value_or(settings.log.level);
-  settings.reproducible = variables
-                              .choice<bool>("OFFBLAS_REPRODUCIBLE", {{"1", true},
-                                                                     {"0", false},
-                                                                     {"on", true},
-                                                                     {"off", false},
-                                                                     {"true", true},
-                                                                     {"false", false},
-                                                                     {"yes", true},
-                                                                     {"no", false}})
-                              .value_or(false);
-  settings.shares_worker =
-      variables.choice<bool>("OFFBLAS_WORKER", {{"shared", true}, {"private", false}})
-          .value_or(true);
+  const VariableReader variables(lookup, settings.complaints);
+  variables.choose("OFFBLAS_MODE", settings.mode,
+                   {{"auto", Mode::automatic}, {"host", Mode::host}, {"device", Mode::device}});
+  variables.choose("OFFBLAS_FP64", settings.fp64,
+                   {{"auto", Fp64Mode::automatic},
+                    {"native", Fp64Mode::native},
+                    {"emulated", Fp64Mode::emulated}});
+  variables.choose("OFFBLAS_LOG", settings.log.level,
+                   {{"off", LogLevel::off}, {"warn", LogLevel::warn}, {"calls", LogLevel::calls}});
+  variables.choose("OFFBLAS_REPRODUCIBLE", settings.reproducible,
+                   {{"1", true},
+                    {"0", false},
+                    {"on", true},
+                    {"off", false},
+                    {"true", true},
+                    {"false", false},
+                    {"yes", true},
+                    {"no", false}});
+  variables.choose("OFFBLAS_WORKER", settings.shares_worker,
+                   {{"shared", true}, {"private", false}});
   settings.database.site = variables.site_folders();
   settings.device = folded(variables.text("OFFBLAS_DEVICE"));
   settings.device_memory =
@@ -157,10 +156,10 @@ Settings parse_settings(const VariableLookup& lookup) {
   settings.blas_thread_limit = variables.blas_thread_limit();
   settings.ranks = find_ranks(lookup);
   settings.host_blas = variables.text("OFFBLAS_HOST_BLAS");
-  settings.report_file = absolute(variables.text("OFFBLAS_REPORT"));
+  settings.report_file = absolute_path(variables.text("OFFBLAS_REPORT"));
   settings.ledger_folder = variables.text("OFFBLAS_LEDGERS");
-  settings.trace_file = absolute(variables.text("OFFBLAS_TRACE"));
-  if (const std::string home = absolute(variables.text("OFFBLAS_HOME")); !home.empty()) {
+  settings.trace_file = absolute_path(variables.text("OFFBLAS_TRACE"));
+  if (const std::string home = absolute_path(variables.text("OFFBLAS_HOME")); !home.empty()) {
     settings.database.user = home;
     settings.cache_folder = home + "/kernels";
   } else {
@@ -171,7 +170,8 @@ Settings parse_settings(const VariableLookup& lookup) {
 }
 
 Settings settings_from_environment() {
-  // Some variables name code to load and files to write, which a set-user-ID program must ignore.
+  // secure_getenv hides all variables from a set-user-ID program. Such a program must ignore them,
+  // because some name libraries to load and files to write.
   Settings settings = parse_settings(secure_getenv);
   for (const std::string& complaint : settings.complaints) settings.log.warn(complaint);
   return settings;

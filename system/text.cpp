@@ -8,7 +8,8 @@
 namespace offblas {
 namespace {
 
-// The bytes of the UTF-8 sequence with which the text begins, or 1 if it begins with none.
+// The length in bytes of the UTF-8 character at the start of `text`, which must not be empty. A
+// byte that starts no complete multi-byte sequence counts as a character of length 1.
 std::size_t character_length(std::string_view text) {
   const auto leading_ones = [](char byte) {
     return static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(byte)));
@@ -20,8 +21,8 @@ std::size_t character_length(std::string_view text) {
   return is_sequence ? length : 1;
 }
 
-// The C0 and C1 controls and DEL. A terminal may obey a C1 control both in UTF-8 and as a lone
-// byte.
+// Whether a character is a control code: below 0x20 (C0), DEL, or 0x80 to 0x9f (C1). A terminal may
+// obey a C1 code both as a lone byte and in its UTF-8 form, which begins with 0xc2.
 bool is_control(std::string_view character) {
   const auto last = static_cast<unsigned char>(character.back());
   return (character.size() == 1 || character.front() == '\xc2') &&

@@ -6,16 +6,17 @@
 
 namespace offblas {
 
+// Splits `text` at each separator. Empty parts are kept, except one at the very end.
 std::vector<std::string> split(std::string_view text, char separator);
 
-// Without surrounding blanks, in lower case.
+// Returns `text` in ASCII lower case, without leading and trailing white space.
 std::string folded(std::string_view text);
 
-// One line that a terminal only shows: newlines and tabs become spaces, and any other control
-// character a question mark.
+// Makes `text` safe to print as one line on a terminal: newlines and tabs become spaces, and every
+// other control character becomes a question mark.
 std::string printable(std::string_view text);
 
-// Sixteen hexadecimal digits, to tell texts apart.
+// A hash of `text` as sixteen hexadecimal digits, for telling texts apart. It is not cryptographic.
 std::string fingerprint(std::string_view text);
 
 }  // namespace offblas

@@ -11,7 +11,9 @@
 namespace offblas {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadStateGuard* innermost = nullptr;
+// This thread's most recently created ThreadStateGuard that is still alive, or null.
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadStateGuard* innermost_guard =
+    nullptr;
 
 }  // namespace
 
@@ -25,7 +27,9 @@ sigset_t asynchronous_signals() {
 
 bool needs_host_arithmetic() {
 #if defined(__x86_64__)
-  // The C library asks the x87 unit, but BLAS runs on SSE, which a program may set by itself.
+  // Read the SSE control register (MXCSR) directly. fegetround() reports the x87 unit's mode, but
+  // BLAS computes with SSE, whose mode a program can set separately. A trap is off while its mask
+  // bit is set, and zero in the rounding bits means round to nearest.
   constexpr unsigned kMasked = _MM_MASK_UNDERFLOW | _MM_MASK_INEXACT | _MM_MASK_DENORM;
   return (_mm_getcsr() & (_MM_ROUND_MASK | kMasked)) != kMasked;
 #else
@@ -40,35 +44,36 @@ ThreadStateGuard::ThreadStateGuard() {
   std::fegetenv(&floating_point_);
   std::fesetenv(FE_DFL_ENV);
   start_ = now();
-  outer_ = std::exchange(innermost, this);
-  _pthread_cleanup_push(&on_jump_, leave, this);
+  outer_ = std::exchange(innermost_guard, this);
+  _pthread_cleanup_push(&on_longjmp_, leave, this);
 }
 
-// A jump sees to the signal mask and the floating-point state itself.
+// The part of a guard's clean-up that must also run when a longjmp skips its destructor. The signal
+// mask and the floating-point state are not restored here, as they are the jump's own concern.
 void ThreadStateGuard::leave(void* guard) {
-  const auto& own = *static_cast<ThreadStateGuard*>(guard);
-  innermost = own.outer_;
-  pthread_setcancelstate(own.cancel_state_, nullptr);
+  const auto& state = *static_cast<ThreadStateGuard*>(guard);
+  innermost_guard = state.outer_;
+  pthread_setcancelstate(state.cancel_state_, nullptr);
 }
 
 ThreadStateGuard::~ThreadStateGuard() {
-  _pthread_cleanup_pop(&on_jump_, 1);
+  _pthread_cleanup_pop(&on_longjmp_, /*execute=*/1);
   std::fesetenv(&floating_point_);
   errno = errno_;
   pthread_sigmask(SIG_SETMASK, &program_mask_, nullptr);
-  if (raised_ != 0) raise_in_caller(raised_);
+  if (flags_to_raise_ != 0) raise_in_caller(flags_to_raise_);
 }
 
 void ThreadStateGuard::raise_in_caller(int flags) {
-  if (innermost != nullptr) {
-    innermost->raised_ |= flags;
+  if (innermost_guard != nullptr) {
+    innermost_guard->flags_to_raise_ |= flags;
   } else {
     std::feraiseexcept(flags);
   }
 }
 
 void ThreadStateGuard::admit_unhandled_signals(Seconds age) {
-  ThreadStateGuard* guard = innermost;
+  ThreadStateGuard* guard = innermost_guard;
   if (guard == nullptr || guard->has_admitted_ || now() - guard->start_ < age) return;
   guard->has_admitted_ = true;
   sigset_t unhandled;

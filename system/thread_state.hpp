@@ -8,7 +8,8 @@
 
 #include "problem/precision.hpp"
 
-// glibc runs these handlers when a longjmp passes their frame, but no longer declares them.
+// glibc's old interface for clean-up handlers, which it still exports but no longer declares.
+// Unlike a C++ destructor, such a handler also runs when a longjmp unwinds past its stack frame.
 extern "C" {
 void _pthread_cleanup_push(_pthread_cleanup_buffer* buffer, void (*routine)(void*), void* argument);
 void _pthread_cleanup_pop(_pthread_cleanup_buffer* buffer, int execute);
@@ -16,31 +17,37 @@ void _pthread_cleanup_pop(_pthread_cleanup_buffer* buffer, int execute);
 
 namespace offblas {
 
-// Calls `undo` at the end of its scope, also when a signal handler leaves that by longjmp.
+// Calls `undo(argument)` when its scope ends, even if a signal handler leaves the scope by longjmp,
+// which skips ordinary destructors. It cannot be copied, and so neither can a class that holds one.
 class ScopeExit {
  public:
-  ScopeExit(void (*undo)(void*), void* argument) { _pthread_cleanup_push(&link_, undo, argument); }
+  ScopeExit(void (*undo)(void*), void* argument) {
+    _pthread_cleanup_push(&handler_, undo, argument);
+  }
   ScopeExit(const ScopeExit&) = delete;
   ScopeExit& operator=(const ScopeExit&) = delete;
-  ~ScopeExit() { _pthread_cleanup_pop(&link_, 1); }
+  ~ScopeExit() { _pthread_cleanup_pop(&handler_, /*execute=*/1); }
 
  private:
-  _pthread_cleanup_buffer link_;
+  _pthread_cleanup_buffer handler_;
 };
 
-// All but the signals that a faulting instruction raises, which cannot wait.
+// The set of signals that can safely be blocked for a while: all except those that a faulting
+// instruction raises, such as SIGSEGV and SIGFPE.
 sigset_t asynchronous_signals();
 
-// The floating-point flags that programs act on.
+// The floating-point exception flags that offblas passes on to the calling thread, because programs
+// act on them. FE_INEXACT is left out.
 inline constexpr int kReportedFlags = FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO | FE_UNDERFLOW;
 
-// Whether this thread asks for arithmetic that only the host has: a rounding mode other than to
-// nearest, or a trap on a result that is merely inexact or tiny.
+// Whether the calling thread's floating-point settings can only be honoured on the host: a rounding
+// mode other than to nearest, or an enabled trap for inexact, underflowing or subnormal values.
 bool needs_host_arithmetic();
 
-// Hides our work from the calling thread: errno and the floating-point state come back as they
-// were, and no floating-point trap fires. Cancellation and signal handlers wait, since either could
-// leave the call with a lock held and other threads writing the result.
+// Keeps offblas's work from disturbing the state of the calling thread. While the guard lives, the
+// thread has the default floating-point environment, so no trap fires; afterwards errno and that
+// environment are restored. Thread cancellation and signal handlers are deferred until then, since
+// either could abandon the call with a lock held and other threads still writing the result.
 class ThreadStateGuard {
  public:
   ThreadStateGuard();
@@ -48,27 +55,29 @@ class ThreadStateGuard {
   ThreadStateGuard& operator=(const ThreadStateGuard&) = delete;
   ~ThreadStateGuard();
 
-  // These concern the thread's innermost guard, if it has one.
-
-  // Passes on flags that the caller's own arithmetic has raised, when the guard ends.
+  // Raises floating-point exception `flags` that the computation of the caller's result has caused.
+  // If the thread has a guard, they are raised when it ends, since restoring the environment would
+  // erase them.
   static void raise_in_caller(int flags);
 
-  // Lets the signals in that have no handler, so that Ctrl-C still ends a program at once. Finding
-  // them takes a system call each, so a guard that is younger than `age` skips it.
+  // Unblocks the signals for which the program has no handler, so that Ctrl-C still ends it at once
+  // during a long call. Finding them takes one system call for each signal, so nothing is done
+  // while the thread's innermost guard is younger than `age` seconds, or if the thread has no
+  // guard.
   static void admit_unhandled_signals(Seconds age = 0);
 
  private:
   static void leave(void* guard);
 
-  int errno_ = errno;
-  int cancel_state_ = 0;
-  int raised_ = 0;
-  bool has_admitted_ = false;
-  Seconds start_;
-  std::fenv_t floating_point_{};
-  sigset_t program_mask_{};
-  ThreadStateGuard* outer_;
-  _pthread_cleanup_buffer on_jump_{};
+  int errno_ = errno;          // The caller's errno, to be restored.
+  int cancel_state_ = 0;       // The caller's pthread cancellation state, to be restored.
+  int flags_to_raise_ = 0;     // The floating-point exceptions that raise_in_caller has collected.
+  bool has_admitted_ = false;  // Whether admit_unhandled_signals has already unblocked them.
+  Seconds start_;              // When the guard was created.
+  std::fenv_t floating_point_{};  // The caller's floating-point environment, to be restored.
+  sigset_t program_mask_{};       // The caller's signal mask, to be restored.
+  ThreadStateGuard* outer_;       // The guard that encloses this one on the same thread, or null.
+  _pthread_cleanup_buffer on_longjmp_{};
 };
 
 }  // namespace offblas

@@ -4,30 +4,38 @@
 #include <utility>
 
 #include "host/binding/loaded_object.hpp"
+#include "host/fortran_call.hpp"
 
 namespace offblas {
 namespace {
 
 using In = const void*;
 
-// On a little-endian machine this serves either width.
+// The integer 1 for libraries of either integer width: on a little-endian machine, its first four
+// bytes are also a 32-bit 1.
 constexpr std::int64_t kOne = 1;
 
-// With room for a library that takes each element for a larger one.
+// An array argument for a test call, filled up with zeros. The spare room keeps the call in bounds
+// even if the library was compiled with larger elements or integers than expected.
 template <class Element>
 struct alignas(16) Padded : std::array<Element, 16> {};
 
+// A test call of idamax that is under way to find a library's integer width.
 struct WidthProbe {
-  std::string symbol;
-  bool has_echoed = false;
+  std::string symbol;                // The name under which idamax is being called.
+  bool has_reached_offblas = false;  // Whether the library has passed the call back to offblas.
 };
 
+// The test call of idamax that this thread is making, or null.
 constinit thread_local WidthProbe* running_probe = nullptr;
 
-// Debian's 64-bit builds use the plain names. Nothing if there is no routine to ask.
+// Finds out whether a library has 64-bit integers, by a test call of its idamax. The symbol names
+// do not tell, since Debian's 64-bit builds use the plain ones. Returns nullopt if there is no
+// idamax.
 std::optional<bool> has_wide_integers(const Library& library, const SymbolName& name,
                                       WidthProbe& probe) {
-  // Read as 32 bits this length is 3. Read as 64 it is negative, and the answer is 0.
+  // A library with 32-bit integers reads this length as 3, and finds the second element to be the
+  // largest. One with 64-bit integers reads a negative length, and returns 0.
   const auto length = static_cast<std::int64_t>(0xffffffff00000003);
   const Padded<double> values{1, 2, 1};
   if (void* idamax = library.find(probe.symbol = name.spelling.fortran("idamax")))
@@ -37,18 +45,22 @@ std::optional<bool> has_wide_integers(const Library& library, const SymbolName& 
   return std::nullopt;
 }
 
+// Finds out whether a library's complex functions return their result through a hidden first
+// argument, by a test call of its zdotu.
 bool returns_by_pointer(const Library& library, const SymbolName& name) {
   void* zdotu = library.find(name.sibling("zdotu"));
   if (zdotu == nullptr) return false;
-  // Taken as the length this is zero, and stays. Taken as the result, of no terms, it is cleared.
-  Padded<std::int32_t> first{0, 0, -1};
+  // A library that returns by value reads this first argument as n = 0, and leaves it unchanged.
+  // One that returns by pointer stores its zero result here, which clears the -1.
+  Padded<std::int32_t> length_or_result{0, 0, -1};
   const Padded<double> zero{};
-  reinterpret_cast<void (*)(void*, In, In, In, In, In)>(zdotu)(&first, &zero, &zero, &zero, &zero,
-                                                               &zero);
-  return first[2] == 0;
+  call_fortran(zdotu, &length_or_result, &zero, &zero, &zero, &zero, &zero);
+  return length_or_result[2] == 0;
 }
 
-// A library without sdot gets no benefit of the doubt.
+// Finds out whether a library's float functions return a double, as under f2c, by testing whether
+// its sdot gives 3 * 3 = 9. A library without sdot cannot be tested, and is assumed to return
+// doubles.
 bool returns_float_as_double(const Library& library, const SymbolName& name) {
   void* sdot = library.find(name.sibling("sdot"));
   const Padded<float> x{3};
@@ -56,26 +68,27 @@ bool returns_float_as_double(const Library& library, const SymbolName& name) {
          reinterpret_cast<float (*)(In, In, In, In, In)>(sdot)(&kOne, &x, &kOne, &x, &kOne) != 9;
 }
 
+// Whether the BLAS routine of this name is a function with a single-precision real result.
 bool returns_a_float(const std::string& routine) {
   constexpr std::array kFunctions{"sdot", "sdsdot", "sasum", "scasum", "snrm2", "scnrm2", "scabs1"};
   return std::ranges::count(kFunctions, routine) != 0;
 }
 
+// Whether a Fortran or CBLAS gemm computes a 1-by-1 product exactly, and leaves the memory after C
+// untouched.
 template <class Element>
-bool multiplies(void* gemm, bool is_cblas) {
-  const auto number = [](double real, double imaginary) {
-    return narrow_to<Element>({real, imaginary});
-  };
-  const Padded<Element> alpha{2}, beta{-1}, a{number(3, 1)}, b{number(5, -2)};
+bool gemm_is_correct(void* gemm, bool is_cblas) {
+  const Padded<Element> alpha{2}, beta{-1};
+  const Padded<Element> a{narrow_to<Element>({3, 1})}, b{narrow_to<Element>({5, -2})};
   Padded<Element> c{7};
   const Padded<Element> expected{alpha[0] * a[0] * b[0] + beta[0] * c[0]};
   const auto call = [gemm](auto... arguments) {
     reinterpret_cast<void (*)(decltype(arguments)...)>(gemm)(arguments...);
   };
   constexpr int kColMajor = 102, kNoTrans = 111;
-  const auto call_cblas = [&](auto first, auto second) {
-    call(kColMajor, kNoTrans, kNoTrans, kOne, kOne, kOne, first, &a, kOne, &b, kOne, second, &c,
-         kOne);
+  const auto call_cblas = [&](auto alpha_argument, auto beta_argument) {
+    call(kColMajor, kNoTrans, kNoTrans, kOne, kOne, kOne, alpha_argument, &a, kOne, &b, kOne,
+         beta_argument, &c, kOne);
   };
   if (!is_cblas) {
     call("N", "N", &kOne, &kOne, &kOne, &alpha, &a, &kOne, &b, &kOne, &beta, &c, &kOne, kOne, kOne);
@@ -87,13 +100,14 @@ bool multiplies(void* gemm, bool is_cblas) {
   return c == expected;
 }
 
+// Whether a Fortran getrf gives the exact LU factors of a 2-by-2 matrix, and writes its pivots and
+// `info` with the width of Integer. The entries of -1 reveal a write of any other width.
 template <class Element, class Integer>
-bool factorises(void* getrf) {
+bool getrf_is_correct(void* getrf) {
   const std::int64_t order = 2;
   Padded<Element> a{1, 2, 3, 4};
   Padded<Integer> pivots{-1, -1, -1}, info{-1, -1};
-  reinterpret_cast<void (*)(In, In, void*, In, void*, void*)>(getrf)(&order, &order, &a, &order,
-                                                                     &pivots, &info);
+  call_fortran(getrf, order, order, &a, order, &pivots, &info);
   return a == Padded<Element>{2, 0.5F, 4, 1} && pivots == Padded<Integer>{2, 2, -1} &&
          info == Padded<Integer>{0, -1};
 }
@@ -107,34 +121,38 @@ std::optional<Provider> Provider::probe(void* routine, const SymbolName& name) {
   WidthProbe* outer = std::exchange(running_probe, &probe);
   const std::optional<bool> is_wide = has_wide_integers(*library, name, probe);
   running_probe = outer;
-  if (probe.has_echoed) return std::nullopt;
+  if (probe.has_reached_offblas) return std::nullopt;
   const bool is_complex_dot = name.routine.find("dot") == 1 && is_complex(name.precision());
   const Abi abi{
-      name.spelling.has_64_suffix || is_wide.value_or(false),
-      !name.is_cblas && is_complex_dot && returns_by_pointer(*library, name),
-      !name.is_cblas && returns_a_float(name.routine) && returns_float_as_double(*library, name)};
-  return Provider{routine, name, *library, abi, name.spelling.has_64_suffix || is_wide};
+      .wide_integers = name.spelling.has_64_suffix || is_wide.value_or(false),
+      .returns_by_pointer = !name.is_cblas && is_complex_dot && returns_by_pointer(*library, name),
+      .returns_float_as_double = !name.is_cblas && returns_a_float(name.routine) &&
+                                 returns_float_as_double(*library, name)};
+  return Provider{routine, name, *library, abi,
+                  /*has_known_width=*/name.spelling.has_64_suffix || is_wide};
 }
 
 KnownAnswer Provider::check(bool is_lapack) const {
   const Precision precision = name.precision();
-  void* witness =
+  void* tested =
       library.find(name.sibling(letter_of(precision) + std::string(is_lapack ? "getrf" : "gemm")));
-  // One from a dependency may have been compiled with other flags. Pivots show their own width.
+  // The test is valid only if gemm or getrf is in the same shared object as the routine: one from a
+  // dependency may have been compiled with other flags. gemm also needs a known integer width,
+  // whereas getrf's pivots reveal theirs.
   if (!(has_known_width || is_lapack) ||
-      LoadedObject::containing(witness) != LoadedObject::containing(routine))
+      LoadedObject::containing(tested) != LoadedObject::containing(routine))
     return KnownAnswer::unavailable;
   const bool is_right = with_element_type(precision, [&]<class Element>(Element) {
-    if (!is_lapack) return multiplies<Element>(witness, name.is_cblas);
-    return abi.wide_integers ? factorises<Element, std::int64_t>(witness)
-                             : factorises<Element, std::int32_t>(witness);
+    if (!is_lapack) return gemm_is_correct<Element>(tested, name.is_cblas);
+    return abi.wide_integers ? getrf_is_correct<Element, std::int64_t>(tested)
+                             : getrf_is_correct<Element, std::int32_t>(tested);
   });
   return is_right ? KnownAnswer::right : KnownAnswer::wrong;
 }
 
 bool is_echo_of_probe(std::string_view symbol) {
   if (running_probe == nullptr || running_probe->symbol != symbol) return false;
-  return running_probe->has_echoed = true;
+  return running_probe->has_reached_offblas = true;
 }
 
 }  // namespace offblas

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <atomic>
-#include <sstream>
 
 #include "host/binding/fork_barrier.hpp"
 #include "host/binding/linker_scope.hpp"
@@ -10,33 +9,39 @@
 namespace offblas {
 namespace {
 
-// Best first, with a gap for the "64" of builds with 64-bit integers. On Fedora and RHEL,
-// libopenblas has one thread; libopenblasp is built with POSIX threads and libopenblaso with
-// OpenMP.
+// The system libraries to try as the host BLAS or LAPACK, best first. Each file name is in two
+// parts, so that "64" can be inserted for a build with 64-bit integers. On Fedora and RHEL,
+// libopenblas is single-threaded, libopenblasp uses POSIX threads, and libopenblaso uses OpenMP.
 constexpr std::array kInstalledLibraries{
     std::pair{"libopenblasp", ".so.0"}, std::pair{"libopenblaso", ".so.0"},
     std::pair{"libopenblas", ".so.0"},  std::pair{"libblas", ".so.3"},
     std::pair{"libcblas", ".so.3"},     std::pair{"liblapack", ".so.3"},
     std::pair{"liblapacke", ".so.3"}};
 
-// The routine under the name that was called, or else under another spelling.
-std::optional<Provider> provider_in(const Library& library, const SymbolName& name) {
-  for (const SymbolName& each : {name, name.spelled({"", false}), name.spelled({"", true}),
-                                 name.spelled({"scipy_", false}), name.spelled({"scipy_", true})}) {
+// Looks a routine up in a library: under the name that the program called, and else with or without
+// the scipy_ prefix and the 64 suffix.
+std::optional<Provider> find_provider(const Library& library, const SymbolName& name) {
+  for (const SymbolName& each : {name, name.with_spelling({.prefix = ""}),
+                                 name.with_spelling({.prefix = "", .has_64_suffix = true}),
+                                 name.with_spelling({.prefix = "scipy_"}),
+                                 name.with_spelling({.prefix = "scipy_", .has_64_suffix = true})}) {
     if (auto found = Provider::probe(library.find(each.symbol), each)) return found;
   }
   return std::nullopt;
 }
 
-// Empty if the library only lacks this one routine, as most do some extension.
-std::string why_nothing_is_in(const Library& library) {
+// The reason to give in a warning when the library in OFFBLAS_HOST_BLAS lacks a routine. Empty if
+// it is a proper BLAS, which deserves no warning: most lack some extension.
+std::string why_routine_is_missing(const Library& library) {
   if (library.leads_to_offblas("dgemm_")) return "it is offblas itself";
-  const bool is_blas =
-      provider_in(library, SymbolName("dgemm_")) || provider_in(library, SymbolName("cblas_dgemm"));
+  const bool is_blas = find_provider(library, SymbolName("dgemm_")) ||
+                       find_provider(library, SymbolName("cblas_dgemm"));
   return is_blas ? "" : "it is no BLAS library";
 }
 
-// The libraries that may serve one name for one caller.
+// Chooses the host library for one symbol and one caller. `own` is the routine that the caller
+// would have reached without offblas, or null. It sets the calling convention that any other
+// library must match.
 class Candidates {
  public:
   Candidates(const std::string& symbol, void* own, const Settings& settings, bool is_lapack)
@@ -46,19 +51,24 @@ class Candidates {
         settings_(settings),
         is_lapack_(is_lapack) {}
 
+  // The calling convention that the caller expects.
   const Abi& abi() const { return abi_; }
 
+  // The routine from OFFBLAS_HOST_BLAS if that is usable, else the caller's own, else one from an
+  // installed system library. Nullopt if none has it.
   std::optional<Provider> best() const {
     std::string cause;
     if (auto chosen = configured(cause)) return chosen;
-    // The cause may differ from routine to routine, and one is enough.
-    if (static std::atomic_flag said; !cause.empty() && !said.test_and_set()) {
+    // Warn only once in the process, although the cause may differ from routine to routine.
+    if (static std::atomic_flag has_warned; !cause.empty() && !has_warned.test_and_set()) {
       settings_.log.warn("passing over OFFBLAS_HOST_BLAS=" + settings_.host_blas +
                          " for the next BLAS: " + cause);
     }
     return own_ ? own_ : installed();
   }
 
+  // The routine from the library in OFFBLAS_HOST_BLAS. Returns nullopt if the variable is unset or
+  // the library cannot serve, and sets `cause` if the user should be told why.
   std::optional<Provider> configured(std::string& cause) const {
     const auto library =
         settings_.host_blas.empty() ? std::nullopt : Library::load(settings_.host_blas, cause);
@@ -67,13 +77,14 @@ class Candidates {
       cause = "it passes its calls on to offblas";
       return std::nullopt;
     }
-    auto found = provider_in(*library, name_);
-    cause = found ? unfitness(*found) : why_nothing_is_in(*library);
+    auto found = find_provider(*library, name_);
+    cause = found ? why_unusable(*found) : why_routine_is_missing(*library);
     return cause.empty() ? found : std::nullopt;
   }
 
  private:
-  std::string unfitness(const Provider& other) const {
+  // Why `other` cannot take the place of the caller's own routine. Empty if it can.
+  std::string why_unusable(const Provider& other) const {
     if (other.abi.wide_integers != abi_.wide_integers) {
       return std::string("it has ") + (abi_.wide_integers ? "32" : "64") +
              "-bit integers, but the program calls " + name_.symbol + " with " +
@@ -88,15 +99,17 @@ class Candidates {
                                                          : "";
   }
 
+  // The routine from the first of kInstalledLibraries that has it with the caller's convention.
   std::optional<Provider> installed() const {
-    // Some OpenBLAS releases refuse valid calls of gemmt, or crash. It can be had from gemm.
+    // Never take gemmt from a system library: some OpenBLAS releases reject valid calls of it, or
+    // crash. HostBlas computes it with gemm.
     if (name_.symbol.find("gemmt") != std::string::npos) return std::nullopt;
     for (const auto& [stem, version] : kInstalledLibraries) {
       std::string ignored;
       const auto library =
           Library::load(std::string(stem) + (abi_.wide_integers ? "64" : "") + version, ignored);
       if (!library || has_offblas_as_back_end(*library)) continue;
-      auto found = provider_in(*library, name_);
+      auto found = find_provider(*library, name_);
       if (found && found->abi == abi_) return found;
     }
     return std::nullopt;
@@ -109,21 +122,24 @@ class Candidates {
   bool is_lapack_;
 };
 
-// The Fortran dgemm beside a routine. Any width will do here, and a library with C names alone,
-// such as GSL's, gives way to OpenBLAS.
-std::optional<Provider> dgemm_near(void* routine, const Spelling& spelling,
+// Finds a Fortran dgemm that passes a known-answer test, preferably in the library that holds
+// `routine`, which may be null. offblas makes these calls itself, so either integer width will do.
+// For a library with only CBLAS names, such as GSL's, a system library such as OpenBLAS is used.
+std::optional<Provider> find_dgemm(void* routine, const Spelling& spelling,
                                    const Settings& settings) {
   const auto library = Library::containing(routine);
   for (const std::string& symbol : {spelling.fortran("dgemm"), std::string("dgemm_")}) {
     for (void* own : {library ? library->find(symbol) : nullptr, static_cast<void*>(nullptr)}) {
-      auto found = Candidates(symbol, own, settings, false).best();
-      if (found && found->check(false) == KnownAnswer::right) return found;
+      auto found = Candidates(symbol, own, settings, /*is_lapack=*/false).best();
+      if (found && found->check(/*is_lapack=*/false) == KnownAnswer::right) return found;
     }
   }
   return std::nullopt;
 }
 
-Level3Routines level3_beside(const std::optional<Provider>& dgemm, const Log& log) {
+// Collects the level 3 routines from the library of `dgemm`, in each precision whose gemm passes a
+// known-answer test. Without a dgemm, it warns and returns an empty table.
+Level3Routines find_level3_routines(const std::optional<Provider>& dgemm, const Log& log) {
   Level3Routines routines;
   if (!dgemm) {
     log.warn_once(
@@ -138,7 +154,7 @@ Level3Routines level3_beside(const std::optional<Provider>& dgemm, const Log& lo
     };
     const auto gemm =
         Provider::probe(dgemm->library.find(symbol("gemm")), SymbolName(symbol("gemm")));
-    if (!gemm || gemm->check(false) != KnownAnswer::right) continue;
+    if (!gemm || gemm->check(/*is_lapack=*/false) != KnownAnswer::right) continue;
     for (std::size_t name = 0; name < Level3Routines::kNames.size(); ++name) {
       routines.addresses[name][index_of(precision)] =
           dgemm->library.find(symbol(Level3Routines::kNames[name]));
@@ -147,48 +163,49 @@ Level3Routines level3_beside(const std::optional<Provider>& dgemm, const Log& lo
   return routines;
 }
 
-// From the library that has the routine which was called, since they share their conventions.
-std::optional<Lapack> lapack_beside(const Provider& provider, std::string_view names) {
+// Looks up the LAPACK routines in `names`, a list with single spaces between them, in the library
+// of the intercepted routine `provider`, so that all share one calling convention. Returns nullopt
+// if any is missing.
+std::optional<Lapack> find_lapack_routines(const Provider& provider, std::string_view names) {
   const Precision precision = provider.name.precision();
   Lapack lapack{.wide_integers = provider.abi.wide_integers};
-  std::istringstream list{std::string(names)};
-  for (std::string name; list >> name;) {
-    if (name.starts_with(Lapack::kRealPrefix)) {
-      const std::string own =
-          (is_double(precision) ? "d" : "s") + name.substr(Lapack::kRealPrefix.size());
-      void* found = lapack.routines[name].fortran =
-          provider.library.find(provider.name.sibling(own));
-      if (found == nullptr) return std::nullopt;
-      continue;
+  for (const std::string& name : split(names, ' ')) {
+    const bool is_always_real = name.starts_with(Lapack::kRealPrefix);
+    std::string routine = letter_of(precision) + name;
+    if (is_always_real) {
+      routine = (is_double(precision) ? "d" : "s") + name.substr(Lapack::kRealPrefix.size());
+    } else if (is_complex(precision) && name.starts_with("or")) {
+      routine.replace(1, 2, "un");  // The complex counterpart of dormqr is zunmqr.
     }
-    // What is orthogonal in real numbers is unitary in complex ones.
-    const std::string own =
-        is_complex(precision) && name.starts_with("or") ? "un" + name.substr(2) : name;
     auto& [fortran, lapacke] = lapack.routines[name];
-    fortran = provider.library.find(provider.name.sibling(letter_of(precision) + own));
+    fortran = provider.library.find(provider.name.sibling(routine));
     if (fortran == nullptr) return std::nullopt;
-    if (!provider.name.is_lapacke) continue;
-    lapacke = provider.library.find("LAPACKE_" + (letter_of(precision) + own) + "_work");
+    if (is_always_real || !provider.name.is_lapacke) continue;
+    lapacke = provider.library.find("LAPACKE_" + routine + "_work");
     if (lapacke == nullptr) return std::nullopt;
   }
   return lapack;
 }
 
-HostKind kind_of(const std::optional<Provider>& provider) {
+// Tells which BLAS implementation a routine belongs to, from the functions for controlling threads
+// that its library exports.
+HostKind identify_library(const std::optional<Provider>& provider) {
   if (!provider) return {"other"};
   const Spelling& spelling = provider->name.spelling;
   const auto openblas = [&](const char* name) {
     return provider->library.find(spelling.prefix + name + (spelling.has_64_suffix ? "64_" : ""));
   };
   if (void* count = openblas("openblas_get_num_threads")) {
-    // A build on OpenMP would set the count of the program's own parallel regions too.
-    constexpr int kOwnThreads = 1;
+    // openblas_get_parallel returns 1 for a build with POSIX threads. Only then may offblas change
+    // the thread count: in an OpenMP build, that would also affect the program's own parallel
+    // regions.
+    constexpr int kPosixThreads = 1;
     const auto threading = reinterpret_cast<int (*)()>(openblas("openblas_get_parallel"));
-    const bool has_own_threads = threading != nullptr && threading() == kOwnThreads;
+    const bool uses_posix_threads = threading != nullptr && threading() == kPosixThreads;
     void* set = openblas("openblas_set_num_threads");
     return {.name = "openblas",
             .thread_count = reinterpret_cast<int (*)()>(count),
-            .set_thread_count = has_own_threads ? reinterpret_cast<void (*)(int)>(set) : nullptr,
+            .set_thread_count = uses_posix_threads ? reinterpret_cast<void (*)(int)>(set) : nullptr,
             .request_threads = reinterpret_cast<void (*)(std::int64_t)>(set)};
   }
   for (const auto& [name, getter, setter] :
@@ -209,47 +226,56 @@ HostKind kind_of(const std::optional<Provider>& provider) {
 
 std::string configured_blas_unfitness(const Settings& settings) {
   std::string cause;
-  Candidates("dgemm_", nullptr, settings, false).configured(cause);
+  Candidates("dgemm_", nullptr, settings, /*is_lapack=*/false).configured(cause);
   return cause;
 }
 
 HostKind default_host_kind(const Settings& settings) {
   const ForkBarrier barrier;
-  return kind_of(dgemm_near(nullptr, Spelling{}, settings));
+  return identify_library(find_dgemm(nullptr, Spelling{}, settings));
 }
 
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings, Service service,
                    std::string_view lapack_routines) {
-  if (service == Service::times && own != nullptr) return {own, {}, true};
+  // A routine that is only timed goes to the caller's own library, without any test call.
+  if (service == Service::times && own != nullptr) return {.routine = own, .is_callers_own = true};
   const ForkBarrier barrier;
   if (const auto fortran = fortran_name_of_alias(symbol)) {
-    // Even a probe could crash a function that only shares the name.
+    // A name such as dgemm or DGEMM is treated as BLAS only if its library has dgemm_ at the same
+    // address. Otherwise it may be an unrelated function of the program, which even a test call
+    // could crash.
     const auto library = own != nullptr ? Library::containing(own) : std::nullopt;
-    if (own != nullptr && (!library || library->find(*fortran) != own)) return {own, {}, true};
+    if (own != nullptr && (!library || library->find(*fortran) != own))
+      return {.routine = own, .is_callers_own = true};
     return resolve(*fortran, own, settings, service, lapack_routines);
   }
   const bool is_lapack = service == Service::lapack;
   const Candidates candidates(symbol, own, settings, is_lapack);
   const std::optional<Provider> provider = candidates.best();
   void* routine = provider ? provider->routine : nullptr;
-  Resolution resolution{routine, candidates.abi(), own != nullptr && routine == own};
+  Resolution resolution{routine, candidates.abi(),
+                        /*is_callers_own=*/own != nullptr && routine == own};
+  // offblas decodes and computes calls itself only if the host's routine passes a known-answer
+  // test, or if no library has a BLAS routine that offblas can supply. All other calls are just
+  // forwarded.
   const bool is_served =
       !provider ? service == Service::blas || service == Service::supplies
                 : (service == Service::blas || service == Service::spreads || is_lapack) &&
                       provider->check(is_lapack) == KnownAnswer::right;
   if (!is_served) return resolution;
-  auto lapack = is_lapack ? lapack_beside(*provider, lapack_routines) : Lapack{};
+  auto lapack = is_lapack ? find_lapack_routines(*provider, lapack_routines) : Lapack{};
   if (!lapack) return resolution;
 
-  // It holds addresses alone: a Library would keep the caller's BLAS from being unloaded.
+  // The lambda below captures an address and a spelling, but no Library: holding one would keep the
+  // program from unloading its BLAS.
   const Spelling spelling = provider ? provider->name.spelling : SymbolName(symbol).spelling;
   const auto find = [routine, spelling, &settings] {
     const ForkBarrier late_barrier;
-    return level3_beside(dgemm_near(routine, spelling, settings), settings.log);
+    return find_level3_routines(find_dgemm(routine, spelling, settings), settings.log);
   };
-  resolution.blas =
-      new HostBlas(find, kind_of(provider ? provider : dgemm_near(nullptr, spelling, settings)),
-                   std::move(*lapack));
+  resolution.blas = new HostBlas(
+      find, identify_library(provider ? provider : find_dgemm(nullptr, spelling, settings)),
+      std::move(*lapack));
   return resolution;
 }
 

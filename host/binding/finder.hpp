@@ -6,34 +6,47 @@
 
 namespace offblas {
 
-// What offblas does with the calls of a name.
+// What offblas does with the calls of an exported routine.
 enum class Service : std::uint8_t {
-  forwards,  // Nothing but a jump.
-  supplies,  // A jump, if any library has the routine.
-  times,     // A jump, unless calls are counted.
-  spreads,   // Threads may share the work, if any library has the routine.
-  blas,      // These two have a device path.
+  // Every call jumps straight to the host's routine.
+  forwards,
+  // Calls jump to the host's routine. If no library has it, offblas computes them on the CPU.
+  supplies,
+  // Calls jump to the host's routine, but are counted and timed while a report is being made.
+  times,
+  // offblas may divide a call among several threads, provided that a host library has the routine.
+  spreads,
+  // A BLAS routine that offblas can run on the device.
+  blas,
+  // A LAPACK routine that offblas can run on the device.
   lapack,
 };
 
-// Where the calls of one exported name go when they stay on the host.
+// Where the calls of one exported routine go when they run on the host.
 struct Resolution {
-  void* routine = nullptr;  // Takes the very same arguments. Null when no library has one.
-  Abi abi{};
-  bool is_callers_own = false;     // Without offblas, the caller would have reached it.
-  const HostBlas* blas = nullptr;  // For the parts of a call. Null if all must jump to `routine`.
+  // The host's routine, which takes the caller's arguments unchanged. Null if no library has it.
+  void* routine = nullptr;
+  Abi abi{};  // The calling convention that the caller expects.
+  // Whether `routine` is the one that the caller would have reached without offblas.
+  bool is_callers_own = false;
+  // Computes parts of a call on the host. Null if offblas must not decode the calls, so that all of
+  // them jump to `routine`.
+  const HostBlas* blas = nullptr;
 };
 
-// Tries OFFBLAS_HOST_BLAS, then `own`, which the caller would have reached without us, then
-// OpenBLAS, then the system's BLAS. The settings must outlive the result, whose `blas` is new.
-// A LAPACK name is served only if its library also has the `lapack_routines` that recovery calls.
+// Chooses the host's routine for `symbol`. It tries the library in OFFBLAS_HOST_BLAS; then `own`,
+// the routine that the caller would have reached without offblas (or null); then OpenBLAS; then the
+// system's BLAS. A LAPACK routine is offloaded only if its library also has all `lapack_routines`,
+// which are needed to finish a call after a device failure. The result's `blas` is allocated with
+// new, and `settings` must outlive it.
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings,
                    Service service = Service::blas, std::string_view lapack_routines = {});
 
-// The library that serves a caller which has no BLAS of its own.
+// Identifies the host library that is used for a caller which has no BLAS of its own.
 HostKind default_host_kind(const Settings& settings);
 
-// Why OFFBLAS_HOST_BLAS cannot serve a program with 32-bit integers; empty if it can or is unset.
+// Why the library in OFFBLAS_HOST_BLAS cannot serve a program with 32-bit integers, as a phrase for
+// a message. Empty if it can, or if the variable is unset.
 std::string configured_blas_unfitness(const Settings& settings);
 
 }  // namespace offblas

@@ -10,17 +10,23 @@
 namespace offblas {
 namespace {
 
-// Either side may hold a lock that the other needs, as a constructor does that forks.
+// A fork and a ForkBarrier wait for each other at most this long, and then go ahead. An unlimited
+// wait could deadlock, since either may hold a lock that the other needs: a library's constructor
+// that forks holds the dynamic loader's lock.
 constexpr int kLongestWaitInMilliseconds = 2000;
 
-constinit std::atomic<int> threads_inside = 0, forks = 0;
+// The number of threads that hold a ForkBarrier, and the number of fork() calls in progress.
+constinit std::atomic<int> threads_inside = 0, forks_under_way = 0;
 
-// This thread's barriers, and its fork, whose other handlers may call BLAS.
+// How many ForkBarriers and fork() calls the current thread is inside. A thread must not wait for
+// itself, which it would do when another pthread_atfork handler calls BLAS during its fork.
 [[gnu::tls_model("initial-exec")]] constinit thread_local int own_barriers = 0, own_forks = 0;
 
-int own_share() { return own_barriers > 0 ? 1 : 0; }
+// What the current thread contributes to `threads_inside`.
+int own_count_inside() { return own_barriers > 0 ? 1 : 0; }
 
-// Unlike the C library's ways to sleep, this is no point for cancellation.
+// Sleeps by a raw system call, because the C library's sleep functions are points at which the
+// thread could be cancelled.
 void pause_a_millisecond() {
   const int saved_errno = errno;
   const timespec span{.tv_sec = 0, .tv_nsec = 1'000'000};
@@ -28,18 +34,20 @@ void pause_a_millisecond() {
   errno = saved_errno;
 }
 
-// Polls, since a signal handler may fork.
-bool wait_until(bool (*holds)()) {
-  for (int pauses = 0; !holds(); ++pauses) {
+// Waits until `condition` holds, and returns false on a timeout. It polls and uses no mutex or
+// condition variable, because fork() may be called from a signal handler.
+bool wait_until(bool (*condition)()) {
+  for (int pauses = 0; !condition(); ++pauses) {
     if (pauses == kLongestWaitInMilliseconds) return false;
     pause_a_millisecond();
   }
   return true;
 }
 
-bool no_other_thread_forks() { return forks == own_forks; }
+bool no_other_thread_forks() { return forks_under_way == own_forks; }
 
-// Counts itself before it looks, as a fork does, so that at least one of the two sees the other.
+// Enters the barrier unless another thread is forking. The thread counts itself in before it checks
+// for forks, and before_fork does the reverse, so in a race at least one of them sees the other.
 bool try_to_enter() {
   ++threads_inside;
   if (no_other_thread_forks()) return true;
@@ -64,18 +72,18 @@ bool ForkBarrier::holds_up_a_fork() { return !no_other_thread_forks(); }
 
 void ForkBarrier::before_fork() {
   ++own_forks;
-  ++forks;
-  wait_until([] { return threads_inside <= own_share(); });
+  ++forks_under_way;
+  wait_until([] { return threads_inside <= own_count_inside(); });
 }
 
 void ForkBarrier::after_fork_in_parent() {
-  --forks;
+  --forks_under_way;
   --own_forks;
 }
 
 void ForkBarrier::after_fork_in_child() {
-  forks = --own_forks;
-  threads_inside = own_share();
+  forks_under_way = --own_forks;
+  threads_inside = own_count_inside();
 }
 
 }  // namespace offblas

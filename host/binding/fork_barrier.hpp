@@ -2,18 +2,21 @@
 
 namespace offblas {
 
-// While one exists, no other thread forks. A child would inherit the dynamic loader's lock, or a
-// library that is half loaded. Barriers nest, and do not keep threads from each other.
+// While a ForkBarrier exists, a fork() in any other thread waits, for up to two seconds. Hold one
+// when using the dynamic loader, or a child could inherit the loader's lock or a half-loaded
+// library. Barriers may nest, and several threads may hold one at the same time.
 class ForkBarrier {
  public:
   ForkBarrier();
   ForkBarrier(const ForkBarrier&) = delete;
   ForkBarrier& operator=(const ForkBarrier&) = delete;
-  ~ForkBarrier();  // Returns once the forks that it held up are done.
+  // The outermost barrier's destructor waits until the forks that it delayed have finished.
+  ~ForkBarrier();
 
+  // Whether another thread has begun a fork(), which the caller's barrier is then delaying.
   static bool holds_up_a_fork();
 
-  // For pthread_atfork.
+  // The three handlers to register with pthread_atfork.
   static void before_fork();
   static void after_fork_in_parent();
   static void after_fork_in_child();

@@ -7,13 +7,14 @@
 namespace offblas {
 namespace {
 
-// Of libblastrampoline and FlexiBLAS. Their back end can change at any time, and may become
-// offblas.
+// Symbols that identify libblastrampoline and FlexiBLAS. These dispatcher libraries forward BLAS
+// calls to a back end, which can change at any time and may be offblas itself.
 constexpr std::array kDispatcherSymbols{"lbt_forward", "flexiblas_switch"};
 
-// For each of those dispatchers, whether it has called offblas as a back end.
+// For each library in kDispatcherSymbols, whether it has called offblas as its back end.
 constinit std::array<std::atomic<bool>, kDispatcherSymbols.size()> has_called_offblas{};
 
+// Whether a routine is in libblastrampoline or FlexiBLAS, or in a library that depends on one.
 bool is_in_a_dispatcher(void* definition) {
   const auto library = Library::containing(definition);
   return library && std::ranges::any_of(kDispatcherSymbols, [&](const char* symbol) {
@@ -21,16 +22,19 @@ bool is_in_a_dispatcher(void* definition) {
          });
 }
 
+// Whether a routine is in an object that was loaded at program start or together with offblas.
 bool is_initial(void* definition) {
   const auto object = LoadedObject::containing(definition);
   return object && object->is_initial();
 }
 
-// Such code expects our convention, whichever BLAS may be loaded later.
+// Whether the program or dlopened library `root` was linked against offblas as its BLAS. Such code
+// expects offblas's calling convention, whichever other BLAS may be loaded later.
 bool is_linked_with_offblas(const LoadedObject& root, const Library& scope,
                             const std::string& symbol) {
   if (*root.path() != '\0') return scope.leads_to_offblas(symbol);
-  // The program's scope also holds the preloads.
+  // A lookup in the main program would also find a preloaded offblas. So test instead whether
+  // offblas was loaded as a dependency of the program.
   return LoadedObject::containing(reinterpret_cast<void*>(&is_initial))->root() == root;
 }
 
@@ -60,7 +64,8 @@ bool has_offblas_as_back_end(const Library& library) {
 void* definition_for_all(const std::string& symbol) {
   void* global = find_after_offblas(symbol);
   if (!is_initial(global) || is_in_a_dispatcher(global)) return nullptr;
-  Library::pin(global);  // It may have come by the same dlopen as offblas.
+  // The library may have been loaded by the same dlopen as offblas, and could then be unloaded.
+  Library::pin(global);
   return global;
 }
 
@@ -72,7 +77,8 @@ void* definition_for(const LoadedObject& importer, const std::string& symbol, vo
   if (!scope || is_linked_with_offblas(root, *scope, symbol)) return nullptr;
   void* local = scope->find(symbol);
   void* chosen = global == nullptr || (prefers_local && local != nullptr) ? local : global;
-  // The importer keeps its own dependencies loaded. A reference of ours would outlive it.
+  // Pin the chosen library only if it is not a dependency of the importer. A dependency stays
+  // loaded as long as the importer does, and pinning it would keep it loaded after that too.
   const auto own = Library::named(importer.path());
   if (chosen != nullptr && (!own || own->find(symbol) != chosen)) Library::pin(chosen);
   return chosen;

@@ -13,8 +13,10 @@
 namespace offblas {
 namespace {
 
-constinit std::atomic<std::size_t> initial_objects = 0;
+// How many objects were loaded when offblas first ran. Zero until note_initial_objects is called.
+constinit std::atomic<std::size_t> initial_object_count = 0;
 
+// Turns an address from an ELF structure, which is an integer, into a pointer.
 template <class T>
 T* at_address(std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr): as ELF gives them.
@@ -63,13 +65,14 @@ bool LoadedObject::is_offblas() const {
 }
 
 void LoadedObject::note_initial_objects() {
-  if (initial_objects != 0) return;
+  if (initial_object_count != 0) return;
   std::size_t count = 0;
+  // The predicate never holds, so the search visits and counts every object.
   first([&count](const LoadedObject&) { return ++count == 0; });
-  initial_objects = count;
+  initial_object_count = count;
 }
 
-bool LoadedObject::is_initial() const { return position_ < initial_objects; }
+bool LoadedObject::is_initial() const { return position_ < initial_object_count; }
 
 const Elf64_Phdr* LoadedObject::segment(Elf64_Word type) const {
   const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
@@ -90,31 +93,34 @@ Elf64_Xword LoadedObject::dynamic_value(Elf64_Sxword tag) const {
   return found != entries.end() ? found->d_un.d_val : 0;
 }
 
-// The linker adds the base to these addresses, unless the section is read-only, as in the vDSO.
+// The dynamic linker normally adds the load address to the table addresses in the dynamic section.
+// It cannot do so if the section is read-only, as in the vDSO, so an address below the base is
+// still relative.
 template <class T>
 const T* LoadedObject::dynamic_table(Elf64_Sxword tag) const {
   const std::uintptr_t address = dynamic_value(tag);
   return at_address<const T>(address < base_ ? base_ + address : address);
 }
 
-bool LoadedObject::answers_to(std::string_view name) const {
+bool LoadedObject::has_name(std::string_view name) const {
   const std::string_view path = path_;
   const Elf64_Xword soname = dynamic_value(DT_SONAME);
   return name == path || name == path.substr(path.rfind('/') + 1) ||
          (soname != 0 && name == dynamic_table<char>(DT_STRTAB) + soname);
 }
 
-bool LoadedObject::needs(const LoadedObject& other) const {
+bool LoadedObject::depends_on(const LoadedObject& other) const {
   return std::ranges::any_of(dynamic_section(), [&](const Elf64_Dyn& entry) {
     return entry.d_tag == DT_NEEDED &&
-           other.answers_to(dynamic_table<char>(DT_STRTAB) + entry.d_un.d_val);
+           other.has_name(dynamic_table<char>(DT_STRTAB) + entry.d_un.d_val);
   });
 }
 
-// An object is loaded after the first one that needs it.
+// The parent of an object is the first earlier object that lists it as a dependency, since an
+// object is always loaded after the one that brought it in. Follow parents until there is none.
 LoadedObject LoadedObject::root() const {
   const auto parent =
-      first([this](const LoadedObject& each) { return each == *this || each.needs(*this); });
+      first([this](const LoadedObject& each) { return each == *this || each.depends_on(*this); });
   return !parent || *parent == *this ? *this : parent->root();
 }
 
@@ -122,41 +128,47 @@ void LoadedObject::for_each_import_slot(const std::function<void(const ImportSlo
   const auto relocations = [&](Elf64_Sxword table, Elf64_Sxword bytes) {
     return std::span(dynamic_table<Elf64_Rela>(table), dynamic_value(bytes) / sizeof(Elf64_Rela));
   };
-  // The relative relocations come first, name no symbol, and are by far the most.
-  const auto of_data = relocations(DT_RELA, DT_RELASZ).subspan(dynamic_value(DT_RELACOUNT));
+  // Skip the DT_RELACOUNT relative relocations at the start of the table. They refer to no symbol,
+  // and are by far the most numerous.
+  const auto data_relocations =
+      relocations(DT_RELA, DT_RELASZ).subspan(dynamic_value(DT_RELACOUNT));
   const auto* symbols = dynamic_table<Elf64_Sym>(DT_SYMTAB);
   const AddressRange own = range();
   const auto* names = dynamic_table<char>(DT_STRTAB);
-  for (const bool is_for_calls : {false, true}) {
+  for (const bool is_plt : {false, true}) {
     for (const Elf64_Rela& relocation :
-         is_for_calls ? relocations(DT_JMPREL, DT_PLTRELSZ) : of_data) {
+         is_plt ? relocations(DT_JMPREL, DT_PLTRELSZ) : data_relocations) {
       const std::uintptr_t slot = base_ + relocation.r_offset;
       const std::size_t symbol = ELF64_R_SYM(relocation.r_info);
       if (symbol == 0 || slot % alignof(void*) != 0) continue;
-      // Until then it leads back into this object, but not to a definition.
       void** address = at_address<void*>(slot);
       const int type = ELF64_ST_TYPE(symbols[symbol].st_info);
-      const bool is_unbound = is_for_calls && own.contains(*address) &&
+      // Until its first call, a lazily bound PLT slot points back into this object, at the code
+      // that invokes the linker. A slot that points at the object's own definition of the symbol is
+      // bound.
+      const bool is_unbound = is_plt && own.contains(*address) &&
                               *address != at_address<void>(base_ + symbols[symbol].st_value);
-      visit({address, names + symbols[symbol].st_name,
-             !is_for_calls && type != STT_FUNC && type != STT_GNU_IFUNC, is_unbound});
+      const bool may_be_variable = !is_plt && type != STT_FUNC && type != STT_GNU_IFUNC;
+      visit({address, names + symbols[symbol].st_name, may_be_variable, is_unbound});
     }
   }
 }
 
 bool LoadedObject::rewrite_slot(void** slot, void* address) const {
-  const bool is_data = std::ranges::any_of(segments_, [&](const Elf64_Phdr& each) {
+  const bool is_in_writable_segment = std::ranges::any_of(segments_, [&](const Elf64_Phdr& each) {
     return each.p_type == PT_LOAD && (each.p_flags & PF_W) != 0 &&
            AddressRange{base_ + each.p_vaddr, each.p_memsz}.contains(slot);
   });
-  if (!is_data) return false;
+  if (!is_in_writable_segment) return false;
   const auto page_bytes = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   const auto page_of = [&](std::uintptr_t byte) { return byte / page_bytes * page_bytes; };
   const std::uintptr_t page = page_of(reinterpret_cast<std::uintptr_t>(slot));
+  // The RELRO segment is the part of the data that the linker makes read-only after relocation.
   const Elf64_Phdr* relro = segment(PT_GNU_RELRO);
   const bool is_read_only = relro != nullptr && page >= page_of(base_ + relro->p_vaddr) &&
                             page < page_of(base_ + relro->p_vaddr + relro->p_memsz);
-  // Another thread must not protect the page again before this one has written.
+  // The mutex keeps another thread from making the page read-only again before this one has
+  // written.
   static constinit std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (is_read_only && mprotect(at_address<void>(page), page_bytes, PROT_READ | PROT_WRITE) != 0)

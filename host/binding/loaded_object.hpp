@@ -10,6 +10,7 @@
 
 namespace offblas {
 
+// A range of `size` bytes of the address space, starting at `begin`.
 struct AddressRange {
   std::uintptr_t begin = 0;
   std::uintptr_t size = 0;
@@ -19,40 +20,54 @@ struct AddressRange {
   }
 };
 
-// The program or a shared library, as the dynamic linker has mapped it. Making one takes no
-// reference and runs no constructor, so it is valid only while something else keeps it loaded.
+// The main program or a shared library, as the dynamic linker has mapped it into memory. Creating a
+// LoadedObject takes no reference and runs none of the library's constructors, so it is valid only
+// while something else keeps the library loaded.
 class LoadedObject {
  public:
+  // The loaded object whose segments span `address`, or nullopt.
   static std::optional<LoadedObject> containing(const void* address);
 
-  // The first, in the order of loading, that is wanted. Nothing is unloaded meanwhile, so
-  // `is_wanted` must not call dlopen or dlsym, which take the linker's locks in the other order.
+  // The first object, in load order, that satisfies `is_wanted`. The search holds a lock of the
+  // dynamic linker, so nothing is unloaded meanwhile. `is_wanted` must not call dlopen or dlsym,
+  // which take the linker's locks in the opposite order and could deadlock.
   static std::optional<LoadedObject> first(
       const std::function<bool(const LoadedObject&)>& is_wanted);
 
-  const char* path() const { return path_; }  // Empty for the program.
+  const char* path() const { return path_; }  // Empty for the main program.
+  // The addresses from the start of the object's first loaded segment to the end of its last.
   AddressRange range() const;
+  // Whether the object is a copy of offblas, as its ELF note (IdentityNote) shows.
   bool is_offblas() const;
 
-  // The program and the libraries that were loaded with it, or together with offblas. They precede
-  // every later library in all lookups.
+  // Whether the object was already loaded when offblas first ran: the program, its start-up
+  // libraries, and any that were loaded together with offblas. These precede every later library in
+  // all symbol lookups.
   bool is_initial() const;
+  // Records the objects loaded so far as the initial ones. Only the first call has an effect.
   static void note_initial_objects();
 
-  // The object that was opened to bring this one in: the program, the argument of a dlopen, or
-  // itself. The linker looks among that one's dependencies for what the global scope lacks.
+  // The object whose loading brought this one in: the main program, or a library that was passed to
+  // dlopen, which may be this object itself. For a symbol that the global scope lacks, the linker
+  // searches the root's dependencies.
   LoadedObject root() const;
 
-  // A word into which the linker writes the address of an imported symbol.
+  // A pointer-sized word, usually an entry of the global offset table, into which the dynamic
+  // linker writes the address of a symbol that the object imports.
   struct ImportSlot {
     void** address;
     const char* symbol;
-    bool may_be_variable;  // By its type. One that the object was not linked against has none.
-    bool is_unbound;       // The linker has left it to the first call.
+    // Whether the symbol may be data and not a function, judging by its ELF type. A symbol has no
+    // type if the object was not linked against a library that defines it.
+    bool may_be_variable;
+    // Whether the slot is bound lazily and has not been called yet, so that it holds no definition.
+    bool is_unbound;
   };
   void for_each_import_slot(const std::function<void(const ImportSlot&)>& visit) const;
 
-  // Also in the part that the linker has made read-only. False if the system forbids that.
+  // Stores `address` in one of the object's import slots, even one that the linker has made
+  // read-only (RELRO). Returns false if the slot is not in a data segment, or if the system refuses
+  // to make it writable.
   bool rewrite_slot(void** slot, void* address) const;
 
   bool operator==(const LoadedObject& other) const {
@@ -66,20 +81,26 @@ class LoadedObject {
         segments_(info.dlpi_phdr, info.dlpi_phnum),
         position_(position) {}
 
+  // The object's first program header of the given type, or null.
   const Elf64_Phdr* segment(Elf64_Word type) const;
   std::span<const Elf64_Dyn> dynamic_section() const;
+  // The value of the dynamic section's entry with the given DT_* tag, or 0 if there is none.
   Elf64_Xword dynamic_value(Elf64_Sxword tag) const;
+  // The table, such as DT_SYMTAB, to which the dynamic section's entry with the given tag points.
   template <class T>
   const T* dynamic_table(Elf64_Sxword tag) const;
-  bool answers_to(std::string_view name) const;
-  bool needs(const LoadedObject& other) const;
+  // Whether `name` is the object's path, file name or soname.
+  bool has_name(std::string_view name) const;
+  // Whether the object lists `other` as a direct dependency (DT_NEEDED).
+  bool depends_on(const LoadedObject& other) const;
 
   const char* path_;
-  std::uintptr_t base_;
-  std::span<const Elf64_Phdr> segments_;
-  std::size_t position_;
+  std::uintptr_t base_;  // The load address, which is added to the addresses in the ELF file.
+  std::span<const Elf64_Phdr> segments_;  // The program headers.
+  std::size_t position_;                  // The object's index in load order.
 };
 
+// Whether `address` lies in this or any other loaded copy of offblas.
 bool is_in_offblas(const void* address);
 
 }  // namespace offblas

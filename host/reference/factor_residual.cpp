@@ -7,68 +7,62 @@
 namespace offblas {
 namespace {
 
-using Exact = std::complex<long double>;
-using Vector = std::vector<Exact>;
+using Extended = std::complex<long double>;
+using Vector = std::vector<Extended>;
 
-template <class Element>
-using Wide = std::conditional_t<std::is_floating_point_v<Element>, long double, Exact>;
-
-template <class Element>
-Wide<Element> widened(const Exact& value) {
-  if constexpr (std::is_floating_point_v<Element>) {
-    return value.real();
-  } else {
-    return value;
-  }
-}
-
-// y += matrix * x, or the same with the adjoint, for the stored elements of a matrix by columns.
+// Computes y += matrix * x, or y += adjoint(matrix) * x, in extended precision. The matrix must be
+// column-major. Only its stored elements take part, so a unit diagonal contributes nothing.
 void add_product(const MatrixView& matrix, bool is_adjoint, const Vector& x, Vector& y) {
   with_element_type(matrix.precision, [&]<class Element>(Element) {
     for (Index col = 0; col < matrix.cols; ++col) {
       const Range rows = matrix.shape.stored_rows({0, matrix.rows}, col);
       const auto* column = reinterpret_cast<const Element*>(matrix.at(0, col));
-      Wide<Element> value = is_adjoint ? 0 : widened<Element>(x[col]);
+      Extended value = is_adjoint ? Extended{} : x[col];
       for (Index row = rows.begin; is_adjoint && row < rows.end; ++row)
-        value += scaled(Wide<Element>(conjugate_if(true, column[row])), widened<Element>(x[row]));
+        value += scaled(std::conj(Extended(column[row])), x[row]);
       for (Index row = rows.begin; !is_adjoint && row < rows.end; ++row)
-        y[row] += scaled(Wide<Element>(column[row]), value);
+        y[row] += scaled(Extended(column[row]), value);
       if (is_adjoint) y[col] += value;
     }
   });
 }
 
+// Returns matrix * x, or adjoint(matrix) * x, from the stored elements of a column-major matrix.
 Vector times(const MatrixView& matrix, bool is_adjoint, const Vector& x) {
   Vector y(is_adjoint ? matrix.cols : matrix.rows);
   add_product(matrix, is_adjoint, x, y);
   return y;
 }
 
-Exact element_of(const MatrixView& matrix, Index row, Index col) {
+Extended element_of(const MatrixView& matrix, Index row, Index col) {
   return with_element_type(matrix.precision, [&]<class Element>(Element) {
-    return Exact(Scalar(load<Element>(matrix, row, col)));
+    return Extended(Scalar(load<Element>(matrix, row, col)));
   });
 }
 
-// Empty if a pivot is invalid.
+// Multiplies x by the product of the factors: P * L * U, Q * R, or the Cholesky factor and its
+// adjoint. Returns an empty vector if an LU pivot is out of range.
 Vector times_factors(const Factors& factors, const Vector& x) {
   const MatrixView& a = factors.matrix;
   if (factors.kind == Factorisation::cholesky)
     return times(a, !a.shape.lower, times(a, a.shape.lower, x));
   const Index length = std::min(a.rows, a.cols);
   const MatrixView below =
-      a.block({{0, a.rows}, {0, length}}).as_triangle(Structure::unit_triangular, true);
-  Vector y = times(a.as_triangle(Structure::triangular, false), false, x);
-  if (factors.kind == Factorisation::lu) add_product(below, false, Vector(y), y);
+      a.col_range({0, length}).as_triangle(Structure::unit_triangular, /*lower=*/true);
+  Vector y = times(a.as_triangle(Structure::triangular, /*lower=*/false), /*is_adjoint=*/false, x);
+  if (factors.kind == Factorisation::lu) add_product(below, /*is_adjoint=*/false, Vector(y), y);
   for (Index i = length - 1; i >= 0; --i) {
     if (factors.kind == Factorisation::lu) {
       const Index row = factors.pivots[i];
       if (row < i || row >= a.rows) return {};
       std::swap(y[i], y[row]);
     } else {
-      const MatrixView reflector = below.block({{0, a.rows}, {i, i + 1}});
-      const Exact weight = -element_of(factors.tau, i, 0) * (y[i] + times(reflector, true, y)[0]);
-      add_product(reflector, false, {weight}, y);
+      // Apply the Householder reflector I - tau * v * adjoint(v). The leading 1 of v, in row i, is
+      // not stored, so y[i] is handled separately.
+      const MatrixView reflector = below.col_range({i, i + 1});
+      const Extended projection = y[i] + times(reflector, /*is_adjoint=*/true, y)[0];
+      const Extended weight = -element_of(factors.tau, i, 0) * projection;
+      add_product(reflector, /*is_adjoint=*/false, {weight}, y);
       y[i] += weight;
     }
   }
@@ -78,19 +72,22 @@ Vector times_factors(const Factors& factors, const Vector& x) {
 }  // namespace
 
 FactorResidual::FactorResidual(const Factors& original, std::uint32_t seed)
-    : probe_(original.matrix.cols) {
+    : signs_(original.matrix.cols) {
   std::mt19937 random(seed);
-  for (Exact& sign : probe_) sign = random() % 2 == 0 ? 1 : -1;
+  for (Extended& sign : signs_) sign = random() % 2 == 0 ? 1 : -1;
   const MatrixView& a = original.matrix;
-  product_ = times(a, false, probe_);
+  product_ = times(a, /*is_adjoint=*/false, signs_);
   if (original.kind != Factorisation::cholesky) return;
-  add_product(a.as_triangle(Structure::unit_triangular, a.shape.lower), true, probe_, product_);
+  // A Hermitian matrix stores one triangle. Add the product with the other triangle, and take out
+  // the imaginary parts of the diagonal, which LAPACK ignores.
+  add_product(a.as_triangle(Structure::unit_triangular, a.shape.lower), /*is_adjoint=*/true, signs_,
+              product_);
   for (Index i = 0; i < a.rows; ++i)
-    product_[i] -= Exact(0, element_of(a, i, i).imag()) * probe_[i];
+    product_[i] -= Extended(0, element_of(a, i, i).imag()) * signs_[i];
 }
 
 double FactorResidual::of(const Factors& factorised) const {
-  const Vector actual = times_factors(factorised, probe_);
+  const Vector actual = times_factors(factorised, signs_);
   if (actual.empty()) return NAN;
   long double error = 0, size = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) {

@@ -6,18 +6,21 @@
 namespace offblas {
 namespace {
 
-template <class Element, class Value>
-void add_each(const MatrixView& to, Scalar beta, Value value) {
+// Sets each stored element of `to` to value_at(row, col) + beta * its old value. With beta zero the
+// old value is not read, so it may be NaN.
+template <class Element, class ValueAt>
+void update_stored(const MatrixView& to, Scalar beta, ValueAt value_at) {
   for (Index col = 0; col < to.cols; ++col) {
     const Range rows = to.shape.stored_rows({0, to.rows}, col);
     for (Index row = rows.begin; row < rows.end; ++row) {
-      Element sum = value(row, col);
+      Element sum = value_at(row, col);
       if (beta != 0.0) sum += scaled(narrow_to<Element>(beta), load<Element>(to, row, col));
       store(to, row, col, sum);
     }
   }
 }
 
+// The sum of a(row, k) * b(k, col) over the indices k in `depth`.
 template <class Element>
 Element dot(const Problem& problem, Index row, Index col, Range depth) {
   Element sum{};
@@ -27,6 +30,8 @@ Element dot(const Problem& problem, Index row, Index col, Range depth) {
   return sum;
 }
 
+// Computes trmm or trsm one element at a time. The rows of each column are taken in the order in
+// which trmm still finds their inputs unchanged, and trsm finds them already solved.
 template <class Element>
 void run_in_place(const Problem& problem) {
   const auto alpha = narrow_to<Element>(problem.alpha);
@@ -36,12 +41,12 @@ void run_in_place(const Problem& problem) {
       const Index row = rows.begin;
       const auto others =
           dot<Element>(problem, row, col, rows_needed_by(rows, all, problem.a.shape));
-      const auto pivot = load<Element>(problem.a, row, row);
-      const auto own = load<Element>(problem.c, row, col);
+      const auto diagonal = load<Element>(problem.a, row, row);
+      const auto old_value = load<Element>(problem.c, row, col);
       store(problem.c, row, col,
             problem.operation == Operation::triangular_solve
-                ? (scaled(alpha, own) - others) / pivot
-                : scaled(alpha, scaled(pivot, own) + others));
+                ? (scaled(alpha, old_value) - others) / diagonal
+                : scaled(alpha, scaled(diagonal, old_value) + others));
     };
     for_each_part(all, 1, finish_row, problem.runs_backward());
   }
@@ -52,7 +57,7 @@ void run_in_place(const Problem& problem) {
 void run_in_loops(const Problem& problem) {
   with_element_type(problem.precision(), [&]<class Element>(Element) {
     if (problem.is_in_place()) return run_in_place<Element>(problem);
-    add_each<Element>(problem.c, problem.beta, [&](Index row, Index col) {
+    update_stored<Element>(problem.c, problem.beta, [&](Index row, Index col) {
       if (problem.is_degenerate()) return Element{};
       return scaled(narrow_to<Element>(problem.alpha),
                     dot<Element>(problem, row, col, {0, problem.k()}));
@@ -62,8 +67,8 @@ void run_in_loops(const Problem& problem) {
 
 void add_in_loops(const MatrixView& from, Scalar beta, const MatrixView& to) {
   with_element_type(to.precision, [&]<class Element>(Element) {
-    add_each<Element>(to, beta,
-                      [&](Index row, Index col) { return load<Element>(from, row, col); });
+    update_stored<Element>(to, beta,
+                           [&](Index row, Index col) { return load<Element>(from, row, col); });
   });
 }
 
