@@ -1,4 +1,5 @@
-# Each OpenCL file becomes a string in the namespace `opencl`: lapack/copy.cl is opencl::lapack_copy.
+# Embeds the text of each OpenCL file as a C++ string constant in the namespace `opencl`. For
+# example, lapack/copy.cl becomes opencl::lapack_copy.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl)
 foreach(file ${files})
   offblas_read(source ${file})

@@ -84,7 +84,8 @@ std::string build_options(const KernelParameters& kernel, Precision precision) {
 }
 
 int lapack_group_items(const KernelParameters& kernel) {
-  // One work-group walks down a whole column, so it needs all the loads in flight that it can have.
+  // A single work-group reads a whole column of a panel, so it needs as many work-items as
+  // possible, to keep many loads in flight.
   return kernel.form == KernelForm::matrix_unit ? 1024 : std::clamp(kernel.group_items(), 16, 256);
 }
 

@@ -9,19 +9,32 @@ namespace offblas {
 // The kernels of one precision are built as several OpenCL programs, so that a call waits only for
 // the compilation of those that it needs.
 enum class ProgramId : std::uint8_t {
-  multiply,        // Packing, the multiply and the triangle kernels. Every call needs this program.
-  emulation,       // Double precision on int8 units. A plan chooses it, and not a routine.
-  factorisations,  // The panels of LU, Cholesky and QR, and what every LAPACK routine needs.
-  reductions,      // The panels of the reductions to tridiagonal and bidiagonal form.
+  // Packing, the multiply and the triangle kernels. Every offloaded call needs this program.
+  multiply,
+  // Double-precision products on int8 units. No routine asks for this program: a call needs it only
+  // if its plan chooses emulation.
+  emulation,
+  // The panels of LU, Cholesky and QR, and the copies and checks that every LAPACK routine needs.
+  factorisations,
+  // The panels of the reductions to tridiagonal and bidiagonal form, for eigenvalues and the SVD.
+  reductions,
 };
 
+// What the host needs to know about one OpenCL program in order to name it, cache it and predict
+// its build time.
 struct ProgramInfo {
   ProgramId id;
+  // What the program is for, in words for the user.
   const char* description;
-  const char* folder_suffix;   // Follows the precision's letter in the name of its cache folder.
-  double relative_build_time;  // In multiples of the multiply's.
+  // The program's folder in the kernel cache is named by the precision's letter and this suffix, as
+  // in "d-lapack".
+  const char* folder_suffix;
+  // The time to compile this program, as a multiple of the time to compile the multiply's program.
+  double relative_build_time;
 };
 
+// All programs, in the order of ProgramId. Each row has the id, the description, the suffix of the
+// cache folder, and the relative build time.
 inline constexpr std::array kPrograms{
     ProgramInfo{ProgramId::multiply, "products", "", 1},
     ProgramInfo{ProgramId::emulation, "emulation", "-emulation", 1},
@@ -31,12 +44,14 @@ inline constexpr std::array kPrograms{
 
 constexpr std::size_t index_of(ProgramId program) { return static_cast<std::size_t>(program); }
 
-// Whether a program consists of LAPACK's kernels, which compute in the device's own arithmetic.
+// Whether a program consists of LAPACK kernels. Those always compute in the device's native
+// floating-point arithmetic, and are never emulated.
 constexpr bool is_for_lapack(ProgramId program) { return program > ProgramId::emulation; }
 
-// A set of programs, with one bit for each at its `index_of`.
+// A set of OpenCL programs. Bit index_of(program) is set for each member.
 using ProgramSet = std::bitset<kPrograms.size()>;
 
+// Returns the set that holds exactly the given ProgramIds.
 template <class... Ids>
 constexpr ProgramSet program_set(Ids... programs) {
   return {((1U << index_of(programs)) | ...)};

@@ -2,10 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "kernels/emulation/moduli.hpp"
-
 namespace offblas {
 
+// The text of every OpenCL file, as string constants that kernels/CMakeLists.txt generates.
 #include "opencl_definitions.inc"
 
 namespace {
@@ -14,14 +13,15 @@ std::string joined(std::initializer_list<std::string> files) {
   return fmt::format("{}", fmt::join(files, ""));
 }
 
-// The code that says where each real number lies in a micro-panel. The bf16x3 multiply brings an
-// order of its own.
+// The OpenCL source of left_position and right_position, which say where each real lies in a packed
+// operand. It is empty for the bf16x3 multiply, whose own files define those functions.
 std::string order_source(const KernelParameters& kernel) {
   if (kernel.cells > 1) return "";
   return kernel.form == KernelForm::matrix_unit ? opencl::pack_nvidia_fp64_order
                                                 : opencl::pack_portable_order;
 }
 
+// The OpenCL source of the floating-point multiply kernel that these parameters select.
 std::string multiply_source(const KernelParameters& kernel) {
   if (kernel.form == KernelForm::portable) return opencl::gemm_portable;
   if (kernel.form == KernelForm::mfma) return opencl::gemm_amd_mfma;
@@ -33,6 +33,7 @@ std::string multiply_source(const KernelParameters& kernel) {
          opencl::gemm_nvidia_bf16x3_wgmma;
 }
 
+// The OpenCL source of the emulation's int8 multiply kernel, for one kind of hardware.
 std::string int8_multiply_source(Int8Form form) {
   switch (form) {
     case Int8Form::mma_sync:

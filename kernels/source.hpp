@@ -11,19 +11,20 @@ namespace opencl {
 #include "opencl_declarations.inc"
 }  // namespace opencl
 
-// The code that packs real numbers into the cells of a micro-panel. Every BLAS program begins with
-// it.
+// The OpenCL source with which the multiply's program begins: the common macros, the number types,
+// and the functions that read and write one real number of a packed operand (pack/cells.cl).
 std::string cell_source();
 
-// The program for the BLAS routines, with the multiply kernel of this variant.
+// The OpenCL source of the program for the BLAS routines: packing, the triangle kernels, and the
+// form of the multiply kernel that `kernel` selects.
 std::string program_source(const KernelParameters& kernel);
 
-// The program that emulates double precision on int8 units, for operands that are packed for
-// `kernel`. The program itself needs no fp64.
+// The OpenCL source of the program that emulates double-precision products on int8 units. It reads
+// operands that were packed for the variant `kernel`, and needs no fp64 itself.
 std::string emulation_program_source(const KernelParameters& kernel, const Int8Kernel& int8);
 
-// The definitions with which every program of LAPACK's kernels begins. The files of the program's
-// commands follow; see offload/protocol/kernel_command.hpp.
+// The OpenCL source with which both LAPACK programs begin. Each command then adds the files that it
+// lists in its KernelOrigin; see offload/protocol/kernel_command.hpp.
 std::string lapack_prelude();
 
 }  // namespace offblas

@@ -15,22 +15,23 @@ std::optional<std::string> broken_rule(const Int8Kernel& int8) {
   if (tile_m < 4 * kEmulationGroupSide || tile_n < kEmulationGroupSide || tile_k < 32)
     return "a tile must be at least 64 x 16 x 32";
   if (item_m > tile_m || item_n > tile_n) return "an item must fit in a tile";
+  // Reports `rule` as broken unless its condition holds.
   const auto unless = [](bool holds, const char* rule) {
     return holds ? std::nullopt : std::optional<std::string>(rule);
   };
-  const bool is_nvidia = tile_m == 256 && tile_n == 128 && subgroup_size == 32 && stages <= 8;
+  const bool suits_nvidia = tile_m == 256 && tile_n == 128 && subgroup_size == 32 && stages <= 8;
   switch (form) {
     case Int8Form::portable:
       return unless(
           item_m >= 8 && subgroup_size == 1 && stages == 0,
           "the portable form needs an item_m of at least 8, sub-groups of 1, and no stages");
     case Int8Form::mma_sync:
-      return unless(is_nvidia && item_m == 64 && item_n == 64 && stages >= 2,
+      return unless(suits_nvidia && item_m == 64 && item_n == 64 && stages >= 2,
                     "mma_sync needs tiles of 256 x 128, items of 64 x 64, sub-groups of 32, and 2 "
                     "to 8 stages");
     case Int8Form::wgmma:
       return unless(
-          is_nvidia && item_m == 256 && item_n == 16 && stages >= 4,
+          suits_nvidia && item_m == 256 && item_n == 16 && stages >= 4,
           "wgmma needs tiles of 256 x 128, items of 256 x 16, sub-groups of 32, and 4 to 8 stages");
     case Int8Form::rdna3:
     case Int8Form::rdna4:

@@ -1,19 +1,25 @@
-// The int8 product by mma.sync, from sm_80 on. A warp holds 64 x 64 of the tile.
+// The int8 multiply kernel by NVIDIA's mma.sync instruction, for sm_80 and later. Each warp holds
+// 64 x 64 of the tile. The operands pass through STAGES buffers in local memory, each of which
+// holds one step of TILE_K depth indices.
 
-// In runs of 16 bytes.
+// The size of one step of the left operand, and of both operands, in runs. A run is 16 bytes: 16
+// consecutive depth indices of one row or column.
 #define LEFT_RUNS (TILE_M * TILE_K / 16)
 #define STAGE_RUNS (LEFT_RUNS + TILE_N * TILE_K / 16)
 
+// The whole work-group calls this function to start an asynchronous copy of `count` runs of 16
+// bytes from global to local memory.
 INLINE void copy_runs(local uint4* to, global const char* from, const int count) {
   UNROLL for (int i = 0; i < count; i += GROUP_ITEMS) {
     const int run = i + (int)get_local_id(0);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(SHARED(to + run)),
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(SHARED_ADDRESS(to + run)),
                  "l"(from + 16 * run)
                  : "memory");
   }
 }
 
-// Every step makes a group of copies, if an empty one, so that waiting can count them.
+// Starts copying one step of both operands into its buffer in local memory. A step past the end
+// still commits an empty group of copies, because cp.async.wait_group waits by counting groups.
 #define FILL_STAGE(step)                                                                 \
   if ((step) < steps) {                                                                  \
     copy_runs(staged[(step) % STAGES], left + (long)(step)*TILE_K * TILE_M, LEFT_RUNS);  \
@@ -22,15 +28,18 @@ INLINE void copy_runs(local uint4* to, global const char* from, const int count)
   }                                                                                      \
   asm volatile("cp.async.commit_group;")
 
-// Each lane names one run, and gets a word of each eight.
+// Loads four matrices of 8 lines by 16 bytes from local memory with ldmatrix. Each lane gives the
+// address of one line, and receives one 32-bit word from each of the four matrices.
 INLINE uint4 load_fragments(local const uint4* run) {
   uint a, b, c, d;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-               : "r"(SHARED(run)));
+               : "r"(SHARED_ADDRESS(run)));
   return (uint4)(a, b, c, d);
 }
 
+// Adds the product of 16 columns of the right operand and 8 rows of the left one, over 32 depth
+// indices, to this lane's four sums.
 INLINE void multiply_fragment(int* sums, uint4 cols, uint2 rows) {
   asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
       "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
@@ -40,8 +49,10 @@ INLINE void multiply_fragment(int* sums, uint4 cols, uint2 rows) {
 
 MULTIPLY_KERNEL {
   local uint4 staged[STAGES][STAGE_RUNS] __attribute__((aligned(128)));
-  TAKE_TILE();
+  SELECT_TILE();
   const int warp_row = WARP / 2 * 64, warp_col = WARP % 2 * 64;
+  // The offsets within a stage buffer, in 16-byte runs, of the lines that this lane names to
+  // ldmatrix.
   const int own_left = LANE / 8 % 2 * TILE_M + warp_row + LANE / 16 * 8 + LANE % 8;
   const int own_right = LEFT_RUNS + LANE / 16 * TILE_N + warp_col + LANE % 16;
   int sums[4][32] = {};

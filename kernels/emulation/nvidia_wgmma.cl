@@ -1,6 +1,9 @@
-// The int8 product by wgmma, on Hopper. Four warps together hold all rows of 64 columns, and the
-// units read the stages themselves.
+// The int8 multiply kernel by Hopper's wgmma instruction. Each group of four warps holds all 256
+// rows of 64 columns of the tile. The matrix units read both operands directly from the ring of
+// buffers in local memory; see gemm/nvidia_stage_ring.cl.
 
+// Each lane holds 128 sums. In an `asm` statement, ALL_SUMS names them in the instruction's text,
+// and SUM_OPERANDS binds them to the elements of the array `sums`.
 #define ALL_SUMS                                                                 \
   "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"                       \
   "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,"             \
@@ -17,11 +20,11 @@
       SIXTEEN_SUMS(80), SIXTEEN_SUMS(96), SIXTEEN_SUMS(112)
 
 MULTIPLY_KERNEL {
-  TAKE_TILE();
-  OPEN_RING(uint4);
+  SELECT_TILE();
+  DECLARE_RING(uint4);
   int sums[128] = {};
   ROLLED for (uint step = 0; step < steps; ++step) {
-    wait_at(ring.filled, step);
+    wait_for_mbarrier(ring.filled, step);
     local const uint4 *of_rows = staged[step % STAGES],
                       *of_cols = of_rows + LEFT_STEP_BYTES / 16 + WARP / 4 * 64;
     asm volatile(FOR_SM_90A "wgmma.fence.sync.aligned;" ::: "memory");
@@ -29,14 +32,15 @@ MULTIPLY_KERNEL {
       asm volatile(FOR_SM_90A "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" ALL_SUMS
                               "}, %128, %129, 1;"
                    : SUM_OPERANDS
-                   : "l"(descriptor_of(of_cols + run * TILE_N, TILE_N, 8)),
-                     "l"(descriptor_of(of_rows + run * TILE_M, TILE_M, 8)));
+                   : "l"(wgmma_descriptor(of_cols + run * TILE_N, TILE_N, 8)),
+                     "l"(wgmma_descriptor(of_rows + run * TILE_M, TILE_M, 8)));
     }
-    // This step goes on in the background, and the one before has ended.
+    // Let this step's instructions run on in the background, and wait only for those of the
+    // previous step, whose buffer can then be released.
     asm volatile(FOR_SM_90A "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
                      : "memory");
-    if (step > 0) leave_stage(&ring, step - 1);
-    begin_step(&ring, step + 1);
+    if (step > 0) release_stage(&ring, step - 1);
+    refill_old_stage(&ring, step + 1);
   }
   asm volatile(FOR_SM_90A "wgmma.wait_group.sync.aligned 0;" : SUM_OPERANDS::"memory");
   UNROLL for (int i = 0; i < 4; ++i) STORE_SUMS(sums + 32 * i, 64 * i, 16 * WARP);

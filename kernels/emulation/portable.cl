@@ -1,4 +1,6 @@
-// The fragments of by_subgroups.cl in plain OpenCL C, where a sub-group is one work-item.
+// The definitions that the int8 multiply in by_subgroups.cl needs, in plain OpenCL C for devices
+// without matrix units. A sub-group is a single work-item here, and one fragment product multiplies
+// 8 rows by 1 column over 16 depth indices.
 
 #define RUN_K 16
 #define FRAGMENT_M 8
@@ -10,6 +12,8 @@ typedef struct {
 } LeftFragment;
 typedef char16 RightFragment;
 
+// The position of a row of the left operand within a packed tile. The portable form keeps the rows
+// in order.
 INLINE int slot_of_row(int row) { return row; }
 
 INLINE LeftFragment load_left(global const char* runs, int lane) {
@@ -36,6 +40,8 @@ INLINE int plus_dot16(int sum, char16 a, char16 b) {
   return plus_dot4(sum, a.scdef, b.scdef);
 }
 
+// PLUS_PRODUCT returns the eight `sums` plus the dot products of a left fragment's eight rows with
+// the right fragment's one column.
 #define DOT(sums, left, right, i) plus_dot16((sums).s##i, (left).rows[i], right)
 #define PLUS_PRODUCT(sums, left, right)                                                    \
   ((int8)(DOT(sums, left, right, 0), DOT(sums, left, right, 1), DOT(sums, left, right, 2), \

@@ -1,16 +1,23 @@
-// Joins the residues of each element of the product, and writes alpha * product + beta * result.
+// The last step of the emulation: recovers each element of the product from its residues, by the
+// Chinese remainder theorem, and writes alpha * product + beta * result.
 
-// For each number of moduli in turn, and each of those: the whole number that its residue is to be
-// multiplied by, and that over the moduli's product, in units of 2^-LIMB_BITS.
+// The weight by which the Chinese remainder theorem multiplies the residue for one modulus. `limbs`
+// is that integer, in digits of LIMB_BITS bits with the lowest first. `share` is the weight divided
+// by the product of all moduli in use, in units of 2^-LIMB_BITS.
 typedef struct {
   int share, limbs[LIMBS];
 } Weight;
+// The weights depend on how many moduli are in use. The n weights for n moduli begin at index n (n
+// - 1) / 2.
 constant Weight WEIGHTS[] = {WEIGHTS_TABLE};
+// PRODUCTS[n - 1] is the product of the first n moduli, in limbs.
 constant int PRODUCTS[][LIMBS] = {PRODUCTS_TABLE};
 
-// The double nearest to the sum of these limbs times 2^exponent.
-INLINE ulong joined_limbs(const int limbs[LIMBS], int exponent) {
-  ulong words[3] = {0, 0, 0};  // Of 60 bits each.
+// Returns the bits of the double nearest to a long integer times 2^exponent. The integer is the sum
+// of limbs[i] * 2^(i * LIMB_BITS), where a limb may be negative or wider than LIMB_BITS.
+INLINE ulong limbs_to_double(const int limbs[LIMBS], int exponent) {
+  // Propagate the carries, and gather the limbs into three words of 60 bits, the lowest first.
+  ulong words[3] = {0, 0, 0};
   int carry = 0;
   UNROLL for (int i = 0; i < LIMBS; ++i) {
     carry += limbs[i];
@@ -19,6 +26,7 @@ INLINE ulong joined_limbs(const int limbs[LIMBS], int exponent) {
   }
   const ulong kWord = (1ul << 60) - 1;
   ulong low = words[0], middle = words[1], high = words[2];
+  // A final borrow means that the integer is negative, so negate its two's complement form.
   if (carry < 0) {
     low = (low ^ kWord) + 1;
     middle = (middle ^ kWord) + (low >> 60);
@@ -26,6 +34,7 @@ INLINE ulong joined_limbs(const int limbs[LIMBS], int exponent) {
     low &= kWord;
     middle &= kWord;
   }
+  // Shift whole words up until the highest one is not zero.
   UNROLL for (int i = 0; i < 2; ++i) {
     if (high != 0) continue;
     high = middle;
@@ -36,13 +45,15 @@ INLINE ulong joined_limbs(const int limbs[LIMBS], int exponent) {
   if (high == 0) return 0;
   const int zeros = (int)clz(high);
   middle <<= 4;
-  return rounded(carry < 0 ? SIGN_BIT : 0,
-                 high << zeros | middle >> (64 - zeros) | ((middle << zeros | low) != 0),
-                 exponent + 120 - zeros);
+  return nearest_double(carry < 0 ? SIGN_BIT : 0,
+                        high << zeros | middle >> (64 - zeros) | ((middle << zeros | low) != 0),
+                        exponent + 120 - zeros);
 }
 
-// A work-item takes four reals of a column. A product that is declined becomes `declined`, unless
-// that is zero: then the native multiply follows.
+// Each work-item computes four consecutive reals of one column of the result. If the guard has
+// declined the product and `declined` is zero, nothing is written, and the native multiply follows.
+// A device without fp64 has no native multiply, so there `declined` is a NaN, which is written to
+// every element to tell the host.
 SQUARE_KERNEL reconstruct(ROOM_ARGUMENTS, global ulong* result, long offset, long row_stride,
                           long col_stride, int result_rows, int result_cols, ulong2 alpha,
                           ulong2 beta, ulong declined) {
@@ -61,17 +72,22 @@ SQUARE_KERNEL reconstruct(ROOM_ARGUMENTS, global ulong* result, long offset, lon
             residue * weight.limbs[limb];
       }
     }
-    const int col_shift = shift_of(LINES(false) + col, moduli);
-    ulong joined[4];
+    const int col_shift = scaling_exponent(LINES(false) + col, moduli);
+    ulong doubles[4];
     UNROLL for (int i = 0; i < 4; ++i) {
+      // The weighted sum of residues is the true value plus a multiple of the product of the
+      // moduli. Rounding the sum of the shares gives that multiple, which is subtracted.
       const int quotient = (shares[i] + (1 << (LIMB_BITS - 1))) >> LIMB_BITS;
       UNROLL for (int limb = 0; limb < LIMBS; ++limb) limbs[i][limb] -=
           quotient * PRODUCTS[moduli - 1][limb];
-      joined[i] = joined_limbs(limbs[i], -shift_of(LINES(true) + first + i, moduli) - col_shift);
+      doubles[i] =
+          limbs_to_double(limbs[i], -scaling_exponent(LINES(true) + first + i, moduli) - col_shift);
     }
-    values = (ulong4)(joined[0], joined[1], joined[2], joined[3]);
+    values = (ulong4)(doubles[0], doubles[1], doubles[2], doubles[3]);
   }
 
+  // Write two reals at a time. In a real matrix's last row there may be no second element. `second`
+  // then equals `at`, and the later store to `at` overwrites the unwanted value.
   ROLLED for (int row = first / PARTS; row < min((first + 4) / PARTS, result_rows);
               row += 2 / PARTS) {
     global ulong* at = result + (offset + row * row_stride + col * col_stride) * PARTS;

@@ -1,6 +1,9 @@
-// The products of terms by mma.sync. A warp goes over to fp64 at the first step with a marked
-// value.
+// The bf16x3 multiply kernel (see nvidia_bf16x3.cl) by the mma.sync instruction. Packing marks
+// floats that are too large or too small to split into bfloat16 terms. A warp switches to the fp64
+// matrix units at the first step in which its operands hold a marked value, and stays there.
 
+// Returns the offset, in bfloat16 cells, of the high term of element (k, col) in a packed
+// micro-panel of the right operand. The order is the one in which a warp's lanes hold fragments.
 INLINE long right_position(uint col, uint k) {
   return (long)(k / 16) * (TILE_N / 16 * BLOCK_CELLS) + col / 16 * BLOCK_CELLS +
          (col % 8 * 4 + k / 4 % 4) * 8 + col / 8 % 2 * 4 + k % 4;
@@ -10,7 +13,9 @@ INLINE Block right_block(local const uint4* stage, int slab, int y) {
   return load_block(stage, (SLABS * TILE_M + slab * TILE_N) / 16 + WARP_COL / 16 + y);
 }
 
-INLINE bool warp_holds_a_mark(local const uint4* stage) {
+// Whether this warp's operands for one step hold any float that packing has flagged with MARK, as
+// unfit for bfloat16 arithmetic. All lanes of the warp get the same answer.
+INLINE bool warp_has_marked_value(local const uint4* stage) {
   uint4 lows = 0;
   UNROLL for (int slab = 0; slab < SLABS; ++slab) {
     UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) lows |= left_block(stage, slab, x).term[LOW];
@@ -26,7 +31,8 @@ INLINE bool warp_holds_a_mark(local const uint4* stage) {
   return lanes != 0;
 }
 
-// To one row of fragments.
+// Multiplies one bfloat16 term (HIGH, MIDDLE or LOW) of the left operand by one term of the right
+// operand, over a slab of 16 depth indices. Adds the products to row `x` of the warp's fragments.
 INLINE void add_products(float sum[FRAGMENTS_N][4], local const uint4* stage, int slab, int x,
                          int left_term, int right_term) {
   const uint4 a = left_block(stage, slab, x).term[left_term];
@@ -40,10 +46,13 @@ INLINE void add_products(float sum[FRAGMENTS_N][4], local const uint4* stage, in
   }
 }
 
-#define EACH_SUM                                                                            \
+// A loop over all sums of a lane: number `i` of the four in fragment (x, y).
+#define FOR_EACH_SUM                                                                        \
   UNROLL for (int x = 0; x < FRAGMENTS_M; ++x) UNROLL for (int y = 0; y < FRAGMENTS_N; ++y) \
       UNROLL for (int i = 0; i < 4; ++i)
 
+// Adds the six products of bfloat16 terms for one step. The product of the two high terms is added
+// to `large` outside the matrix units, which round towards zero. The other five go to `small`.
 INLINE void multiply_bf16x3(float large[FRAGMENTS_M][FRAGMENTS_N][4],
                             float small[FRAGMENTS_M][FRAGMENTS_N][4], local const uint4* stage) {
 #define ADD_SMALL(left_term, right_term)       \
@@ -65,38 +74,42 @@ INLINE void multiply_bf16x3(float large[FRAGMENTS_M][FRAGMENTS_N][4],
   }
 }
 
-// Returns the first step that it left, which is one with a marked value.
+// Multiplies on the bfloat16 units, step by step, until the warp's operands hold a value that
+// packing has marked as unfit for them. Stores the sums so far in `sum`. Returns the first step
+// that remains to be done, which is the number of steps if no value was marked.
 INLINE uint multiply_while_unmarked(real sum[FRAGMENTS_M][FRAGMENTS_N][4], const Ring* ring,
                                     local const uint4* staged) {
   float large[FRAGMENTS_M][FRAGMENTS_N][4] = {}, small[FRAGMENTS_M][FRAGMENTS_N][4] = {};
   uint step = 0;
   ROLLED for (; step < ring->steps; ++step) {
-    wait_at(ring->filled, step);
+    wait_for_mbarrier(ring->filled, step);
     local const uint4* stage = staged + step % STAGES * (STAGE_BYTES / 16);
-    if (warp_holds_a_mark(stage)) break;
+    if (warp_has_marked_value(stage)) break;
     multiply_bf16x3(large, small, stage);
-    leave_stage(ring, step);
-    begin_step(ring, step + 1);
+    release_stage(ring, step);
+    refill_old_stage(ring, step + 1);
     if ((step + 1) % STEPS_FOR_SMALL_SUMS == 0) {
-      EACH_SUM {
+      FOR_EACH_SUM {
         large[x][y][i] += small[x][y][i];
         small[x][y][i] = 0;
       }
     }
   }
-  EACH_SUM sum[x][y][i] = large[x][y][i] + small[x][y][i];
+  FOR_EACH_SUM sum[x][y][i] = large[x][y][i] + small[x][y][i];
   return step;
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MULTIPLY_ARGUMENTS) {
-  TAKE_SHARE();
+  SELECT_TILE_AND_DEPTH();
+  // A sum of fewer than MIN_BF16X3_DEPTH terms could be less accurate in bf16x3 than in fp32, so it
+  // is computed entirely in fp64.
   const bool is_deep = steps >= MIN_BF16X3_DEPTH / TILE_K;
-  OPEN_RING(uint4);
+  DECLARE_RING(uint4);
   real sum[FRAGMENTS_M][FRAGMENTS_N][4] = {};
   multiply_in_fp64(sum, &ring, staged[0],
                    is_deep ? multiply_while_unmarked(sum, &ring, staged[0]) : 0);
 
   Output out = MULTIPLY_OUTPUT;
-  divert_if_partial(&out, whole_tiles, partials, partials_offset, tile_row, tile_col);
+  redirect_if_split(&out, whole_tiles, partials, partials_offset, tile_row, tile_col);
   store_fragments(&out, tile_row, tile_col, sum);
 }

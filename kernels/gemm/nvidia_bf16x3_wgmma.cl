@@ -1,18 +1,28 @@
-// The products of terms by wgmma. A warp has 16 rows of the tile in registers, and the units read
-// all columns from the stage. A marked value turns sums into NaN, and the tile is then made again
-// in fp64.
+// The bf16x3 multiply kernel (see nvidia_bf16x3.cl) by Hopper's wgmma instruction. Each warp holds
+// 16 rows of the left operand and of the tile in registers, and the matrix units read the right
+// operand directly from local memory. A float that packing has marked as unfit for bfloat16 has a
+// NaN as its low term. That turns sums into NaN, and the work-group then computes its tile again in
+// fp64.
 
-// A step is two slabs. A block on the right is 8 columns of both, and each term four cores.
+// Returns the offset, in bfloat16 cells, of the high term of element (k, col) in a packed
+// micro-panel of the right operand. One step is 32 depth indices, in two slabs of 16. Each 8
+// columns of a step lie together, with each of their three terms as four of wgmma's core matrices
+// (8 columns by 16 bytes).
 INLINE long right_position(uint col, uint k) {
   return (long)(k / 32) * (TILE_N / 8 * BLOCK_CELLS) + col / 8 * BLOCK_CELLS + k / 16 % 2 * 128 +
          k / 2 % 2 * 64 + col % 8 * 8 + k / 4 % 4 * 2 + k % 2;
 }
 
-INLINE local const uint4* right_cores(local const uint4* stage, int slab, int block, int term) {
+// Returns the address, in a step's buffer in local memory, of the right operand's two core matrices
+// for one bfloat16 term of one slab of depth. `block` counts groups of 8 columns.
+INLINE local const uint4* right_core_matrices(local const uint4* stage, int slab, int block,
+                                              int term) {
   return stage + LEFT_STEP_BYTES / 16 + (block * CELLS + term) * 32 + slab * 16;
 }
 
-// Each lane names one line of a core, and gets a word of each core.
+// Loads 16 columns of the right operand into registers, for the fp64 fallback. With ldmatrix, each
+// lane gives the address of one 16-byte line, and receives one word from each of four core
+// matrices.
 INLINE Block right_block(local const uint4* stage, int slab, int y) {
   Block block;
   UNROLL for (int i = 0; i < CELLS; ++i) {
@@ -20,13 +30,16 @@ INLINE Block right_block(local const uint4* stage, int slab, int y) {
     asm volatile(
         "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
         : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-        : "r"(SHARED(right_cores(stage, slab, WARP_COL / 8 + 2 * y + LANE / 16, i) + LANE % 16)));
+        : "r"(SHARED_ADDRESS(right_core_matrices(stage, slab, WARP_COL / 8 + 2 * y + LANE / 16, i) +
+                             LANE % 16)));
     block.term[i] = (uint4)(a, b, c, d);
   }
   return block;
 }
 
 #define WARP ((int)get_local_id(0) / 32)
+// The number of sums that each lane holds. In an `asm` statement, ALL_SUMS names them in the
+// instruction's text, and SUM_OPERANDS binds them to the elements of an array.
 #define SUMS (TILE_N / 2)
 #define ALL_SUMS                                                     \
   "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"           \
@@ -39,19 +52,25 @@ INLINE Block right_block(local const uint4* stage, int slab, int y) {
 #define SUM_OPERANDS(s) \
   SIXTEEN_SUMS(s, 0), SIXTEEN_SUMS(s, 16), SIXTEEN_SUMS(s, 32), SIXTEEN_SUMS(s, 48)
 
-// `keeps` is "1" to add to the sums, and "0" to replace them.
-#define PRODUCT(sums, keeps, slab, left_term, right_term)                                    \
-  asm volatile(FOR_SM_90A "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" ALL_SUMS \
-                          "}, {%64,%65,%66,%67}, %68, " keeps ", 1, 1, 0;"                   \
-               : SUM_OPERANDS(sums)                                                          \
-               : "r"(rows[slab].term[left_term].x), "r"(rows[slab].term[left_term].y),       \
-                 "r"(rows[slab].term[left_term].z), "r"(rows[slab].term[left_term].w),       \
-                 "l"(descriptor_of(right_cores(stage, slab, 0, right_term), 8, CELLS * 32)))
+// Issues one asynchronous wgmma, which multiplies one bfloat16 term of the left operand by one of
+// the right operand, over a slab of 16 depth indices. `accumulates` is the string "1" to add the
+// product to `sums`, or "0" to overwrite them.
+#define PRODUCT(sums, accumulates, slab, left_term, right_term)                     \
+  asm volatile(                                                                     \
+      FOR_SM_90A "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" ALL_SUMS \
+                 "}, {%64,%65,%66,%67}, %68, " accumulates ", 1, 1, 0;"             \
+      : SUM_OPERANDS(sums)                                                          \
+      : "r"(rows[slab].term[left_term].x), "r"(rows[slab].term[left_term].y),       \
+        "r"(rows[slab].term[left_term].z), "r"(rows[slab].term[left_term].w),       \
+        "l"(wgmma_descriptor(right_core_matrices(stage, slab, 0, right_term), 8, CELLS * 32)))
 
+// Computes this lane's sums over the whole depth into `large`. The matrix units round towards zero,
+// so `leading`, the product of the high terms, starts from zero in each step and is added outside
+// them. The five smaller products accumulate in `small` for up to STEPS_FOR_SMALL_SUMS steps.
 INLINE void multiply_bf16x3(float large[SUMS], const Ring* ring, local const uint4* staged) {
   float small[SUMS] = {}, leading[SUMS] = {};
   ROLLED for (uint step = 0; step < ring->steps; ++step) {
-    wait_at(ring->filled, step);
+    wait_for_mbarrier(ring->filled, step);
     local const uint4* stage = staged + step % STAGES * (STAGE_BYTES / 16);
     const Block rows[SLABS] = {load_block(stage, WARP), load_block(stage, TILE_M / 16 + WARP)};
     asm volatile(FOR_SM_90A "wgmma.fence.sync.aligned;" ::: "memory");
@@ -69,8 +88,8 @@ INLINE void multiply_bf16x3(float large[SUMS], const Ring* ring, local const uin
                  : SUM_OPERANDS(leading)::"memory");
     UNROLL for (int i = 0; i < SUMS; ++i) large[i] += leading[i];
     asm volatile(FOR_SM_90A "wgmma.wait_group.sync.aligned 0;" : SUM_OPERANDS(small)::"memory");
-    leave_stage(ring, step);
-    begin_step(ring, step + 1);
+    release_stage(ring, step);
+    refill_old_stage(ring, step + 1);
     if ((step + 1) % STEPS_FOR_SMALL_SUMS != 0 && step + 1 < ring->steps) continue;
     UNROLL for (int i = 0; i < SUMS; ++i) {
       large[i] += small[i];
@@ -79,7 +98,9 @@ INLINE void multiply_bf16x3(float large[SUMS], const Ring* ring, local const uin
   }
 }
 
-// As store_fragments does, 32 columns at a time.
+// The epilogue for wgmma's sums: writes alpha * sums + beta * result for the warp's 16 rows of the
+// tile. Each pass loads the old values of 32 columns before it stores any, and then shifts `sums`
+// down, since registers cannot be indexed by a loop variable.
 INLINE void store_rows(const Output* out, int tile_row, int tile_col, float sums[SUMS]) {
   const int row = tile_row * TILE_M + WARP * 16 + LANE / 4 * 2;
   ROLLED for (int first = 0; first < TILE_N; first += 32) {
@@ -95,11 +116,13 @@ INLINE void store_rows(const Output* out, int tile_row, int tile_col, float sums
 
 kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(MULTIPLY_ARGUMENTS) {
   local int has_nan;
-  TAKE_SHARE();
+  SELECT_TILE_AND_DEPTH();
   if (get_local_id(0) == 0) has_nan = 0;
-  OPEN_RING(uint4);
+  DECLARE_RING(uint4);
   Output out = MULTIPLY_OUTPUT;
-  divert_if_partial(&out, whole_tiles, partials, partials_offset, tile_row, tile_col);
+  redirect_if_split(&out, whole_tiles, partials, partials_offset, tile_row, tile_col);
+  // Try bf16x3 if the sum is deep enough for it to be as accurate as fp32. If any sum of the tile
+  // is then not finite, load the operands again from the start, and fall through to fp64.
   if (steps >= MIN_BF16X3_DEPTH / TILE_K) {
     float sums[SUMS] = {};
     multiply_bf16x3(sums, &ring, staged[0]);

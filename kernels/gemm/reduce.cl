@@ -1,5 +1,6 @@
-// Finishes the tiles whose depth was split: adds up their partial sums, always in the same order.
-// A work-item serves one pair of reals.
+// Finishes the split-K tiles, whose depth the multiply kernel divided among several work-groups.
+// Adds up their partial sums, always in the same order so that results are reproducible, and writes
+// alpha * sum + beta * result. Each work-item handles two consecutive reals of one tile.
 kernel void reduce(MULTIPLY_ARGUMENTS) {
   const int at = 2 * (int)get_global_id(0);
   const int tile = (int)get_global_id(1);

@@ -1,27 +1,40 @@
-// What the kernels of the factorisations share. They work on unpacked columns, in work-groups of
-// ITEMS. A panel is factorised in leaves of LEAF columns: one work-group takes the leaf, and then
-// one for each other column of the panel applies it. Some devices have quicker kernels, under
-// COOP_ITEMS.
+// Code that all LAPACK kernels share. They work on ordinary column-major matrices, not packed ones,
+// mostly in work-groups of ITEMS work-items.
+//
+// An LU or QR panel is factorised in leaves, which are blocks of LEAF columns. One work-group
+// factorises a leaf, and then one work-group for each other column of the panel applies the leaf to
+// that column. If COOP_ITEMS is defined, the device also has quicker cooperative kernels, whose
+// work-groups exchange data while they run; see mailbox.cl.
 
+// Declares a kernel whose work-groups have ITEMS work-items. ITEM is a work-item's index in its
+// group.
 #define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define ITEM ((int)get_local_id(0))
 #define SYNCHRONISE() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// For LEAF sums at once, each with STRAND_ITEMS work-items of its own.
-#define STRAND_ITEMS (ITEMS / LEAF)
-#define STRAND_ITEM (ITEM % STRAND_ITEMS)
-#define STRAND (ITEM / STRAND_ITEMS)
+// To compute LEAF sums at once, a work-group divides into LEAF teams of TEAM_ITEMS consecutive
+// work-items. TEAM is the number of this work-item's team, and TEAM_ITEM its index within the team.
+#define TEAM_ITEMS (ITEMS / LEAF)
+#define TEAM_ITEM (ITEM % TEAM_ITEMS)
+#define TEAM (ITEM / TEAM_ITEMS)
 
-// At `offset` lies element `base` of the diagonal, and at `aux_offset` the auxiliary values of its
-// column. Rows and columns count from there, and the leaf begins with column `first`.
+// The arguments of the kernels that factorise a panel of `rows` x `cols` elements, with the leading
+// dimension `ld`. The panel begins `offset` elements into the buffer `a`, at element (base, base)
+// of the whole matrix. Its columns' pivots or tau values begin `aux_offset` elements into the same
+// buffer. `first` is the first column of the current leaf (block of LEAF columns), counted within
+// the panel.
 #define PANEL_ARGUMENTS \
   global stored *a, long offset, long ld, int rows, int cols, long aux_offset, int base, int first
 
-#define AUX_INTS (PARTS * STORED_BITS / 32)  // The words of one element.
+// The number of 32-bit words in one matrix element.
+#define ELEMENT_WORDS (PARTS * STORED_BITS / 32)
 
+// The address and the value of an element of the column-major matrix `a`, with leading dimension
+// `ld`.
 #define AT(row, col) (a + ((row) + (col)*ld) * PARTS)
 #define GET(row, col) read_element(AT(row, col), 0)
 
+// Writes one real or complex element to global memory.
 INLINE void put(global stored* at, real2 value) {
   at[0] = value.x;
   if (PARTS == 2) at[1] = value.y;
@@ -44,6 +57,8 @@ typedef struct {
 #define EMPTY_SUM \
   { (real2)(0), (real2)(0), (real2)(0) }
 
+// Adds the plainly summed recent terms, `sum->run`, to the total by one step of Kahan's compensated
+// summation, and starts a new run.
 INLINE void finish_run(CompensatedSum* sum) {
   const real2 corrected = sum->run - sum->excess, next = sum->value + corrected;
   sum->excess = (next - sum->value) - corrected;
@@ -51,12 +66,15 @@ INLINE void finish_run(CompensatedSum* sum) {
   sum->run = 0;
 }
 
-// Only runs of this many terms are added up plainly. So compensation costs little where arithmetic
-// is slow, and a run's loads can be in flight together.
+// A compensated sum adds this many terms at a time in the ordinary way, and applies Kahan's
+// correction only once for each such run. Compensation then costs little where arithmetic is slow,
+// and the loads of a run can be in flight together.
 #define PLAIN_TERMS 8
 
-// Adds a term to `sum` for each `index` from `first`, in steps of `step`, short of `end`. The
-// expression `longer_run` is `sum.run` plus that term. A short sum takes only the second loop.
+// Adds one term to the CompensatedSum `sum` for each `index` from `first` up to but excluding
+// `end`, in steps of `step`, and leaves the total in `sum.value`. The expression `longer_run` must
+// give `sum.run` plus the term for `index`. The first loop takes whole runs of PLAIN_TERMS terms,
+// and the second loop the remainder.
 // clang-format off
 #define ADD_UP_IN_RUNS(sum, index, first, step, end, longer_run)                            \
   {                                                                                         \
@@ -70,34 +88,41 @@ INLINE void finish_run(CompensatedSum* sum) {
   }
 // clang-format on
 
-// Adds up some elements of a vector, whose elements lie `stride` apart.
+// Returns the compensated sum of elements first, first + step, ... (below `end`) of a vector, whose
+// consecutive elements lie `stride` elements apart in memory.
 INLINE real2 strided_sum(global const stored* vector, long stride, int first, int step, int end) {
   CompensatedSum sum = EMPTY_SUM;
   ADD_UP_IN_RUNS(sum, i, first, step, end, sum.run + read_element(vector + i * stride * PARTS, 0));
   return sum.value;
 }
 
-// The first of the largest elements, by LAPACK's measure. NaN is never chosen.
+// The state of a search for the largest element of a column, as for a pivot: the largest magnitude
+// so far, as abs1 measures it, and the first row that has it. A NaN is never chosen.
 typedef struct {
   real size;
   int row;
 } Peak;
 
-INLINE void raise_peak(Peak* peak, real size, int row) {
+// Replaces `peak` by the candidate if that is larger, or equally large and in an earlier row.
+INLINE void update_peak(Peak* peak, real size, int row) {
   if (size > peak->size || (size == peak->size && row < peak->row)) {
     peak->size = size;
     peak->row = row;
   }
 }
 
-INLINE real size_of(real2 value) { return fabs(value.x) + (PARTS == 2 ? fabs(value.y) : 0); }
+// Returns |re| + |im|, the magnitude by which LAPACK chooses pivots (its cabs1).
+INLINE real abs1(real2 value) { return fabs(value.x) + (PARTS == 2 ? fabs(value.y) : 0); }
 
 #if defined(COOP_ITEMS) && defined(__NV_CL_C_VERSION)
 
+// Replaces the 32-bit integer `value`, in every lane, by its maximum or minimum over the warp.
 #define REDUCE_WARP(operation, value) \
   asm volatile("redux.sync." operation " %0, %0, 0xffffffff;" : "+r"(value))
 
-// Sizes have the order of their bits.
+// Returns the largest Peak among a warp's lanes, with ties going to the earliest row. Non-negative
+// floating-point numbers are ordered as their bits are, so integer reductions can compare them:
+// first the upper word, then the lower word, and last the row.
 INLINE Peak highest_in_warp(Peak own) {
 #if STORED_BITS == 64
   const int2 bits = as_int2(own.size);
@@ -117,57 +142,64 @@ INLINE Peak highest_in_warp(Peak own) {
 #endif
 }
 
-INLINE Peak highest(Peak own, const int items, local real* sizes, local int* places) {
+// Returns to every work-item the largest of the Peaks of the work-group's `items` work-items.
+// `sizes` and `peak_rows` are scratch arrays. This version uses NVIDIA's warp reductions.
+INLINE Peak highest_in_group(Peak own, const int items, local real* sizes, local int* peak_rows) {
   own = highest_in_warp(own);
   if (ITEM % 32 == 0) {
     sizes[ITEM / 32] = own.size;
-    places[ITEM / 32] = own.row;
+    peak_rows[ITEM / 32] = own.row;
   }
   SYNCHRONISE();
-  return highest_in_warp((Peak){sizes[ITEM % (items / 32)], places[ITEM % (items / 32)]});
+  return highest_in_warp((Peak){sizes[ITEM % (items / 32)], peak_rows[ITEM % (items / 32)]});
 }
 
 #else
 
-// Both reductions take eight values at a time, since a barrier costs more than a few loads.
-INLINE Peak highest(Peak own, const int items, local real* sizes, local int* places) {
+// Returns to every work-item the largest of the Peaks of the work-group's `items` work-items.
+// `sizes` and `peak_rows` are scratch arrays of that length. Each round of the reduction combines
+// eight values, and not two, since a barrier costs more than a few loads.
+INLINE Peak highest_in_group(Peak own, const int items, local real* sizes, local int* peak_rows) {
   sizes[ITEM] = own.size;
-  places[ITEM] = own.row;
+  peak_rows[ITEM] = own.row;
   SYNCHRONISE();
   ROLLED for (int width = items; width > 1; width = max(1, width / 8)) {
     const int next = max(1, width / 8);
     if (ITEM < next) {
-      for (int i = ITEM + next; i < width; i += next) raise_peak(&own, sizes[i], places[i]);
+      for (int i = ITEM + next; i < width; i += next) update_peak(&own, sizes[i], peak_rows[i]);
       sizes[ITEM] = own.size;
-      places[ITEM] = own.row;
+      peak_rows[ITEM] = own.row;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   own.size = sizes[0];
-  own.row = places[0];
+  own.row = peak_rows[0];
   return own;
 }
 
 #endif
 
-// Leaves the sum of strand s in sums[s * STRAND_ITEMS].
-INLINE void add_up_strands(real2 own, local real2* sums) {
+// Adds up `own` separately within each team of TEAM_ITEMS consecutive work-items, and leaves the
+// sum of team t in sums[t * TEAM_ITEMS]. The whole work-group must call this function.
+INLINE void add_up_teams(real2 own, local real2* sums) {
   sums[ITEM] = own;
   SYNCHRONISE();
-  ROLLED for (int width = STRAND_ITEMS; width > 1; width = max(1, width / 8)) {
+  ROLLED for (int width = TEAM_ITEMS; width > 1; width = max(1, width / 8)) {
     const int next = max(1, width / 8);
-    if (STRAND_ITEM < next) {
-      for (int i = next; STRAND_ITEM + i < width; i += next) own += sums[ITEM + i];
+    if (TEAM_ITEM < next) {
+      for (int i = next; TEAM_ITEM + i < width; i += next) own += sums[ITEM + i];
       sums[ITEM] = own;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
 
-// The element that a matrix of this structure has at a place, whether it is stored or not.
+// Returns element (row, col) of a general, triangular, symmetric or Hermitian matrix, even where
+// that element is not stored: the zeros and unit diagonal of a triangle, or the mirrored half of a
+// symmetric or Hermitian matrix.
 INLINE real2 read_shaped(global const stored* a, long row_stride, long col_stride, int structure,
                          int lower, long diagonal, int conjugate, int row, int col) {
-  const long side = side_of(structure, lower, diagonal, row, col);
+  const long side = triangle_side(structure, lower, diagonal, row, col);
   if (side < 0 && structure != SYMMETRIC && structure != HERMITIAN) return 0;
   const long at =
       side < 0 ? col * row_stride + row * col_stride : row * row_stride + col * col_stride;

@@ -1,4 +1,6 @@
-// Copies a strided matrix, and writes out the elements that its structure only implies.
+// Computes to = factor * from for strided matrices, or adds that to `to` if `adds` is set. Elements
+// that the structure of `from` only implies (zeros, a unit diagonal or a mirrored half) are written
+// out too. Each work-item copies one element.
 
 GROUP_KERNEL copy(global const stored* from, long from_offset, long from_row_stride,
                   long from_col_stride, int rows, int cols, global stored* to, long to_offset,

@@ -1,6 +1,10 @@
-// Householder QR, with reflectors as LAPACK defines them. A column's auxiliary values are its
-// reflector's products with the earlier ones of its leaf, then tau, then 1 / conj(tau).
+// The Householder QR factorisation of a panel, in leaves (blocks of LEAF columns), with reflectors
+// as LAPACK defines them.
 
+// Each column of the panel has LEAF + 2 auxiliary values, and AUX is the address of one. The first
+// LEAF are for the dot products of the column's reflector with the earlier reflectors of its leaf.
+// Then come tau, at index TAU, and 1 / conj(tau), at INVERSE_TAU. aux_layout.hpp has the same
+// layout.
 #define AUX(col, index) (aux + ((col) * (LEAF + 2) + (index)) * PARTS)
 #define TAU LEAF
 #define INVERSE_TAU (LEAF + 1)
@@ -10,20 +14,25 @@ INLINE void put_tau(global stored* aux, int col, real2 tau) {
   put(AUX(col, INVERSE_TAU), inverse_of_tau(tau));
 }
 
-// This work-item's share of the inner product of two scaled columns, over the rows from
-// `first_row` up to `rows`. The work-items of its strand take the other rows.
-INLINE real2 share_of_product(global const stored* x, real x_scale, global const stored* y,
-                              real y_scale, int first_row, int rows) {
+// Returns this work-item's part of the dot product of conj(x) * x_scale and y * y_scale, over the
+// rows from `first_row` up to `rows`. It takes every TEAM_ITEMS-th row, and the other work-items of
+// its team take the rest.
+INLINE real2 partial_dot(global const stored* x, real x_scale, global const stored* y, real y_scale,
+                         int first_row, int rows) {
   CompensatedSum sum = EMPTY_SUM;
-  ADD_UP_IN_RUNS(sum, row, first_row + STRAND_ITEM, STRAND_ITEMS, rows,
+  ADD_UP_IN_RUNS(sum, row, first_row + TEAM_ITEM, TEAM_ITEMS, rows,
                  plus_product(sum.run, read_element(x + (long)row * PARTS, 1) * x_scale,
                               read_element(y + (long)row * PARTS, 0) * y_scale));
   return sum.value;
 }
 
+// Factorises the leaf of up to LEAF columns that begins at column `first`, as one work-group. Each
+// column takes two passes over the rows. The first computes its norm and its dot products with the
+// leaf's other columns. The second writes the reflector, applies it to the leaf's later columns,
+// and finds the largest element of the next column, by which that column will be scaled.
 GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
   local real sizes[ITEMS];
-  local int places[ITEMS];
+  local int peak_rows[ITEMS];
   local real2 sums[ITEMS];
   local real2 weights[LEAF];
   global stored* aux = a + aux_offset * PARTS;
@@ -31,29 +40,29 @@ GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
   const int end = min(first + LEAF, cols);
   Peak peak = {0, 0};
   for (int row = first + 1 + ITEM; row < rows; row += ITEMS)
-    raise_peak(&peak, size_of(GET(row, first)), 0);
+    update_peak(&peak, abs1(GET(row, first)), 0);
   ROLLED for (int j = first; j < end; ++j) {
-    const real below = highest(peak, ITEMS, sizes, places).size;
+    const real below = highest_in_group(peak, ITEMS, sizes, peak_rows).size;
     real2 alpha = GET(j, j);
     const bool is_identity = below == 0 && alpha.y == 0;
-    const real scale = is_identity ? 1 : scale_for(fmax(below, size_of(alpha)));
+    const real scale = is_identity ? 1 : scale_for(fmax(below, abs1(alpha)));
     alpha *= scale;
 
-    const int own = first + STRAND;
-    add_up_strands(share_of_product(AT(0, j), scale, AT(0, own), own == j ? scale : 1, j + 1,
-                                    own < end ? rows : 0),
-                   sums);
+    // Team t computes the dot product of column j with the leaf's column t, below the diagonal.
+    // Column j is scaled to a size near 1, so that its squares neither overflow nor underflow.
+    const int own = first + TEAM;
+    add_up_teams(
+        partial_dot(AT(0, j), scale, AT(0, own), own == j ? scale : 1, j + 1, own < end ? rows : 0),
+        sums);
 
-    const Reflector reflector =
-        reflector_for(alpha, sums[(j - first) * STRAND_ITEMS].x, is_identity);
+    const Reflector reflector = reflector_for(alpha, sums[(j - first) * TEAM_ITEMS].x, is_identity);
     const real2 tau = reflector.tau, factor = reflector.factor;
     const int col = first + ITEM;
     if (col == j) {
       put(AT(j, j), (real2)(reflector.beta / scale, 0));
       put_tau(aux, j, tau);
     } else if (col < end) {
-      const real2 product =
-          plus_product(GET(j, col), conjugated(factor), sums[ITEM * STRAND_ITEMS]);
+      const real2 product = plus_product(GET(j, col), conjugated(factor), sums[ITEM * TEAM_ITEMS]);
       weights[ITEM] = scaled(conjugated(tau), product);
       if (col < j) {
         put(AUX(j, ITEM), product);
@@ -73,25 +82,29 @@ GROUP_KERNEL qr_leaf(PANEL_ARGUMENTS) {
         if (j + i < end)
           put(AT(row, j + i), values[i] = plus_product(values[i], -values[0], weight[i]));
       }
-      if (row > j + 1) raise_peak(&peak, size_of(values[1]), 0);
+      if (row > j + 1) update_peak(&peak, abs1(values[1]), 0);
     }
   }
 }
 
-// Applies a whole leaf's reflectors to one of the columns behind it.
+// Applies the LEAF reflectors that begin at column `first` to the panel's columns to their right,
+// with one work-group for each column.
 GROUP_KERNEL qr_apply(PANEL_ARGUMENTS) {
   local real2 sums[ITEMS];
   global const stored* aux = a + aux_offset * PARTS;
   a += offset * PARTS;
   const int col = first + LEAF + (int)get_group_id(0);
-  const int own = first + STRAND;
-  real2 sum = share_of_product(AT(0, own), 1, AT(0, col), 1, own + 1, rows);
-  if (STRAND_ITEM == 0) sum += GET(own, col);
-  add_up_strands(sum, sums);
+  const int own = first + TEAM;
+  real2 sum = partial_dot(AT(0, own), 1, AT(0, col), 1, own + 1, rows);
+  if (TEAM_ITEM == 0) sum += GET(own, col);
+  add_up_teams(sum, sums);
 
+  // weights[i] is the multiple of reflector i to subtract from the column. The stored dot products
+  // between reflectors correct it for the effect of the earlier ones, so one pass can apply them
+  // all.
   real2 weights[LEAF];
   UNROLL for (int i = 0; i < LEAF; ++i) {
-    sum = sums[i * STRAND_ITEMS];
+    sum = sums[i * TEAM_ITEMS];
     UNROLL for (int k = 0; k < i; ++k) {
       sum = plus_product(sum, -read_element(AUX(first + i, k), 0), weights[k]);
     }

@@ -1,15 +1,20 @@
-// What qr_leaf does, by work-groups that cooperate through mailboxes. A work-item holds the leaf of
-// its own row in registers. One exchange serves each column: it gives the norm, and the products
-// with the other columns. Each of those sums has a warp.
+// The QR factorisation of one leaf (a block of LEAF columns), like qr_leaf in geqrf.cl, but by many
+// work-groups that exchange messages while they run (see mailbox.cl). Each work-item holds one row
+// of the leaf in registers. Each column needs a single exchange, which gives both its norm and its
+// dot products with the leaf's other columns. In every work-group, one warp adds up each of those
+// LEAF sums.
 
 #ifdef COOP_ITEMS
 
 #define WARP_ITEMS (COOP_ITEMS / LEAF)
+// The largest number of work-groups whose messages one lane of a warp has to receive.
 #define GROUPS_PER_LANE (MAX_GROUPS / WARP_ITEMS)
 
-// The sum, or the largest, of a warp's values.
+// warp_sum_or_max returns to every lane the sum of `own` over its warp, or the maximum if `is_max`.
+// NVIDIA's version uses shuffles. The portable one goes through `scratch`, and has barriers, so the
+// whole work-group must call it.
 #ifdef __NV_CL_C_VERSION
-INLINE real across_warp(real own, const bool is_max, local real* scratch) {
+INLINE real warp_sum_or_max(real own, const bool is_max, local real* scratch) {
   UNROLL for (int distance = 16; distance > 0; distance /= 2) {
     uint4 words = WORDS_OF((real2)(own, 0));
     asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(words.x) : "r"(distance));
@@ -20,7 +25,7 @@ INLINE real across_warp(real own, const bool is_max, local real* scratch) {
   return own;
 }
 #else
-INLINE real across_warp(real own, const bool is_max, local real* scratch) {
+INLINE real warp_sum_or_max(real own, const bool is_max, local real* scratch) {
   scratch[ITEM] = own;
   barrier(CLK_LOCAL_MEM_FENCE);
   own = 0;
@@ -33,22 +38,26 @@ INLINE real across_warp(real own, const bool is_max, local real* scratch) {
 }
 #endif
 
+// Returns to every lane the sum of a real or complex element over its warp.
 INLINE real2 sum_of_warp(real2 own, local real* scratch) {
-  const real first = across_warp(own.x, false, scratch);
-  return (real2)(first, PARTS == 2 ? across_warp(own.y, false, scratch) : 0);
+  const real first = warp_sum_or_max(own.x, false, scratch);
+  return (real2)(first, PARTS == 2 ? warp_sum_or_max(own.y, false, scratch) : 0);
 }
 
-// A sum of terms that were scaled for one size, as if they had been for a larger one. The first sum
-// is of squares.
+// Each work-group scales the current column by scale_for(own_size), from its own largest element.
+// This function converts one of a group's sums to the scale for a larger `size`, so that the sums
+// of all groups can be added. The sum with `index` 0 is of squares, and so takes the ratio twice.
 INLINE real2 rescaled(real2 sum, int index, real own_size, real size) {
-  const real ratio = two_to(exponent_of(own_size)) * scale_for(size);
+  const real ratio = power_of_two(exponent_of(own_size)) * scale_for(size);
   return index == 0 ? sum * ratio * ratio : sum * ratio;
 }
 
-// The tags from `first_tag` on, one for each column of the panel, must not be in `mail` yet.
+// Factorises the leaf that begins at column `first`, with one work-item for each row. The messages
+// about column j of the panel carry the tag first_tag + j. None of those tags may be left in `mail`
+// from an earlier launch.
 COOP_KERNEL qr_cooperative(PANEL_ARGUMENTS, uint first_tag, Mailbox mail) {
   local real sizes[COOP_ITEMS], terms[LEAF][COOP_ITEMS * PARTS], largest;
-  local int places[COOP_ITEMS];
+  local int peak_rows[COOP_ITEMS];
   local real2 totals[LEAF], tops[LEAF];
   global stored* aux = a + aux_offset * PARTS;
   a += offset * PARTS;
@@ -62,7 +71,8 @@ COOP_KERNEL qr_cooperative(PANEL_ARGUMENTS, uint first_tag, Mailbox mail) {
     const int j = first + step;
     const uint tag = first_tag + j;
     const real2 own = row > j ? values[0] : (real2)(0);
-    const real peak = highest((Peak){fmax(size_of(own), 0), 0}, COOP_ITEMS, sizes, places).size;
+    const real peak =
+        highest_in_group((Peak){fmax(abs1(own), 0), 0}, COOP_ITEMS, sizes, peak_rows).size;
     const real2 lead = own * scale_for(peak);
     UNROLL for (int i = 0; i < LEAF; ++i) {
       put_local(terms[i] + ITEM * PARTS,
@@ -74,12 +84,14 @@ COOP_KERNEL qr_cooperative(PANEL_ARGUMENTS, uint first_tag, Mailbox mail) {
     UNROLL for (int i = 0; i < LEAF; ++i) sum +=
         get_local(terms[warp] + (lane + i * WARP_ITEMS) * PARTS);
     sum = sum_of_warp(sum, sizes);
-    // Each warp sends its sum and its element of the top row, which only the first group has.
+    // Lane 0 of each warp sends the warp's sum, and lane 1 its element of the diagonal's row, which
+    // is meaningful only in the first work-group. Work-item 2 sends the group's largest magnitude.
     const Mailbox box = lane < 2 ? ROW_BOX(j, group, lane * LEAF + warp) : PEAK_BOX(j, group);
     if (lane < 2 || ITEM == 2)
       send(box, lane == 0 ? sum : lane == 1 ? tops[warp] : (real2)(peak, 0), tag);
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    // Each warp collects its sum from all work-groups, and adds them up at a common scale.
     const real2 top = receive(ROW_BOX(j, 0, LEAF + warp), tag);
     real2 peaks[GROUPS_PER_LANE], sums[GROUPS_PER_LANE];
     real below = 0;
@@ -90,7 +102,7 @@ COOP_KERNEL qr_cooperative(PANEL_ARGUMENTS, uint first_tag, Mailbox mail) {
         receive_two(PEAK_BOX(j, other), ROW_BOX(j, other, warp), tag, &peaks[i], &sums[i]);
       below = fmax(below, peaks[i].x);
     }
-    below = across_warp(below, true, sizes);
+    below = warp_sum_or_max(below, true, sizes);
     sum = 0;
     UNROLL for (int i = 0; i < GROUPS_PER_LANE; ++i) {
       if (i * WARP_ITEMS < (int)get_num_groups(0))
@@ -104,21 +116,23 @@ COOP_KERNEL qr_cooperative(PANEL_ARGUMENTS, uint first_tag, Mailbox mail) {
     if (ITEM == 0) largest = below;
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    // Every work-item now computes the same reflector, and applies it to its own row.
     const bool is_identity = largest == 0 && tops[0].y == 0;
-    const real size = is_identity ? 1 : fmax(largest, size_of(tops[0]));
+    const real size = is_identity ? 1 : fmax(largest, abs1(tops[0]));
     const real scale = scale_for(size), ratio = rescaled((real2)(1, 0), 1, largest, size).x;
     const Reflector reflector =
         reflector_for(tops[0] * scale, totals[0].x * ratio * ratio, is_identity);
     const real2 v = row == j ? (real2)(1, 0) : scaled(reflector.factor, own * scale);
-    const real beta = reflector.beta * two_to(exponent_of(size));
+    const real beta = reflector.beta * power_of_two(exponent_of(size));
     const real2 finished = row > j ? v : row == j ? (real2)(beta, 0) : values[0];
     if (row == j) put_tau(aux, j, reflector.tau);
-    // Registers cannot be indexed, so the leaf turns round by one column.
+    // Registers cannot be indexed by a loop variable, so `values` is rotated left by one as it is
+    // updated: the next column moves to index 0, and the finished one goes to the end.
     UNROLL for (int i = 1; i < LEAF; ++i) {
       const real2 product = plus_product(tops[i], conjugated(reflector.factor), totals[i] * ratio);
-      const bool is_behind = step + i < LEAF;
-      if (row == j && !is_behind) put(AUX(j, step + i - LEAF), product);
-      values[i - 1] = is_behind && row >= j
+      const bool is_later_column = step + i < LEAF;
+      if (row == j && !is_later_column) put(AUX(j, step + i - LEAF), product);
+      values[i - 1] = is_later_column && row >= j
                           ? plus_product(values[i], -v, scaled(conjugated(reflector.tau), product))
                           : values[i];
     }

@@ -5,31 +5,39 @@
 
 namespace offblas {
 
-// The workspace of gebrd.cl for a panel of `width` columns and as many rows. It is a dense matrix,
-// whose rows are those of the tall matrix that is left to reduce.
+// The layout of the workspace in which gebrd.cl reduces one panel, of `width` columns and as many
+// rows, to bidiagonal form. The workspace is a dense column-major matrix of rows() x cols()
+// elements, and the Ranges below are columns of it.
 struct LabrdLayout {
   Precision precision;
+  // `height` x `breadth` is the size of the tall matrix that remains to be reduced, with the panel.
   Index height, breadth, width;
 
-  // The vectors of one side fill a tile.
+  // The largest `width`. A panel makes 2 * width vectors for each factor of its update, and the
+  // kernels read those as the columns of a single tile.
   static Index widest(Precision precision) { return symv_tile(precision) / 2; }
 
-  // A column and a row in turn. The last column has no row.
+  // The number of reflectors in the panel. Steps alternate between a column and a row, and no row
+  // follows the matrix's last column.
   Index steps() const { return std::min(2 * width, 2 * breadth - 1); }
 
+  // The number of tiles of the matrix-vector kernel that cover the matrix's height, and its
+  // breadth.
   Index blocks_down() const { return ceil_div(height, symv_tile(precision)); }
   Index blocks_across() const { return ceil_div(breadth, symv_tile(precision)); }
   Index rows() const { return blocks_down() * symv_tile(precision); }
   Index cols() const { return 4 * width + 5 + blocks_across(); }
 
-  // The rest of the matrix is to lose left * transpose(right).
+  // The two factors of the panel's update: after the kernels have run, the caller subtracts left *
+  // transpose(right) from the rest of the matrix.
   Range left() const { return {0, 2 * width}; }
   Range right() const { return {2 * width, 4 * width}; }
 
-  // The kernels expect the panel's first column here.
+  // The workspace column into which the caller must copy the panel's first column before the
+  // kernels run.
   Range first_column() const { return {4 * width, 4 * width + 1}; }
 
-  // They leave 1 / conj(tau) of each step here.
+  // The workspace column in which the kernels leave 1 / conj(tau) for the reflector of each step.
   Range inverse_taus() const { return {4 * width + 2, 4 * width + 3}; }
 };
 

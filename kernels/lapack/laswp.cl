@@ -1,20 +1,26 @@
-// Swaps rows as the pivots of an LU factorisation say, as LAPACK's laswp does.
+// Applies the row swaps that the pivots of an LU factorisation describe, as LAPACK's laswp does.
 
+// The pivot rows, which lie in the same buffer as the matrix. Each is an int at the start of a slot
+// as large as a matrix element, so the pivot of column j is PIVOTS[j * ELEMENT_WORDS].
 #define PIVOTS ((global int*)(a + aux_offset * PARTS))
 
-// Two rows that a run of swaps changes, and where their new values come from.
+// The two rows that one work-item moves for a sequence of swaps: row to.x receives the old contents
+// of row from.x, and row to.y those of row from.y. A negative `to` means that there is nothing to
+// move.
 typedef struct {
   int2 to, from;
 } Moves;
 
-// Following each row back through `count` swaps lets all rows move at once. Swap t exchanges row
-// `first + t` with its pivot row. A negative `to` means that another work-item has that row.
+// Turns `count` swaps, which LAPACK applies one after another, into moves that can all happen at
+// once. Swap t exchanges row first + t with its pivot row. Work-item t follows both of those rows
+// backwards through all the swaps, to find where their final contents start out. If several swaps
+// touch a row, only one work-item moves it, and the others get a negative `to`.
 INLINE Moves trace_swaps(global const int* pivots, int base, int rows, int first, int count,
                          local int* targets) {
-  // A pivot that a faulty launch has spoilt must not lead outside the matrix. The host's check
-  // rejects it.
+  // Clamp the pivots, so that one that a faulty launch has corrupted cannot lead outside the
+  // matrix. The host's check rejects such a result later.
   if (ITEM < count)
-    targets[ITEM] = clamp(pivots[(first + ITEM) * AUX_INTS], base, base + rows - 1) - base;
+    targets[ITEM] = clamp(pivots[(first + ITEM) * ELEMENT_WORDS], base, base + rows - 1) - base;
   barrier(CLK_LOCAL_MEM_FENCE);
   Moves moves = {(int2)(-1), (int2)(-1)};
   if (ITEM < count) {
@@ -31,6 +37,8 @@ INLINE Moves trace_swaps(global const int* pivots, int base, int rows, int first
 
 #define MOVED_COLUMNS 4
 
+// Carries out each work-item's row moves in the first `cols` columns of `a`, but in at most
+// MOVED_COLUMNS. The whole work-group reads the old values before any work-item writes.
 INLINE void move_rows(global stored* a, long row_stride, long ld, int cols, Moves moves) {
   const long2 from = convert_long2(moves.from) * row_stride,
               to = convert_long2(moves.to) * row_stride;
@@ -46,8 +54,9 @@ INLINE void move_rows(global stored* a, long row_stride, long ld, int cols, Move
   }
 }
 
-// Applies `count` swaps, or takes them back. Here `a` begins at the row of the first, in any
-// column.
+// Applies `count` row swaps to a matrix, or reverses them if `undoes` is set. The matrix begins, at
+// `offset`, with the row of the first swap, which the pivots number as `base`. A work-group takes
+// SWAPPED_COLUMNS columns, and ITEMS swaps at a time.
 GROUP_KERNEL laswp(global stored* a, long offset, long ld, int rows, int cols, long aux_offset,
                    int base, int count, long row_stride, int undoes) {
   local int targets[ITEMS];
