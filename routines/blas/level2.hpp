@@ -4,17 +4,20 @@
 
 namespace offblas {
 
-// Vectors are matrices of one column. Dot and axpy, of level 1, are here too.
+// Decoders for level-2 BLAS, and for dot and axpy from level 1. Each checks the arguments of a call
+// and expresses the call as a matrix product (a Problem), with a vector as a one-column matrix.
 
 inline Problem decode_gemv(Decoding& call, Flag trans, Number m, Number n, Scalar alpha, In a,
                            Number lda, In x, Number incx, Scalar beta, In y, Number incy) {
   const Op op = call.op(trans);
-  // Unlike GEMM, it leaves y unscaled when the matrix is empty.
+  // Unlike gemm, gemv must leave y unscaled when the matrix is empty, so beta counts as 1 then.
   return {alpha, m == 0 || n == 0 ? 1 : beta, apply(op, call.matrix(a, m, n, lda)),
           call.vector(x, op == Op::none ? n : m, incx),
           call.vector(y, op == Op::none ? m : n, incy)};
 }
 
+// Decodes the rank-1 update A += alpha * x * O(y), where O is the transpose (ger, geru) or the
+// conjugate transpose (gerc).
 template <Op O>
 Problem decode_ger(Decoding& call, Number m, Number n, Scalar alpha, In x, Number incx, In y,
                    Number incy, In a, Number lda) {
@@ -38,19 +41,23 @@ inline Problem decode_syr2(Decoding& call, Flag uplo, Number n, Scalar alpha, In
           Operation::product_and_mirror};
 }
 
+// Decodes syr and her. That rank-1 update equals the first of the two terms of syr2 with y = x.
 inline Problem decode_syr(Decoding& call, Flag uplo, Number n, double alpha, In x, Number incx,
                           In a, Number lda) {
   return decode_syr2(call, uplo, n, alpha, x, incx, x, incx, a, lda).term(0);
 }
 
+// Decodes trmv or trsv: O says whether x is multiplied by the triangle or solved with it.
 template <Operation O>
 Problem decode_trmv(Decoding& call, Flag uplo, Flag trans, Flag diag, Number n, In a, Number lda,
                     In x, Number incx) {
   return in_place(O, 1, call.triangle(a, uplo, trans, diag, n, lda), call.vector(x, n, incx));
 }
 
-// In level 1 no argument is invalid: a negative length is empty, and an increment may be zero.
+// Level-1 BLAS has no invalid arguments: a negative length means an empty vector, and an increment
+// may be zero.
 
+// Decodes y += alpha * x as the product of the column x with a 1-by-1 matrix that holds 1.
 inline Problem decode_axpy(Decoding& call, Number n, Scalar alpha, In x, Number incx, In y,
                            Number incy) {
   static constexpr std::complex<float> kSingleOne = 1;
@@ -62,6 +69,7 @@ inline Problem decode_axpy(Decoding& call, Number n, Scalar alpha, In x, Number 
           call.any_vector(y, length, incy)};
 }
 
+// Decodes a dot product as the 1-by-1 matrix product O(x) * y, which is stored at `result`.
 template <Op O>
 Problem decode_dot(Decoding& call, Number n, In x, Number incx, In y, Number incy, In result) {
   call.handling = Handling::host_only;

@@ -4,15 +4,19 @@
 
 namespace offblas {
 
+// Each level-3 decoder takes the parameters of its BLAS routine, records any invalid argument in
+// `call`, and returns the call as a Problem: strided views of the operands, and an operation.
 inline Problem decode_gemm(Decoding& call, Flag op_a, Flag op_b, Number m, Number n, Number k,
                            Scalar alpha, In a, Number lda, In b, Number ldb, Scalar beta, In c,
                            Number ldc) {
-  // OpenBLAS's kernels for small matrices read A and B before they look at alpha.
+  // With alpha zero, BLAS must not read A or B, but OpenBLAS's kernels for small matrices read both
+  // before they look at alpha. The call is therefore not forwarded to the host's gemm as it is.
   if (alpha == 0.0 && k > 0) call.handling = Handling::by_parts;
   return {alpha, beta, call.matrix(a, call.op(op_a), m, k, lda),
           call.matrix(b, call.op(op_b), k, n, ldb), call.matrix(c, m, n, ldc)};
 }
 
+// Decodes gemmt, which is a gemm that updates only the `uplo` triangle of a square C.
 inline Problem decode_gemmt(Decoding& call, Flag uplo, Flag op_a, Flag op_b, Number n, Number k,
                             Scalar alpha, In a, Number lda, In b, Number ldb, Scalar beta, In c,
                             Number ldc) {
@@ -21,6 +25,7 @@ inline Problem decode_gemmt(Decoding& call, Flag uplo, Flag op_a, Flag op_b, Num
   return problem;
 }
 
+// Decodes symm or hemm, according to the structure S of the matrix A.
 template <Structure S>
 Problem decode_symm(Decoding& call, Flag side, Flag uplo, Number m, Number n, Scalar alpha, In a,
                     Number lda, In b, Number ldb, Scalar beta, In c, Number ldc) {
@@ -31,7 +36,9 @@ Problem decode_symm(Decoding& call, Flag side, Flag uplo, Number m, Number n, Sc
   return problem;
 }
 
-// c = alpha * op(a) * mirror(op(b)) + beta * c, on one triangle.
+// Decodes the arguments that the rank-k and rank-2k updates share, as c = alpha * op(a) *
+// mirror(op(b)) + beta * c on one triangle of c. `mirror` is the transpose for a symmetric c, and
+// the conjugate transpose for a Hermitian one.
 inline Problem decode_update(Decoding& call, Structure structure, Flag uplo, Flag trans, Number n,
                              Number k, Scalar alpha, In a, Number lda, In b, Number ldb,
                              Scalar beta, In c, Number ldc) {
@@ -42,6 +49,8 @@ inline Problem decode_update(Decoding& call, Structure structure, Flag uplo, Fla
           call.triangle(c, structure, uplo, n, ldc)};
 }
 
+// Turns a rank-k update into a rank-2k update, which also adds the (conjugate) transpose of the
+// product.
 inline Problem with_mirror(Problem problem) {
   problem.operation = Operation::product_and_mirror;
   return problem;
@@ -71,7 +80,8 @@ inline Problem decode_her2k(Decoding& call, Flag uplo, Flag trans, Number n, Num
                                    ldb, beta, c, ldc));
 }
 
-// A triangle on the right is one on the left of the transposed problem.
+// Decodes trmm or trsm, according to O. A Problem always has its triangle on the left, so a call
+// with side = 'R' is decoded as its transpose: (B * A)' = A' * B'.
 template <Operation O>
 Problem decode_trmm(Decoding& call, Flag side, Flag uplo, Flag trans, Flag diag, Number m, Number n,
                     Scalar alpha, In a, Number lda, In b, Number ldb) {

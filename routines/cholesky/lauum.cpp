@@ -3,7 +3,8 @@
 namespace offblas {
 namespace {
 
-// Each block of rows of L adds its share to the columns that it reaches.
+// Computes the lower triangle of adjoint(L) * L in `to`, as a sum over blocks of rows of L. A block
+// that ends at row r is zero from column r on, so it adds only to the leading r-by-r square.
 void lauum(Stream& stream, const DeviceMatrix& l, const DeviceMatrix& to) {
   const Blocking& blocking = stream.blocking();
   const Index granule = blocking.kernel.granule(), strip = blocking.triangle_strip(l.rows);
@@ -13,10 +14,12 @@ void lauum(Stream& stream, const DeviceMatrix& l, const DeviceMatrix& to) {
     const auto transpose_of = [&](Range cols) { return l.shaped_block({rows, cols}).transposed(); };
     const PackedView adjoint = stream.pack(Operand::left, transpose_of({0, rows.end}).conjugate());
     stream.for_each_strip({0, rows.end}, strip, [&](Range cols) {
-      const Range down{cols.begin / granule * granule,
-                       rows.end};  // The rows must begin with a tile.
+      // A block of a packed operand must start at a tile boundary, so the first row is rounded
+      // down.
+      const Range down{cols.begin / granule * granule, rows.end};
       stream.gemm({adjoint.block(down, {0, rows.size()}),
-                   stream.pack(Operand::right, transpose_of(cols)), to.block({down, cols}), 1, 1});
+                   stream.pack(Operand::right, transpose_of(cols)), to.block({down, cols}),
+                   /*alpha=*/1, /*beta=*/1});
     });
   });
 }
@@ -42,7 +45,7 @@ CheckedResult Lauum::run(Stream& stream) const {
 CheckedResult Lauum::multiply(Stream& stream, const Probed& l, const DeviceMatrix& to,
                               std::vector<Equation> earlier) {
   const DeviceMatrix wanted = stream.probe_product(l.matrix.adjoint(), l.product.on_device);
-  const DeviceMatrix product = to.as_triangle(Structure::hermitian, true);
+  const DeviceMatrix product = to.as_triangle(Structure::hermitian, /*lower=*/true);
   lauum(stream, l.matrix, to.row_range({0, to.rows}));
   const Sealed sealed = stream.seal(product);
   earlier.push_back(stream.equation(wanted, {stream.probe_product(product, l.probes)}));
@@ -51,23 +54,22 @@ CheckedResult Lauum::multiply(Stream& stream, const Probed& l, const DeviceMatri
 
 Verdict Lauum::check(Stream& stream, CheckedResult& results) const {
   const HostMatrix diagonal = stream.read(results.result.matrix.diagonal()).get();
-  // Where whole sums underflow, only the host's rounding will do.
-  const bool is_tiny = with_element_type(a.precision, [&]<class Element>(Element) {
-    for (Index i = 0; i < a.rows; ++i) {
-      if (std::abs(std::real(get<Element>(diagonal, i, 0))) < safe_minimum(a.precision))
-        return true;
-    }
-    return false;
-  });
-  // The last equation is the product's own, which underflow would spoil.
+  // A diagonal element near the underflow threshold means that a whole sum has underflowed. The
+  // result then depends on the order of the operations, so the host must compute it.
+  bool is_tiny = false;
+  for (Index i = 0; i < a.rows; ++i)
+    is_tiny |= std::abs(element_at(diagonal, i, 0).real()) < safe_minimum(a.precision);
+  // The last equation verifies the product itself. Underflow would make that equation fail without
+  // any fault of the device's, so it is left out when a diagonal element is tiny.
   const Verdict verdict = stream.judge(
       std::span(results.equations).first(results.equations.size() - (is_tiny ? 1 : 0)));
   return verdict == Verdict::right && is_tiny ? Verdict::unusual : verdict;
 }
 
 void Lauum::write(Commit& commit, const CheckedResult& results) const {
-  commit.write(results.result,
-               is_complex(a.precision) ? lower().as_triangle(Structure::hermitian, true) : lower());
+  commit.write(results.result, is_complex(a.precision)
+                                   ? lower().as_triangle(Structure::hermitian, /*lower=*/true)
+                                   : lower());
 }
 
 Index Lauum::finish_with(const char* routine, const Progress& progress,

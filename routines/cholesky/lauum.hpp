@@ -5,7 +5,8 @@
 
 namespace offblas {
 
-// adjoint(L) * L, in place. U * adjoint(U) is the same of the transposes.
+// LAPACK's lauum: overwrites a lower triangle L with adjoint(L) * L. For an upper triangle U the
+// result is U * adjoint(U), which the same code computes by working on the transpose of U.
 struct Lauum {
   static constexpr const char* kHostRoutines = "lauum";
 
@@ -13,26 +14,35 @@ struct Lauum {
     return {call.triangle(a, Structure::triangular, uplo, n, lda)};
   }
 
+  // The caller's triangle as a lower one: transposed if the caller stores the upper triangle.
   MatrixView lower() const { return a.shape.lower ? a : a.transposed(); }
 
   std::array<Work, 1> work() const;
 
-  // LAPACK takes a complex diagonal for a real one in some of its steps, but not in all.
+  // Keeps a matrix whose diagonal has imaginary parts on the host. LAPACK's lauum ignores those
+  // parts in some of its steps but not in others, and the device would not give the same result.
   bool is_plainly_unusual(const HostBlas& host) const;
 
   CheckedResult run(Stream& stream) const;
 
-  // Forms the product in `to`. The `earlier` equations must vouch for `l` and its probe product.
+  // Computes adjoint(L) * L in `to`, and appends the equation that verifies the product to
+  // `earlier`. That equation relies on `l` and on its product with the random probe vectors, so the
+  // `earlier` equations must verify both.
   static CheckedResult multiply(Stream& stream, const Probed& l, const DeviceMatrix& to,
                                 std::vector<Equation> earlier);
 
   Verdict check(Stream& stream, CheckedResult& results) const;
 
-  // The last columns of the product need only the last of L, so the host can go on with those.
+  // Writes the product from its first column to its last. The trailing columns of the product
+  // depend only on the trailing columns of L, so after a device fault the host can compute the
+  // rest.
   void write(Commit& commit, const CheckedResult& results) const;
   Index finish(const Progress& progress, const HostBlas& host) const {
     return finish_with("lauum", progress, host);
   }
+
+  // Calls the host's `routine` (lauum or potri) on the trailing square of the matrix, whose columns
+  // the device has not written. Returns LAPACK's `info`.
   Index finish_with(const char* routine, const Progress& progress, const HostBlas& host) const;
 
   MatrixView a;

@@ -4,12 +4,15 @@
 
 namespace offblas {
 
+// LAPACK's posv: solves A * X = B for a positive definite A, by potrf and then potrs. The Cholesky
+// factor stays on the device between the two.
 struct Posv : Potrf {
   static constexpr const char* kHostRoutines = "potrf potrs";
 
   static Posv decode(Decoding& call, Flag uplo, Number n, Number nrhs, In a, Number lda, In b,
                      Number ldb) {
-    // Libraries differ on whether they then factorise.
+    // With no right-hand sides, some LAPACK libraries still factorise A and others return at once,
+    // so the host's library gets the call.
     if (nrhs == 0) call.handling = Handling::host_only;
     return {Potrf::decode(call, uplo, n, a, lda), call.matrix(b, n, nrhs, ldb)};
   }
@@ -37,6 +40,8 @@ struct Posv : Potrf {
     commit.write(results.solution.result, b);
   }
 
+  // After a device fault, completes the factor and then the solution on the host. `progress` counts
+  // the columns of the factor (output 0) and of the solution (output 1) that were written.
   Index finish(const Progress& progress, const HostBlas& host) const {
     const Index info = Potrf::finish(progress, host);
     return info != 0 ? info : Potrs{a, b}.solve_from(progress.columns[1], host);

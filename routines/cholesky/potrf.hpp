@@ -6,14 +6,18 @@
 
 namespace offblas {
 
-// Uploads either triangle of a Hermitian matrix, and returns its factor L.
+// Uploads a Hermitian matrix from whichever triangle the caller stores, and emits its Cholesky
+// factorisation. Returns the lower factor L on the device, together with the product of the
+// original, whole Hermitian matrix with the random probe vectors that check the result.
 Probed potrf(Stream& stream, const MatrixView& a);
 
-// The lower triangle of the Hermitian matrix, or its factor L, whichever triangle is stored.
+// Views a Hermitian matrix, or its Cholesky factor, as a lower triangle. If the caller stores the
+// upper triangle, the view is the adjoint of that.
 inline MatrixView as_lower(const MatrixView& triangle) {
   return triangle.shape.lower ? triangle : triangle.adjoint();
 }
 
+// LAPACK's potrf: the Cholesky factorisation of a positive definite matrix, in place.
 struct Potrf {
   static constexpr const char* kHostRoutines = "potrf";
 
@@ -23,25 +27,34 @@ struct Potrf {
 
   struct Results {
     DeviceMatrix l;
-    Sealed factor;  // As the caller stores it.
+    // The factor with its checksums, in the triangle (L or U) that the caller stores.
+    Sealed factor;
+    // Verifies L * adjoint(L) = A, by multiplying both sides by random probe vectors.
     Equation residual;
   };
 
   std::array<Work, 1> work() const;
 
-  // Whether the diagonal or a small leading block shows that it must fail. The host then stops at
-  // once, where the device would first do all its work.
+  // Whether the diagonal or a small leading block already shows that the matrix is not positive
+  // definite. Such a call stays on the host, whose potrf stops at the first bad pivot, whereas the
+  // device would run the whole factorisation first.
   bool is_plainly_unusual(const HostBlas& host) const;
 
-  Results run(Stream& stream) const;
+  Results run(Stream& stream) const { return results_of(stream, potrf(stream, a)); }
+  // Takes the checksums of a finished factor, and emits the equation that verifies it.
   Results results_of(Stream& stream, const Probed& l) const;
   Verdict check(Stream& stream, Results& results) const;
-  void write(Commit& commit, const Results& results) const;
+  void write(Commit& commit, const Results& results) const { commit.write(results.factor, a); }
   Index finish(const Progress& progress, const HostBlas& host) const;
+  // Factorises a matrix that does not fit in device memory as a sequence of smaller calls.
   Index by_halves(const Parts& parts) const;
 
-  // Factorises what lies behind the cut. `solve` runs a Problem, and `factorise` the rest.
-  Index go_on(const Cut& cut, bool has_whole_columns, auto solve, auto factorise) const;
+  // Completes a factorisation whose columns up to `cut` are finished: updates the trailing matrix,
+  // and factorises it. The off-diagonal block of the factor is solved for first, unless
+  // `has_whole_columns` says that it is finished too. `solve` runs a BLAS Problem, and `factorise`
+  // runs a Potrf and returns its `info`.
+  Index factorise_trailing(const Cut& cut, bool has_whole_columns, auto solve,
+                           auto factorise) const;
 
   MatrixView a;
 };

@@ -5,7 +5,8 @@
 
 namespace offblas {
 
-// The inverse of a matrix from its Cholesky factor: trtri, and then lauum.
+// LAPACK's potri: inverts a positive definite matrix, given its Cholesky factor L. The device
+// inverts L as in trtri, and then forms adjoint(inverse(L)) * inverse(L) as in lauum.
 struct Potri : Lauum {
   static constexpr const char* kHostRoutines = "potri";
 
@@ -20,18 +21,20 @@ struct Potri : Lauum {
     return {all};
   }
 
-  // A zero on the diagonal leaves the inverse not finite, so the check hands the call to the host.
+  // A singular factor needs no test of its own: a zero on the diagonal puts Inf or NaN into the
+  // inverse, and the check of the result then hands the call to the host.
   CheckedResult run(Stream& stream) const {
     const Probed l = stream.upload(lower());
     const Probed inverse = Trtri::invert(stream, l);
     const DeviceMatrix product = stream.probe_product(inverse.matrix, inverse.probes);
-    // Once these equations have been taken the factor is needed no longer, so the result replaces
-    // it.
+    // The two equations below are the last steps to read the factor, so the result can overwrite
+    // the factor's device memory.
     return multiply(stream, {inverse.matrix, inverse.probes, {product}}, l.matrix,
                     {stream.unchanged(l), Trtri::is_inverse(stream, l, inverse, product)});
   }
 
-  // The last columns of the inverse are the inverse that the last of the factor give.
+  // After a device fault, the host's potri computes the unwritten columns. That works because the
+  // trailing square of the inverse depends only on the trailing square of the factor.
   Index finish(const Progress& progress, const HostBlas& host) const {
     return finish_with("potri", progress, host);
   }

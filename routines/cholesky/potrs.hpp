@@ -5,6 +5,7 @@
 
 namespace offblas {
 
+// LAPACK's potrs: solves A * X = B in place of B, given the Cholesky factor of A in `a`.
 struct Potrs {
   static constexpr const char* kHostRoutines = "potrs";
 
@@ -29,12 +30,15 @@ struct Potrs {
     return solve_from(progress.columns[0], host);
   }
 
+  // Solves on the host for the right-hand sides from `column` on, and returns LAPACK's `info`.
   Index solve_from(Index column, const HostBlas& host) const {
     if (column == b.cols) return 0;
     return host.lapack.call("potrs", uplo_of(a), a.rows, b.cols - column, a,
                             b.col_range({column, b.cols}));
   }
 
+  // For operands that do not fit in device memory: runs the two substitutions as separate trsm
+  // calls.
   Index by_halves(const Parts& parts) const {
     substitute(parts, cholesky_triangles(as_lower(a)), b);
     return 0;

@@ -7,63 +7,73 @@
 namespace offblas {
 namespace {
 
-// Each step of a count waits for a division, so several counts run side by side.
-constexpr Index kAtOnce = 8;
-using Several = std::array<double, kAtOnce>;
+// How many bisection searches one thread runs in lockstep. Each step of a Sturm count must wait for
+// the division of the step before, so interleaving independent counts keeps the processor busy.
+constexpr Index kSearches = 8;
+using PerSearch = std::array<double, kSearches>;
 
-// Smaller values count as zero, which keeps the arithmetic clear of slow subnormal numbers.
+// Values below this magnitude count as zero, which keeps slow subnormal numbers out of the search.
 constexpr double kLeastValue = 0x1p-1000;
 
-// Sturm's count of the values below each shift: the negative pivots of the shifted matrix.
-Several count_below(const Condensed& matrix, const Several& shifts) {
-  Several pivots{}, counts{};
+// Returns, for each shift, how many eigenvalues or singular values lie below that shift. This is
+// the Sturm count: the number of negative pivots when eliminating the matrix minus shift * I.
+PerSearch count_below(const Condensed& matrix, const PerSearch& shifts) {
+  PerSearch pivots{}, counts{};
   pivots.fill(1);
-  const auto eliminate = [&](double diagonal, double beside) {
-    for (Index i = 0; i < kAtOnce; ++i) {
-      const double pivot = diagonal - shifts[i] - beside * (beside / pivots[i]);
+  const auto eliminate = [&](double diagonal, double off_diagonal) {
+    for (Index i = 0; i < kSearches; ++i) {
+      const double pivot = diagonal - shifts[i] - off_diagonal * (off_diagonal / pivots[i]);
       pivots[i] = pivot == 0 ? kLeastValue : pivot;
       counts[i] += pivot < 0 ? 1 : 0;
     }
   };
-  // Singular values are, with both signs, the eigenvalues of the tridiagonal matrix that has zeros
-  // on its diagonal, and the elements of the bidiagonal one in turn beside it.
+  // For a bidiagonal matrix of order n, the count runs on the tridiagonal matrix of order 2n that
+  // has a zero diagonal, and the bidiagonal matrix's elements interleaved on its off-diagonal. Its
+  // eigenvalues are plus and minus the singular values, so the n negative ones are subtracted.
   const bool is_bidiagonal = matrix.is_bidiagonal();
   if (is_bidiagonal) counts.fill(-static_cast<double>(matrix.order()));
   for (Index row = 0; row < matrix.order(); ++row) {
-    eliminate(is_bidiagonal ? 0 : matrix.diagonal[row], row > 0 ? matrix.beside[row - 1] : 0);
+    eliminate(is_bidiagonal ? 0 : matrix.diagonal[row], row > 0 ? matrix.off_diagonal[row - 1] : 0);
     if (is_bidiagonal) eliminate(0, matrix.diagonal[row]);
   }
   return counts;
 }
 
-// Halves the count of numbers between the bounds, so no search takes more than 66 steps.
-double halfway(double low, double high) {
-  if (high <= 0) return -halfway(-high, -low);
+// Returns a point between `low` and `high` that halves the number of doubles in the interval, not
+// its length, by averaging their bit patterns. No search then takes more than 66 steps.
+double middle_in_bits(double low, double high) {
+  if (high <= 0) return -middle_in_bits(-high, -low);
   if (low < kLeastValue) return low < -kLeastValue ? -kLeastValue : kLeastValue;
   return std::bit_cast<double>(
       (std::bit_cast<std::uint64_t>(low) + std::bit_cast<std::uint64_t>(high)) / 2);
 }
 
-// The search for one value. Most guesses are right already, and two counts close beside them show
-// that. Otherwise the search moves out from the guess in growing steps, and then bisects.
+// The state of the bisection for one value, which starts from the `guess` of divide and conquer.
+// Most guesses are already right, and two Sturm counts just below and above the guess prove that.
+// Otherwise the search moves away from the guess in growing steps, and then bisects.
 struct Search {
+  // The factor by which `radius` grows when the value turns out to lie further from the guess.
   static constexpr double kGrowth = 16;
 
+  // `values_below` is the index of the wanted value in ascending order.
   double guess = 0, values_below = 0;
-  double low = 0, high = 0;  // The value lies between these.
-  double radius = 0;         // Of the next look around the guess.
+  // The wanted value is known to lie between `low` and `high`.
+  double low = 0, high = 0;
+  // The distance from `guess` at which the next Sturm counts are taken.
+  double radius = 0;
 
-  // Nothing once the search has ended.
+  // The point at which to take the next Sturm count, or nullopt if the interval is narrow enough.
   std::optional<double> next_shift(double roundoff, double tolerance) const {
     const double accuracy =
         std::max(tolerance, 2 * roundoff * std::min(std::abs(low), std::abs(high)));
     if (high - low <= 2.5 * std::max(accuracy, kLeastValue)) return std::nullopt;
     if (low < guess - radius && guess - radius < high) return guess - radius;
     if (low < guess + radius && guess + radius < high) return guess + radius;
-    const double middle = halfway(low, high);
+    const double middle = middle_in_bits(low, high);
     return low < middle && middle < high ? std::optional(middle) : std::nullopt;
   }
 
+  // Shrinks the interval, given that `count` values lie below `shift`.
   void narrow(double shift, double count) {
     (count > values_below ? high : low) = shift;
     if (high <= guess - radius || low >= guess + radius) radius *= kGrowth;
@@ -88,10 +98,11 @@ void refine_values(Stream& stream, const Condensed& matrix, const Refinement& re
   const double roundoff = !is_double(matrix.precision)  ? 0x1p-28
                           : refinement.is_to_last_digit ? 0x1p-53
                                                         : 0x1p-50;
-  const double most_error = 0x1p-44 * norm;  // Of divide and conquer, which runs in double.
-  stream.for_each_on_host(ceil_div(std::max<Index>(0, refined.size()), kAtOnce), [&](Index turn) {
-    const Range own = Range{0, kAtOnce}.shifted(refined.begin + turn * kAtOnce).within(refined);
-    std::array<Search, kAtOnce> searches{};
+  // A bound on the error of divide and conquer, which always runs in double precision.
+  const double most_error = 0x1p-44 * norm;
+  stream.for_each_on_host(ceil_div(std::max<Index>(0, refined.size()), kSearches), [&](Index turn) {
+    const Range own = Range{0, kSearches}.shifted(refined.begin + turn * kSearches).within(refined);
+    std::array<Search, kSearches> searches{};
     for (Index i = 0; i < own.size(); ++i) {
       const double guess = values[own.begin + i];
       searches[i] = {
@@ -102,15 +113,15 @@ void refine_values(Stream& stream, const Condensed& matrix, const Refinement& re
           .radius = std::max({2 * roundoff * std::abs(guess), tolerance, 0x1p-60 * most_error})};
     }
     for (;;) {
-      std::array<std::optional<double>, kAtOnce> wanted;
-      Several shifts{};
-      for (Index i = 0; i < kAtOnce; ++i) {
+      std::array<std::optional<double>, kSearches> wanted;
+      PerSearch shifts{};
+      for (Index i = 0; i < kSearches; ++i) {
         wanted[i] = searches[i].next_shift(roundoff, tolerance);
         shifts[i] = wanted[i].value_or(norm);
       }
-      if (std::ranges::count(wanted, std::optional<double>()) == kAtOnce) break;
-      const Several counts = count_below(matrix, shifts);
-      for (Index i = 0; i < kAtOnce; ++i) {
+      if (std::ranges::count(wanted, std::optional<double>()) == kSearches) break;
+      const PerSearch counts = count_below(matrix, shifts);
+      for (Index i = 0; i < kSearches; ++i) {
         if (wanted[i]) searches[i].narrow(shifts[i], counts[i]);
       }
     }

@@ -4,19 +4,22 @@
 
 namespace offblas {
 
-// How far bisection is to take the values.
+// How accurately bisection is to refine the eigenvalues or singular values of a condensed matrix.
 struct Refinement {
-  // The reduction of a dense matrix leaves errors of some dozens of roundings in each value, which
-  // is all that divide and conquer leaves in those near the norm. That of a banded one may be
-  // exact. Only then does bisection take all values, and take them to the last digit.
+  // Whether to refine every value to full precision. That pays only for a banded matrix, whose
+  // reduction to condensed form may be exact. Reducing a dense matrix leaves errors of some dozens
+  // of roundings in each value, and divide and conquer is already that accurate for the values near
+  // the norm. So if this flag is false, only the small values are refined.
   bool is_to_last_digit = false;
 
-  double tolerance = 0;  // An absolute error at which it may stop sooner.
+  // An absolute error at which the search for a value may stop early.
+  double tolerance = 0;
 };
 
-// Divide and conquer promises values only to a rounding of the largest. This function gives them
-// the digits that the condensed matrix determines, as LAPACK's bisection does. Eigenvalues ascend,
-// and singular values descend.
+// Refines `values` in place by bisection on the host. Divide and conquer guarantees only an error
+// of about one rounding of the largest value, so small values may have few correct digits. This
+// function gives them the digits that `matrix` determines, as LAPACK's bisection does. On return
+// eigenvalues are in ascending order, and singular values in descending order.
 void refine_values(Stream& stream, const Condensed& matrix, const Refinement& refinement,
                    std::vector<double>& values);
 

@@ -8,11 +8,14 @@
 namespace offblas {
 namespace {
 
-// For each element of the matrix: the roots' steps, the exact z, the norms and the factors, over
-// all levels.
+// The cost model's estimate of the host's work in divide and conquer: a matrix of order n takes
+// this many times n * n divisions. The figure covers, over all levels, the iterations for the roots
+// of the secular equations, the recomputed z, the vectors' norms and the merge factors.
 constexpr double kDivisionsPerElement = 16;
 
-// Both halves are packed before the product takes their place.
+// Merges two halves on the device: multiplies the block diagonal `square`, whose two blocks meet at
+// `middle`, by the matrix whose columns `factor` generates. Both blocks are packed into copies
+// first, so the product can overwrite `square`.
 void merge(Stream& stream, const DeviceMatrix& square, Index middle, const Generator& factor) {
   const Arena::Scope scope(stream.arena());
   const Blocking& blocking = stream.blocking();
@@ -20,7 +23,8 @@ void merge(Stream& stream, const DeviceMatrix& square, Index middle, const Gener
   const std::array packed{stream.pack(Operand::left, square.block({halves[0], halves[0]})),
                           stream.pack(Operand::left, square.block({halves[1], halves[1]}))};
   const Index longest_sum = std::max(blocking.block, blocking.kernel.granule());
-  // With columns of this length, a strip of any width goes up without staging.
+  // Padding each column to the transfer alignment lets a strip of any number of columns be uploaded
+  // directly, without a staging buffer.
   const Index padded_rows = round_up(square.rows, kAlignment / element_bytes(square.precision));
   stream.for_each_strip({0, square.cols}, ceil_div(blocking.strip, 4), [&](Range cols) {
     const DeviceMatrix strip = stream.allocate_dense(padded_rows, cols.size());
@@ -30,14 +34,15 @@ void merge(Stream& stream, const DeviceMatrix& square, Index middle, const Gener
       const PackedView right = stream.pack(Operand::right, strip.row_range(halves[i]).transposed());
       for_each_part({0, right.depth}, longest_sum, [&](Range depth) {
         stream.gemm({packed[i].block({0, packed[i].rows}, depth),
-                     right.block({0, right.rows}, depth), square.block({halves[i], cols}), 1,
-                     depth.begin == 0 ? 0.0 : 1.0});
+                     right.block({0, right.rows}, depth), square.block({halves[i], cols}),
+                     /*alpha=*/1, /*beta=*/depth.begin == 0 ? 0.0 : 1.0});
       });
     }
   });
 }
 
-// The values of each block are in order, but those of different blocks interleave.
+// Sorts all values, and permutes the columns of `vectors` to match. Divide and conquer sorts the
+// values only within each independent block of the matrix.
 void sort_across_blocks(Stream& stream, bool descends, std::vector<double>& values,
                         std::span<const DeviceMatrix> vectors) {
   std::vector<Index> sources(values.size());
@@ -57,9 +62,11 @@ std::vector<double> diagonalise(Stream& stream, const Condensed& matrix,
                                 std::span<const DeviceMatrix> vectors, const Uniformity& uniformity,
                                 const HostDriver& driver) {
   const Index n = matrix.order();
-  // The uploads share the solver, since after a fault they may outlast this function.
+  // The uploads that generate the merge factors share ownership of the solver, because after a
+  // device fault they may still be running when this function has been left.
   std::shared_ptr<DivideAndConquer> solver;
-  // A plan takes the matrix as one block, which has the largest merges.
+  // A dry run cannot know where the matrix splits, so it assumes a single block, which has the
+  // largest merges and needs the most device memory.
   const MergeTree tree = stream.decide_on_host(MergeTree::of(matrix, std::array{Range{0, n}}), [&] {
     solver = std::make_shared<DivideAndConquer>(matrix, uniformity.smallest_scale(),
                                                 /*has_vectors=*/!vectors.empty(), driver);
@@ -74,8 +81,10 @@ std::vector<double> diagonalise(Stream& stream, const Condensed& matrix,
     for (const DeviceMatrix& each : vectors) stream.laset(each);
   }
 
-  const auto multiply_up = [&](std::size_t level, std::size_t index, Vectors side,
-                               const DeviceMatrix& all) {
+  // Emits the device's work for one node of the tree: a leaf's vectors are uploaded, and a higher
+  // node multiplies the vectors of its two halves by its merge factor.
+  const auto emit_node = [&](std::size_t level, std::size_t index, Vectors side,
+                             const DeviceMatrix& all) {
     const MergeTree::Node& node = tree.levels[level][index];
     const Generator factor = [=](Index col, const MatrixView& to) {
       solver->write_column(level, index, side, col, to);
@@ -86,11 +95,11 @@ std::vector<double> diagonalise(Stream& stream, const Condensed& matrix,
   };
   for (std::size_t level = 0; level < tree.levels.size(); ++level) {
     const bool has_converged =
-        stream.decide_on_host(true, [&] { return solver->solve(level, stream); });
+        stream.decide_on_host(/*planned=*/true, [&] { return solver->solve(level, stream); });
     if (!has_converged) return {};
     for (std::size_t index = 0; index < tree.levels[level].size(); ++index) {
       for (std::size_t i = 0; i < vectors.size(); ++i)
-        multiply_up(level, index, i == 0 ? Vectors::right : Vectors::left, vectors[i]);
+        emit_node(level, index, i == 0 ? Vectors::right : Vectors::left, vectors[i]);
     }
   }
 

@@ -4,13 +4,15 @@
 
 namespace offblas {
 
-// LAPACK's stedc and bdsdc. Returns the ascending eigenvalues or the descending singular values, or
-// none if they have failed to converge. A dry run gets zeros.
+// Diagonalises a tridiagonal or bidiagonal matrix by divide and conquer, as LAPACK's stedc and
+// bdsdc do. Returns the eigenvalues in ascending order or the singular values in descending order,
+// or an empty vector if the method fails to converge. A dry run gets zeros.
 //
-// `vectors` are squares: none, one for eigenvectors, or the right and the left singular vectors.
-// The device multiplies up their factors, which the copy threads write as they upload them. The
-// vectors get the signs of `driver`, where that has a rule for them. `uniformity` is that of the
-// matrix before its reduction.
+// `vectors` are the square device matrices that receive the vectors: none, one for eigenvectors, or
+// two for the right and then the left singular vectors. Each merge of two halves multiplies them by
+// a matrix, which host threads generate straight into the upload. The vectors get the signs that
+// the host's `driver` would give them, if its method has a rule for signs. `uniformity` describes
+// the dense matrix from before its reduction.
 std::vector<double> diagonalise(Stream& stream, const Condensed& matrix,
                                 std::span<const DeviceMatrix> vectors, const Uniformity& uniformity,
                                 const HostDriver& driver);

@@ -4,9 +4,9 @@
 
 namespace offblas {
 
-// The driver that the program has called, as the host's LAPACK would run it. offblas solves every
-// condensed matrix by divide and conquer, but it owes the caller the accuracy and the signs of the
-// method that this driver uses.
+// Describes the eigenvalue or SVD driver that the program has called, as the host's LAPACK would
+// run it. offblas solves every tridiagonal or bidiagonal matrix by divide and conquer, but its
+// results must match the accuracy and the vectors' signs of the method that the called driver uses.
 struct HostDriver {
   enum class Method {
     divide_and_conquer,  // syevd, sygvd, gesdd and gelsd.
@@ -14,18 +14,23 @@ struct HostDriver {
     inverse_iteration,   // syevx, and syevr's relatively robust representations.
   };
 
-  // LAPACK's divide and conquer leaves blocks of up to this order to the QR iteration.
+  // LAPACK's divide and conquer stops halving at blocks of up to this order (its SMLSIZ), and
+  // solves those by the QR iteration.
   static constexpr Index kLargestLeaf = 25;
 
-  // Whether the method finds even the tiny components of a vector to nearly all their digits.
-  // Divide and conquer gets them right only to a rounding of the largest component.
+  // Whether the driver's method computes even the tiny components of a vector to nearly full
+  // relative accuracy. Divide and conquer gets them right only to one rounding of the largest
+  // component.
   bool keeps_tiny_components() const { return method != Method::divide_and_conquer; }
 
-  // Whether the signs of the vectors are to be those of the host's divide and conquer.
-  bool lends_signs() const { return method == Method::divide_and_conquer && lapack != nullptr; }
+  // Whether the vectors must get the same signs as from the host LAPACK's divide and conquer.
+  bool must_match_signs() const {
+    return method == Method::divide_and_conquer && lapack != nullptr;
+  }
 
   Method method = Method::divide_and_conquer;
-  const Lapack* lapack = nullptr;  // Null where no program has called, as in a calibration.
+  // The host's LAPACK. Null when offblas runs the routine for itself, as in a calibration.
+  const Lapack* lapack = nullptr;
 };
 
 }  // namespace offblas

@@ -9,24 +9,29 @@
 namespace offblas {
 namespace {
 
-// A merge scales its norm to 1. A matrix of zeros is given this norm.
+// A merge scales its subproblem so that the norm is near 1. This lower limit on the norm keeps the
+// scale finite for a subproblem that is all zeros.
 constexpr double kLeastNorm = 0x1p-900;
 
-// Deflation drops what is below eight roundings of the smallest scale that counts. It looks no
-// further down than this, so that no square in the secular equation leaves the range.
+// The deflation tolerance is kNegligible, which is eight roundings in double precision, times the
+// smallest scale that matters in the matrix. That scale is taken to be at least kLeastScale of the
+// merge's norm, so that no square in the secular equation underflows or overflows.
 constexpr double kNegligible = 0x1p-50, kLeastScale = 0x1p-60;
 
-// Whether a rotation can move all of z from one of two poles to the other, at a negligible cost.
+// Whether two poles that lie `gap` apart are close enough to deflate one of them. A Givens rotation
+// then moves both elements of z onto one pole, and the off-diagonal term that the rotation creates
+// is within `tolerance`.
 bool are_close(double gap, double lower_z, double upper_z, double tolerance) {
   return std::abs(gap * lower_z * upper_z) <= tolerance * (lower_z * lower_z + upper_z * upper_z);
 }
 
 }  // namespace
 
-// stedc halves until its largest part is a leaf, and bdsdc until its average part is one.
+// Counts the levels of halving as LAPACK does: stedc halves until its largest part is small enough
+// to be a leaf, and bdsdc until its average part is.
 Subproblem Subproblem::of_block(const Condensed& matrix, Range block) {
   Subproblem whole{block};
-  for (Index part = block.size(); part > HostDriver::kLargestLeaf; ++whole.cuts_of_host)
+  for (Index part = block.size(); part > HostDriver::kLargestLeaf; ++whole.host_halvings_left)
     part = matrix.is_bidiagonal() ? part / 2 : ceil_div(part, 2);
   return whole;
 }
@@ -34,32 +39,35 @@ Subproblem Subproblem::of_block(const Condensed& matrix, Range block) {
 std::array<Subproblem, 2> Subproblem::halves(const Condensed& matrix) const {
   const Index rows = range.size() - (has_null ? 1 : 0);
   const Index middle = range.begin + rows / 2 + (matrix.is_bidiagonal() ? 1 : 0);
-  return {Subproblem{{range.begin, middle}, matrix.is_bidiagonal(), cuts_of_host - 1},
-          Subproblem{{middle, range.end}, has_null, cuts_of_host - 1}};
+  return {Subproblem{{range.begin, middle}, matrix.is_bidiagonal(), host_halvings_left - 1},
+          Subproblem{{middle, range.end}, has_null, host_halvings_left - 1}};
 }
 
 Spectrum::Spectrum(const Condensed& matrix)
     : values(matrix.diagonal),
-      firsts(values.size(), 1),
-      lasts(firsts),
-      leaves_of_host(values.size(), kMerged) {
+      first_components(values.size(), 1),
+      last_components(first_components),
+      host_leaf_starts(values.size(), kMerged) {
   if (matrix.is_bidiagonal()) {
     std::ranges::fill(values, kNull);
     return;
   }
-  // What joins two halves is of rank one, once it has its share of the diagonal.
-  for (std::size_t i = 0; i < matrix.beside.size(); ++i) {
-    for (const std::size_t row : {i, i + 1}) values[row] -= std::abs(matrix.beside[i]);
+  // The coupling between two halves becomes a term of rank one when the magnitude of the
+  // off-diagonal element is subtracted from both diagonal elements next to it. Here every
+  // off-diagonal element is such a coupling.
+  for (std::size_t i = 0; i < matrix.off_diagonal.size(); ++i) {
+    for (const std::size_t row : {i, i + 1}) values[row] -= std::abs(matrix.off_diagonal[i]);
   }
 }
 
-// LAPACK deflates what is negligible beside the merge's norm, which costs a graded matrix its small
-// values and their vectors. Here only what is also negligible beside the smallest scale is dropped.
+// Sets up the secular equation, and deflates. LAPACK deflates whatever is negligible compared with
+// the merge's norm, which destroys the small values of a graded matrix and their vectors. Here a
+// term is dropped only if it is also negligible compared with `limits.smallest_scale`.
 Merge::Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& spectrum,
              const MergeLimits& limits)
     : range_(whole.range), is_bidiagonal_(matrix.is_bidiagonal()) {
   const Index middle = whole.halves(matrix)[0].range.end;
-  double beta = middle < range_.end ? matrix.beside[middle - 1] : 0;
+  double beta = middle < range_.end ? matrix.off_diagonal[middle - 1] : 0;
   double alpha = is_bidiagonal_ ? matrix.diagonal[middle - 1] : std::abs(beta);
   double norm = std::max(kLeastNorm, is_bidiagonal_ ? std::hypot(alpha, beta) : 2 * alpha);
   for (Index at = range_.begin; at < range_.end; ++at)
@@ -77,15 +85,16 @@ Merge::Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& s
   std::vector<Pair> pairs;
   double norm_on_host = norm;
   for (Index at = range_.begin; at < range_.end; ++at) {
-    const double first = spectrum.firsts[at], last = spectrum.lasts[at];
+    const double first = spectrum.first_components[at], last = spectrum.last_components[at];
     const bool is_in_first_half = at < middle;
     pairs.push_back({.value = scale_ * spectrum.values[at],
                      .z = is_in_first_half ? weight(alpha) * last : weight(beta) * first,
                      .first = is_in_first_half ? first : 0,
                      .last = is_in_first_half ? 0 : last,
                      .row = at - range_.begin,
-                     .leaf_of_host = spectrum.leaves_of_host[at]});
-    // stedc does not scale each merge, and takes its tolerance from z as well.
+                     .host_leaf_start = spectrum.host_leaf_starts[at]});
+    // `norm_on_host` predicts the norm in LAPACK's deflation tolerance. stedc scales the whole
+    // matrix once instead of each merge, and its tolerance also includes the largest element of z.
     if (!is_bidiagonal_)
       norm_on_host =
           std::max(norm_on_host, scale_ * limits.largest_element * std::abs(pairs.back().z));
@@ -104,12 +113,16 @@ Merge::Merge(const Condensed& matrix, const Subproblem& whole, const Spectrum& s
   slot_of_column_.resize(pairs.size());
 }
 
-// A pair of a half is one of the whole if its element of z is negligible. In a bidiagonal matrix
-// the first half's null vector gives a pole at zero, which stays and takes in all others near zero.
+// Returns the values that stay in the secular equation, followed by the deflated ones, and sets
+// `kept_` to the number of the former. A value and vector of one half are deflated, and so carry
+// over to the whole, if their element of z is negligible or a rotation can make it zero. In a
+// bidiagonal matrix the first half's null vector gives a pole at zero, which is always kept, and
+// absorbs the elements of z of all other poles near zero.
 std::vector<Merge::Pair> Merge::deflate(std::span<const Pair> ascending, double coupling,
                                         double tolerance) {
   std::vector<Pair> kept, deflated;
-  // Moves all of z from the one to the other.
+  // Rotates two vectors so that the element of z of `from` becomes zero and `to` takes over its
+  // weight. Records the rotation, and returns its sine.
   const auto gather = [&](Pair& from, Pair& to, bool is_right_only) {
     const double length = std::hypot(from.z, to.z), cosine = to.z / length, sine = -from.z / length;
     rotations_.push_back({from.row, to.row, cosine, sine, is_right_only});
@@ -143,19 +156,23 @@ std::vector<Merge::Pair> Merge::deflate(std::span<const Pair> ascending, double 
   }
   if (is_bidiagonal_ && coupling * std::abs(kept[0].z) < tolerance)
     kept[0].z = std::copysign(tolerance / coupling, kept[0].z);
-  std::ranges::reverse(rotations_);  // A factor undoes them.
+  // `write_column` undoes the rotations, which it must do from the last to the first.
+  std::ranges::reverse(rotations_);
   kept_ = std::ssize(kept);
   kept.insert(kept.end(), deflated.begin(), deflated.end());
   return kept;
 }
 
-// LAPACK's tolerance is wider, by far in single precision, and a vector that it deflates has not
-// the sign that the secular equation gives. So this goes through the poles as `deflate` would with
-// that tolerance, but follows only the largest element of each vector.
+// Fills in `signs_on_host_`. LAPACK's deflation tolerance is wider than the one used here, by far
+// in single precision, and a vector that LAPACK deflates does not get the sign that the secular
+// equation would give it. So this function goes through the poles as `deflate` would with LAPACK's
+// `tolerance`, but tracks only the position and the sign of each vector's largest element.
 void Merge::predict_deflation_of_host(double coupling, double tolerance) {
   struct Vector {
-    Index pole;  // Of its largest element.
-    int sign;    // Of that element.
+    // The pole at which the vector has its largest element.
+    Index pole;
+    // The sign of that largest element: 1 or -1.
+    int sign;
   };
   signs_on_host_.resize(kept_);
   std::optional<Vector> lower;
@@ -165,16 +182,17 @@ void Merge::predict_deflation_of_host(double coupling, double tolerance) {
       signs_on_host_[pole] = 1;
       continue;
     }
-    before_[pole].leaf_of_host = Spectrum::kMerged;
-    // bdsdc rotates only poles that are all but equal, whose vectors are arbitrary anyway.
+    before_[pole].host_leaf_start = Spectrum::kMerged;
+    // No rotation is predicted for a bidiagonal matrix: LAPACK's bdsdc rotates only poles that are
+    // almost exactly equal, and the vectors of equal values are arbitrary anyway.
     if (is_bidiagonal_ || !lower ||
         !are_close(poles_[pole] - poles_[lower->pole], lower_z, z_[pole], tolerance)) {
       lower = {pole, 1};
       lower_z = z_[pole];
       continue;
     }
-    // The deflated vector is cosine * lower + sine * upper, and cosine * upper - sine * lower
-    // stays.
+    // LAPACK would rotate the two vectors, deflate cosine * lower + sine * upper, and keep cosine *
+    // upper - sine * lower. Only the signs of the cosine and the sine matter here.
     const int cosine = z_[pole] < 0 ? -1 : 1, sine = lower_z < 0 ? 1 : -1;
     if (std::abs(z_[pole]) > std::abs(lower_z)) {
       signs_on_host_[lower->pole] = cosine * lower->sign;
@@ -198,8 +216,12 @@ bool Merge::advance(int pass, Index slot) {
   return true;
 }
 
+// Computes the norm, the sign and the first and last components of the vector of the root in
+// `slot`. Returns false if the result is not finite.
 bool Merge::finish_vector(Index slot) {
-  // A norm that was off by many roundings would show in every product of the vector with itself.
+  // The squares are summed in short runs, whose totals are added in long double. A norm that was
+  // off by many roundings would show as a loss of orthonormality in the product of the vector with
+  // itself.
   constexpr Index kShortSum = 64;
   const SecularEquation own = equation();
   long double left_squares = 0, right_squares = 0;
@@ -230,7 +252,7 @@ bool Merge::finish_vector(Index slot) {
       .first = first * scale,
       .last = last * scale,
       .row = 0,
-      .leaf_of_host = host_deflates ? before_[nearest].leaf_of_host : Spectrum::kMerged};
+      .host_leaf_start = host_deflates ? before_[nearest].host_leaf_start : Spectrum::kMerged};
   return std::isfinite(right_squares * scale + after_[slot].value);
 }
 
@@ -242,9 +264,9 @@ void Merge::finish(Spectrum& spectrum) {
   for (Index col = 0; col < range_.size(); ++col) {
     const Pair& pair = after_[slot_of_column_[col]];
     spectrum.values[range_.begin + col] = pair.value / scale_;
-    spectrum.leaves_of_host[range_.begin + col] = pair.leaf_of_host;
-    spectrum.firsts[range_.begin + col] = pair.first;
-    spectrum.lasts[range_.begin + col] = pair.last;
+    spectrum.host_leaf_starts[range_.begin + col] = pair.host_leaf_start;
+    spectrum.first_components[range_.begin + col] = pair.first;
+    spectrum.last_components[range_.begin + col] = pair.last;
   }
 }
 

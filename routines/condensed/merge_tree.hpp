@@ -4,24 +4,30 @@
 
 namespace offblas {
 
-// The plan of divide and conquer: each block of a condensed matrix is halved down to leaves, whose
-// vectors the host makes whole. The device multiplies by the factors of the merges above those.
+// The recursion tree of divide and conquer. Each independent block of a tridiagonal or bidiagonal
+// matrix is halved down to leaves, whose vectors the host computes in full. For each merge above
+// the leaves, the device multiplies the vectors of the two halves by a matrix from the host.
 struct MergeTree {
+  // The largest order of a leaf.
   static constexpr Index kLargestLeaf = 96;
 
-  // A square of the vectors that goes to the device as one matrix.
+  // A leaf or a merge. Each node covers one diagonal block of the matrix of vectors, and the host
+  // uploads one square matrix for it.
   struct Node {
-    // One subproblem; or, in a leaf, several small blocks that follow each other.
+    // Usually one subproblem. A leaf may instead hold several small, consecutive independent
+    // blocks.
     std::vector<Subproblem> parts;
-    bool is_final = false;  // No merge follows it.
+    // Whether the node is the root of its block, so that no later merge changes its vectors.
+    bool is_final = false;
 
     Range range() const { return {parts.front().range.begin, parts.back().range.end}; }
   };
 
   static MergeTree of(const Condensed& matrix, std::span<const Range> blocks);
 
-  // First the leaves. A node of a later level merges two of the level before it.
+  // levels[0] holds the leaves. Each node of a later level merges two nodes of the level before.
   std::vector<std::vector<Node>> levels;
+  // The number of independent blocks into which the matrix splits.
   std::size_t blocks;
 };
 

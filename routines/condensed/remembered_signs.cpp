@@ -7,6 +7,7 @@
 namespace offblas {
 namespace {
 
+// Returns a few evenly spaced values of a result, including the first and the last.
 std::vector<double> sample_of_values(const SpectralResult& result) {
   constexpr Index kSamples = 16;
   std::vector<double> values;
@@ -18,7 +19,8 @@ std::vector<double> sample_of_values(const SpectralResult& result) {
   return values;
 }
 
-// Two solvers agree in far more than half of the digits of the largest value.
+// Whether two samples of values can come from the same matrix. The host and the device agree in far
+// more than half the digits of the largest value, so half the digits is a safe tolerance.
 bool are_same_values(const std::vector<double>& some, const std::vector<double>& others,
                      Precision precision) {
   const double slack =
@@ -29,7 +31,8 @@ bool are_same_values(const std::vector<double>& some, const std::vector<double>&
 
 }  // namespace
 
-// Reading the whole matrix would take a noticeable share of the device's time.
+// Only two elements from each of up to 128 columns are hashed, because reading the whole matrix
+// would take a noticeable share of the time that the device needs for the call.
 RememberedSigns::Fingerprint RememberedSigns::fingerprint_of(std::size_t routine,
                                                              const LeadingArguments& arguments,
                                                              const MatrixView& matrix) {
@@ -47,7 +50,8 @@ RememberedSigns::Fingerprint RememberedSigns::fingerprint_of(std::size_t routine
       {reinterpret_cast<const char*>(sample.data()), sample.size() * sizeof(Scalar)});
 }
 
-// In most vectors one of the first few components will do, so little of the result is read.
+// Picks for each vector the first component that is at least half the typical size, or else the
+// largest. That is usually one of the first few components, so little of the result is read.
 std::vector<RememberedSigns::Anchor> RememberedSigns::anchors_of(const SpectralResult& result) {
   const MatrixView& vectors = result.vectors.front();
   const double enough = result.typical_length / (2 * std::sqrt(static_cast<double>(vectors.rows)));
@@ -67,8 +71,8 @@ std::vector<RememberedSigns::Anchor> RememberedSigns::anchors_of(const SpectralR
   return anchors;
 }
 
-// Both sides multiply real vectors by the same reflectors, so complex ones differ in sign alone
-// too.
+// Negation is enough for complex vectors too. The host and the device both multiply real vectors by
+// the same Householder reflectors, so their results differ only in sign, not by another phase.
 void RememberedSigns::match(const std::vector<Anchor>& anchors, const SpectralResult& result) {
   with_element_type(result.vectors.front().precision, [&]<class Element>(Element) {
     std::vector<Index> opposite;
@@ -77,15 +81,16 @@ void RememberedSigns::match(const std::vector<Anchor>& anchors, const SpectralRe
       if (std::cos(std::arg(now) - anchors[col].angle) < 0) opposite.push_back(col);
     }
     for (const MatrixView& vectors : result.vectors) {
-      // Vectors may lie by rows, so they are negated in bands that stay in the cache.
+      // In a row-major matrix the elements of a column lie far apart, so the columns are negated in
+      // bands of this many rows, which stay in the cache.
       constexpr Index kBand = 128;
-      for_each_part({0, vectors.rows}, vectors.lies_by_columns() ? vectors.rows : kBand,
-                    [&](Range rows) {
-                      for (const Index col : opposite) {
-                        for (Index row = rows.begin; row < rows.end; ++row)
-                          store(vectors, row, col, -get<Element>(vectors, row, col));
-                      }
-                    });
+      const auto negate = [&](Range rows) {
+        for (const Index col : opposite) {
+          for (Index row = rows.begin; row < rows.end; ++row)
+            store(vectors, row, col, -get<Element>(vectors, row, col));
+        }
+      };
+      for_each_part({0, vectors.rows}, vectors.lies_by_columns() ? vectors.rows : kBand, negate);
     }
   });
 }

@@ -9,53 +9,67 @@
 
 namespace offblas {
 
-// What an eigensolver or an SVD has left in the caller's memory.
+// Describes the values and vectors that an eigensolver or an SVD has left in the caller's memory.
 struct SpectralResult {
-  const void* values;  // Reals.
+  // The caller's array of `count` eigenvalues or singular values, which are floats or doubles.
+  const void* values;
   Index count;
-  std::vector<MatrixView>
-      vectors;                // A column for each value. An SVD's two sides share their signs.
-  double typical_length = 1;  // Of a vector.
+
+  // The matrices of vectors, with one column for each value. An SVD may have two, whose matching
+  // columns must be negated together.
+  std::vector<MatrixView> vectors;
+  // The approximate 2-norm of a vector. It differs from 1 only for a generalised eigenproblem.
+  double typical_length = 1;
 };
 
-// Gives identical calls in one process the same signs, wherever each has run.
+// Makes identical calls within one process return vectors with the same signs, whether each call
+// has run on the device or on the host.
 //
-// The sign of an eigenvector or a singular vector is arbitrary, and from LAPACK's QR iteration it
-// depends on rounding errors, so the device cannot find the host's. Yet a program that repeats a
-// decomposition, say for a seeded draw, expects the same answer. So the first call's result stays
-// as it is, one large component of each vector is noted, and later results are negated to match.
+// The sign of an eigenvector or a singular vector is arbitrary, and with LAPACK's QR iteration it
+// depends on rounding errors, so the device cannot predict the host's. Yet a program that repeats a
+// decomposition, for example to draw seeded random samples, expects the same answer. So the first
+// call's result is left as it is, one large component of each vector is recorded, and the vectors
+// of later identical calls are negated where they disagree with the record.
 class RememberedSigns {
  public:
   using Fingerprint = std::uint64_t;
 
-  // Of a call that has not begun, from its flags, its sizes and a sample of its matrix.
+  // Hashes a call's routine, flags and sizes, and a sample of its matrix. The hash must be taken
+  // before the call runs, since the call may overwrite the matrix.
   static Fingerprint fingerprint_of(std::size_t routine, const LeadingArguments& arguments,
                                     const MatrixView& matrix);
 
-  // Notes the signs of a result, or changes them to those of an identical earlier call if
-  // `may_negate`. Throws std::bad_alloc.
+  // Records the signs of `result` if no identical call is remembered. Otherwise, if `may_negate`,
+  // negates vectors of `result` in place to match the earlier call. Throws std::bad_alloc.
   void note_or_match(Fingerprint fingerprint, const SpectralResult& result, bool may_negate);
 
  private:
-  // The oldest calls are forgotten beyond these limits, which come to about 10 MB.
+  // The oldest calls are forgotten when more calls or more vectors than this are remembered, which
+  // limits the records to about 10 MB.
   static constexpr std::size_t kMostCalls = 4096, kMostVectors = 1 << 20;
 
-  // A component that is far above its rounding error, and its angle in the complex plane.
+  // Records one vector's sign: the row of a component that is far larger than its rounding error,
+  // and that component's angle in the complex plane, in radians (0 or pi if it is real).
   struct Anchor {
     std::int32_t row;
     float angle;
   };
+  // The record of one earlier call.
   struct Call {
     Fingerprint fingerprint;
-    std::vector<double> some_values;  // They tell apart matrices whose samples are the same.
-    std::vector<Anchor> anchors;      // One for each vector.
+    // A sample of the eigenvalues or singular values, which tells apart different matrices that
+    // have the same fingerprint.
+    std::vector<double> some_values;
+    std::vector<Anchor> anchors;  // One for each vector.
   };
 
   static std::vector<Anchor> anchors_of(const SpectralResult& result);
+  // Negates each vector of `result` whose component at the anchor's row points the opposite way.
   static void match(const std::vector<Anchor>& anchors, const SpectralResult& result);
 
   std::mutex mutex_;
   std::deque<Call> calls_;
+  // The total number of anchors in `calls_`.
   std::size_t vectors_ = 0;
 };
 

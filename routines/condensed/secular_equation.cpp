@@ -6,10 +6,12 @@
 namespace offblas {
 namespace {
 
-// A root may lie 2^-250 of a gap from its pole, and at worst each step halves the way there.
+// The iteration limit for one root. A root may be as close to its pole as 2^-250 of the gap between
+// the poles, and in the worst case each step only halves the interval.
 constexpr int kMaxSteps = 400;
 
-// Sums in separate lanes let the compiler use vector instructions.
+// Sums and products are accumulated in this many independent partial results, or lanes, so that the
+// compiler can use SIMD instructions.
 constexpr std::size_t kLanes = 4;
 using Lanes = std::array<double, kLanes>;
 
@@ -21,7 +23,8 @@ void for_each_in_lanes(std::size_t begin, std::size_t end, Visitor visit) {
   for (; begin < end; ++begin) visit(begin, 0);
 }
 
-// The terms of the poles on one side of a root, which all have one sign.
+// The sum of the secular equation's terms z² / (pole - x) over the poles on one side of x, and the
+// derivative of that sum. All terms on one side have the same sign, so nothing cancels.
 struct Terms {
   double sum, slope;
 };
@@ -40,17 +43,19 @@ Terms terms_of(const SecularEquation equation, std::size_t begin, std::size_t en
 
 double SecularEquation::value_of(SecularRoot root) const {
   if (!is_squared) return root.origin + root.offset;
-  // Not by the square root alone, which would round an origin that hardly moves.
+  // Computes sqrt(origin² + offset) as the origin plus a small correction. Taking the square root
+  // directly would add a rounding error to an origin that the offset hardly changes.
   return root.origin +
          root.offset / (root.origin + std::sqrt(root.origin * root.origin + root.offset));
 }
 
-// Each step puts a single pole with the same value and slope in place of each side, and solves that
-// equation. Bisection steps in where the solution leaves the interval that is known to hold the
-// root.
+// Each step approximates the terms on either side of the root by a single pole with the same value
+// and slope, and solves the resulting quadratic equation. If that solution falls outside the
+// interval that is known to contain the root, the step bisects the interval instead.
 std::optional<SecularRoot> SecularEquation::root(std::size_t pole) const {
   const bool is_last = pole + 1 == poles.size();
-  // The last lies within rho z'z of its pole, and z'z is 1, or at most 2.
+  // The last root has no pole above it, but lies within rho * z'z of its own pole. z'z is normally
+  // 1 and at most 2, so an interval of 3 * rho contains the root.
   const double gap = is_last ? 3 * rho : distance(poles[pole], poles[pole + 1]);
   SecularRoot root{poles[pole], gap / 2};
   double low = 0, high = gap;
@@ -61,6 +66,8 @@ std::optional<SecularRoot> SecularEquation::root(std::size_t pole) const {
     const double noise = 0x1p-53 * (2 / rho + 4 * (above.sum - below.sum) +
                                     2 * std::abs(root.offset) * (below.slope + above.slope));
     if (std::abs(value) <= noise) return root;
+    // The first step, at the middle of the gap, shows which pole is nearer. If the root is in the
+    // upper half, the upper pole becomes its origin.
     if (step == 0 && value < 0 && !is_last) {
       root = {poles[pole + 1], -gap / 2};
       high = 0;
@@ -81,13 +88,15 @@ std::optional<SecularRoot> SecularEquation::root(std::size_t pole) const {
       next = linear > 0 ? 2 * product / (linear + spread) : (linear - spread) / (2 * constant);
     }
     if (!(low < next && next < high)) next = (low + high) / 2;
-    if (next == low || next == high) return root;  // No number lies between them.
+    // The interval cannot shrink further when no double lies between its ends.
+    if (next == low || next == high) return root;
     root.offset = next;
   }
   return std::nullopt;
 }
 
-// By Löwner's formula. Each root is paired with a pole beside it, so no product leaves the range.
+// Evaluates Löwner's formula, a product of distances to the roots over distances to the poles. Each
+// root is divided by the pole next to it, so the running product neither overflows nor underflows.
 double SecularEquation::exact_z(std::span<const SecularRoot> roots, std::size_t pole) const {
   const double own = poles[pole];
   Lanes products{-distance(roots[pole], own) / rho, 1, 1, 1};

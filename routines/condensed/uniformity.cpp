@@ -5,16 +5,21 @@
 namespace offblas {
 namespace {
 
-// The other methods can be more accurate than divide and conquer by up to the inverse of this ratio
-// of norms. Since deflation spares the smallest scale, their lead stays at a few times down to it.
+// A matrix counts as graded if its smallest row or column norm is below this fraction of the
+// largest. LAPACK's other methods can beat the accuracy of divide and conquer by up to the inverse
+// of that ratio. But deflation here preserves the smallest scale, so down to this ratio they are
+// only a few times more accurate.
 constexpr double kLeastOrdinaryRatio = 0x1p-7;
 
-// A walk of four steps must bring every column at least this share of what it brings any other.
-// The first reflectors then reach all rows, so that none is spared the others' rounding errors.
+// The threshold for a well-connected matrix. A unit vector is multiplied by |A| and its transpose,
+// up to four times in all (the "walk"). Every column must then have received, relative to its norm,
+// at least this fraction of what any other has. The first reflectors of a reduction then reach all
+// rows, so that no row escapes the rounding errors of the others.
 constexpr double kLeastShareOfWalk = 0x1p-16;
 
-// The last column of a probe product holds the sizes of its terms: about |matrix| * |vector|.
-// Returns a probe whose sizes are those given, and whose vectors are zero.
+// Uploads a probe matrix whose random vectors are zero, and whose last column holds size(row). The
+// probe product kernel multiplies that last column by the magnitudes of a matrix's elements, so it
+// can then be used to compute about |matrix| * size.
 DeviceMatrix probe_of_sizes(Stream& stream, Index rows, const std::function<double(Index)>& size) {
   const HostMatrix probe = stream.host_vector(rows * command::kProbeColumns, [&](Index at) {
     const Index row = at - command::kProbeVectors * rows;
@@ -23,10 +28,10 @@ DeviceMatrix probe_of_sizes(Stream& stream, Index rows, const std::function<doub
   return stream.upload_vector(probe).reshaped(rows, command::kProbeColumns);
 }
 
-// Of the sizes that are not zero. A size that is not finite makes the matrix count as graded.
+// The ratio of the smallest nonzero size to the largest. Returns 0, which makes the matrix count as
+// graded, if any size is not finite or all are zero.
 double smallest_over_largest(const std::vector<double>& sizes) {
-  const Index count = std::ssize(sizes);
-  const Magnitudes all = magnitudes_of(col_major(Precision::f64, sizes.data(), count, 1, count));
+  const Magnitudes all = magnitudes_of(as_column(sizes));
   return all.is_finite() && all.largest > 0 ? all.smallest / all.largest : 0;
 }
 
@@ -44,7 +49,8 @@ Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& mat
   const auto column_norms =
       stream.decide_on_host(std::vector<double>(), [&] { return sizes_of_terms(columns.get()); });
 
-  // The walk starts from the largest column, and each round goes to the rows and back to the
+  // The connectivity test starts with all its weight on the largest column. Each round multiplies
+  // by |matrix| and then by its transpose, which spreads the weight to the rows and back to the
   // columns.
   const Index start = std::ranges::max_element(column_norms) - column_norms.begin();
   DeviceMatrix walk =
@@ -63,7 +69,8 @@ Uniformity Uniformity::of(Stream& stream, double factor, const DeviceMatrix& mat
            smallest_over_largest(shares) >= kLeastShareOfWalk;
   };
   walk_one_round();
-  const bool is_dense = stream.decide_on_host(true, has_reached_all);  // One round is enough then.
+  // One round reaches all columns of a dense matrix. Only other matrices get a second round.
+  const bool is_dense = stream.decide_on_host(/*planned=*/true, has_reached_all);
   stream.run_if(!is_dense, [&] {
     walk = stream.scaled(factor, walk);
     walk_one_round();
@@ -85,12 +92,14 @@ bool Uniformity::is_ordinary() const {
   return is_well_connected && std::min(row_ratio, column_ratio) >= kLeastOrdinaryRatio;
 }
 
-// The matrix is updated only after a panel, so every column of a panel suffers the rounding errors
-// of the largest elements that were left at its start. The first few reflectors take a handful of
-// huge elements away, and so panels begin narrow unless the matrix is ordinary.
+// The trailing matrix is updated only after a whole panel, so every column of a panel suffers
+// rounding errors in proportion to the largest elements that remained when the panel began. In a
+// graded matrix the first few reflectors remove a handful of huge elements, so the panels start at
+// one column and double in width, unless the matrix is ordinary.
 void Uniformity::for_each_panel(Stream& stream, Index columns, Index widest,
                                 const std::function<void(Range)>& reduce) const {
-  // LAPACK updates a matrix of up to this order after every column.
+  // Up to this order LAPACK uses its unblocked code, which updates the matrix after every column.
+  // Panels of one column match that accuracy.
   constexpr Index kLargestUnblockedOrder = 128;
   if (!is_ordinary() && columns <= kLargestUnblockedOrder)
     return for_each_part({0, columns}, 1, reduce);
@@ -102,12 +111,16 @@ void Uniformity::for_each_panel(Stream& stream, Index columns, Index widest,
 }
 
 bool Uniformity::has_underflowed(const Condensed& reduced) const {
-  if (is_ordinary()) return false;  // Whatever was that small lay below the rounding errors.
-  // The cube of a column's length must keep its digits. And reduction.cl drops the part of a column
-  // below its top if that is shorter than `dropped`, which must be negligible beside the column.
+  // In an ordinary matrix, anything small enough to underflow is far below the rounding errors.
+  if (is_ordinary()) return false;
+  // Two things can go wrong with a short column. The cube of its norm may underflow. And the kernel
+  // in reduction.cl treats the part of a column below its top element as zero if that part's norm
+  // is under `dropped`, which is harmless only if `dropped` is negligible compared with the
+  // column's norm.
   const double shortest_to_cube = std::cbrt(safe_minimum(precision));
   const double dropped = negligible_length(precision);
-  // In a dense matrix, a few elements that are tiny by chance make no column short.
+  // In a dense matrix, a few elements that are tiny by chance do not make any column short, so the
+  // scales of the rows and columns count instead of the smallest element.
   const double smallest = is_well_connected ? smallest_scale() : smallest_element;
   return std::ranges::any_of(reduced.column_lengths(), [&](double length) {
     return (length > 0 && length < shortest_to_cube) ||

@@ -4,14 +4,21 @@
 
 namespace offblas {
 
-// Factorised columns, packed for the updates that they make.
+// A block of factorised columns, packed into the multiply kernel's operand layout, ready to update
+// the columns to its right. Each factorisation fills in only the operands that it needs.
 struct BlockUpdate {
+  // The factorised columns.
   Range source;
+
+  // `triangle` is the block's small triangular matrix: the diagonal block of L in LU, or the
+  // triangular factor of the block reflector in QR. `below` is the part of L under the diagonal
+  // block, or the Householder vectors V in QR. `adjoint` is adjoint(V), for QR only.
   PackedView triangle{}, below{}, adjoint{};
 };
 
-// LU, Cholesky and QR all alternate between factorising some columns and updating those behind
-// them.
+// The schedule that LU, Cholesky and QR share on the device: factorise a block of columns, update
+// the trailing columns with that block, and repeat. The schedule overlaps the upload with the first
+// blocks, and looks ahead by one block. A subclass supplies the panel and update steps.
 class BlockedFactorisation {
  public:
   BlockedFactorisation(Stream& stream, const MatrixView& from)
@@ -21,33 +28,43 @@ class BlockedFactorisation {
         from_(from) {}
   virtual ~BlockedFactorisation() = default;
 
-  // Uploads the matrix, and factorises it in place.
+  // Emits the steps that upload the matrix and factorise it in place. Uploads and trailing updates
+  // are divided into strips of `strip_columns` columns.
   void emit(Index strip_columns);
 
+  // The matrix on the device, which `emit` turns into its factors, and the product of the original
+  // matrix with the random probe vectors that check the result.
   const Probed input;
 
  protected:
-  DeviceMatrix from_row(Index row, Range cols) const { return a_.block({{row, a_.rows}, cols}); }
+  // The columns `cols` of the matrix, from `row` down to the last row.
+  DeviceMatrix rows_from(Index row, Range cols) const { return a_.block({{row, a_.rows}, cols}); }
 
-  // Takes left * right from the last rows of these columns.
-  void subtract(const PackedView& left, const PackedView& right, Range cols);
+  // Subtracts left * right from the bottom `left.rows` rows of the columns `cols`.
+  void subtract_product(const PackedView& left, const PackedView& right, Range cols);
 
   Stream& stream_;
+  // The matrix as it lies in device memory, without its shape or its conjugation flag.
   const DeviceMatrix a_;
 
  private:
-  // The factors of a conjugate are the conjugates of the factors, so that flag can stay as it is.
+  // Drops a view's shape and its conjugation flag. The kernels can ignore that flag, because the
+  // factors of a conjugated matrix are the conjugates of the factors of the stored elements.
   static DeviceMatrix as_stored(DeviceMatrix matrix) {
     matrix.conjugated = false;
     matrix.shape = {};
     return matrix;
   }
 
+  // Factorises a panel: a range of columns that is narrow enough for one panel kernel.
   virtual void factorise_panel(Range cols) = 0;
+  // Packs the factorised columns `source` for `apply`.
   virtual BlockUpdate prepare(Range source) = 0;
+  // Updates the columns `cols`, which lie to the right of the factorised columns in `update`.
   virtual void apply(const BlockUpdate& update, Range cols) = 0;
 
-  // What later columns do to those before them.
+  // Applies the effect of the factorised columns `source` on the earlier columns `cols`. Only LU
+  // has such an effect: its row swaps.
   virtual void apply_backward(Range /*source*/, Range /*cols*/) {}
 
   void factorise(Range cols);
@@ -55,25 +72,30 @@ class BlockedFactorisation {
   const MatrixView from_;
 };
 
-// A factorisation, cut where the host takes over after `done` columns.
+// Divides a partly factorised matrix, whose first `done` columns are finished, into the ranges that
+// are needed to complete it: on the host after a device fault, or as a second, smaller call.
 struct Cut {
-  Range before, below, behind, all_rows;
+  // `finished` are the rows and columns of the finished diagonal block. `below` are the rows
+  // below that block, and `behind` the columns that are not yet factorised.
+  Range finished, below, behind;
+  // The length of the matrix's diagonal, which is the number of pivots or reflectors.
   Index length;
 
   Cut(const MatrixView& a, Index done)
-      : before{0, std::min({done, a.rows, a.cols})},
-        below{before.end, a.rows},
+      : finished{0, std::min({done, a.rows, a.cols})},
+        below{finished.end, a.rows},
         behind{done, a.cols},
-        all_rows{0, a.rows},
         length(std::min(a.rows, a.cols)) {}
 
-  // For a matrix that does not fit on the device.
+  // Cuts at the middle of the diagonal, to factorise a matrix that does not fit in device memory.
   static Cut in_half(const MatrixView& a) { return {a, std::min(a.rows, a.cols) / 2}; }
 
-  Range later() const { return {before.end, length}; }
+  // The positions on the diagonal whose pivots or reflectors are still to be found.
+  Range unfinished() const { return {finished.end, length}; }
 };
 
-// `share` compares its arithmetic with that of an LU.
+// The flops and bytes of factorising `a`, from which the host's time is predicted. `share` is the
+// flop count relative to an LU of the same shape: 0.5 for Cholesky, 1 for LU and 2 for QR.
 Work factorisation_work(Factorisation kind, Family family, const MatrixView& a, double share);
 
 }  // namespace offblas

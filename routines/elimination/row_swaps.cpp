@@ -5,11 +5,13 @@
 
 namespace offblas {
 
-// The device swaps each row in turn with a later one, which can make any permutation. Each pivot
-// fills the room of one element.
+// The laswp kernel swaps each row in turn with itself or a later row, which can produce any
+// permutation. Each pivot is a 32-bit integer, stored in the space of one matrix element.
 DeviceMatrix upload_swaps(Stream& stream, std::span<const Index> sources) {
   const HostMatrix swaps = stream.host_matrix(std::ssize(sources), 1);
   stream.on_host([&] {
+    // During the swaps, `held[i]` is the original row that is now at position i, and `place_of` is
+    // the inverse mapping.
     std::vector<Index> held(sources.size());
     std::iota(held.begin(), held.end(), 0);
     std::vector<Index> place_of = held;

@@ -4,7 +4,8 @@
 
 namespace offblas {
 
-// Uploads the swaps with which command::Laswp brings row `sources[i]` of a matrix to row i.
+// Converts a permutation of rows into a sequence of row swaps, and uploads the swaps as pivots for
+// command::Laswp. Applying those pivots to a matrix moves its row `sources[i]` to row i.
 DeviceMatrix upload_swaps(Stream& stream, std::span<const Index> sources);
 
 }  // namespace offblas

@@ -5,51 +5,61 @@
 
 namespace offblas {
 
-// Solving with factors is a forward substitution and then a backward one.
+// Solving a linear system with its LU or Cholesky factors takes a forward substitution with a lower
+// triangle, and then a backward substitution with an upper one. getrs, gesv, getri, potrs and posv
+// share the code here.
 
+// The two factors of a matrix that equals lower * upper, as views on the host or on the device.
 template <class Matrix>
 struct Triangles {
   Matrix lower, upper;
 };
 
-// Those of op(L * U).
+// The lower and the upper factor of op(L * U), where `lu` holds L and U as getrf leaves them.
+// Transposing the product makes op(U) the lower factor.
 template <class Matrix>
 Triangles<Matrix> lu_triangles(const Matrix& lu, Op op = Op::none) {
-  const Matrix l = apply(op, lu.as_triangle(Structure::unit_triangular, true));
-  const Matrix u = apply(op, lu.as_triangle(Structure::triangular, false));
+  const Matrix l = apply(op, lu.as_triangle(Structure::unit_triangular, /*lower=*/true));
+  const Matrix u = apply(op, lu.as_triangle(Structure::triangular, /*lower=*/false));
   return op == Op::none ? Triangles<Matrix>{l, u} : Triangles<Matrix>{u, l};
 }
 
+// The lower and the upper factor of L * adjoint(L).
 template <class Matrix>
 Triangles<Matrix> cholesky_triangles(const Matrix& l) {
   return {l, apply(Op::conjugate_transpose, l)};
 }
 
-// A solve whose steps have been emitted.
+// What the check of a solve needs, once both substitutions have been emitted.
 struct Solution {
+  // The solution, with the product of the original right-hand sides and the random probe vectors.
   Probed x;
   Triangles<DeviceMatrix> triangles;
-  DeviceMatrix halfway;  // The probe product between the two substitutions.
+  // The result of the forward substitution, multiplied by the probe vectors.
+  DeviceMatrix after_forward;
 };
 
-// Solves in place. `is_b_lower` is as Stream::trsm takes it.
+// Emits both substitutions, which overwrite `b` with the solution. `is_b_lower` promises that `b`
+// is lower triangular, as an identity is, which makes the forward substitution cheaper.
 Solution substitute(Stream& stream, const Triangles<DeviceMatrix>& triangles, const Probed& b,
                     bool is_b_lower = false);
 
-// The second half of `substitute`, for a caller that has made the forward substitution itself.
+// Emits only the backward substitution, for a caller that has emitted the forward one itself.
 Solution substitute_backward(Stream& stream, const Triangles<DeviceMatrix>& triangles,
                              const Probed& b);
 
-// The residuals of the forward and then of the backward substitution, after any `earlier`
-// equations. Each has its own, since the residual of both together depends on the growth of the
-// factors. `solved` is the solution's probe product, if the caller has taken it already.
+// Returns the `earlier` equations, followed by one that verifies the forward substitution and one
+// that verifies the backward substitution. The two are checked separately, because the residual of
+// the whole solve depends on the element growth in the factors. `solved` is the solution times the
+// probe vectors, if the caller has already computed that product.
 std::vector<Equation> residuals_of(Stream& stream, const Solution& solution,
                                    std::vector<Equation> earlier = {},
                                    std::optional<DeviceMatrix> solved = {});
 
-// Each as a call of its own, for factors that do not fit on the device.
+// Runs each substitution as a separate trsm call, for factors that do not fit in device memory.
 void substitute(const Parts& parts, const Triangles<MatrixView>& triangles, const MatrixView& b);
 
+// The flops and bytes of both substitutions, from which the host's time is predicted.
 Work substitution_work(const MatrixView& factors, const MatrixView& b);
 
 }  // namespace offblas

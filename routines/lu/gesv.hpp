@@ -4,12 +4,15 @@
 
 namespace offblas {
 
+// LAPACK's gesv: solves A * X = B by getrf and then getrs. The LU factors stay on the device
+// between the two.
 struct Gesv : Getrf {
   static constexpr const char* kHostRoutines = "getrf laswp getrs";
 
   static Gesv decode(Decoding& call, Number n, Number nrhs, In a, Number lda, In ipiv, In b,
                      Number ldb) {
-    // Libraries differ on whether they then factorise.
+    // With no right-hand sides, some LAPACK libraries still factorise A and others return at once,
+    // so the host's library gets the call.
     if (nrhs == 0) call.handling = Handling::host_only;
     return {Getrf::decode(call, n, n, a, lda, ipiv), call.matrix(b, n, nrhs, ldb)};
   }
@@ -24,7 +27,9 @@ struct Gesv : Getrf {
   Results run(Stream& stream) const {
     const DeviceLu factors = getrf(stream, a);
     const Triangles triangles = lu_triangles(factors.lu.matrix);
-    // NumPy's inv solves for an identity. Its zeros spare an upload, and a third of the solve.
+    // NumPy's inv calls gesv with an identity for B. The device then generates B instead of
+    // uploading it, and the zeros of B save a third of the solve. To keep B triangular for the
+    // forward substitution, the pivots are applied afterwards, as swaps of columns.
     const bool inverts = stream.is_identity(b);
     const Probed x = inverts ? stream.identity(b.rows) : stream.upload(b);
     if (!inverts) stream.run(command::Laswp{x.matrix, factors.pivots});
@@ -38,7 +43,8 @@ struct Gesv : Getrf {
 
   Verdict check(Stream& stream, Results& results) const {
     const Verdict verdict = Getrf::check(stream, results.factors);
-    // The forward substitution has met the right-hand sides in the order of the pivots.
+    // The forward substitution has worked on the pivoted rows of B, so the equation that verifies
+    // it needs the row permutation that Getrf::check has just derived from the pivots.
     results.solution.equations.front().row_sources = results.factors.residual.row_sources;
     return verdict != Verdict::right ? verdict : stream.judge(results.solution.equations);
   }
@@ -48,6 +54,8 @@ struct Gesv : Getrf {
     commit.write(results.solution.result, b);
   }
 
+  // After a device fault, completes the factors and then the solution on the host. `progress`
+  // counts the columns of the factors (output 0) and of the solution (output 1) that were written.
   Index finish(const Progress& progress, const HostBlas& host) const {
     const Index info = Getrf::finish(progress, host);
     return info != 0 ? info : Getrs{a, ipiv, b}.solve_from(progress.columns[1], host);

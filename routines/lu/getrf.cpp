@@ -8,6 +8,7 @@
 namespace offblas {
 namespace {
 
+// The panel and update steps of a right-looking blocked LU factorisation with partial pivoting.
 class BlockedLu final : public BlockedFactorisation {
  public:
   using BlockedFactorisation::BlockedFactorisation;
@@ -18,31 +19,34 @@ class BlockedLu final : public BlockedFactorisation {
   DeviceMatrix pivots_of(Range cols) const { return pivots.block({{0, 1}, cols}); }
 
   void factorise_panel(Range cols) override {
-    stream_.run(
-        command::Panel{Factorisation::lu, from_row(cols.begin, cols), pivots_of(cols), cols.begin});
+    stream_.run(command::Panel{Factorisation::lu, rows_from(cols.begin, cols), pivots_of(cols),
+                               cols.begin});
   }
 
   BlockUpdate prepare(Range source) override {
-    const DeviceMatrix l = a_.block({source, source}).as_triangle(Structure::unit_triangular, true);
+    const DeviceMatrix l =
+        a_.block({source, source}).as_triangle(Structure::unit_triangular, /*lower=*/true);
     BlockUpdate update{source, stream_.pack(Operand::left, l)};
     if (source.end < a_.rows)
-      update.below = stream_.pack(Operand::left, from_row(source.end, source));
+      update.below = stream_.pack(Operand::left, rows_from(source.end, source));
     return update;
   }
 
   void apply(const BlockUpdate& update, Range cols) override {
     apply_backward(update.source, cols);
-    subtract(update.below, stream_.solve_block(update.triangle, a_.block({update.source, cols})),
-             cols);
+    subtract_product(update.below,
+                     stream_.solve_block(update.triangle, a_.block({update.source, cols})), cols);
   }
 
   void apply_backward(Range source, Range cols) override {
     if (cols.is_empty()) return;
-    stream_.run(command::Laswp{from_row(source.begin, cols), pivots_of(source), source.begin});
+    stream_.run(command::Laswp{rows_from(source.begin, cols), pivots_of(source), source.begin});
   }
 };
 
-// Pivoting bounds the multipliers, and with them the rounding errors that the check allows.
+// Whether the multipliers in the last row of L are as small as partial pivoting guarantees: at most
+// 1, or 2 in |re| + |im| for complex numbers. Larger ones mean that the device pivoted wrongly. The
+// residual cannot show that, because its tolerance grows with the size of the factors.
 bool has_bounded_multipliers(const MatrixView& last_row, const MatrixView& diagonal) {
   const double smallest_normal = is_double(diagonal.precision) ? DBL_MIN : FLT_MIN;
   for (Index col = 0; col < last_row.cols; ++col) {
@@ -54,8 +58,10 @@ bool has_bounded_multipliers(const MatrixView& last_row, const MatrixView& diago
   return true;
 }
 
-// Whether a pivot is so small that rounding or underflow may have decided it. Another order of
-// operations could then make it zero, and `info` must be the host's.
+// Whether some pivot is so small that rounding or underflow may have decided its value. Another
+// order of operations could then make the pivot exactly zero, so the host must compute `info`.
+// `largest` is the largest element of `a`, `diagonal` is that of U, and `sources` gives the
+// original row of each pivot.
 template <class Element>
 bool has_doubtful_pivot(const MatrixView& a, double largest, const MatrixView& diagonal,
                         std::span<const Index> sources) {
@@ -67,11 +73,13 @@ bool has_doubtful_pivot(const MatrixView& a, double largest, const MatrixView& d
   double least = INFINITY;
   for (Index i = 0; i < length; ++i) least = std::min(least, pivot(i));
   if (least < safe_minimum(a.precision)) return true;
-  const double noise = 16 * rounding_noise(a.precision, length);  // Growth adds to the errors.
+  // The factor 16 allows for element growth, which adds to the rounding errors.
+  const double noise = 16 * rounding_noise(a.precision, length);
   if (least > 2 * noise * largest) return false;
 
-  // Rows and columns may have scales of their own, so each pivot is compared with those of its row
-  // and column, as LAPACK's geequ finds them. That reads the whole matrix.
+  // A small pivot is harmless if its whole row or column is small. Each pivot is therefore compared
+  // with the scales of its own row and column, computed as in LAPACK's geequ. Finding the scales
+  // reads the whole matrix, which is why the cheap tests above come first.
   std::vector<double> row_scales(a.rows);
   for (Index col = 0; col < a.cols; ++col) {
     for (Index row = 0; row < a.rows; ++row)
@@ -95,13 +103,12 @@ void laswp(const Lapack& lapack, const MatrixView& a, Pivots ipiv, Range swaps, 
                 Index{order == Order::forward ? 1 : -1});
     return;
   }
-  for_each_part(
-      swaps, 1,
-      [&](Range row) {
-        if (const Index other = ipiv[row.begin]; other != row.begin)
-          std::swap_ranges(a.at(row.begin, 0), a.at(row.begin, a.cols), a.at(other, 0));
-      },
-      order == Order::backward);
+  // The matrix is row-major, so each row is contiguous and is swapped directly.
+  const auto swap_row = [&](Range row) {
+    if (const Index other = ipiv[row.begin]; other != row.begin)
+      std::swap_ranges(a.at(row.begin, 0), a.at(row.begin, a.cols), a.at(other, 0));
+  };
+  for_each_part(swaps, 1, swap_row, /*backward=*/order == Order::backward);
 }
 
 DeviceLu getrf(Stream& stream, const MatrixView& a) {
@@ -119,10 +126,8 @@ std::vector<Index> sources_of_rows(Index rows, Index swaps,
 }
 
 std::array<Work, 1> Getrf::work() const {
-  return {factorisation_work(Factorisation::lu, Family::getrf, a, 1)};
+  return {factorisation_work(Factorisation::lu, Family::getrf, a, /*share=*/1)};
 }
-
-Getrf::Results Getrf::run(Stream& stream) const { return results_of(stream, getrf(stream, a)); }
 
 Getrf::Results Getrf::results_of(Stream& stream, const DeviceLu& factors) {
   const auto& [lu, pivots] = factors;
@@ -132,9 +137,9 @@ Getrf::Results Getrf::results_of(Stream& stream, const DeviceLu& factors) {
                      u = both.block({length, {0, both.cols}});
   const Sealed sealed = stream.seal(both);
   const DeviceMatrix by_u =
-      stream.probe_product(u.as_triangle(Structure::triangular, false), lu.probes);
+      stream.probe_product(u.as_triangle(Structure::triangular, /*lower=*/false), lu.probes);
   const DeviceMatrix by_l =
-      stream.probe_product(l.as_triangle(Structure::unit_triangular, true), by_u);
+      stream.probe_product(l.as_triangle(Structure::unit_triangular, /*lower=*/true), by_u);
   return {sealed, stream.read(pivots), stream.equation(by_l, lu.product)};
 }
 
@@ -168,28 +173,33 @@ void Getrf::write(Commit& commit, const Results& results) const {
   commit.write(results.lu, a);
 }
 
-Index Getrf::go_on(const Cut& cut, const Lapack& lapack, auto solve, auto factorise) const {
-  const MatrixView top = a.block({cut.before, cut.behind}), rest = a.block({cut.below, cut.behind});
-  laswp(lapack, a.col_range(cut.behind), ipiv, cut.before, Order::forward);
+Index Getrf::factorise_trailing(const Cut& cut, const Lapack& lapack, auto solve,
+                                auto factorise) const {
+  const MatrixView top = a.block({cut.finished, cut.behind}),
+                   rest = a.block({cut.below, cut.behind});
+  laswp(lapack, a.col_range(cut.behind), ipiv, cut.finished, Order::forward);
   if (top.size() > 0) {
     solve(in_place(Operation::triangular_solve, 1,
-                   a.block({cut.before, cut.before}).as_triangle(Structure::unit_triangular, true),
+                   a.block({cut.finished, cut.finished})
+                       .as_triangle(Structure::unit_triangular, /*lower=*/true),
                    top));
-    solve(Problem{-1, 1, a.block({cut.below, cut.before}), top, rest});
+    solve(Problem{/*alpha=*/-1, /*beta=*/1, a.block({cut.below, cut.finished}), top, rest});
   }
   if (rest.size() == 0) return 0;
-  const Index info = factorise(Getrf{rest, ipiv.from(cut.before.end)});
-  for (Index i = cut.before.end; i < cut.length; ++i) ipiv.set(i, ipiv[i] + cut.before.end);
-  laswp(lapack, a.col_range(cut.before), ipiv, cut.later(), Order::forward);
-  return info == 0 ? 0 : cut.before.end + info;
+  const Index info = factorise(Getrf{rest, ipiv.from(cut.finished.end)});
+  for (Index i = cut.finished.end; i < cut.length; ++i) ipiv.set(i, ipiv[i] + cut.finished.end);
+  laswp(lapack, a.col_range(cut.finished), ipiv, cut.unfinished(), Order::forward);
+  return info == 0 ? 0 : cut.finished.end + info;
 }
 
 Index Getrf::finish(const Progress& progress, const HostBlas& host) const {
   const Cut cut(a, progress.columns[0]);
-  if (cut.behind.is_empty()) return 0;  // The device writes no factors with a zero pivot.
-  // The host may choose other pivots from here on, so the device's are taken back.
-  laswp(host.lapack, a.col_range(cut.before), ipiv, cut.later(), Order::backward);
-  return go_on(
+  // If every column was written, `info` is 0: the device never writes factors with a zero pivot.
+  if (cut.behind.is_empty()) return 0;
+  // The written columns of L already include the device's row swaps for the unwritten columns. The
+  // host may choose different pivots for those columns, so the device's swaps are undone first.
+  laswp(host.lapack, a.col_range(cut.finished), ipiv, cut.unfinished(), Order::backward);
+  return factorise_trailing(
       cut, host.lapack, [&](const Problem& problem) { host.run(problem); },
       [&](const Getrf& rest) {
         return host.lapack.call("getrf", rest.a.rows, rest.a.cols, rest.a, rest.ipiv.data);
@@ -199,8 +209,8 @@ Index Getrf::finish(const Progress& progress, const HostBlas& host) const {
 Index Getrf::by_halves(const Parts& parts) const {
   const Cut cut = Cut::in_half(a);
   const auto run = [&](const auto& step) { return run_part(parts, step); };
-  const Index first = run(Getrf{a.col_range(cut.before), ipiv});
-  const Index second = go_on(cut, parts.host.lapack, run, run);
+  const Index first = run(Getrf{a.col_range(cut.finished), ipiv});
+  const Index second = factorise_trailing(cut, parts.host.lapack, run, run);
   return first != 0 ? first : second;
 }
 

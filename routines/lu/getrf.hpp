@@ -6,21 +6,25 @@
 
 namespace offblas {
 
+// An LU factorisation in device memory: L and U in one matrix, and a row of pivots.
 struct DeviceLu {
   Probed lu;
   DeviceMatrix pivots;
 };
 
-// Uploads a matrix, and factorises it with partial pivoting.
+// Emits the steps that upload a matrix and factorise it with partial pivoting.
 DeviceLu getrf(Stream& stream, const MatrixView& a);
 
-// On the host: makes the swaps of these columns' pivots, or takes them back.
+// Swaps rows of `a` on the host, as LAPACK's laswp does, for the pivots `ipiv[i]` with i in
+// `swaps`. Order::backward applies the swaps in reverse, which undoes them.
 void laswp(const Lapack& lapack, const MatrixView& a, Pivots ipiv, Range swaps, Order order);
 
-// The row that each row comes from, after a sequence of swaps.
+// Converts pivots into a permutation. After row i has been swapped with row `pivot(i)` for each i
+// below `swaps`, element r of the result is the original index of the row that is now row r.
 std::vector<Index> sources_of_rows(Index rows, Index swaps,
                                    const std::function<Index(Index)>& pivot);
 
+// LAPACK's getrf: the LU factorisation with partial pivoting, in place.
 struct Getrf {
   static constexpr const char* kHostRoutines = "getrf laswp";
 
@@ -31,19 +35,25 @@ struct Getrf {
   struct Results {
     Sealed lu;
     Future pivots;
-    Equation residual;  // `check` gives it the sources of the rows, which the pivots say.
+    // Verifies L * U = P * A on random probe vectors. The permutation P is known only when the
+    // pivots have been downloaded, so `check` fills in the equation's `row_sources`.
+    Equation residual;
   };
 
   std::array<Work, 1> work() const;
-  Results run(Stream& stream) const;
+  Results run(Stream& stream) const { return results_of(stream, getrf(stream, a)); }
+  // Takes the checksums of finished factors, and emits the equation that verifies them.
   static Results results_of(Stream& stream, const DeviceLu& factors);
   Verdict check(Stream& stream, Results& results) const;
   void write(Commit& commit, const Results& results) const;
   Index finish(const Progress& progress, const HostBlas& host) const;
+  // Factorises a matrix that does not fit in device memory as a sequence of smaller calls.
   Index by_halves(const Parts& parts) const;
 
-  // Factorises what lies behind the cut. `solve` runs a Problem, and `factorise` the rest.
-  Index go_on(const Cut& cut, const Lapack& lapack, auto solve, auto factorise) const;
+  // Completes a factorisation whose columns up to `cut` are finished: swaps and updates the
+  // trailing columns, factorises the trailing matrix, and applies its pivots to the finished
+  // columns. `solve` runs a BLAS Problem, and `factorise` runs a Getrf and returns its `info`.
+  Index factorise_trailing(const Cut& cut, const Lapack& lapack, auto solve, auto factorise) const;
 
   MatrixView a;
   Pivots ipiv;

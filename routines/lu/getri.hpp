@@ -5,8 +5,10 @@
 
 namespace offblas {
 
-// LAPACK's method: invert U, solve X * L = inverse(U), and swap the columns of X back. The device
-// holds the transpose of X, which turns both into substitutions from the left.
+// LAPACK's getri: inverts a matrix in place, given its LU factors. As in LAPACK, the method is to
+// invert U, solve X * L = inverse(U), and undo the pivoting by swapping the columns of X. The
+// device holds the transpose of X, which turns the first two steps into triangular solves from the
+// left. The host swaps the columns, in `finish`.
 struct Getri {
   static constexpr const char* kHostRoutines = "trtri";
 
@@ -23,7 +25,8 @@ struct Getri {
 
   bool is_plainly_unusual(const HostBlas&) const { return !has_valid_pivots(a, ipiv); }
 
-  // A zero on the diagonal of U leaves X not finite, so the check hands the call to the host.
+  // A singular matrix needs no test of its own: a zero on the diagonal of U puts Inf or NaN into X,
+  // and the check of the result then hands the call to the host.
   CheckedResult run(Stream& stream) const {
     const Probed lu = stream.upload(a), x = stream.identity(a.rows);
     const Solution solution =
@@ -32,11 +35,15 @@ struct Getri {
             residuals_of(stream, solution, {stream.unchanged(lu)})};
   }
 
-  // A column of X needs the columns of X after it, but of the factors only those up to its own.
+  // Writes X from its last column to its first. A column of X depends on the later columns of X,
+  // but only on the columns of the factors up to its own, so after a device fault the host still
+  // has all that it needs for the unwritten columns.
   void write(Commit& commit, const CheckedResult& results) const {
     commit.write(results.result, a, Order::backward);
   }
 
+  // Computes on the host any leading columns of X that the device has not written, and then swaps
+  // the columns of X as the pivots say.
   Index finish(const Progress& progress, const HostBlas& host) const {
     const Index n = a.rows, left = n - progress.columns[0];
     if (left > 0) {
@@ -55,7 +62,8 @@ struct Getri {
     return 0;
   }
 
-  // Visits the memory of a column, from a row on.
+  // Calls visit(row, begin, end) for each contiguous range of bytes in column `col`, from
+  // `first_row` down: once in a column-major matrix, and for each element in a row-major one.
   void for_each_run(Index col, Index first_row, auto visit) const {
     for_each_part({first_row, a.rows}, a.row_stride == 1 ? a.rows : 1, [&](Range rows) {
       std::byte* begin = a.at(rows.begin, col);
@@ -63,7 +71,8 @@ struct Getri {
     });
   }
 
-  // Their part of L moves aside first.
+  // Computes the columns `cols` of X on the host, from inverse(U) and the later columns of X. The
+  // result overwrites those columns of L, so they are first moved into the workspace `room`.
   void solve_columns(Range cols, const MatrixView& room, const HostBlas& host) const {
     const Index n = a.rows;
     const MatrixView l = col_major(a.precision, room.data, n, cols.size(), n);
@@ -75,11 +84,12 @@ struct Getri {
     }
     const Range all{0, n}, behind{cols.end, n}, own{0, cols.size()};
     const MatrixView x = a.block({all, cols});
-    if (!behind.is_empty()) host.run({-1, 1, a.block({all, behind}), l.block({behind, own}), x});
-    host.run(
-        in_place(Operation::triangular_solve, 1,
-                 l.block({cols, own}).as_triangle(Structure::unit_triangular, true).transposed(),
-                 x.transposed()));
+    if (!behind.is_empty())
+      host.run({/*alpha=*/-1, /*beta=*/1, a.block({all, behind}), l.block({behind, own}), x});
+    host.run(in_place(
+        Operation::triangular_solve, 1,
+        l.block({cols, own}).as_triangle(Structure::unit_triangular, /*lower=*/true).transposed(),
+        x.transposed()));
   }
 
   MatrixView a;

@@ -20,9 +20,11 @@ bool has_valid_pivots(const MatrixView& lu, Pivots ipiv) {
   return true;
 }
 
-// Without transposition the rows are swapped first, and otherwise last.
+// For A * X = B the pivots permute the rows of B before the substitutions. For a transposed system
+// the inverse permutation is applied to the solution after them.
 CheckedResult Getrs::run(Stream& stream) const {
-  // A dry run has no pivots to read, and takes the rows in their order.
+  // A dry run, which only plans memory and cost, must not read the caller's pivots, and assumes
+  // that no rows are swapped.
   const std::vector<Index> sources = sources_of_rows(a.rows, a.rows, [&](Index row) {
     return stream.decide_on_host(row, [&] { return ipiv[row]; });
   });
@@ -33,11 +35,13 @@ CheckedResult Getrs::run(Stream& stream) const {
   if (op == Op::none) {
     CheckedResult solved{stream.seal(x.matrix),
                          residuals_of(stream, solution, {stream.unchanged(lu)})};
-    solved.equations[1].row_sources = sources;  // That of the forward substitution.
+    // Equation 1 verifies the forward substitution, which has worked on the permuted rows of B.
+    solved.equations[1].row_sources = sources;
     return solved;
   }
-  // One probe product serves both the last residual and the swaps, which leaves no gap between
-  // them.
+  // The same product of the solution with the probe vectors enters both the check of the backward
+  // substitution and the check of the row swaps, so no corruption can slip in between the two
+  // checks.
   const DeviceMatrix unswapped = stream.probe_product(x.matrix, x.probes);
   std::vector<Equation> equations =
       residuals_of(stream, solution, {stream.unchanged(lu)}, unswapped);

@@ -5,8 +5,10 @@
 
 namespace offblas {
 
+// Whether every pivot that the caller has passed names a row of `lu`.
 bool has_valid_pivots(const MatrixView& lu, Pivots ipiv);
 
+// LAPACK's getrs: solves op(A) * X = B in place of B, given the LU factors of A in `a` and `ipiv`.
 struct Getrs {
   static constexpr const char* kHostRoutines = "getrs laswp";
 
@@ -25,7 +27,11 @@ struct Getrs {
   Index finish(const Progress& progress, const HostBlas& host) const {
     return solve_from(progress.columns[0], host);
   }
+  // Solves on the host for the right-hand sides from `column` on, and returns LAPACK's `info`.
   Index solve_from(Index column, const HostBlas& host) const;
+
+  // For operands that do not fit in device memory: swaps the rows on the host, and runs the two
+  // substitutions as separate trsm calls.
   Index by_halves(const Parts& parts) const;
 
   MatrixView a;

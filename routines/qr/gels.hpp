@@ -4,8 +4,9 @@
 
 namespace offblas {
 
-// With the QR of a tall matrix G, which is the caller's or its adjoint: the least-squares solution
-// of G x = b, or the smallest of adjoint(G) x = b.
+// LAPACK's gels, which solves a linear system of full rank with the QR factorisation of a tall
+// matrix G. G is the caller's matrix, or its adjoint if the caller's is wide. The result is either
+// the least-squares solution of G * x = b, or the minimum-norm solution of adjoint(G) * x = b.
 struct Gels {
   static constexpr const char* kHostRoutines = "geqrf ormqr gelqf ormlq";
 
@@ -15,11 +16,14 @@ struct Gels {
   struct Results {
     Geqrf::Results factors;
     Sealed x;
-    Future right_sides, columns_of_r;  // Their probe products, for the sizes of their terms.
+    // B and transpose(R), each multiplied by random probe vectors. `check` uses these two products
+    // as estimates of the norms of the rows of B and of the columns of R.
+    Future right_sides, columns_of_r;
     std::vector<Equation> equations;
   };
 
   std::array<Work, 2> work() const;
+  // The operand that must be searched for NaN before a LAPACKE call runs on the device.
   std::array<MatrixView, 1> unscreened() const { return {b}; }
   Results run(Stream& stream) const;
   Verdict check(Stream& stream, Results& results) const;
@@ -28,13 +32,16 @@ struct Gels {
 
   Geqrf factorisation;
   MatrixView b;
+  // True for the least-squares problem, and false for the minimum-norm problem.
   bool is_least_squares;
   MatrixView a = factorisation.a, workspace = factorisation.workspace;
 
  private:
-  // An LQ is held as the QR of the transpose, whose factors are the conjugates of G's.
+  // Turns a factor as Geqrf holds it into a factor of G. Geqrf holds the LQ of a wide matrix as the
+  // QR of its transpose, but G is the conjugate transpose, so in that case the factor is
+  // conjugated.
   template <class Factor>
-  Factor of_g(const Factor& held) const {
+  Factor conjugated_if_lq(const Factor& held) const {
     return factorisation.q.is_lq ? held.conjugate() : held;
   }
 };

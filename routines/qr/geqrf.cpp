@@ -7,6 +7,7 @@
 namespace offblas {
 namespace {
 
+// The panel and update steps of a blocked Householder QR factorisation.
 class BlockedQr final : public BlockedFactorisation {
  public:
   using BlockedFactorisation::BlockedFactorisation;
@@ -16,7 +17,7 @@ class BlockedQr final : public BlockedFactorisation {
 
  private:
   void factorise_panel(Range cols) override {
-    stream_.run(command::Panel{Factorisation::qr, from_row(cols.begin, cols),
+    stream_.run(command::Panel{Factorisation::qr, rows_from(cols.begin, cols),
                                factors.aux.col_range(cols), cols.begin});
   }
 
@@ -29,7 +30,8 @@ class BlockedQr final : public BlockedFactorisation {
   }
 };
 
-// The reflections use the inverse of tau, and the caller gets tau.
+// Whether each tau in `aux` agrees with the 1 / conj(tau) stored next to it. The device applies the
+// reflectors with the inverse, so the residual verifies only the inverse, but the caller gets tau.
 bool has_matching_inverses(const MatrixView& aux) {
   for (Index col = 0; col < aux.cols; ++col) {
     const Scalar tau = element_at(aux, kTauRow, col),
@@ -55,7 +57,7 @@ DeviceQr geqrf(Stream& stream, const MatrixView& a) {
 }
 
 std::array<Work, 1> Geqrf::work() const {
-  return {factorisation_work(Factorisation::qr, Family::geqrf, a, 2)};
+  return {factorisation_work(Factorisation::qr, Family::geqrf, a, /*share=*/2)};
 }
 
 Geqrf::Results Geqrf::results_of(Stream& stream, const DeviceQr& factors) {
@@ -73,6 +75,8 @@ Geqrf::Results Geqrf::results_of(Stream& stream, const DeviceQr& factors) {
 
 Verdict Geqrf::check(Stream& stream, Results& results) const {
   const Magnitudes pivots = magnitudes_of(results.diagonal.get());
+  // In a matrix of low rank many terms of a sum are alike, so their rounding errors add up instead
+  // of cancelling, and the residual needs a wider tolerance.
   const bool has_low_rank = pivots.smallest < 16 * static_cast<double>(a.rows) *
                                                   unit_roundoff(a.precision) * pivots.largest;
   results.equations.back().tolerance.errors_add_up = has_low_rank;
@@ -96,21 +100,21 @@ void Geqrf::write(Commit& commit, const Results& results) const {
 
 Index Geqrf::finish(const Progress& progress, const HostBlas& host) const {
   const Cut cut(a, progress.columns[0]);
-  q.part(cut.before)
+  q.part(cut.finished)
       .ormqr(host.lapack, /*is_adjoint=*/true, /*is_conjugate=*/false, a.col_range(cut.behind),
              workspace);
-  if (cut.later().is_empty()) return 0;
+  if (cut.unfinished().is_empty()) return 0;
   const Geqrf rest = rest_after(cut);
   const HostWorkspace room(workspace, 64 * (cut.behind.size() + 65));
-  const MatrixView callers = q.turned(rest.a);
+  const MatrixView callers = q.transposed_if_lq(rest.a);
   return host.lapack.call(q.is_lq ? "gelqf" : "geqrf", callers.rows, callers.cols, callers,
                           rest.q.tau.data, room.view.data, room.view.rows);
 }
 
 Index Geqrf::by_halves(const Parts& parts) const {
   const Cut cut = Cut::in_half(a);
-  run_part(parts, Geqrf{a.col_range(cut.before), q.part(cut.before), workspace});
-  run_part(parts, Ormqr{q.part(cut.before), /*is_adjoint=*/true, /*is_conjugate=*/false,
+  run_part(parts, Geqrf{a.col_range(cut.finished), q.part(cut.finished), workspace});
+  run_part(parts, Ormqr{q.part(cut.finished), /*is_adjoint=*/true, /*is_conjugate=*/false,
                         a.col_range(cut.behind), workspace});
   return run_part(parts, rest_after(cut));
 }

@@ -5,7 +5,8 @@
 
 namespace offblas {
 
-// The first columns of Q, in place of its reflectors. An LQ's rows are the same, transposed.
+// LAPACK's orgqr and ungqr: overwrite the Householder reflectors of a QR factorisation with the
+// leading columns of Q. The same code serves orglq, on the transposed matrix.
 struct Orgqr {
   static constexpr const char* kHostRoutines = "orgqr ormqr";
 
@@ -14,15 +15,16 @@ struct Orgqr {
                          In work, Number lwork) {
     const MatrixView callers = call.matrix(a, m, n, lda);
     const HostReflectors q = HostReflectors::decode(call, callers, call.size(k), tau, kIsLq);
-    const MatrixView columns = q.turned(callers);
+    const MatrixView columns = q.transposed_if_lq(callers);
     call.require(columns.cols <= columns.rows, n.position);
     call.require(k <= columns.cols, k.position);
     return {columns, q, call.workspace(work, lwork, columns.cols)};
   }
-  static constexpr auto decode = decode_as<false>;
+  static constexpr auto decode = decode_as</*kIsLq=*/false>;
 
   std::array<Work, 1> work() const {
-    // A reflector leaves the columns before its own alone.
+    // Q is formed by applying the reflectors to an identity, where reflector j does not change the
+    // columns before column j. That saves flops compared with applying them to a full matrix.
     Work all = q.work(a.cols);
     const auto m = static_cast<double>(a.rows), k = static_cast<double>(q.v.cols);
     all.flops -= static_cast<double>(flops_per_term(a.precision)) * k * k * (m - 2 * k / 3);
@@ -30,7 +32,8 @@ struct Orgqr {
     return {all};
   }
 
-  // The device does not read all of it, where LAPACKE looks for NaN.
+  // LAPACKE rejects a NaN anywhere in `a`, but the device reads only the part that holds the
+  // reflectors. `a` must therefore be searched for NaN before a LAPACKE call runs on the device.
   std::array<MatrixView, 1> unscreened() const { return {a}; }
 
   Reflection run(Stream& stream) const {
@@ -43,7 +46,8 @@ struct Orgqr {
 
   static Verdict check(Stream& stream, Reflection& results) { return results.judge(stream); }
 
-  // A column needs only the reflectors up to its own.
+  // Writes Q from its last column to its first. Column j of Q depends only on the reflectors up to
+  // j, so after a device fault the host still has the reflectors for the unwritten columns.
   void write(Commit& commit, const Reflection& results) const {
     commit.write(results.result, a, Order::backward);
   }
@@ -52,12 +56,14 @@ struct Orgqr {
     const Index left = a.cols - progress.columns[0];
     if (left == 0) return 0;
     const HostWorkspace room(workspace, 64 * left);
-    const MatrixView callers = q.turned(a.col_range({0, left}));
+    const MatrixView callers = q.transposed_if_lq(a.col_range({0, left}));
     return host.lapack.call(q.is_lq ? "orglq" : "orgqr", callers.rows, callers.cols,
                             std::min(left, q.v.cols), callers, q.tau.data, room.view.data,
                             room.view.rows);
   }
 
+  // Forms a Q that does not fit in device memory as a sequence of smaller calls: the later columns
+  // first, while the reflectors in the earlier columns are still there.
   Index by_halves(const Parts& parts) const {
     const Range first{0, q.v.cols / 2}, second{first.end, a.cols};
     run_part(parts, Orgqr{a.block({{first.end, a.rows}, second}), q.part({first.end, q.v.cols}),
@@ -73,9 +79,10 @@ struct Orgqr {
   MatrixView workspace;
 };
 
+// LAPACK's orglq and unglq, which run as an Orgqr of the transpose.
 struct Orglq : Orgqr {
   static constexpr const char* kHostRoutines = "orglq ormlq ormqr";
-  static constexpr auto decode = decode_as<true>;
+  static constexpr auto decode = decode_as</*kIsLq=*/true>;
 };
 
 }  // namespace offblas

@@ -4,20 +4,25 @@
 
 namespace offblas {
 
-// A product with the reflectors of a reduction to condensed form. Those that lie beside the
-// diagonal leave one row of c alone.
+// The common part of ormtr and ormbr, which multiply by the reflectors from a reduction to
+// tridiagonal or bidiagonal form. Reflectors that start one position off the diagonal do not touch
+// one row of c, so the product is an Ormqr on the other rows.
 struct OrmqrOfReduction : Ormqr {
+  // Restricts a product to the given rows of c.
   static Ormqr on_rows(Range rows, Ormqr product) {
     product.c = product.c.row_range(rows);
     return product;
   }
 
-  // The device does not read all of these, where LAPACKE looks for NaN.
+  // LAPACKE rejects a NaN anywhere in A or C, but the device reads only parts of them. Both must
+  // therefore be searched for NaN before a LAPACKE call runs on the device.
   std::array<MatrixView, 2> unscreened() const { return whole_operands; }
 
   std::array<MatrixView, 2> whole_operands;
 };
 
+// LAPACK's ormtr and unmtr: multiply by the Q from sytrd. A lower triangle holds its reflectors in
+// the form of a QR factorisation, and an upper triangle in that of a QL factorisation.
 struct Ormtr : OrmqrOfReduction {
   static constexpr const char* kHostRoutines = "ormqr ormql";
 
@@ -37,10 +42,12 @@ struct Ormtr : OrmqrOfReduction {
              {stored, callers}}};
   }
 
-  // A part of a QL's reflectors would be no square.
+  // ormtr cannot be split into smaller calls: HostReflectors holds the reflectors of a QL
+  // factorisation only as a square matrix, and half of them would not form a square.
   Index by_halves(const Parts& parts) const = delete;
 };
 
+// LAPACK's ormbr and unmbr: multiply by the Q or the P from gebrd.
 struct Ormbr : OrmqrOfReduction {
   static constexpr const char* kHostRoutines = "ormqr ormlq";
 
@@ -52,12 +59,13 @@ struct Ormbr : OrmqrOfReduction {
     const MatrixView stored =
         is_p ? call.matrix(a, lines, order, lda) : call.matrix(a, order, lines, lda);
     const MatrixView callers = call.matrix(c, m, n, ldc);
-    const bool is_beside_diagonal = order > 0 && (is_p ? order <= k : order < k);
-    const Range rows{is_beside_diagonal ? 1 : 0, order};
+    const bool starts_off_diagonal = order > 0 && (is_p ? order <= k : order < k);
+    const Range rows{starts_off_diagonal ? 1 : 0, order};
     const HostReflectors q =
         HostReflectors::decode(call, is_p ? stored.col_range(rows) : stored.row_range(rows),
                                lines - rows.begin, tau, is_p);
-    // P is the adjoint of an LQ's Q.
+    // gebrd stores P in rows, as the adjoint of the Q of an LQ factorisation, so `trans` is
+    // inverted for P.
     return {{on_rows(rows, of(q, is_left, call.is_adjoint(trans) != is_p, callers,
                               call.workspace(work, lwork, is_left ? n : m))),
              {stored, callers}}};

@@ -5,24 +5,28 @@
 namespace offblas {
 namespace {
 
-// An LQ that lies by rows is a QR that lies by columns, but for the conjugates of tau.
+// Applies the reflectors of a row-major LQ factorisation with the host's ormqr. In memory they are
+// the reflectors of a column-major QR, except that each tau is conjugated, so the values of tau are
+// copied and conjugated a few hundred at a time.
 void ormlq_as_ormqr(const HostReflectors& q, const Lapack& lapack, bool is_adjoint,
                     const MatrixView& c, const MatrixView& room) {
-  constexpr Index kAtOnce = 256;
+  constexpr Index kReflectorsPerCall = 256;
   with_element_type(c.precision, [&]<class Element>(Element) {
     const auto apply = [&](Range some) {
       const HostReflectors own = q.part(some);
-      std::array<Element, kAtOnce> tau{};
+      std::array<Element, kReflectorsPerCall> tau{};
       for (Index i = 0; i < some.size(); ++i) tau[i] = get<Element>(own.tau, i, 0);
       lapack.call("ormqr", 'L', is_adjoint ? adjoint_flag(c.precision) : 'N', own.v.rows, c.cols,
                   some.size(), own.v, tau.data(), c.row_range({some.begin, c.rows}), room.data,
                   room.rows);
     };
-    for_each_part({0, q.v.cols}, kAtOnce, apply, /*backward=*/!is_adjoint);
+    for_each_part({0, q.v.cols}, kReflectorsPerCall, apply, /*backward=*/!is_adjoint);
   });
 }
 
-// result = adjoint * columns, in sums of at most `longest_reals` terms.
+// Computes result = adjoint * columns, where `adjoint` is the packed adjoint(V). To limit rounding
+// errors, the inner dimension is divided so that no running sum has more than `longest_reals` real
+// terms.
 void project(Stream& stream, const PackedView& adjoint, const DeviceMatrix& columns,
              const DeviceMatrix& result, Index longest_reals) {
   const Blocking& blocking = stream.blocking();
@@ -34,8 +38,9 @@ void project(Stream& stream, const PackedView& adjoint, const DeviceMatrix& colu
       choose_split_k(adjoint.layout, tiles, adjoint.depth, blocking.units_for_split_k());
   const Index launch_depth = longest_sum * (split.tiles == tiles ? split.parts : 1);
 
-  // The launches of a long projection add up in a tree. Whether there is room for its subtotals
-  // depends on the depth alone, so that the dry run has always made that room.
+  // When the inner dimension takes many kernel launches, their partial products are added in a tree
+  // of subtotals. Whether memory is allocated for the subtotals depends on the inner dimension
+  // alone and not on the data, so that the dry run, which plans the memory, has always reserved it.
   constexpr Index kLevels = 2, kLeastBranches = 16;
   const Index levels = adjoint.depth > kLeastBranches * kLongestProjection ? kLevels : 0;
   const DeviceMatrix subtotals = stream.allocate_dense(result.rows, levels * result.cols);
@@ -43,7 +48,8 @@ void project(Stream& stream, const PackedView& adjoint, const DeviceMatrix& colu
   const Index branches =
       std::max<Index>(kLeastBranches, std::lround(std::cbrt(static_cast<double>(whole_launches))));
 
-  // Leaves the product over `depth` in `to`, with the help of so many levels of subtotals.
+  // Computes in `to` the part of the product that comes from the range `depth` of the inner
+  // dimension, using up to `levels_left` levels of subtotals.
   const std::function<void(Range, const DeviceMatrix&, Index)> add_up =
       [&](Range depth, const DeviceMatrix& to, Index levels_left) {
         const Index launches = ceil_div(depth.size(), launch_depth);
@@ -53,7 +59,8 @@ void project(Stream& stream, const PackedView& adjoint, const DeviceMatrix& colu
           const bool is_first = part.begin == depth.begin;
           if (!has_subtotals) {
             return stream.gemm({adjoint.block({0, adjoint.rows}, part),
-                                right.block({0, right.rows}, part), to, 1, is_first ? 0.0 : 1.0});
+                                right.block({0, right.rows}, part), to, /*alpha=*/1,
+                                /*beta=*/is_first ? 0.0 : 1.0});
           }
           if (is_first) return add_up(part, to, levels_left - 1);
           const DeviceMatrix subtotal =
@@ -67,12 +74,12 @@ void project(Stream& stream, const PackedView& adjoint, const DeviceMatrix& colu
 
 }  // namespace
 
-// Together the adjoints of the reflectors V take V * inverse(S) * adjoint(V) * c from c, where S is
-// the lower triangle of adjoint(V) * V with 1 / conj(tau) on its diagonal. They themselves do so
-// with the adjoint of S.
+// With the Householder vectors V, adjoint(Q) * c = c - V * inverse(S) * adjoint(V) * c. Here S is
+// the lower triangle of adjoint(V) * V, with 1 / conj(tau) on its diagonal. Q * c has the same form
+// with adjoint(S) in place of S. So S takes the place of the inverse of LAPACK's factor T.
 BlockUpdate DeviceReflectors::larft(Stream& stream, Range source, bool is_adjoint) const {
-  const DeviceMatrix own =
-      v.block({{source.begin, v.rows}, source}).as_triangle(Structure::unit_triangular, true);
+  const DeviceMatrix own = v.block({{source.begin, v.rows}, source})
+                               .as_triangle(Structure::unit_triangular, /*lower=*/true);
   const BlockUpdate update{
       .source = source,
       .triangle = stream.allocate_packed(Operand::left, source.size(), source.size()),
@@ -82,7 +89,7 @@ BlockUpdate DeviceReflectors::larft(Stream& stream, Range source, bool is_adjoin
   const DeviceMatrix s = stream.allocate_dense(source.size(), source.size());
   project(stream, update.adjoint, own, s, longest_sum);
   stream.copy(inverse_tau.col_range(source).transposed(), s.diagonal(), inverse_tau.conjugated);
-  const DeviceMatrix lower = s.as_triangle(Structure::triangular, true);
+  const DeviceMatrix lower = s.as_triangle(Structure::triangular, /*lower=*/true);
   stream.run(command::Pack{is_adjoint ? lower : lower.adjoint(), update.triangle});
   return update;
 }
@@ -93,7 +100,7 @@ void larfb(Stream& stream, const BlockUpdate& update, bool is_adjoint, const Dev
   const DeviceMatrix products = stream.allocate_dense(update.source.size(), columns.cols);
   project(stream, update.adjoint, rows, products, longest_sum);
   const PackedView weights = stream.solve_block(update.triangle, products, /*is_lower=*/is_adjoint);
-  stream.gemm({update.below, weights, rows, -1, 1});
+  stream.gemm({update.below, weights, rows, /*alpha=*/-1, /*beta=*/1});
 }
 
 void DeviceReflectors::ormqr(Stream& stream, bool is_adjoint, const DeviceMatrix& c,
@@ -121,7 +128,7 @@ DeviceMatrix DeviceReflectors::reflected(Stream& stream, bool is_adjoint,
   return padded;
 }
 
-void DeviceReflectors::suit_sums_to(const Magnitudes& pivots) {
+void DeviceReflectors::shorten_sums_if_degenerate(const Magnitudes& pivots) {
   if (pivots.smallest < std::pow(unit_roundoff(v.precision), 2) * pivots.largest)
     longest_sum = longest_projection = kShortSum / 2;
 }
@@ -136,7 +143,8 @@ HostMatrix DeviceReflectors::share_with_host(Stream& stream) {
 void store_tau(const MatrixView& inverse_tau, const MatrixView& tau) {
   with_element_type(tau.precision, [&]<class Element>(Element) {
     for (Index i = 0; i < tau.rows; ++i) {
-      // The last row of a bidiagonal matrix has no reflector, and so its tau is zero.
+      // The last row of a bidiagonal matrix needs no reflector, so the device has no value for it.
+      // An infinite inverse gives that row the tau of zero that LAPACK returns.
       const Wide<Element> inverse =
           i < inverse_tau.rows ? get<Element>(inverse_tau.conjugate(), i, 0) : Element{INFINITY};
       store(tau, i, 0,
@@ -166,7 +174,8 @@ Verdict Reflection::judge(const Stream& stream) const {
   if (std::memcmp(arrived_inverse_tau.get().data, sent_inverse_tau.data,
                   sent_inverse_tau.bytes()) != 0)
     return Verdict::wrong;
-  // Any numbers can be passed as reflectors, but rounding is bounded only if Q is unitary.
+  // A caller can pass any numbers as reflectors, but the error bound holds only if Q is unitary. If
+  // Q has changed the norm of the probe vectors' product by over 1%, the host computes the call.
   const long double growth =
       norm_of_vectors(all.back().right.get()) / norm_of_vectors(before.get());
   return std::abs(growth - 1) > 0.01 ? Verdict::unusual : stream.judge(all.last(1));
@@ -185,10 +194,10 @@ UploadedReflectors HostReflectors::upload(Stream& stream) const {
     return own == 0.0 ? INFINITY : 1.0 / own;
   });
   const DeviceMatrix inverse_tau = stream.upload_vector(sent);
-  const Probed columns = stream.upload(v.as_triangle(Structure::unit_triangular, !is_ql));
+  const Probed columns = stream.upload(v.as_triangle(Structure::unit_triangular, /*lower=*/!is_ql));
   const DeviceMatrix lower =
       is_ql ? columns.matrix.rows_reversed().cols_reversed() : columns.matrix;
-  return {columns, {lower, inverse_tau, kLongestProjection, is_ql}, sent};
+  return {columns, {.v = lower, .inverse_tau = inverse_tau, .is_backward = is_ql}, sent};
 }
 
 void HostReflectors::ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjugate,
@@ -196,28 +205,28 @@ void HostReflectors::ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjug
   if (c.size() == 0 || v.cols == 0) return;
   const HostWorkspace room(workspace, 64 * (c.cols + 65));
   const bool is_left = is_conjugate == is_lq;
-  // From the right, the unmlq of LAPACKE 3.11 is wrong for matrices that lie by rows.
+  // Works around a bug in LAPACKE 3.11, whose unmlq gives wrong results for row-major matrices when
+  // it multiplies from the right.
   if (is_lq && !is_left && v.col_stride != 1)
     return ormlq_as_ormqr(*this, lapack, is_adjoint, c, room.view);
   const MatrixView callers = is_left ? c : c.transposed();
-  lapack.call(is_lq   ? "ormlq"
-              : is_ql ? "ormql"
-                      : "ormqr",
-              is_left ? 'L' : 'R', is_adjoint != is_conjugate ? adjoint_flag(c.precision) : 'N',
-              callers.rows, callers.cols, v.cols, turned(v), tau.data, callers, room.view.data,
+  const char* routine = is_lq ? "ormlq" : is_ql ? "ormql" : "ormqr";
+  lapack.call(routine, is_left ? 'L' : 'R',
+              is_adjoint != is_conjugate ? adjoint_flag(c.precision) : 'N', callers.rows,
+              callers.cols, v.cols, transposed_if_lq(v), tau.data, callers, room.view.data,
               room.view.rows);
 }
 
 Work HostReflectors::work(Index columns) const {
   const auto m = static_cast<double>(v.rows), k = static_cast<double>(v.cols);
   const auto n = static_cast<double>(columns);
-  return {v.precision,
-          Family::geqrf,
-          v.rows,
-          columns,
-          v.cols,
-          static_cast<double>(flops_per_term(v.precision)) * (2 * m - k) * k * n,
-          static_cast<double>(element_bytes(v.precision)) * (k * (m - k / 2) + 2 * m * n)};
+  return {.precision = v.precision,
+          .family = Family::geqrf,
+          .m = v.rows,
+          .n = columns,
+          .k = v.cols,
+          .flops = static_cast<double>(flops_per_term(v.precision)) * (2 * m - k) * k * n,
+          .bytes = static_cast<double>(element_bytes(v.precision)) * (k * (m - k / 2) + 2 * m * n)};
 }
 
 }  // namespace offblas

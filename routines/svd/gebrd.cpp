@@ -48,49 +48,44 @@ DeviceMatrix DeviceBidiagonal::transposed_times(Stream& stream, const Condensed&
 
 Work gebrd_work(Precision precision, Index rows, Index cols) {
   const auto m = static_cast<double>(rows), n = static_cast<double>(cols);
-  return {precision,
-          Family::gebrd,
-          rows,
-          cols,
-          cols,
-          static_cast<double>(flops_per_term(precision)) * 2 * n * n * (m - n / 3),
-          static_cast<double>(element_bytes(precision)) * m * n,
-          1,
-          2 * kLatrdColumn * n};
+  return {.precision = precision,
+          .family = Family::gebrd,
+          .m = rows,
+          .n = cols,
+          .k = cols,
+          .flops = static_cast<double>(flops_per_term(precision)) * 2 * n * n * (m - n / 3),
+          .bytes = static_cast<double>(element_bytes(precision)) * m * n,
+          .panel_work = 2 * kLatrdColumn * n};
 }
 
-// As in an LQ factorisation, the reflectors in the caller's rows have the conjugates of tau.
+// LAPACK stores the reflectors of P in the rows of the matrix. Read as columns, they need the
+// conjugates of `taup`, as for an LQ factorisation. Transposing a wide matrix swaps Q and P.
 Gebrd Gebrd::decode(Decoding& call, Number m, Number n, In a, Number lda, In d, In e, In tauq,
                     In taup, Room /*work*/, RoomSize lwork) {
   call.workspace(lwork, std::max<Index>(m, n));
   const Index length = std::min<Index>(m, n);
   if (length < 2) call.handling = Handling::host_only;
-  Gebrd routine{{},
-                call.matrix(a, m, n, lda),
-                {call.any_vector(tauq, length, 1), call.any_vector(taup, length, 1).conjugate()},
-                const_cast<void*>(d),
-                const_cast<void*>(e)};
-  if (m < n) {
-    routine.a = routine.a.transposed();
-    std::swap(routine.taus[0], routine.taus[1]);
-  }
-  return routine;
+  const MatrixView matrix = call.matrix(a, m, n, lda);
+  const MatrixView of_q = call.any_vector(tauq, length, 1);
+  const MatrixView of_p = call.any_vector(taup, length, 1).conjugate();
+  if (m < n) return {{}, matrix.transposed(), {of_p, of_q}, d, e};
+  return {{}, matrix, {of_q, of_p}, d, e};
 }
 
-Gebrd::Results Gebrd::run(Stream& stream) const {
+Reduction Gebrd::run(Stream& stream) const {
   const Probed input = stream.upload(a);
   const DeviceMatrix& product = input.product.on_device;
-  Results results{{stream.arrived(input)}, stream.unit_scale_of_inputs()};
+  Reduction results{{stream.arrived(input)}, stream.unit_scale_of_inputs()};
   if (!results.factor) return results;
   const double factor = *results.factor;
   results.uniformity = Uniformity::of(stream, factor, input.matrix, product);
   stream.copy_scaled(factor, input.matrix, input.matrix);
   DeviceBidiagonal b = gebrd(stream, input.matrix, results.uniformity);
-  for (const DeviceMatrix& line : b.lines) stream.copy_scaled(1 / factor, line, line);
-  results.stored = SealedFor::place(stream, input.matrix, a);
+  for (const DeviceMatrix& line : b.diagonals) stream.copy_scaled(1 / factor, line, line);
+  results.stored = SealedOutput::place(stream, input.matrix, a);
   results.inverse_taus = {b.q.share_with_host(stream), b.r.share_with_host(stream)};
   results.condensed =
-      Condensed::fetch(stream, Condensed::Form::bidiagonal, b.lines, a.rows, factor);
+      Condensed::fetch(stream, Condensed::Form::bidiagonal, b.diagonals, a.rows, factor);
   results.equations.push_back(stream.equation(b.times(stream, results.condensed, input.probes),
                                               {stream.scaled(factor, product)},
                                               results.condensed.residual_tolerance(a.rows)));

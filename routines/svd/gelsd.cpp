@@ -5,20 +5,21 @@
 namespace offblas {
 namespace {
 
-Index least_for_gelsd(const Gelsd& problem) {
+// The smallest `lwork` that LAPACK's gelsd accepts for this problem.
+Index min_lwork_of_gelsd(const Gelsd& problem) {
   const Index m = problem.a.rows, n = problem.a.cols, nrhs = problem.b.cols;
   const bool has_qr_first =
       !problem.is_wide && m >= static_cast<Index>(1.6 * static_cast<double>(n));
   const Index rows = has_qr_first ? n : m;
   if (is_complex(problem.a.precision)) return 2 * n + std::max(rows, n * nrhs);
-  constexpr Index kLeaf = 25;
+  constexpr Index kLeaf = HostDriver::kLargestLeaf;
   const auto levels =
       std::max<Index>(0, static_cast<Index>(std::log2(static_cast<double>(n) / (kLeaf + 1))) + 1);
   const Index lalsd = n * (9 + 2 * kLeaf + 8 * levels + nrhs) + (kLeaf + 1) * (kLeaf + 1);
   return 3 * n + std::max(problem.is_wide ? n : rows, lalsd);
 }
 
-// Writes a diagonal matrix into a square.
+// Fills the square device matrix `to` with a diagonal matrix from the host, zeros included.
 void upload_diagonal(Stream& stream, const Condensed& diagonal, const DeviceMatrix& to) {
   const HostMatrix values =
       stream.host_vector(to.rows, [&](Index i) { return diagonal.diagonal[i]; });
@@ -33,42 +34,36 @@ Gelsd decode_gelsd(Decoding& call, Number m, Number n, Number nrhs, In a, Number
                    Room /*iwork*/) {
   const bool is_wide = m < n;
   const MatrixView matrix = call.matrix(a, m, n, lda);
-  Gelsd problem{{},
-                is_wide ? matrix.transposed() : matrix,
-                is_wide,
-                call.matrix(b, is_wide ? n : m, nrhs, ldb),
-                const_cast<void*>(s),
-                0,
-                call.integers(rank)};
+  const MatrixView tall = is_wide ? matrix.transposed() : matrix;
+  const MatrixView sides = call.matrix(b, is_wide ? n : m, nrhs, ldb);
+  Gelsd problem{{}, tall, is_wide, sides, s, /*rcond=*/0, call.integers(rank)};
   if (problem.a.cols < 2 || nrhs < 1) call.handling = Handling::host_only;
-  call.workspace(lwork, problem.a.cols < 2 ? 1 : least_for_gelsd(problem));
+  call.workspace(lwork, problem.a.cols < 2 ? 1 : min_lwork_of_gelsd(problem));
   const double given = call.real(rcond);
   problem.rcond = std::isgreater(given, 0) && given < 1 ? given : unit_roundoff(call.precision());
   return problem;
 }
 
-Gelsd decode_complex_gelsd(Decoding& call, Number m, Number n, Number nrhs, In a, Number lda, In b,
-                           Number ldb, In s, List<double> rcond, In rank, Room work, RoomSize lwork,
-                           Room /*rwork*/, Room iwork) {
-  return decode_gelsd(call, m, n, nrhs, a, lda, b, ldb, s, rcond, rank, work, lwork, iwork);
-}
-
-// The host makes no vectors, but applies their factors to the right-hand sides.
+// The host's gelsd never forms the singular vectors, but applies their factors directly to the
+// right-hand sides. So its work is that of an SVD without vectors, plus a product with B.
 std::array<Work, 3> Gelsd::work() const {
-  std::array<Work, 3> steps = DeviceSvd::Job{0, a.rows * 5 >= a.cols * 8}.work(a, 0);
-  steps.back() = {a.precision,
-                  Family::gemm,
-                  a.rows,
-                  b.cols,
-                  a.cols,
-                  static_cast<double>(flops_per_term(a.precision) * 2 * (a.rows + a.cols)) *
-                      static_cast<double>(a.cols * b.cols),
-                  2 * b.stored_bytes()};
+  const DeviceSvd::Job values_only{.has_qr_first = a.rows * 5 >= a.cols * 8};
+  std::array<Work, 3> steps = values_only.work(a, /*flops_per_vector=*/0);
+  steps.back() = {
+      .precision = a.precision,
+      .family = Family::gemm,
+      .m = a.rows,
+      .n = b.cols,
+      .k = a.cols,
+      .flops = static_cast<double>(flops_per_term(a.precision) * 2 * (a.rows + a.cols)) *
+               static_cast<double>(a.cols * b.cols),
+      .bytes = 2 * b.stored_bytes()};
   return steps;
 }
 
-// A value within rounding of the threshold might lie on its other side on the host, and then the
-// whole solution would differ. The rounding errors of both sides grow with the length of a column.
+// A singular value within rounding error of the threshold might fall on its other side on the host,
+// which would change the rank and the whole solution. `noise` estimates that rounding error, which
+// on both host and device grows with the number of rows.
 Condensed Gelsd::invert_values(Results& results) const {
   const DeviceSvd& svd = results.svd;
   const double threshold = rcond * svd.values.front();
@@ -83,15 +78,17 @@ Condensed Gelsd::invert_values(Results& results) const {
   return Condensed::of_diagonal(std::move(inverses));
 }
 
-// A tall matrix is Q U S transpose(W), so x = conj(W) inverse(S) U' Q' b. A wide one is the
-// transpose of that, so x = conj(Q) conj(U) inverse(S) W' b.
+// A tall matrix is Q U S transpose(W), where Q comes from an initial QR factorisation, so the
+// solution is x = conj(W) inverse(S) U' Q' b, with ' for the adjoint. A wide matrix is the
+// transpose of that product, so x = conj(Q) conj(U) inverse(S) W' b. Each multiplication is checked
+// by itself: a variable by_m holds the matrix m times the random probe vectors.
 Gelsd::Results Gelsd::run(Stream& stream) const {
   Results results{DeviceSvd::of(stream, a, job())};
   DeviceSvd& svd = results.svd;
   if (svd.values.empty()) return results;
   const Condensed inverse = invert_values(results);
   if (results.has_doubtful_rank) return results;
-  upload_diagonal(stream, inverse, svd.spare);
+  upload_diagonal(stream, inverse, svd.scratch);
 
   const Range top{0, a.cols}, rest{a.cols, a.rows}, given = is_wide ? top : Range{0, a.rows};
   const DeviceMatrix x = stream.allocate(b.rows, b.cols), y = stream.allocate(a.cols, b.cols),
@@ -116,7 +113,7 @@ Gelsd::Results Gelsd::run(Stream& stream) const {
   const Transformation first{(is_wide ? svd.w : svd.u).adjoint()},
       last{(is_wide ? svd.u : svd.w).conjugate()};
   first.apply(stream, x.row_range(top), y);
-  Transformation{svd.spare}.apply(stream, y, z);
+  Transformation{svd.scratch}.apply(stream, y, z);
   last.apply(stream, z, x.row_range(top));
   if (!is_wide) results.x = stream.seal(x);
   const DeviceMatrix by_y = probed(y), by_z = probed(z), by_x = probed(x);
@@ -129,7 +126,8 @@ Gelsd::Results Gelsd::run(Stream& stream) const {
     results.equations.push_back(stream.equation(
         probed(x), {q.reflected(stream, /*is_adjoint=*/false, by_x.row_range(top))}, normwise));
   } else if (!rest.is_empty()) {
-    // The residual lies below the solution.
+    // The rows of x below the solution hold the least-squares residual, which the multiplications
+    // since adjoint(Q) * b must have left unchanged.
     results.equations.push_back(stream.equation(by_x.row_range(rest), {by_c.row_range(rest)}));
   }
   svd.probe_vectors(stream);
@@ -140,7 +138,8 @@ Gelsd::Results Gelsd::run(Stream& stream) const {
 Verdict Gelsd::check(Stream& stream, Results& results) const {
   if (results.has_doubtful_rank) return Verdict::unusual;
   if (const Verdict verdict = results.svd.judge(stream); verdict != Verdict::right) return verdict;
-  // LAPACK scales right-hand sides that lie near the ends of the range.
+  // LAPACK's gelsd rescales right-hand sides that are close to overflow or underflow. The device
+  // does not, so such calls go to the host.
   if (!unit_scale({.largest = largest_terms(results.right_sides.get())}, a.precision))
     return Verdict::unusual;
   return stream.judge(results.equations);

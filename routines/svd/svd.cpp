@@ -8,9 +8,10 @@
 namespace offblas {
 namespace {
 
-// Reflectors that were made from columns that underflow are not orthogonal. And if most columns are
-// nothing but the rounding errors of rounding errors, as in a constant matrix, the terms of the
-// QR's long sums were all alike, and their errors have added up.
+// Whether the initial QR factorisation is too inaccurate to use, judging by `pivots`, the diagonal
+// of R. Reflectors built from columns that underflow are not orthogonal. And if most columns have
+// shrunk to rounding errors of rounding errors, as in a constant matrix, the terms of the QR's long
+// sums were all alike, so their errors have added up instead of cancelling.
 bool is_degenerate(const MatrixView& pivots) {
   const Magnitudes all = magnitudes_of(pivots);
   const double negligible = std::pow(unit_roundoff(pivots.precision), 2) * all.largest;
@@ -21,12 +22,13 @@ bool is_degenerate(const MatrixView& pivots) {
          (all.smallest < negligible && 2 * count > pivots.rows);
 }
 
-// Diagonalises the bidiagonal matrix as the host would meet it. That is its transpose if a wide
-// matrix was reduced directly, and the signs of the vectors depend on that.
+// Computes the SVD of the bidiagonal matrix in the orientation that the host's gesdd would use, so
+// that the vectors get the host's signs. gesdd works on the transpose of `matrix` when it reduces a
+// wide matrix directly, without an LQ factorisation first.
 std::vector<double> diagonalise_as_host(Stream& stream, const Condensed& matrix,
                                         const DeviceMatrix& left, const DeviceMatrix& right,
                                         const Uniformity& uniformity, const DeviceSvd::Job& job) {
-  if (!job.is_wide || job.has_qr_first || !job.driver.lends_signs())
+  if (!job.is_wide || job.has_qr_first || !job.driver.must_match_signs())
     return diagonalise(stream, matrix, std::array{right, left}, uniformity, job.driver);
   const RotatedTranspose transpose(*job.driver.lapack, matrix);
   std::vector<double> values =
@@ -41,17 +43,22 @@ std::array<Work, 3> DeviceSvd::Job::work(const MatrixView& a, double flops_per_v
   const Index m = a.rows, n = a.cols;
   Work reduction = gebrd_work(a.precision, has_qr_first ? n : m, n);
   reduction.m = m;
-  Work qr = factorisation_work(Factorisation::qr, Family::geqrf, a, 2);
+  Work qr = factorisation_work(Factorisation::qr, Family::geqrf, a, /*share=*/2);
   if (!has_qr_first) qr.flops = qr.bytes = qr.panel_work = 0;
   const auto rows = static_cast<double>(is_compact ? n : m), order = static_cast<double>(n);
   const auto columns = static_cast<double>(u_columns);
   const double flops = u_columns == 0 ? 0
                                       : (2 * flops_per_vector + 2) * order * order * order +
                                             (4 * rows - 2 * order) * order * columns;
-  return {reduction, qr,
-          Work{a.precision, Family::gemm, is_compact ? n : m, u_columns, n,
-               (is_complex(a.precision) ? 4 : 1) * flops,
-               static_cast<double>(element_bytes(a.precision)) * (rows + order) * columns}};
+  return {
+      reduction, qr,
+      Work{.precision = a.precision,
+           .family = Family::gemm,
+           .m = is_compact ? n : m,
+           .n = u_columns,
+           .k = n,
+           .flops = (is_complex(a.precision) ? 4 : 1) * flops,
+           .bytes = static_cast<double>(element_bytes(a.precision)) * (rows + order) * columns}};
 }
 
 DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
@@ -60,38 +67,37 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   const Probed input = factors ? factors->qr : stream.upload(a);
   DeviceSvd svd{job, input, {stream.arrived(input)}};
   const std::optional<double> factor = stream.unit_scale_of_inputs();
-  const bool has_degenerate_qr = factors && stream.decide_on_host(false, [&] {
+  const bool has_degenerate_qr = factors && stream.decide_on_host(/*planned=*/false, [&] {
     return is_degenerate(stream.read(factors->r().diagonal()).get());
   });
   if (!factor || has_degenerate_qr) return svd;
   svd.factor = *factor;
   if (factors) svd.qr = factors->reflectors();
 
-  svd.without_values = Verdict::delicate;
+  svd.fallback_verdict = Verdict::delicate;
   const bool has_vectors = job.u_columns > 0;
   const DeviceMatrix& by_a = input.product.on_device;
-  Uniformity uniformity = factors ? Uniformity::of(stream, svd.factor, factors->r(),
-                                                   stream.probe_product(factors->r(), input.probes))
-                                  : Uniformity::of(stream, svd.factor, input.matrix, by_a);
+  const DeviceMatrix source = factors ? factors->r() : input.matrix;
+  const DeviceMatrix by_source = factors ? stream.probe_product(source, input.probes) : by_a;
+  Uniformity uniformity = Uniformity::of(stream, svd.factor, source, by_source);
   if (factors)
     stream.on_host([&] { uniformity.discount_rows_by(svd.equations.front().left.get()); });
   if (has_vectors && uniformity.needs_method_of(job.driver)) return svd;
 
-  // After the LQ factorisation of a wide matrix the host reduces L, which is the transpose of R.
+  // For a very wide matrix LAPACK computes an LQ factorisation and reduces L, which is the
+  // transpose of the R here. The device reduces the same triangle, so that the vectors get the same
+  // signs.
   const bool reduces_l = factors && job.is_wide;
   const DeviceMatrix reduced = factors ? stream.allocate(n, n) : input.matrix;
-  stream.copy_scaled(svd.factor,
-                     reduces_l ? factors->r().transposed()
-                     : factors ? factors->r()
-                               : reduced,
-                     reduced);
+  stream.copy_scaled(svd.factor, reduces_l ? source.transposed() : source, reduced);
   DeviceBidiagonal b = gebrd(stream, reduced, uniformity);
   const Condensed condensed =
-      Condensed::fetch(stream, Condensed::Form::bidiagonal, b.lines, a.rows);
+      Condensed::fetch(stream, Condensed::Form::bidiagonal, b.diagonals, a.rows);
   if (uniformity.has_underflowed(condensed) ||
       (has_vectors && uniformity.needs_qr_iteration_for(condensed)))
     return svd;
-  svd.without_values = Verdict::unusual;  // From here on, only if the values fail to converge.
+  // From here on, the call goes to the host only if divide and conquer fails to converge.
+  svd.fallback_verdict = Verdict::unusual;
   const Refinement refinement{.is_to_last_digit = !uniformity.is_well_connected};
   if (!has_vectors) {
     DeviceMatrix product = reduces_l ? b.transposed_times(stream, condensed, input.probes)
@@ -109,7 +115,8 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   svd.w = stream.allocate(n, n);
   if (svd.u.rows > n) stream.laset(svd.u, /*is_unit=*/true);
   const Block square{{0, n}, {0, n}};
-  // The vectors of the matrix that was reduced.
+  // `left` and `right` receive the singular vectors of `reduced`. If that is the transpose of R,
+  // its left vectors belong in W and its right vectors in U.
   const DeviceMatrix left = reduces_l ? svd.w : svd.u.block(square),
                      right = reduces_l ? svd.u.block(square) : svd.w;
   svd.values = diagonalise_as_host(stream, condensed, left, right, uniformity, job);
@@ -119,12 +126,14 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
     svd.equations.push_back(
         stream.orthonormal(each, probes, {Tolerance::Measure::merged_orthogonality}));
   svd.nearly_splits = condensed.nearly_splits();
-  for (DeviceReflectors* each : {&b.q, &b.r}) each->suit_sums_to(condensed.magnitudes());
+  for (DeviceReflectors* each : {&b.q, &b.r})
+    each->shorten_sums_if_degenerate(condensed.magnitudes());
   b.r.ormqr(stream, /*is_adjoint=*/false, right.row_range({1, n}));
   b.q.ormqr(stream, /*is_adjoint=*/false, svd.qr ? left : svd.u);
   if (svd.qr && !job.is_compact) svd.qr->ormqr(stream, /*is_adjoint=*/false, svd.u);
-  svd.spare = reduced.block(square);
-  // Meanwhile the device transforms the vectors back.
+  svd.scratch = reduced.block(square);
+  // The host refines the singular values by bisection while the device applies the reflectors to
+  // the vectors.
   refine_values(stream, condensed, refinement, svd.values);
   return svd;
 }
@@ -144,10 +153,9 @@ void DeviceSvd::probe_vectors(Stream& stream) {
 }
 
 DeviceSvd::Job Svd::job() const {
-  const auto crossover = static_cast<Index>(qr_first_from * static_cast<double>(a.cols));
-  return {.u_columns = u   ? u->cols
-                       : w ? a.cols
-                           : 0,
+  const auto crossover = static_cast<Index>(qr_first_ratio * static_cast<double>(a.cols));
+  const Index u_columns = u ? u->cols : w ? a.cols : 0;
+  return {.u_columns = u_columns,
           .has_qr_first = a.rows >= crossover,
           .is_compact = !u,
           .is_wide = is_wide,
@@ -158,8 +166,8 @@ Svd::Results Svd::run(Stream& stream) const {
   Results results{DeviceSvd::of(stream, a, job())};
   DeviceSvd& svd = results.svd;
   if (svd.values.empty() || !has_vectors()) return results;
-  if (u) results.vectors.push_back(SealedFor::place(stream, svd.u, *u));
-  if (w) results.vectors.push_back(SealedFor::place(stream, svd.w, *w));
+  if (u) results.vectors.push_back(SealedOutput::place(stream, svd.u, *u));
+  if (w) results.vectors.push_back(SealedOutput::place(stream, svd.w, *w));
   svd.probe_vectors(stream);
   return results;
 }
@@ -168,7 +176,7 @@ void Svd::write(Commit& commit, const Results& results) const {
   commit.store([&] { store_reals(results.svd.values, results.svd.factor, a.precision, s); });
   for (const auto& [from, to] : results.vectors)
     to.data == a.data ? commit.overwrite_atomically(from, to)
-                      : commit.write_atomically(from, to, nullptr);
+                      : commit.write_atomically(from, to, /*overwritten=*/nullptr);
 }
 
 SpectralResult Svd::result() const {

@@ -6,23 +6,25 @@
 namespace offblas {
 namespace {
 
-// What the host's method spends on a vector, in multiples of the order squared. The rotations of
-// the QR iteration run on one core, at the speed of its cache.
+// The host's cost for one eigenvector of a matrix of order n, in units of n * n flops at gemm
+// speed. The QR iteration's is far higher because its Givens rotations run on one core, limited by
+// the speed of the cache.
 double host_flops_per_vector(const HostDriver& driver) {
   return driver.method == HostDriver::Method::qr_iteration ? 30 : 10.0 / 3;
 }
 
-// The reduction of a dense matrix has already left errors of a rounding of its smallest scale, so
-// bisection goes further only if `abstol` asks for that. If the matrix is also ordinary, divide and
-// conquer has added no larger errors, and bisection has nothing to do.
+// Chooses how far bisection refines the eigenvalues, or returns nullopt for no bisection. Reducing
+// a dense matrix to tridiagonal form already leaves errors of one rounding of its smallest scale,
+// so bisection goes beyond that only if `abstol` asks for more. If the matrix is also evenly scaled
+// ("ordinary"), divide and conquer has added no larger errors, and nothing needs refining.
 std::optional<Refinement> refinement_for(const Uniformity& uniformity, double factor,
                                          double abstol) {
   if (!uniformity.is_well_connected) return Refinement{.is_to_last_digit = true};
-  const double of_reduction = unit_roundoff(uniformity.precision) * uniformity.smallest_scale();
-  if (abstol > 0 && factor * abstol < of_reduction)
+  const double reduction_error = unit_roundoff(uniformity.precision) * uniformity.smallest_scale();
+  if (abstol > 0 && factor * abstol < reduction_error)
     return Refinement{.is_to_last_digit = true, .tolerance = factor * abstol};
   if (uniformity.is_ordinary()) return std::nullopt;
-  return Refinement{.tolerance = of_reduction};
+  return Refinement{.tolerance = reduction_error};
 }
 
 }  // namespace
@@ -31,18 +33,19 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
                                       const DeviceMatrix& probes, const DeviceMatrix& product,
                                       const DeviceMatrix& room, const Job& job) {
   DeviceEigenpairs pairs{.factor = factor,
-                         .vectors = a.as_triangle(Structure::general, false),
+                         .vectors = a.as_triangle(Structure::general, /*lower=*/false),
                          .probes = probes,
-                         .without_values = Verdict::delicate};
+                         .fallback_verdict = Verdict::delicate};
   const Uniformity uniformity = Uniformity::of(stream, factor, a, product);
   if (job.has_vectors && uniformity.needs_method_of(job.driver)) return pairs;
 
   pairs.product = stream.scaled(factor, product);
   DeviceTridiagonal q = sytrd(stream, factor, a, room, uniformity);
-  const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows);
+  const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.diagonals, a.rows);
   if (uniformity.has_underflowed(t) || (job.has_vectors && uniformity.needs_qr_iteration_for(t)))
     return pairs;
-  pairs.without_values = Verdict::unusual;  // From here on, only if the values fail to converge.
+  // From here on, the call goes to the host only if divide and conquer fails to converge.
+  pairs.fallback_verdict = Verdict::unusual;
   if (!job.has_vectors) pairs.equations.push_back(q.equation(stream, t, probes, pairs.product));
   pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, job.has_vectors ? 1 : 0),
                              uniformity, job.driver);
@@ -52,16 +55,19 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
   if (job.has_vectors) {
     pairs.equations.push_back(stream.orthonormal(pairs.vectors, stream.fresh_probes(a.rows),
                                                  {Tolerance::Measure::merged_orthogonality}));
-    q.reflectors.suit_sums_to(t.magnitudes());
+    q.reflectors.shorten_sums_if_degenerate(t.magnitudes());
     q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
   }
-  // Meanwhile the device transforms the vectors back.
+  // The host refines the eigenvalues by bisection while the device applies the reflectors to the
+  // eigenvectors.
   if (const auto refinement = refinement_for(uniformity, factor, job.abstol))
     refine_values(stream, t, *refinement, pairs.values);
   return pairs;
 }
 
-// Both equations have a row for each vector, in which an error of that vector stands out.
+// For the eigenvectors V and the random probe vectors x, the equations are V' (A x) = diag(values)
+// (V' x) and V' (V x) = x, with ' for the adjoint. Each has one row for each eigenvector, so an
+// error in a single vector stands out in its own row.
 void DeviceEigenpairs::probe_vectors(Stream& stream) {
   const DeviceMatrix coordinates = stream.probe_product(vectors.adjoint(), probes),
                      image = stream.probe_product(vectors.adjoint(), product);
@@ -78,12 +84,18 @@ std::array<Work, 2> Eigenproblem::work() const {
   const Index n = a.rows, vectors = z ? selection.indices.size() : 0;
   const auto order = static_cast<double>(n);
   const double square = (is_complex(a.precision) ? 4 : 1) * order * order;
-  return {sytrd_work(a), Work{a.precision, Family::gemm, n, vectors, n,
-                              host_flops_per_vector(driver) * square * static_cast<double>(vectors),
-                              static_cast<double>(n * vectors * element_bytes(a.precision))}};
+  return {sytrd_work(a),
+          Work{.precision = a.precision,
+               .family = Family::gemm,
+               .m = n,
+               .n = vectors,
+               .k = n,
+               .flops = host_flops_per_vector(driver) * square * static_cast<double>(vectors),
+               .bytes = static_cast<double>(n * vectors * element_bytes(a.precision))}};
 }
 
-// All vectors are made, since only all together can show that none is missing.
+// The device computes all eigenvectors even if the caller selects only some, because only a
+// complete orthonormal set proves that no eigenvalue has been missed.
 Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
   const Index n = a.rows;
   const Probed input = stream.upload(a);
@@ -95,7 +107,8 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
       stream, *factor, input.matrix, input.probes, product, stream.allocate(n, n), job());
   if (pairs.values.empty()) return results;
 
-  // The selection goes by the values as the caller will see them.
+  // A selection by value compares the bounds with the eigenvalues as the caller will see them:
+  // unscaled, and rounded to the caller's precision.
   const auto count_up_to = [&](double bound) {
     return std::ranges::count_if(pairs.values, [&](double value) {
       const double given = value / *factor;
@@ -107,20 +120,22 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
   });
   if (!z) return results;
 
-  // A range by value may begin at a column that cannot come down without staging.
+  // A selection by value may start at any column, which may not be aligned for a direct download.
+  // The dry run cannot know that column, so it reserves a staging buffer in any case.
   stream.plan_transfer_of(n * std::min(n, stream.blocking().transfer_columns(*z)) *
                           element_bytes(a.precision));
   if (!results.selected.is_empty())
     results.vectors = stream.seal(pairs.vectors.col_range(results.selected));
-  if (z->data == a.data) results.matrix = Backup::of(a, stream);  // While the device is at work.
+  // The host copies the input matrix now, while the device is still busy with the eigenvectors.
+  if (z->data == a.data) results.matrix = Backup::of(a, stream);
   pairs.probe_vectors(stream);
   return results;
 }
 
 Verdict Eigenproblem::check(Stream& stream, Results& results) const {
   const DeviceEigenpairs& pairs = results.pairs;
-  if (pairs.values.empty()) return pairs.without_values;
-  if (has_false_scale(a.precision, pairs.norm())) return Verdict::unusual;
+  if (pairs.values.empty()) return pairs.fallback_verdict;
+  if (is_wrongly_scaled(a.precision, pairs.norm())) return Verdict::unusual;
   const Verdict verdict = stream.judge({&results.upload, 1});
   return verdict != Verdict::right ? verdict : stream.judge(pairs.equations);
 }

@@ -5,53 +5,71 @@
 
 namespace offblas {
 
-// The eigenvalues of a Hermitian matrix on the device, and what must hold of them.
+// The eigenvalues of a Hermitian matrix that is in device memory, its eigenvectors if they are
+// wanted, and the equations that verify them.
 struct DeviceEigenpairs {
   struct Job {
     bool has_vectors;
     HostDriver driver;
-    double abstol;  // The caller's, for the matrix as it came. If not positive it asks for nothing.
+    // The caller's absolute tolerance for the eigenvalues of the unscaled matrix. A value that is
+    // not positive asks for no extra accuracy.
+    double abstol;
   };
 
-  // The vectors, if wanted, take the place of `a`, whose product with the probes is given. It
-  // spoils `room`, which is as large.
+  // Computes the eigenvalues of factor * a. The eigenvectors, if wanted, overwrite `a`. `product`
+  // is `a` times the random vectors `probes`, for the check. `room` is a scratch matrix of the size
+  // of `a`.
   static DeviceEigenpairs of(Stream& stream, double factor, const DeviceMatrix& a,
                              const DeviceMatrix& probes, const DeviceMatrix& product,
                              const DeviceMatrix& room, const Job& job);
 
-  // If there are vectors, this must follow their seal.
+  // Emits the equations that verify the eigenvectors. Call it only after the checksums of the
+  // output have been taken (Stream::seal), so that the data that passes the check is the data that
+  // is downloaded.
   void probe_vectors(Stream& stream);
 
+  // The 2-norm of the scaled matrix, which is its largest eigenvalue in magnitude.
   double norm() const { return std::max(-values.front(), values.back()); }
 
-  double factor = 1;             // The values are those of the matrix times this power of two.
-  std::vector<double> values{};  // None if the matrix is for the host.
+  // The power of two by which the matrix was scaled. `values` are multiplied by it too.
+  double factor = 1;
+  // The eigenvalues in ascending order. Empty if the call must go to the host.
+  std::vector<double> values{};
+  // `product` is the scaled matrix times the random vectors `probes`.
   DeviceMatrix vectors{}, probes{}, product{};
   std::vector<Equation> equations{};
+  // Whether the tridiagonal matrix had a tiny off-diagonal element, which widens a tolerance.
   bool nearly_splits = false;
-  Verdict without_values = Verdict::unusual;  // Why the matrix is for the host.
+  // The reason why the call goes to the host, if `values` is empty.
+  Verdict fallback_verdict = Verdict::unusual;
 };
 
-// The eigenvalues of a symmetric or Hermitian matrix, and their vectors if those are wanted.
-// This one algorithm serves all of LAPACK's drivers, but leaves them the matrices on which their
-// own methods are more accurate.
+// LAPACK's syev, syevd, syevx and syevr, and their Hermitian forms: the eigenvalues of a matrix,
+// and its eigenvectors if they are wanted. The device uses divide and conquer for all of these
+// drivers, and leaves to the host any matrix on which the called driver's own method is more
+// accurate.
 struct Eigenproblem : AtomicAlgorithm {
   static constexpr ProgramId kOwnProgram = ProgramId::reductions;
-  static constexpr const char* kHostRoutines = "real_steqr";  // For its signs.
+  // The host's steqr is called only to learn which signs LAPACK would give the eigenvectors.
+  static constexpr const char* kHostRoutines = "real_steqr";
 
-  // Those of the ascending eigenvalues that have these indices, and lie above `lower` and up to
-  // `upper`.
+  // Which eigenvalues the caller wants: those whose zero-based positions in ascending order are in
+  // `indices`, and whose values are above `lower` and at most `upper`.
   struct Selection {
     Range indices;
     double lower = -HUGE_VAL, upper = HUGE_VAL;
   };
 
   struct Results {
+    // Verifies that the matrix was uploaded intact.
     Equation upload;
     DeviceEigenpairs pairs{};
+    // The positions, in ascending order, of the eigenvalues that the caller gets.
     Range selected{};
     Sealed vectors{};
-    std::shared_ptr<Backup> matrix{};  // If they overwrite it.
+    // A host copy of the input matrix, made if the eigenvectors overwrite it. The copy is put back
+    // if the device fails during the download.
+    std::shared_ptr<Backup> matrix{};
   };
 
   std::array<Work, 2> work() const;
@@ -63,16 +81,20 @@ struct Eigenproblem : AtomicAlgorithm {
   bool has_vectors() const { return z.has_value(); }
   DeviceEigenpairs::Job job() const { return {has_vectors(), driver, abstol}; }
 
-  // Once the call has succeeded, on either side.
+  // Describes the outputs in the caller's memory, after the call has succeeded on the device or on
+  // the host.
   SpectralResult result() const;
 
   MatrixView a;
-  void* w;                      // Reals.
-  std::optional<MatrixView> z;  // It may be `a`.
+  // The caller's real array that receives the eigenvalues.
+  In w;
+  // Where the caller wants the eigenvectors, if at all. It may be the memory of `a`.
+  std::optional<MatrixView> z;
   Selection selection{{0, a.rows}};
 
-  // Integers that some drivers give: how many were found, where each vector is not zero, and which
-  // have failed.
+  // The integer outputs that only some drivers have, each null otherwise: `m`, the number of
+  // eigenvalues found; `isuppz`, the range of nonzero rows of each eigenvector; and `ifail`, the
+  // eigenvectors that have not converged.
   Integers count{}, supports{}, failures{};
 
   HostDriver driver{};

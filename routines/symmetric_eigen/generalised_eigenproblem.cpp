@@ -22,7 +22,8 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
   };
   const DeviceMatrix by_a = probed(input.matrix);
 
-  // A step from the right is the same one from the left, on the adjoint.
+  // A must be transformed by L from both sides. The device only multiplies and solves from the
+  // left, so it applies the step to A, and then again to the adjoint of the result.
   const Transformation step{type == 1 ? l.matrix : l.matrix.adjoint(), /*solves=*/type == 1};
   const DeviceMatrix half = input.matrix.block(a.whole()), whole = stream.allocate(a.rows, a.rows);
   stream.copy(input.matrix, whole);
@@ -34,14 +35,17 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
   const DeviceMatrix reduced = whole.as_triangle(a.shape.structure, a.shape.lower);
   const DeviceMatrix product = probed(reduced);
 
-  // What follows takes a matrix that is not finite for a fault, so all this is checked now.
+  // The factor and the transformation are checked now instead of at the end. If B is not positive
+  // definite, the transformed matrix is not finite, and the eigensolver would mistake that for a
+  // device fault.
   std::optional<double> factor = 1;
   stream.on_host([&] {
     factor = unit_scale({.largest = largest_terms(stream.read(product).get())}, a.precision);
-    results.of_reduction = Potrf{b}.check(stream, results.factor);
-    if (results.of_reduction == Verdict::right) results.of_reduction = stream.judge(steps);
+    results.reduction_verdict = Potrf{b}.check(stream, results.factor);
+    if (results.reduction_verdict == Verdict::right)
+      results.reduction_verdict = stream.judge(steps);
   });
-  if (results.of_reduction != Verdict::right || !factor) return results;
+  if (results.reduction_verdict != Verdict::right || !factor) return results;
   DeviceEigenpairs& pairs = results.pairs =
       DeviceEigenpairs::of(stream, *factor, reduced, input.probes, product, half, ordinary.job());
   if (pairs.values.empty() || !ordinary.z) return results;
@@ -57,22 +61,27 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
 }
 
 Verdict GeneralisedEigenproblem::check(Stream& stream, Results& results) const {
-  if (results.of_reduction != Verdict::right) return results.of_reduction;
-  return results.pairs.values.empty() ? results.pairs.without_values
+  if (results.reduction_verdict != Verdict::right) return results.reduction_verdict;
+  return results.pairs.values.empty() ? results.pairs.fallback_verdict
                                       : stream.judge(results.pairs.equations);
 }
 
 void GeneralisedEigenproblem::write(Commit& commit, const Results& results) const {
   commit.overwrite_atomically(results.factor.factor, b);
-  ordinary.write(commit, {{}, results.pairs, {0, a.rows}, results.vectors, results.matrix});
+  ordinary.write(commit, {.upload = {},
+                          .pairs = results.pairs,
+                          .selected = {0, a.rows},
+                          .vectors = results.vectors,
+                          .matrix = results.matrix});
 }
 
-// The vectors have length 1 after a product with the factor of B, or for the third type with its
-// inverse.
+// The eigenvectors of a generalised problem are not unit vectors: L' x has length 1, or inverse(L)
+// x for type 3. Their typical length is therefore estimated from the largest diagonal element of
+// the Cholesky factor L.
 SpectralResult GeneralisedEigenproblem::result() const {
   SpectralResult result = ordinary.result();
-  const double of_factor = magnitudes_of(b.diagonal()).largest;
-  result.typical_length = type == 3 ? of_factor : 1 / of_factor;
+  const double factor_size = magnitudes_of(b.diagonal()).largest;
+  result.typical_length = type == 3 ? factor_size : 1 / factor_size;
   return result;
 }
 

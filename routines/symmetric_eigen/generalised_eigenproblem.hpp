@@ -5,17 +5,22 @@
 
 namespace offblas {
 
-// A x = w B x, A B x = w x or B A x = w x, where B is positive definite. With B = L L', each is an
-// ordinary problem, of inverse(L) A inverse(L') or of L' A L.
+// LAPACK's sygv and sygvd, and their Hermitian forms. They solve A x = w B x (type 1), A B x = w x
+// (type 2) or B A x = w x (type 3), where B is positive definite. With the Cholesky factorisation B
+// = L L', type 1 becomes the ordinary eigenproblem of inverse(L) A inverse(L'), and the other two
+// become that of L' A L.
 struct GeneralisedEigenproblem : AtomicAlgorithm {
   static constexpr ProgramId kOwnProgram = ProgramId::reductions;
   static constexpr const char* kHostRoutines = "potrf real_steqr";
 
   struct Results {
     Potrf::Results factor;
-    Verdict of_reduction = Verdict::right;
+    // The outcome of checking the Cholesky factor and the transformation to an ordinary
+    // eigenproblem.
+    Verdict reduction_verdict = Verdict::right;
     DeviceEigenpairs pairs{};
     Sealed vectors{};
+    // A host copy of A, which is put back if the device fails while the eigenvectors overwrite A.
     std::shared_ptr<Backup> matrix{};
   };
 
@@ -29,9 +34,12 @@ struct GeneralisedEigenproblem : AtomicAlgorithm {
   bool has_vectors() const { return ordinary.has_vectors(); }
   SpectralResult result() const;
 
-  Eigenproblem ordinary;  // With A in place of its matrix.
-  MatrixView b;           // A triangle, which becomes the factor.
-  Index type;             // As LAPACK numbers the three, from 1.
+  // The arguments that the call shares with an ordinary eigenproblem, with A as the matrix.
+  Eigenproblem ordinary;
+  // The stored triangle of B, which is overwritten with its Cholesky factor.
+  MatrixView b;
+  // LAPACK's `itype`: 1, 2 or 3.
+  Index type;
   MatrixView a = ordinary.a;
 };
 

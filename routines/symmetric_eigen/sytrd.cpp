@@ -5,7 +5,8 @@
 namespace offblas {
 namespace {
 
-// Takes left * adjoint(right) from the lower triangle, and leaves anything above it.
+// Subtracts left * adjoint(right) from the lower triangle of `square`. Some elements above the
+// diagonal are changed too, so that part holds no meaningful values afterwards.
 void subtract_from_triangle(Stream& stream, const DeviceMatrix& left, const DeviceMatrix& right,
                             const DeviceMatrix& square) {
   const Arena::Scope scope(stream.arena());
@@ -16,11 +17,12 @@ void subtract_from_triangle(Stream& stream, const DeviceMatrix& left, const Devi
   for_each_part({0, square.cols}, strip, [&](Range cols) {
     const Range rows{cols.begin, square.rows}, depth{0, left.cols};
     stream.gemm({packed_left.block(rows, depth), packed_right.block(cols, depth),
-                 square.block({rows, cols}), -1, 1});
+                 square.block({rows, cols}), /*alpha=*/-1, /*beta=*/1});
   });
 }
 
-// In place, from the lower triangle. Returns a row of 1 / conj(tau).
+// Reduces the Hermitian matrix in the lower triangle of `a` to tridiagonal form, in place and panel
+// by panel. Returns a row with 1 / conj(tau) for each Householder reflector.
 DeviceMatrix tridiagonalise(Stream& stream, const DeviceMatrix& a, const Uniformity& uniformity) {
   const Index n = a.rows, widest = std::min(n - 1, LatrdLayout::widest(a.precision));
   const LatrdLayout largest{a.precision, n, widest};
@@ -39,27 +41,31 @@ DeviceMatrix tridiagonalise(Stream& stream, const DeviceMatrix& a, const Uniform
                            work.block({behind, layout.w_and_v()}), square.block({behind, behind}));
   };
   stream.with_priority([&] { uniformity.for_each_panel(stream, n - 1, widest, reduce_panel); });
-  // The last update may have left a rounding in its imaginary part.
+  // The last update may have left a rounding error in the imaginary part of the last diagonal
+  // element. Copying that element onto itself as a Hermitian matrix makes it exactly real.
   const DeviceMatrix corner = a.block({{n - 1, n}, {n - 1, n}});
-  stream.copy(corner.as_triangle(Structure::hermitian, true), corner);
+  stream.copy(corner.as_triangle(Structure::hermitian, /*lower=*/true), corner);
   return inverse_tau;
 }
 
 }  // namespace
 
-// As in LAPACK, an upper triangle is reduced from its far corner.
+// LAPACK reduces an upper triangle starting from its bottom right corner. Reversing the order of
+// both the rows and the columns turns that case into the reduction of a lower triangle.
 DeviceTridiagonal sytrd(Stream& stream, double factor, const DeviceMatrix& a,
                         const DeviceMatrix& room, const Uniformity& uniformity) {
   const Index n = a.rows;
   const bool is_upper = !a.shape.lower;
-  const auto turned = [&](const DeviceMatrix& view) {
+  const auto reversed_if_upper = [&](const DeviceMatrix& view) {
     return is_upper ? view.rows_reversed().cols_reversed() : view;
   };
-  stream.copy_scaled(factor, turned(a.as_triangle(Structure::general, false)), room);
+  stream.copy_scaled(factor, reversed_if_upper(a.as_triangle(Structure::general, /*lower=*/false)),
+                     room);
   const DeviceMatrix below = room.block({{1, n}, {0, n - 1}});
-  return {turned(room).as_triangle(Structure::triangular, !is_upper),
-          {turned(room.diagonal()), turned(below.diagonal())},
-          {below, tridiagonalise(stream, room, uniformity), DeviceReflectors::kShortSum, is_upper}};
+  return {reversed_if_upper(room).as_triangle(Structure::triangular, /*lower=*/!is_upper),
+          {reversed_if_upper(room.diagonal()), reversed_if_upper(below.diagonal())},
+          {below, tridiagonalise(stream, room, uniformity), DeviceReflectors::kShortSum,
+           /*is_backward=*/is_upper}};
 }
 
 Equation DeviceTridiagonal::equation(Stream& stream, const Condensed& t, const DeviceMatrix& probes,
@@ -76,15 +82,14 @@ Equation DeviceTridiagonal::equation(Stream& stream, const Condensed& t, const D
 
 Work sytrd_work(const MatrixView& a) {
   const auto order = static_cast<double>(a.rows);
-  return {a.precision,
-          Family::sytrd,
-          a.rows,
-          a.rows,
-          a.rows,
-          static_cast<double>(flops_per_term(a.precision)) * 2 * order * order * order / 3,
-          a.stored_bytes(),
-          1,
-          kLatrdColumn * order};
+  return {.precision = a.precision,
+          .family = Family::sytrd,
+          .m = a.rows,
+          .n = a.rows,
+          .k = a.rows,
+          .flops = static_cast<double>(flops_per_term(a.precision)) * 2 * order * order * order / 3,
+          .bytes = a.stored_bytes(),
+          .panel_work = kLatrdColumn * order};
 }
 
 Sytrd Sytrd::decode(Decoding& call, Flag uplo, Number n, In a, Number lda, In d, In e, In tau,
@@ -92,35 +97,31 @@ Sytrd Sytrd::decode(Decoding& call, Flag uplo, Number n, In a, Number lda, In d,
   call.workspace(lwork, 1);
   if (n < 2) call.handling = Handling::host_only;
   const MatrixView matrix = call.triangle(a, call.hermitian(), uplo, n, lda);
-  return {{},
-          matrix,
-          call.any_vector(tau, n - 1, matrix.shape.lower ? 1 : -1),
-          const_cast<void*>(d),
-          const_cast<void*>(e)};
+  return {{}, matrix, call.any_vector(tau, n - 1, matrix.shape.lower ? 1 : -1), d, e};
 }
 
-Sytrd::Results Sytrd::run(Stream& stream) const {
+Reduction Sytrd::run(Stream& stream) const {
   const Probed input = stream.upload(a);
   const DeviceMatrix product = stream.probe_product(input.matrix, input.probes);
-  Results results{{stream.equation(product, input.product)}, stream.unit_scale_of_inputs()};
+  Reduction results{{stream.equation(product, input.product)}, stream.unit_scale_of_inputs()};
   if (!results.factor) return results;
   const double factor = *results.factor;
   results.uniformity = Uniformity::of(stream, factor, input.matrix, product);
   DeviceTridiagonal q =
       sytrd(stream, factor, input.matrix, stream.allocate(a.rows, a.rows), results.uniformity);
-  for (const DeviceMatrix& line : q.lines) stream.copy_scaled(1 / factor, line, line);
+  for (const DeviceMatrix& line : q.diagonals) stream.copy_scaled(1 / factor, line, line);
   results.stored = {stream.seal(q.stored), a.as_triangle(Structure::triangular, a.shape.lower)};
   results.inverse_taus = {q.reflectors.share_with_host(stream)};
   results.condensed =
-      Condensed::fetch(stream, Condensed::Form::tridiagonal, q.lines, a.rows, factor);
+      Condensed::fetch(stream, Condensed::Form::tridiagonal, q.diagonals, a.rows, factor);
   results.equations.push_back(
       q.equation(stream, results.condensed, input.probes, stream.scaled(factor, product)));
   return results;
 }
 
-Verdict Sytrd::check(Stream& stream, Results& results) const {
-  return has_false_scale(a.precision, results.condensed.norm_bound()) ? Verdict::unusual
-                                                                      : results.judge(stream);
+Verdict Sytrd::check(Stream& stream, Reduction& results) const {
+  return is_wrongly_scaled(a.precision, results.condensed.norm_bound()) ? Verdict::unusual
+                                                                        : results.judge(stream);
 }
 
 }  // namespace offblas

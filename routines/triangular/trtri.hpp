@@ -5,7 +5,8 @@
 
 namespace offblas {
 
-// The inverse of a triangle, in place. An upper one is inverted as its transpose.
+// LAPACK's trtri: inverts a triangular matrix in place. The device always inverts a lower triangle,
+// so an upper one is handled as its transpose.
 struct Trtri {
   static constexpr const char* kHostRoutines = "trtri";
 
@@ -15,8 +16,10 @@ struct Trtri {
     return {call.triangle(a, structure, uplo, n, lda)};
   }
 
+  // The caller's triangle as a lower one: transposed if the caller stores the upper triangle.
   MatrixView lower() const { return a.shape.lower ? a : a.transposed(); }
 
+  // Inverting a triangle takes a third of the flops of a trsm with a square right-hand side.
   std::array<Work, 1> work() const {
     Work all = work_of(in_place(Operation::triangular_solve, 1, a, a.as_general()));
     all.flops /= 3;
@@ -24,7 +27,8 @@ struct Trtri {
     return {all};
   }
 
-  // A zero on the diagonal leaves the inverse not finite, so the check hands the call to the host.
+  // A singular triangle needs no test of its own: a zero on the diagonal puts Inf or NaN into the
+  // inverse, and the check of the result then hands the call to the host.
   CheckedResult run(Stream& stream) const {
     const Probed l = stream.upload(lower());
     const Probed inverse = invert(stream, l);
@@ -33,7 +37,8 @@ struct Trtri {
              is_inverse(stream, l, inverse, stream.probe_product(inverse.matrix, inverse.probes))}};
   }
 
-  // Solves with the triangle for an identity, whose probes and product the result keeps.
+  // Inverts `l` by solving L * X = I. The result keeps the identity's random probe vectors and its
+  // product with them, which `is_inverse` needs.
   static Probed invert(Stream& stream, const Probed& l) {
     Probed inverse = stream.identity(l.matrix.rows);
     stream.trsm(l.matrix, inverse.matrix, /*is_x_lower=*/true);
@@ -41,13 +46,15 @@ struct Trtri {
     return inverse;
   }
 
-  // The triangle times its inverse's probe product gives back the probes.
+  // The equation that verifies an inverse X: L * (X * x) = x for the random probe vectors x.
+  // `product` is X * x.
   static Equation is_inverse(Stream& stream, const Probed& l, const Probed& inverse,
                              const DeviceMatrix& product) {
     return stream.equation(stream.probe_product(l.matrix, product), inverse.product);
   }
 
-  // The longest columns go first. What is left is then a smaller triangle, with its own inverse.
+  // Writes the inverse starting from its longest column. The unwritten part is then always a
+  // smaller triangle on the diagonal, which the host can invert by itself after a device fault.
   void write(Commit& commit, const CheckedResult& results) const {
     commit.write(results.result, a, a.shape.lower ? Order::forward : Order::backward);
   }

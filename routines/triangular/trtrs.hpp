@@ -2,11 +2,11 @@
 
 #include "offload/device_blas/blas_routine.hpp"
 #include "problem/decoding.hpp"
-#include "problem/elements.hpp"
 
 namespace offblas {
 
-// A trsm that first looks for a zero on the diagonal. So its operands stream through the device.
+// LAPACK's trtrs, which is a trsm that first looks for a zero on the diagonal. It runs as a BLAS
+// routine, so its operands pass through the device in blocks and need not fit there all at once.
 class Trtrs : public BlasRoutine {
  public:
   static constexpr const char* kHostRoutines = "";
@@ -20,17 +20,18 @@ class Trtrs : public BlasRoutine {
 
   using BlasRoutine::BlasRoutine;
 
+  // Keeps a singular triangle on the host, whose trtrs reports the zero's position in `info`.
   std::optional<Reason> screen(const HostBlas& /*host*/, bool /*is_cut_up*/) const override {
     const MatrixView& a = divisible()->a;
-    return with_element_type(a.precision, [&]<class Element>(Element) -> std::optional<Reason> {
-      for (Index i = 0; i < a.rows; ++i) {
-        if (load<Element>(a, i, i) == Element{}) return Reason::unusual_matrix;
-      }
-      return std::nullopt;
-    });
+    if (a.shape.structure == Structure::unit_triangular) return std::nullopt;
+    for (Index i = 0; i < a.rows; ++i) {
+      if (element_at(a, i, i) == 0.0) return Reason::unusual_matrix;
+    }
+    return std::nullopt;
   }
 
-  // The device computes with NaN in these, where LAPACKE refuses it.
+  // The operands that must be searched for NaN before a LAPACKE call runs on the device. LAPACKE
+  // rejects a NaN in them, whereas the device would just compute with it.
   std::array<MatrixView, 2> unscreened() const { return {divisible()->a, divisible()->c}; }
 };
 
