@@ -89,7 +89,7 @@ const Binding* bind_caller(const void* stub, const void* return_address) {
   if (const Binding* imported = bind_lazy_imports(stub, caller, /*only_callers=*/defines_it))
     return imported;
   // If offblas's own test call of a host routine has come back to offblas, just return zero.
-  if (is_echo_of_probe(symbol.name))
+  if (is_call_from_own_abi_probe(symbol.name))
     return one_call_binding(reinterpret_cast<void*>(+[] { return 0; }));
 
   if (caller) note_if_dispatcher(*caller);

@@ -17,8 +17,8 @@ struct CopySignature {
     const Convention convention{P, kIsCblas, host.abi.wide_integers};
     const auto vector = [&](In data, Int increment) {
       return Decoding(convention, Decoding::kColMajor)
-          .any_vector(data, convention.convert<Number>(n, 0),
-                      convention.convert<Number>(increment, 0));
+          .unchecked_vector(data, convention.convert<Number>(n, 0),
+                            convention.convert<Number>(increment, 0));
     };
     const auto forward = [&] { call_host(host, n, x, incx, y, incy); };
     const MatrixView from = vector(x, incx), to = vector(y, incy);

@@ -30,7 +30,7 @@ auto decode_arguments(Decoding& call, const Convention& convention, Raw... raw) 
   return [&]<int... I>(std::integer_sequence<int, I...>) {
     const auto call_decoder = [&](const Parameters&... arguments) {
       auto result = decode(call, arguments...);
-      if (!call.invalid_position()) call.note_leading(arguments...);
+      if (!call.invalid_position()) call.record_leading_arguments(arguments...);
       return result;
     };
     return call_decoder(convention.convert<Parameters>(raw, I + 1)...);

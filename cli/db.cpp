@@ -83,7 +83,7 @@ void show_profile() {
   const Settings settings = settings_from_environment();
   const DeviceInfo device = look_for_device(settings).state.info;
   json merged;
-  const Lookup lookup = find_profile(device, settings.database, &merged);
+  const ProfileLookup lookup = find_profile(device, settings.database, &merged);
   for (const std::string& complaint : lookup.complaints) settings.log.warn(complaint);
   merged["match"] = entry_for("", device).match;
   merged["layers"] = lookup.profile.layers;

@@ -30,7 +30,7 @@ std::vector<ListedWorker> shared_workers(const Settings& settings) {
   const bool has_home = home != nullptr && *home != '\0';
   std::vector<ListedWorker> workers;
   for (const std::string& address :
-       addresses_with(has_home ? address_prefix(settings) : address_prefix())) {
+       socket_addresses_with_prefix(has_home ? address_prefix(settings) : address_prefix())) {
     if (const auto worker = ask_worker(address, /*milliseconds=*/1000);
         worker && worker->process > 1)
       workers.push_back({*worker, address});
@@ -114,7 +114,7 @@ Json describe_devices(std::span<const DeviceInfo> devices, const Settings& setti
   const std::vector<ListedWorker> workers = shared_workers(settings);
   Json list = Json::array();
   for (const DeviceInfo& device : devices) {
-    const Lookup lookup = find_profile(device, settings.database);
+    const ProfileLookup lookup = find_profile(device, settings.database);
     for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
     list.push_back({{"index", list.size()},
                     {"name", device.name.str()},

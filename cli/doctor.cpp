@@ -88,7 +88,7 @@ class Doctor {
 
   // Reports which CPU BLAS library would run the calls that are not offloaded.
   void check_host_blas() {
-    if (const std::string cause = configured_blas_unfitness(settings_); !cause.empty()) {
+    if (const std::string cause = why_configured_blas_is_unusable(settings_); !cause.empty()) {
       note("host BLAS", "OFFBLAS_HOST_BLAS is passed over: " + cause,
            "name a BLAS library, or unset it");
     }
@@ -174,7 +174,7 @@ class Doctor {
                   tests_kernels ? "choose another with OFFBLAS_DEVICE, or unset that" : "");
     }
     if (!tests_kernels) return note(topic, "it would not be used; --all checks its kernels too");
-    if (const auto hint = hint_of_renaming(device, settings_.database)) note(topic, *hint);
+    if (const auto hint = renamed_device_hint(device, settings_.database)) note(topic, *hint);
     std::unique_ptr<DeviceSession> session;
     for (const Precision precision : kPrecisions) {
       const std::string subject = fmt::format("{}, precision {}", topic, letter_of(precision));

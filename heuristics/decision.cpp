@@ -93,14 +93,9 @@ std::vector<Part> shares_for(const Problem& problem, std::span<const Situation> 
   for (const auto& [partner, part, seconds] : shares) {
     const PredictedTime time{.modelled = seconds / factors[partner], .corrected = seconds};
     if (partner == pool.size()) {
-      parts.push_back({part, Placement{.reason = Reason::shared, .on_host = time}});
+      parts.push_back({part, Backend::host, time});
     } else {
-      parts.push_back({part,
-                       Placement{.backend = Backend::device,
-                                 .reason = Reason::shared,
-                                 .on_device = time,
-                                 .plan = {plan_on(partner, part)}},
-                       partner});
+      parts.push_back({part, Backend::device, time, partner, plan_on(partner, part)});
     }
   }
   return parts;
@@ -127,7 +122,7 @@ Decision decide_for_device(const Task& task, const Situation& situation) {
     const auto [slice, rest] =
         slice_and_rest(*task.divisible(), advice.slice / placement.on_host.corrected).value();
     placement.plan.split = Split::slices;
-    placement.plan.parts = {{slice, Placement{.reason = Reason::device_starting}}, {rest}};
+    placement.plan.parts = {{slice, Backend::host}, {rest}};
   }
   return decision;
 }

@@ -78,7 +78,7 @@ Problem typical_product(const Work& whole) {
 std::vector<Part> halves_as_parts(Problem whole) {
   std::vector<Part> parts;
   if (whole.needs_alpha_first())
-    parts.push_back({scaling(std::exchange(whole.alpha, 1), whole.c), Placement{}});
+    parts.push_back({scaling(std::exchange(whole.alpha, 1), whole.c), Backend::host});
   for (const Problem& half : halves_of(whole)) {
     if (half.c.size() > 0) parts.push_back({half});
   }

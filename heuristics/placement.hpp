@@ -48,7 +48,17 @@ enum class Split {
   shares,  // The devices and perhaps the host each compute a part, at the same time.
 };
 
-struct Part;
+// One of the smaller calls that a BLAS call is split into.
+struct Part {
+  Problem problem;
+  std::optional<Backend> backend{};  // If absent, the part is placed when its turn comes.
+
+  // The rest describes a share: its predicted time on its back end, and if that is a device, the
+  // device's index among those of the process and the plan for it.
+  PredictedTime time{};
+  std::size_t device = 0;
+  std::optional<DevicePlan> plan{};
+};
 
 // How a call is to run: whole, or split into smaller calls.
 struct Plan {
@@ -70,13 +80,6 @@ struct Placement {
   bool is_whole_on(Backend where) const { return backend == where && plan.split == Split::none; }
   // How much sooner the device is predicted to finish than the host. Negative if it is slower.
   Seconds saving() const { return on_host.corrected - on_device.corrected; }
-};
-
-// One of the smaller calls that a BLAS call is split into.
-struct Part {
-  Problem problem;
-  std::optional<Placement> placement{};  // If absent, the part is placed when its turn comes.
-  std::size_t device = 0;  // An index among the process's devices, if the part runs on one.
 };
 
 // Calls of fewer flops than this go straight to the host, where one core finishes them before any

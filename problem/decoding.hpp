@@ -128,7 +128,7 @@ class Decoding {
 
   // The view of a vector argument as one column, without any check: the increment may be zero. As
   // in BLAS, with a negative increment the first element is the last one in memory.
-  MatrixView any_vector(In data, Index length, Index increment) const {
+  MatrixView unchecked_vector(In data, Index length, Index increment) const {
     MatrixView view = col_major(precision(), data, length, 1, length);
     view.row_stride = increment;
     if (increment < 0 && length > 0) view.data = view.at(1 - length, 0);
@@ -139,7 +139,7 @@ class Decoding {
   // zero.
   MatrixView vector(In data, Number length, Number increment) {
     require(increment != 0, increment.position);
-    return any_vector(data, size(length), increment);
+    return unchecked_vector(data, size(length), increment);
   }
 
   Pivots pivots(In data) const { return {const_cast<void*>(data), convention_.wide_integers}; }
@@ -153,14 +153,14 @@ class Decoding {
   }
   // Checks `lwork` alone, for a routine whose `work` array offblas does not use.
   void workspace(Number size, Index least) {
-    other_workspace(size, least);
+    check_workspace_length(size, least);
     lwork_position = size.position;
     least_lwork = std::max<Index>(1, least);
   }
 
   // Checks a workspace length, such as `liwork` or `lrwork`, against the minimum `least`. A length
   // of -1 marks the call as a workspace query, which the host's library answers.
-  void other_workspace(Number size, Index least) {
+  void check_workspace_length(Number size, Index least) {
     if (size == -1) handling = Handling::host_only;
     is_query |= size == -1;
     require(size == -1 || size >= std::max<Index>(1, least), size.position);
@@ -169,7 +169,7 @@ class Decoding {
   // Fills `leading` with the options and sizes at the start of a valid call. Pass all of the call's
   // arguments: the scan stops at the first of another type, or after three sizes.
   template <class... Arguments>
-  void note_leading(const Arguments&... arguments) {
+  void record_leading_arguments(const Arguments&... arguments) {
     std::size_t flags = 0, sizes = 0;
     const auto record = [&]<class T>(const T& argument) {
       if constexpr (std::is_same_v<T, Flag>) {
@@ -184,8 +184,8 @@ class Decoding {
   }
 
   Handling handling = Handling::anywhere;
-  bool is_query = false;              // Whether the call is a LAPACK workspace query.
-  LeadingArguments leading{};         // Filled by note_leading, and only for a valid call.
+  bool is_query = false;       // Whether the call is a LAPACK workspace query.
+  LeadingArguments leading{};  // Filled by record_leading_arguments, and only for a valid call.
   std::optional<int> lwork_position;  // The position of the `lwork` argument, if there is one.
   Index least_lwork = 0;              // The smallest valid `lwork`, in elements.
 

@@ -98,7 +98,7 @@ std::optional<std::array<Problem, 2>> part_and_rest(const Problem& problem, doub
 Block block_after(const Problem& problem, const Block& block, Index done) {
   const bool by_columns = problem.c.block(block).lies_by_columns();
   Block rest = by_columns ? block : block.transposed();
-  if (const Index lines = done / rest.rows.size(); is_delivered_backward(problem, block)) {
+  if (const Index lines = done / rest.rows.size(); is_written_backward(problem, block)) {
     rest.cols.end -= lines;
   } else {
     rest.cols.begin += lines;

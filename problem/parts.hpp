@@ -36,15 +36,15 @@ std::optional<std::array<Problem, 2>> part_and_rest(const Problem& problem, doub
 // Whether a block of C is copied to the caller's memory from its last row to its first. That is
 // needed for a row-major block of a trmm or trsm that runs backward: if the device fails midway,
 // the host must still find the rows that the unwritten ones depend on.
-inline bool is_delivered_backward(const Problem& problem, const Block& block) {
+inline bool is_written_backward(const Problem& problem, const Block& block) {
   return problem.runs_backward() && !problem.c.block(block).lies_by_columns();
 }
 
 // The view of a block of C, with its rows reversed if they are written from last to first. Results
 // are copied to the caller in the storage order of this view.
-inline MatrixView in_delivery_order(const Problem& problem, const Block& block) {
+inline MatrixView in_write_order(const Problem& problem, const Block& block) {
   const MatrixView view = problem.c.block(block);
-  return is_delivered_backward(problem, block) ? view.rows_reversed() : view;
+  return is_written_backward(problem, block) ? view.rows_reversed() : view;
 }
 
 // The part of a block of C that is still unwritten after its first `done` elements have been copied

@@ -38,7 +38,7 @@ Journal::Journal(const std::string& database_folder, const DeviceInfo& device, b
         for (const auto& [candidate, fields] : findings.items()) {
           // Forget candidates that missed a deadline, so that they are tried again. The cause may
           // have been a short time budget or a busy machine.
-          if (fields.value("failure", "").find(kStalled) != std::string::npos) continue;
+          if (fields.value("failure", "").find(kStalledMessage) != std::string::npos) continue;
           chapters_[chapter][candidate] = {fields.contains("kernel")
                                                ? std::optional(read_kernel(fields["kernel"]))
                                                : std::nullopt,

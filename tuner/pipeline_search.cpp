@@ -41,7 +41,8 @@ std::vector<Step> steps_from(const PipelineParameters& from, const TuningTarget&
       if (to.*field < least || to.*field > most ||
           2 * std::max(to.chunk_bytes, to.transfer_bytes) > to.ring_bytes)
         return;
-      steps.push_back({fmt::format("pipeline: {} {}", name, speed_fields_of(to)[name].dump()), to});
+      steps.push_back(
+          {fmt::format("pipeline: {} {}", name, tunable_fields_of(to)[name].dump()), to});
     };
     constexpr Index kKiB = 1024;
     add("compute_queues", &PipelineParameters::compute_queues, 1, 8,
@@ -78,7 +79,7 @@ void search_pipeline(TuningContext& context, std::span<KernelSearch* const> sear
   PipelineParameters& current = context.target.device.profile.pipeline;
   const std::string chapter =
       fmt::format("pipeline, {} lanes, {}", target.copy_threads, searches[0]->chapter());
-  const auto key_of = [](const Step& step) { return speed_fields_of(step.to).dump(); };
+  const auto key_of = [](const Step& step) { return tunable_fields_of(step.to).dump(); };
   for (;;) {
     const std::vector<Step> steps = steps_from(current, target);
     const auto step = std::ranges::find_if(
@@ -102,7 +103,7 @@ void search_pipeline(TuningContext& context, std::span<KernelSearch* const> sear
     // Mark the old parameters as tried, so that the search does not step back to them.
     context.journal.record(chapter, key_of({"", current}), {std::nullopt, 1});
     current = step->to;
-    context.save({{"pipeline", speed_fields_of(current)}});
+    context.save({{"pipeline", tunable_fields_of(current)}});
     context.listener.said(fmt::format("{} saves {:.0f}%", step->name, 100 * (1 - ratio)));
   }
 }

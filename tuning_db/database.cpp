@@ -118,8 +118,8 @@ void check_layer(const json& layer) {
   read_profile(merged);
 }
 
-Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, json* merged) {
-  Lookup lookup;
+ProfileLookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, json* merged) {
+  ProfileLookup lookup;
   // Runs `use`, and turns its failure into a warning about the file `name`, so that one damaged
   // file does not keep the others from applying. Running out of memory is not the file's fault.
   const auto skip_if_damaged = [&](const std::string& name, const auto& use) {
@@ -173,8 +173,8 @@ Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders, js
   return lookup;
 }
 
-std::optional<std::string> hint_of_renaming(const DeviceInfo& device,
-                                            const DatabaseFolders& folders) {
+std::optional<std::string> renamed_device_hint(const DeviceInfo& device,
+                                               const DatabaseFolders& folders) {
   std::optional<std::string> hint;
   for (const DatabaseFile& file : database_files(folders)) {
     if (file.rank == Rank::shipped || file.rank == Rank::calibration) continue;

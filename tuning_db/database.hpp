@@ -41,7 +41,7 @@ std::vector<DatabaseFile> database_files(const DatabaseFolders& folders);
 void check_layer(const nlohmann::json& layer);
 
 // The result of find_profile: the device's profile, and warnings about unusable database files.
-struct Lookup {
+struct ProfileLookup {
   Profile profile;
   // One warning for each damaged file that was ignored, with the cause.
   std::vector<std::string> complaints;
@@ -50,13 +50,13 @@ struct Lookup {
 // Builds a device's profile by merging all database files that match the device. Files of a higher
 // rank override the others, and within a rank so do files that match more specifically. If `merged`
 // is given, it receives the merged JSON from which the profile was read.
-Lookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders,
-                    nlohmann::json* merged = nullptr);
+ProfileLookup find_profile(const DeviceInfo& device, const DatabaseFolders& folders,
+                           nlohmann::json* merged = nullptr);
 
 // A driver update may rename a device in a way that is_name_of does not recognise, and the device
 // then loses its tuned profile. If no site or user file names this device, but one names another
 // device under another driver version, returns advice on how to make that file apply again.
-std::optional<std::string> hint_of_renaming(const DeviceInfo& device,
-                                            const DatabaseFolders& folders);
+std::optional<std::string> renamed_device_hint(const DeviceInfo& device,
+                                               const DatabaseFolders& folders);
 
 }  // namespace offblas

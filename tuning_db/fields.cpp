@@ -82,7 +82,7 @@ json fields_of(const HostSpeed& host) {
   return fields;
 }
 
-json speed_fields_of(const PipelineParameters& pipeline) {
+json tunable_fields_of(const PipelineParameters& pipeline) {
   return {{"ring_mib", pipeline.ring_bytes >> 20},
           {"piece_kib", pipeline.chunk_bytes >> 10},
           {"transfer_kib", pipeline.transfer_bytes >> 10},

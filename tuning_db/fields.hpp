@@ -15,7 +15,7 @@ nlohmann::json fields_of(const HostSpeed& host);
 
 // Converts the pipeline parameters that affect speed, and that the tuner searches, to JSON for a
 // database file. The deadlines and the worker's idle time are left out.
-nlohmann::json speed_fields_of(const PipelineParameters& pipeline);
+nlohmann::json tunable_fields_of(const PipelineParameters& pipeline);
 
 // Prepares a measurement for storing: clamps it to the range that a database file accepts, and
 // rounds it to four significant digits, which is more than any measurement resolves.

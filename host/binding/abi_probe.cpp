@@ -150,7 +150,7 @@ KnownAnswer Provider::check(bool is_lapack) const {
   return is_right ? KnownAnswer::right : KnownAnswer::wrong;
 }
 
-bool is_echo_of_probe(std::string_view symbol) {
+bool is_call_from_own_abi_probe(std::string_view symbol) {
   if (running_probe == nullptr || running_probe->symbol != symbol) return false;
   return running_probe->has_reached_offblas = true;
 }

@@ -47,6 +47,6 @@ struct Provider {
 // Called when offblas receives a call of `symbol`. Returns true if that is this thread's own test
 // call, which the probed library has passed back to offblas, and records the fact so that the
 // library is rejected.
-bool is_echo_of_probe(std::string_view symbol);
+bool is_call_from_own_abi_probe(std::string_view symbol);
 
 }  // namespace offblas

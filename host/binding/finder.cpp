@@ -224,7 +224,7 @@ HostKind identify_library(const std::optional<Provider>& provider) {
 
 }  // namespace
 
-std::string configured_blas_unfitness(const Settings& settings) {
+std::string why_configured_blas_is_unusable(const Settings& settings) {
   std::string cause;
   Candidates("dgemm_", nullptr, settings, /*is_lapack=*/false).configured(cause);
   return cause;

@@ -47,6 +47,6 @@ HostKind default_host_kind(const Settings& settings);
 
 // Why the library in OFFBLAS_HOST_BLAS cannot serve a program with 32-bit integers, as a phrase for
 // a message. Empty if it can, or if the variable is unset.
-std::string configured_blas_unfitness(const Settings& settings);
+std::string why_configured_blas_is_unusable(const Settings& settings);
 
 }  // namespace offblas

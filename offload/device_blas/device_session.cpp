@@ -22,7 +22,7 @@ void fit_rings_to_threads(PipelineParameters& pipeline, int copy_threads) {
 }  // namespace
 
 DeviceState stored_state(const DeviceInfo& info, const Settings& settings, int ranks) {
-  Lookup lookup = find_profile(info, settings.database);
+  ProfileLookup lookup = find_profile(info, settings.database);
   for (const std::string& complaint : lookup.complaints) settings.log.warn_once(complaint);
   lookup.profile.pipeline.is_direct &= info.shares_host_memory;
   for (const Precision precision : kPrecisions) {
@@ -79,7 +79,7 @@ DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePl
   Outcome outcome;
   DeviceJob job{pipeline_, state_.limits};
   try {
-    const Traced call(worker_->channel().timeline, Activity::call);
+    const TraceScope call(worker_->channel().timeline, Activity::call);
     pipeline_.begin(routine.work());
     outcome.left_to_host = routine.run(job, plan);
   } catch (const std::exception& error) {

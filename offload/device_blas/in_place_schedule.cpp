@@ -57,11 +57,11 @@ class InPlaceSchedule {
   void emit_subblock(Range rows) {
     const PackedView triangle = load_triangle(rows);
     const Block block{rows, cols_};
-    const MatrixView host = in_delivery_order(problem_, block);
+    const MatrixView host = in_write_order(problem_, block);
     const Region region = emitter_.allocate(Pool::result, host.bytes());
     if (solves_) emitter_.upload_right_sides(block, region);
     DeviceMatrix subblock = dense_like(host, region);
-    if (is_delivered_backward(problem_, block)) subblock = subblock.rows_reversed();
+    if (is_written_backward(problem_, block)) subblock = subblock.rows_reversed();
 
     const auto product_over = [&](Range depth, Scalar alpha, Scalar beta) {
       return command::Multiply{triangle.block({0, rows.size()}, depth),

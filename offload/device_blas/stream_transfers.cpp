@@ -28,7 +28,7 @@ void Stream::upload_part(const Transfer& from, const DeviceMatrix& to) {
 DeviceMatrix Stream::upload_probes(Index rows, const std::shared_ptr<HostProduct>& host) {
   const DeviceMatrix probes = allocate_dense(rows, command::kProbeColumns);
   if (host)
-    steps_.upload({.lines = host->probes(), .is_callers = false, .owner = host},
+    steps_.upload({.lines = host->probes(), .is_caller_data = false, .owner = host},
                   probes.aligned_extent());
   return probes;
 }
@@ -76,7 +76,7 @@ Probed Stream::upload(const MatrixView& from, const DeviceMatrix& to) {
 
 void Stream::upload_generated(const Generator& generator, const DeviceMatrix& to) {
   upload_part({.lines = col_major(precision_, nullptr, to.rows, to.cols, to.rows),
-               .is_callers = false,
+               .is_caller_data = false,
                .generator = generator},
               to);
 }
@@ -88,7 +88,7 @@ void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
   const Index one = 2 / parts(precision_);
   const MatrixView both = col_major(precision_, numbers, one + 1, 1, one + 1);
   const Region region = arena_.allocate_transient(Pool::staging, both.bytes());
-  steps_.upload({.lines = both, .is_callers = false}, region);
+  steps_.upload({.lines = both, .is_caller_data = false}, region);
   const auto fill = [&](const DeviceMatrix& to, Index number) {
     const Index offset = region.offset / element_bytes(precision_) + number;
     copy({region.pool, precision_, false, offset, to.rows, to.cols, 0, 0}, to);

@@ -35,7 +35,8 @@ DeviceMatrix TileEmitter::upload_mirrored(Operand operand, const MatrixView& mat
   const MatrixView source = matrix.block(block);
   Taps taps;
   if (check_ && is_itself) taps.push_back(check_->tap(operand, 0, source, block));
-  if (check_ && is_image) taps.push_back(check_->tap_image(operand, source, block.transposed()));
+  if (check_ && is_image)
+    taps.push_back(check_->tap_mirror_image(operand, source, block.transposed()));
   return upload(source, std::move(taps));
 }
 
@@ -60,15 +61,15 @@ void TileEmitter::multiply(const command::Multiply& product, const ComputeUnits&
 }
 
 void TileEmitter::upload_right_sides(const Block& tile, const Region& region) {
-  steps_.upload({.lines = in_delivery_order(problem_, tile).by_columns(),
+  steps_.upload({.lines = in_write_order(problem_, tile).by_columns(),
                  .taps = check_ ? Taps{check_->tap_right_sides(tile)} : Taps{}},
                 region);
 }
 
 void TileEmitter::deliver(const Block& tile, const Region& region) {
-  steps_.download(region, {.lines = in_delivery_order(problem_, tile).by_columns(),
+  steps_.download(region, {.lines = in_write_order(problem_, tile).by_columns(),
                            .beta = problem_.beta,
-                           .check = check_ ? check_->check_of(tile) : nullptr});
+                           .check = check_ ? check_->download_check_of(tile) : nullptr});
   steps_.note_tile(problem_, tile);
 }
 

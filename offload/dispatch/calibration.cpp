@@ -205,7 +205,9 @@ void calibrate_once(DeviceSession& session, Precision precision, const Settings&
                             ? -1
                             : open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   const bool has_turn = !lock || wait_for_lock(lock.get(), LockOwner::process, kPatienceSeconds);
-  const auto is_alone = [&] { return session.worker().board()->load_beside(getpid()).calls == 0; };
+  const auto is_alone = [&] {
+    return session.worker().board()->load_of_other_clients(getpid()).calls == 0;
+  };
   Profile stored = stored_state(device.info, settings).profile;
   if (!stored.precisions[index_of(precision)].is_measured) {
     const bool was_alone = is_alone();
@@ -220,7 +222,7 @@ void calibrate_once(DeviceSession& session, Precision precision, const Settings&
       // If a tuned profile exists under a similar device name, a driver update may have renamed the
       // device. It may also be another device's profile, so the hint is given only with the first
       // calibration.
-      if (const auto hint = hint_of_renaming(device.info, settings.database); hint && is_first)
+      if (const auto hint = renamed_device_hint(device.info, settings.database); hint && is_first)
         settings.log.warn(*hint);
     } catch (const std::runtime_error& error) {
       settings.log.trace(std::string("the calibration was not stored: ") + error.what());

@@ -47,7 +47,7 @@ std::shared_ptr<const DeviceState> DeviceQueue::describe(Situation& situation,
   if (settings_.shares_worker) history.savings_at_last_look = is_fresh ? look_.own_savings : 0;
   if (status_.board) {
     history.shared_worker = status_.board->summary();
-    state.load = status_.board->load_beside(process_);
+    state.load = status_.board->load_of_other_clients(process_);
   } else if (is_fresh) {
     history.shared_worker = look_.worker;
     history.others_savings = look_.others_savings;

@@ -69,7 +69,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
 
   TimedCall timed(report_.ledger(), call.id);
   CallRecord record{
-      .id = call.id, .on_host_for = reason, .leading = call.leading, .work = routine.work()};
+      .id = call.id, .host_reason = reason, .leading = call.leading, .work = routine.work()};
   // A tiny call is counted without a ThreadStateGuard, whose system calls would take longer than
   // the call.
   if (reason && !is_logged && plainly_for_host(routine.work(), Mode::automatic)) {
@@ -93,7 +93,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   const Seconds taken = clock_() - start;
   if (key && !reason && !tally.device_delivered) decision_cache.note(*key, placement.reason, taken);
   if (tally.device_delivered) has_used_a_device_ = true;
-  record.on_host_for = tally.device_delivered ? std::nullopt : std::optional(placement.reason);
+  record.host_reason = tally.device_delivered ? std::nullopt : std::optional(placement.reason);
   record.was_emulated = tally.was_emulated;
   if (tally.device_delivered && placement.on_host.corrected > 0)
     record.saved = std::llround((placement.on_host.corrected - taken) * 1e9);

@@ -37,7 +37,7 @@ Index Dispatcher::run_parts(const Routine& routine, Attempt& whole, const Call& 
     bool is_rest_sliced = false;
     for (std::size_t i = 0; i < attempts.size(); ++i) {
       const BlasRoutine part(plan.parts[i].problem);
-      if (!plan.parts[i].placement) attempts[i] = attempt_part(part);
+      if (!plan.parts[i].backend) attempts[i] = attempt_part(part);
       is_rest_sliced =
           i + 1 == attempts.size() && attempts[i].decision.placement.plan.split == Split::slices;
       const bool has_run =
@@ -57,8 +57,11 @@ std::vector<Dispatcher::Attempt> Dispatcher::attempts_of_parts(const Attempt& wh
   const Plan& plan = whole.decision.placement.plan;
   std::vector<Attempt> attempts;
   for (const Part& part : plan.parts) {
-    Attempt& own = attempts.emplace_back(
-        Attempt{{part.placement.value_or(Placement{}), part.device}, whole.seen});
+    Attempt& own = attempts.emplace_back(Attempt{Decision{.device = part.device}, whole.seen});
+    Placement& placement = own.decision.placement;
+    placement.backend = part.backend.value_or(Backend::host);
+    (placement.backend == Backend::host ? placement.on_host : placement.on_device) = part.time;
+    placement.plan.whole = part.plan;
     own.seen.calls = whole.seen.calls.when_shared();
     own.decision.start.frees_a_core =
         plan.split == Split::slices && whole.decision.start.frees_a_core;

@@ -9,7 +9,7 @@ SharedWorker Board::summary() const {
   return worker;
 }
 
-DeviceLoad Board::load_beside(pid_t process) const {
+DeviceLoad Board::load_of_other_clients(pid_t process) const {
   DeviceLoad load;
   double held_bytes = 0;
   for (const Client& client : clients()) {

@@ -55,7 +55,7 @@ struct Board {
 
   // Adds up the queued work and the device memory of all clients, other than `process`, that are
   // inside a call.
-  DeviceLoad load_beside(pid_t process) const;
+  DeviceLoad load_of_other_clients(pid_t process) const;
 };
 
 }  // namespace offblas

@@ -76,7 +76,7 @@ void reset_inherited_attributes() {
   prctl(PR_SET_TIMERSLACK, kDefaultTimerSlackNanoseconds);
 }
 
-std::optional<std::string> lasting_attributes() {
+std::optional<std::string> unresettable_attributes() {
   // A worker cannot be shared under a limit on CPU time, since the work of all clients would count
   // against the limit, nor with too few file descriptors for several clients.
   if (limit_on(RLIMIT_CPU).rlim_cur != RLIM_INFINITY ||

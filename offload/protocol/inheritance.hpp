@@ -23,6 +23,6 @@ void reset_inherited_attributes();
 // Returns, as text, the attributes that a worker started by this thread would inherit and not
 // reset, such as the nice value and memory limits. Returns nothing if the limits are so tight that
 // the worker should not be shared with other programs.
-std::optional<std::string> lasting_attributes();
+std::optional<std::string> unresettable_attributes();
 
 }  // namespace offblas

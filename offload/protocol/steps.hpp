@@ -38,7 +38,7 @@ struct Transfer {
 
   // True for an operand or result in the calling program's memory. False for the library's own
   // data, such as pivots or the random vectors that check a result.
-  bool is_callers = true;
+  bool is_caller_data = true;
 
   // Uploads only: the observers that sum the elements as they are copied, for checking the result.
   Taps taps{};

@@ -57,11 +57,11 @@ void Ledger::add(const CallRecord& call) {
   const std::size_t routine = call.id.index;
   record_name(call.id);
   RoutineTotals& tally = tallies_[routine];
-  ++(call.on_host_for ? tally.host_calls : tally.device_calls);
-  (call.on_host_for ? tally.on_host : tally.on_device) += call.taken;
+  ++(call.host_reason ? tally.host_calls : tally.device_calls);
+  (call.host_reason ? tally.on_host : tally.on_device) += call.taken;
   tally.saved += call.saved;
   tally.emulated_calls += call.was_emulated ? 1 : 0;
-  const auto reason = call.on_host_for;
+  const auto reason = call.host_reason;
   if (ReasonTotals* cause =
           reason ? reasons_.find_or_insert(key_of(routine, static_cast<std::uint64_t>(*reason)),
                                            [](ReasonTotals&) {})
@@ -69,7 +69,7 @@ void Ledger::add(const CallRecord& call) {
     ++cause->calls;
     cause->time += call.taken;
   }
-  if (call.on_host_for == Reason::workspace_query) return;
+  if (call.host_reason == Reason::workspace_query) return;
 
   double flops = 0;
   for (const Work& step : call.work) {

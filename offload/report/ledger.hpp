@@ -37,7 +37,7 @@ inline Nanoseconds nanoseconds_on(clockid_t clock = CLOCK_MONOTONIC) {
 struct CallRecord {
   RoutineId id;
   // Why the call ran on the host. It is empty if the GPU computed at least part of the result.
-  std::optional<Reason> on_host_for{};
+  std::optional<Reason> host_reason{};
   // The call's duration, and for a GPU call the host's predicted duration minus the real one.
   Nanoseconds taken = 0, saved = 0;
   // Whether a matrix multiply of the call was emulated on the GPU's int8 units.

@@ -140,7 +140,7 @@ void TimedCall::close(void* call) {
 
 void TimedCall::end(CallRecord call) {
   Ledger* ledger = ledger_;
-  if (ledger == nullptr || !is_listed(/*was_on_device=*/!call.on_host_for)) return;
+  if (ledger == nullptr || !is_listed(/*was_on_device=*/!call.host_reason)) return;
   call.taken = nanoseconds_on() - start_ - (recorded_time - listed_before_);
   recorded_time += call.taken;
   close(this);

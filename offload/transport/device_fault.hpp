@@ -11,7 +11,7 @@ enum class FaultKind { failure, out_of_memory, wrong_result, busy };
 
 // The start of the error message for a device that missed its deadline. The tuner's journal stores
 // failures as text, and recognises a stall by these words.
-inline constexpr const char* kStalled = "the device made no progress";
+inline constexpr const char* kStalledMessage = "the device made no progress";
 
 // Thrown when the worker (the process that runs the OpenCL driver) died, stalled, could not start
 // or computed a wrong result. The message names the cause.

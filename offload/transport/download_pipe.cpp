@@ -16,7 +16,7 @@ void DownloadPipe::push(const Transfer& transfer, const Region& region) {
   // A result may overwrite caller's memory that earlier uploads have yet to read, so it must wait
   // for them. Downloads into the library's own buffers must not wait: in direct mode (no ring
   // buffers) a download holds up kernels, and the uploads may be waiting for those kernels.
-  const Index uploads_before = transfer.is_callers ? uploads_.pushed() : 0;
+  const Index uploads_before = transfer.is_caller_data ? uploads_.pushed() : 0;
   auto download =
       std::make_shared<Download>(Download{position_at_end(transfer, region), uploads_before});
   const auto held = lock();
@@ -88,8 +88,8 @@ void DownloadPipe::process_chunk(const Claim& claimed, bool is_written_first) {
   const Transfer& transfer = claimed.download->transfer;
   const Index number = claimed.window_number;
   if (number < first_rejected_) {
-    const Traced traced(timeline_, is_written_first ? Activity::copy_out : Activity::check,
-                        chunk.in_ring.bytes());
+    const TraceScope traced(timeline_, is_written_first ? Activity::copy_out : Activity::check,
+                            chunk.in_ring.bytes());
     if (is_written_first) {
       copy_from_ring(transfer, chunk, transfer.check.get());
     } else {
@@ -113,7 +113,7 @@ void DownloadPipe::process_chunk(const Claim& claimed, bool is_written_first) {
   if (!is_written_first) {
     for (Backoff backoff; judged_ <= number;) backoff.pause();
     if (number < first_rejected_) {
-      const Traced traced(timeline_, Activity::copy_out, chunk.in_ring.bytes());
+      const TraceScope traced(timeline_, Activity::copy_out, chunk.in_ring.bytes());
       if (const int flags = copy_from_ring(transfer, chunk)) raised_flags_ |= flags;
     }
   }
@@ -129,7 +129,7 @@ void DownloadPipe::judge(Index number) {
   Verdict verdict = Verdict::right;
   if (DownloadCheck* check = summed.download->transfer.check.get();
       check != nullptr && number < first_rejected_) {
-    const Traced traced(timeline_, Activity::check);
+    const TraceScope traced(timeline_, Activity::check);
     const auto await_sums = [this, number] {
       for (Backoff backoff; summed_ < number;) backoff.pause();
       return number < first_rejected_;
@@ -151,7 +151,7 @@ void DownloadPipe::judge(Index number) {
       verdict_ = oldest.verdict.value_or(Verdict::wrong);
       client_bell_.ring();
     }
-    if (judged_ < first_rejected_ && transfer.is_callers)
+    if (judged_ < first_rejected_ && transfer.is_caller_data)
       elements_accepted_ += oldest.lines.size() * transfer.lines.rows;
     oldest.download.reset();
   }

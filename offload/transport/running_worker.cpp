@@ -29,7 +29,7 @@ std::optional<RunningWorker> ask_worker(const std::string& address, int millisec
   return RunningWorker{peer.pid != getpid() ? peer.pid : 0};
 }
 
-std::set<std::string> addresses_with(const std::string& prefix) {
+std::set<std::string> socket_addresses_with_prefix(const std::string& prefix) {
   std::set<std::string> addresses;
   for (const std::string& line : split(read_file("/proc/net/unix", 1 << 26).value_or(""), '\n')) {
     if (const std::size_t at = line.find(" @" + prefix); at != std::string::npos)

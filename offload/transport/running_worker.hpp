@@ -27,6 +27,6 @@ struct RunningWorker {
 std::optional<RunningWorker> ask_worker(const std::string& address, int milliseconds);
 
 // Lists the abstract Unix socket addresses that are in use and begin with `prefix`.
-std::set<std::string> addresses_with(const std::string& prefix);
+std::set<std::string> socket_addresses_with_prefix(const std::string& prefix);
 
 }  // namespace offblas

@@ -35,7 +35,7 @@ class SharedLoop {
     ++running_;
     if (const Index end = end_; end > 0) {
       if (const Index iteration = next_++; iteration < end) {
-        const Traced traced(timeline, loop_.activity);
+        const TraceScope traced(timeline, loop_.activity);
         loop_.body(iteration);
       }
     }

@@ -62,7 +62,7 @@ std::string take_json_events(Timeline& timeline, std::size_t device) {
 
 }  // namespace
 
-Traced::~Traced() {
+TraceScope::~TraceScope() {
   if (span_.start == 0) return;
   span_.end = now();
   span_.track = static_cast<pid_t>(syscall(SYS_gettid));

@@ -9,14 +9,14 @@ namespace offblas {
 
 // Records the lifetime of this object as one span of the current thread's activity on the timeline
 // (for OFFBLAS_TRACE). Records nothing while the timeline is switched off.
-class Traced {
+class TraceScope {
  public:
-  Traced(Timeline& timeline, Activity activity, Index bytes = 0)
+  TraceScope(Timeline& timeline, Activity activity, Index bytes = 0)
       : timeline_(timeline),
         span_{activity, /*track=*/0, /*start=*/timeline.is_on != 0 ? now() : 0, /*end=*/0, bytes} {}
-  Traced(const Traced&) = delete;
-  Traced& operator=(const Traced&) = delete;
-  ~Traced();
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+  ~TraceScope();
 
  private:
   Timeline& timeline_;

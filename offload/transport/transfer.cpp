@@ -122,7 +122,7 @@ Magnitudes copy_to_ring(const Transfer& transfer, const Chunk& chunk) {
     for (const auto& tap : transfer.taps) tap->add(cached, chunk.place, fetch);
   });
   stream.finish();
-  return transfer.is_callers ? magnitudes : Magnitudes{};
+  return transfer.is_caller_data ? magnitudes : Magnitudes{};
 }
 
 int copy_from_ring(const Transfer& transfer, const Chunk& chunk, Tap* tap) {

@@ -59,7 +59,7 @@ bool UploadPipe::copy_chunk() {
 
   Magnitudes magnitudes;
   {
-    const Traced traced(timeline_, Activity::copy_in, chunk.in_ring.bytes());
+    const TraceScope traced(timeline_, Activity::copy_in, chunk.in_ring.bytes());
     magnitudes = copy_to_ring(upload.transfer, chunk);
   }
   held.lock();

@@ -246,7 +246,7 @@ bool WorkerConnection::poll_until(const std::function<bool()>& poll_once,
     const auto slept =
         std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - before);
     stalled += std::chrono::microseconds(std::min(kLivenessInterval, slept)) /
-               (1 + (board_ ? board_->load_beside(getpid()).calls : 0));
+               (1 + (board_ ? board_->load_of_other_clients(getpid()).calls : 0));
   }
   return false;
 }
@@ -270,7 +270,7 @@ void WorkerConnection::wait(std::uint32_t seen, std::chrono::microseconds spin,
 
 void WorkerConnection::kill_as_stalled(std::chrono::seconds deadline) const {
   kill_worker();
-  throw DeviceFault(kStalled + (" for " + std::to_string(deadline.count())) + " s");
+  throw DeviceFault(kStalledMessage + (" for " + std::to_string(deadline.count())) + " s");
 }
 
 std::unique_ptr<WorkerConnection> start_worker(std::unique_ptr<WorkerConnection> worker) {

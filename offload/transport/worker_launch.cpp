@@ -90,7 +90,7 @@ std::optional<std::string> inherited_state() {
   // A kernel without control groups has no /proc/self/cgroup, so a missing file is no reason for
   // doubt.
   const bool is_known = control_groups || errno == ENOENT;
-  const std::optional<std::string> attributes = lasting_attributes();
+  const std::optional<std::string> attributes = unresettable_attributes();
   if (!attributes || !is_known || device_and_inode("/proc/self/ns/pid").empty() ||
       geteuid() == kOverflowUser || stat(locate_installation().worker.c_str(), &worker) != 0)
     return std::nullopt;

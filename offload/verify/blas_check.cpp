@@ -151,14 +151,14 @@ std::unique_ptr<Tap> BlasCheck::tap(Operand operand, Index term, const MatrixVie
   return sums.tap(as_summed, {block, !source.lies_by_columns()});
 }
 
-std::unique_ptr<Tap> BlasCheck::tap_image(Operand operand, const MatrixView& stored,
-                                          const Block& block) {
+std::unique_ptr<Tap> BlasCheck::tap_mirror_image(Operand operand, const MatrixView& stored,
+                                                 const Block& block) {
   return sums_of(operand, /*term=*/0)
       .tap(stored.transposed(), {block, stored.lies_by_columns()}, /*is_image=*/true);
 }
 
 LineLayout BlasCheck::layout_of(const Block& tile) const {
-  return {tile, !problem_.c.block(tile).lies_by_columns(), is_delivered_backward(problem_, tile)};
+  return {tile, !problem_.c.block(tile).lies_by_columns(), is_written_backward(problem_, tile)};
 }
 
 std::shared_ptr<Tap> BlasCheck::tap_right_sides(const Block& tile) {
@@ -369,7 +369,7 @@ class BlasCheck::TileCheck final : public DownloadCheck {
   bool suits_device_ = false;
 };
 
-std::unique_ptr<DownloadCheck> BlasCheck::check_of(const Block& tile) {
+std::unique_ptr<DownloadCheck> BlasCheck::download_check_of(const Block& tile) {
   return std::make_unique<TileCheck>(shared_from_this(), layout_of(tile));
 }
 

@@ -28,14 +28,15 @@ class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
 
   // Like `tap`, for a block in the unstored triangle of a symmetric or Hermitian operand. `stored`
   // is the block's mirror image across the diagonal, which is what is uploaded.
-  std::unique_ptr<Tap> tap_image(Operand operand, const MatrixView& stored, const Block& block);
+  std::unique_ptr<Tap> tap_mirror_image(Operand operand, const MatrixView& stored,
+                                        const Block& block);
 
   // Returns the tap (a hook that sums data as it is copied) for the upload of one tile of a
-  // triangular solve's right-hand sides. Call this before `check_of` for the same tile.
+  // triangular solve's right-hand sides. Call this before `download_check_of` for the same tile.
   std::shared_ptr<Tap> tap_right_sides(const Block& tile);
 
   // Returns the check to attach to the download of one tile of the result.
-  std::unique_ptr<DownloadCheck> check_of(const Block& tile);
+  std::unique_ptr<DownloadCheck> download_check_of(const Block& tile);
 
  private:
   class TileCheck;

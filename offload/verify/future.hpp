@@ -15,7 +15,7 @@ struct HostMatrix : MatrixView {
   }
 
   // Describes an upload from this matrix or a download into it.
-  Transfer transfer() const { return {.lines = *this, .is_callers = false, .owner = memory}; }
+  Transfer transfer() const { return {.lines = *this, .is_caller_data = false, .owner = memory}; }
 
   std::shared_ptr<const void> memory{};
 };

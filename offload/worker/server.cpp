@@ -116,7 +116,7 @@ class Server {
   void wait(std::uint32_t seen, Seconds quiet, bool is_busy) {
     // Spin only if no other client is using the device. With several clients at work, a spinning
     // thread for each would take the cores that the clients need.
-    const bool is_alone = worker_.board.load_beside(client_.process).calls == 0;
+    const bool is_alone = worker_.board.load_of_other_clients(client_.process).calls == 0;
     if (is_alone && 1e6 * quiet < pipeline_.spin_microseconds) {
       sched_yield();
       return;

@@ -65,8 +65,8 @@ inline Problem decode_axpy(Decoding& call, Number n, Scalar alpha, In x, Number 
   const In one = is_double(call.precision()) ? In{&kDoubleOne} : In{&kSingleOne};
   const Index length = std::max<Index>(0, n);
   call.handling = Handling::host_only;
-  return {alpha, 1, call.any_vector(x, length, incx), call.any_vector(one, 1, 1),
-          call.any_vector(y, length, incy)};
+  return {alpha, 1, call.unchecked_vector(x, length, incx), call.unchecked_vector(one, 1, 1),
+          call.unchecked_vector(y, length, incy)};
 }
 
 // Decodes a dot product as the 1-by-1 matrix product O(x) * y, which is stored at `result`.
@@ -74,8 +74,8 @@ template <Op O>
 Problem decode_dot(Decoding& call, Number n, In x, Number incx, In y, Number incy, In result) {
   call.handling = Handling::host_only;
   const Index length = std::max<Index>(0, n);
-  return {1, 0, apply(O, call.any_vector(x, length, incx)), call.any_vector(y, length, incy),
-          call.any_vector(result, 1, 1)};
+  return {1, 0, apply(O, call.unchecked_vector(x, length, incx)),
+          call.unchecked_vector(y, length, incy), call.unchecked_vector(result, 1, 1)};
 }
 
 }  // namespace offblas

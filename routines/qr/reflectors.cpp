@@ -183,7 +183,7 @@ Verdict Reflection::judge(const Stream& stream) const {
 
 HostReflectors HostReflectors::decode(const Decoding& call, const MatrixView& a, Index count,
                                       In tau, bool is_lq) {
-  const MatrixView scalars = call.any_vector(tau, count, 1);
+  const MatrixView scalars = call.unchecked_vector(tau, count, 1);
   return {(is_lq ? a.transposed() : a).col_range({0, count}), is_lq ? scalars.conjugate() : scalars,
           is_lq};
 }

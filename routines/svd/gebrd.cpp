@@ -66,8 +66,8 @@ Gebrd Gebrd::decode(Decoding& call, Number m, Number n, In a, Number lda, In d, 
   const Index length = std::min<Index>(m, n);
   if (length < 2) call.handling = Handling::host_only;
   const MatrixView matrix = call.matrix(a, m, n, lda);
-  const MatrixView of_q = call.any_vector(tauq, length, 1);
-  const MatrixView of_p = call.any_vector(taup, length, 1).conjugate();
+  const MatrixView of_q = call.unchecked_vector(tauq, length, 1);
+  const MatrixView of_p = call.unchecked_vector(taup, length, 1).conjugate();
   if (m < n) return {{}, matrix.transposed(), {of_p, of_q}, d, e};
   return {{}, matrix, {of_q, of_p}, d, e};
 }

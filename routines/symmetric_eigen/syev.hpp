@@ -83,7 +83,7 @@ inline Eigenproblem decode_syevd(Decoding& call, Flag jobz, Flag uplo, Number n,
                                  In w, Room /*work*/, RoomSize lwork, Room /*iwork*/,
                                  RoomSize liwork) {
   call.workspace(lwork, min_workspace(n, jobz.is('V') ? 1 + 6 * n + 2 * n * n : 2 * n + 1));
-  call.other_workspace(liwork, min_workspace(n, jobz.is('V') ? 3 + 5 * n : 1));
+  call.check_workspace_length(liwork, min_workspace(n, jobz.is('V') ? 3 + 5 * n : 1));
   return decode_eigenproblem(call, jobz, uplo, n, a, lda, w);
 }
 
@@ -91,8 +91,8 @@ inline Eigenproblem decode_heevd(Decoding& call, Flag jobz, Flag uplo, Number n,
                                  In w, Room /*work*/, RoomSize lwork, Room /*rwork*/,
                                  RoomSize lrwork, Room /*iwork*/, RoomSize liwork) {
   call.workspace(lwork, min_workspace(n, jobz.is('V') ? 2 * n + n * n : n + 1));
-  call.other_workspace(lrwork, min_workspace(n, jobz.is('V') ? 1 + 5 * n + 2 * n * n : n));
-  call.other_workspace(liwork, min_workspace(n, jobz.is('V') ? 3 + 5 * n : 1));
+  call.check_workspace_length(lrwork, min_workspace(n, jobz.is('V') ? 1 + 5 * n + 2 * n * n : n));
+  call.check_workspace_length(liwork, min_workspace(n, jobz.is('V') ? 3 + 5 * n : 1));
   return decode_eigenproblem(call, jobz, uplo, n, a, lda, w);
 }
 
@@ -121,7 +121,7 @@ inline Eigenproblem decode_syevr(Decoding& call, Flag jobz, Flag range, Flag upl
                                  In isuppz, Room /*work*/, RoomSize lwork, Room /*iwork*/,
                                  RoomSize liwork) {
   call.workspace(lwork, min_workspace(n, (is_complex(call.precision()) ? 2 : 26) * n));
-  call.other_workspace(liwork, min_workspace(n, 10 * n));
+  call.check_workspace_length(liwork, min_workspace(n, 10 * n));
   Eigenproblem problem =
       decode_with_range(call, jobz, range, uplo, n, a, lda, {vl, vu, il, iu, abstol}, m, w, z, ldz);
   // LAPACK fills `isuppz` only when it computes all eigenvectors. In any other case the caller may
@@ -136,7 +136,7 @@ inline Eigenproblem decode_heevr(Decoding& call, Flag jobz, Flag range, Flag upl
                                  List<Number> iu, List<double> abstol, In m, In w, In z, Number ldz,
                                  In isuppz, Room work, RoomSize lwork, Room /*rwork*/,
                                  RoomSize lrwork, Room iwork, RoomSize liwork) {
-  call.other_workspace(lrwork, min_workspace(n, 24 * n));
+  call.check_workspace_length(lrwork, min_workspace(n, 24 * n));
   return decode_syevr(call, jobz, range, uplo, n, a, lda, vl, vu, il, iu, abstol, m, w, z, ldz,
                       isuppz, work, lwork, iwork, liwork);
 }

@@ -97,7 +97,7 @@ Sytrd Sytrd::decode(Decoding& call, Flag uplo, Number n, In a, Number lda, In d,
   call.workspace(lwork, 1);
   if (n < 2) call.handling = Handling::host_only;
   const MatrixView matrix = call.triangle(a, call.hermitian(), uplo, n, lda);
-  return {{}, matrix, call.any_vector(tau, n - 1, matrix.shape.lower ? 1 : -1), d, e};
+  return {{}, matrix, call.unchecked_vector(tau, n - 1, matrix.shape.lower ? 1 : -1), d, e};
 }
 
 Reduction Sytrd::run(Stream& stream) const {

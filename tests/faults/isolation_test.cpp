@@ -62,7 +62,7 @@ TEST_F(Isolation, AClientThatIsStoppedOrKilledInACallBlocksNobody) {
     sandbox.set_profile({{"pipeline", {{"direct", is_direct}}}});
     beside_a_bystander([] {
       const auto board = own_worker_board();
-      const auto queued_calls = [&] { return board->load_beside(getpid()).calls; };
+      const auto queued_calls = [&] { return board->load_of_other_clients(getpid()).calls; };
       Random random(1);
       for (int round = 0; round < 6; ++round) {
         const Forked client(multiply_for_ever);

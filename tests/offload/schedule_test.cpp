@@ -212,7 +212,7 @@ TEST(Recovery, FinishesEveryKindOfProblemFromAnyPoint) {
       const Index delivered = random.between(0, audit.downloaded / 8);
       Index done = 0;
       for (const Block& block : audit.blocks) {
-        const MatrixView lines = in_delivery_order(problem, block).by_columns();
+        const MatrixView lines = in_write_order(problem, block).by_columns();
         for (Index line = 0; line < lines.cols && done < delivered; ++line, done += lines.rows) {
           for (Index i = 0; i < lines.rows; ++i) {
             auto* element = reinterpret_cast<double*>(lines.at(i, line));

@@ -27,7 +27,7 @@ std::string layer(const std::string& match, const std::string& fields) {
 TEST(Database, EveryShippedProfileLoads) {
   std::set<std::string> names;
   for (const DeviceInfo& device : devices_with_profiles()) {
-    const Lookup lookup = find_profile(device, {});
+    const ProfileLookup lookup = find_profile(device, {});
     EXPECT_THAT(lookup.complaints, ElementsAre());
     names.insert(lookup.profile.name());
     for (const PrecisionProfile& precision : lookup.profile.precisions) {
@@ -44,7 +44,7 @@ TEST(Database, TheClosestUserFileWinsFieldByField) {
       "b.json",
       "\xEF\xBB\xBF" + layer("", "\"link_gb_per_s\": 2,\r\n\"lane_gb_per_s\": 7, \"new\": 1"));
   sandbox.write("c.json", layer(R"("vendor": "amd")", R"("lane_gb_per_s": 1)"));
-  const Lookup lookup = find_profile(hopper(), {sandbox.path()});
+  const ProfileLookup lookup = find_profile(hopper(), {sandbox.path()});
   EXPECT_THAT(lookup.complaints, ElementsAre());
   EXPECT_EQ(lookup.profile.link_bytes_rate, 3e9);
   EXPECT_EQ(lookup.profile.thread_bytes_rate, 7e9);
@@ -67,7 +67,8 @@ TEST(Database, LayersRankByOwnerAndThenByCloseness) {
   int rate = 0;
   for (const auto& [file, match] : files) {
     sandbox.write(file + ".json", layer(match, R"("link_gb_per_s": )" + std::to_string(++rate)));
-    const Lookup lookup = find_profile(hopper(), {sandbox.path("user"), {sandbox.path("site")}});
+    const ProfileLookup lookup =
+        find_profile(hopper(), {sandbox.path("user"), {sandbox.path("site")}});
     EXPECT_EQ(lookup.profile.link_bytes_rate, rate * 1e9) << file;
   }
   sandbox.write("user/u.json",
@@ -93,7 +94,7 @@ TEST(Database, ACalibrationVouchesForItsPrecisionForAWeek) {
 
 // Every release must read this file whole. Never edit it.
 TEST(Database, FormatOneIsReadWhole) {
-  const Lookup lookup = find_profile(hopper(), {build_folder() / "tests/format-1"});
+  const ProfileLookup lookup = find_profile(hopper(), {build_folder() / "tests/format-1"});
   EXPECT_THAT(lookup.complaints, ElementsAre());
   const Profile& profile = lookup.profile;
   EXPECT_EQ(profile.link_bytes_rate, 11.5e9);
@@ -121,7 +122,8 @@ TEST(Database, FormatOneIsReadWhole) {
 
 // Unlike the shipped profiles, this file never changes with the code, so a renamed field fails.
 TEST(Database, TheAdditionsToFormatOneAreReadWhole) {
-  const Lookup lookup = find_profile(hopper(), {build_folder() / "tests/format-1/additions"});
+  const ProfileLookup lookup =
+      find_profile(hopper(), {build_folder() / "tests/format-1/additions"});
   EXPECT_THAT(lookup.complaints, ElementsAre());
   const Profile& profile = lookup.profile;
   EXPECT_DOUBLE_EQ(profile.column_seconds, 9e-6);
@@ -175,7 +177,7 @@ TEST(Database, SurvivesFuzzing) {
     }
     if (round % 20 == 0) text.resize(random.between(0, std::ssize(text)));
     const std::string path = sandbox.write("mutant.json", text);
-    const Lookup lookup = find_profile(hopper(), {sandbox.path()});
+    const ProfileLookup lookup = find_profile(hopper(), {sandbox.path()});
     ASSERT_THAT(lookup.complaints, testing::AnyOf(ElementsAre(), ElementsAre(HasSubstr(path))));
     accepted += lookup.profile.name() == path ? 1 : 0;
     DeviceState device{hopper(), lookup.profile, memory_limits(hopper(), std::nullopt)};
@@ -217,7 +219,7 @@ TEST(Database, ABadFileIsNamedWithItsCauseAndPassedOver) {
            {layer("", R"("precisions": {"d": {"kernels": [)" + kernel + "]}}"), "powers of two"}}) {
     const Sandbox sandbox;
     const std::string path = sandbox.write("bad.json", content);
-    const Lookup lookup = find_profile(hopper(), {sandbox.path()});
+    const ProfileLookup lookup = find_profile(hopper(), {sandbox.path()});
     EXPECT_THAT(lookup.complaints, ElementsAre(AllOf(HasSubstr(path), HasSubstr(cause))));
     EXPECT_EQ(lookup.profile.name(), "nvidia-sm90");
     EXPECT_EQ(sandbox.read("bad.json"), content);

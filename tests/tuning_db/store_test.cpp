@@ -77,12 +77,12 @@ TEST_F(Store, AnUnknownRenamingGetsAHint) {
   const std::string path = add({{"link_gb_per_s", 3}});
   DeviceInfo device = hopper();
   device.name = "Brand New";
-  EXPECT_EQ(hint_of_renaming(device, {folder}), std::nullopt) << "one driver has two devices";
+  EXPECT_EQ(renamed_device_hint(device, {folder}), std::nullopt) << "one driver has two devices";
   device.driver = "2.0";
   store(folder, entry_for("calibrated", device), {{"link_gb_per_s", 4}});
-  EXPECT_THAT(hint_of_renaming(device, {folder}).value_or(""), HasSubstr(path));
+  EXPECT_THAT(renamed_device_hint(device, {folder}).value_or(""), HasSubstr(path));
   store(folder, entry_for("tuned", device), {{"link_gb_per_s", 4}});
-  EXPECT_EQ(hint_of_renaming(device, {folder}), std::nullopt);
+  EXPECT_EQ(renamed_device_hint(device, {folder}), std::nullopt);
 }
 
 TEST_F(Store, ADamagedOrNewerFileIsLeftAsItIs) {
