@@ -1,5 +1,5 @@
-add_executable(offblas-bench accuracy.cpp grid.cpp main.cpp measure.cpp on_device.cpp overhead.cpp
-                             tables.cpp warm_up.cpp whole_call.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(offblas-bench ${sources})
 target_link_libraries(offblas-bench PRIVATE offblas_dispatch offblas_worker offblas_workload CLI11::CLI11)
 set_target_properties(offblas-bench PROPERTIES SKIP_BUILD_RPATH ON)
 offblas_product(offblas-bench lib/offblas)

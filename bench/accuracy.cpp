@@ -1,11 +1,10 @@
-#include "bench/accuracy.hpp"
+#include "workload/accuracy.hpp"
 
 #include <fmt/format.h>
 
-#include "bench/on_device.hpp"
+#include "bench/measurements.hpp"
 #include "bench/peers.hpp"
 #include "system/machine.hpp"
-#include "workload/accuracy.hpp"
 #include "workload/operands.hpp"
 
 namespace offblas::bench {
@@ -37,7 +36,6 @@ Json measure_accuracy(const Settings& settings) {
       for (const auto& [suffix, sizes, exponent_range] : kInputs) {
         const Case shape = make_case(precision, "gemm", sizes);
         Operands operands(shape);
-        operands.refresh();
         if (exponent_range > 0) spread_exponents(operands.problem(), exponent_range);
         is_host ? operands.call(load_openblas(), /*takes_batches=*/false)
                 : session->solve(operands.problem());

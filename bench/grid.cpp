@@ -1,11 +1,9 @@
-#include "bench/grid.hpp"
-
 #include <fmt/format.h>
 
 #include <filesystem>
 
+#include "bench/measurements.hpp"
 #include "bench/peers.hpp"
-#include "bench/warm_up.hpp"
 #include "system/machine.hpp"
 #include "workload/operands.hpp"
 
@@ -125,7 +123,6 @@ void* load_forced_copy() {
   const std::string mode = before != nullptr ? before : "";
   setenv("OFFBLAS_MODE", "device", /*overwrite=*/1);
   Operands first(parse_case("sgemm:2"));
-  first.refresh();
   first.call(library, /*takes_batches=*/false);
   setenv("OFFBLAS_MODE", mode.c_str(), /*overwrite=*/1);
   return library;
@@ -135,7 +132,6 @@ void* load_forced_copy() {
 // placement and not its start.
 void move_to_device(void* automatic, Precision precision, const std::string& family) {
   Operands large(make_case(precision, family, {1500, 1500, 1500}));
-  large.refresh();
   warm_up(
       [&] {
         large.refresh_result();

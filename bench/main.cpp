@@ -6,12 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "bench/accuracy.hpp"
-#include "bench/grid.hpp"
-#include "bench/on_device.hpp"
-#include "bench/overhead.hpp"
-#include "bench/tables.hpp"
-#include "bench/whole_call.hpp"
+#include "bench/measurements.hpp"
 #include "system/text.hpp"
 
 namespace offblas::bench {

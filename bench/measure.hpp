@@ -21,6 +21,13 @@ std::optional<std::string> failure_of(const Json& result);
 // The median of up to nine timings, in seconds. It takes fewer once they add up to a second.
 double median_of(const std::function<double()>& sample);
 
+// The /proc/PID folder of the worker that this process has started, or an empty string.
+std::string own_worker();
+
+// offblas starts the device in the background, once enough work has run on the host. This repeats
+// `call`, which returns its seconds, until that start is over or clearly will not happen.
+void warm_up(const std::function<double()>& call, bool is_lapack);
+
 // An empty temporary file, which is deleted with this object. Create it outside `isolated`, so that
 // a crash does not leave it behind.
 class ScratchFile {

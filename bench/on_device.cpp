@@ -1,10 +1,8 @@
-#include "bench/on_device.hpp"
-
 #include <cstring>
 
+#include "bench/measurements.hpp"
 #include "bench/peers.hpp"
 #include "heuristics/device_choice.hpp"
-#include "offload/device_blas/device_session.hpp"
 #include "offload/device_blas/repeatable_product.hpp"
 #include "offload/worker/discovery.hpp"
 #include "workload/operands.hpp"
@@ -70,7 +68,6 @@ Json time_our_kernels(const Case& shape, const Settings& settings, bool portable
     const auto session = std::make_unique<DeviceSession>(std::move(worker), index, std::move(state),
                                                          copy_thread_count(settings));
     Operands operands(shape);
-    operands.refresh();
     const KernelParameters kernel = choose_kernel(*session, shape.precision, portable_only);
     const DeviceState& device = session->state();
     if (!portable_only && device.wants_emulation(shape.precision))
@@ -95,7 +92,6 @@ Json time_cublas(const Case& shape) {
     constexpr int kInferDirection = 4;  // cudaMemcpyDefault: the pointers tell the direction.
     constexpr int kNoTranspose = 0;     // CUBLAS_OP_N
     Operands operands(shape);
-    operands.refresh();
     const auto upload = [&](const MatrixView& matrix) {
       void* memory = nullptr;
       invoke_checked(runtime, "cudaMalloc", &memory, matrix.bytes());
@@ -129,7 +125,6 @@ Json time_clblast(const Case& shape, const Settings& settings) {
     void* clblast = load_peer({"libclblast.so.1", "libclblast.so"});
     OpenDevice device(settings);
     Operands operands(shape);
-    operands.refresh();
     const auto upload = [&](const MatrixView& matrix) {
       return cl::Buffer(device.context, CL_MEM_COPY_HOST_PTR, matrix.bytes(), matrix.data);
     };

@@ -1,9 +1,8 @@
-#include "bench/overhead.hpp"
-
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "bench/measurements.hpp"
 #include "bench/peers.hpp"
 #include "host/fortran_call.hpp"
 #include "system/machine.hpp"
@@ -56,7 +55,6 @@ Json measure_overhead() {
   Json results;
   for (const char* text : {"dgemm:4", "zgemm:4", "dsyrk:4", "dgemv:8"}) {
     Operands operands(parse_case(text));
-    operands.refresh();
     results[text] =
         compare({operands.prepared_call(openblas), operands.prepared_call(ours)}, kCallsPerTurn);
     operands.check();

@@ -1,6 +1,6 @@
-#include "bench/tables.hpp"
-
 #include <fmt/format.h>
+
+#include "bench/measurements.hpp"
 
 namespace offblas::bench {
 namespace {

@@ -1,11 +1,9 @@
-#include "bench/whole_call.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <link.h>
 
+#include "bench/measurements.hpp"
 #include "bench/peers.hpp"
-#include "bench/warm_up.hpp"
 #include "system/files.hpp"
 #include "system/machine.hpp"
 #include "workload/operands.hpp"
@@ -70,7 +68,6 @@ Json time_offblas(const Case& shape) {
   Json result = isolated([&] {
     setenv("OFFBLAS_REPORT", report.path().c_str(), /*overwrite=*/1);
     Operands operands(shape);
-    operands.refresh();
     const double before = status_mib("/proc/self", "VmRSS");
     void* library = load_offblas(locate_installation().library);
     Json times = time_calls(operands, library, /*is_offblas=*/true);

@@ -1,9 +1,9 @@
 #include "cli/commands.hpp"
 #include "cli/forecast.hpp"
-#include "cli/named_call.hpp"
 #include "cli/output.hpp"
 #include "system/text.hpp"
 #include "workload/case.hpp"
+#include "workload/named_call.hpp"
 
 namespace offblas::cli {
 namespace {

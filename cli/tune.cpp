@@ -1,8 +1,10 @@
 #include <csignal>
+#include <mutex>
+#include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "cli/progress.hpp"
+#include "system/files.hpp"
 #include "system/text.hpp"
 #include "tuner/tuner.hpp"
 #include "tuning_db/fields.hpp"
@@ -22,6 +24,67 @@ void finish_early_on_signals() {
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
 }
+
+// Formats a time as minutes and seconds, such as "3:07", rounding up to a whole second.
+std::string minutes(Seconds time) {
+  const int whole = std::max(0, static_cast<int>(std::ceil(time)));
+  return fmt::format("{}:{:02}", whole / 60, whole % 60);
+}
+
+// Shows the progress of `offblas tune` on standard error, as one line for each event. On a
+// terminal, a progress bar below the lines also shows how much of the time budget is left.
+class Progress final : public TuningListener {
+ public:
+  explicit Progress(const Budget& budget) : budget_(budget), has_bar_(stderr_is_terminal()) {
+    if (!has_bar_) return;
+    bar_thread_ = std::jthread([this](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+        constexpr int kWidth = 24;
+        const int filled =
+            std::min(kWidth, static_cast<int>(kWidth * budget_.spent() / budget_.total()));
+        const std::lock_guard lock(mutex_);
+        write_whole(STDERR_FILENO,
+                    fmt::format("{}[{:<{}}] {} left, {}", kClearLine, std::string(filled, '#'),
+                                kWidth, minutes(budget_.total() - budget_.spent()), stage_));
+      }
+      write_whole(STDERR_FILENO, kClearLine);
+    });
+  }
+
+  void device_chosen(std::size_t index, const DeviceState& device) override {
+    const DeviceInfo& info = device.info;
+    print(fmt::format("Tuning device {}: {} ({}), {} {}", index, info.name.str(),
+                      name_of(info.type), info.platform.str(), info.driver.str()));
+    print(fmt::format("Starting from the profile {}, for at most {}. Ctrl-C keeps what was found.",
+                      device.profile.name(), minutes(budget_.total())));
+  }
+
+  void stage_began(const std::string& stage) override {
+    print(fmt::format("{} {}", minutes(budget_.spent()), stage));
+    const std::lock_guard lock(mutex_);
+    stage_ = stage;
+  }
+
+  void said(const std::string& news) override {
+    print(fmt::format("{}   {}", minutes(budget_.spent()), news.substr(0, news.find('\n'))));
+  }
+
+ private:
+  // Prints a line in the progress bar's place. The bar reappears below it at the next redraw.
+  void print(const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    write_whole(STDERR_FILENO, (has_bar_ ? kClearLine : "") + printable(line) + "\n");
+  }
+
+  const Budget& budget_;
+  const bool has_bar_;
+  // Guards `stage_`, and keeps the bar's redrawing from interleaving with printed lines.
+  std::mutex mutex_;
+  std::string stage_ = "finding the device";
+  // Redraws the progress bar five times a second. It is declared last, so that it is joined before
+  // the members that it uses are destroyed.
+  std::jthread bar_thread_;
+};
 
 // Parses the values of --precision, such as "d" or "sz", keeping their order and dropping repeats.
 std::vector<Precision> parse_precisions(const std::vector<std::string>& words) {

@@ -66,7 +66,6 @@ double Benchmark::kernel_rate(std::span<const WeightedCase> cases) {
   for (const auto& [shape, weight] : cases) {
     budget_.check();
     Operands operands(shape);
-    operands.refresh();
     RepeatableProduct product(*session_, operands.problem());
     const Seconds seconds =
         fastest_within(0.2 / static_cast<double>(cases.size()), [&] { product.compute(); });
@@ -103,7 +102,6 @@ void Benchmark::check_awkward_sizes() {
       continue;
     try {
       Operands operands(shape);
-      operands.refresh();
       session_->solve(operands.problem());
       operands.check();
     } catch (const std::runtime_error& error) {
@@ -144,7 +142,6 @@ Comparison time_whole_calls(Benchmark& incumbent, Benchmark& challenger,
   double weights = 0;
   for (const auto& [shape, weight] : cases) {
     Operands operands(shape);
-    operands.refresh();
     const auto time_on = [&](Benchmark& benchmark) {
       return fastest_of(2, [&] { benchmark.session().solve(operands.problem()); });
     };

@@ -1,8 +1,7 @@
-#include "tuner/emulation_search.hpp"
-
 #include <fmt/format.h>
 
 #include "offload/dispatch/calibration.hpp"
+#include "tuner/searches.hpp"
 #include "tuning_db/fields.hpp"
 
 namespace offblas {

@@ -22,7 +22,6 @@ Seconds time_of(const Case& shape, const DefaultHost& host, const Budget& budget
   Operands operands(shape);
   const auto call = [&] { operands.call(host.library, /*takes_batches=*/false); };
   Seconds best = INFINITY;
-  operands.refresh();
   if (shape.overwrites_its_input()) {
     // Give each run fresh input. An in-place routine repeated on its own result would drift towards
     // overflow or subnormal numbers.

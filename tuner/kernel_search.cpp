@@ -1,11 +1,10 @@
-#include "tuner/kernel_search.hpp"
-
 #include <fmt/format.h>
 
 #include <future>
 
 #include "offload/dispatch/calibration.hpp"
 #include "tuner/kernel_space.hpp"
+#include "tuner/searches.hpp"
 #include "tuning_db/fields.hpp"
 
 namespace offblas {

@@ -1,7 +1,6 @@
-#include "tuner/pipeline_search.hpp"
-
 #include <fmt/format.h>
 
+#include "tuner/searches.hpp"
 #include "tuning_db/fields.hpp"
 
 namespace offblas {

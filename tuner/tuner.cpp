@@ -9,9 +9,8 @@
 #include "heuristics/crossover.hpp"
 #include "offload/dispatch/calibration.hpp"
 #include "system/machine.hpp"
-#include "tuner/emulation_search.hpp"
 #include "tuner/host_rates.hpp"
-#include "tuner/pipeline_search.hpp"
+#include "tuner/searches.hpp"
 #include "tuning_db/fields.hpp"
 
 namespace offblas {

@@ -1,3 +1,1 @@
-offblas_component(offblas_workload
-  SOURCES accuracy.cpp case.cpp operands.cpp probing.cpp spectral_call.cpp
-  USES offblas_routines fmt::fmt-header-only)
+offblas_folder(offblas_workload . USES offblas_routines fmt::fmt-header-only)

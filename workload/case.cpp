@@ -5,50 +5,66 @@
 #include <stdexcept>
 
 #include "offload/device_blas/blas_routine.hpp"
-#include "routines/cholesky/potrf.hpp"
-#include "routines/lu/getrf.hpp"
-#include "routines/qr/geqrf.hpp"
-#include "workload/spectral_call.hpp"
+#include "workload/case_arguments.hpp"
 
 namespace offblas {
 namespace {
 
 // The arguments of a family of routines.
 struct Syntax {
-  const char* signature;  // See Case::signature.
-  const char* default_flags;
-  const char* allowed_flags;  // A regular expression.
+  std::string_view signature;  // See Case::signature.
+  const char* default_flags = "";
+  const char* allowed_flags = "";  // A regular expression.
+
+  bool is_spectral() const { return signature.find('s') != std::string_view::npos; }
 };
 
-// The families of BLAS routines and factorisations. The spectral ones are in spectral_call.cpp.
-const std::map<std::string, Syntax>& families() {
-  static const std::map<std::string, Syntax> table{{"gemm", {"01mnk@AB#C", "NN", "[NTC][NTC]"}},
-                                                   {"gemv", {"0mn@Ax#y", "N", "[NTC]"}},
-                                                   {"symm", {"01mn@AB#C", "LL", "[LR][LU]"}},
-                                                   {"hemm", {"01mn@AB#C", "LL", "[LR][LU]"}},
-                                                   {"syrk", {"01mn@A#C", "LN", "[LU][NT]"}},
-                                                   {"herk", {"01mn@A#C", "LN", "[LU][NC]"}},
-                                                   {"syr2k", {"01mn@AB#C", "LN", "[LU][NT]"}},
-                                                   {"her2k", {"01mn@AB#C", "LN", "[LU][NC]"}},
-                                                   {"trmm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}},
-                                                   {"trsm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}},
-                                                   {"getrf", {"mnCpi", "", ""}},
-                                                   {"potrf", {"0mCi", "L", "[LU]"}},
-                                                   {"geqrf", {"mnCtwi", "", ""}}};
-  return table;
+// Returns null for an unknown family. A Hermitian one without an entry of its own, such as heevd,
+// has the syntax of its symmetric counterpart.
+const Syntax* syntax_of(const std::string& family) {
+  static const std::map<std::string, Syntax> table{
+      {"gemm", {"01mnk@AB#C", "NN", "[NTC][NTC]"}},
+      {"gemv", {"0mn@Ab+#c+", "N", "[NTC]"}},
+      {"symm", {"01mn@AB#C", "LL", "[LR][LU]"}},
+      {"syrk", {"01mn@A#C", "LN", "[LU][NT]"}},
+      {"herk", {"01mn@A#C", "LN", "[LU][NC]"}},
+      {"syr2k", {"01mn@AB#C", "LN", "[LU][NT]"}},
+      {"her2k", {"01mn@AB#C", "LN", "[LU][NC]"}},
+      {"trmm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}},
+      {"trsm", {"0123mn@AC", "LLN", "[LR][LU][NTC]"}},
+      {"getrf", {"mnCi"}},
+      {"potrf", {"0mC", "L", "[LU]"}},
+      {"geqrf", {"mnCtW"}},
+      {"syev", {"01nAsWr", "VL", "[NV][LU]"}},
+      {"syevd", {"01nAsWRI", "VL", "[NV][LU]"}},
+      {"syevx", {"0!1nA__++_?sUWrit", "VL", "[NV][LU]"}},
+      {"syevr", {"0!1nA__++_?sUtWRI", "VL", "[NV][LU]"}},
+      {"sygv", {"+01nABsWr", "VL", "V[LU]"}},
+      {"sygvd", {"+01nABsWRI", "VL", "V[LU]"}},
+      {"sytrd", {"0nAsetW", "L", "[LU]"}},
+      {"gebrd", {"mnAsettW"}},
+      {"gesdd", {"0mnAsUVWri", "S", "[NS]"}},
+      {"gesvd", {"00mnAsUVWr", "S", "[NS]"}},
+      {"gelsd", {"mn+ABs_?Wri"}}};
+  auto found = table.find(family);
+  if (found == table.end() && family.starts_with("he")) found = table.find("sy" + family.substr(2));
+  return found != table.end() ? &found->second : nullptr;
 }
 
 // BLAS's op(A), for the flag N, T or C.
 MatrixView apply_op(char op, const MatrixView& view) {
   if (op == 'N') return view;
-  return op == 'T' ? view.transposed() : view.transposed().conjugate();
+  return op == 'T' ? view.transposed() : view.adjoint();
 }
 
 }  // namespace
 
-bool Case::is_spectral() const { return !families().contains(family); }
+bool Case::is_spectral() const { return syntax_of(family)->is_spectral(); }
 
-std::string_view Case::signature() const { return families().at(family).signature; }
+// Fortran is column-major, so a row-major C = A B is passed as C' = B' A'.
+std::string_view Case::signature() const {
+  return row_major ? "10nmk@BA#C" : syntax_of(family)->signature;
+}
 
 std::array<std::array<Index, 2>, 3> Case::dimensions() const {
   using Size = std::array<Index, 2>;
@@ -113,21 +129,9 @@ Problem Case::outline() const {
   return whole;
 }
 
-Factors Case::factors(void* address) const {
-  const MatrixView matrix = col_major(precision, address, sizes[0], sizes[1], sizes[0]);
-  if (family == "potrf")
-    return {Factorisation::cholesky, matrix.as_triangle(Structure::triangular, flags == "L")};
-  return {family == "getrf" ? Factorisation::lu : Factorisation::qr, matrix};
-}
-
-std::unique_ptr<Routine> Case::task(const Factors* operands) const {
-  if (is_spectral()) return SpectralCall(*this, /*has_operands=*/false).routine();
-  if (!is_factorisation()) return std::make_unique<BlasRoutine>(outline());
-  const auto [kind, a, pivots, tau] = operands != nullptr ? *operands : factors(nullptr);
-  if (kind == Factorisation::lu) return std::make_unique<LapackRoutine<Getrf>>(Getrf{a, pivots});
-  if (kind == Factorisation::cholesky) return std::make_unique<LapackRoutine<Potrf>>(Potrf{a});
-  return std::make_unique<LapackRoutine<Geqrf>>(
-      Geqrf{a, {a.col_range({0, tau.rows}), tau}, col_major(precision, nullptr, 0, 1, 1)});
+std::unique_ptr<Task> Case::task() const {
+  if (is_lapack()) return CaseArguments(*this, /*has_memory=*/false).routine();
+  return std::make_unique<BlasRoutine>(outline());
 }
 
 double Case::flops() const {
@@ -139,16 +143,12 @@ double Case::flops() const {
 double Case::upload_bytes() const {
   if (is_spectral()) return task()->work().front().bytes;
   if (is_factorisation()) return download_bytes();
-  const Problem item = outline();
-  // In syrk and herk, B is A again, which travels only once.
-  const double b_bytes = family.ends_with("rk") ? 0 : item.b.stored_bytes();
-  return static_cast<double>(count) * (item.a.stored_bytes() + b_bytes) +
-         (beta != 0 ? download_bytes() : 0);
+  return operand_bytes(outline()) - (beta != 0 ? 0 : download_bytes());
 }
 
 double Case::download_bytes() const {
   if (is_spectral()) return task()->work().back().bytes;
-  if (is_factorisation()) return factors(nullptr).matrix.stored_bytes();
+  if (is_factorisation()) return task()->work().front().bytes / 2;  // The Work counts both ways.
   return static_cast<double>(count) * outline().c.stored_bytes();
 }
 
@@ -156,8 +156,11 @@ bool is_case_routine(const std::string& routine) {
   const std::optional<Precision> precision = precision_of(routine[0]);
   if (!precision) return false;
   const std::string family = routine.substr(1);
-  return SpectralCall::flags_of(family, *precision) ||
-         (families().contains(family) && (is_complex(*precision) || !family.starts_with("he")));
+  const Syntax* syntax = syntax_of(family);
+  if (syntax == nullptr) return false;
+  // The complex forms of syevd and the like are heevd and so on, whereas BLAS has zsymm and zhemm.
+  if (is_complex(*precision)) return !(syntax->is_spectral() && family.starts_with("sy"));
+  return !family.starts_with("he");
 }
 
 Case parse_case(const std::string& text) {
@@ -178,12 +181,11 @@ Case parse_case(const std::string& text) {
               .precision = *precision_of(part.str(1)[0]),
               .family = part[2],
               .flags = part[6]};
-  const auto spectral = SpectralCall::flags_of(parsed.family, parsed.precision);
   require(is_case_routine(parsed.routine()),
           "the routine must be of level 3, or gemv, getrf, potrf, geqrf, sytrd, gebrd, or a driver "
           "such as syevd, gesdd or gelsd");
-  const Syntax family =
-      spectral ? Syntax{"", spectral->by_default, spectral->allowed} : families().at(parsed.family);
+  const Syntax& family = *syntax_of(parsed.family);
+  const bool spectral = family.is_spectral();
   if (parsed.flags.empty()) parsed.flags = family.default_flags;
   require(std::regex_match(parsed.flags, std::regex(family.allowed_flags)),
           *family.allowed_flags != 0 ? std::string("its flags are ") + family.allowed_flags

@@ -25,17 +25,23 @@ struct Case {
   // getrf, potrf or geqrf.
   bool is_factorisation() const { return family.ends_with("rf"); }
 
-  // An eigensolver, an SVD, gelsd, or one of their reductions. SpectralCall handles these.
+  // An eigensolver, an SVD, gelsd, or one of their reductions.
   bool is_spectral() const;
+
+  // sygv, sygvd or their complex forms, whose eigenproblem has a second matrix B.
+  bool is_generalised() const { return family.find("gv") != std::string::npos; }
 
   bool is_lapack() const { return is_factorisation() || is_spectral(); }
   bool overwrites_its_input() const { return is_lapack() || family.starts_with("tr"); }
 
-  // The Fortran routine's arguments, one letter each. Not for spectral cases.
-  //   0 1 2 3  that element of `flags`     A B C  a matrix, then its leading dimension
-  //   m n k    the elements of `sizes`     x y    a vector, then its increment
-  //   @ #      alpha, beta                 w      the workspace, then its size
-  //   p t i    pivots, tau, info
+  // The Fortran routine's arguments without LAPACK's `info`, one character each:
+  //   0 1 2 3  that element of `flags`     a b c  A, B and C, or gemv's A, x and y
+  //   m n k    the elements of `sizes`     u v    the left and right vectors
+  //   @ #      alpha, beta                 s e    the values or the diagonal, the off-diagonal
+  //   + _      the integer 1, a real 0     t      tau, or ifail or isuppz
+  //   !        the range "A", for all      w r    work, and rwork, which only complex routines take
+  //   ?        an integer output           i      iwork, or the pivots
+  // An array in upper case is followed by its leading dimension or its length.
   std::string_view signature() const;
 
   // The rows and columns of A, B and C as they are stored, before any transpose. gemv's x and y
@@ -44,17 +50,14 @@ struct Case {
   std::array<std::array<Index, 2>, 3> dimensions() const;
 
   // BLAS cases only: one item of the batch, whose A, B and C lie without padding at `addresses`.
+  // It is built without offblas's decoders, so that the check of a result covers them too.
   Problem problem(const std::array<void*, 3>& addresses) const;
 
   // BLAS cases only: the whole batch, with dummy addresses, for estimating its cost.
   Problem outline() const;
 
-  // Factorisations only: the matrix, which lies without padding at `address`.
-  Factors factors(void* address) const;
-
-  // The case as a Routine that can be planned and priced. It can also be run only if it is a
-  // factorisation, and is given its `operands`.
-  std::unique_ptr<Routine> task(const Factors* operands = nullptr) const;
+  // The case as a Task that can be planned and priced, but not run.
+  std::unique_ptr<Task> task() const;
 
   double flops() const;
 

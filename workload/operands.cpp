@@ -5,123 +5,57 @@
 #include "offload/device_blas/blas_routine.hpp"
 #include "offload/verify/rounding.hpp"
 #include "problem/decoding.hpp"
-#include "problem/elements.hpp"
 #include "workload/parallel.hpp"
+#include "workload/spectral_residual.hpp"
 
 namespace offblas {
 
-Operands::Operands(Case shape)
-    : case_(std::move(shape)),
-      alpha_(encode(1, case_.precision)),
-      beta_(encode(case_.beta, case_.precision)),
-      probe_(case_.is_lapack() ? 0 : case_.outline().n()),
-      before_(case_.count) {
-  if (case_.is_spectral()) {
-    spectral_ = std::make_unique<SpectralCall>(case_, /*has_operands=*/true);
-    return;
-  }
-  const Index element = element_bytes(case_.precision);
-  for (std::size_t operand = 0; operand < 3; ++operand) {
-    allocate(case_.count * elements(operand) * element);
-    leading_dimensions_[operand] = case_.dimensions()[operand][case_.row_major ? 1 : 0];
-  }
-  if (!case_.is_factorisation()) return;
-  const Index n = case_.sizes[1];
-  const auto vector = [&](Index size) {
-    return col_major(case_.precision, allocate(size * element), size, 1, size);
-  };
-  factors_ = case_.factors(addresses(0)[2]);
-  factors_.pivots = {allocate(n * Index{sizeof(std::int32_t)})};
-  factors_.tau = vector(n);
-  work_ = vector(128 * n);  // geqrf wants n times its block size.
+Operands::Operands(Case described)
+    : arguments_(std::move(described), /*has_memory=*/true),
+      probe_(shape().is_lapack() ? 0 : problem().n()),
+      before_(shape().count) {
+  refresh();
 }
 
-void* Operands::allocate(Index bytes) {
-  if (!storage_.emplace_back(std::malloc(std::max<Index>(1, bytes)), &std::free))
-    throw std::runtime_error("not enough memory for the operands");
-  return storage_.back().get();
-}
-
-Problem Operands::problem(Index item) const { return case_.problem(addresses(item)); }
+Problem Operands::problem(Index item) const { return shape().problem(arguments_.matrices(item)); }
 
 std::unique_ptr<Routine> Operands::routine() const {
-  if (spectral_) return spectral_->routine();
-  return case_.is_factorisation() ? case_.task(&factors_)
-                                  : std::make_unique<BlasRoutine>(problem());
-}
-
-Index Operands::elements(std::size_t operand) const {
-  const auto [rows, cols] = case_.dimensions()[operand];
-  return rows * cols;
-}
-
-std::array<void*, 3> Operands::addresses(Index item) const {
-  std::array<void*, 3> found{};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    found[i] = static_cast<std::byte*>(storage_[i].get()) +
-               item * elements(i) * element_bytes(case_.precision);
-  }
-  return found;
+  return shape().is_lapack() ? arguments_.routine() : std::make_unique<BlasRoutine>(problem());
 }
 
 void Operands::refresh() {
-  if (spectral_) return spectral_->refresh(++seed_);
-  for (std::size_t i = 0; i < 3; ++i) {
-    randomize(col_major(case_.precision, storage_[i].get(), elements(i), case_.count, elements(i)),
-              ++seed_);
+  // The copies old_a and old_b, which only a spectral case has, get the same values as a and b.
+  ++seed_;
+  for (const MatrixView& each : {arguments_.a, arguments_.old_a}) randomize(each, seed_);
+  ++seed_;
+  for (const MatrixView& each : {arguments_.b, arguments_.old_b}) {
+    randomize(each, seed_);
+    if (shape().is_generalised()) strengthen_diagonal(each);
   }
+  if (shape().is_spectral()) return;
+  if (shape().family == "trsm") strengthen_diagonal(arguments_.a);
+  refresh_result();
   std::uint64_t counter = first_counter(++seed_);
   for (Scalar& sign : probe_) sign = uniform(++counter) < 0 ? -1 : 1;
-  if (case_.family == "trsm") strengthen_diagonal(problem().a);
-  if (case_.family == "potrf") strengthen_diagonal(factors_.matrix);
-  if (case_.is_factorisation()) {
-    residual_.emplace(factors_, static_cast<std::uint32_t>(seed_));
+  if (shape().is_factorisation()) {
+    residual_.emplace(factors(), static_cast<std::uint32_t>(seed_));
     return;
   }
   const Problem first = problem();
   const bool reads_c = first.reads_output();
-  for (Index item = 0; item < case_.count; ++item) {
+  for (Index item = 0; item < shape().count; ++item) {
     before_[item] = reads_c ? times(problem(item).c, probe_) : Vector(first.m());
   }
 }
 
 void Operands::refresh_result() {
-  if (spectral_) return refresh();
-  randomize(case_.is_factorisation() ? factors_.matrix : problem().c, ++seed_);
-  if (case_.family == "potrf") strengthen_diagonal(factors_.matrix);
-}
-
-// Follows Case::signature. Fortran is column-major, so a row-major C = A B is passed as C' = B' A':
-// the first two flags, sizes and matrices change places.
-Addresses Operands::fortran_arguments(Index item) const {
-  static constexpr Index kIncrement = 1;
-  const std::array data = addresses(item);
-  const std::array<const void*, 5> others{&alpha_, &beta_, factors_.pivots.data, factors_.tau.data,
-                                          &info_};
-  const auto swapped = [&](std::size_t i) { return case_.row_major && i < 2 ? 1 - i : i; };
-  Addresses all;
-  for (const char letter : case_.signature()) {
-    const auto position_in = [&](std::string_view letters) { return letters.find(letter); };
-    if (const std::size_t flag = position_in("0123"); flag != std::string_view::npos) {
-      all.push_back(&case_.flags[swapped(flag)]);
-    } else if (const std::size_t size = position_in("mnk"); size != std::string_view::npos) {
-      all.push_back(&case_.sizes[swapped(size)]);
-    } else if (const std::size_t matrix = position_in("ABC"); matrix != std::string_view::npos) {
-      all.insert(all.end(), {data[swapped(matrix)], &leading_dimensions_[swapped(matrix)]});
-    } else if (const std::size_t vector = position_in("xy"); vector != std::string_view::npos) {
-      all.insert(all.end(), {data[1 + vector], &kIncrement});
-    } else if (letter == 'w') {
-      all.insert(all.end(), {work_.data, &work_.rows});
-    } else {
-      all.push_back(others.at(position_in("@#pti")));
-    }
-  }
-  return all;
+  if (shape().is_spectral()) return refresh();
+  randomize(arguments_.c, ++seed_);
+  if (shape().family == "potrf") strengthen_diagonal(arguments_.c);
 }
 
 FortranCall Operands::prepared_call(void* library, Index item) const {
-  return {library, case_.routine(),
-          spectral_ ? spectral_->fortran_arguments() : fortran_arguments(item)};
+  return {library, shape().routine(), arguments_.addresses(item)};
 }
 
 // A batch, which is always column-major, or else a single row-major product.
@@ -131,31 +65,30 @@ void Operands::call_cblas_gemm(void* library) const {
     return kNoTrans + static_cast<int>(std::string_view("NTC").find(flag));
   };
   const auto call_with = [&](auto alpha, auto beta) {
-    const std::string name = "cblas_" + case_.routine();
-    const int op_a = op(case_.flags[0]), op_b = op(case_.flags[1]);
-    const auto [m, n, k] = case_.sizes;
-    const auto [a, b, c] = addresses(0);
-    const auto [lda, ldb, ldc] = leading_dimensions_;
-    if (case_.row_major) {
-      invoke<void>(library, name, Decoding::kRowMajor, op_a, op_b, m, n, k, alpha, a, lda, b, ldb,
-                   beta, c, ldc);
+    const std::string name = "cblas_" + shape().routine();
+    const int op_a = op(shape().flags[0]), op_b = op(shape().flags[1]);
+    const auto [m, n, k] = shape().sizes;
+    const MatrixView &a = arguments_.a, &b = arguments_.b, &c = arguments_.c;
+    if (shape().row_major) {
+      invoke<void>(library, name, Decoding::kRowMajor, op_a, op_b, m, n, k, alpha, a.data, a.rows,
+                   b.data, b.rows, beta, c.data, c.rows);
     } else {
       invoke<void>(library, name + "_batch_strided", Decoding::kColMajor, op_a, op_b, m, n, k,
-                   alpha, a, lda, elements(0), b, ldb, elements(1), beta, c, ldc, elements(2),
-                   case_.count);
+                   alpha, a.data, a.rows, m * k, b.data, b.rows, k * n, beta, c.data, c.rows, m * n,
+                   shape().count);
     }
   };
   // CBLAS takes complex scalars by address, and real ones by value.
-  if (is_complex(case_.precision)) return call_with(&alpha_, &beta_);
-  if (is_double(case_.precision)) return call_with(1.0, case_.beta);
-  call_with(1.0F, static_cast<float>(case_.beta));
+  if (is_complex(shape().precision)) return call_with(&arguments_.alpha, &arguments_.beta);
+  if (is_double(shape().precision)) return call_with(1.0, shape().beta);
+  call_with(1.0F, static_cast<float>(shape().beta));
 }
 
 void Operands::call(void* library, bool takes_batches) const {
-  if (case_.count > 1 && takes_batches) return call_cblas_gemm(library);
-  if (case_.row_major && dlsym(library, ("cblas_" + case_.routine()).c_str()) != nullptr)
+  if (shape().count > 1 && takes_batches) return call_cblas_gemm(library);
+  if (shape().row_major && dlsym(library, ("cblas_" + shape().routine()).c_str()) != nullptr)
     return call_cblas_gemm(library);
-  for (Index item = 0; item < case_.count; ++item) prepared_call(library, item)();
+  for (Index item = 0; item < shape().count; ++item) prepared_call(library, item)();
 }
 
 void Operands::check_item(Index item) const {
@@ -177,7 +110,7 @@ void Operands::check_item(Index item) const {
   }
   // Rounding errors add up like a random walk, so they grow with the square root of the number of
   // terms. A result that was computed in a lower precision lies far beyond this tolerance.
-  const double epsilon = 2 * unit_roundoff(case_.precision);
+  const double epsilon = 2 * unit_roundoff(shape().precision);
   const double root_n = std::sqrt(solved.n());
   const double root_k = std::sqrt(solved.k());
   // The size of an element of `actual`. The inputs' elements have a variance of 1/12.
@@ -193,19 +126,19 @@ void Operands::check_item(Index item) const {
 }
 
 std::optional<double> Operands::check() const {
-  if (spectral_) return spectral_->check();
-  if (residual_) {
-    const double residual = residual_->of(factors_);
-    // The backward error may grow with the order. The test is negated so that NaN fails it too.
-    if (!(residual < static_cast<double>(50 + 4 * std::min(case_.sizes[0], case_.sizes[1]))))
-      throw std::runtime_error(
-          fmt::format("WRONG RESULT: a residual of {:.1e} roundings", residual));
-    return residual;
+  if (!shape().is_lapack()) {
+    in_parallel(shape().count, /*min_part=*/1, [&](Range items) {
+      for (Index item = items.begin; item < items.end; ++item) check_item(item);
+    });
+    return std::nullopt;
   }
-  in_parallel(case_.count, /*min_part=*/1, [&](Range items) {
-    for (Index item = items.begin; item < items.end; ++item) check_item(item);
-  });
-  return std::nullopt;
+  const double residual = residual_ ? residual_->of(factors()) : spectral_residual(arguments_);
+  // The backward error may grow with the order. The test is negated so that NaN fails it too.
+  const Index allowed = (residual_ ? 50 : 200) + 4 * std::min(shape().sizes[0], shape().sizes[1]);
+  if (arguments_.info != 0 || !(residual < static_cast<double>(allowed)))
+    throw std::runtime_error(fmt::format(
+        "WRONG RESULT: info {}, and a residual of {:.1e} roundings", arguments_.info, residual));
+  return residual;
 }
 
 }  // namespace offblas

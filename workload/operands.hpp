@@ -1,23 +1,22 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include "host/reference/factor_residual.hpp"
-#include "workload/spectral_call.hpp"
+#include "workload/case_arguments.hpp"
+#include "workload/peer_library.hpp"
+#include "workload/probing.hpp"
 
 namespace offblas {
 
 // The data of a Case: fills its matrices with random values, calls its routine on them in any
-// library, and checks the result. The memory comes from plain malloc, as an ordinary program's
-// does. A checked call is `refresh`, then `call`, then `check`.
+// library, and checks the result. A checked call is `call` and then `check`, on operands that are
+// new or have had a `refresh`.
 class Operands {
  public:
-  explicit Operands(Case shape);
+  explicit Operands(Case described);
 
-  const Case& shape() const { return case_; }
-  Problem problem(Index item = 0) const;               // For a BLAS case.
-  const Factors& factors() const { return factors_; }  // For a factorisation.
+  const Case& shape() const { return arguments_.shape; }
+  Problem problem(Index item = 0) const;                    // For a BLAS case.
+  Factors factors() const { return arguments_.factors(); }  // For a factorisation.
 
   // The call as a Routine for a DeviceSession to solve. Of a batch, only the first item.
   std::unique_ptr<Routine> routine() const;
@@ -42,30 +41,17 @@ class Operands {
   std::optional<double> check() const;
 
  private:
-  // An `operand` is 0, 1 or 2, for A, B or C.
-  std::array<void*, 3> addresses(Index item) const;
-  Index elements(std::size_t operand) const;
-  Addresses fortran_arguments(Index item) const;
   void call_cblas_gemm(void* library) const;
   void check_item(Index item) const;
-  void* allocate(Index bytes);
 
-  Case case_;
-  std::unique_ptr<SpectralCall> spectral_;  // If set, it holds all data, and the rest is unused.
-  std::vector<std::unique_ptr<void, decltype(&std::free)>> storage_;  // A, B and C come first.
-  std::array<Index, 3> leading_dimensions_{};
-  alignas(16) Scalar alpha_, beta_;  // NVBLAS reads these as CUDA's aligned complex type.
+  CaseArguments arguments_;
   std::uint64_t seed_ = 0;
 
   // For a BLAS case.
   Vector probe_;                // The check's vector of random signs.
   std::vector<Vector> before_;  // Each item's C times the probe, before the call.
 
-  // For a factorisation.
-  Factors factors_;
-  MatrixView work_;
-  mutable Index info_ = 0;
-  std::optional<FactorResidual> residual_;
+  std::optional<FactorResidual> residual_;  // For a factorisation.
 };
 
 }  // namespace offblas

@@ -1,7 +1,7 @@
 #include "cli/summary/estimate.hpp"
 
-#include "cli/named_call.hpp"
 #include "system/clock.hpp"
+#include "workload/named_call.hpp"
 
 namespace offblas::cli {
 namespace {

@@ -21,7 +21,6 @@ void set_element(const MatrixView& matrix, Index row, Index col, double value) {
 void check_pivots(DeviceSession& session, Precision precision) {
   constexpr Index kRows = kCooperativeItems + 50, kColumns = 70, kTie = 20;
   Operands operands(make_case(precision, "getrf", {kRows, kColumns, 0}));
-  operands.refresh();
   const Factors& factors = operands.factors();
   for (Index row = 0; row < kRows; ++row) set_element(factors.matrix, row, kTie, 0);
   for (const Index row : {Index{100}, Index{200}, kCooperativeItems + 9}) {
@@ -52,7 +51,6 @@ void check_scales(DeviceSession& session, Precision precision, Index groups) {
   const double scale = is_double(precision) ? 0x1p600 : 0x1p70;
   for (const bool is_first_larger : {false, true}) {
     Operands operands(make_case(precision, "geqrf", {rows, 19, 0}));
-    operands.refresh();
     const Factors& factors = operands.factors();
     const Range larger = is_first_larger ? Range{0, 100} : Range{rows - 30, rows};
     HostBlas().run(scaling(scale, factors.matrix.row_range(larger)));
@@ -90,7 +88,6 @@ TEST_P(CooperativeKernel, FactorisesPanelsAcrossWorkGroups) {
          {std::pair<Index, Index>{1, 1}, {17, 40}, {is_gpu ? 1500 : 512, 137}, {700, 601}}) {
       for (const std::string routine : {"getrf", "geqrf", "potrf"}) {
         Operands operands(make_case(precision, routine, {m, routine == "potrf" ? m : n, 0}));
-        operands.refresh();
         session->solve(*operands.routine());
         EXPECT_LT(operands.check().value_or(INFINITY), 100) << routine << " " << m << " x " << n;
       }

@@ -120,7 +120,6 @@ TEST(Variant, SinglePrecisionOnMatrixUnitsIsNoLessAccurate) {
       const auto error_of = [&](const KernelParameters& kernel, Index k, int exponents) {
         EXPECT_EQ(session->try_variant({precision, kernel}), "");
         Operands operands(make_case(precision, "gemm", {150, 150, k}));
-        operands.refresh();
         spread_exponents(operands.problem(), exponents);
         session->solve(operands.problem());
         return rounding_error(operands.problem()).typical;

@@ -101,7 +101,6 @@ TEST_F(Dispatching, ACallForAReadyDeviceIsDecidedOnce) {
     TickingProcess process(1e-3);
     for (const char* text : {"dgemm:400", "dgetrf:100"}) {
       Operands operands(parse_case(text));
-      operands.refresh();
       process.call(operands);
       operands.refresh();
       const auto routine = operands.routine();
@@ -119,7 +118,6 @@ TEST_F(Dispatching, QuickCallsAreSeldomDecidedUnlessRunsMustAgree) {
     const Outcome outcome = sandbox.run(environment, [] {
       TickingProcess process(1e-6);
       Operands operands(parse_case("dgemm:130"));
-      operands.refresh();
       for (int i = 0; i < 160; ++i) process.call(operands);
     });
     EXPECT_EQ(count_of("130x130x130", outcome.err), 160);

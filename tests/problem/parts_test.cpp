@@ -20,7 +20,6 @@ TEST(Slices, OfEveryFamilyAddUpToTheWhole) {
           "ztrsm:30x800:LLC", "strsm:800x30:RUN"}) {
       SCOPED_TRACE(text);
       Operands operands(parse_case(text));
-      operands.refresh();
       Problem rest = operands.problem();
       int slices = 0;
       for (; const auto parts = slice_and_rest(rest, 0.1); ++slices) {

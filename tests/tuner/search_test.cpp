@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/tuner/tuning_test.hpp"
-#include "tuner/pipeline_search.hpp"
+#include "tuner/searches.hpp"
 #include "tuner/tuner.hpp"
 
 namespace offblas::test {

@@ -4,6 +4,8 @@
 
 #include "tuner/context.hpp"
 
+// The tuner's three searches: for multiply kernels, for int8 kernels, and for the pipeline.
+
 namespace offblas {
 
 // A hill-climbing search for the fastest variant of the multiply kernel in one precision. It tries
@@ -65,5 +67,16 @@ class KernelSearch {
   std::set<std::string> challenged_;  // The variants that have led, or raced against the leader.
   int fruitless_rounds_ = 0;          // Rounds in a row that have found no better kernel.
 };
+
+// Searches for the fastest int8 kernel for emulating fp64, to work beside the multiply kernel in
+// `native`. It tries the variants that the profile lists, and then the neighbours of each new best.
+// The fastest is stored in the device's profile, with its rates.
+void search_emulation(TuningContext& context, const Setup& native);
+
+// Tunes the transfer pipeline (buffer sizes, queues and copy threads), one parameter at a time. A
+// change is kept if it speeds up whole calls in two separate races, and slows no other precision.
+// Each of `searches` must have a best kernel. The races use the first, and the rest only check for
+// losses.
+void search_pipeline(TuningContext& context, std::span<KernelSearch* const> searches);
 
 }  // namespace offblas

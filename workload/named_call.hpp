@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "heuristics/crossover.hpp"
+#include "offload/device_blas/routine.hpp"
+#include "problem/arguments.hpp"
 
-namespace offblas::cli {
+namespace offblas {
 
 // A BLAS or LAPACK call that is described only by the routine's name, its flags and its sizes, as
 // in a report or on the command line of `offblas explain`. It has no matrices.
@@ -26,4 +27,9 @@ struct NamedCall {
   std::unique_ptr<Task> task() const;
 };
 
-}  // namespace offblas::cli
+// Builds the Routine of a call from the addresses of its Fortran arguments, with the same decoder
+// that a program's call goes through. Throws if the decoder refuses an argument.
+std::unique_ptr<Routine> decode_call(const std::string& routine, std::span<const In> arguments,
+                                     bool wide_integers);
+
+}  // namespace offblas

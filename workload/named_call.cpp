@@ -1,4 +1,4 @@
-#include "cli/named_call.hpp"
+#include "workload/named_call.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "all_routines.inc"
 #include "cblas_shim/routine_list.hpp"
 
-namespace offblas::cli {
+namespace offblas {
 namespace {
 
 // The kind of a BLAS or LAPACK routine's parameter, which decides what placeholder value
@@ -23,13 +23,13 @@ constexpr Kind kind_of() {
 }
 
 // A routine's decoder behind a uniform signature. The decoder is the function that validates the
-// arguments of a real call and builds its Task; reusing it keeps predictions in step with real
+// arguments of a real call and builds its Routine; reusing it keeps predictions in step with real
 // calls.
 struct Decoder {
   std::vector<Kind> parameters;
   bool is_lapack = false;
   // Takes an array of pointers to the Fortran arguments. Returns null if an argument is invalid.
-  std::unique_ptr<Task> (*decode)(Decoding&, const Convention&, const In*);
+  std::unique_ptr<Routine> (*decode)(Decoding&, const Convention&, const In*);
 };
 
 // Wraps the decoder function `decode` in a Decoder. The same function is also passed as the
@@ -41,7 +41,7 @@ Decoder decoder_of(Decoded (*)(Decoding&, Parameters...)) {
   return {{kind_of<Parameters>()...},
           kIsLapack,
           [](Decoding& call, const Convention& convention, const In* raw) {
-            return [&]<int... I>(std::integer_sequence<int, I...>)->std::unique_ptr<Task> {
+            return [&]<int... I>(std::integer_sequence<int, I...>)->std::unique_ptr<Routine> {
               const Decoded decoded =
                   decode(call, convention.convert<Parameters>(raw[I], I + 1)...);
               if (call.invalid_position()) return nullptr;
@@ -108,6 +108,16 @@ std::vector<Index> candidates_for(const NamedCall& call, const ListedRoutine& ro
 
 }  // namespace
 
+std::unique_ptr<Routine> decode_call(const std::string& routine, std::span<const In> arguments,
+                                     bool wide_integers) {
+  const ListedRoutine& listed = find_routine(routine);
+  const Convention convention{listed.precision, /*is_cblas=*/false, wide_integers};
+  Decoding call(convention, Decoding::kColMajor);
+  if (auto decoded = listed.decoder.decode(call, convention, arguments.data())) return decoded;
+  throw std::invalid_argument(
+      fmt::format("{} refuses its argument {}", routine, call.invalid_position().value()));
+}
+
 std::optional<Reason> NamedCall::never_offloaded() const {
   return find_routine(routine).never_offloaded;
 }
@@ -166,4 +176,4 @@ std::unique_ptr<Task> NamedCall::task() const {
   }
 }
 
-}  // namespace offblas::cli
+}  // namespace offblas
