@@ -20,9 +20,6 @@ extern "C" {
 
 namespace {
 
-// How many calls of make_binding on this thread are searching for and testing a host routine.
-constinit thread_local int bindings_under_way = 0;
-
 // The binding for a single call whose destination is not to be remembered. Each thread has just
 // one, because a library loaded by dlopen may use only a little static thread-local storage.
 constinit thread_local Binding transient_binding;
@@ -34,29 +31,26 @@ const Binding* one_call_binding(const void* routine) {
   return &transient_binding;
 }
 
-// A node in the process-wide list of all bindings that are chosen by return address.
-struct CallerRecord {
-  Binding* binding;
-  CallerRecord* next;
-};
+// The head of the list of all bindings that are chosen by return address, whatever their name.
+constinit std::atomic<Binding*> all_bindings = nullptr;
 
-constinit std::atomic<CallerRecord*> caller_records = nullptr;
-
-// Adds `node` to the front of a lock-free singly linked list, and returns it.
-template <class Node>
-Node* push(std::atomic<Node*>& list, Node* node) {
-  node->next = list;
-  while (!list.compare_exchange_weak(node->next, node)) {
+// Adds `binding` to the front of a lock-free list, whose elements are linked by the member `link`.
+void push(std::atomic<Binding*>& list, Binding* Binding::*link, Binding* binding) {
+  binding->*link = list;
+  while (!list.compare_exchange_weak(binding->*link, binding)) {
   }
-  return node;
 }
 
-// Makes `binding` serve all later calls of `symbol` whose return address lies within `callers`.
-const Binding* publish(Symbol& symbol, std::unique_ptr<Binding> binding, AddressRange callers) {
+// Creates the binding of `stub` for a caller that would have reached `callers_routine`, and makes
+// it serve all later calls whose return address lies within `callers`.
+const Binding* bind_range(const void* stub, void* callers_routine, AddressRange callers) {
+  if (const Binding* nested = binding_for_nested_call(callers_routine)) return nested;
+  Binding* binding = make_binding(stub, callers_routine).release();
   binding->callers_begin = callers.begin;
   binding->callers_size = callers.size;
-  push(caller_records, new CallerRecord{binding.get(), nullptr});
-  return push(symbol.bindings, binding.release());
+  push(all_bindings, &Binding::next_of_all, binding);
+  push(symbol_of(stub).bindings, &Binding::next, binding);
+  return binding;
 }
 
 // For a caller that reached offblas through a function pointer, returns the routine that dlsym
@@ -71,14 +65,12 @@ void* definition_via_dlsym(const Symbol& symbol, const LoadedObject& caller) {
 
 // Finds or creates the binding for a call of `stub` whose return address matches no binding yet.
 const Binding* bind_caller(const void* stub, const void* return_address) {
-  Symbol& symbol = symbol_of(stub);
+  const Symbol& symbol = symbol_of(stub);
   // Another library's constructor may call BLAS before offblas's constructor has recorded which
   // libraries were loaded at program start.
   LoadedObject::note_initial_objects();
-  if (void* common = definition_for_all(symbol.name)) {
-    if (const Binding* nested = binding_for_nested_call(common)) return nested;
-    return publish(symbol, make_binding(symbol, stub, common), {0, UINTPTR_MAX});
-  }
+  if (void* common = definition_for_all(symbol.name))
+    return bind_range(stub, common, {0, UINTPTR_MAX});
   const auto caller = LoadedObject::containing(return_address);
   // If the caller defines the very name that it calls, it is a forwarding library such as FlexiBLAS
   // with offblas as its back end. Calling its definition would only lead back here.
@@ -96,14 +88,29 @@ const Binding* bind_caller(const void* stub, const void* return_address) {
   void* callers_routine = defines_it ? nullptr
                           : caller   ? definition_via_dlsym(symbol, *caller)
                                      : find_after_offblas(symbol.name);
-  if (const Binding* nested = binding_for_nested_call(callers_routine)) return nested;
   if (!caller) Library::pin(callers_routine);
   // JIT-compiled code belongs to no shared object, so bind the 4 KiB page around the return
   // address.
   const AddressRange page{reinterpret_cast<std::uintptr_t>(return_address) & ~std::uintptr_t{0xfff},
                           0x1000};
-  return publish(symbol, make_binding(symbol, stub, callers_routine),
-                 caller ? caller->range() : page);
+  return bind_range(stub, callers_routine, caller ? caller->range() : page);
+}
+
+// Returns a binding for one call when memory has run out during the normal lookup. The call goes to
+// the next definition of the name, or else to offblas's own plain loops.
+const Binding* emergency_binding(const void* stub) {
+  const Symbol& symbol = symbol_of(stub);
+  if (void* next = dlsym(RTLD_NEXT, symbol.name)) return one_call_binding(next);
+  if (symbol.service != Service::blas && symbol.service != Service::supplies)
+    end_program(symbol.name, "there is no memory to look for a host library");
+  // A default HostBlas computes with plain loops, which need no heap memory. It lives in static
+  // storage and is never destroyed, since other threads may still call BLAS while the process
+  // exits.
+  alignas(HostBlas) static std::array<std::byte, sizeof(HostBlas)> storage;
+  static const HostBlas* const plain_loops = new (storage.data()) HostBlas();
+  transient_binding.host = {.abi = {.wide_integers = std::strstr(symbol.name, "64") != nullptr},
+                            .blas = plain_loops};
+  return one_call_binding(body_of(stub));
 }
 
 }  // namespace
@@ -112,23 +119,26 @@ const Binding* bind_caller(const void* stub, const void* return_address) {
 // the entry of the binding returned.
 extern "C" [[gnu::used]] const Binding* offblas_bind_caller(const void* stub,
                                                             const void* return_address) noexcept {
+  return bind_safely(stub, [=] { return bind_caller(stub, return_address); });
+}
+
+const Binding* bind_safely(const void* stub, const std::function<const Binding*()>& bind) noexcept {
   const ThreadStateGuard guard;
   try {
     const ForkBarrier barrier;
-    return bind_caller(stub, return_address);
+    return bind();
   } catch (const std::exception&) {
-    return emergency_binding(symbol_of(stub), stub);
+    return emergency_binding(stub);
   }
 }
 
-std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub,
-                                      void* callers_routine) {
+std::unique_ptr<Binding> make_binding(const void* stub, void* callers_routine) {
+  const Symbol& symbol = symbol_of(stub);
   const Process& process = Process::get();
   auto binding = std::make_unique<Binding>();
   {
     const InsideHostBlas inside;
-    ++bindings_under_way;
-    const ScopeExit done([](void*) { --bindings_under_way; }, nullptr);
+    const Inside<CallContext::host_search> searching;
     binding->host = resolve(symbol.name, callers_routine, process.settings(), symbol.service,
                             symbol.lapack_routines);
   }
@@ -161,14 +171,14 @@ void set_jump_targets(const Binding& binding) {
 }
 
 void update_all_jump_targets() {
-  for (const CallerRecord* record = caller_records; record != nullptr; record = record->next)
-    set_jump_targets(*record->binding);
+  for (const Binding* each = all_bindings; each != nullptr; each = each->next_of_all)
+    set_jump_targets(*each);
   update_import_jump_targets();
 }
 
 const Binding* binding_for_nested_call(void* callers_routine) {
-  return bindings_under_way > 0 && callers_routine != nullptr ? one_call_binding(callers_routine)
-                                                              : nullptr;
+  const bool is_nested = Inside<CallContext::host_search>::now();
+  return is_nested && callers_routine != nullptr ? one_call_binding(callers_routine) : nullptr;
 }
 
 const void* stub_named(const char* name) {
@@ -185,26 +195,11 @@ const void* stub_named(const char* name) {
   return is_stub(found) ? found : nullptr;
 }
 
-const Binding* emergency_binding(const Symbol& symbol, const void* stub) {
-  if (void* next = dlsym(RTLD_NEXT, symbol.name)) return one_call_binding(next);
-  if (symbol.service != Service::blas && symbol.service != Service::supplies)
-    end_program(symbol.name, "there is no memory to look for a host library");
-  // A default HostBlas computes with plain loops, which need no heap memory. It lives in static
-  // storage and is never destroyed, since other threads may still call BLAS while the process
-  // exits.
-  alignas(HostBlas) static std::array<std::byte, sizeof(HostBlas)> storage;
-  static const HostBlas* const plain_loops = new (storage.data()) HostBlas();
-  transient_binding.host = {.abi = {.wide_integers = std::strstr(symbol.name, "64") != nullptr},
-                            .blas = plain_loops};
-  return one_call_binding(body_of(stub));
-}
-
 void forget_callers(const AddressRange& range) {
-  for (const CallerRecord* record = caller_records; record != nullptr; record = record->next) {
-    Binding& binding = *record->binding;
-    if (binding.callers_begin != 0 && binding.callers_begin < range.begin + range.size &&
-        range.begin < binding.callers_begin + binding.callers_size)
-      binding.callers_size = 0;
+  for (Binding* each = all_bindings; each != nullptr; each = each->next_of_all) {
+    if (each->callers_begin != 0 && each->callers_begin < range.begin + range.size &&
+        range.begin < each->callers_begin + each->callers_size)
+      each->callers_size = 0;
   }
 }
 

@@ -52,6 +52,8 @@ struct Binding {
   // How many calls have taken the full path. Only after the first few hundred, which give the
   // report its sample of shapes, may small calls be counted without decoding.
   mutable std::atomic<std::uint16_t> calls_decoded = 0;
+  // The next binding of any name, in the list of all that are chosen by return address.
+  Binding* next_of_all = nullptr;
   // The exported entry point whose calls this binding serves.
   const void* stub = nullptr;
   // The host BLAS's routine for this caller, and its calling convention.
@@ -77,8 +79,7 @@ extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local const Bindi
 // Creates the binding for a caller that would have reached `callers_routine` (possibly null)
 // without offblas. Ends the program if no library can compute the routine. No lock is held, because
 // loading a host library runs its constructors, which may themselves call BLAS.
-std::unique_ptr<Binding> make_binding(const Symbol& symbol, const void* stub,
-                                      void* callers_routine);
+std::unique_ptr<Binding> make_binding(const void* stub, void* callers_routine);
 
 // Sets a binding's `entry` and `short_cut` to suit the present OFFBLAS_MODE and whether calls are
 // being reported or logged.
@@ -94,9 +95,9 @@ const Binding* binding_for_nested_call(void* callers_routine);
 // Returns the address of the entry point (stub) that offblas exports as `name`, or null if none.
 const void* stub_named(const char* name);
 
-// Returns a binding for one call when memory has run out during the normal lookup. The call goes to
-// the next definition of the name, or else to offblas's own plain loops.
-const Binding* emergency_binding(const Symbol& symbol, const void* stub);
+// Runs `bind`, which finds the binding for a call of `stub`, with the caller's thread state guarded
+// and other threads' forks held back. If memory runs out, returns a fallback for this call only.
+const Binding* bind_safely(const void* stub, const std::function<const Binding*()>& bind) noexcept;
 
 // Disables the bindings for return addresses in `range`. A new shared object has been loaded there,
 // so they belong to an earlier object that was unloaded.

@@ -1,4 +1,6 @@
-#include "cblas_shim/blastrampoline.hpp"
+// Intercepts Julia's BLAS calls. Julia calls libblastrampoline through a dlopen handle, and that
+// library finds each routine by dlsym on its back end's handle, so LD_PRELOAD affects neither step.
+// offblas therefore replaces libblastrampoline's dlsym, and answers with trampolines into offblas.
 
 #include <dlfcn.h>
 

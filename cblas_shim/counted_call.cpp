@@ -17,7 +17,8 @@ bool is_small(const TimedRequest& request) {
 }
 
 // Whether small calls of this binding may be counted without decoding: only after its first
-// kDecodedCalls calls, which this function counts, and only with reporting on and call logging off.
+// kCallsToDecode calls, which this function counts, and only with reporting on and call logging
+// off.
 bool may_count_as_small(const Binding& binding) {
   if (binding.calls_decoded.load(std::memory_order_relaxed) < kCallsToDecode) {
     ++binding.calls_decoded;

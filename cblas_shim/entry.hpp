@@ -48,41 +48,35 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   // The entry point of a CBLAS matrix routine, whose first argument is row-major or column-major.
   template <RoutineIndex routine, Precision P>
   static void cblas_matrix(int layout, CblasParameter<Parameters, P>... raw) {
-    const Resolution& host = offblas_binding->host;
-    const Convention convention{P, /*is_cblas=*/true, host.abi.wide_integers};
-    enter(
-        routine, host, convention, layout, [=, &host] { call_host(host, layout, raw...); }, raw...);
+    const auto on_host = [=](const Resolution& host) { call_host(host, layout, raw...); };
+    enter(routine, P, /*is_cblas=*/true, layout, on_host, raw...);
   }
 
   // The entry point of a CBLAS level 1 routine, which has no layout argument.
   template <RoutineIndex routine, Precision P>
   static void cblas_vector(CblasParameter<Parameters, P>... raw) {
-    const Resolution& host = offblas_binding->host;
-    const Convention convention{P, /*is_cblas=*/true, host.abi.wide_integers};
-    enter(
-        routine, host, convention, Decoding::kColMajor, [=, &host] { call_host(host, raw...); },
-        raw...);
+    const auto on_host = [=](const Resolution& host) { call_host(host, raw...); };
+    enter(routine, P, /*is_cblas=*/true, Decoding::kColMajor, on_host, raw...);
   }
 
   template <RoutineIndex routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw) {
-    const Resolution& host = offblas_binding->host;
-    const Convention convention{P, /*is_cblas=*/false, host.abi.wide_integers};
     // Fortran expects a hidden length after the arguments for each character argument. C callers
     // seldom pass those, so call_fortran supplies lengths of 1 instead of copying the caller's.
-    enter(
-        routine, host, convention, Decoding::kColMajor,
-        [=, &host] { call_fortran(host.routine, raw...); }, raw...);
+    const auto on_host = [=](const Resolution& host) { call_fortran(host.routine, raw...); };
+    enter(routine, P, /*is_cblas=*/false, Decoding::kColMajor, on_host, raw...);
   }
 
-  // The common part of all entry points. `forward` repeats the original call on the host BLAS.
-  template <class Forward, class... Raw>
-  static void enter(RoutineIndex routine, const Resolution& host, Convention convention, int layout,
-                    Forward forward, Raw... raw) {
-    const auto without_info = [&]() -> Index { return forward(), 0; };
+  // The common part of all entry points. `on_host` repeats the original call on the host BLAS.
+  template <class OnHost, class... Raw>
+  static void enter(RoutineIndex routine, Precision precision, bool is_cblas, int layout,
+                    const OnHost& on_host, Raw... raw) {
+    const Resolution& host = offblas_binding->host;
+    const Convention convention{precision, is_cblas, host.abi.wide_integers};
+    const auto forward = [&]() -> Index { return on_host(host), 0; };
     // The program's xerbla error handler may leave by longjmp, so no object here may need a
     // destructor.
-    if (!decode_and_run(id_of(routine), host, convention, layout, std::ref(without_info), raw...))
+    if (!decode_and_run(id_of(routine), host, convention, layout, std::ref(forward), raw...))
       forward();
   }
 
@@ -126,11 +120,10 @@ struct ReturningDot {
   using Int = std::conditional_t<IsCblas, std::int64_t, In>;
 
   static ElementOf<P> call(Int n, In x, Int incx, In y, Int incy) {
-    const Resolution& host = offblas_binding->host;
     ElementOf<P> result{};
-    Signature<decode>::enter(
-        routine, host, {P, IsCblas, host.abi.wide_integers}, Decoding::kColMajor, [] {}, n, x, incx,
-        y, incy, In{&result});
+    const auto no_host = [](const Resolution&) {};
+    Signature<decode>::enter(routine, P, IsCblas, Decoding::kColMajor, no_host, n, x, incx, y, incy,
+                             In{&result});
     return result;
   }
 };

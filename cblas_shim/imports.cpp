@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "cblas_shim/blastrampoline.hpp"
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
 #include "host/binding/fork_barrier.hpp"
@@ -115,7 +114,7 @@ const Binding* bind_import(Import& import) {
                            import.global,
                            /*prefers_local=*/!Process::get().settings().host_blas.empty());
   if (const Binding* nested = binding_for_nested_call(callers_routine)) return nested;
-  std::unique_ptr<Binding> binding = make_binding(symbol, import.stub, callers_routine);
+  std::unique_ptr<Binding> binding = make_binding(import.stub, callers_routine);
   const void* earlier = &import.first_call;
   if (import.target.compare_exchange_strong(earlier, binding.get())) return binding.release();
   delete binding->host.blas;
@@ -158,13 +157,7 @@ const Binding* bind_import(Import& import) {
 // A trampoline's assembly calls this at its first call, with the address of its Import::first_call.
 extern "C" [[gnu::used]] const Binding* offblas_bind_import(std::byte* first_call) noexcept {
   auto& import = *reinterpret_cast<Import*>(first_call - offsetof(Import, first_call));
-  const ThreadStateGuard guard;
-  try {
-    const ForkBarrier barrier;
-    return bind_import(import);
-  } catch (const std::exception&) {
-    return emergency_binding(symbol_of(import.stub), import.stub);
-  }
+  return bind_safely(import.stub, [&] { return bind_import(import); });
 }
 
 // offblas defines gprof's hook in order to learn of each shared object that is loaded. The C

@@ -31,6 +31,11 @@ Import* redirect_slot(const LoadedObject& object, void** slot, const void* stub,
 // valid for the life of the process. If no trampoline is free, returns `routine` itself.
 void* trampoline_to(const void* stub, void* routine);
 
+// If `object` is Julia's libblastrampoline, redirects its calls of dlsym to offblas (see
+// blastrampoline.cpp) and returns true. Otherwise returns false. It opens no library, so it is safe
+// inside the dynamic linker's locks.
+bool intercept_lookups(const LoadedObject& object);
+
 // Updates the jump targets of all bindings that belong to trampolines, after a change of settings.
 void update_import_jump_targets();
 

@@ -4,7 +4,6 @@
 
 #include "cblas_shim/imports.hpp"
 #include "host/binding/fork_barrier.hpp"
-#include "host/binding/identity.hpp"
 #include "host/spare_core.hpp"
 
 namespace offblas {

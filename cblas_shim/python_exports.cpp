@@ -1,13 +1,49 @@
 // The functions that the offblas Python package calls through ctypes. They are not a public API.
+//
+// `import offblas` loads the library into a running program, and outside the global symbol scope,
+// so the dynamic linker binds every shared object as it would without offblas. offblas therefore
+// "adopts" each object: it points the import slots (GOT entries) for BLAS and LAPACK names at
+// trampolines, each of which remembers the routine that its slot held before.
 
 #include <cstring>
 
-#include "cblas_shim/adoption.hpp"
-#include "cblas_shim/binding.hpp"
+#include "cblas_shim/imports.hpp"
 #include "cblas_shim/process.hpp"
+#include "host/binding/fork_barrier.hpp"
 #include "offload/dispatch/warm_up.hpp"
 
 namespace offblas {
+namespace {
+
+// Points each of the object's import slots (GOT entries) for a name that offblas exports at a
+// trampoline into offblas.
+void adopt(const LoadedObject& object) {
+  if (object.is_offblas() || intercept_lookups(object)) return;
+  object.for_each_import_slot([&](const LoadedObject::ImportSlot& slot) {
+    // A variable may happen to have the name of a BLAS routine, and must be left alone.
+    if (slot.may_be_variable) return;
+    void* routine = *slot.address;
+    const void* stub = stub_named(slot.symbol);
+    // A null slot is a weak symbol that no library defines, and must stay null for the program's
+    // test.
+    if (stub == nullptr || routine == nullptr || is_in_offblas(routine)) return;
+    // A lazily bound slot does not hold the routine yet, so look the name up in the global scope.
+    if (slot.is_unbound) routine = Library::named("").value().find(slot.symbol);
+    redirect_slot(object, slot.address, stub, routine, /*is_settled=*/!slot.is_unbound);
+  });
+}
+
+// Adopts the shared object that contains `address`. The load hook calls this for each new object,
+// after its relocation and before its constructors.
+void adopt_object_at(const void* address) noexcept try {
+  const ThreadStateGuard guard;
+  const ForkBarrier barrier;
+  if (const auto object = LoadedObject::containing(address)) adopt(*object);
+} catch (const std::exception&) {
+  // Out of memory. The object's remaining BLAS calls go to its own library, bypassing offblas.
+}
+
+}  // namespace
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -21,7 +57,9 @@ bool offblas_switch_on(void (**load_hook)(const void*)) noexcept try {
   update_all_jump_targets();
   if (load_hook != nullptr) {
     *load_hook = adopt_object_at;
-    adopt_loaded_objects();
+    const ThreadStateGuard guard;
+    const ForkBarrier barrier;
+    for_each_held_object([](const LoadedObject&) { return true; }, adopt);
   }
   // A ledger folder means that the program is under `offblas run`, which has started the worker
   // already.

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <concepts>
-#include <functional>
 
+#include "cblas_shim/process.hpp"
 #include "problem/decoding.hpp"
-#include "routines/condensed/remembered_signs.hpp"
 
 namespace offblas {
 
@@ -31,18 +30,31 @@ class SteadySigns {
   }
 
   // Call this after the LAPACK call has returned `info`. On success it records the vectors' signs,
-  // or flips them to match an identical earlier call.
+  // or flips them to match an identical earlier call. Signs are flipped only once the process has
+  // used a GPU, so that a process that never does gets the host LAPACK's results bit for bit.
   template <class Algorithm>
-  void settle(const Algorithm& algorithm, Index info) const {
+  void settle(const Algorithm& algorithm, Index info) const noexcept try {
     if constexpr (HasFreeSigns<Algorithm>) {
-      if (fingerprint_ && info == 0) note_or_match([&] { return algorithm.result(); });
+      if (!fingerprint_ || info != 0) return;
+      const ThreadStateGuard guard;
+      Process::get().remembered_signs().note_or_match(
+          *fingerprint_, algorithm.result(), /*may_negate=*/Dispatcher::has_used_a_device());
     }
+  } catch (const std::bad_alloc&) {
+    // Out of memory. The result is still right, but its signs may differ from an earlier call's.
   }
 
  private:
   void take_fingerprint(std::size_t routine, const LeadingArguments& arguments,
-                        const MatrixView& matrix) noexcept;
-  void note_or_match(const std::function<SpectralResult()>& result) const noexcept;
+                        const MatrixView& matrix) noexcept try {
+    // A matrix this small always goes to the host LAPACK, so its signs cannot vary, and hashing it
+    // would only slow the call down.
+    if (matrix.rows < kSmallestUsefulOrder && Process::get().mode() != Mode::device) return;
+    const ThreadStateGuard guard;
+    fingerprint_ = RememberedSigns::fingerprint_of(routine, arguments, matrix);
+  } catch (const std::bad_alloc&) {
+    // Out of memory. The result is still right, but its signs may differ from an earlier call's.
+  }
 
   // A hash that identifies the call's input. It is empty if the signs are to be left alone.
   std::optional<RememberedSigns::Fingerprint> fingerprint_;

@@ -57,19 +57,7 @@ class HostBlas {
   mutable std::atomic<const Level3Routines*> found_ = nullptr;  // The owned result of `find_`.
 };
 
-// While an instance lives, the current thread counts as running inside the host's BLAS or LAPACK.
-// Those libraries call their own routines through symbols that offblas intercepts, and this mark
-// tells such nested calls from the program's.
-class InsideHostBlas {
- public:
-  InsideHostBlas() { ++depth_; }
-
-  // Whether the current thread is inside the host's library.
-  static bool now() { return depth_ != 0; }
-
- private:
-  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local int depth_ = 0;
-  ScopeExit leave_{[](void*) { --depth_; }, nullptr};
-};
+// Marks the current thread as running inside the host's BLAS or LAPACK.
+using InsideHostBlas = Inside<CallContext::host_blas>;
 
 }  // namespace offblas

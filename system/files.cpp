@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <ctime>
 #include <filesystem>
 #include <system_error>
 
@@ -66,6 +67,13 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
   // Without O_NONBLOCK, open() would hang the program if the path were a named pipe with no writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   return file ? read_all(file.get(), limit) : std::nullopt;
+}
+
+std::string read_if_recent(const std::string& path, int seconds, std::size_t limit) {
+  struct stat status {};
+  const bool is_recent = stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+                         std::abs(std::time(nullptr) - status.st_mtime) <= seconds;
+  return is_recent ? read_file(path, limit).value_or("") : "";
 }
 
 std::optional<std::string> read_input(const std::string& path, std::size_t limit) {

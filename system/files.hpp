@@ -70,6 +70,10 @@ std::optional<std::string> read_all(int descriptor, std::size_t limit);
 // Opens `path` and reads it like read_all, but never waits for the writer of a named pipe.
 std::optional<std::string> read_file(const std::string& path, std::size_t limit);
 
+// Reads a cache file like read_file, provided that it belongs to this user and was last written
+// within `seconds` of now. Returns an empty string for any other file, and on an error.
+std::string read_if_recent(const std::string& path, int seconds, std::size_t limit);
+
 // Reads a file that the user named on the command line, like read_all. The name "-" means standard
 // input, and a named pipe is waited for.
 std::optional<std::string> read_input(const std::string& path, std::size_t limit);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <cerrno>
 #include <cfenv>
 #include <csignal>
@@ -30,6 +31,37 @@ class ScopeExit {
 
  private:
   _pthread_cleanup_buffer handler_;
+};
+
+// The stretches of code in which a BLAS call that arrives is a nested one, and not the program's.
+enum class CallContext {
+  // The host's BLAS or LAPACK is running. Those libraries call their own routines through symbols
+  // that offblas intercepts.
+  host_blas,
+  // A call is being counted for the report. Nested calls, such as the dgemm calls of a host LAPACK
+  // routine, count as part of it unless they run on the GPU.
+  counted_call,
+  // offblas is looking for a host routine, and making test calls of the candidates.
+  host_search,
+};
+
+// How many times the current thread has entered each CallContext without leaving it.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local std::array<int, 3>
+    context_depths{};
+
+// Marks the current thread as being inside `kContext` for as long as the object lives.
+template <CallContext kContext>
+class Inside {
+ public:
+  Inside() { ++depth(); }
+
+  // Whether the current thread is inside the context.
+  static bool now() { return depth() != 0; }
+
+ private:
+  static int& depth() { return std::get<static_cast<std::size_t>(kContext)>(context_depths); }
+
+  ScopeExit leave_{[](void*) { --depth(); }, nullptr};
 };
 
 // The set of signals that can safely be blocked for a while: all except those that a faulting

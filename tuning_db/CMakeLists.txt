@@ -1,7 +1,4 @@
-offblas_component(offblas_tuning_db
-  SOURCES database.cpp device_name.cpp fields.cpp format.cpp kernel_cache.cpp machine_record.cpp
-          savings_record.cpp store.cpp typical_devices.cpp
-  USES offblas_kernels offblas_system nlohmann_json::nlohmann_json)
+offblas_folder(offblas_tuning_db . USES offblas_kernels offblas_system nlohmann_json::nlohmann_json)
 target_compile_definitions(offblas_tuning_db PUBLIC OFFBLAS_VERSION="${PROJECT_VERSION}")
 
 # Compiles the profiles into the library: each JSON file becomes one initialiser of a ShippedFile

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "system/machine.hpp"
-#include "tuning_db/device_name.hpp"
 #include "tuning_db/format.hpp"
 
 namespace offblas {
@@ -40,6 +39,9 @@ struct Layer {
   json content;
   // How specifically the file matches the device; see match_score.
   int score = 0;
+
+  // Of two layers, the one with the greater precedence overrides the other.
+  std::pair<Rank, int> precedence() const { return {file.rank, score}; }
 };
 
 // Lists the paths of a folder's *.json files, except hidden ones. A missing folder has none.
@@ -143,13 +145,10 @@ ProfileLookup find_profile(const DeviceInfo& device, const DatabaseFolders& fold
       const auto score = match_score(content, device, processor);
       if (!score) return;
       if (shipped != nullptr) content = file.read();
-      const auto overrides = [&](const Layer& other) {
-        return std::pair(other.file.rank, other.score) > std::pair(file.rank, *score);
-      };
-      layers.insert(std::find_if(layers.begin(), layers.end(), overrides),
-                    {file, std::move(content), *score});
+      layers.push_back({file, std::move(content), *score});
     });
   }
+  std::ranges::stable_sort(layers, {}, &Layer::precedence);
 
   // Merge the files in order. Each merge is tried on a copy, so an invalid file changes nothing.
   json fields = json::object();

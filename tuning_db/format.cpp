@@ -8,9 +8,7 @@
 #include <stdexcept>
 
 #include "system/files.hpp"
-#include "system/settings.hpp"
 #include "system/text.hpp"
-#include "tuning_db/device_name.hpp"
 
 namespace offblas {
 namespace {
@@ -177,46 +175,44 @@ HostSpeed read_host_speed(const std::string& library, const std::string& threads
   return host;
 }
 
-// A SAX handler that scans JSON text before a tree is built from it, and throws if the text is
-// nested too deeply or holds too many values. The depth is limited because merging documents
-// recurses. The count is limited because a parsed value takes up to fifty times as much memory as
-// its text.
-class SizeLimitCheck final : public json::json_sax_t {
- public:
-  bool null() override { return count_value(); }
-  bool boolean(bool /*value*/) override { return count_value(); }
-  bool number_integer(number_integer_t /*value*/) override { return count_value(); }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return count_value(); }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
-    return count_value();
-  }
-  bool string(string_t& /*value*/) override { return count_value(); }
-  bool binary(binary_t& /*value*/) override { return count_value(); }
-  bool key(string_t& /*name*/) override { return true; }
-  bool start_object(std::size_t size) override { return start_array(size); }
-  bool end_object() override { return end_array(); }
-  bool start_array(std::size_t /*size*/) override {
-    if (++depth_ > 32) throw std::invalid_argument("nested more than 32 deep");
-    return count_value();
-  }
-  bool end_array() override { return --depth_ >= 0; }
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const json::exception& error) override {
-    // Drop the "[json.exception...]" code with which the JSON library's message begins.
-    const std::string_view cause = error.what();
-    throw std::invalid_argument(std::string(cause.substr(cause.find(' ') + 1, 300)));
-  }
+// Scans JSON text before a tree is built from it, and throws if the text is malformed, is nested
+// too deeply or holds too many values. The depth is limited because merging documents recurses. The
+// count is limited because a parsed value takes up to fifty times as much memory as its text; only
+// a text over 1 MiB, such as an export being imported, can reach it.
+void check_syntax_and_size(std::string_view text) try {
+  using Event = json::parse_event_t;
+  int values = 0;
+  const auto should_keep = [&](int depth, Event event, const json& /*parsed*/) {
+    const bool opens = event == Event::object_start || event == Event::array_start;
+    if (opens && depth >= 32) throw std::invalid_argument("nested more than 32 deep");
+    if ((opens || event == Event::value) && ++values > 600'000)
+      throw std::invalid_argument("it holds more than 600,000 values");
+    // Discard each value once it is complete. A parser with a callback searches a container after
+    // each object in it, which would take quadratic time if the values were kept.
+    return opens || event == Event::key;
+  };
+  std::ignore = json::parse(text, should_keep, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+} catch (const json::exception& error) {
+  // Drop the "[json.exception...]" code with which the JSON library's message begins.
+  const std::string_view cause = error.what();
+  throw std::invalid_argument(std::string(cause.substr(cause.find(' ') + 1, 300)));
+}
 
- private:
-  // Counts one JSON value. A database file within the 1 MiB size limit cannot reach the limit on
-  // values; only a larger text, such as an export being imported, can.
-  bool count_value() {
-    if (++values_ > 600'000) throw std::invalid_argument("it holds more than 600,000 values");
-    return true;
+// Returns a device's name in lower case, without the parts that change from one version of its
+// driver to the next.
+std::string model_name(std::string_view full_name) {
+  std::string name = folded(full_name);
+  // Drop prefixes that depend on the driver's version: older NVIDIA drivers leave out "NVIDIA ",
+  // and PoCL has changed its prefix from "pthread-" to "cpu-".
+  for (const std::string_view prefix : {"nvidia ", "pthread-", "cpu-"}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
   }
-
-  int depth_ = 0, values_ = 0;
-};
+  // Drop the enabled features that ROCm appends to the name, as in "gfx90a:sramecc+:xnack-".
+  if (name.starts_with("gfx")) return name.substr(0, name.find(':'));
+  // Drop the versions that Mesa appends, as in "(radeonsi, navi23, LLVM 15.0.7, DRM 3.49, 6.1.0)".
+  const std::size_t version_list = name.rfind(" (");
+  return name.find(',', version_list) != std::string::npos ? name.substr(0, version_list) : name;
+}
 
 }  // namespace
 
@@ -226,9 +222,7 @@ json parse_document(std::string_view text) {
   }
   // Reject zero bytes, because the JSON parser would take the first one for the end of the text.
   if (text.find('\0') != std::string_view::npos) throw std::invalid_argument("it holds zero bytes");
-  SizeLimitCheck check;
-  json::sax_parse(text, &check, json::input_format_t::json, /*strict=*/true,
-                  /*ignore_comments=*/true);
+  check_syntax_and_size(text);
   json document = json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   if (!document.is_object()) throw std::invalid_argument("expected a JSON object");
   const Field version = Field(document, "")["format_version"];
@@ -244,6 +238,15 @@ json read_document(const std::string& path) {
   if (!text)
     throw std::runtime_error(errno == EFBIG ? "it is too large, at over 1 MiB" : error_text(errno));
   return parse_document(*text);
+}
+
+bool is_name_of(const DeviceInfo& device, std::string_view name) {
+  const std::string model = model_name(name);
+  // Intel's driver names a GPU by its PCI device ID, as in "Intel(R) Graphics [0x56a0]", until a
+  // later version knows the brand name. A name with this device's ID therefore matches too.
+  const bool has_same_id =
+      device.pci_device_id != 0 && model.ends_with(fmt::format("[0x{:04x}]", device.pci_device_id));
+  return has_same_id || model == model_name(device.name.view());
 }
 
 std::optional<int> match_score(const json& layer, const DeviceInfo& device,

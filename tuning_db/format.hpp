@@ -23,6 +23,10 @@ inline constexpr std::array kKernelSizeFields{
     std::pair{"tile_k", &Kernel::tile_k}, std::pair{"item_m", &Kernel::item_m},
     std::pair{"item_n", &Kernel::item_n}, std::pair{"stages", &Kernel::stages}};
 
+// Whether `name` refers to the device: either it is the device's present name, or another version
+// of the device's driver is known to call the device so. Case is ignored.
+bool is_name_of(const DeviceInfo& device, std::string_view name);
+
 // The functions below read the JSON of the tuning database. On invalid input each throws an
 // exception whose message names the field at fault.
 

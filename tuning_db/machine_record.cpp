@@ -3,8 +3,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include <ctime>
-#include <filesystem>
+#include <cstdlib>
 
 #include "system/driver_folders.hpp"
 #include "system/files.hpp"
@@ -16,7 +15,7 @@ namespace {
 static_assert(std::is_trivially_copyable_v<DeviceInfo>, "a cache may hold its bytes");
 
 // The recorded list of devices expires after one day.
-constexpr std::time_t kLifetimeSeconds = 86'400;
+constexpr int kLifetimeSeconds = 86'400;
 
 // Returns the host name and the environment variables that decide which OpenCL devices a worker
 // would see. A hash of the text names the record's file, so each environment has its own record.
@@ -61,14 +60,9 @@ MachineRecord::MachineRecord(const std::string& cache_folder)
       system_state_(system_state()) {}
 
 std::optional<std::vector<DeviceInfo>> MachineRecord::read() const {
-  struct stat status {};
-  if (stat(path_.c_str(), &status) != 0 || status.st_uid != geteuid() ||
-      std::abs(std::time(nullptr) - status.st_mtime) > kLifetimeSeconds) {
-    return std::nullopt;
-  }
   // The file holds a checksum of the system state and the body, followed by the body: the raw bytes
   // of an array of DeviceInfo.
-  const std::string content = read_file(path_, 1 << 20).value_or("");
+  const std::string content = read_if_recent(path_, kLifetimeSeconds, 1 << 20);
   const std::string body = content.substr(std::min(content.size(), fingerprint("").size()));
   if (!content.starts_with(fingerprint(system_state_ + body))) return std::nullopt;
   std::vector<DeviceInfo> devices(body.size() / sizeof(DeviceInfo));

@@ -1,10 +1,7 @@
 #include "tuning_db/savings_record.hpp"
 
-#include <sys/stat.h>
-
 #include <charconv>
 #include <cmath>
-#include <ctime>
 
 #include "system/files.hpp"
 #include "system/text.hpp"
@@ -20,12 +17,9 @@ SavingsRecord::SavingsRecord(const std::string& cache_folder, const std::string&
 Seconds SavingsRecord::add(Seconds savings, int idle_seconds) const {
   if (path_.empty()) return savings;
   std::uint32_t microseconds = 0;
-  if (struct stat status{}; stat(path_.c_str(), &status) == 0 &&
-                            std::abs(std::time(nullptr) - status.st_mtime) <= idle_seconds) {
-    const std::string text = read_file(path_, 100).value_or("");
-    if (text.starts_with(worker_tag_))
-      std::from_chars(text.data() + worker_tag_.size(), text.data() + text.size(), microseconds);
-  }
+  const std::string text = read_if_recent(path_, idle_seconds, 100);
+  if (text.starts_with(worker_tag_))
+    std::from_chars(text.data() + worker_tag_.size(), text.data() + text.size(), microseconds);
   const Seconds sum = std::min(1e-6 * microseconds + savings, 1000.0);
   replace_file(path_, worker_tag_ + std::to_string(std::lround(1e6 * sum)), 0600);
   return sum;

@@ -8,8 +8,6 @@
 #include <cstring>
 #include <mutex>
 
-#include "host/binding/identity.hpp"
-
 namespace offblas {
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -18,6 +19,14 @@ struct AddressRange {
   bool contains(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) - begin < size;
   }
+};
+
+// An ELF note, with the owner name "offblas" and no payload, that every build of the library
+// carries. By this note a copy of offblas recognises other copies in the process, whatever their
+// file names, and so never takes one for the host BLAS.
+struct IdentityNote {
+  Elf64_Nhdr header{.n_namesz = 8, .n_descsz = 0, .n_type = 1};
+  std::array<char, 8> name{"offblas"};
 };
 
 // The main program or a shared library, as the dynamic linker has mapped it into memory. Creating a

@@ -6,15 +6,17 @@
 
 namespace offblas {
 
-// A fixed-size hash table of counters, with linear probing. It takes no lock and allocates nothing,
-// and zero-filled memory is a valid empty table, so it can live in a memory-mapped file.
+// A fixed-size hash table of counters, with linear probing. A bin is identified by a routine's
+// index and by 24 bits of `detail`. The table takes no lock and allocates nothing, and zero-filled
+// memory is a valid empty table, so it can live in a memory-mapped file.
 template <class Value, std::size_t kSlots>
 class Bins {
  public:
-  // Returns the value for `key`, which must not be zero, inserting it if need be. `initialise` is
-  // called on a newly inserted value. Returns null if the table is too full to take the key.
+  // Returns a bin's value, inserting it if need be. `initialise` is called on a newly inserted
+  // value. Returns null if the table is too full to take the bin.
   template <class Initialise>
-  Value* find_or_insert(std::uint64_t key, Initialise initialise) {
+  Value* find_or_insert(std::size_t routine, std::uint32_t detail, Initialise initialise) {
+    const std::uint64_t key = (routine + 1) << kDetailBits | detail;
     constexpr std::size_t kMaxProbes = 32;
     // Fibonacci hashing: the multiplier is 2^64 divided by the golden ratio.
     const std::size_t first = key * 0x9e3779b97f4a7c15U >> 40;
@@ -31,17 +33,20 @@ class Bins {
     return nullptr;
   }
 
-  // Calls visit(key, value) for every occupied slot.
+  // Calls visit(detail, value) for every bin of one routine.
   template <class Visit>
-  void for_each(Visit visit) const {
+  void for_each(std::size_t routine, Visit visit) const {
     for (const Slot& slot : slots_) {
-      if (const std::uint64_t key = slot.key; key != 0) visit(key, slot.value);
+      const std::uint64_t key = slot.key;
+      if (key >> kDetailBits == routine + 1) visit(key % (1U << kDetailBits), slot.value);
     }
   }
 
  private:
+  static constexpr int kDetailBits = 24;
+
   struct Slot {
-    // Zero marks an empty slot.
+    // The routine's index plus one, above the detail. Zero marks an empty slot.
     std::atomic<std::uint64_t> key;
     Value value;
   };

@@ -6,30 +6,35 @@
 #include <bit>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "heuristics/placement.hpp"
 
 namespace offblas {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 // The size of the struct serves as the version of the ledger file's format.
 constexpr std::uint64_t kLedgerFormat = sizeof(Ledger);
 
-// Builds a hash table key: the routine's index plus one, so that no key is zero, above 24 bits of
-// `detail`, which hold a Reason or three size classes.
-std::uint64_t key_of(std::size_t routine, std::uint64_t detail) {
-  return (routine + 1) << 24 | detail;
-}
-std::size_t routine_of(std::uint64_t key) { return (key >> 24) - 1; }
-
-// Builds a histogram key from the bit width of each size, so that sizes between the same powers of
-// two share a bin.
-std::uint64_t key_of(std::size_t routine, const std::array<Index, 3>& sizes) {
-  std::uint64_t detail = 0;
+// Identifies a histogram bin by the bit width of each size, so that sizes between the same powers
+// of two share a bin.
+std::uint32_t size_classes(const std::array<Index, 3>& sizes) {
+  std::uint32_t classes = 0;
   for (const Index size : sizes)
-    detail = detail << 8 | std::bit_width(static_cast<std::uint64_t>(size));
-  return key_of(routine, detail);
+    classes =
+        classes << 8 | static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(size)));
+  return classes;
 }
+
+// A number of calls and their total duration, while the report adds them up.
+struct CallSum {
+  Index calls = 0;
+  Nanoseconds time = 0;
+
+  void add(CallSum other) { calls += other.calls, time += other.time; }
+};
 
 Seconds in_seconds(Nanoseconds time) { return static_cast<Seconds>(time) / 1e9; }
 
@@ -57,17 +62,13 @@ void Ledger::add(const CallRecord& call) {
   const std::size_t routine = call.id.index;
   record_name(call.id);
   RoutineTotals& tally = tallies_[routine];
-  ++(call.host_reason ? tally.host_calls : tally.device_calls);
-  (call.host_reason ? tally.on_host : tally.on_device) += call.taken;
+  (call.host_reason ? tally.on_host : tally.on_device).add(call.taken);
   tally.saved += call.saved;
   tally.emulated_calls += call.was_emulated ? 1 : 0;
-  const auto reason = call.host_reason;
-  if (ReasonTotals* cause =
-          reason ? reasons_.find_or_insert(key_of(routine, static_cast<std::uint64_t>(*reason)),
-                                           [](ReasonTotals&) {})
-                 : nullptr) {
-    ++cause->calls;
-    cause->time += call.taken;
+  if (call.host_reason) {
+    const auto reason = static_cast<std::uint32_t>(*call.host_reason);
+    if (CallCounter* counter = reasons_.find_or_insert(routine, reason, [](CallCounter&) {}))
+      counter->add(call.taken);
   }
   if (call.host_reason == Reason::workspace_query) return;
 
@@ -76,7 +77,7 @@ void Ledger::add(const CallRecord& call) {
     if (step.flops == 0) continue;
     flops += step.flops;
     const std::array sizes{step.m, step.n, step.k};
-    if (ShapeBin* shape = shapes_.find_or_insert(key_of(routine, sizes),
+    if (ShapeBin* shape = shapes_.find_or_insert(routine, size_classes(sizes),
                                                  [&](ShapeBin& bin) { bin.sizes = sizes; }))
       shape->calls += step.count;
   }
@@ -87,7 +88,7 @@ void Ledger::add(const CallRecord& call) {
   const Work& first = call.work.front();
   // A grouped batch call has no leading size arguments, so use the dimensions of its first group.
   if (leading.sizes[0] == 0) leading.sizes = {first.m, first.n, first.k};
-  if (SizeBin* size = sizes_.find_or_insert(key_of(routine, leading.sizes),
+  if (SizeBin* size = sizes_.find_or_insert(routine, size_classes(leading.sizes),
                                             [&](SizeBin& bin) { bin.leading = leading; })) {
     ++size->calls;
     size->flops += flops;
@@ -129,147 +130,101 @@ void Ledger::open_call(std::size_t shard, RoutineId id, Nanoseconds start) {
   open_calls_[shard].start = start;
 }
 
-// Sums up a Ledger's counters by routine, and formats them as one line of JSON for the report file.
-// docs/report.md describes the fields.
-class LedgerLine {
- public:
-  using Json = nlohmann::ordered_json;
+Json Ledger::shapes_of(std::size_t routine) const {
+  std::multimap<double, Json, std::greater<>> by_terms;
+  shapes_.for_each(routine, [&](std::uint64_t /*classes*/, const ShapeBin& shape) {
+    const auto [m, n, k] = shape.sizes;
+    double terms = static_cast<double>(shape.calls);
+    for (const Index size : shape.sizes) terms *= static_cast<double>(size);
+    by_terms.emplace(terms, Json{{"m", m}, {"n", n}, {"k", k}, {"calls", shape.calls.load()}});
+  });
+  Json shapes = Json::array();
+  for (const auto& [terms, shape] : by_terms) shapes.push_back(shape);
+  return shapes;
+}
 
-  LedgerLine(const Ledger& ledger, Nanoseconds end, std::optional<std::size_t> only_shard)
-      : ledger_(ledger), end_(end) {
-    gather_tallies();
-    for (std::size_t shard = 0; shard < Ledger::kShards; ++shard) {
-      if (only_shard.value_or(shard) == shard) gather_open_call(ledger.open_calls_[shard]);
-    }
-    gather_bins();
+Json Ledger::sizes_of(std::size_t routine) const {
+  Json bins = Json::array();
+  sizes_.for_each(routine, [&](std::uint64_t /*classes*/, const SizeBin& size) {
+    const auto& [flags, sizes] = size.leading;
+    bins.push_back({{"flags", std::string(flags.begin(), std::ranges::find(flags, 0))},
+                    {"sizes", std::vector(sizes.begin(), std::ranges::find(sizes, 0))},
+                    {"calls", size.calls.load()},
+                    {"flops", size.flops.load()},
+                    {"host_seconds", in_seconds(size.host_time)}});
+  });
+  return bins;
+}
+
+Json Ledger::routine_fields(std::size_t routine, Nanoseconds end,
+                            std::optional<std::size_t> only_shard) const {
+  const RoutineTotals& tally = tallies_[routine];
+  // Two kinds of host call have not passed through `add`: small ones that were counted without
+  // decoding, and those still in progress, which count as having lasted until `end`.
+  std::map<Reason, CallSum> reasons;
+  Index small = 0;
+  for (const auto& shard : small_calls_) small += static_cast<Index>(shard[routine]);
+  if (small > 0) reasons[Reason::too_small] = {small, tally.sampled};
+  for (std::size_t shard = 0; shard < kShards; ++shard) {
+    const Nanoseconds start = open_calls_[shard].start;
+    if (start != 0 && open_calls_[shard].routine == routine && only_shard.value_or(shard) == shard)
+      reasons[Reason::unfinished].add({1, std::max<Nanoseconds>(0, end - start)});
   }
+  CallSum host{tally.on_host.calls, tally.on_host.time};
+  for (const auto& [reason, sum] : reasons) host.add(sum);
+  reasons_.for_each(routine, [&](std::uint64_t reason, const CallCounter& counter) {
+    reasons[static_cast<Reason>(reason)].add({counter.calls, counter.time});
+  });
+  Json host_reasons = Json::object();
+  for (const auto& [reason, sum] : reasons)
+    host_reasons[name_of(reason)] = {{"calls", sum.calls}, {"seconds", in_seconds(sum.time)}};
+  return {{"device_calls", tally.on_device.calls.load()},
+          {"host_calls", host.calls},
+          {"emulated_calls", tally.emulated_calls.load()},
+          {"device_seconds", in_seconds(tally.on_device.time)},
+          {"host_seconds", in_seconds(host.time)},
+          {"saved_seconds", in_seconds(tally.saved)},
+          {"host_reasons", host_reasons},
+          {"shapes", shapes_of(routine)},
+          {"sizes", sizes_of(routine)}};
+}
 
-  std::string text() const {
-    Json routines = Json::object();
-    for (const auto& [index, routine] : routines_) {
-      if (index >= RoutineId::kLimit) continue;
-      const Ledger::RoutineTotals& tally = ledger_.tallies_[index];
-      if (routine.host.calls + tally.device_calls == 0) continue;
-      Json& fields = routines[tally.name.str()];
-      fields = {{"device_calls", tally.device_calls.load()},
-                {"host_calls", routine.host.calls},
-                {"emulated_calls", tally.emulated_calls.load()},
-                {"device_seconds", in_seconds(tally.on_device)},
-                {"host_seconds", in_seconds(routine.host.time)},
-                {"saved_seconds", in_seconds(tally.saved)},
-                {"host_reasons", Json::object()},
-                {"shapes", Json::array()},
-                {"sizes", routine.sizes}};
-      for (const auto& [reason, sum] : routine.reasons) {
-        fields["host_reasons"][name_of(reason)] = {{"calls", sum.calls},
-                                                   {"seconds", in_seconds(sum.time)}};
-      }
-      for (const auto& [terms, shape] : routine.shapes) fields["shapes"].push_back(shape);
-    }
-    if (routines.empty()) return "";
-    Json line = process_fields();
-    line["routines"] = std::move(routines);
-    return line.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+Json Ledger::process_fields(Nanoseconds end) const {
+  // Several devices of one model are named once.
+  std::string devices;
+  std::set<std::string> named;
+  for (const auto& name : device_names_) {
+    if (!name.view().empty() && named.insert(name.str()).second)
+      devices += (devices.empty() ? "" : " + ") + name.str();
   }
-
- private:
-  // A number of calls and their total duration.
-  struct Sum {
-    Index calls = 0;
-    Nanoseconds time = 0;
-
-    void add(Sum other) { calls += other.calls, time += other.time; }
-  };
-  // One routine's host calls, in total and by reason, and its two histograms.
-  struct RoutineSums {
-    Sum host;
-    std::map<Reason, Sum> reasons;
-    // The histogram of matrix products, in descending order of calls * m * n * k.
-    std::multimap<double, Json, std::greater<>> shapes;
-    Json sizes = Json::array();
-
-    void add(Reason reason, Sum sum) {
-      host.add(sum);
-      reasons[reason].add(sum);
-    }
-  };
-
-  // Collects each routine's host calls, including the small ones that were counted without
-  // decoding.
-  void gather_tallies() {
-    for (std::size_t index = 0; index < RoutineId::kLimit; ++index) {
-      const Ledger::RoutineTotals& tally = ledger_.tallies_[index];
-      if (!tally.is_named) continue;
-      routines_[index].host = {tally.host_calls, tally.on_host};
-      Index small = 0;
-      for (const auto& shard : ledger_.small_calls_) small += static_cast<Index>(shard[index]);
-      if (small > 0) routines_[index].add(Reason::too_small, {small, tally.sampled});
-    }
+  Json indices = Json::array();
+  for (int index = 0; index < 64; ++index) {
+    if ((device_indices_ >> index & 1) != 0) indices.push_back(index);
   }
-
-  // Counts a call that is still in progress as an unfinished host call that has lasted until
-  // `end_`.
-  void gather_open_call(const Ledger::OpenCall& call) {
-    if (const Nanoseconds start = call.start; start != 0)
-      routines_[call.routine].add(Reason::unfinished, {1, std::max<Nanoseconds>(0, end_ - start)});
-  }
-
-  // Collects the reasons for staying on the host, and the histograms of shapes and sizes.
-  void gather_bins() {
-    ledger_.reasons_.for_each([&](std::uint64_t key, const Ledger::ReasonTotals& cause) {
-      routines_[routine_of(key)].reasons[static_cast<Reason>(key & 0xff)].add(
-          {cause.calls, cause.time});
-    });
-    ledger_.shapes_.for_each([&](std::uint64_t key, const Ledger::ShapeBin& shape) {
-      const auto [m, n, k] = shape.sizes;
-      double terms = static_cast<double>(shape.calls);
-      for (const Index size : shape.sizes) terms *= static_cast<double>(size);
-      routines_[routine_of(key)].shapes.emplace(
-          terms, Json{{"m", m}, {"n", n}, {"k", k}, {"calls", shape.calls.load()}});
-    });
-    ledger_.sizes_.for_each([&](std::uint64_t key, const Ledger::SizeBin& size) {
-      const auto& [flags, sizes] = size.leading;
-      routines_[routine_of(key)].sizes.push_back(
-          {{"flags", std::string(flags.begin(), std::ranges::find(flags, 0))},
-           {"sizes", std::vector(sizes.begin(), std::ranges::find(sizes, 0))},
-           {"calls", size.calls.load()},
-           {"flops", size.flops.load()},
-           {"host_seconds", in_seconds(size.host_time)}});
-    });
-  }
-
-  // Returns the JSON fields that describe the process as a whole.
-  Json process_fields() const {
-    std::string devices;
-    for (const auto& name : ledger_.device_names_) {
-      if (devices.find(name.view()) == std::string::npos)
-        devices += (devices.empty() ? "" : " + ") + name.str();
-    }
-    Json indices = Json::array();
-    for (int index = 0; index < 64; ++index) {
-      if ((ledger_.device_indices_ >> index & 1) != 0) indices.push_back(index);
-    }
-    // The offset that turns a reading of the monotonic clock into a time since 1970.
-    const Nanoseconds epoch = nanoseconds_on(CLOCK_REALTIME) - nanoseconds_on();
-    Json fields{{"pid", ledger_.pid_},
-                {"node", ledger_.node_.str()},
-                {"rank", ledger_.rank_ >= 0 ? Json(ledger_.rank_) : Json()},
-                {"started", in_seconds(epoch + ledger_.started_)},
-                {"wall_seconds", in_seconds(std::max<Nanoseconds>(0, end_ - ledger_.started_))},
-                {"device", devices.empty() ? Json() : Json(devices)},
-                {"device_indices", indices},
-                {"faults", ledger_.faults_.load()}};
-    if (!ledger_.trace_file_.view().empty()) fields["trace"] = ledger_.trace_file_.str();
-    return fields;
-  }
-
-  const Ledger& ledger_;
-  const Nanoseconds end_;
-  std::map<std::size_t, RoutineSums> routines_;
-};
+  // The offset that turns a reading of the monotonic clock into a time since 1970.
+  const Nanoseconds epoch = nanoseconds_on(CLOCK_REALTIME) - nanoseconds_on();
+  Json fields{{"pid", pid_},
+              {"node", node_.str()},
+              {"rank", rank_ >= 0 ? Json(rank_) : Json()},
+              {"started", in_seconds(epoch + started_)},
+              {"wall_seconds", in_seconds(std::max<Nanoseconds>(0, end - started_))},
+              {"device", devices.empty() ? Json() : Json(devices)},
+              {"device_indices", indices},
+              {"faults", faults_.load()}};
+  if (!trace_file_.view().empty()) fields["trace"] = trace_file_.str();
+  return fields;
+}
 
 std::string Ledger::line(Nanoseconds end, std::optional<std::size_t> only_shard) const {
-  return LedgerLine(*this, end, only_shard).text();
+  Json line = process_fields(end);
+  for (std::size_t routine = 0; routine < RoutineId::kLimit; ++routine) {
+    if (!tallies_[routine].is_named) continue;
+    const Json fields = routine_fields(routine, end, only_shard);
+    if (fields["device_calls"] != 0 || fields["host_calls"] != 0)
+      line["routines"][tallies_[routine].name.str()] = fields;
+  }
+  if (!line.contains("routines")) return "";
+  return line.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace offblas

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <ctime>
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 
@@ -118,18 +119,21 @@ class Ledger {
   // classes.
   static constexpr std::size_t kSizeClasses = 8;
 
-  // The totals of one routine. `host_calls` and `on_host` leave out the small calls that were
-  // counted without decoding, whose time is estimated from samples in `sampled`.
+  // A count of calls, and their total duration.
+  struct CallCounter {
+    std::atomic<Index> calls;
+    std::atomic<Nanoseconds> time;
+
+    void add(Nanoseconds taken) { ++calls, time += taken; }
+  };
+  // The totals of one routine. `on_host` leaves out the small calls that were counted without
+  // decoding, whose time is estimated from samples in `sampled`.
   struct RoutineTotals {
     std::atomic<bool> is_named;
     FixedText<23> name;
-    std::atomic<Index> device_calls, host_calls, emulated_calls;
-    std::atomic<Nanoseconds> on_device, on_host, saved, sampled;
-  };
-  // The calls of one routine that stayed on the host for one Reason.
-  struct ReasonTotals {
-    std::atomic<Index> calls;
-    std::atomic<Nanoseconds> time;
+    CallCounter on_device, on_host;
+    std::atomic<Index> emulated_calls;
+    std::atomic<Nanoseconds> saved, sampled;
   };
   // A histogram bin for a routine's matrix products whose m, n and k each lie between the same
   // powers of two. `sizes` holds the m, n and k of the first product in the bin.
@@ -152,10 +156,17 @@ class Ledger {
     std::atomic<Nanoseconds> start;
   };
 
-  friend class LedgerLine;
-
   // Copies the routine's name into the ledger at its first call, for a reader in another process.
   void record_name(RoutineId id);
+
+  // The JSON fields of one routine, and those of the process as a whole, for `line`. docs/report.md
+  // describes them.
+  nlohmann::ordered_json routine_fields(std::size_t routine, Nanoseconds end,
+                                        std::optional<std::size_t> only_shard) const;
+  nlohmann::ordered_json process_fields(Nanoseconds end) const;
+  // A routine's two histograms as JSON lists. Shapes are in descending order of calls * m * n * k.
+  nlohmann::ordered_json shapes_of(std::size_t routine) const;
+  nlohmann::ordered_json sizes_of(std::size_t routine) const;
 
   // Zero until `begin` sets it to sizeof(Ledger), which serves as the file format's version.
   std::atomic<std::uint64_t> format_;
@@ -171,7 +182,8 @@ class Ledger {
   std::atomic<std::uint64_t> device_indices_, faults_;
 
   std::array<RoutineTotals, RoutineId::kLimit> tallies_;
-  Bins<ReasonTotals, 512> reasons_;
+  // The calls that stayed on the host, by routine and Reason.
+  Bins<CallCounter, 512> reasons_;
   Bins<ShapeBin, 1024> shapes_;
   Bins<SizeBin, 512> sizes_;
   std::array<OpenCall, kShards> open_calls_;

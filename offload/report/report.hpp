@@ -55,29 +55,14 @@ class Report {
 // Appends whole lines to a report that other processes may be writing too. Throws if it cannot.
 void append_to_report(const std::string& path, std::string_view lines);
 
-// While an instance exists, the thread is inside a BLAS or LAPACK call that is being counted.
-// Nested calls, such as the dgemm calls of a host LAPACK routine, then count as part of the outer
-// call, unless they run on the GPU.
-class InsideCountedCall {
- public:
-  InsideCountedCall() { ++depth_; }
-  InsideCountedCall(const InsideCountedCall&) = delete;
-  InsideCountedCall& operator=(const InsideCountedCall&) = delete;
-
-  static bool now() { return depth_ != 0; }
-
- private:
-  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local int depth_ = 0;
-  ScopeExit leave_{[](void*) { --depth_; }, nullptr};
-};
+// Marks the current thread as being inside a BLAS or LAPACK call that is being counted.
+using InsideCountedCall = Inside<CallContext::counted_call>;
 
 // Times one BLAS or LAPACK call from construction until `end`, and adds it to a Ledger of call
 // statistics. With a null ledger, nothing is timed or recorded.
 class TimedCall {
  public:
   TimedCall(Ledger* ledger, RoutineId id);
-  TimedCall(const TimedCall&) = delete;
-  TimedCall& operator=(const TimedCall&) = delete;
 
   // Whether the call gets its own entry in the report and the log. A call nested in another counted
   // call does only if it ran on the GPU.

@@ -53,5 +53,16 @@ TEST_F(Sampling, IsNotMisledByWorkspaceQueriesInTurnWithTheirCalls) {
   expect_the_total();
 }
 
+TEST(ReportLine, NamesEachDeviceModelOnceEvenIfAnotherNameContainsIt) {
+  const auto ledger = std::make_unique<Ledger>();
+  ledger->add({.id = {0, "routine"}});
+  ledger->add_device(0, "RTX 4070 Ti");
+  ledger->add_device(1, "RTX 4070");
+  ledger->add_device(2, "RTX 4070 Ti");
+  const auto line = nlohmann::json::parse(ledger->line(0));
+  EXPECT_EQ(line["device"], "RTX 4070 Ti + RTX 4070");
+  EXPECT_EQ(line["device_indices"], nlohmann::json::array({0, 1, 2}));
+}
+
 }  // namespace
 }  // namespace offblas::test
