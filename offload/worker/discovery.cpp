@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <climits>
 #include <csignal>
@@ -250,6 +251,15 @@ std::vector<FoundDevice> devices_of_drivers(const std::vector<std::string>& file
   return devices_of_platforms(platforms);
 }
 
+// Kills a child process, and has a thread of its own wait for it, so that it leaves no zombie. The
+// caller must not wait: a process that is stuck in a GPU's kernel driver may never die.
+void kill_and_reap(pid_t child) try {
+  kill(child, SIGKILL);
+  std::thread([child] { TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0)); }).detach();
+} catch (const std::system_error&) {
+  // No thread could be started, so the zombie stays until the worker exits.
+}
+
 }  // namespace
 
 std::vector<FoundDevice> discover_devices() {
@@ -287,7 +297,7 @@ std::vector<FoundDevice> discover_devices_of_sound_drivers() {
     int status = 0;
     while (children[i] > 0 && waitpid(children[i], &status, WNOHANG) == 0) {
       if (std::chrono::steady_clock::now() > deadline) {
-        kill(children[i], SIGKILL);
+        kill_and_reap(children[i]);
         break;
       }
       std::this_thread::sleep_for(5ms);
