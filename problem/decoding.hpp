@@ -16,7 +16,7 @@ enum class Op { none, transpose, conjugate_transpose };
 template <class Matrix>
 Matrix apply(Op op, const Matrix& view) {
   if (op == Op::none) return view;
-  return op == Op::transpose ? view.transposed() : view.transposed().conjugate();
+  return op == Op::transpose ? view.transposed() : view.adjoint();
 }
 
 // Where a call with valid arguments may run, as far as its decoder can tell.

@@ -42,6 +42,17 @@ void store(const MatrixView& view, Index row, Index col, Element value) {
   *reinterpret_cast<Element*>(view.at(row, col)) = apply_view_flags(view, row, col, value);
 }
 
+// Sets each element of a general matrix to `value_at(row, col)`, which may be real or complex and
+// is rounded to the matrix's precision. The elements are visited column by column.
+void fill_matrix(const MatrixView& matrix, const auto& value_at) {
+  with_element_type(matrix.precision, [&]<class Element>(Element) {
+    for (Index col = 0; col < matrix.cols; ++col) {
+      for (Index row = 0; row < matrix.rows; ++row)
+        store(matrix, row, col, narrow_to<Element>(value_at(row, col)));
+    }
+  });
+}
+
 // Returns 16 bytes that begin with `value` in the binary format of `precision`, so that their
 // address can be passed to BLAS as alpha or beta. The result is only storage, and has no meaning as
 // a Scalar. A routine that expects a real, such as herk, reads just the real part.

@@ -1,15 +1,63 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 
 #include "problem/shape.hpp"
 
 namespace offblas {
 
+// The operations that a view of host memory (MatrixView) and a view of device memory (DeviceMatrix)
+// have in common. Each returns another view of the same memory, and moves no data. `View` is the
+// derived type, which holds the sizes, strides, precision, conjugation and shape, and defines
+// `block`.
+template <class View>
+struct ViewOperations {
+  View transposed() const {
+    View view = self();
+    std::swap(view.rows, view.cols);
+    std::swap(view.row_stride, view.col_stride);
+    view.shape = view.shape.transposed();
+    return view;
+  }
+
+  View conjugate() const {
+    View view = self();
+    view.conjugated = is_complex(view.precision) && !view.conjugated;
+    return view;
+  }
+
+  View adjoint() const { return transposed().conjugate(); }
+
+  View row_range(Range part) const { return self().block({part, {0, self().cols}}); }
+  View col_range(Range part) const { return self().block({{0, self().rows}, part}); }
+
+  // The main diagonal, as a column vector.
+  View diagonal() const {
+    View view = as_general().block({{0, std::min(self().rows, self().cols)}, {0, 1}});
+    view.row_stride = view.col_stride = self().row_stride + self().col_stride;
+    return view;
+  }
+
+  // The view of the same memory as a general matrix, in which every element counts as stored.
+  View as_general() const { return as_triangle(Structure::general, /*lower=*/false); }
+
+  // The view of the same memory as a matrix that stores only its lower or upper triangle.
+  View as_triangle(Structure structure, bool lower) const {
+    View view = self();
+    view.shape = {structure, lower};
+    return view;
+  }
+
+  // Lets the derived type default its own comparison.
+  bool operator==(const ViewOperations&) const = default;
+
+ private:
+  const View& self() const { return static_cast<const View&>(*this); }
+};
+
 // A strided view of a matrix in host memory, usually the caller's. It does not own the elements.
 // Row-major layout, transposition and conjugation change only these fields, never the data.
-struct MatrixView {
+struct MatrixView : ViewOperations<MatrixView> {
   std::byte* data = nullptr;  // The address of element (0, 0).
   Index rows = 0, cols = 0;
   // The distance in elements from one row to the next, and from one column to the next. A
@@ -39,22 +87,6 @@ struct MatrixView {
     return first <= address && address <= last;
   }
 
-  MatrixView transposed() const {
-    MatrixView view = *this;
-    std::swap(view.rows, view.cols);
-    std::swap(view.row_stride, view.col_stride);
-    view.shape = shape.transposed();
-    return view;
-  }
-
-  MatrixView adjoint() const { return transposed().conjugate(); }
-
-  MatrixView conjugate() const {
-    MatrixView view = *this;
-    view.conjugated = is_complex(precision) && !conjugated;
-    return view;
-  }
-
   // The view of a submatrix. Its shape remembers where the diagonal of the whole matrix runs.
   MatrixView block(const Block& part) const {
     MatrixView view = *this;
@@ -62,26 +94,6 @@ struct MatrixView {
     view.rows = part.rows.size();
     view.cols = part.cols.size();
     view.shape = shape.from(part.rows.begin, part.cols.begin);
-    return view;
-  }
-
-  MatrixView row_range(Range part) const { return block({part, {0, cols}}); }
-  MatrixView col_range(Range part) const { return block({{0, rows}, part}); }
-
-  // The main diagonal, as a column vector.
-  MatrixView diagonal() const {
-    MatrixView view = as_general().block({{0, std::min(rows, cols)}, {0, 1}});
-    view.row_stride = view.col_stride = row_stride + col_stride;
-    return view;
-  }
-
-  // The view of the same memory as a general matrix, in which every element counts as stored.
-  MatrixView as_general() const { return as_triangle(Structure::general, /*lower=*/false); }
-
-  // The view of the same memory as a matrix that stores only its lower or upper triangle.
-  MatrixView as_triangle(Structure structure, bool lower) const {
-    MatrixView view = *this;
-    view.shape = {structure, lower};
     return view;
   }
 
@@ -142,7 +154,7 @@ struct MatrixView {
 inline MatrixView col_major(Precision precision, const void* data, Index rows, Index cols,
                             Index ld) {
   auto* first = static_cast<std::byte*>(const_cast<void*>(data));
-  return {first, rows, cols, /*row_stride=*/1, /*col_stride=*/ld, precision};
+  return {{}, first, rows, cols, /*row_stride=*/1, /*col_stride=*/ld, precision};
 }
 
 }  // namespace offblas

@@ -70,17 +70,4 @@ class Arena {
   PoolBytes largest_request_{}, most_held_{};
 };
 
-// A packed operand that fills a region.
-inline PackedView packed_in(const Region& region, const PackedLayout& layout, Index rows,
-                            Index depth) {
-  return {.layout = layout,
-          .pool = region.pool,
-          .offset = region.offset,
-          .micro_panel_stride = layout.micro_panel_bytes(depth),
-          .rows = rows,
-          .depth = depth};
-}
-
-inline Pool pool_of(Operand operand) { return operand == Operand::left ? Pool::left : Pool::right; }
-
 }  // namespace offblas

@@ -59,9 +59,6 @@ class ResidentRoutine : public Routine {
   virtual Verdict emit(Stream& stream, Commit& commit, bool flushes_subnormals) const = 0;
 
   std::pair<MemoryPlan, StreamCost> dry_run(const Blocking& blocking) const;
-
-  template <LapackAlgorithm>
-  friend class LapackRoutine;
 };
 
 template <LapackAlgorithm Algorithm>
@@ -152,6 +149,12 @@ Index run_part(const Parts& parts, Algorithm algorithm) {
 }
 inline void run_part(const Parts& parts, const Problem& problem) {
   if (problem.c.size() > 0) parts.run(BlasRoutine(problem));
+}
+
+// Runs every part on the host, so that an algorithm's `finish` can share code with its `by_halves`.
+// The lambda is small enough for std::function to hold it without allocating.
+inline Parts parts_on_host(const HostBlas& host) {
+  return {host, [&host](const Routine& part) { return part.finish({}, /*plan=*/nullptr, host); }};
 }
 
 }  // namespace offblas

@@ -1,7 +1,5 @@
 #include "offload/device_blas/stream.hpp"
 
-#include <utility>
-
 #include "offload/device_blas/emit.hpp"
 
 namespace offblas {

@@ -116,12 +116,7 @@ class Stream {
   // A column on the host, whose elements `value_at` gives in a stage on the host.
   HostMatrix host_vector(Index count, const auto& value_at) const {
     const HostMatrix vector = host_matrix(count, 1);
-    on_host([&] {
-      with_element_type(precision_, [&]<class Element>(Element) {
-        for (Index i = 0; i < count; ++i)
-          store(vector, i, 0, narrow_to<Element>(Scalar(value_at(i))));
-      });
-    });
+    on_host([&] { fill_matrix(vector, [&](Index row, Index) { return value_at(row); }); });
     return vector;
   }
   HostMatrix host_matrix(Index rows, Index cols) const;

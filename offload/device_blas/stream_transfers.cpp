@@ -90,8 +90,9 @@ void Stream::laset(const DeviceMatrix& matrix, bool is_unit) {
   const Region region = arena_.allocate_transient(Pool::staging, both.bytes());
   steps_.upload({.lines = both, .is_caller_data = false}, region);
   const auto fill = [&](const DeviceMatrix& to, Index number) {
+    // With both strides zero, every element of the source is the same number.
     const Index offset = region.offset / element_bytes(precision_) + number;
-    copy({region.pool, precision_, false, offset, to.rows, to.cols, 0, 0}, to);
+    copy({{}, region.pool, precision_, /*conjugated=*/false, offset, to.rows, to.cols, 0, 0}, to);
   };
   fill(matrix, 0);
   if (is_unit) fill(matrix.diagonal(), one);

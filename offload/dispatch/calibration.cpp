@@ -19,14 +19,9 @@ constexpr Seconds kLongEnough = 0.015;
 // of 1), so that a large matrix takes little memory.
 class ShiftedColumns {
  public:
-  explicit ShiftedColumns(Precision precision)
-      : precision_(precision), storage_(2 * kLargestOrder + 1) {
-    with_element_type(precision, [&]<class Element>(Element) {
-      auto* values = reinterpret_cast<Element*>(storage_.data());
-      for (std::size_t i = 0; i < storage_.size(); ++i) {
-        values[i] = narrow_to<Element>(std::polar(1.0, static_cast<double>(i * i)));
-      }
-    });
+  explicit ShiftedColumns(Precision precision) : precision_(precision), storage_(kLength) {
+    fill_matrix(col_major(precision, storage_.data(), kLength, 1, kLength),
+                [](Index i, Index) { return std::polar(1.0, static_cast<double>(i * i)); });
   }
 
   Problem product(Index order, Index depth, void* result) const {
@@ -36,6 +31,8 @@ class ShiftedColumns {
   }
 
  private:
+  static constexpr Index kLength = 2 * kLargestOrder + 1;
+
   Precision precision_;
   std::vector<Scalar> storage_;
 };

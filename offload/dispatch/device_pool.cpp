@@ -5,7 +5,7 @@
 
 namespace offblas {
 
-DevicePool::DevicePool(const Settings& settings, DeviceObserver& observer, Clock clock)
+DevicePool::DevicePool(const Settings& settings, Report& report, Clock clock)
     : settings_(settings), cores_(usable_cores(settings.ranks)) {
   const std::vector<std::size_t> indices = devices_to_share_calls(settings);
   for (const std::size_t index : indices) {
@@ -13,14 +13,13 @@ DevicePool::DevicePool(const Settings& settings, DeviceObserver& observer, Clock
     own.device = std::to_string(index);
     own.ranks = {};  // No other MPI rank uses this device, so its memory is not divided.
     if (indices.size() > 1)
-      queues_.emplace_back(std::move(own), cores_, static_cast<int>(indices.size()), observer,
-                           clock);
+      queues.emplace_back(std::move(own), cores_, static_cast<int>(indices.size()), report, clock);
   }
-  if (queues_.empty()) queues_.emplace_back(settings, cores_, 1, observer, clock);
+  if (queues.empty()) queues.emplace_back(settings, cores_, 1, report, clock);
   // The host's speeds are not read from the database if the machine is known to have no device.
   Situation first;
-  queues_.front().describe(first, {});
-  if (queues_.size() > 1 || !first.state.unavailable) host_speeds_ = stored_host_speeds(settings);
+  queues.front().describe(first, {});
+  if (queues.size() > 1 || !first.state.unavailable) host_speeds_ = stored_host_speeds(settings);
 }
 
 DevicePool::Snapshot DevicePool::snapshot(const Task& task, const HostKind& host,
@@ -31,20 +30,12 @@ DevicePool::Snapshot DevicePool::snapshot(const Task& task, const HostKind& host
                 .cores = cores_,
                 .host = host_speed(host_speeds_, host.name, host.threads(cores_))},
       .history = {.can_free_core = host.set_thread_count != nullptr}};
-  Snapshot all{class_of(task, common.state.host), std::vector(size(), common)};
-  for (std::size_t i = 0; i < size(); ++i) {
+  Snapshot all{class_of(task, common.state.host), std::vector(queues.size(), common)};
+  for (std::size_t i = 0; i < queues.size(); ++i) {
     all.situations[i].state.unavailable = tried[i];
-    all.devices.push_back(queues_[i].describe(all.situations[i], all.calls));
+    all.devices.push_back(queues[i].describe(all.situations[i], all.calls));
   }
   return all;
-}
-
-void DevicePool::learn_of_host(const CallClass& calls, Seconds modelled, Seconds observed) {
-  for (DeviceQueue& queue : queues_) queue.learn(calls, Backend::host, modelled, observed);
-}
-
-void DevicePool::disown() {
-  for (DeviceQueue& queue : queues_) queue.disown();
 }
 
 }  // namespace offblas

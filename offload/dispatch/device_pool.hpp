@@ -10,10 +10,7 @@ namespace offblas {
 // starts no worker.
 class DevicePool {
  public:
-  DevicePool(const Settings& settings, DeviceObserver& observer, Clock clock);
-
-  std::size_t size() const { return queues_.size(); }
-  DeviceQueue& operator[](std::size_t index) { return queues_[index]; }
+  DevicePool(const Settings& settings, Report& report, Clock clock);
 
   // A copy of all that a decision takes in, with one situation for each device.
   struct Snapshot {
@@ -28,16 +25,12 @@ class DevicePool {
   Snapshot snapshot(const Task& task, const HostKind& host,
                     std::span<const std::optional<Reason>> tried);
 
-  // Passes a time that the host has taken to every device's online correction, since each device is
-  // compared with the host by itself.
-  void learn_of_host(const CallClass& calls, Seconds modelled, Seconds observed);
-
-  void disown();
+  // One queue for each device. The list is never empty, and does not change after construction.
+  std::deque<DeviceQueue> queues;
 
  private:
   const Settings& settings_;
   const int cores_;
-  std::deque<DeviceQueue> queues_;
   std::vector<HostSpeed> host_speeds_;
 };
 

@@ -18,12 +18,11 @@ constexpr int kUsualIdleSeconds = 60;
 
 }  // namespace
 
-DeviceQueue::DeviceQueue(Settings settings, int cores, int devices, DeviceObserver& observer,
-                         Clock clock)
+DeviceQueue::DeviceQueue(Settings settings, int cores, int devices, Report& report, Clock clock)
     : settings_(std::move(settings)),
       copy_threads_(std::max(1, copy_thread_count(settings_, cores - (devices - 1)) / devices)),
       clock_(clock),
-      supervisor_(settings_, copy_threads_, observer, clock),
+      supervisor_(settings_, copy_threads_, report, clock),
       status_(supervisor_.status()) {}
 
 std::shared_ptr<const DeviceState> DeviceQueue::describe(Situation& situation,
@@ -83,13 +82,6 @@ bool DeviceQueue::look_for_worker(Seconds saving) {
   return look.worker.exists || look.others_savings > 0;
 }
 
-// Has offblas-warm-up finish building the kernels, since this program may end long before the start
-// that it has begun.
-void DeviceQueue::hand_over_start(RequiredKernels kernels, const SharedWorker& seen) noexcept {
-  if (supervisor_.has_lingering_worker() && kernels.missing_from(seen.built_programs).any())
-    start_warm_up(settings_, {&kernels, 1});
-}
-
 void DeviceQueue::follow_advice(const StartAdvice& advice, RequiredKernels kernels) {
   const bool starts = advice.action == StartAdvice::Action::start_in_background;
   if (!starts && advice.forgone_saving == 0) return;
@@ -104,7 +96,10 @@ void DeviceQueue::follow_advice(const StartAdvice& advice, RequiredKernels kerne
     turn_ends_ = clock_();
   }
   if (!supervisor_.spawn()) return end_turn();
-  hand_over_start(kernels, seen);
+  // This program may end long before the start that it has begun, so offblas-warm-up is asked to
+  // finish building the kernels.
+  if (supervisor_.has_lingering_worker() && kernels.missing_from(seen.built_programs).any())
+    start_warm_up(settings_, {&kernels, 1});
   const auto prepare = [this, kernels] {
     supervisor_.prepare({&kernels, 1});
     end_turn();

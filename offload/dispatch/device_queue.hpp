@@ -14,7 +14,7 @@ namespace offblas {
 class DeviceQueue {
  public:
   // The process's `cores` are divided among the copy threads of this many `devices`.
-  DeviceQueue(Settings settings, int cores, int devices, DeviceObserver& observer, Clock clock);
+  DeviceQueue(Settings settings, int cores, int devices, Report& report, Clock clock);
 
   const Settings& settings() const { return settings_; }
 
@@ -67,7 +67,6 @@ class DeviceQueue {
 
   std::optional<Turn::Result> take_turn(const Ticket& ticket, WorkerState doing);
   void end_turn();
-  void hand_over_start(RequiredKernels kernels, const SharedWorker& seen) noexcept;
 
   const Settings settings_;
   const int copy_threads_;

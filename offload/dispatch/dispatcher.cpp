@@ -37,24 +37,17 @@ std::optional<Index> run_on_host(const Routine& routine, const Call& call,
   return std::nullopt;
 }
 
-void Dispatcher::device_opened(std::size_t index, const DeviceInfo& device) {
-  static_assert(Channel::kMaxDevices <= 64);
-  if (Ledger* ledger = report_.ledger()) ledger->add_device(index, device.name.view());
-}
-
-void Dispatcher::device_faulted() {
-  if (Ledger* ledger = report_.ledger()) ledger->add_fault();
-}
-
 DevicePool& Dispatcher::pool() {
   DevicePool* current = pool_;
   if (current != nullptr) return *current;
-  auto fresh = std::make_unique<DevicePool>(settings_, static_cast<DeviceObserver&>(*this), clock_);
+  auto fresh = std::make_unique<DevicePool>(settings_, report_, clock_);
   return pool_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
 void Dispatcher::reset_in_child() {
-  if (DevicePool* inherited = pool_.exchange(nullptr)) inherited->disown();
+  DevicePool* inherited = pool_.exchange(nullptr);
+  if (inherited == nullptr) return;
+  for (DeviceQueue& queue : inherited->queues) queue.disown();
 }
 
 std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
@@ -102,26 +95,17 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   return info;
 }
 
-Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& host) noexcept {
-  Attempt made;
-  try {
-    decide_and_offload(routine, host, made);
-  } catch (const std::exception&) {
-    made = {};  // Memory has run out before anything was written, so the host takes the call.
-  }
-  return made;
-}
-
-// The call is decided again only if the device that was chosen has changed, or is not to be had.
-void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host,
-                                    Attempt& attempt) {
-  DevicePool& devices = pool();
+// Decides where a call runs and, if that is a device, runs it there. The call is decided again only
+// if the device that was chosen has changed, or is not to be had.
+Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& host) noexcept try {
+  std::deque<DeviceQueue>& devices = pool().queues;
   std::vector<std::optional<Reason>> tried(devices.size());
-  Decision& decision = attempt.decision;
+  Attempt made;
+  Decision& decision = made.decision;
   Placement& placement = decision.placement;
   for (bool is_screened = false, has_looked = false;;) {
-    attempt.seen = devices.snapshot(routine, host.kind, tried);
-    decision = decide(routine, attempt.seen.situations);
+    made.seen = pool().snapshot(routine, host.kind, tried);
+    decision = decide(routine, made.seen.situations);
     DeviceQueue& queue = devices[decision.device];
     if (decision.start.looks_for_worker && !std::exchange(has_looked, true) &&
         queue.look_for_worker(placement.saving()))
@@ -132,10 +116,10 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
     if (is_halved || (wants_device && !std::exchange(is_screened, true))) {
       if (const auto reason = routine.screen(host, is_halved)) {
         decision = {Placement{Backend::host, *reason}};
-        return;
+        return made;
       }
     }
-    const DeviceState* device = attempt.seen.devices[decision.device].get();
+    const DeviceState* device = made.seen.devices[decision.device].get();
     queue.follow_advice(decision.start, routine.kernels());
     for (const auto& [other, advice] : decision.further_starts)
       devices[other].follow_advice(advice, routine.kernels());
@@ -144,7 +128,7 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
                               std::to_string(device->limits.total) +
                               " bytes of device memory; raise OFFBLAS_DEVICE_MEMORY");
     }
-    if (!placement.is_whole_on(Backend::device)) return;
+    if (!placement.is_whole_on(Backend::device)) return made;
 
     const bool must_use_device = settings_.mode == Mode::device || settings_.reproducible;
     const DeviceQueue::Ticket ticket{.device = device,
@@ -156,14 +140,16 @@ void Dispatcher::decide_and_offload(const Routine& routine, const HostBlas& host
     if (turn.result == TurnResult::busy) tried[decision.device] = Reason::device_busy;
     if (turn.result == TurnResult::failed_to_prepare) tried[decision.device] = Reason::device_fault;
     if (turn.result != TurnResult::ran) continue;
-    attempt.turn = turn;
+    made.turn = turn;
     ThreadStateGuard::raise_in_caller(turn.outcome.raised_flags);
     if (turn.outcome.left_to_host || !turn.outcome.progress.has_begun()) {
       placement.reason = turn.outcome.left_to_host.value_or(
           turn.outcome.kind == FaultKind::busy ? Reason::device_busy : Reason::device_fault);
     }
-    return;
+    return made;
   }
+} catch (const std::exception&) {
+  return {};  // Memory has run out before anything was written, so the host takes the call.
 }
 
 // Runs the call's parts, or else has the host compute whatever no device has.
@@ -201,16 +187,18 @@ void Dispatcher::learn(const Attempt& attempt, Seconds on_host, Index info) noex
   if (placement.reason == Reason::host_more_accurate) return;
   // If the device declined the data, the host's fallback time is charged to the device.
   if (turn)
-    pool()[decision.device].learn(seen.calls, Backend::device, placement.on_device.modelled,
-                                  seconds);
+    pool().queues[decision.device].learn(seen.calls, Backend::device, placement.on_device.modelled,
+                                         seconds);
   // The host's time is typical only of a whole call that did not stop early, while no start of a
   // worker slowed the host down.
   if (placement.on_host.modelled == 0 || info != 0) return;
   const bool was_slowed = decision.start.action != StartAdvice::Action::none ||
                           decision.start.frees_a_core ||
                           seen.situations[decision.device].state.worker == WorkerState::preparing;
-  if (turn ? !turn->outcome.progress.has_begun() : !was_slowed)
-    pool().learn_of_host(seen.calls, placement.on_host.modelled, on_host);
+  if (turn ? turn->outcome.progress.has_begun() : was_slowed) return;
+  // Each device is compared with the host by itself, so all of them learn the host's time.
+  for (DeviceQueue& queue : pool().queues)
+    queue.learn(seen.calls, Backend::host, placement.on_host.modelled, on_host);
 } catch (const std::bad_alloc&) {
   // Without memory this call's time is not learned from, which harms nothing else.
 }

@@ -31,7 +31,7 @@ std::optional<Index> run_on_host(const Routine& routine, const Call& call,
 // Every call that is not simply forwarded passes through the dispatcher, which decides where it
 // runs, runs it on a device, the host or both, learns from its time, and reports it. Any thread may
 // call.
-class Dispatcher final : DeviceObserver {
+class Dispatcher {
  public:
   Dispatcher(Settings settings, Report& report, Clock clock = now)
       : settings_(std::move(settings)), report_(report), clock_(clock) {}
@@ -69,12 +69,8 @@ class Dispatcher final : DeviceObserver {
     std::string shares{};  // The log's text on who computed which share, and how fast.
   };
 
-  void device_opened(std::size_t index, const DeviceInfo& device) override;
-  void device_faulted() override;
-
   DevicePool& pool();
   Attempt attempt(const Routine& routine, const HostBlas& host) noexcept;
-  void decide_and_offload(const Routine& routine, const HostBlas& host, Attempt& attempt);
   std::optional<Index> complete(const Routine& routine, Attempt& attempt, const Call& call,
                                 Tally& tally);
   void learn(const Attempt& attempt, Seconds on_host, Index info) noexcept;

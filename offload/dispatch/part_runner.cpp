@@ -16,7 +16,7 @@ Index Dispatcher::run_parts(const Routine& routine, Attempt& whole, const Call& 
     const ThreadStateGuard guard;
     // After a first slice, the host may make way for the worker's start.
     if (const Seconds pause = std::exchange(whole.decision.start.pause, 0); pause > 0)
-      pool()[whole.decision.device].wait_for_start(pause);
+      pool().queues[whole.decision.device].wait_for_start(pause);
     return attempt(part, call.host);
   };
   const auto run_lapack_part = [&](const Routine& part) {
@@ -83,7 +83,7 @@ void Dispatcher::offload_side_by_side(std::span<const Part> parts, std::span<Att
                                        .expected = placement.on_device.corrected,
                                        .patience = 0};
       const DeviceQueue::Turn turn =
-          pool()[device].run(ticket, BlasRoutine(parts[i].problem), *placement.plan.whole);
+          pool().queues[device].run(ticket, BlasRoutine(parts[i].problem), *placement.plan.whole);
       if (turn.result == DeviceQueue::Turn::Result::ran) attempts[i].turn = turn;
     } catch (const std::bad_alloc&) {
       // Nothing of this part is written, so the host will compute it.
@@ -119,11 +119,11 @@ void Dispatcher::offload_side_by_side(std::span<const Part> parts, std::span<Att
 void Dispatcher::note_shares(std::span<const Part> parts, std::span<const Attempt> attempts,
                              Tally& tally) noexcept try {
   const ThreadStateGuard guard;
-  DevicePool& devices = pool();
+  std::deque<DeviceQueue>& devices = pool().queues;
   CallClass calls = attempts.front().seen.calls;
   calls.is_shared = false;
   const Seconds longest = std::ranges::max_element(attempts, {}, &Attempt::seconds)->seconds;
-  for (std::size_t i = 0; i < devices.size(); ++i) devices[i].learn_of_shared_call(calls, longest);
+  for (DeviceQueue& device : devices) device.learn_of_shared_call(calls, longest);
   for (std::size_t i = 0; settings_.log.shows_calls() && i < parts.size(); ++i) {
     const std::string where = attempts[i].decision.placement.backend == Backend::host ? "the host"
                               : devices.size() == 1

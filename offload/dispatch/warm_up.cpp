@@ -14,12 +14,11 @@ WarmUp WarmUp::from(std::span<const std::string> words) {
     throw std::runtime_error("offblas-warm-up is started by offblas, not by hand");
   WarmUp request{words[1], words[2], words[3], std::stoi(words[4])};
   for (const std::string& word : words.subspan(5)) {
-    for (const Precision precision : kPrecisions) {
-      if (word[0] != letter_of(precision)) continue;
-      const ProgramSet programs(word.substr(1));
-      request.kernels.push_back(
-          {.precision = precision, .programs = programs, .can_be_emulated = programs.count() == 1});
-    }
+    const std::optional<Precision> precision = precision_of(word[0]);
+    if (!precision) continue;
+    const ProgramSet programs(word.substr(1));
+    request.kernels.push_back(
+        {.precision = *precision, .programs = programs, .can_be_emulated = programs.count() == 1});
   }
   return request;
 }

@@ -10,11 +10,6 @@
 namespace offblas {
 namespace {
 
-struct NoReport final : DeviceObserver {
-  void device_opened(std::size_t /*index*/, const DeviceInfo& /*device*/) override {}
-  void device_faulted() override {}
-};
-
 void warm_up(const WarmUp& request) {
   close_from(STDERR_FILENO + 1);
   const Descriptor program = watch_process(request.program);
@@ -26,8 +21,10 @@ void warm_up(const WarmUp& request) {
   settings.cache_folder = request.cache_folder;
   settings.device = request.device;
   settings.trace_file.clear();
-  NoReport nobody;
-  WorkerSupervisor supervisor(settings, copy_thread_count(settings), nobody, now);
+  // This helper is no BLAS program, so its report stays switched off.
+  const Settings without_report;
+  Report report(without_report, /*started=*/0);
+  WorkerSupervisor supervisor(settings, copy_thread_count(settings), report, now);
   const WorkerOptions worker = shared_launch(settings, supervisor.status().index).options;
   if (supervisor.status().is_ruled_out || !worker.is_shared() || chdir("/") != 0) return;
   // Holding this socket address lets only one helper run, even if a whole pool of processes asks at

@@ -22,11 +22,11 @@ command::Prepare program_to_blame(const RequiredKernels& kernels, const DevicePl
 
 }  // namespace
 
-WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads,
-                                   DeviceObserver& observer, Clock clock)
+WorkerSupervisor::WorkerSupervisor(const Settings& settings, int copy_threads, Report& report,
+                                   Clock clock)
     : settings_(settings),
       copy_threads_(copy_threads),
-      observer_(observer),
+      report_(report),
       clock_(clock),
       machine_(settings.cache_folder) {
   status_.cached_programs = cached_programs(settings_.cache_folder);
@@ -108,7 +108,9 @@ void WorkerSupervisor::start() {
     note_warning(*worker);
     session_ = open_session(std::move(worker), settings_, copy_threads_);
     history_.apply_to(session_->state());
-    observer_.device_opened(session_->index(), session_->state().info);
+    static_assert(Channel::kMaxDevices <= 64, "the ledger has one bit for each device");
+    if (Ledger* ledger = report_.ledger())
+      ledger->add_device(session_->index(), session_->state().info.name.view());
   } catch (const NoDevice& absence) {
     // A machine without a GPU gets a warning only if the user has asked for a device.
     const std::string message = std::string("running on the host: ") + absence.what();
@@ -128,7 +130,7 @@ void WorkerSupervisor::try_to_build(const command::Prepare& variant,
   history_.apply_to(session_->state());
   // The worker's own warning is dropped, since the one below says the same.
   session_->worker().take_warning();
-  observer_.device_faulted();
+  count_fault();
   settings_.log.warn(session_->state().info.name.str() + ": disabling " + describe(variant) +
                      " for precision " + letter_of(variant.precision) + ": " + refusal);
 }
@@ -197,12 +199,10 @@ bool WorkerSupervisor::has_emulation_for(const DevicePlan& plan, Precision preci
   return false;
 }
 
-void WorkerSupervisor::write_trace() noexcept {
-  try {
-    append_trace(session_->worker().channel().timeline, session_->index(), settings_.trace_file);
-  } catch (const std::exception& error) {
-    settings_.log.warn_once(error.what());
-  }
+void WorkerSupervisor::write_trace() noexcept try {
+  append_trace(session_->worker().channel().timeline, session_->index(), settings_.trace_file);
+} catch (const std::exception& error) {
+  settings_.log.warn_once(error.what());
 }
 
 bool WorkerSupervisor::wake() noexcept {
@@ -237,10 +237,14 @@ void WorkerSupervisor::end_session() noexcept {
   }
 }
 
+void WorkerSupervisor::count_fault() noexcept {
+  if (Ledger* ledger = report_.ledger()) ledger->add_fault();
+}
+
 void WorkerSupervisor::note_warning(WorkerConnection& worker) noexcept try {
   const auto warning = worker.take_warning();
   if (!warning) return;
-  observer_.device_faulted();
+  count_fault();
   settings_.log.warn(*warning + "; if this recurs, run `offblas doctor`");
 } catch (const std::bad_alloc&) {
   // Without memory the warning is dropped.
@@ -250,7 +254,7 @@ void WorkerSupervisor::note_fault(std::string_view cause, FaultKind kind,
                                   const FaultHistory::Attempt& attempt) noexcept {
   if (kind == FaultKind::busy) return end_session();
   if (kind == FaultKind::wrong_result && session_) session_->worker().kill_worker();
-  observer_.device_faulted();
+  count_fault();
   try {
     const std::string next = history_.note_fault(kind, attempt, session_ != nullptr, clock_());
     const std::string device = session_ ? session_->state().info.name.str() + ": " : "";

@@ -2,18 +2,11 @@
 
 #include "offload/device_blas/device_session.hpp"
 #include "offload/dispatch/fault_history.hpp"
+#include "offload/report/report.hpp"
 #include "system/clock.hpp"
 #include "tuning_db/machine_record.hpp"
 
 namespace offblas {
-
-// Receives the events of a device that the report needs to know of.
-class DeviceObserver {
- public:
-  virtual ~DeviceObserver() = default;
-  virtual void device_opened(std::size_t index, const DeviceInfo& device) = 0;
-  virtual void device_faulted() = 0;
-};
 
 // All that a decision needs to know of the device and its worker. A copy is cheap, and stays valid
 // while the supervisor goes on.
@@ -34,9 +27,9 @@ struct DeviceStatus {
 // and warns the user. A supervisor serves one thread at a time.
 class WorkerSupervisor {
  public:
-  // Starts nothing, but reads what earlier workers have recorded of the machine's devices.
-  WorkerSupervisor(const Settings& settings, int copy_threads, DeviceObserver& observer,
-                   Clock clock);
+  // Starts nothing, but reads what earlier workers have recorded of the machine's devices. The
+  // device that is opened, and its faults, are counted in `report`.
+  WorkerSupervisor(const Settings& settings, int copy_threads, Report& report, Clock clock);
 
   const DeviceStatus& status() const { return status_; }
 
@@ -71,13 +64,14 @@ class WorkerSupervisor {
   bool wake() noexcept;
   void release() noexcept;
   void end_session() noexcept;
+  void count_fault() noexcept;
   void note_warning(WorkerConnection& worker) noexcept;
   void note_fault(std::string_view cause, FaultKind kind,
                   const FaultHistory::Attempt& attempt) noexcept;
 
   const Settings& settings_;
   const int copy_threads_;
-  DeviceObserver& observer_;
+  Report& report_;
   const Clock clock_;
   const MachineRecord machine_;
   FaultHistory history_;

@@ -78,12 +78,6 @@ struct Channel {
   Timeline timeline;
 };
 
-// Whether the client's copy threads access this pool (device buffer) themselves in direct mode,
-// where the device shares the host's memory.
-constexpr bool is_reached_by_host(Pool pool) {
-  return pool == Pool::staging || pool == Pool::result;
-}
-
 // Direct mode only: the byte offset at which a host-accessible pool starts in the shared memory.
 constexpr Index shared_offset(Pool pool) { return pool == Pool::result ? kMaxSharedBytes : 0; }
 

@@ -84,8 +84,8 @@ struct Reserve {
 
   void validate(const Validator& check) const {
     for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
-      const Index most =
-          check.is_mapped(static_cast<Pool>(pool)) ? kMaxSharedBytes : Validator::kMaxOffset;
+      const bool is_mapped = check.holdings.is_mapped(static_cast<Pool>(pool));
+      const Index most = is_mapped ? kMaxSharedBytes : Validator::kMaxOffset;
       require_valid(is_within(bytes[pool], 0, most), "a pool's size is out of range");
     }
   }

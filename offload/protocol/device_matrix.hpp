@@ -18,7 +18,7 @@ struct Region {
 
 // A view of a strided matrix in device memory: the counterpart of the host's MatrixView. The member
 // functions return other views of the same memory, and move no data.
-struct DeviceMatrix {
+struct DeviceMatrix : ViewOperations<DeviceMatrix> {
   Pool pool = Pool::staging;  // The device buffer that holds the matrix.
   Precision precision = Precision::f32;
   bool conjugated = false;
@@ -26,28 +26,6 @@ struct DeviceMatrix {
   Index rows = 0, cols = 0;
   Index row_stride = 0, col_stride = 0;
   Shape shape{};
-
-  DeviceMatrix transposed() const {
-    DeviceMatrix view = *this;
-    std::swap(view.rows, view.cols);
-    std::swap(view.row_stride, view.col_stride);
-    view.shape = shape.transposed();
-    return view;
-  }
-
-  DeviceMatrix conjugate() const {
-    DeviceMatrix view = *this;
-    view.conjugated = is_complex(precision) && !conjugated;
-    return view;
-  }
-
-  DeviceMatrix adjoint() const { return transposed().conjugate(); }
-
-  DeviceMatrix as_triangle(Structure structure, bool lower) const {
-    DeviceMatrix view = *this;
-    view.shape = {structure, lower};
-    return view;
-  }
 
   // Returns a submatrix that keeps the triangular, symmetric or Hermitian structure, with the
   // position of the diagonal adjusted to the submatrix.
@@ -58,9 +36,7 @@ struct DeviceMatrix {
   }
 
   // The following submatrices and reversed views are general matrices: they drop any triangular,
-  // symmetric or Hermitian structure.
-  DeviceMatrix row_range(Range part) const { return block({part, {0, cols}}); }
-  DeviceMatrix col_range(Range part) const { return block({{0, rows}, part}); }
+  // symmetric or Hermitian structure. So do `row_range` and `col_range`, which call `block`.
   DeviceMatrix block(const Block& part) const {
     DeviceMatrix view = *this;
     view.shape = {};
@@ -83,13 +59,6 @@ struct DeviceMatrix {
     DeviceMatrix view = block({{0, new_rows}, {0, new_cols}});
     view.row_stride = 1;
     view.col_stride = new_rows;
-    return view;
-  }
-
-  // Returns the main diagonal as a column vector.
-  DeviceMatrix diagonal() const {
-    DeviceMatrix view = block({{0, std::min(rows, cols)}, {0, 1}});
-    view.row_stride = view.col_stride = row_stride + col_stride;
     return view;
   }
 
@@ -145,13 +114,28 @@ struct PackedView {
 // Returns the column-major matrix, without gaps between columns, that starts where `region` does.
 inline DeviceMatrix dense_by_columns(const Region& region, Precision precision, Index rows,
                                      Index cols) {
-  return {.pool = region.pool,
-          .precision = precision,
-          .offset = region.offset / element_bytes(precision),
-          .rows = rows,
-          .cols = cols,
-          .row_stride = 1,
-          .col_stride = rows};
+  // Designated initialisers cannot name the base class, and GCC warns if it is left out.
+  DeviceMatrix view{{}, region.pool, precision};
+  view.offset = region.offset / element_bytes(precision);
+  view.rows = rows;
+  view.cols = cols;
+  view.row_stride = 1;
+  view.col_stride = rows;
+  return view;
 }
+
+// A packed operand that fills a region.
+inline PackedView packed_in(const Region& region, const PackedLayout& layout, Index rows,
+                            Index depth) {
+  return {.layout = layout,
+          .pool = region.pool,
+          .offset = region.offset,
+          .micro_panel_stride = layout.micro_panel_bytes(depth),
+          .rows = rows,
+          .depth = depth};
+}
+
+// The device buffer that holds the packed form of a left or a right operand.
+inline Pool pool_of(Operand operand) { return operand == Operand::left ? Pool::left : Pool::right; }
 
 }  // namespace offblas

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "offload/protocol/channel.hpp"
-
 namespace offblas {
 namespace {
 
@@ -27,10 +25,6 @@ void Validator::precision(Precision value) const {
   require_valid(index_of(value) < kPrecisions.size(), "there is no such precision");
 }
 
-bool Validator::is_mapped(Pool pool) const {
-  return holdings.pipeline->is_direct && is_reached_by_host(pool);
-}
-
 void Validator::region(const Region& bytes) const {
   require_valid(index_of(bytes.pool) < kPoolCount, "there is no such pool");
   const Index size = holdings.pools[index_of(bytes.pool)];
@@ -41,7 +35,7 @@ void Validator::region(const Region& bytes) const {
 void Validator::transfer(const Region& bytes) const {
   region(bytes);
   require_valid(bytes.bytes > 0, "a transfer is empty");
-  require_valid(!holdings.pipeline->is_direct || is_mapped(bytes.pool),
+  require_valid(!holdings.pipeline->is_direct || holdings.is_mapped(bytes.pool),
                 "the host does not reach that pool");
 }
 

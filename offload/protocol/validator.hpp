@@ -22,6 +22,12 @@ struct Holdings {
   PerPrecision<ProgramSet> programs{};           // The OpenCL programs that have been prepared.
   PerPrecision<KernelParameters> kernels{};      // The prepared variant of the multiply kernel.
   PerPrecision<Int8Kernel> int8_kernels{};       // The prepared variant of the fp64 emulation.
+
+  // Whether a pool (device buffer) lies in shared memory, where the client's copy threads access it
+  // themselves. That is so only in direct mode, where the device shares the host's memory.
+  bool is_mapped(Pool pool) const {
+    return pipeline->is_direct && (pool == Pool::staging || pool == Pool::result);
+  }
 };
 
 // The checks from which each command builds its `validate` function. A check that fails throws
@@ -66,10 +72,6 @@ struct Validator {
   // the buffer of the matrix `owner`. They must form a column-major matrix of these dimensions
   // without gaps, in the same pool and precision as `owner`.
   void aux(const DeviceMatrix& view, const DeviceMatrix& owner, Index rows, Index cols) const;
-
-  // Whether the client's threads access this pool directly in shared memory, instead of sending its
-  // data through a ring buffer.
-  bool is_mapped(Pool pool) const;
 
   const Holdings& holdings;
 };

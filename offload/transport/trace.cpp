@@ -7,7 +7,6 @@
 #include <map>
 
 #include "system/files.hpp"
-#include "system/log.hpp"
 
 namespace offblas {
 namespace {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "heuristics/value_limits.hpp"
 #include "offload/transport/pipe.hpp"
 

@@ -3,7 +3,6 @@
 #include "offload/protocol/commands.hpp"
 #include "offload/verify/examination.hpp"
 #include "offload/verify/rounding.hpp"
-#include "offload/verify/vector_sums.hpp"
 #include "problem/parts.hpp"
 
 namespace offblas {
@@ -165,9 +164,9 @@ std::shared_ptr<Tap> BlasCheck::tap_right_sides(const Block& tile) {
   return right_sides_ = std::make_shared<BlockSums>(rows_->probe, cols_->probe, layout_of(tile));
 }
 
-BlasCheck::Expectation BlasCheck::expectation(Index row_group, Index col_group) const {
+InnerProduct BlasCheck::expectation(Index row_group, Index col_group) const {
   const bool solves = problem_.operation == Operation::triangular_solve;
-  Expectation total;
+  InnerProduct total;
   for (Index t = 0; t < problem_.terms(); ++t) {
     const Problem term = problem_.term(t);
     OperandSums &left = sums_of(Operand::left, t), &right = sums_of(Operand::right, t);
@@ -320,7 +319,7 @@ class BlasCheck::TileCheck final : public DownloadCheck {
     // likewise for columns of B). A finite element there proves the result wrong.
     if (target.has_finite_excluded && !problem_.is_in_place()) return Verdict::wrong;
     const Scalar factor = solves_ ? problem_.alpha : 1;
-    const Expectation& expected = expectations_[index];
+    const InnerProduct& expected = expectations_[index];
     const long double allowed_error =
         threshold(block, expected.magnitude, size_of(factor) * std::sqrt(target.squares));
     const auto error_ratio =
@@ -355,7 +354,7 @@ class BlasCheck::TileCheck final : public DownloadCheck {
   Range along_groups_;
 
   // The expected value of each block, indexed by `BlockSums::block_index`.
-  std::vector<Expectation> expectations_;
+  std::vector<InnerProduct> expectations_;
 
   // The sums that are compared with `expectations_`: y' * C * x of the downloaded product, or y' *
   // B * x of a solve's right-hand sides.

@@ -5,6 +5,7 @@
 #include "heuristics/tile_plan.hpp"
 #include "offload/verify/block_sums.hpp"
 #include "offload/verify/operand_sums.hpp"
+#include "offload/verify/vector_sums.hpp"
 
 namespace offblas {
 
@@ -61,17 +62,12 @@ class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
     std::vector<std::once_flag> exclusion_done;
   };
 
-  // The value (y' * A) * (B * x) that one block of the result should give, and the sum of the
-  // absolute values of that inner product's terms, which scales its rounding error.
-  struct Expectation {
-    Scalar value;
-    double magnitude = 0;
-  };
-
   // The order in which the rows or columns of a tile of the result are transferred.
   LineLayout layout_of(const Block& tile) const;
   OperandSums& sums_of(Operand operand, Index term) const;
-  Expectation expectation(Index row_group, Index col_group) const;
+
+  // The value (y' * A) * (B * x) that one block of the result should give.
+  InnerProduct expectation(Index row_group, Index col_group) const;
 
   // Deducts the cost of re-examining a block on the host from this call's budget. Returns false if
   // the budget was already spent.

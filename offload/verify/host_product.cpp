@@ -8,13 +8,8 @@ HostProduct::HostProduct(Precision precision, Index cols)
     : probes_(HostMatrix::zeros(precision, cols, command::kProbeColumns)) {
   for (auto& vector : vectors_)
     vector = std::make_shared<Probe>(precision, std::vector{Index{0}, cols});
-  with_element_type(precision, [&]<class Element>(Element) {
-    for (Index i = 0; i < command::kProbeColumns; ++i) {
-      for (Index row = 0; row < cols; ++row) {
-        store(probes_, row, i,
-              narrow_to<Element>(i < command::kProbeVectors ? vectors_[i]->weight(row) : 1));
-      }
-    }
+  fill_matrix(probes_, [&](Index row, Index col) {
+    return col < command::kProbeVectors ? vectors_[col]->weight(row) : 1;
   });
 }
 

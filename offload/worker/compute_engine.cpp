@@ -42,9 +42,9 @@ bool ComputeEngine::Queue::can_take(const std::vector<Index>& blockers) const {
 bool ComputeEngine::collect() {
   bool collected = false;
   for (Queue& queue : queues_) {
-    while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().enqueued.events.last)) {
+    while (!queue.in_flight.empty() && has_finished(queue.in_flight.front().enqueued.last)) {
       const auto& [id, span, enqueued] = queue.in_flight.front();
-      session_.trace(span, enqueued.events);
+      session_.trace(span, enqueued);
       session_.count_launch(scoreboard_.footprint(id), -1);
       if (enqueued.moduli_count && *enqueued.moduli_count > 0)
         ++session_.channel().emulated_products;
@@ -59,8 +59,7 @@ bool ComputeEngine::collect() {
 bool ComputeEngine::try_launch(Index id, Queue& queue) {
   if (!session_.may_launch(scoreboard_.footprint(id))) return false;
   if (has_pocl_launch_bug_ && is_running_elsewhere(id, queue)) return false;
-  queue.in_flight.push_back(has_pocl_launch_bug_ ? launch_after_other_clients(id, queue)
-                                                 : launch(id, queue));
+  queue.in_flight.push_back(launch(id, queue));
   session_.count_launch(scoreboard_.footprint(id), 1);
   return true;
 }
@@ -102,17 +101,6 @@ void ComputeEngine::drain() {
   for (Queue& queue : queues_) queue.handle.finish();
 }
 
-// Launches a command so that the device starts it only after the running launches of other clients,
-// which may be using the same kernel. Only PoCL needs this.
-ComputeEngine::Launch ComputeEngine::launch_after_other_clients(Index id, const Queue& queue) {
-  Launch made{};
-  session_.device().launch_order().after_others(this, queue.handle, [&] {
-    made = launch(id, queue);
-    return made.enqueued.events.last;
-  });
-  return made;
-}
-
 bool ComputeEngine::is_running_elsewhere(Index id, const Queue& queue) const {
   const auto shares_kernel = [&](const Launch& launch) {
     return may_share_a_kernel(scoreboard_.command(id), scoreboard_.command(launch.id));
@@ -131,8 +119,15 @@ ComputeEngine::Launch ComputeEngine::launch(Index id, const Queue& queue) {
       made.span =
           session_.begin_span(Kind::kOrigin.activity, static_cast<int>(&queue - queues_.data()),
                               subject.rows * subject.cols * element_bytes(subject.precision));
-      made.enqueued = session_.kernels(subject.precision, Kind::kOrigin.program)
-                          .launch(command, session_.pools(), queue.handle);
+      KernelSet& kernels = session_.kernels(subject.precision, Kind::kOrigin.program);
+      const auto launch_kernels = [&] {
+        return kernels.launch(command, session_.pools(), queue.handle);
+      };
+      // Under PoCL the command must also wait for the running launches of other clients, which may
+      // be using the same kernel.
+      made.enqueued = has_pocl_launch_bug_ ? session_.device().launch_order().after_others(
+                                                 this, queue.handle, launch_kernels)
+                                           : launch_kernels();
     }
   };
   std::visit(enqueue, scoreboard_.command(id));

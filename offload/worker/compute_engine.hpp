@@ -68,7 +68,6 @@ class ComputeEngine {
   // Whether another of this client's queues holds a command that may use the same kernel as `id`.
   bool is_running_elsewhere(Index id, const Queue& queue) const;
   Launch launch(Index id, const Queue& queue);
-  Launch launch_after_other_clients(Index id, const Queue& queue);
 
   Session& session_;
   Scoreboard& scoreboard_;

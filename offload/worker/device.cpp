@@ -78,9 +78,7 @@ KernelSet Device::kernels(const command::Prepare& variant) {
       Candidate tested{
           .kernels = candidate, .variant = variant, .context = context_, .queue = queue};
       switch (variant.program) {
-        case ProgramId::multiply:
-          known.flushes_subnormals = qualify_multiply(tested).flushes_subnormals;
-          break;
+        case ProgramId::multiply: known.flushes_subnormals = qualify_multiply(tested); break;
         case ProgramId::emulation:
           qualify_emulation(tested, kernels({.precision = variant.precision,
                                              .kernel = variant.kernel,

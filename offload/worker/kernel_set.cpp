@@ -66,9 +66,9 @@ void KernelSet::set_argument(cl::Kernel& kernel, cl_uint place,
 // that the device would wait for this thread. To keep up, only the first and the last launch get an
 // event and a flush. And where two kernels alternate, as in a panel, only the arguments that have
 // changed since the kernel's previous launch are set.
-Events KernelSet::enqueue_calls(std::span<const KernelCall> calls, const PoolBuffers& pools,
-                                const cl::CommandQueue& queue) {
-  Events events;
+Enqueued KernelSet::enqueue_calls(std::span<const KernelCall> calls, const PoolBuffers& pools,
+                                  const cl::CommandQueue& queue) {
+  Enqueued enqueued;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const auto& [name, grid, arguments] = calls[i];
     cl::Kernel& kernel = kernel_named(name).handle;
@@ -77,32 +77,31 @@ Events KernelSet::enqueue_calls(std::span<const KernelCall> calls, const PoolBuf
       if (!alternates || arguments[place] != calls[i - 2].arguments[place])
         set_argument(kernel, place, arguments[place], pools);
     }
-    cl::Event* event = i + 1 == calls.size() ? &events.last : i == 0 ? &events.first : nullptr;
+    cl::Event* event = i + 1 == calls.size() ? &enqueued.last : i == 0 ? &enqueued.first : nullptr;
     const auto [items, group] = grid;
     queue.enqueueNDRangeKernel(kernel, cl::NullRange,
                                range_of(round_up(items[0], group[0]), round_up(items[1], group[1])),
                                range_of(group[0], group[1]), nullptr, event);
     if (event != nullptr) queue.flush();
   }
-  return events;
+  return enqueued;
 }
 
 Enqueued KernelSet::enqueue(const Launches& launches, const PoolBuffers& pools,
                             const cl::CommandQueue& queue) {
-  Enqueued enqueued;
   const auto enqueue_all = [&] {
     if (launches.is_cooperative) advance_mailbox_tags(queue);
-    enqueued.events = enqueue_calls(launches.calls, pools, queue);
-    return enqueued.events.last;
+    return enqueue_calls(launches.calls, pools, queue);
   };
   // Cooperative kernels of different clients must not overlap. Each needs all its work-groups to be
   // resident at once, so two could each occupy part of the device and deadlock.
-  launches.is_cooperative ? cooperative_order_->after_others(this, queue, enqueue_all)
+  Enqueued enqueued = launches.is_cooperative
+                          ? cooperative_order_->after_others(this, queue, enqueue_all)
                           : enqueue_all();
   if (const auto& place = launches.moduli_count) {
     enqueued.moduli_count = std::make_shared<cl_int>();
     queue.enqueueReadBuffer(pools[index_of(place->pool)], CL_FALSE, place->offset, sizeof(cl_int),
-                            enqueued.moduli_count.get(), nullptr, &enqueued.events.last);
+                            enqueued.moduli_count.get(), nullptr, &enqueued.last);
     queue.flush();
   }
   return enqueued;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
 #include "offload/protocol/commands.hpp"
 #include "offload/worker/launch_order.hpp"
@@ -10,16 +9,6 @@ namespace offblas {
 
 // A client's device buffers, indexed by Pool.
 using PoolBuffers = std::array<cl::Buffer, kPoolCount>;
-
-// The handles by which to follow a command whose kernel launches have been enqueued.
-// NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
-struct Enqueued {
-  Events events;
-
-  // For an Emulate command only: how many moduli the emulation used, or zero if it declined the
-  // data. The value is read back from the device, and is valid once `events.last` has finished.
-  std::shared_ptr<cl_int> moduli_count{};
-};
 
 // One client's OpenCL kernel objects from one built program, and the code that enqueues them. A
 // kernel object stores its arguments, so clients can share a program but not its kernel objects.
@@ -59,8 +48,8 @@ class KernelSet {
   void advance_mailbox_tags(const cl::CommandQueue& queue);
   void set_argument(cl::Kernel& kernel, cl_uint place, const KernelCall::Argument& argument,
                     const PoolBuffers& pools);
-  Events enqueue_calls(std::span<const KernelCall> calls, const PoolBuffers& pools,
-                       const cl::CommandQueue& queue);
+  Enqueued enqueue_calls(std::span<const KernelCall> calls, const PoolBuffers& pools,
+                         const cl::CommandQueue& queue);
   Enqueued enqueue(const Launches& launches, const PoolBuffers& pools,
                    const cl::CommandQueue& queue);
 

@@ -4,6 +4,7 @@
 #include <CL/opencl.h>
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "tuning_db/device_info.hpp"
@@ -52,11 +53,16 @@ std::string describe(const std::exception& error);
 // driver means a crash by that code.
 bool is_out_of_memory(const std::exception& error, const DeviceInfo& device = {});
 
-// The OpenCL events of the last and the first launch of a command. For a command with a single
-// launch, `first` is null.
+// The handles by which to follow a command that has been enqueued.
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings throw when a release fails.
-struct Events {
+struct Enqueued {
+  // The OpenCL events of the command's last and first launch. For a command with a single launch,
+  // `first` is null.
   cl::Event last{}, first{};
+
+  // For an Emulate command only: how many moduli the emulation used, or zero if it declined the
+  // data. The value is read back from the device, and is valid once `last` has finished.
+  std::shared_ptr<cl_int> moduli_count{};
 };
 
 // Returns, without blocking, whether the event's command has completed. Throws if it has failed.

@@ -38,14 +38,10 @@ DeviceMatrix upload_matrix(Candidate& candidate, Pool pool, const MatrixView& vi
 // Uploads one operand of a product, and packs it into the layout that the multiply kernel reads.
 PackedView pack_operand(Candidate& candidate, Operand operand, const MatrixView& view) {
   const PackedLayout layout{candidate.variant.kernel, view.precision, operand};
-  const PackedView packed{.layout = layout,
-                          .pool = operand == Operand::left ? Pool::left : Pool::right,
-                          .micro_panel_stride = layout.micro_panel_bytes(view.cols),
-                          .rows = view.rows,
-                          .depth = view.cols};
+  const PackedView packed = packed_in({pool_of(operand)}, layout, view.rows, view.cols);
   candidate.allocate(packed.pool, layout.bytes(view.rows, view.cols));
   const DeviceMatrix staged = upload_matrix(candidate, Pool::staging, view);
-  candidate.launch(command::Pack{staged, packed}).events.last.wait();
+  candidate.launch(command::Pack{staged, packed}).last.wait();
   return packed;
 }
 
@@ -138,7 +134,7 @@ void test_emulation(Candidate& native, KernelSet& emulation, int spread, bool is
   product.operands.partials = {.pool = Pool::partials, .bytes = product.layout().bytes()};
   native.allocate(Pool::partials, product.operands.partials.bytes);
   const Enqueued emulated = emulation.launch(product, native.pools, native.queue);
-  emulated.events.last.wait();
+  emulated.last.wait();
   expect_right((*emulated.moduli_count == 0) == is_declined, "guard");
   if (is_declined && !native.variant.kernel.computes()) return;
   if (native.variant.kernel.computes()) native.launch(product.operands);
@@ -174,23 +170,13 @@ void test_triangle_kernels(Candidate& candidate, bool lower) {
 
 }  // namespace
 
-void fill_matrix(const MatrixView& matrix,
-                 const std::function<Scalar(Index row, Index col)>& value) {
-  with_element_type(matrix.precision, [&]<class Element>(Element) {
-    for (Index i = 0; i < matrix.size(); ++i) {
-      const Index row = i % matrix.rows, col = i / matrix.rows;
-      store(matrix, row, col, narrow_to<Element>(value(row, col)));
-    }
-  });
-}
-
-Arithmetic qualify_multiply(Candidate& candidate) {
+bool qualify_multiply(Candidate& candidate) {
   // A variant for a device without fp64 can only pack. qualify_emulation tests that packing.
-  if (!candidate.variant.kernel.computes()) return {};
+  if (!candidate.variant.kernel.computes()) return false;
   for (const Index excess : {-1, 1}) test_multiply(candidate, excess);
   if (candidate.variant.kernel.cells > 1) test_bf16x3_multiply(candidate);
   for (const bool lower : {false, true}) test_triangle_kernels(candidate, lower);
-  return {.flushes_subnormals = multiply_flushes_subnormals(candidate)};
+  return multiply_flushes_subnormals(candidate);
 }
 
 void qualify_emulation(const Candidate& candidate, KernelSet native) {

@@ -51,18 +51,10 @@ inline void expect_right(bool is_right, const std::string& kernel) {
   if (!is_right) throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
 }
 
-// Sets each element of a host matrix to `value(row, col)`, converted to the matrix's precision.
-void fill_matrix(const MatrixView& matrix,
-                 const std::function<Scalar(Index row, Index col)>& value);
-
-// What the self-test has found out about the device's floating-point arithmetic.
-struct Arithmetic {
-  bool flushes_subnormals = false;  // OpenCL allows flushing to zero in single precision.
-};
-
 // Tests the pack, multiply and triangle kernels on matrices of small integers, with sizes just
-// below and just above a tile. Throws WrongAnswer unless every result is exact.
-Arithmetic qualify_multiply(Candidate& candidate);
+// below and just above a tile. Throws WrongAnswer unless every result is exact. Returns
+// whether the multiply flushes subnormal numbers to zero, as OpenCL allows in single precision.
+bool qualify_multiply(Candidate& candidate);
 
 // Tests that the int8 emulation of fp64 gives exact results, and that it declines data whose range
 // is too wide. `native` is the multiply program, whose kernels pack the operands.

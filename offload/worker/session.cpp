@@ -41,19 +41,19 @@ Span Session::begin_span(Activity activity, int queue, Index bytes) const {
   return {.activity = activity, .track = queue, .start = start, .end = 0, .bytes = bytes};
 }
 
-void Session::trace(Span span, const Events& events) const {
+void Session::trace(Span span, const Enqueued& enqueued) const {
   if (span.start == 0) return;  // Tracing was off when the command was enqueued.
-  const cl::Event& first = events.first() != nullptr ? events.first : events.last;
+  const cl::Event& first = enqueued.first() != nullptr ? enqueued.first : enqueued.last;
   // The first launch has completed, but NVIDIA's driver may not have recorded that until a wait.
   first.wait();
   // The device's clock is unrelated to the host's. Device times are therefore measured from the
   // moment of enqueuing, whose host time is in `span.start`.
-  const auto since_enqueued =
+  const auto since_queued =
       [&, queued = first.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>()](cl_ulong time) {
         return 1e-9 * static_cast<double>(static_cast<cl_long>(time - queued));
       };
-  span.end = span.start + since_enqueued(events.last.getProfilingInfo<CL_PROFILING_COMMAND_END>());
-  span.start += since_enqueued(first.getProfilingInfo<CL_PROFILING_COMMAND_START>());
+  span.end = span.start + since_queued(enqueued.last.getProfilingInfo<CL_PROFILING_COMMAND_END>());
+  span.start += since_queued(first.getProfilingInfo<CL_PROFILING_COMMAND_START>());
   channel_.timeline.add(span);
 }
 
@@ -78,7 +78,7 @@ void Session::count_launch(const Footprint& footprint, int change) {
 }
 
 cl::Buffer Session::make_pool(Pool pool, Index bytes) const {
-  const bool is_shared = is_host_memory(pool);
+  const bool is_shared = holdings_.is_mapped(pool);
   std::byte* memory = is_shared ? shared_address({pool}) : nullptr;
   // When a pool in shared host memory shrinks, give its physical pages back to the system.
   if (is_shared && bytes < holdings_.pools[index_of(pool)])
@@ -104,7 +104,7 @@ void Session::resize_pools(const PoolBytes& wanted) {
     if (wanted[pool] == holdings_.pools[pool]) continue;
     // A pool in shared host memory needs no wiping: no other client maps that memory, and Linux
     // zeroes its pages before reusing them.
-    if (!is_host_memory(static_cast<Pool>(pool))) wipe(pools_[pool]);
+    if (!holdings_.is_mapped(static_cast<Pool>(pool))) wipe(pools_[pool]);
     pools_[pool] = cl::Buffer();
   }
   for (std::size_t pool = 0; pool < kPoolCount; ++pool) {

@@ -53,7 +53,7 @@ class Session {
   // These record a command in the trace. Call `begin_span` just before enqueuing the command, and
   // pass the span to `trace` once the command has finished. With tracing off, nothing is recorded.
   Span begin_span(Activity activity, int queue, Index bytes) const;
-  void trace(Span span, const Events& events) const;
+  void trace(Span span, const Enqueued& enqueued) const;
 
   // Makes a program's kernels available to this client. Throws if the program does not build, or
   // fails its self-test.
@@ -71,9 +71,6 @@ class Session {
   void close();
 
  private:
-  // Whether a pool lies in the host memory that is shared with the client, as in direct mode.
-  bool is_host_memory(Pool pool) const { return pipeline().is_direct && is_reached_by_host(pool); }
-
   // Zeroes a device buffer that is about to be released, if other clients might get its memory.
   void wipe(const cl::Buffer& buffer) const;
   void resize_pools(const PoolBytes& wanted);

@@ -117,42 +117,32 @@ Verdict Potrf::check(Stream& stream, Results& results) const {
   return has_doubtful_pivot(a, diagonal) ? Verdict::unusual : Verdict::right;
 }
 
-Index Potrf::factorise_trailing(const Cut& cut, bool has_whole_columns, auto solve,
-                                auto factorise) const {
+Index Potrf::factorise_trailing(const Cut& cut, bool has_whole_columns, const Parts& parts) const {
+  const MatrixView l = as_lower(a.block({cut.finished, cut.finished}));
+  const MatrixView top = as_lower(a).adjoint().block({cut.finished, cut.behind}).as_general();
   const MatrixView rest = a.block({cut.behind, cut.behind});
-  if (!cut.finished.is_empty()) {
-    const MatrixView upper = as_lower(a).adjoint();
-    const MatrixView top = upper.block({cut.finished, cut.behind}).as_general();
-    if (!has_whole_columns)
-      solve(in_place(Operation::triangular_solve, 1,
-                     as_lower(a.block({cut.finished, cut.finished})), top));
-    const Structure mirrored =
-        is_complex(a.precision) ? Structure::hermitian : Structure::symmetric;
-    solve(Problem{/*alpha=*/-1, /*beta=*/1, top.adjoint(), top,
-                  rest.as_triangle(mirrored, a.shape.lower)});
-  }
-  const Index info = factorise(Potrf{rest});
+  if (!has_whole_columns) run_part(parts, in_place(Operation::triangular_solve, 1, l, top));
+  const Structure mirrored = is_complex(a.precision) ? Structure::hermitian : Structure::symmetric;
+  run_part(parts,
+           gemm_problem(-1, top.adjoint(), top, 1, rest.as_triangle(mirrored, a.shape.lower)));
+  const Index info = run_part(parts, Potrf{rest});
   return info == 0 ? 0 : cut.finished.end + info;
 }
 
 Index Potrf::finish(const Progress& progress, const HostBlas& host) const {
   const Cut cut(a, progress.columns[0]);
   if (cut.behind.is_empty()) return 0;
+  if (cut.finished.is_empty()) return host.lapack.call("potrf", uplo_of(a), a.rows, a);
   // A written column of a lower factor reaches the last row, so it includes its part of the
   // off-diagonal block. A written column of an upper factor ends at the diagonal, so the host must
   // still solve for that block.
-  return factorise_trailing(
-      cut, a.shape.lower, [&](const Problem& problem) { host.run(problem); },
-      [&](const Potrf& rest) {
-        return host.lapack.call("potrf", uplo_of(a), rest.a.rows, rest.a);
-      });
+  return factorise_trailing(cut, /*has_whole_columns=*/a.shape.lower, parts_on_host(host));
 }
 
 Index Potrf::by_halves(const Parts& parts) const {
   const Cut cut = Cut::in_half(a);
-  const auto run = [&](const auto& step) { return run_part(parts, step); };
-  const Index info = run(Potrf{a.block({cut.finished, cut.finished})});
-  return info != 0 ? info : factorise_trailing(cut, /*has_whole_columns=*/false, run, run);
+  const Index info = run_part(parts, Potrf{a.block({cut.finished, cut.finished})});
+  return info != 0 ? info : factorise_trailing(cut, /*has_whole_columns=*/false, parts);
 }
 
 }  // namespace offblas

@@ -51,10 +51,8 @@ struct Potrf {
 
   // Completes a factorisation whose columns up to `cut` are finished: updates the trailing matrix,
   // and factorises it. The off-diagonal block of the factor is solved for first, unless
-  // `has_whole_columns` says that it is finished too. `solve` runs a BLAS Problem, and `factorise`
-  // runs a Potrf and returns its `info`.
-  Index factorise_trailing(const Cut& cut, bool has_whole_columns, auto solve,
-                           auto factorise) const;
+  // `has_whole_columns` says that it is finished too. `parts` runs each of these steps.
+  Index factorise_trailing(const Cut& cut, bool has_whole_columns, const Parts& parts) const;
 
   MatrixView a;
 };

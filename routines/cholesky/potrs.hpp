@@ -14,6 +14,9 @@ struct Potrs {
     return {call.triangle(a, Structure::triangular, uplo, n, lda), call.matrix(b, n, nrhs, ldb)};
   }
 
+  // The solve with the factor that `potrf` leaves in the caller's memory.
+  static Potrs after(const Potrf& potrf, const MatrixView& b) { return {potrf.a, b}; }
+
   std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
 
   CheckedResult run(Stream& stream) const {
@@ -26,15 +29,11 @@ struct Potrs {
     commit.write(results.result, b);
   }
 
+  // Solves on the host for the right-hand sides that the device has not written.
   Index finish(const Progress& progress, const HostBlas& host) const {
-    return solve_from(progress.columns[0], host);
-  }
-
-  // Solves on the host for the right-hand sides from `column` on, and returns LAPACK's `info`.
-  Index solve_from(Index column, const HostBlas& host) const {
-    if (column == b.cols) return 0;
-    return host.lapack.call("potrs", uplo_of(a), a.rows, b.cols - column, a,
-                            b.col_range({column, b.cols}));
+    const MatrixView rest = b.col_range({progress.columns[0], b.cols});
+    if (rest.cols == 0) return 0;
+    return host.lapack.call("potrs", uplo_of(a), a.rows, rest.cols, a, rest);
   }
 
   // For operands that do not fit in device memory: runs the two substitutions as separate trsm

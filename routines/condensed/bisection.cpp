@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "offload/verify/rounding.hpp"
-
 namespace offblas {
 namespace {
 

@@ -62,4 +62,42 @@ void substitute(const Parts& parts, const Triangles<MatrixView>& triangles, cons
 // The flops and bytes of both substitutions, from which the host's time is predicted.
 Work substitution_work(const MatrixView& factors, const MatrixView& b);
 
+// What gesv and posv have in common: the algorithm `Factorise` on A, followed by the algorithm
+// `Solve` on B. The derived algorithm adds `run` and `check`.
+template <class Factorise, class Solve>
+struct FactoriseAndSolve : Factorise {
+  struct Results {
+    typename Factorise::Results factors;
+    CheckedResult solution;
+  };
+
+  static FactoriseAndSolve of(Decoding& call, const Factorise& factorisation, const MatrixView& b) {
+    // With no right-hand sides, some LAPACK libraries still factorise A and others return at once,
+    // so the host's library gets the call.
+    if (b.cols == 0) call.handling = Handling::host_only;
+    return {factorisation, b};
+  }
+
+  std::array<Work, 2> work() const { return {Factorise::work()[0], substitution_work(this->a, b)}; }
+
+  void write(Commit& commit, const Results& results) const {
+    Factorise::write(commit, results.factors);
+    commit.write(results.solution.result, b);
+  }
+
+  // After a device fault, completes the factors and then the solution on the host. `progress`
+  // counts the columns of the factors (output 0) and of the solution (output 1) that were written.
+  Index finish(const Progress& progress, const HostBlas& host) const {
+    if (const Index info = Factorise::finish(progress, host); info != 0) return info;
+    return Solve::after(*this, b).finish({.columns = {progress.columns[1]}}, host);
+  }
+
+  Index by_halves(const Parts& parts) const {
+    const Index info = run_part<Factorise>(parts, *this);
+    return info != 0 ? info : run_part(parts, Solve::after(*this, b));
+  }
+
+  MatrixView b;
+};
+
 }  // namespace offblas

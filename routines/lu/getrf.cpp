@@ -173,22 +173,18 @@ void Getrf::write(Commit& commit, const Results& results) const {
   commit.write(results.lu, a);
 }
 
-Index Getrf::factorise_trailing(const Cut& cut, const Lapack& lapack, auto solve,
-                                auto factorise) const {
+Index Getrf::factorise_trailing(const Cut& cut, const Parts& parts) const {
+  const MatrixView l =
+      a.block({cut.finished, cut.finished}).as_triangle(Structure::unit_triangular, /*lower=*/true);
   const MatrixView top = a.block({cut.finished, cut.behind}),
                    rest = a.block({cut.below, cut.behind});
-  laswp(lapack, a.col_range(cut.behind), ipiv, cut.finished, Order::forward);
-  if (top.size() > 0) {
-    solve(in_place(Operation::triangular_solve, 1,
-                   a.block({cut.finished, cut.finished})
-                       .as_triangle(Structure::unit_triangular, /*lower=*/true),
-                   top));
-    solve(Problem{/*alpha=*/-1, /*beta=*/1, a.block({cut.below, cut.finished}), top, rest});
-  }
+  laswp(parts.host.lapack, a.col_range(cut.behind), ipiv, cut.finished, Order::forward);
+  run_part(parts, in_place(Operation::triangular_solve, 1, l, top));
   if (rest.size() == 0) return 0;
-  const Index info = factorise(Getrf{rest, ipiv.from(cut.finished.end)});
+  run_part(parts, gemm_problem(-1, a.block({cut.below, cut.finished}), top, 1, rest));
+  const Index info = run_part(parts, Getrf{rest, ipiv.from(cut.finished.end)});
   for (Index i = cut.finished.end; i < cut.length; ++i) ipiv.set(i, ipiv[i] + cut.finished.end);
-  laswp(lapack, a.col_range(cut.finished), ipiv, cut.unfinished(), Order::forward);
+  laswp(parts.host.lapack, a.col_range(cut.finished), ipiv, cut.unfinished(), Order::forward);
   return info == 0 ? 0 : cut.finished.end + info;
 }
 
@@ -196,21 +192,17 @@ Index Getrf::finish(const Progress& progress, const HostBlas& host) const {
   const Cut cut(a, progress.columns[0]);
   // If every column was written, `info` is 0: the device never writes factors with a zero pivot.
   if (cut.behind.is_empty()) return 0;
+  if (cut.finished.is_empty()) return host.lapack.call("getrf", a.rows, a.cols, a, ipiv.data);
   // The written columns of L already include the device's row swaps for the unwritten columns. The
   // host may choose different pivots for those columns, so the device's swaps are undone first.
   laswp(host.lapack, a.col_range(cut.finished), ipiv, cut.unfinished(), Order::backward);
-  return factorise_trailing(
-      cut, host.lapack, [&](const Problem& problem) { host.run(problem); },
-      [&](const Getrf& rest) {
-        return host.lapack.call("getrf", rest.a.rows, rest.a.cols, rest.a, rest.ipiv.data);
-      });
+  return factorise_trailing(cut, parts_on_host(host));
 }
 
 Index Getrf::by_halves(const Parts& parts) const {
   const Cut cut = Cut::in_half(a);
-  const auto run = [&](const auto& step) { return run_part(parts, step); };
-  const Index first = run(Getrf{a.col_range(cut.finished), ipiv});
-  const Index second = factorise_trailing(cut, parts.host.lapack, run, run);
+  const Index first = run_part(parts, Getrf{a.col_range(cut.finished), ipiv});
+  const Index second = factorise_trailing(cut, parts);
   return first != 0 ? first : second;
 }
 

@@ -52,8 +52,8 @@ struct Getrf {
 
   // Completes a factorisation whose columns up to `cut` are finished: swaps and updates the
   // trailing columns, factorises the trailing matrix, and applies its pivots to the finished
-  // columns. `solve` runs a BLAS Problem, and `factorise` runs a Getrf and returns its `info`.
-  Index factorise_trailing(const Cut& cut, const Lapack& lapack, auto solve, auto factorise) const;
+  // columns. `parts` runs each step other than the swaps.
+  Index factorise_trailing(const Cut& cut, const Parts& parts) const;
 
   MatrixView a;
   Pivots ipiv;

@@ -52,10 +52,11 @@ CheckedResult Getrs::run(Stream& stream) const {
   return {sealed, equations};
 }
 
-Index Getrs::solve_from(Index column, const HostBlas& host) const {
-  if (column == b.cols) return 0;
-  return host.lapack.call("getrs", "NTC"[static_cast<int>(op)], a.rows, b.cols - column, a,
-                          ipiv.data, b.col_range({column, b.cols}));
+Index Getrs::finish(const Progress& progress, const HostBlas& host) const {
+  const MatrixView rest = b.col_range({progress.columns[0], b.cols});
+  if (rest.cols == 0) return 0;
+  return host.lapack.call("getrs", "NTC"[static_cast<int>(op)], a.rows, rest.cols, a, ipiv.data,
+                          rest);
 }
 
 Index Getrs::by_halves(const Parts& parts) const {

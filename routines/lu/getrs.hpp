@@ -18,17 +18,17 @@ struct Getrs {
             call.op(trans)};
   }
 
+  // The solve with the factors that `getrf` leaves in the caller's memory.
+  static Getrs after(const Getrf& getrf, const MatrixView& b) { return {getrf.a, getrf.ipiv, b}; }
+
   std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
   bool is_plainly_unusual(const HostBlas&) const { return !has_valid_pivots(a, ipiv); }
   CheckedResult run(Stream& stream) const;
   void write(Commit& commit, const CheckedResult& results) const {
     commit.write(results.result, b);
   }
-  Index finish(const Progress& progress, const HostBlas& host) const {
-    return solve_from(progress.columns[0], host);
-  }
-  // Solves on the host for the right-hand sides from `column` on, and returns LAPACK's `info`.
-  Index solve_from(Index column, const HostBlas& host) const;
+  // Solves on the host for the right-hand sides that the device has not written.
+  Index finish(const Progress& progress, const HostBlas& host) const;
 
   // For operands that do not fit in device memory: swaps the rows on the host, and runs the two
   // substitutions as separate trsm calls.

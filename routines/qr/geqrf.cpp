@@ -91,9 +91,7 @@ Verdict Geqrf::check(Stream& stream, Results& results) const {
 void Geqrf::write(Commit& commit, const Results& results) const {
   commit.store([&] {
     const MatrixView tau = tau_in(results.aux.get());
-    with_element_type(a.precision, [&]<class Element>(Element) {
-      for (Index i = 0; i < tau.rows; ++i) store(q.tau, i, 0, get<Element>(tau, i, 0));
-    });
+    fill_matrix(q.tau, [&](Index row, Index) { return element_at(tau, row, 0); });
   });
   commit.write(results.qr, a);
 }

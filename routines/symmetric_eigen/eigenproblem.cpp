@@ -33,7 +33,7 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
                                       const DeviceMatrix& probes, const DeviceMatrix& product,
                                       const DeviceMatrix& room, const Job& job) {
   DeviceEigenpairs pairs{.factor = factor,
-                         .vectors = a.as_triangle(Structure::general, /*lower=*/false),
+                         .vectors = a.as_general(),
                          .probes = probes,
                          .fallback_verdict = Verdict::delicate};
   const Uniformity uniformity = Uniformity::of(stream, factor, a, product);

@@ -59,8 +59,7 @@ DeviceTridiagonal sytrd(Stream& stream, double factor, const DeviceMatrix& a,
   const auto reversed_if_upper = [&](const DeviceMatrix& view) {
     return is_upper ? view.rows_reversed().cols_reversed() : view;
   };
-  stream.copy_scaled(factor, reversed_if_upper(a.as_triangle(Structure::general, /*lower=*/false)),
-                     room);
+  stream.copy_scaled(factor, reversed_if_upper(a.as_general()), room);
   const DeviceMatrix below = room.block({{1, n}, {0, n - 1}});
   return {reversed_if_upper(room).as_triangle(Structure::triangular, /*lower=*/!is_upper),
           {reversed_if_upper(room.diagonal()), reversed_if_upper(below.diagonal())},

@@ -80,7 +80,7 @@ TEST_F(PartlyWritten, GesvGoesOnInItsFactorsOrItsSolution) {
       const Progress progress{.columns = {std::min(done, n), std::max<Index>(0, done - n)}};
       Values some_lu = with_columns(a, {0, progress.columns[0]}, lu);
       Values some_x = with_columns(b, {0, progress.columns[1]}, x);
-      EXPECT_EQ((Gesv{{view(some_lu), {ipiv.data()}}, view(some_x)}.finish(progress, host)), 0);
+      EXPECT_EQ((Gesv{{{view(some_lu), {ipiv.data()}}, view(some_x)}}.finish(progress, host)), 0);
       expect_near(some_x, x);
     }
   });
