@@ -16,7 +16,7 @@ namespace offblas::test {
 namespace {
 
 MatrixView strided_column(Precision precision, void* first, Index length, Index stride) {
-  return {static_cast<std::byte*>(first), length, 1, stride, length, precision};
+  return {{}, static_cast<std::byte*>(first), length, 1, stride, length, precision};
 }
 
 // Plays a program's copies to a CopySeries. Returns the time that they take.
