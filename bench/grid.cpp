@@ -161,7 +161,7 @@ Json measure_grid(const std::vector<std::string>& chosen, double max_flops) {
     for (const Case& shape : cases) {
       if (shape.flops() > max_flops) continue;
       Operands operands(shape);
-      // The forced copy is a libblas, and so exports no LAPACK routines.
+      // The library that always uses the device is the BLAS-only build, which has no LAPACK.
       const Times times =
           time_contenders(operands, {shape.is_lapack() ? nullptr : device, automatic, host});
       fmt::print(stderr, "{:<26} automatic {:11.5f}, OpenBLAS {:11.5f}, device {:11.5f} ms\n",
