@@ -115,7 +115,7 @@ class Stream {
 
   // A column on the host, whose elements `value_at` gives in a stage on the host.
   HostMatrix host_vector(Index count, const auto& value_at) const {
-    const HostMatrix vector = host_matrix(count, 1);
+    HostMatrix vector = host_matrix(count, 1);
     on_host([&] { fill_matrix(vector, [&](Index row, Index) { return value_at(row); }); });
     return vector;
   }

@@ -68,7 +68,7 @@ void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to
 }
 
 Probed Stream::upload(const MatrixView& from, const DeviceMatrix& to) {
-  const Probed probed = begin_upload(from, to);
+  Probed probed = begin_upload(from, to);
   for_each_part({0, from.cols}, std::max(blocking_.strip, from.cols / 8),
                 [&](Range cols) { upload_columns(from, cols, probed); });
   return probed;

@@ -135,7 +135,7 @@ void DeviceReflectors::shorten_sums_if_degenerate(const Magnitudes& pivots) {
 
 HostMatrix DeviceReflectors::share_with_host(Stream& stream) {
   const Future fetched = stream.read(inverse_tau.transposed());
-  const HostMatrix values = stream.decide_on_host(fetched.values, [&] { return fetched.get(); });
+  HostMatrix values = stream.decide_on_host(fetched.values, [&] { return fetched.get(); });
   inverse_tau = stream.upload_vector(values);
   return values;
 }

@@ -118,7 +118,7 @@ struct Numerics : PerPrecisionTest {
   // A thorough run on a GPU has default settings and a size that pays, at which the host's answers
   // take minutes. Otherwise device mode stands in for those.
   const bool is_default = is_thorough() && tested_device()["type"] == "gpu";
-  const Index n = is_default ? 1536 : 200;
+  Index n = is_default ? 1536 : 200;
 
   const int exponents = is_double(precision) ? 1024 : 128;
   const double huge = std::ldexp(1.0, exponents * 9 / 16),
@@ -182,6 +182,8 @@ TEST_P(Numerics, AlphaIsAppliedWhenTheHostAppliesIt) {
 
 // The device has delivered some tiles by the time it meets them.
 TEST_P(Numerics, ExtremeValuesLateInACallLeaveTheRestToTheHost) {
+  // The call needs several subblocks to have a late part, and a GPU's have at least 256 rows.
+  if (tested_device()["type"] == "gpu") n = std::max<Index>(n, 600);
   const auto late = [this](Index row, Index col) { return row == 0 && col == 0 ? huge : 1; };
   expect_hosts_answer({"trmm", late, all_equal(huge), 1 / huge}, kOnDevice);
   const auto last_row = [this](Index row, Index) { return row == n - 1 ? huge : 1; };
