@@ -54,6 +54,8 @@ Json isolated(const std::function<Json()>& measurement) {
     setenv("BENCHMARK_PROCESS", (std::to_string(getpid()) + ";").c_str(), /*overwrite=*/1);
     // The worker's memory is part of the result, so no other program may share the worker.
     setenv("OFFBLAS_WORKER", "private", /*overwrite=*/1);
+    // A call is repeated only to time it, so each repetition must upload its operands.
+    setenv("OFFBLAS_RESIDENT", "0", /*overwrite=*/1);
     dup2(STDERR_FILENO, STDOUT_FILENO);  // Keeps whatever a peer prints out of our JSON.
     const std::string text =
         outcome_of(measurement)

@@ -1,6 +1,6 @@
 # The exported BLAS names and their symbol binding, which liboffblas.so and libblas.so.3 share.
-add_library(offblas_shim OBJECT binding.cpp blastrampoline.cpp copy_exports.cpp counted_call.cpp dispatch.cpp
-                                exports.cpp imports.cpp process.cpp stubs.cpp)
+add_library(offblas_shim OBJECT binding.cpp blastrampoline.cpp constant_exports.cpp copy_exports.cpp
+                                counted_call.cpp dispatch.cpp exports.cpp imports.cpp process.cpp stubs.cpp)
 
 # MKL also spells routines in upper case (DGEMM), and the preprocessor cannot change a name's case.
 # So generate a macro OFFBLAS_UPPER_<name> for each routine in routine_list.hpp.
@@ -39,8 +39,10 @@ offblas_blas_library(offblas lib lapack_exports.cpp python_exports.cpp thread_ex
 add_library(offblas::offblas ALIAS offblas)
 target_include_directories(offblas INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/offblas>
                                              $<INSTALL_INTERFACE:include/offblas>)
-configure_file(cblas.h ${PROJECT_BINARY_DIR}/include/offblas/cblas.h COPYONLY)
-install(FILES cblas.h DESTINATION include/offblas)
+foreach(header cblas.h offblas.h)
+  configure_file(${header} ${PROJECT_BINARY_DIR}/include/offblas/${header} COPYONLY)
+  install(FILES ${header} DESTINATION include/offblas)
+endforeach()
 
 # A Python wheel (SKBUILD) cannot hold symbolic links, so it gets only an unversioned liboffblas.so.
 if(SKBUILD)

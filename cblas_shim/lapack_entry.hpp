@@ -22,8 +22,8 @@ class NanChecked final : public RoutineOf<Decoded>::Type {
   std::optional<Reason> screen(const HostBlas& host, bool is_cut_up) const override {
     bool has_nan = false;
     const auto look_at = [&](const MatrixView& view) { has_nan |= magnitudes_of(view).has_nan; };
-    if constexpr (requires { algorithm_.unscreened(); })
-      std::ranges::for_each(algorithm_.unscreened(), look_at);
+    if constexpr (requires { algorithm_.operands_to_scan_for_nan(); })
+      std::ranges::for_each(algorithm_.operands_to_scan_for_nan(), look_at);
     if (is_cut_up) {
       if constexpr (requires { algorithm_.a; }) look_at(algorithm_.a);
       if constexpr (requires { algorithm_.b; }) look_at(algorithm_.b);

@@ -211,7 +211,7 @@ class Doctor {
         if (!passes(variant)) continue;
         for (const ProgramInfo& program : kPrograms) {
           variant.program = program.id;
-          if (is_for_lapack(program.id) && kernel.computes()) passes(variant);
+          if (is_made_of_commands(program.id) && kernel.computes()) passes(variant);
         }
         variant.program = ProgramId::emulation;
         for (const Int8Kernel& int8 : state.profile.emulation.kernels) {

@@ -1,5 +1,7 @@
 #include "heuristics/cost_model.hpp"
 
+#include "kernels/resident/thin_layout.hpp"
+
 namespace offblas {
 namespace {
 
@@ -30,6 +32,10 @@ constexpr double kLineCostInBytes = 64;
 // The fraction of the device's GEMM rate that a factorisation's updates reach. They are brief and
 // have a small inner dimension.
 constexpr double kUpdateEfficiency = 0.7;
+
+// The fraction of the device's GEMM rate that the kernels for a few vectors reach. They use no
+// matrix units.
+constexpr double kThinEfficiency = 0.3;
 
 // A panel whose columns are this long takes twice the time of a panel with very short columns.
 constexpr double kLongColumnBytes = 32 << 10;
@@ -80,6 +86,13 @@ double copy_threads_rate(const Profile& profile, int copy_threads) {
   return std::min(
       profile.memory_bytes_rate,
       std::min(copy_threads, profile.pipeline.max_copy_threads) * profile.thread_bytes_rate);
+}
+
+// The bytes per second at which kernels read the device's own memory.
+double device_memory_rate(const Profile& profile, const DeviceInfo& device) {
+  return static_cast<double>(device.compute_units) *
+         profile.precisions[index_of(Precision::f32)].flops_per_compute_unit /
+         kSingleFlopsPerMemoryByte;
 }
 
 }  // namespace
@@ -159,19 +172,14 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
 
 // A LAPACK routine's result is checked before any of it is downloaded, so only the upload overlaps
 // the kernels.
-DeviceTime resident_time(const StreamCost& cost, Precision precision, const Profile& profile,
+DeviceTime lapack_time(const StreamCost& cost, Precision precision, const Profile& profile,
                          const DeviceInfo& device, int copy_threads) {
   const double rate = kUpdateEfficiency * static_cast<double>(device.compute_units) *
                       profile.precisions[index_of(precision)].flops_per_compute_unit;
-  const Seconds copying =
-      (cost.bytes_up + cost.bytes_down) /
-      std::min(copy_threads_rate(profile, copy_threads), profile.link_bytes_rate);
-  const double memory_rate = static_cast<double>(device.compute_units) *
-                             profile.precisions[index_of(Precision::f32)].flops_per_compute_unit /
-                             kSingleFlopsPerMemoryByte;
+  const Seconds copying = (cost.bytes_up + cost.bytes_down) / upload_rate(&profile, copy_threads);
   const Seconds computing = cost.flops / rate + cost.launches * kDependentLaunchSeconds +
                             cost.panel_work * profile.column_seconds +
-                            cost.memory_bytes / memory_rate +
+                            cost.memory_bytes / device_memory_rate(profile, device) +
                             cost.host_divisions * kHostDivisionSeconds / copy_threads;
   return {cost.bytes_up, cost.bytes_down, copying, computing,
           3 * profile.call_seconds + copying + computing - std::min(copying, computing) / 4};
@@ -210,9 +218,38 @@ DeviceTime streamed_time(Job job, std::span<const TilePlan> plans, const Profile
   return time;
 }
 
-Seconds hoped_device_time(std::span<const Work> work, int copy_threads) {
-  const double copy_rate = std::min(kHopedLinkBytesRate, copy_threads * kHopedThreadBytesRate);
-  Seconds time = kHopedCallSeconds;
+DeviceTime thin_time(const Problem& problem, const Profile& profile, const DeviceInfo& device,
+                     int copy_threads) {
+  const bool solves = problem.operation == Operation::triangular_solve;
+  // A solve reads the matrix once for each vector, and a product once for each group of vectors.
+  const Index group = solves || problem.n() == 1 ? 1 : kMostThinVectors;
+  const auto passes = static_cast<double>(ceil_div(problem.n(), group));
+  const double bytes = problem.a.stored_bytes() * (problem.a.shape.is_mirrored() ? 2 : 1);
+  const double flops = problem.flops() * static_cast<double>(group) / static_cast<double>(problem.n());
+  const double rate = kThinEfficiency * static_cast<double>(device.compute_units) *
+                      profile.precisions[index_of(problem.precision())].flops_per_compute_unit;
+  // A block of a solve waits for the one before, and takes about as long as a panel's column.
+  const Seconds waiting =
+      solves ? 1.5 * profile.column_seconds * static_cast<double>(ceil_div(problem.m(), kThinSolveRows))
+             : (passes - 1) * kLaunchSeconds;
+  DeviceTime time{.bytes_up = problem.b.stored_bytes(), .bytes_down = problem.c.stored_bytes()};
+  time.computing =
+      waiting + passes * std::max(bytes / device_memory_rate(profile, device), flops / rate);
+  const double moved = time.bytes_up + time.bytes_down;
+  const double threads = std::min<double>(copy_threads, 1 + moved / kBytesWorthAThread);
+  time.copying = moved / upload_rate(&profile, static_cast<int>(threads));
+  time.total = profile.call_seconds + time.copying + time.computing;
+  return time;
+}
+
+double upload_rate(const Profile* profile, int copy_threads) {
+  if (profile == nullptr) return std::min(kHopedLinkBytesRate, copy_threads * kHopedThreadBytesRate);
+  return std::min(copy_threads_rate(*profile, copy_threads), profile->link_bytes_rate);
+}
+
+Seconds hoped_device_time(std::span<const Work> work, int copy_threads, double resident_bytes) {
+  const double copy_rate = upload_rate(/*profile=*/nullptr, copy_threads);
+  Seconds time = kHopedCallSeconds - resident_bytes / copy_rate;
   for (const Work& step : work) {
     if (step.flops == 0) continue;
     time += std::max(step.bytes / copy_rate, static_cast<double>(step.count) * kLaunchSeconds) +

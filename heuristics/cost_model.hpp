@@ -40,6 +40,15 @@ double native_rate(const Problem& problem, const TilePlan& plan, const Profile& 
 DeviceTime streamed_time(Job job, std::span<const TilePlan> plans, const Profile& profile,
                          const DeviceInfo& device, int copy_threads);
 
+// Predicts the device's time for a thin call: a product or a triangular solve of a few vectors with
+// a resident matrix, which is `problem.a`.
+DeviceTime thin_time(const Problem& problem, const Profile& profile, const DeviceInfo& device,
+                     int copy_threads);
+
+// The bytes per second at which a large matrix gets from the caller's memory to the device. A null
+// `profile` stands for a fast device that has not been found yet.
+double upload_rate(const Profile* profile, int copy_threads);
+
 // The work of a LAPACK routine whose matrices stay in device memory, as added up by a dry run.
 struct StreamCost {
   double bytes_up = 0, bytes_down = 0;
@@ -60,7 +69,7 @@ struct StreamCost {
 };
 
 // Predicts the device's time for a LAPACK routine whose matrices stay in device memory.
-DeviceTime resident_time(const StreamCost& cost, Precision precision, const Profile& profile,
+DeviceTime lapack_time(const StreamCost& cost, Precision precision, const Profile& profile,
                          const DeviceInfo& device, int copy_threads);
 
 // The work of factorising a rows x cols panel. The unit is one short column done by one work-group,
@@ -73,12 +82,16 @@ double panel_work(Factorisation kind, Precision precision, Index rows, Index col
 // in the units of panel_work. It leaves out the matrix-vector product with the trailing matrix.
 inline constexpr double kLatrdColumn = 2.5;
 
+// A call gets one more copy thread for each this many bytes that it moves.
+inline constexpr double kBytesWorthAThread = 768 << 10;
+
 // An optimistic fixed cost of offloading: what a fast device takes for the smallest call that is
 // worth considering.
 inline constexpr Seconds kHopedCallSeconds = 150e-6;
 
 // An optimistic time for a call, as on a fast device. It stands in for the prediction until the
 // actual device has been measured.
-Seconds hoped_device_time(std::span<const Work> work, int copy_threads);
+// `resident_bytes` of the operands need no copying.
+Seconds hoped_device_time(std::span<const Work> work, int copy_threads, double resident_bytes = 0);
 
 }  // namespace offblas

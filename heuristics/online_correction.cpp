@@ -15,7 +15,7 @@ CallClass class_of(const Task& task, const HostSpeed& host) {
           .size_bits = {bits(largest.m), bits(largest.n), bits(largest.k), bits(largest.count)},
           .threads = host.threads,
           .library = std::hash<std::string>{}(host.library),
-          .routine = typeid(task).hash_code()};
+          .routine = task.kind()};
 }
 
 // Each precision has three trends: level 3 BLAS, level 2 BLAS and LAPACK. Level 2 is bound by

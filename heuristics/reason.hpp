@@ -54,7 +54,10 @@ namespace offblas {
   X(device_faster, "the device is faster", "")                                                     \
   X(exploration, "trying the back end that was thought slower", "")                                \
   X(device_mode, "OFFBLAS_MODE is device", "")                                                     \
-  X(shared, "shared out by speed", "")
+  X(shared, "shared out by speed", "")                                                             \
+  X(copy_lost, "its resident matrix has changed or was evicted", "")                               \
+  X(cannot_watch, "its matrix could stay on the device, but writes to it cannot be watched",       \
+    "`offblas doctor` says how to allow that; or vouch for the matrix with offblas.constant.")
 // clang-format on
 
 #define OFFBLAS_REASON_ENUMERATOR(name, ...) name,

@@ -77,6 +77,7 @@ std::optional<Int8Kernel> DevicePlan::int8_kernel() const {
 }
 
 std::string describe(const DevicePlan& plan) {
+  if (!plan.tiles.empty() && plan.tiles.front().thin_with) return "the kernels for a few vectors";
   const std::optional<Int8Kernel> int8 = plan.int8_kernel();
   return describe(plan.kernel) + (int8 ? "; " + describe(*int8) : "");
 }
@@ -96,13 +97,16 @@ DeviceLimits DeviceState::limits_for(Precision precision) const {
   return all;
 }
 
-std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads) {
+std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads,
+ const ResidentSize& resident) {
   const Precision precision = job.front().precision();
   DevicePlan plan{device.kernel(precision)};
-  const DeviceLimits limits = device.limits_for(precision);
+  DeviceLimits limits = device.limits_for(precision);
+  limits.total -= resident.device_bytes;
   for (const Problem& problem : job) {
-    const auto tiles = problem.is_degenerate() ? TilePlan{} : plan_problem(problem, device, limits);
+    auto tiles = problem.is_degenerate() ? TilePlan{} : plan_problem(problem, device, limits);
     if (!tiles) return std::nullopt;
+    tiles->link_bytes -= resident.stored_bytes;
     plan.device_bytes = std::max(plan.device_bytes, total_of(tiles->pool_bytes));
     plan.tiles.push_back(*tiles);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <typeinfo>
 #include <vector>
 
 #include "heuristics/blocking.hpp"
@@ -85,9 +86,16 @@ struct DevicePlan {
 // Names the plan's multiply kernel, and its int8 kernel if it has one, for people to read.
 std::string describe(const DevicePlan& plan);
 
-// Plans the problems of a BLAS call, whose operands stream through the device tile by tile. Returns
-// nothing if one of them does not fit in device memory.
-std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads);
+// The operands of a call that are resident: they stay in device memory between calls.
+struct ResidentSize {
+  double stored_bytes = 0;  // Of the elements that the call reads, which it need not upload.
+  Index device_bytes = 0;   // Of the device memory that they take.
+};
+
+// Plans the problems of a BLAS call, whose operands stream through the device tile by tile, but for
+// any that are resident. Returns nothing if one of the problems does not fit in device memory.
+std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads,
+                                        const ResidentSize& resident = {});
 
 // One BLAS or LAPACK call, reduced to what is needed to decide where it runs.
 class Task {
@@ -114,6 +122,15 @@ class Task {
   // Whether a LAPACK routine that does not fit in device memory can run as a sequence of smaller
   // calls.
   virtual bool has_halves() const { return false; }
+
+  // The two triangular solves of getrs or potrs, whose factors may then stay on the device.
+  virtual std::optional<Substitutions> substitutions() const { return std::nullopt; }
+
+  // Tells apart the routines whose times are learned separately.
+  virtual std::size_t kind() const { return typeid(*this).hash_code(); }
+
+  // How many of the bytes in `work` are on the device already, and need no copying.
+  virtual double resident_bytes() const { return 0; }
 };
 
 // The Task of a BLAS call, whose operands stream through the device tile by tile. `Base` may be a

@@ -21,6 +21,11 @@ Index total_of(const PoolBytes& bytes);
 
 constexpr std::size_t index_of(Pool pool) { return static_cast<std::size_t>(pool); }
 
+// Beside those five, a process may have this many buffers that each hold one resident matrix. They
+// are numbered by slot, and their values of Pool follow the named ones.
+inline constexpr std::size_t kResidentSlots = 16, kBufferCount = kPoolCount + kResidentSlots;
+constexpr Pool pool_of_slot(std::size_t slot) { return static_cast<Pool>(kPoolCount + slot); }
+
 // Every region of a device buffer, and every transfer, starts at a multiple of this many bytes.
 inline constexpr Index kAlignment = 256;
 
@@ -78,6 +83,10 @@ struct TilePlan {
   double link_bytes = 0;                 // Uploads and downloads together.
   double launches = 0;                   // Roughly how many arithmetic kernels are launched.
   std::optional<Emulation> emulation{};  // Set if fp64 multiplies may run on the int8 units.
+
+  // Set for a thin call, which multiplies or solves a few vectors with a resident matrix and packs
+  // nothing. It says which operand that matrix is.
+  std::optional<Operand> thin_with{};
 
   // Roughly the sizes of the plan's largest single multiply.
   ProductSizes strip() const {

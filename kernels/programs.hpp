@@ -18,6 +18,9 @@ enum class ProgramId : std::uint8_t {
   factorisations,
   // The panels of the reductions to tridiagonal and bidiagonal form, for eigenvalues and the SVD.
   reductions,
+
+  // Products and solves with a few vectors, which read a resident matrix as it lies.
+  resident,
 };
 
 // What the host needs to know about one OpenCL program in order to name it, cache it and predict
@@ -40,13 +43,15 @@ inline constexpr std::array kPrograms{
     ProgramInfo{ProgramId::emulation, "emulation", "-emulation", 1},
     ProgramInfo{ProgramId::factorisations, "factorisations", "-lapack", 2},
     ProgramInfo{ProgramId::reductions, "eigenvalues and the SVD", "-reductions", 1},
+    ProgramInfo{ProgramId::resident, "resident matrices", "-resident", 1},
 };
 
 constexpr std::size_t index_of(ProgramId program) { return static_cast<std::size_t>(program); }
 
-// Whether a program consists of LAPACK kernels. Those always compute in the device's native
-// floating-point arithmetic, and are never emulated.
-constexpr bool is_for_lapack(ProgramId program) { return program > ProgramId::emulation; }
+// Whether a program is assembled from the files that its commands name, behind the prelude
+// lapack/common.cl. Such kernels always compute in the device's native floating-point arithmetic,
+// and are never emulated.
+constexpr bool is_made_of_commands(ProgramId program) { return program > ProgramId::emulation; }
 
 // A set of OpenCL programs. Bit index_of(program) is set for each member.
 using ProgramSet = std::bitset<kPrograms.size()>;

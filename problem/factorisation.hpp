@@ -19,6 +19,17 @@ struct Pivots {
   }
 };
 
+// What getrs and potrs do: two triangular solves in place of `b`, with factors that lie in one matrix.
+struct Substitutions {
+  MatrixView factors;  // The stored part of the caller's matrix.
+  std::array<MatrixView, 2> triangles;  // Views of `factors`, in the order of the solves.
+  MatrixView b;
+  // LU only: the row interchanges. They are made before the solves or, for a transposed system,
+  // undone after them.
+  Pivots pivots{};
+  bool undoes_swaps = false;
+};
+
 enum class Factorisation : std::uint8_t { lu, cholesky, qr };
 
 // The operands of a factorisation in LAPACK's storage: the matrix, which its factors overwrite, and

@@ -79,12 +79,18 @@ struct MatrixView : ViewOperations<MatrixView> {
     return data + (row * row_stride + col * col_stride) * element_bytes(precision);
   }
 
+  // The addresses from the matrix's lowest byte in memory to just beyond its highest.
+  Range addresses() const {
+    const auto [first, last] =
+        std::minmax({at(0, 0), at(rows - 1, 0), at(0, cols - 1), at(rows - 1, cols - 1)});
+    return {reinterpret_cast<Index>(first), reinterpret_cast<Index>(last) + element_bytes(precision)};
+  }
+
   // Whether the address lies between the lowest and the highest element of the matrix in memory.
   // The gaps between columns or rows count as inside.
   bool spans(const std::byte* address) const {
-    const auto [first, last] =
-        std::minmax({at(0, 0), at(rows - 1, 0), at(0, cols - 1), at(rows - 1, cols - 1)});
-    return first <= address && address <= last;
+    const auto [begin, end] = addresses();
+    return begin <= reinterpret_cast<Index>(address) && reinterpret_cast<Index>(address) < end;
   }
 
   // The view of a submatrix. Its shape remembers where the diagonal of the whole matrix runs.

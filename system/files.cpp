@@ -36,6 +36,10 @@ int GuardedDescriptor::get() const {
   return descriptor_ && device_and_inode(descriptor_.get()) == identity_ ? descriptor_.get() : -1;
 }
 
+Descriptor above_standard_streams(Descriptor original, int least) {
+  return Descriptor(original ? fcntl(original.get(), F_DUPFD_CLOEXEC, least) : -1);
+}
+
 void close_from(int first) {
   if (syscall(kCloseRange, first, ~0U, 0) == 0) return;
   // Linux before 5.9 has no close_range, so close every possible descriptor in turn.

@@ -56,6 +56,11 @@ class GuardedDescriptor {
   std::pair<dev_t, ino_t> identity_;  // The device and inode numbers of the original file.
 };
 
+// Moves a descriptor that offblas keeps open to a number from `least` on. A program that has closed
+// its standard streams may still write to descriptors 0 to 2, and must not hit one of ours. The
+// result is empty, with errno set, on failure or if `original` is empty.
+Descriptor above_standard_streams(Descriptor original, int least = STDERR_FILENO + 1);
+
 // Closes the file descriptor `first` and all higher ones, without allocating memory. It stands in
 // for closefrom(), which glibc has only from version 2.34 on.
 void close_from(int first);

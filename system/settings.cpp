@@ -136,15 +136,11 @@ Settings parse_settings(const VariableLookup& lookup) {
                     {"emulated", Fp64Mode::emulated}});
   variables.choose("OFFBLAS_LOG", settings.log.level,
                    {{"off", LogLevel::off}, {"warn", LogLevel::warn}, {"calls", LogLevel::calls}});
-  variables.choose("OFFBLAS_REPRODUCIBLE", settings.reproducible,
-                   {{"1", true},
-                    {"0", false},
-                    {"on", true},
-                    {"off", false},
-                    {"true", true},
-                    {"false", false},
-                    {"yes", true},
-                    {"no", false}});
+  const std::vector<std::pair<const char*, bool>> on_or_off{
+      {"1", true},    {"0", false},     {"on", true},  {"off", false},
+      {"true", true}, {"false", false}, {"yes", true}, {"no", false}};
+  variables.choose("OFFBLAS_REPRODUCIBLE", settings.reproducible, on_or_off);
+  variables.choose("OFFBLAS_RESIDENT", settings.keeps_resident, on_or_off);
   variables.choose("OFFBLAS_WORKER", settings.shares_worker,
                    {{"shared", true}, {"private", false}});
   settings.database.site = variables.site_folders();

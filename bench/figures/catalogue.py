@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import accuracy, emulation, first_calls, mpi, placement, plot, suite, whole_calls
+from . import accuracy, emulation, first_calls, mpi, placement, plot, resident, suite, whole_calls
 from .results import Result, Rows
 from .runner import Runner
 
@@ -11,6 +11,9 @@ from .runner import Runner
 # machine may run out of time.
 TABLES: dict[str, Callable[[Runner], Rows]] = {
     "python": suite.measure,
+    "iterative": resident.measure_iterative,
+    "resident": resident.measure_calls,
+    "changing": resident.measure_changing,
     "short": first_calls.measure_short_programs,
     "fresh": first_calls.measure_fresh_machine,
     "gemm": whole_calls.measure_gemm,
@@ -45,6 +48,9 @@ FIGURES = [
     Figure("gemm", plot.speed_plot, marker=None, path="docs/speed.svg"),
     Figure("gemm", whole_calls.machine_table, "machine"),
     Figure("python", suite.suite_table, "python"),
+    Figure("iterative", resident.programs_table, "iterative", "docs/resident.md"),
+    Figure("resident", resident.calls_table, "resident", "docs/resident.md"),
+    Figure("changing", resident.programs_table, "changing", "docs/resident.md"),
     Figure("gemm", whole_calls.gemm_table, "gemm"),
     Figure("gemm", whole_calls.kernel_table, "kernels"),
     Figure("emulation", emulation.emulation_table, "emulation"),

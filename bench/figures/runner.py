@@ -68,7 +68,12 @@ class Runner:
         self.quick = quick
         self.offblas = build / "bin/offblas"
         self.preload = {"LD_PRELOAD": str(build / "lib/liboffblas.so")}
-        self._environment = {"OFFBLAS_HOME": str(scratch / "home"), **os.environ}
+        # Most tables repeat a call to time it, and must pay for its uploads every time.
+        self._environment = {
+            "OFFBLAS_HOME": str(scratch / "home"),
+            "OFFBLAS_RESIDENT": "0",
+            **os.environ,
+        }
         self._deadline = time.monotonic() + limit
         # One command that hangs must leave time for the other tables.
         self._command_limit = limit / 4

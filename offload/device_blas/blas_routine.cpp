@@ -15,8 +15,8 @@ class UnwrittenBlocks final : public Steps {
   UnwrittenBlocks(Index delivered, const HostBlas& host, Visitor* visit)
       : delivered_(delivered), host_(host), visit_(visit) {}
 
-  // A plan with too little memory may be the very fault that is being recovered from. The replay
-  // uses no device memory, so it goes on.
+  // The replay uses no device memory, so it ignores a plan that has too little. Such a plan may be
+  // the very reason why the call failed, and the host must still finish that call.
   void exceed_plan() override {}
 
   void note_tile(const Problem& problem, const Block& tile) override {
@@ -56,10 +56,15 @@ bool has_created_nan(Job job, const OperandMagnitudes& inputs) {
 }  // namespace
 
 std::optional<Reason> BlasRoutine::run(DeviceJob& device, const DevicePlan& plan) const {
+  return run_with({}, device, plan);
+}
+
+std::optional<Reason> BlasRoutine::run_with(const ResidentInputs& resident, DeviceJob& device,
+                                            const DevicePlan& plan) const {
   Pipeline& pipeline = device.pipeline;
   if (divisible() != nullptr && divisible()->count == 1) pipeline.expect_result(divisible()->c);
   if (job().front().is_in_place()) pipeline.favour_downloads();
-  schedule(job(), plan.tiles, device.limits, pipeline);
+  schedule(job(), plan.tiles, device.limits, pipeline, resident);
   pipeline.finish();
   if (pipeline.verdict() == Verdict::doubtful) return Reason::doubtful_result;
   if (pipeline.verdict() == Verdict::unusual) return Reason::extreme_values;

@@ -43,6 +43,10 @@ class Commit {
     write_atomically(from, to, Backup::of(to, *stream_));
   }
 
+  // Declares that the call's downloads go to a buffer of its own, so that nothing counts as written
+  // unless the call completes.
+  void hold_back() { is_atomic_ = true; }
+
   // Turns the count of written elements into whole columns of each output, or undoes an atomic
   // write that is incomplete. All transfers must have ended.
   Progress conclude(Index elements, bool is_complete) const;

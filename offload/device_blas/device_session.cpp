@@ -62,7 +62,7 @@ std::string DeviceSession::try_variant(const command::Prepare& variant) {
   const bool has_passed = refusal.empty();
   const std::size_t precision = index_of(variant.precision), program = index_of(variant.program);
   state_.built_programs[precision][program] = has_passed;
-  if (is_for_lapack(variant.program)) {
+  if (is_made_of_commands(variant.program)) {
     state_.refused_programs[precision][program] = !has_passed;
   } else if (variant.program == ProgramId::emulation) {
     state_.int8_kernels[precision] = has_passed ? std::optional(variant.int8) : std::nullopt;
@@ -77,11 +77,14 @@ DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePl
   const Index before = pipeline_.elements_delivered();
   const std::uint64_t emulated_before = worker_->channel().emulated_products;
   Outcome outcome;
-  DeviceJob job{pipeline_, state_.limits};
+  DeviceJob job{pipeline_, state_.limits, resident_slots_};
   try {
     const TraceScope call(worker_->channel().timeline, Activity::call);
-    pipeline_.begin(routine.work());
+    pipeline_.begin(routine.work(), routine.resident_bytes());
+    resident_slots_.free_lost();
     outcome.left_to_host = routine.run(job, plan);
+    // A routine that leaves early may not have waited for the commands that free resident matrices.
+    pipeline_.finish();
   } catch (const std::exception& error) {
     pipeline_.abandon();
     outcome.fault.emplace() = error.what();

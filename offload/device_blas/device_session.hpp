@@ -28,6 +28,12 @@ class DeviceSession {
   // Returns the worker's reason if that fails, and else an empty string.
   std::string try_variant(const command::Prepare& variant);
 
+  // Frees the device memory of the resident matrices that have been given up. Throws DeviceFault.
+  void free_lost_copies() {
+    resident_slots_.free_lost();
+    pipeline_.finish();
+  }
+
   // What the device has made of a call. The host must compute whatever `progress` does not cover.
   struct Outcome {
     Progress progress{};
@@ -52,6 +58,7 @@ class DeviceSession {
   std::size_t index_;
   DeviceState state_;
   Pipeline pipeline_;
+  ResidentSlots resident_slots_{pipeline_, worker_->channel()};
 };
 
 // Describes a device by its profile from the tuning database and its memory limits. Warns of

@@ -49,7 +49,7 @@ class RecentShapes {
 
 }  // namespace
 
-std::pair<MemoryPlan, StreamCost> ResidentRoutine::dry_run(const Blocking& blocking) const {
+std::pair<MemoryPlan, StreamCost> LapackRoutineBase::dry_run(const Blocking& blocking) const {
   Steps without_data;
   Stream stream(without_data, matrix().precision, blocking);
   Commit commit;
@@ -57,7 +57,7 @@ std::pair<MemoryPlan, StreamCost> ResidentRoutine::dry_run(const Blocking& block
   return {stream.arena().plan(), stream.cost()};
 }
 
-std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int copy_threads) const {
+std::optional<DevicePlan> LapackRoutineBase::plan(const DeviceState& device, int copy_threads) const {
   static constinit RecentShapes recent;
   const Precision precision = matrix().precision;
   const Work& last = work().back();
@@ -86,12 +86,12 @@ std::optional<DevicePlan> ResidentRoutine::plan(const DeviceState& device, int c
   return DevicePlan{
       key.kernel,
       found->device_bytes,
-      resident_time(found->cost, precision, device.profile, device.info, copy_threads),
+      lapack_time(found->cost, precision, device.profile, device.info, copy_threads),
       {},
       *found->blocking};
 }
 
-std::optional<Reason> ResidentRoutine::run(DeviceJob& job, const DevicePlan& plan) const {
+std::optional<Reason> LapackRoutineBase::run(DeviceJob& job, const DevicePlan& plan) const {
   Pipeline& pipeline = job.pipeline;
   const Precision precision = matrix().precision;
   const MemoryPlan memory = dry_run(plan.blocking).first;

@@ -46,7 +46,7 @@ struct AtomicAlgorithm {
 
 // A LAPACK routine whose operands are uploaded once, stay on the device for all its steps, and are
 // downloaded once. This base has all that does not depend on the algorithm's type.
-class ResidentRoutine : public Routine {
+class LapackRoutineBase : public Routine {
  public:
   bool is_lapack() const final { return true; }
   std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const final;
@@ -62,7 +62,7 @@ class ResidentRoutine : public Routine {
 };
 
 template <LapackAlgorithm Algorithm>
-class LapackRoutine : public ResidentRoutine {
+class LapackRoutine : public LapackRoutineBase {
  public:
   explicit LapackRoutine(Algorithm algorithm) : algorithm_(std::move(algorithm)) {}
 
@@ -79,6 +79,11 @@ class LapackRoutine : public ResidentRoutine {
     if constexpr (requires { algorithm_.is_plainly_unusual(host); }) {
       if (algorithm_.is_plainly_unusual(host)) return Reason::unusual_matrix;
     }
+    return std::nullopt;
+  }
+
+  std::optional<Substitutions> substitutions() const override {
+    if constexpr (requires { algorithm_.substitutions(); }) return algorithm_.substitutions();
     return std::nullopt;
   }
 
@@ -109,7 +114,8 @@ class LapackRoutine : public ResidentRoutine {
       if constexpr (HasOwnCheck<Algorithm>) {
         return algorithm_.check(stream, results);
       } else {
-        return stream.judge(results.equations);
+        // Without an equation, nothing would show that the result is right.
+        return results.equations.empty() ? Verdict::doubtful : stream.judge(results.equations);
       }
     });
     if (verdict == Verdict::right) algorithm_.write(commit, results);

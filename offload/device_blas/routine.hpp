@@ -3,7 +3,7 @@
 #include "heuristics/placement.hpp"
 #include "host/host_blas.hpp"
 #include "offload/device_blas/commit.hpp"
-#include "offload/transport/pipeline.hpp"
+#include "offload/device_blas/resident/resident_slots.hpp"
 
 namespace offblas {
 
@@ -11,6 +11,7 @@ namespace offblas {
 struct DeviceJob {
   Pipeline& pipeline;
   const DeviceLimits& limits;
+  ResidentSlots& resident_slots;
   Commit commit{};
   // The floating-point exception flags that the call must raise in the caller's thread.
   int raised_flags = 0;

@@ -231,6 +231,7 @@ class Stream {
   Arena arena_;
   Region workspace_;  // For the partial sums or the emulation of the multiplies that come next.
   StreamCost cost_;
+  // The share of the next launches' latency that delays the routine, and so counts in its price.
   double exposed_share_ = 1;
 };
 

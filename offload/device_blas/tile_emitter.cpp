@@ -2,12 +2,14 @@
 
 #include "offload/device_blas/emit.hpp"
 
+#include <utility>
+
 namespace offblas {
 
 void TileEmitter::reserve(const PoolBytes& bytes) {
   const PoolBytes wanted = grown(arena_.plan().rings, bytes, total_limit_);
   if (wanted == arena_.plan().rings) return;
-  steps_.run(command::Reserve{wanted, total_limit_});
+  steps_.run(command::Reserve{wanted, total_limit_, /*keeps_resident=*/resident_.confirm != nullptr});
   arena_ = Arena(steps_, MemoryPlan{.rings = wanted});
   staged_ = {};
 }
@@ -20,18 +22,23 @@ PackedView TileEmitter::allocate_packed(const PackedLayout& layout, Index rows, 
 void TileEmitter::begin(const Problem& problem, const TilePlan& plan) {
   problem_ = problem;
   emulation_ = plan.emulation;
-  if (steps_.window_bytes() > 0)
-    check_ = std::make_shared<BlasCheck>(problem, plan, steps_.window_bytes());
+  if (steps_.window_bytes() == 0) return;
+  check_ = std::make_shared<BlasCheck>(problem, plan, steps_, [this](const MatrixView& operand) {
+    ResidentCopy* copy = resident_.copy_of(operand);
+    return copy != nullptr ? &copy->sums : nullptr;
+  });
 }
 
 DeviceMatrix TileEmitter::upload(Operand operand, Index term, const MatrixView& matrix,
                                  const Block& block) {
+  if (const ResidentCopy* copy = resident_.copy_of(matrix)) return copy->locate(matrix).shaped_block(block);
   const MatrixView source = matrix.block(block);
   return upload(source, check_ ? Taps{check_->tap(operand, term, source, block)} : Taps{});
 }
 
 DeviceMatrix TileEmitter::upload_mirrored(Operand operand, const MatrixView& matrix,
                                           const Block& block, bool is_itself, bool is_image) {
+  if (const ResidentCopy* copy = resident_.copy_of(matrix)) return copy->locate(matrix).shaped_block(block);
   const MatrixView source = matrix.block(block);
   Taps taps;
   if (check_ && is_itself) taps.push_back(check_->tap(operand, 0, source, block));
@@ -67,6 +74,7 @@ void TileEmitter::upload_right_sides(const Block& tile, const Region& region) {
 }
 
 void TileEmitter::deliver(const Block& tile, const Region& region) {
+  if (resident_.confirm && !std::exchange(has_confirmed_, true)) resident_.confirm();
   steps_.download(region, {.lines = in_write_order(problem_, tile).by_columns(),
                            .beta = problem_.beta,
                            .check = check_ ? check_->download_check_of(tile) : nullptr});

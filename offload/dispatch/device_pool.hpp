@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "offload/dispatch/device_queue.hpp"
+#include "offload/dispatch/resident_cache.hpp"
 
 namespace offblas {
 
@@ -27,6 +28,9 @@ class DevicePool {
 
   // One queue for each device. The list is never empty, and does not change after construction.
   std::deque<DeviceQueue> queues;
+
+  // The matrices that are resident or may become so. Their copies are all on the first device.
+  ResidentCache resident{[this] { return queues.front().free_lost_copies(); }};
 
  private:
   const Settings& settings_;

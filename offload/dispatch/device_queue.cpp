@@ -14,7 +14,6 @@ namespace {
 // may have ended.
 constexpr Seconds kLookLifetime = 1;
 constexpr int kLookMilliseconds = 20;
-constexpr int kUsualIdleSeconds = 60;
 
 }  // namespace
 
@@ -169,6 +168,19 @@ DeviceQueue::Turn DeviceQueue::run(const Ticket& ticket, const Routine& routine,
   const Seconds seconds = clock_() - start;
   end_turn();
   return outcome ? Turn{Turn::Result::ran, *outcome, seconds} : Turn{Turn::Result::stale};
+}
+
+bool DeviceQueue::free_lost_copies() {
+  {
+    const Lock lock(mutex_);
+    if (turn_ || !waiting_.empty()) return false;
+    if (!status_.is_running) return true;
+    turn_ = WorkerState::running;
+    turn_ends_ = clock_();
+  }
+  supervisor_.free_lost_copies();
+  end_turn();
+  return true;
 }
 
 void DeviceQueue::learn(const CallClass& calls, Backend backend, Seconds modelled,

@@ -9,6 +9,9 @@
 
 namespace offblas {
 
+// How long an idle worker stays, while no profile is known that says so.
+inline constexpr int kUsualIdleSeconds = 60;
+
 // One device of a process. The program's threads take turns on it, and it keeps what their calls
 // have shown of its speed. Any thread may call.
 class DeviceQueue {
@@ -55,6 +58,10 @@ class DeviceQueue {
   // be decided again for the prepared device.
   Turn prepare(const Ticket& ticket, RequiredKernels kernels);
   Turn run(const Ticket& ticket, const Routine& routine, const DevicePlan& plan);
+
+  // Frees the device memory of the resident matrices that have been given up. Returns false, without
+  // waiting, if another thread is using the device.
+  bool free_lost_copies();
 
   void learn(const CallClass& calls, Backend backend, Seconds modelled, Seconds observed);
   void learn_of_shared_call(const CallClass& calls, Seconds observed);

@@ -77,10 +77,9 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
     const ThreadStateGuard guard;
     start = clock_();
     made =
-        reason ? Attempt{Decision{Placement{Backend::host, *reason}}} : attempt(routine, call.host);
+        reason ? Attempt{Decision{Placement{Backend::host, *reason}}} : attempt_with_reuse(routine, call.host, tally.reuse);
   }
-  const std::optional<Index> info = complete(routine, made, call, tally);
-
+  const std::optional<Index> info = complete(made.resident_call ? *made.resident_call : routine, made, call, tally);
   const ThreadStateGuard guard;
   const Placement& placement = made.decision.placement;
   const Seconds taken = clock_() - start;
@@ -88,6 +87,9 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   if (tally.device_delivered) has_used_a_device_ = true;
   record.host_reason = tally.device_delivered ? std::nullopt : std::optional(placement.reason);
   record.was_emulated = tally.was_emulated;
+  record.reuse = tally.reuse;
+  if (tally.reuse.forgone > 0 && (record.host_reason == Reason::host_faster || record.host_reason == Reason::too_close))
+    record.host_reason = Reason::cannot_watch;
   if (tally.device_delivered && placement.on_host.corrected > 0)
     record.saved = std::llround((placement.on_host.corrected - taken) * 1e9);
   timed.end(record);
@@ -97,7 +99,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
 
 // Decides where a call runs and, if that is a device, runs it there. The call is decided again only
 // if the device that was chosen has changed, or is not to be had.
-Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& host) noexcept try {
+Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& host, std::size_t device_count) noexcept try {
   std::deque<DeviceQueue>& devices = pool().queues;
   std::vector<std::optional<Reason>> tried(devices.size());
   Attempt made;
@@ -105,7 +107,7 @@ Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& 
   Placement& placement = decision.placement;
   for (bool is_screened = false, has_looked = false;;) {
     made.seen = pool().snapshot(routine, host.kind, tried);
-    decision = decide(routine, made.seen.situations);
+    decision = decide(routine, std::span(made.seen.situations).first(std::min(device_count, devices.size())));
     DeviceQueue& queue = devices[decision.device];
     if (decision.start.looks_for_worker && !std::exchange(has_looked, true) &&
         queue.look_for_worker(placement.saving()))
@@ -179,16 +181,18 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, Attempt& attem
 }
 
 void Dispatcher::learn(const Attempt& attempt, Seconds on_host, Index info) noexcept try {
-  const auto& [decision, seen, turn, seconds] = attempt;
+  const Decision& decision = attempt.decision;
+  const DevicePool::Snapshot& seen = attempt.seen;
+  const std::optional<DeviceQueue::Turn>& turn = attempt.turn;
   const Placement& placement = decision.placement;
   if (turn && turn->outcome.fault) return;
   // A call that needs the host's method has run on both sides, and says nothing of how fast
   // ordinary matrices are on either.
   if (placement.reason == Reason::host_more_accurate) return;
   // If the device declined the data, the host's fallback time is charged to the device.
-  if (turn)
+  if (turn && !attempt.has_made_copy)
     pool().queues[decision.device].learn(seen.calls, Backend::device, placement.on_device.modelled,
-                                         seconds);
+                                         attempt.seconds);
   // The host's time is typical only of a whole call that did not stop early, while no start of a
   // worker slowed the host down.
   if (placement.on_host.modelled == 0 || info != 0) return;
@@ -199,6 +203,8 @@ void Dispatcher::learn(const Attempt& attempt, Seconds on_host, Index info) noex
   // Each device is compared with the host by itself, so all of them learn the host's time.
   for (DeviceQueue& queue : pool().queues)
     queue.learn(seen.calls, Backend::host, placement.on_host.modelled, on_host);
+  if (attempt.resident_class)
+    pool().queues.front().learn(*attempt.resident_class, Backend::host, placement.on_host.modelled, on_host);
 } catch (const std::bad_alloc&) {
   // Without memory this call's time is not learned from, which harms nothing else.
 }
@@ -220,6 +226,8 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Placement& 
                       : placement.plan.split == Split::slices ? "host, then device"
                                                               : "device",
                       describe(placement.reason));
+  if (tally.reuse.was_resident) line += "; resident";
+  if (tally.reuse.obstacle) line += fmt::format("; not resident, since {}", describe(*tally.reuse.obstacle));
   if (tally.was_cached) line += "; the host has just been quick on a call as large";
   if (placement.on_host.corrected > 0)
     line += fmt::format("; predicted {:.3f} ms on the host", placement.on_host.corrected * 1e3);

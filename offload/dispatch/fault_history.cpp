@@ -50,7 +50,7 @@ void FaultHistory::note_success(const command::Prepare& variant) {
 void FaultHistory::apply_to(DeviceState& device) const {
   device.limits.total = std::min(device.limits.total, memory_cap_.value_or(device.limits.total));
   for (const Record& record : records_) {
-    if (!record.is_disabled() || is_for_lapack(record.variant.program)) continue;
+    if (!record.is_disabled() || is_made_of_commands(record.variant.program)) continue;
     if (record.variant.program == ProgramId::emulation) {
       std::erase(device.profile.emulation.kernels, record.variant.int8);
     } else {
@@ -63,7 +63,7 @@ void FaultHistory::apply_to(DeviceState& device) const {
   for (const Record& record : records_) {
     const std::size_t precision = index_of(record.variant.precision);
     const auto& kernels = device.profile.precisions[precision].kernels;
-    if (record.is_disabled() && is_for_lapack(record.variant.program) && !kernels.empty() &&
+    if (record.is_disabled() && is_made_of_commands(record.variant.program) && !kernels.empty() &&
         kernels.front() == record.variant.kernel)
       device.refused_programs[precision].set(index_of(record.variant.program));
   }

@@ -33,33 +33,45 @@ Index Dispatcher::run_parts(const Routine& routine, Attempt& whole, const Call& 
     const Plan& plan = split->decision.placement.plan;
     std::vector<Attempt> attempts = attempts_of_parts(*split);
     if (attempts.empty()) return run_on_host(BlasRoutine(problem), call).value_or(0);
-    if (plan.split == Split::shares) offload_side_by_side(plan.parts, attempts, call, tally);
+    if (plan.split == Split::shares) {
+      run_shares(plan.parts, attempts, call, tally);
+      return 0;
+    }
     bool is_rest_sliced = false;
     for (std::size_t i = 0; i < attempts.size(); ++i) {
       const BlasRoutine part(plan.parts[i].problem);
       if (!plan.parts[i].backend) attempts[i] = attempt_part(part);
       is_rest_sliced =
           i + 1 == attempts.size() && attempts[i].decision.placement.plan.split == Split::slices;
-      const bool has_run =
-          plan.split == Split::shares && attempts[i].decision.placement.backend == Backend::host;
-      if (!is_rest_sliced && !has_run) complete(part, attempts[i], call, tally);
+      if (!is_rest_sliced) complete(part, attempts[i], call, tally);
     }
-    if (plan.split == Split::shares) note_shares(plan.parts, attempts, tally);
     if (!is_rest_sliced) return 0;
     problem = plan.parts.back().problem;
     rest = std::move(attempts.back());
   }
 }
 
-// An attempt for each part, with the placement that the plan has for it. None without memory.
+// Runs all shares at once, and then has the host complete any that a device has not.
+void Dispatcher::run_shares(std::span<const Part> parts, std::span<Attempt> attempts, const Call& call, Tally& tally) {
+  offload_side_by_side(parts, attempts, call, tally);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].backend == Backend::device) complete(BlasRoutine(parts[i].problem), attempts[i], call, tally);
+  }
+  note_shares(parts, attempts, tally);
+}
+
+// Returns an attempt for each part, which holds the placement that the plan has made for that part,
+// if it has. The list is empty if memory runs out.
 std::vector<Dispatcher::Attempt> Dispatcher::attempts_of_parts(const Attempt& whole) try {
   const ThreadStateGuard guard;
   const Plan& plan = whole.decision.placement.plan;
   std::vector<Attempt> attempts;
   for (const Part& part : plan.parts) {
-    Attempt& own = attempts.emplace_back(Attempt{Decision{.device = part.device}, whole.seen});
+    Attempt& own = attempts.emplace_back(Attempt{Decision{.device = part.device}});
+    if (!part.backend) continue;
+    own.seen = whole.seen;
     Placement& placement = own.decision.placement;
-    placement.backend = part.backend.value_or(Backend::host);
+    placement.backend = *part.backend;
     (placement.backend == Backend::host ? placement.on_host : placement.on_device) = part.time;
     placement.plan.whole = part.plan;
     own.seen.calls = whole.seen.calls.when_shared();
@@ -133,7 +145,7 @@ void Dispatcher::note_shares(std::span<const Part> parts, std::span<const Attemp
                                 parts[i].problem.n(), where, 1e3 * attempts[i].seconds);
   }
 } catch (const std::bad_alloc&) {
-  // Only the lesson is lost.
+  // Without memory the shares' times are neither learned from nor logged. The result is complete.
 }
 
 }  // namespace offblas

@@ -46,6 +46,9 @@ void start_worker_ahead(const Settings& settings) {
         kernels.push_back({precision, programs});
     }
   }
+  // An iterative program would make dozens of calls on the host before it repaid this build.
+  if (settings.keeps_resident)
+    kernels.push_back({Precision::f64, program_set(ProgramId::multiply, ProgramId::resident)});
   start_warm_up(settings, kernels);
 }
 

@@ -161,7 +161,7 @@ void WorkerSupervisor::build(RequiredKernels kernels, FaultHistory::Attempt& att
     build_int8(device.profile.emulation.kernels.front());
   const ProgramSet missing = kernels.missing_from(device.built_programs);
   for (const ProgramInfo& program : kPrograms) {
-    if (is_for_lapack(program.id) && missing[index_of(program.id)] &&
+    if (is_made_of_commands(program.id) && missing[index_of(program.id)] &&
         device.has_kernels_for(kernels))
       try_to_build({precision, *kernel, program.id}, attempt);
   }
@@ -180,6 +180,14 @@ std::optional<DeviceSession::Outcome> WorkerSupervisor::run(const Routine& routi
     release();
   }
   return outcome;
+}
+
+void WorkerSupervisor::free_lost_copies() noexcept try {
+  if (!wake()) return;
+  session_->free_lost_copies();
+  release();
+} catch (const std::exception& error) {
+  note_fault(error.what(), kind_of(error), {});
 }
 
 bool WorkerSupervisor::has_emulation_for(const DevicePlan& plan, Precision precision) noexcept {

@@ -47,6 +47,10 @@ class WorkerSupervisor {
   std::optional<DeviceSession::Outcome> run(const Routine& routine,
                                             const DevicePlan& plan) noexcept;
 
+  // Frees the device memory of the resident matrices that have been given up. The worker must be
+  // running.
+  void free_lost_copies() noexcept;
+
   // Closes the inherited connections in a forked child, which must never use or destroy this
   // object.
   void disown();

@@ -14,7 +14,7 @@ DeviceLoad Board::load_of_other_clients(pid_t process) const {
   double held_bytes = 0;
   for (const Client& client : clients()) {
     if (client.process == 0 || client.process == process || client.is_in_call == 0) continue;
-    held_bytes += static_cast<double>(client.device_bytes);
+    held_bytes += static_cast<double>(client.device_bytes - client.resident_bytes);
     double all_work = client.link_bytes;
     load.link_bytes += all_work;
     for (std::size_t precision = 0; precision < kPrecisions.size(); ++precision) {

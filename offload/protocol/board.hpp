@@ -22,6 +22,8 @@ struct Board {
     std::atomic<int> is_in_call;      // Nonzero while the client is inside an offloaded call.
     std::atomic<Index> device_bytes;  // The device memory that the client's buffers occupy.
 
+    // The part of `device_bytes` that holds resident matrices, which give way to other clients.
+    std::atomic<Index> resident_bytes;
     // The bytes to transfer and the flops to compute for the client's unfinished commands. Both are
     // zero while the client itself holds up those commands, as a process stopped by Ctrl-Z does.
     std::atomic<double> link_bytes;

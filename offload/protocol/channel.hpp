@@ -65,6 +65,11 @@ struct Channel {
     has_warning = 1;
   }
 
+  // The size of the buffer in each slot for a resident matrix, or zero if the worker has none there
+  // or has evicted it. A size that the client reads after setting Phase::busy holds for its whole
+  // call, unless the client's own commands change it.
+  std::array<std::atomic<Index>, kResidentSlots> resident_bytes;
+
   // Each process sleeps on its own bell, and the other process rings that bell after making
   // progress.
   Doorbell client_bell, worker_bell;

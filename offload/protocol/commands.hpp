@@ -11,7 +11,7 @@ namespace offblas {
 template <KernelCommand... Kernels>
 using CommandWith =
     std::variant<command::Download, command::Upload, command::Open, command::Prepare,
-                 command::Reserve, command::Trace, command::Priority, Kernels...>;
+                 command::Reserve, command::Keep, command::Trace, command::Priority, Kernels...>;
 
 // One request from a client process to the worker. Commands take effect as if they ran one after
 // another, but the worker overlaps those that do not conflict over device memory. To add a kernel
@@ -29,7 +29,10 @@ using Command = CommandWith<  //
     command::Panel,           //
     command::Latrd,           //
     command::Labrd,           //
-    command::Orient>;
+    command::Orient,          //
+    command::CopyForResident,    //
+    command::ThinProduct,     //
+    command::ThinSolve>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");
 

@@ -54,7 +54,7 @@ struct Prepare {
                       (kernel.form == KernelForm::matrix_unit || kernel.cells == 1) &&
                       !broken_rule(kernel, precision),
                   "there is no such kernel");
-    require_valid(!is_for_lapack(program) || kernel.computes(), "LAPACK needs fp64");
+    require_valid(!is_made_of_commands(program) || kernel.computes(), "LAPACK needs fp64");
     require_valid(program == ProgramId::emulation
                       ? is_double(precision) && !broken_rule(int8) &&
                             kernel == check.holdings.kernels[index_of(precision)]
@@ -67,7 +67,7 @@ using offblas::describe;
 
 // Names the kernel or program that a Prepare command builds, for use in a message.
 inline std::string describe(const Prepare& variant) {
-  if (is_for_lapack(variant.program))
+  if (is_made_of_commands(variant.program))
     return std::string("the program for ") + kPrograms[index_of(variant.program)].description;
   const bool is_emulation = variant.program == ProgramId::emulation;
   return "the kernel " + (is_emulation ? describe(variant.int8) : describe(variant.kernel));
@@ -78,16 +78,33 @@ inline std::string describe(const Prepare& variant) {
 struct Reserve {
   PoolBytes bytes;
 
-  // A limit in bytes on all the pools together. A pool that is already larger than requested keeps
-  // its size, unless the total would then exceed this limit.
+  // A limit in bytes on all the pools and resident matrices together. A pool that is already larger
+  // than requested keeps its size, unless the total would then exceed this limit.
   Index total_limit;
+  // Set if the commands that follow read resident matrices. Otherwise the worker evicts all of the
+  // client's resident matrices if the pools need their memory.
+  bool keeps_resident = false;
 
   void validate(const Validator& check) const {
+    check.flag(keeps_resident);
     for (std::size_t pool = 0; pool < kPoolCount; ++pool) {
       const bool is_mapped = check.holdings.is_mapped(static_cast<Pool>(pool));
       const Index most = is_mapped ? kMaxSharedBytes : Validator::kMaxOffset;
       require_valid(is_within(bytes[pool], 0, most), "a pool's size is out of range");
     }
+  }
+};
+
+// Frees the buffer of a resident matrix and, unless `bytes` is zero, makes a new one in its slot,
+// after all earlier commands have finished. If the worker's budget has no room, the slot stays
+// empty. Channel::resident_bytes shows the outcome.
+struct Keep {
+  std::size_t slot;
+  Index bytes;
+
+  void validate(const Validator& /*check*/) const {
+    require_valid(slot < kResidentSlots && is_within(bytes, 0, Validator::kMaxOffset),
+                  "a resident matrix is out of range");
   }
 };
 

@@ -58,6 +58,14 @@ struct KernelCall {
     return strided(view).int32(view.rows).int32(view.cols);
   }
 
+  // Appends a matrix as `matrix` does, and then whether its elements are to be conjugated.
+  KernelCall& conjugable(const DeviceMatrix& view) { return matrix(view).flag(view.conjugated); }
+
+  // Appends a complex scalar, as two floats or two doubles.
+  KernelCall& scalar(Scalar value, Precision precision) {
+    return is_double(precision) ? add(value) : add(std::complex<float>(value));
+  }
+
   // Appends a column-major matrix (buffer, offset, leading dimension, rows, columns), and then the
   // offset of `aux`, its pivots, tau or workspace, which must be in the same buffer.
   KernelCall& columns(const DeviceMatrix& view, const DeviceMatrix& aux) {

@@ -26,8 +26,8 @@ void Validator::precision(Precision value) const {
 }
 
 void Validator::region(const Region& bytes) const {
-  require_valid(index_of(bytes.pool) < kPoolCount, "there is no such pool");
-  const Index size = holdings.pools[index_of(bytes.pool)];
+  require_valid(index_of(bytes.pool) < kBufferCount, "there is no such pool");
+  const Index size = holdings.bytes_of(bytes.pool);
   require_valid(is_within(bytes.offset, 0, size) && is_within(bytes.bytes, 0, size - bytes.offset),
                 "a region lies outside its pool");
 }

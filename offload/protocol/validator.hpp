@@ -19,9 +19,14 @@ struct InvalidCommand : std::runtime_error {
 struct Holdings {
   std::optional<PipelineParameters> pipeline{};  // Set once the client has opened the device.
   PoolBytes pools{};                             // The size of each of the client's device buffers.
+  std::array<Index, kResidentSlots> resident{};  // The size of each resident matrix's buffer.
   PerPrecision<ProgramSet> programs{};           // The OpenCL programs that have been prepared.
   PerPrecision<KernelParameters> kernels{};      // The prepared variant of the multiply kernel.
   PerPrecision<Int8Kernel> int8_kernels{};       // The prepared variant of the fp64 emulation.
+
+  Index bytes_of(Pool pool) const {
+    return index_of(pool) < kPoolCount ? pools[index_of(pool)] : resident[index_of(pool) - kPoolCount];
+  }
 
   // Whether a pool (device buffer) lies in shared memory, where the client's copy threads access it
   // themselves. That is so only in direct mode, where the device shares the host's memory.

@@ -65,6 +65,8 @@ void Ledger::add(const CallRecord& call) {
   (call.host_reason ? tally.on_host : tally.on_device).add(call.taken);
   tally.saved += call.saved;
   tally.emulated_calls += call.was_emulated ? 1 : 0;
+  tally.resident_calls += call.reuse.was_resident ? 1 : 0;
+  tally.unwatched += call.reuse.forgone;
   if (call.host_reason) {
     const auto reason = static_cast<std::uint32_t>(*call.host_reason);
     if (CallCounter* counter = reasons_.find_or_insert(routine, reason, [](CallCounter&) {}))
@@ -91,6 +93,9 @@ void Ledger::add(const CallRecord& call) {
   if (SizeBin* size = sizes_.find_or_insert(routine, size_classes(leading.sizes),
                                             [&](SizeBin& bin) { bin.leading = leading; })) {
     ++size->calls;
+    constexpr Index kFirstRepeat = 3;
+    size->repeated_calls += call.reuse.uses >= kFirstRepeat ? 1 : 0;
+    size->repeated_matrices += call.reuse.uses == kFirstRepeat ? 1 : 0;
     size->flops += flops;
     size->host_time += call.taken + call.saved;
   }
@@ -150,6 +155,8 @@ Json Ledger::sizes_of(std::size_t routine) const {
     bins.push_back({{"flags", std::string(flags.begin(), std::ranges::find(flags, 0))},
                     {"sizes", std::vector(sizes.begin(), std::ranges::find(sizes, 0))},
                     {"calls", size.calls.load()},
+                    {"repeated_calls", size.repeated_calls.load()},
+                    {"repeated_matrices", size.repeated_matrices.load()},
                     {"flops", size.flops.load()},
                     {"host_seconds", in_seconds(size.host_time)}});
   });
@@ -181,9 +188,11 @@ Json Ledger::routine_fields(std::size_t routine, Nanoseconds end,
   return {{"device_calls", tally.on_device.calls.load()},
           {"host_calls", host.calls},
           {"emulated_calls", tally.emulated_calls.load()},
+          {"resident_calls", tally.resident_calls.load()},
           {"device_seconds", in_seconds(tally.on_device.time)},
           {"host_seconds", in_seconds(host.time)},
           {"saved_seconds", in_seconds(tally.saved)},
+          {"unwatched_seconds", in_seconds(tally.unwatched)},
           {"host_reasons", host_reasons},
           {"shapes", shapes_of(routine)},
           {"sizes", sizes_of(routine)}};

@@ -11,6 +11,7 @@
 #include "problem/arguments.hpp"
 #include "problem/work.hpp"
 #include "tuning_db/device_info.hpp"
+#include "system/write_watch/obstacles.hpp"
 
 namespace offblas {
 
@@ -34,6 +35,17 @@ inline Nanoseconds nanoseconds_on(clockid_t clock = CLOCK_MONOTONIC) {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
+// What a call has made of a large operand that earlier calls had passed too.
+struct Reuse {
+  // How many calls in a row, this one included, seem to have passed the operand unchanged.
+  Index uses = 0;
+  bool was_resident = false;  // Whether the device read the operand from a copy that it keeps.
+  // If a copy would have paid, but the caller's memory cannot be watched: why, and the time that the
+  // call is predicted to have lost.
+  std::optional<WatchObstacle> obstacle{};
+  Nanoseconds forgone = 0;
+};
+
 // Describes one finished BLAS or LAPACK call, to be added to the process's statistics.
 struct CallRecord {
   RoutineId id;
@@ -43,6 +55,8 @@ struct CallRecord {
   Nanoseconds taken = 0, saved = 0;
   // Whether a matrix multiply of the call was emulated on the GPU's int8 units.
   bool was_emulated = false;
+
+  Reuse reuse{};
   // The flags and sizes with which the call's argument list begins.
   LeadingArguments leading{};
   // The dimensions and flops of each step of the call.
@@ -132,8 +146,8 @@ class Ledger {
     std::atomic<bool> is_named;
     FixedText<23> name;
     CallCounter on_device, on_host;
-    std::atomic<Index> emulated_calls;
-    std::atomic<Nanoseconds> saved, sampled;
+    std::atomic<Index> emulated_calls, resident_calls;
+    std::atomic<Nanoseconds> saved, sampled, unwatched;
   };
   // A histogram bin for a routine's matrix products whose m, n and k each lie between the same
   // powers of two. `sizes` holds the m, n and k of the first product in the bin.
@@ -146,6 +160,9 @@ class Ledger {
   struct SizeBin {
     LeadingArguments leading;
     std::atomic<Index> calls;
+    // The calls that passed a matrix unchanged for at least the third time, and the number of such
+    // matrices. An estimate for another GPU takes those as resident.
+    std::atomic<Index> repeated_calls, repeated_matrices;
     std::atomic<double> flops;
     // The calls' time on the host: measured for calls that ran there, and predicted for GPU calls.
     std::atomic<Nanoseconds> host_time;

@@ -24,13 +24,11 @@ Pipeline::Pipeline(WorkerConnection& worker, const command::Open& device, int co
   downloads_.touch_ring();
 }
 
-void Pipeline::begin(std::span<const Work> work) {
+void Pipeline::begin(std::span<const Work> work, double resident_bytes) {
   favours_downloads_ = false;
   uploads_.begin_job();
   downloads_.begin_job(flushes_subnormals(work.front().precision));
-  // A job gets one extra copy thread for each this many bytes that it moves.
-  constexpr double kBytesWorthAThread = 768 << 10;
-  double bytes = 0;
+  double bytes = -resident_bytes;
   for (const Work& step : work) bytes += step.bytes;
   activate_helpers(bytes / kBytesWorthAThread);
 }
@@ -99,8 +97,12 @@ void Pipeline::await_download(Index ticket) {
   uploads_.magnitudes_before(uploads_.copied(), /*problem=*/{});
 }
 
-Magnitudes Pipeline::await_inputs() {
+void Pipeline::await_uploads() {
   copy_until([&] { return uploads_.is_drained(); });
+}
+
+Magnitudes Pipeline::await_inputs() {
+  await_uploads();
   return inputs(/*problem=*/{}).a;
 }
 

@@ -19,8 +19,14 @@ class Pipeline final : public Steps {
   Pipeline(WorkerConnection& worker, const command::Open& device, int copy_threads);
 
   // Starts a job (one offloaded call), and activates as many copy threads as its volume of data
-  // repays.
-  void begin(std::span<const Work> work);
+  // repays. `resident_bytes` of the operands are on the device already.
+  void begin(std::span<const Work> work, double resident_bytes = 0);
+
+  // Adds the magnitudes of the job's resident operands, which no upload will report, to `inputs`.
+  void note_resident_inputs(const OperandMagnitudes& inputs) { uploads_.add_magnitudes(inputs); }
+
+  // Waits until the uploads so far have read the caller's memory.
+  void await_uploads();
 
   // Lets copy threads that have nothing to copy allocate the physical pages of a result matrix
   // before its data arrives.

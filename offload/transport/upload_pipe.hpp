@@ -30,6 +30,13 @@ class UploadPipe final : public Pipe {
   // `problem` according to its address, and for both if it lies in neither.
   OperandMagnitudes magnitudes_before(Index position, const Problem& problem);
 
+  // Counts these magnitudes as if the job had uploaded them.
+  void add_magnitudes(const OperandMagnitudes& inputs) {
+    const auto held = lock();
+    job_magnitudes_.a.merge(inputs.a);
+    job_magnitudes_.b.merge(inputs.b);
+  }
+
  private:
   struct Upload : QueuedTransfer {
     // The shape of a chunk: the number of lines (contiguous columns or rows), and the number of

@@ -40,11 +40,10 @@ struct NotGreeted : DeviceFault {
   throw DeviceFault("cannot " + action + ": " + error_text(cause));
 }
 
-// Moves a file descriptor to a number above the standard streams and kSocketDescriptor. A program
-// that has closed its standard streams may still write to descriptors 0 to 2, and must not hit one
-// of ours. On failure, throws a DeviceFault that names `action`.
+// Moves a file descriptor to a number above the standard streams and kSocketDescriptor. On failure,
+// throws a DeviceFault that names `action`.
 Descriptor move_above_stdio(Descriptor original, const char* action) {
-  Descriptor moved(original ? fcntl(original.get(), F_DUPFD_CLOEXEC, kSocketDescriptor + 1) : -1);
+  Descriptor moved = above_standard_streams(std::move(original), kSocketDescriptor + 1);
   if (!moved) fail(action);
   return moved;
 }

@@ -24,6 +24,14 @@ Index group_size(const Problem& problem, Index length) {
   return is_double(problem.precision()) ? 2 * size : std::min(size, ceil_div(length, kMinGroups));
 }
 
+// The size of the groups along the long side of a thin call. Only its vectors are copied, so it can
+// afford just a few inner products of length k. Double precision has the digits for one.
+Index thin_group_size(const Problem& problem, Operand resident) {
+  constexpr Index kSingleGroups = 8;
+  const Index length = resident == Operand::left ? problem.m() : problem.n();
+  return is_double(problem.precision()) ? length : ceil_div(length, kSingleGroups);
+}
+
 // How many leading rows or columns of the result are checked one at a time. Parts of a result are
 // accepted one after another, and a wrong operand element may spoil all parts, yet cancel by chance
 // in the sum over the first. Deep single-precision products have too few spare digits to rule that
@@ -77,9 +85,22 @@ bool was_declined(const MatrixView& lines) {
 
 }  // namespace
 
-BlasCheck::Side::Side(Precision precision, std::vector<Index> bounds)
-    : probe(std::make_shared<Probe>(precision, std::move(bounds))),
-      exclusion_done(probe->group_count()) {}
+BlasCheck::Side::Side(std::span<const MatrixView> operands, const std::vector<Index>& bounds,
+                      Steps& steps, const SumsOfResident& sums_of_resident)
+    : exclusion_done(bounds.size() - 1) {
+  // The two operands of syr2k need the same probe vector, so neither's sums can be kept.
+  if (KeptSums* kept = operands.size() == 1 ? sums_of_resident(operands[0]) : nullptr) {
+    const KeptSums::Entry& entry = kept->of(operands[0], bounds, steps);
+    probe = entry.probe;
+    terms = {entry.sums};
+    return;
+  }
+  probe = std::make_shared<Probe>(operands[0].precision, bounds);
+  for (const MatrixView& operand : operands) {
+    terms.push_back(std::make_shared<OperandSums>(probe, operand));
+    if (sums_of_resident(operand) != nullptr) terms.back()->sum_from_memory(steps);
+  }
+}
 
 void BlasCheck::Side::exclude_non_finite(Index group) {
   std::call_once(exclusion_done[group], [&] {
@@ -97,8 +118,10 @@ void BlasCheck::Side::exclude_non_finite(Index group) {
   });
 }
 
-BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Index window_bytes)
+BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Steps& steps,
+ const SumsOfResident& sums_of_resident)
     : problem_(problem),
+      is_thin_(plan.thin_with.has_value()),
       may_decline_(!plan.kernel.computes()),
       chain_length_(
           static_cast<double>(parts(problem.precision()) * problem.terms() * plan.block_k +
@@ -109,6 +132,10 @@ BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Index window_
   const Precision precision = problem.precision();
   const Index strip = problem.is_in_place() ? INT32_MAX : plan.strip_length;
   Index size_m = group_size(problem, problem.m()), size_n = group_size(problem, problem.n());
+  if (plan.thin_with) {
+    Index& size = plan.thin_with == Operand::left ? size_m : size_n;
+    size = std::max(size, thin_group_size(problem, *plan.thin_with));
+  }
   const bool by_columns = problem.c.lies_by_columns();
   const Index longest_line = std::max(
       by_columns ? plan.subblock_m : plan.subblock_n,
@@ -116,25 +143,24 @@ BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Index window_
   // One group of lines is judged at a time and waits in the ring buffer meanwhile, so it must fit
   // in `window_bytes`.
   Index& lines = by_columns ? size_n : size_m;
-  lines = std::clamp<Index>(window_bytes / (longest_line * element_bytes(precision)), 1, lines);
+  lines = std::clamp<Index>(steps.window_bytes() / (longest_line * element_bytes(precision)), 1, lines);
 
   const bool is_shared = has_same_operands(problem) && plan.block_m == plan.block_n &&
                          plan.subblock_m == plan.subblock_n;
-  rows_ = cols_ = std::make_shared<Side>(
-      precision,
-      group_bounds(problem.m(), plan.block_m, plan.subblock_m, strip, is_shared ? lines : size_m,
-                   is_shared || !by_columns ? single_line_groups(problem) : 0));
-  if (!is_shared) {
-    cols_ = std::make_shared<Side>(
-        precision, group_bounds(problem.n(), plan.block_n, plan.subblock_n, strip, size_n,
-                                by_columns ? single_line_groups(problem) : 0));
-  }
+  const Index single_lines = plan.thin_with ? 0 : single_line_groups(problem);
+  std::array<MatrixView, 2> lefts, rights;
   for (Index t = 0; t < problem.terms(); ++t) {
-    const Problem term = problem.term(t);
-    rows_->terms.push_back(std::make_shared<OperandSums>(rows_->probe, term.a));
-    if (!is_shared)
-      cols_->terms.push_back(std::make_shared<OperandSums>(cols_->probe, term.b.transposed()));
+    lefts.at(t) = problem.term(t).a;
+    rights.at(t) = problem.term(t).b.transposed();
   }
+  const auto side = [&](std::span<const MatrixView> operands, const std::vector<Index>& bounds) {
+    return std::make_shared<Side>(operands.first(problem.terms()), bounds, steps, sums_of_resident);
+  };
+  rows_ = cols_ = side(lefts, group_bounds(problem.m(), plan.block_m, plan.subblock_m, strip,
+                                           is_shared ? lines : size_m, is_shared || !by_columns ? single_lines : 0));
+  if (is_shared) return;
+  cols_ = side(rights, group_bounds(problem.n(), plan.block_n, plan.subblock_n, strip, size_n,
+                                    by_columns ? single_lines : 0));
 }
 
 OperandSums& BlasCheck::sums_of(Operand operand, Index term) const {
@@ -186,7 +212,10 @@ InnerProduct BlasCheck::expectation(Index row_group, Index col_group) const {
 
 bool BlasCheck::charge_examination(const Block& block) {
   const Index elements = (block.rows.size() + block.cols.size()) * problem_.k() * problem_.terms();
-  return examination_budget_.fetch_sub(static_cast<double>(elements)) > 0;
+  const auto cost = static_cast<double>(elements);
+  // A block of a thin call may be most of its matrix, which the host multiplies far sooner than it
+  // could examine it.
+  return examination_budget_.fetch_sub(cost) > (is_thin_ ? cost : 0);
 }
 
 // Checks the download of one tile of the result. The tile arrives as lines: its columns or its

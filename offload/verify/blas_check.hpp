@@ -4,7 +4,7 @@
 
 #include "heuristics/tile_plan.hpp"
 #include "offload/verify/block_sums.hpp"
-#include "offload/verify/operand_sums.hpp"
+#include "offload/verify/kept_sums.hpp"
 #include "offload/verify/vector_sums.hpp"
 
 namespace offblas {
@@ -16,9 +16,13 @@ namespace offblas {
 // download the data, so nothing is read from memory twice.
 class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
  public:
-  // `window_bytes` limits the size of a window: the lines of a download that wait together in the
-  // ring buffer for their verdict. Only a window of a single line may be larger.
-  BlasCheck(const Problem& problem, const TilePlan& plan, Index window_bytes);
+  // Returns the kept sums of an operand that is resident on the device, and null for any other.
+  using SumsOfResident = std::function<KeptSums*(const MatrixView& operand)>;
+
+  // `steps.window_bytes()` limits the size of a window: the lines of a download that wait together
+  // in the ring buffer for their verdict. Only a window of a single line may be larger.
+  BlasCheck(const Problem& problem, const TilePlan& plan, Steps& steps,
+            const SumsOfResident& sums_of_resident);
 
   // Returns the tap (a hook that sums data as it is copied) for the upload of `source`, which is
   // `block` of an operand of the product numbered `term`. The block is given as rows by depth, so a
@@ -46,7 +50,9 @@ class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
   // operands: either the rows with the left operands (y' * A), or the columns with the right
   // operands (B * x).
   struct Side {
-    Side(Precision precision, std::vector<Index> bounds);
+    // `operands` has one matrix for each product in the problem, as rows by depth.
+    Side(std::span<const MatrixView> operands, const std::vector<Index>& bounds, Steps& steps,
+         const SumsOfResident& sums_of_resident);
 
     // Within one group of the probe vector, gives zero weight to the operands' rows (columns, for
     // B) that hold NaN or Inf, and recomputes the group's sums. Such values would otherwise spoil
@@ -74,6 +80,7 @@ class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
   bool charge_examination(const Block& block);
 
   Problem problem_;
+  bool is_thin_;  // Whether the call multiplies or solves a few vectors with a resident matrix.
 
   // Whether every multiply is emulated on int8 units with no native kernel to fall back on. The
   // device then marks results that it declined to compute with a special NaN.

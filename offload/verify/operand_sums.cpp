@@ -136,13 +136,34 @@ OperandSums::OperandSums(std::shared_ptr<const Probe> probe, const MatrixView& m
 std::unique_ptr<Tap> OperandSums::tap(const MatrixView& source, const LineLayout& layout,
                                       bool is_image) {
   const Block& block = layout.block;
-  if (!tapped_.emplace(block.rows.begin, block.cols.begin, is_image).second) return nullptr;
+  if (is_complete_ || !tapped_.emplace(block.rows.begin, block.cols.begin, is_image).second) return nullptr;
   const Range groups = probe_->groups_in(block.rows);
   for (Index group = groups.begin; group < groups.end; ++group) allocate(group);
   const bool is_conjugate = is_image && source.shape.structure == Structure::hermitian;
   return std::make_unique<SummingTap>(shared_from_this(),
                                       is_conjugate ? source.conjugate() : source, layout,
                                       /*layer=*/is_image ? 1 : 0);
+}
+
+void OperandSums::sum_from_memory(Steps& steps) {
+  const bool by_columns = matrix_.lies_by_columns();
+  Taps taps{tap(matrix_, {matrix_.whole(), /*lines_are_rows=*/!by_columns})};
+  if (matrix_.shape.is_mirrored()) {
+    taps.push_back(tap(matrix_.transposed(), {matrix_.whole(), /*lines_are_rows=*/by_columns},
+                       /*is_image=*/true));
+  }
+  is_complete_ = true;
+  // A thread takes a few megabytes at a time: enough lines to make adding them up worth a lock, in
+  // pieces that are long enough for the processor's prefetcher.
+  constexpr Index kChunkElements = 1 << 19, kLongestPiece = 1 << 13;
+  const MatrixView lines = matrix_.by_columns();
+  const Index pieces = ceil_div(lines.rows, kLongestPiece), length = ceil_div(lines.rows, pieces);
+  const Index chunk_lines = kChunkElements / length;
+  steps.for_each(pieces * ceil_div(lines.cols, chunk_lines), [&](Index chunk) {
+    const Block place{Range{0, length}.shifted(chunk % pieces * length).within({0, lines.rows}),
+                      Range{0, chunk_lines}.shifted(chunk / pieces * chunk_lines).within({0, lines.cols})};
+    for (const auto& each : taps) each->add(lines.block(place), place, [](Index /*line*/) {});
+  });
 }
 
 void OperandSums::allocate(Index group) {

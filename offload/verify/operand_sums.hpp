@@ -4,6 +4,7 @@
 #include <set>
 
 #include "offload/protocol/spin_lock.hpp"
+#include "offload/protocol/steps.hpp"
 #include "offload/verify/probe.hpp"
 #include "offload/verify/transfer_hooks.hpp"
 
@@ -23,6 +24,10 @@ class OperandSums : public std::enable_shared_from_this<OperandSums> {
   // matrix, and `source` is the transpose of the stored block opposite.
   std::unique_ptr<Tap> tap(const MatrixView& source, const LineLayout& layout,
                            bool is_image = false);
+
+  // Sums the whole matrix from the caller's memory, on the copy threads of `steps`, for a matrix that
+  // no transfer will carry. `tap` returns null afterwards.
+  void sum_from_memory(Steps& steps);
 
   // The number of partial results (layers) that must be added to get a group's sums. The unstored
   // triangle of a symmetric or Hermitian matrix has a second layer, so that threads that sum by
@@ -62,6 +67,7 @@ class OperandSums : public std::enable_shared_from_this<OperandSums> {
 
   // The blocks that have been given a tap, as (first row, first column, is_image).
   std::set<std::tuple<Index, Index, bool>> tapped_;
+  bool is_complete_ = false;  // Whether `sum_from_memory` has summed all blocks.
   std::array<Stripe, 32> stripes_;
 };
 

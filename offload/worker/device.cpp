@@ -30,14 +30,14 @@ std::string binary_of(const cl::Program& program) {
 }
 
 std::string source_of(const command::Prepare& variant) {
-  if (is_for_lapack(variant.program)) return lapack_program_source(variant.program);
+  if (is_made_of_commands(variant.program)) return lapack_program_source(variant.program);
   return variant.program == ProgramId::emulation
              ? emulation_program_source(variant.kernel, variant.int8)
              : program_source(variant.kernel);
 }
 
 std::string build_options_of(const command::Prepare& variant) {
-  if (is_for_lapack(variant.program))
+  if (is_made_of_commands(variant.program))
     return lapack_build_options(variant.kernel, variant.precision);
   return variant.program == ProgramId::emulation
              ? build_options(variant.int8, variant.kernel, variant.precision)
@@ -86,6 +86,7 @@ KernelSet Device::kernels(const command::Prepare& variant) {
           break;
         case ProgramId::factorisations: qualify_factorisations(tested); break;
         case ProgramId::reductions: qualify_reductions(tested); break;
+        case ProgramId::resident: qualify_resident(tested); break;
       }
       known.program = program;
     });

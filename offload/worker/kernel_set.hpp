@@ -8,7 +8,7 @@
 namespace offblas {
 
 // A client's device buffers, indexed by Pool.
-using PoolBuffers = std::array<cl::Buffer, kPoolCount>;
+using PoolBuffers = std::array<cl::Buffer, kBufferCount>;
 
 // One client's OpenCL kernel objects from one built program, and the code that enqueues them. A
 // kernel object stores its arguments, so clients can share a program but not its kernel objects.

@@ -15,17 +15,6 @@ constexpr Index kReducedColumns = 2;
 // The largest residual that a test factorisation may have, in units of the rounding error.
 constexpr double kMaxRoundings = 200;
 
-// Describes a column-major device matrix that starts `offset` elements into the result buffer.
-DeviceMatrix result_matrix(Precision precision, Index offset, Index rows, Index cols) {
-  return dense_by_columns({Pool::result, offset * element_bytes(precision)}, precision, rows, cols);
-}
-
-// Returns the view of a device matrix within `memory`, which is the host's copy of its buffer.
-MatrixView host_view(const DeviceMatrix& matrix, const std::vector<std::byte>& memory) {
-  return col_major(matrix.precision, &memory[matrix.extent().offset], matrix.rows, matrix.cols,
-                   matrix.rows);
-}
-
 // Fills a matrix with random numbers between -1 and 1. With `is_definite` the diagonal is instead
 // large enough to make the matrix positive definite.
 void fill_random(Candidate& candidate, const MatrixView& matrix, bool is_definite) {

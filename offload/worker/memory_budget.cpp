@@ -9,6 +9,7 @@ MemoryBudget::Share::Share(MemoryBudget& budget, Board::Client& entry, Doorbell&
 }
 
 MemoryBudget::Share::~Share() {
+  set_resident(0);
   resize(0);
   const std::lock_guard lock(budget_.mutex_);
   std::erase(budget_.shares_, this);
@@ -17,8 +18,9 @@ MemoryBudget::Share::~Share() {
 bool MemoryBudget::Share::fits(Index bytes, bool counts_idle) const {
   Index taken = 0;
   for (const Share* other : budget_.shares_) {
-    if (other != this && (counts_idle || other->entry_.is_in_call != 0))
-      taken += other->entry_.device_bytes;
+    if (other == this) continue;
+    const Board::Client& entry = other->entry_;
+    if (counts_idle || entry.is_in_call != 0) taken += entry.device_bytes - (counts_idle ? 0 : entry.resident_bytes.load());
   }
   return bytes <= entry_.device_bytes || taken + bytes <= budget_.board_.memory_budget;
 }

@@ -32,6 +32,9 @@ class MemoryBudget {
     // room for that. Shrinking always succeeds.
     bool resize(Index bytes);
 
+    // Records how much of the share holds resident matrices.
+    void set_resident(Index bytes) { entry_.resident_bytes = bytes; }
+
     // Resizes as `resize` does, after waiting up to a second for the clients that are between calls
     // to free their memory. It never waits for a call to end, since that call's client may be
     // stopped.
@@ -39,7 +42,8 @@ class MemoryBudget {
 
    private:
     // Whether a share of `bytes` fits beside the other clients' shares. Unless `counts_idle` is
-    // set, the memory of clients that are between calls is regarded as free.
+    // set, the memory of clients that are between calls is regarded as free, and so are all
+    // resident matrices.
     bool fits(Index bytes, bool counts_idle) const;
 
     MemoryBudget& budget_;

@@ -46,6 +46,17 @@ struct Candidate {
   }
 };
 
+// Describes a column-major device matrix that starts `offset` elements into the result buffer.
+inline DeviceMatrix result_matrix(Precision precision, Index offset, Index rows, Index cols) {
+  return dense_by_columns({Pool::result, offset * element_bytes(precision)}, precision, rows, cols);
+}
+
+// Returns the view of a device matrix within `memory`, which is the host's copy of its buffer.
+inline MatrixView host_view(const DeviceMatrix& matrix, const std::vector<std::byte>& memory) {
+  return col_major(matrix.precision, &memory[matrix.extent().offset], matrix.rows, matrix.cols,
+                   matrix.rows);
+}
+
 // Throws WrongAnswer, with a message that names the kernel, unless `is_right`.
 inline void expect_right(bool is_right, const std::string& kernel) {
   if (!is_right) throw WrongAnswer("its " + kernel + " gave a wrong answer in qualification");
@@ -67,5 +78,9 @@ void qualify_factorisations(Candidate& candidate);
 // Tests the kernels that reduce the first columns of a matrix to tridiagonal and to bidiagonal
 // form, on a matrix of several tiles.
 void qualify_reductions(Candidate& candidate);
+
+// Tests the thin product and the thin solve on small integers, with a matrix of several tiles that
+// lies by columns and by rows. Throws WrongAnswer unless every result is exact.
+void qualify_resident(Candidate& candidate);
 
 }  // namespace offblas

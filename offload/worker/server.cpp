@@ -35,6 +35,7 @@ Command read_command(const Channel& channel, Index id, const Holdings& holdings)
 // buffers, queues or kernels that they use.
 bool runs_alone(const Command& command) {
   return std::holds_alternative<command::Reserve>(command) ||
+         std::holds_alternative<command::Keep>(command) ||
          std::holds_alternative<command::Trace>(command) ||
          std::holds_alternative<command::Prepare>(command);
 }
@@ -73,7 +74,7 @@ class Server {
       publish_load(!is_between_calls, is_busy || quiet < kStalledSeconds);
       if (made_progress) continue;
       worker_.stay_until(last_progress + pipeline_.idle_seconds);
-      if (is_between_calls && worker_.budget.is_short()) session_.free_pools();
+      if (is_between_calls && worker_.budget.is_short()) session_.give_way();
       if (Phase idle = Phase::idle; is_between_calls &&
                                     (quiet > pipeline_.idle_seconds || worker_.is_stopping) &&
                                     channel_.phase.compare_exchange_strong(idle, Phase::retired))
@@ -179,6 +180,7 @@ class Server {
   static void carry_out(const command::Open&) {}
   void carry_out(const command::Priority& priority) { kernels_.set_priority(priority.is_high); }
   void carry_out(const command::Reserve& reserve) { session_.reserve(reserve); }
+  void carry_out(const command::Keep& keep) { session_.keep(keep); }
   void carry_out(const command::Trace& trace) {
     session_.set_tracing(trace.is_on);
     uploads_->renew_queue();

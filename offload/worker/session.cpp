@@ -4,6 +4,8 @@
 
 #include "system/clock.hpp"
 
+#include <numeric>
+
 namespace offblas {
 namespace {
 
@@ -114,13 +116,58 @@ void Session::resize_pools(const PoolBytes& wanted) {
   holdings_.pools = wanted;
 }
 
+Index Session::resident_bytes() const {
+  return std::accumulate(holdings_.resident.begin(), holdings_.resident.end(), Index{0});
+}
+
 void Session::free_pools() {
   resize_pools({});
-  share_.resize(0);
+  claim(0);
+}
+
+void Session::free_resident(std::size_t slot) {
+  cl::Buffer& buffer = pools_[index_of(pool_of_slot(slot))];
+  wipe(buffer);
+  buffer = cl::Buffer();
+  channel_.resident_bytes[slot] = holdings_.resident[slot] = 0;
+  share_.set_resident(resident_bytes());
+  claim(total_of(holdings_.pools));
+}
+
+void Session::evict_all_resident() {
+  for (std::size_t slot = 0; slot < kResidentSlots; ++slot) {
+    if (holdings_.resident[slot] > 0) free_resident(slot);
+  }
+}
+
+void Session::keep(const command::Keep& request) {
+  const auto [slot, bytes] = request;
+  free_resident(slot);
+  if (bytes == 0 || bytes > device_.info().largest_allocation) return;
+  // A resident matrix only saves time, so it never takes memory from another client.
+  if (!claim(total_of(holdings_.pools) + bytes)) {
+    free_pools();
+    if (!claim(bytes)) return;
+  }
+  pools_[index_of(pool_of_slot(slot))] =
+      cl::Buffer(device_.context(), CL_MEM_READ_WRITE, static_cast<std::size_t>(bytes));
+  channel_.resident_bytes[slot] = holdings_.resident[slot] = bytes;
+  share_.set_resident(resident_bytes());
+}
+
+// The client sets Phase::busy and then reads the sizes, while this function clears the sizes and
+// then reads the phase. So either the client learns of the eviction, or there is none.
+void Session::give_way() {
+  free_pools();
+  if (resident_bytes() == 0) return;
+  for (std::atomic<Index>& bytes : channel_.resident_bytes) bytes = 0;
+  if (channel_.phase == Phase::idle) return evict_all_resident();
+  std::ranges::copy(holdings_.resident, channel_.resident_bytes.begin());
 }
 
 void Session::close() {
   for (const auto& [program, kernels] : kernels_) wipe(kernels.mailbox());
+  evict_all_resident();
   free_pools();
 }
 
@@ -129,13 +176,17 @@ void Session::reserve(const command::Reserve& request) {
   // driver fault, and end every client's session.
   if (std::ranges::max(request.bytes) > device_.info().largest_allocation)
     throw InvalidCommand("a pool is larger than the device allows");
-  const PoolBytes grown_sizes = grown(holdings_.pools, request.bytes, request.total_limit);
+  const Index needed = total_of(request.bytes);
+  if (!request.keeps_resident && resident_bytes() + needed > request.total_limit) evict_all_resident();
+  const PoolBytes grown_sizes = grown(holdings_.pools, request.bytes,
+                                      std::max<Index>(request.total_limit, 0) - resident_bytes());
   if (grown_sizes == holdings_.pools) return;
-  if (share_.resize(total_of(grown_sizes))) return resize_pools(grown_sizes);
-  // The budget has no room for the grown pools. Free them all, and ask for only what is needed,
-  // after idle clients have given up their memory.
+  if (claim(total_of(grown_sizes))) return resize_pools(grown_sizes);
+  // The budget has no room for the grown pools. Free them all, and ask for only what is needed. If
+  // that is still too much, the resident matrices give way, and then the idle clients.
   free_pools();
-  if (!share_.reclaim_and_resize(total_of(request.bytes))) throw MemoryInUse();
+  if (!request.keeps_resident && !claim(needed)) evict_all_resident();
+  if (!claim(needed) && !share_.reclaim_and_resize(resident_bytes() + needed)) throw MemoryInUse();
   resize_pools(request.bytes);
 }
 

@@ -63,8 +63,12 @@ class Session {
   // too much of the device's memory.
   void reserve(const command::Reserve& request);
 
-  // Releases all the pools, and returns their memory to the budget that the clients share.
-  void free_pools();
+  // Replaces or frees the buffer of one resident matrix.
+  void keep(const command::Keep& request);
+
+  // Returns the client's device memory to the budget that the clients share. Call this only when no
+  // command is unfinished. The resident matrices stay if the client has begun a call meanwhile.
+  void give_way();
 
   // Wipes and frees the client's data on the device. No command may be running, and none may
   // follow.
@@ -74,6 +78,13 @@ class Session {
   // Zeroes a device buffer that is about to be released, if other clients might get its memory.
   void wipe(const cl::Buffer& buffer) const;
   void resize_pools(const PoolBytes& wanted);
+  void free_pools();
+  void free_resident(std::size_t slot);
+  void evict_all_resident();
+  // Sets the client's share of the budget to its resident matrices and this many bytes more.
+  // Returns false if the budget has no room.
+  bool claim(Index further_bytes) { return share_.resize(resident_bytes() + further_bytes); }
+  Index resident_bytes() const;
   cl::Buffer make_pool(Pool pool, Index bytes) const;
 
   Device& device_;
@@ -86,7 +97,7 @@ class Session {
   PoolBuffers pools_;
 
   // For each pool, how many mappings and how many kernel commands are using it at present.
-  std::array<int, kPoolCount> mappings_{}, launches_{};
+  std::array<int, kBufferCount> mappings_{}, launches_{};
   std::map<std::pair<Precision, ProgramId>, KernelSet> kernels_;
 };
 

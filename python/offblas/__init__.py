@@ -1,10 +1,11 @@
 """Importing this runs NumPy's and SciPy's BLAS and LAPACK calls on a GPU whenever that is faster."""
 
 from . import _library, _threads
+from ._constant import constant
 from ._modes import mode
 from ._summary import Summary
 
-__all__ = ["Summary", "mode", "summary"]
+__all__ = ["Summary", "constant", "mode", "summary"]
 
 
 def summary() -> Summary:

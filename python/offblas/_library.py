@@ -48,6 +48,14 @@ def set_mode(mode: int) -> None:
         raise MemoryError
 
 
+def begin_constant(address: int, size: int) -> None:
+    _offblas.offblas_constant_begin(ctypes.c_void_p(address), ctypes.c_size_t(size))
+
+
+def end_constant(address: int, size: int) -> None:
+    _offblas.offblas_constant_end(ctypes.c_void_p(address), ctypes.c_size_t(size))
+
+
 def report_line() -> bytes:
     """Returns the call statistics as a line of OFFBLAS_REPORT JSON; empty if no calls."""
     text = ctypes.c_void_p(_offblas.offblas_report_line())

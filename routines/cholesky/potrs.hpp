@@ -19,6 +19,11 @@ struct Potrs {
 
   std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
 
+  Substitutions substitutions() const {
+    const auto [lower, upper] = cholesky_triangles(as_lower(a));
+    return {a, {lower, upper}, b};
+  }
+
   CheckedResult run(Stream& stream) const {
     const Probed x = stream.upload(b), l = stream.upload(as_lower(a));
     const Solution solution = substitute(stream, cholesky_triangles(l.matrix), x);

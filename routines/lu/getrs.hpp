@@ -22,6 +22,10 @@ struct Getrs {
   static Getrs after(const Getrf& getrf, const MatrixView& b) { return {getrf.a, getrf.ipiv, b}; }
 
   std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
+  Substitutions substitutions() const {
+    const auto [lower, upper] = lu_triangles(a, op);
+    return {a, {lower, upper}, b, ipiv, /*undoes_swaps=*/op != Op::none};
+  }
   bool is_plainly_unusual(const HostBlas&) const { return !has_valid_pivots(a, ipiv); }
   CheckedResult run(Stream& stream) const;
   void write(Commit& commit, const CheckedResult& results) const {

@@ -24,7 +24,7 @@ struct Gels {
 
   std::array<Work, 2> work() const;
   // The operand that must be searched for NaN before a LAPACKE call runs on the device.
-  std::array<MatrixView, 1> unscreened() const { return {b}; }
+  std::array<MatrixView, 1> operands_to_scan_for_nan() const { return {b}; }
   Results run(Stream& stream) const;
   Verdict check(Stream& stream, Results& results) const;
   void write(Commit& commit, const Results& results) const;

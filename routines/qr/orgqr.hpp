@@ -34,7 +34,7 @@ struct Orgqr {
 
   // LAPACKE rejects a NaN anywhere in `a`, but the device reads only the part that holds the
   // reflectors. `a` must therefore be searched for NaN before a LAPACKE call runs on the device.
-  std::array<MatrixView, 1> unscreened() const { return {a}; }
+  std::array<MatrixView, 1> operands_to_scan_for_nan() const { return {a}; }
 
   Reflection run(Stream& stream) const {
     const UploadedReflectors reflectors = q.upload(stream);

@@ -32,7 +32,7 @@ struct Ormqr {
 
   std::array<Work, 1> work() const { return {q.work(c.cols)}; }
   // The operand that must be searched for NaN before a LAPACKE call runs on the device.
-  std::array<MatrixView, 1> unscreened() const { return {q.v}; }
+  std::array<MatrixView, 1> operands_to_scan_for_nan() const { return {q.v}; }
 
   Reflection run(Stream& stream) const {
     UploadedReflectors reflectors = q.upload(stream);

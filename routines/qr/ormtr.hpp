@@ -16,7 +16,7 @@ struct OrmqrOfReduction : Ormqr {
 
   // LAPACKE rejects a NaN anywhere in A or C, but the device reads only parts of them. Both must
   // therefore be searched for NaN before a LAPACKE call runs on the device.
-  std::array<MatrixView, 2> unscreened() const { return whole_operands; }
+  std::array<MatrixView, 2> operands_to_scan_for_nan() const { return whole_operands; }
 
   std::array<MatrixView, 2> whole_operands;
 };

@@ -1,0 +1,103 @@
+"""The tables of programs and calls whose matrix stays on the device between calls."""
+
+import json
+import math
+from importlib import import_module, util
+
+from .markdown import column, ratio, table
+from .results import Json, Result, Rows
+from .runner import Runner, Variables, python_command
+
+# How far the results of a program may differ with and without offblas. Hundreds of
+# steps of an optimiser that has not converged magnify the differences in rounding.
+TOLERANCE = 1e-3
+
+
+def with_offblas(runner: Runner, command: list[object]) -> tuple[Json, Json]:
+    """Runs a command with default settings. Returns its JSON, and counts from its report."""
+    report = runner.scratch / "resident.jsonl"
+    report.write_text("")
+    variables: Variables = runner.preload | {
+        "OFFBLAS_REPORT": str(report),
+        "OFFBLAS_RESIDENT": "1",
+    }
+    printed = json.loads(runner.output(command, variables))
+    processes = [json.loads(line) for line in report.read_text().splitlines()]
+    routines = [each for process in processes for each in process["routines"].values()]
+    return printed, {
+        "faults": sum(process["faults"] for process in processes),
+        "resident_calls": sum(each["resident_calls"] for each in routines),
+    }
+
+
+def warm_worker(runner: Runner) -> None:
+    """Leaves a worker running that has built and calibrated the kernels."""
+    calls = python_command("time_calls", "solve", "qr", "--seconds", runner.choose(2, 0))
+    command = [runner.offblas, "run", "-q", "--", *calls, "--order", runner.choose(4096, 100)]
+    runner.run(command, {"OFFBLAS_RESIDENT": "1"})
+
+
+def measure_programs(runner: Runner, group: str) -> Rows:
+    """Runs each program of a group once without offblas, and once with a warm worker."""
+    if util.find_spec("numpy") is None:
+        return
+    names = list(getattr(import_module("figures.iterative_programs"), group))
+
+    def command_of(name: str) -> list[object]:
+        return python_command("iterative_programs", name, *runner.choose([], ["--quick"]))
+
+    warm_worker(runner)
+    for name in (each for each in names if not each.endswith("_port")):
+        row = {"without": json.loads(runner.output(command_of(name)))}
+        printed, counts = with_offblas(runner, command_of(name))
+        row["with"] = printed | counts
+        if f"{name}_port" in names:
+            row["port"] = json.loads(runner.output(command_of(f"{name}_port")))
+        for figures in (each for each in row.values() if "value" in each):
+            if not math.isclose(figures["value"], row["without"]["value"], rel_tol=TOLERANCE):
+                figures["error"] = f"WRONG RESULT: {figures['value']}"
+        yield row["without"]["label"], row
+
+
+def measure_iterative(runner: Runner) -> Rows:
+    return measure_programs(runner, "PROGRAMS")
+
+
+def measure_changing(runner: Runner) -> Rows:
+    return measure_programs(runner, "CHANGES")
+
+
+def programs_table(result: Result) -> str:
+    columns = {
+        "Without": column("without", "seconds"),
+        "With": column("with", "seconds"),
+        "Times as fast": ratio("without", "with", "seconds"),
+        "Resident calls": column("with", "resident_calls", digits=1),
+    }
+    if any("port" in row for row in result.rows.values()):
+        columns["PyTorch port"] = column("port", "seconds")
+    return table(result, "Program, in seconds", columns)
+
+
+def measure_calls(runner: Runner) -> Rows:
+    if util.find_spec("numpy") is None:
+        return
+    cases = runner.choose(
+        ["dgemv N:4096", "dgemv T:4096", "dgemv N:16384", "dgemv T:16384", "dgetrs:8192"],
+        ["dgemv T:200", "dgetrs:200"],
+    )
+    command = python_command("resident_calls", *cases)
+    warm_worker(runner)
+    own, counts = with_offblas(runner, command)
+    cuda = json.loads(runner.output([*command, "--cuda"]))
+    for case in cases:
+        yield case.replace(":", " "), {"with": own[case] | counts, "cuda": cuda[case]}
+
+
+def calls_table(result: Result) -> str:
+    columns = {
+        "offblas, whole call": column("with", "seconds", scale=1e3),
+        "cuBLAS or cuSOLVER, on the device": column("cuda", "seconds", scale=1e3),
+        "Ratio": ratio("with", "cuda", "seconds"),
+    }
+    return table(result, "Call, in ms", columns)
