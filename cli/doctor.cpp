@@ -7,14 +7,18 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/forecast.hpp"
 #include "cli/output.hpp"
+#include "cli/summary/view.hpp"
 #include "heuristics/device_choice.hpp"
 #include "heuristics/missing_device.hpp"
 #include "host/binding/finder.hpp"
 #include "offload/device_blas/device_session.hpp"
 #include "system/machine.hpp"
+#include "system/write_watch/write_watch.hpp"
 #include "tuning_db/database.hpp"
 #include "tuning_db/machine_record.hpp"
+#include "workload/named_call.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -34,6 +38,7 @@ class Doctor {
     check_cache();
     check_database();
     check_devices();
+    check_residency();
     if (as_json_) {
       print_json(findings_);
     } else {
@@ -125,6 +130,37 @@ class Doctor {
     }
     note("database", fmt::format("{} files beside the shipped ones; yours go in \"{}\"", count,
                                  settings_.database.user));
+  }
+
+  // Reports whether an unchanged matrix can stay on the device. An obstacle is no problem, since
+  // calls are then placed as usual, but the finding says what it costs and how to remove it.
+  void check_residency() {
+    const std::string topic = "resident matrices";
+    if (!settings_.keeps_resident || settings_.reproducible)
+      return note(topic, "turned off by OFFBLAS_RESIDENT or OFFBLAS_REPRODUCIBLE");
+    const std::vector<std::byte> memory(std::size_t{1} << 20, std::byte{1});
+    const auto first = reinterpret_cast<Index>(memory.data());
+    const auto watch = WriteWatch::begin({first, first + std::ssize(memory)});
+    const auto* obstacle = std::get_if<WatchObstacle>(&watch);
+    if (obstacle == nullptr)
+      return note(topic, "writes can be watched, so an unchanged matrix may stay on the device");
+    note(topic,
+         fmt::format("writes cannot be watched, since {}. {}To allow it, {}; or vouch for a matrix "
+                     "with offblas.constant",
+                     describe(*obstacle), example_of_resident_gain(), remedy_for(*obstacle)));
+  }
+
+  // A sentence on what a resident matrix would save a large gemv, or nothing if it would not.
+  std::string example_of_resident_gain() const try {
+    const Forecast forecast(settings_, /*profile=*/"");
+    const std::unique_ptr<Task> gemv = NamedCall{"dgemv", "N", {10000, 10000}}.task();
+    const std::optional<Forecast::Resident> resident = forecast.resident(*gemv);
+    if (!resident) return "";
+    return fmt::format("A repeated dgemv of order 10000 would take about {} in place of {}. ",
+                       format_duration(resident->call),
+                       format_duration(host_time(gemv->work(), forecast.state.host).total));
+  } catch (const DeviceFault&) {
+    return "";  // The check of the devices has reported that.
   }
 
   // Checks that a worker process starts and finds a device to use, and then checks each device.

@@ -108,6 +108,14 @@ Json device_figures(const Task& task, const Forecast& forecast) {
       {"measured", device.profile.precisions[index_of(precision)].is_measured}};
 }
 
+// Returns the predicted time of a call whose largest matrix is resident, as JSON. Returns null if
+// no matrix of the call would stay on the device.
+Json resident_figures(const Task& task, const Forecast& forecast) {
+  const std::optional<Forecast::Resident> resident = forecast.resident(task);
+  if (!resident) return nullptr;
+  return {{"seconds", resident->call}, {"upload_seconds", resident->upload}};
+}
+
 // Builds the output of `offblas explain --json`, from which the text output is also printed.
 Json explanation(const Question& question, const Forecast& forecast) {
   const State& state = forecast.state;
@@ -127,6 +135,7 @@ Json explanation(const Question& question, const Forecast& forecast) {
           {"reason", describe(placement.reason)},
           {"host", task != nullptr ? host_figures(*task, state.host) : Json()},
           {"device", task != nullptr ? device_figures(*task, forecast) : Json()},
+          {"resident", task != nullptr ? resident_figures(*task, forecast) : Json()},
           {"profile", forecast.device.profile.layers},
           {"crossover", crossover},
           {"largest_offloaded", largest}};
@@ -179,6 +188,11 @@ void print_text(const Json& answer, const Question& question) {
             (question.task->is_lapack() ? "; with the panels" : "; overlaps the copying"));
     row("  start-up", ms(device["start_seconds"]),
         "not included: once, and only if calls would repay it");
+  }
+  if (const Json& resident = answer["resident"]; !resident.is_null()) {
+    row("resident", ms(resident["seconds"]),
+        "on the device, if the matrix keeps coming back unchanged");
+    row("  upload", ms(resident["upload_seconds"]), "not included: once for each such matrix");
   }
   fmt::print("\n");
   print_line("profile      {}",

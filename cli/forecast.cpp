@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "heuristics/device_choice.hpp"
+#include "heuristics/residency_policy.hpp"
 #include "offload/device_blas/device_session.hpp"
 #include "system/machine.hpp"
 #include "tuner/host_rates.hpp"
@@ -40,6 +41,7 @@ Forecast::Forecast(const Settings& settings, const std::string& profile) {
   }
   state.mode = settings.mode;
   state.reproducible = settings.reproducible;
+  keeps_resident = settings.keeps_resident && !settings.reproducible;
   if (!info || (settings.device.empty() && !choose_device({&*info, 1}, settings)))
     state.unavailable = Reason::no_device;
 }
@@ -50,6 +52,18 @@ std::optional<DevicePlan> Forecast::plan(const Task& task) const {
       !device.has_kernels_for(kernels) || !device.kernels[index_of(kernels.precision)])
     return std::nullopt;
   return task.plan(device, state.copy_threads);
+}
+
+std::optional<Forecast::Resident> Forecast::resident(const Task& task) const {
+  const OperandViews views = reusable_operands(task, least_resident_bytes(state.mode));
+  const std::size_t operand =
+      views[1] && (!views[0] || views[1]->bytes() > views[0]->bytes()) ? 1 : 0;
+  const std::optional<MatrixView>& view = views.at(operand);
+  if (!keeps_resident || !view || !resident_gain(task, operand, *view, state, state))
+    return std::nullopt;
+  const std::optional<DevicePlan> on_device = plan(with_resident(task, operand, *view));
+  if (!on_device) return std::nullopt;
+  return Resident{on_device->time.total, resident_upload_time(*view, state)};
 }
 
 }  // namespace offblas::cli

@@ -21,11 +21,20 @@ struct Forecast {
   // no device, or if the device cannot run the call in one piece.
   std::optional<DevicePlan> plan(const Task& task) const;
 
+  // What a call would take if its largest operand had stayed on the device from earlier calls.
+  struct Resident {
+    Seconds call;    // Each call, once the matrix is there.
+    Seconds upload;  // Once, to bring the matrix there.
+  };
+  // Returns nothing if the call has no operand that could stay on the device, or would not gain.
+  std::optional<Resident> resident(const Task& task) const;
+
   DeviceState device;
   // The input of the decision between host and device.
   State state;
   // False if this machine has no OpenCL device, in which case `device` is only a placeholder.
   bool has_device = false;
+  bool keeps_resident = true;  // False if the settings rule out resident matrices.
   // For a shipped profile, a phrase that names the assumed GPU, the profile, and the source of the
   // profile's figures. Empty for this machine's own device.
   std::string basis;

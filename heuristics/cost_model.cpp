@@ -173,7 +173,7 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
 // A LAPACK routine's result is checked before any of it is downloaded, so only the upload overlaps
 // the kernels.
 DeviceTime lapack_time(const StreamCost& cost, Precision precision, const Profile& profile,
-                         const DeviceInfo& device, int copy_threads) {
+                       const DeviceInfo& device, int copy_threads) {
   const double rate = kUpdateEfficiency * static_cast<double>(device.compute_units) *
                       profile.precisions[index_of(precision)].flops_per_compute_unit;
   const Seconds copying = (cost.bytes_up + cost.bytes_down) / upload_rate(&profile, copy_threads);
@@ -225,16 +225,18 @@ DeviceTime thin_time(const Problem& problem, const Profile& profile, const Devic
   const Index group = solves || problem.n() == 1 ? 1 : kMostThinVectors;
   const auto passes = static_cast<double>(ceil_div(problem.n(), group));
   const double bytes = problem.a.stored_bytes() * (problem.a.shape.is_mirrored() ? 2 : 1);
-  const double flops = problem.flops() * static_cast<double>(group) / static_cast<double>(problem.n());
+  const double flops =
+      problem.flops() * static_cast<double>(group) / static_cast<double>(problem.n());
   const double rate = kThinEfficiency * static_cast<double>(device.compute_units) *
                       profile.precisions[index_of(problem.precision())].flops_per_compute_unit;
-  // A block of a solve waits for the one before, and takes about as long as a panel's column.
-  const Seconds waiting =
-      solves ? 1.5 * profile.column_seconds * static_cast<double>(ceil_div(problem.m(), kThinSolveRows))
-             : (passes - 1) * kLaunchSeconds;
+  // A block of a solve waits for the one before, and takes about as long as two columns of a panel.
+  const Seconds waiting = solves ? 2 * profile.column_seconds *
+                                       static_cast<double>(ceil_div(problem.m(), kThinSolveRows))
+                                 : (passes - 1) * kLaunchSeconds;
   DeviceTime time{.bytes_up = problem.b.stored_bytes(), .bytes_down = problem.c.stored_bytes()};
-  time.computing =
-      waiting + passes * std::max(bytes / device_memory_rate(profile, device), flops / rate);
+  // The kernel for a group of vectors needs so many registers that it keeps fewer loads in flight.
+  const double memory_rate = device_memory_rate(profile, device) / (group > 1 ? 1.5 : 1);
+  time.computing = waiting + passes * std::max(bytes / memory_rate, flops / rate);
   const double moved = time.bytes_up + time.bytes_down;
   const double threads = std::min<double>(copy_threads, 1 + moved / kBytesWorthAThread);
   time.copying = moved / upload_rate(&profile, static_cast<int>(threads));
@@ -243,7 +245,8 @@ DeviceTime thin_time(const Problem& problem, const Profile& profile, const Devic
 }
 
 double upload_rate(const Profile* profile, int copy_threads) {
-  if (profile == nullptr) return std::min(kHopedLinkBytesRate, copy_threads * kHopedThreadBytesRate);
+  if (profile == nullptr)
+    return std::min(kHopedLinkBytesRate, copy_threads * kHopedThreadBytesRate);
   return std::min(copy_threads_rate(*profile, copy_threads), profile->link_bytes_rate);
 }
 

@@ -70,7 +70,7 @@ struct StreamCost {
 
 // Predicts the device's time for a LAPACK routine whose matrices stay in device memory.
 DeviceTime lapack_time(const StreamCost& cost, Precision precision, const Profile& profile,
-                         const DeviceInfo& device, int copy_threads);
+                       const DeviceInfo& device, int copy_threads);
 
 // The work of factorising a rows x cols panel. The unit is one short column done by one work-group,
 // which takes Profile::column_seconds. Panels of up to `cooperative_rows` rows use the faster

@@ -118,8 +118,9 @@ bool deserves_exploration(Backend backend, const Task& task, const Placement& pl
   const Seconds if_tried = (is_host ? placement.on_host : placement.on_device).corrected;
   const Seconds if_kept = (is_host ? placement.on_device : placement.on_host).corrected;
   // An optimistic time for the back end to be tried. If even that loses, a try can show nothing.
-  const Seconds at_best = is_host ? std::min(if_tried, placement.on_host.modelled) / 2
-                                  : hoped_device_time(task.work(), state.copy_threads, task.resident_bytes());
+  const Seconds at_best =
+      is_host ? std::min(if_tried, placement.on_host.modelled) / 2
+              : hoped_device_time(task.work(), state.copy_threads, task.resident_bytes());
   // The loss includes a cost for the switch itself, since the threads of the back end that is left
   // go on spinning for a while.
   const Correction& correction = state.corrections[index_of(backend)];
@@ -147,7 +148,8 @@ Placement place(const Task& task, const State& state) {
       (!device->kernels[precision] && !device->profile.precisions[precision].is_measured &&
        !state.reproducible);
   if (is_unknown || state.reproducible) {
-    placement.on_device.corrected = hoped_device_time(task.work(), state.copy_threads, task.resident_bytes());
+    placement.on_device.corrected =
+        hoped_device_time(task.work(), state.copy_threads, task.resident_bytes());
     std::tie(placement.backend, placement.reason) = choose_backend(task, placement, state);
     if (is_unknown || placement.backend == Backend::host) return placement;
   }

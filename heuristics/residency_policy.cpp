@@ -12,8 +12,8 @@ constexpr double kBackOff = 4;
 // A resident call must save at least this fraction of the call's time to be worth device memory.
 constexpr double kLeastSaving = 0.1;
 
-// The cost of a watch: a look at the process's mappings and descriptors, and changing the protection
-// of the matrix's pages at this many bytes per second.
+// The cost of a watch: a look at the process's mappings and descriptors, and changing the
+// protection of the matrix's pages at this many bytes per second.
 constexpr Seconds kSurveySeconds = 1e-3;
 constexpr double kProtectionBytesRate = 250e9;
 
@@ -29,11 +29,13 @@ constexpr Index kFirstRepeatedUse = 2, kForcedUploadUse = 3;
 
 Seconds resident_upload_time(const MatrixView& view, const State& state) {
   const Profile* profile = state.device != nullptr ? &state.device->profile : nullptr;
-  return view.stored_bytes() * (1 / upload_rate(profile, state.copy_threads) + 1 / state.host.bytes_rate);
+  return view.stored_bytes() *
+         (1 / upload_rate(profile, state.copy_threads) + 1 / state.host.bytes_rate);
 }
 
-std::optional<ResidentGain> resident_gain(const Task& call, std::size_t operand, const MatrixView& view,
-                                          const State& state, const State& state_as_it_came) {
+std::optional<ResidentGain> resident_gain(const Task& call, std::size_t operand,
+                                          const MatrixView& view, const State& state,
+                                          const State& state_as_it_came) {
   const Placement resident = place(with_resident(call, operand, view), state);
   if (!resident.is_whole_on(Backend::device)) return std::nullopt;
   if (state.mode == Mode::device) return ResidentGain{};
@@ -42,10 +44,12 @@ std::optional<ResidentGain> resident_gain(const Task& call, std::size_t operand,
 
   const Seconds on_host = resident.on_host.corrected, on_device = resident.on_device.corrected;
   const Placement streamed = place(call, state_as_it_came);
-  const Seconds otherwise =
-      streamed.is_whole_on(Backend::device) ? std::min(on_host, streamed.on_device.corrected) : on_host;
+  const Seconds otherwise = streamed.is_whole_on(Backend::device)
+                                ? std::min(on_host, streamed.on_device.corrected)
+                                : on_host;
   // A resident call is never shared with the host, whose help may be worth more than the upload.
-  const bool host_could_help = streamed.backend == Backend::device && could_help(on_host, on_device);
+  const bool host_could_help =
+      streamed.backend == Backend::device && could_help(on_host, on_device);
   if (on_device > (1 - kLeastSaving) * otherwise || host_could_help) return std::nullopt;
   return ResidentGain{.per_call = otherwise - on_device,
                       .watching = kSurveySeconds + view.stored_bytes() / kProtectionBytesRate,
@@ -57,8 +61,8 @@ bool ReuseHistory::is_watch_due(const ResidentGain& gain, Mode mode, bool is_pro
   if (is_promised) return true;
   const auto uses = static_cast<double>(uses_);
   if (uses < kBackOff * static_cast<double>(use_at_failure_)) return false;
-  return mode == Mode::device ||
-         (uses >= kFirstRepeatedUse * patience_ && uses * gain.per_call >= patience_ * gain.watching);
+  return mode == Mode::device || (uses >= kFirstRepeatedUse * patience_ &&
+                                  uses * gain.per_call >= patience_ * gain.watching);
 }
 
 void ReuseHistory::note_watch(const ResidentGain& gain) {
@@ -73,7 +77,8 @@ void ReuseHistory::note_failed_watch() {
   patience_ *= kBackOff;
 }
 
-// Only the uses since the watch began count, since only those are proved to have had the same matrix.
+// Only the uses since the watch began count, since only those are proved to have had the same
+// matrix.
 bool ReuseHistory::is_upload_due(const ResidentGain& gain, Mode mode) const {
   if (mode == Mode::device) return uses_ >= kForcedUploadUse;
   const Seconds forgone = static_cast<double>(uses_ - use_at_watch_) * gain.per_call;
@@ -81,7 +86,9 @@ bool ReuseHistory::is_upload_due(const ResidentGain& gain, Mode mode) const {
 }
 
 void ReuseHistory::restart() {
-  const bool was_repaid = resident_calls_ > 0 && static_cast<double>(resident_calls_) * gain_.per_call >= gain_.watching + gain_.uploading;
+  const bool was_repaid =
+      resident_calls_ > 0 &&
+      static_cast<double>(resident_calls_) * gain_.per_call >= gain_.watching + gain_.uploading;
   const double patience = use_at_watch_ == 0 ? patience_ : was_repaid ? 1 : kBackOff * patience_;
   *this = {};
   patience_ = patience;

@@ -10,12 +10,14 @@ namespace offblas {
 // so far would have repaid a good part of it, and later if earlier steps were not repaid.
 
 // The smallest operand that may become resident in this mode.
-constexpr Index least_resident_bytes(Mode mode) { return Index{mode == Mode::device ? 1 : 4} << 20; }
+constexpr Index least_resident_bytes(Mode mode) {
+  return Index{mode == Mode::device ? 1 : 4} << 20;
+}
 
 // What keeping one operand of a call on the device would save and cost.
 struct ResidentGain {
-  Seconds per_call = 0;  // Against the faster of the host and of uploading the operand every time.
-  Seconds watching = 0;  // To begin and end the watch on the caller's memory.
+  Seconds per_call = 0;   // Against the faster of the host and of uploading the operand every time.
+  Seconds watching = 0;   // To begin and end the watch on the caller's memory.
   Seconds uploading = 0;  // How much longer the call that makes the copy takes than it would have.
 };
 
@@ -24,8 +26,9 @@ Seconds resident_upload_time(const MatrixView& view, const State& state);
 
 // Weighs keeping an operand of `call` on the device. Returns nothing if that would not be faster.
 // `state` has the learned corrections of the resident call, and `state_as_it_came` those of `call`.
-std::optional<ResidentGain> resident_gain(const Task& call, std::size_t operand, const MatrixView& view,
-                                          const State& state, const State& state_as_it_came);
+std::optional<ResidentGain> resident_gain(const Task& call, std::size_t operand,
+                                          const MatrixView& view, const State& state,
+                                          const State& state_as_it_came);
 
 // How often a matrix has come back unchanged, and what has been spent and saved on it.
 class ReuseHistory {
@@ -49,15 +52,17 @@ class ReuseHistory {
 
   // Takes over the caution learned on another matrix of the same size. A program that allocates its
   // matrix afresh passes a new address each time.
-  void inherit_patience(const ReuseHistory& other) { patience_ = std::max(patience_, other.patience_); }
+  void inherit_patience(const ReuseHistory& other) {
+    patience_ = std::max(patience_, other.patience_);
+  }
 
  private:
   Index uses_ = 0;
   Index use_at_watch_ = 0;  // The value of `uses_` when the watch began, or zero if there is none.
   Index use_at_failure_ = 0;  // The value of `uses_` when a watch last could not begin.
-  double patience_ = 1;  // Multiplies the number of uses that each step waits for.
+  double patience_ = 1;       // Multiplies the number of uses that each step waits for.
   Index resident_calls_ = 0;  // Of the calls that found the copy on the device.
-  ResidentGain gain_{};  // As predicted when the watch began.
+  ResidentGain gain_{};       // As predicted when the watch began.
 };
 
 }  // namespace offblas

@@ -7,12 +7,12 @@ namespace {
 
 // Plans a thin call: a problem whose resident operand meets only a few vectors. The result is cut
 // into tiles along its long side only where one would not fit in the ring buffer.
-std::optional<DevicePlan> plan_thin(const Problem& problem, Operand resident, const DeviceState& device,
-                                    int copy_threads) {
+std::optional<DevicePlan> plan_thin(const Problem& problem, Operand resident,
+                                    const DeviceState& device, int copy_threads) {
   const bool is_left = resident == Operand::left;
   const Problem oriented = is_left ? problem : problem.transposed();
-  if (oriented.n() > kMostVectorsOfThinCall || problem.terms() != 1 || !problem.c.shape.is_general() ||
-      !oriented.b.shape.is_general())
+  if (oriented.n() > kMostVectorsOfThinCall || problem.terms() != 1 ||
+      !problem.c.shape.is_general() || !oriented.b.shape.is_general())
     return std::nullopt;
   const Precision precision = problem.precision();
   const Index bytes = element_bytes(precision);
@@ -35,9 +35,11 @@ std::optional<DevicePlan> plan_thin(const Problem& problem, Operand resident, co
     if (!oriented.b.lies_by_columns()) pool(Pool::right) = pool(Pool::staging);
     // The last tile and the last group of vectors are smaller, but may be cut into more parts.
     for (const Index rows : {tile_rows, (oriented.m() - 1) % tile_rows + 1}) {
-      for (const Index vectors : {std::min(oriented.n(), kMostThinVectors), (oriented.n() - 1) % kMostThinVectors + 1}) {
-        const Index sums = thin_partial_sums(thin_layout_of(oriented.a.row_range({0, rows}), vectors),
-                                             oriented.a.shape.is_mirrored());
+      for (const Index vectors :
+           {std::min(oriented.n(), kMostThinVectors), (oriented.n() - 1) % kMostThinVectors + 1}) {
+        const Index sums =
+            thin_partial_sums(thin_layout_of(oriented.a.row_range({0, rows}), vectors),
+                              oriented.a.shape.is_mirrored());
         pool(Pool::partials) = std::max(pool(Pool::partials), round_up(sums * bytes, kAlignment));
       }
     }
@@ -51,11 +53,14 @@ std::optional<DevicePlan> plan_thin(const Problem& problem, Operand resident, co
 // Plans getrs or potrs as two thin solves of a column-major copy of the right-hand sides.
 std::optional<DevicePlan> plan_substitutions(const Substitutions& steps, const DeviceState& device,
                                              int copy_threads) {
-  const MatrixView vectors = col_major(steps.b.precision, nullptr, steps.b.rows, steps.b.cols, steps.b.rows);
-  auto plan = plan_thin(solve_with(steps.triangles[0], vectors), Operand::left, device, copy_threads);
+  const MatrixView vectors =
+      col_major(steps.b.precision, nullptr, steps.b.rows, steps.b.cols, steps.b.rows);
+  auto plan =
+      plan_thin(solve_with(steps.triangles[0], vectors), Operand::left, device, copy_threads);
   if (!plan) return plan;
   DeviceTime& time = plan->time;
-  for (double* figure : {&time.bytes_up, &time.bytes_down, &time.copying, &time.computing, &time.total})
+  for (double* figure :
+       {&time.bytes_up, &time.bytes_down, &time.copying, &time.computing, &time.total})
     *figure *= 2;
   return plan;
 }
@@ -72,8 +77,8 @@ OperandViews reusable_operands(const Task& task, Index least_bytes) {
   }
   for (std::optional<MatrixView>& view : views) {
     // Vectors are what changes from call to call. The kernels count rows and columns in an `int`.
-    if (view && (std::min(view->rows, view->cols) < 2 || std::max(view->rows, view->cols) > Index{1} << 28 ||
-                 view->bytes() < least_bytes))
+    if (view && (std::min(view->rows, view->cols) < 2 ||
+                 std::max(view->rows, view->cols) > Index{1} << 28 || view->bytes() < least_bytes))
       view.reset();
   }
   return views;
@@ -101,12 +106,14 @@ Index resident_staging_bytes(const DeviceLimits& limits) {
   return round_up(std::min(Index{64} << 20, limits.total / 16), 4 * kAlignment);
 }
 
-std::optional<DevicePlan> plan_resident(const Task& call, const OperandViews& resident, Index copy_bytes,
-                                        const DeviceState& device, int copy_threads) {
+std::optional<DevicePlan> plan_resident(const Task& call, const OperandViews& resident,
+                                        Index copy_bytes, const DeviceState& device,
+                                        int copy_threads) {
   const DeviceLimits& limits = device.limits;
   ResidentSize size{.device_bytes = copy_bytes};
   for (const std::optional<MatrixView>& view : resident) {
-    if (view && resident_copy_bytes(stored_lines(*view)) > limits.largest_allocation) return std::nullopt;
+    if (view && resident_copy_bytes(stored_lines(*view)) > limits.largest_allocation)
+      return std::nullopt;
     size.stored_bytes += view ? view->stored_bytes() : 0;
   }
   if (copy_bytes + resident_staging_bytes(limits) > limits.total) return std::nullopt;
@@ -114,7 +121,8 @@ std::optional<DevicePlan> plan_resident(const Task& call, const OperandViews& re
   std::optional<DevicePlan> best;
   const auto consider = [&](std::optional<DevicePlan> plan) {
     const DeviceLimits left{limits.total - copy_bytes, limits.largest_allocation};
-    if (plan && left.allow(plan->tiles.front().pool_bytes) && (!best || plan->time.total < best->time.total))
+    if (plan && left.allow(plan->tiles.front().pool_bytes) &&
+        (!best || plan->time.total < best->time.total))
       best = std::move(plan);
   };
   if (const Problem* problem = call.divisible()) {
@@ -126,7 +134,8 @@ std::optional<DevicePlan> plan_resident(const Task& call, const OperandViews& re
   } else {
     consider(plan_substitutions(call.substitutions().value(), device, copy_threads));
   }
-  if (best) best->device_bytes = copy_bytes + std::max(best->device_bytes, resident_staging_bytes(limits));
+  if (best)
+    best->device_bytes = copy_bytes + std::max(best->device_bytes, resident_staging_bytes(limits));
   return best;
 }
 

@@ -30,10 +30,11 @@ Index resident_copy_bytes(const MatrixView& lines);
 Index resident_staging_bytes(const DeviceLimits& limits);
 
 // Plans a call whose `resident` operands are on the device already. `copy_bytes` is the device
-// memory that their copies take. The plan has one entry in `tiles`, which for getrs and potrs serves
-// both solves. Returns nothing if the call does not fit.
-std::optional<DevicePlan> plan_resident(const Task& call, const OperandViews& resident, Index copy_bytes,
-                                        const DeviceState& device, int copy_threads);
+// memory that their copies take. The plan has one entry in `tiles`, which for getrs and potrs
+// serves both solves. Returns nothing if the call does not fit.
+std::optional<DevicePlan> plan_resident(const Task& call, const OperandViews& resident,
+                                        Index copy_bytes, const DeviceState& device,
+                                        int copy_threads);
 
 // The triangular solve with one of the factors, in place of the column-major `vectors`.
 inline Problem solve_with(const MatrixView& triangle, const MatrixView& vectors) {

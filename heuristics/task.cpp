@@ -98,7 +98,7 @@ DeviceLimits DeviceState::limits_for(Precision precision) const {
 }
 
 std::optional<DevicePlan> plan_streamed(Job job, const DeviceState& device, int copy_threads,
- const ResidentSize& resident) {
+                                        const ResidentSize& resident) {
   const Precision precision = job.front().precision();
   DevicePlan plan{device.kernel(precision)};
   DeviceLimits limits = device.limits_for(precision);

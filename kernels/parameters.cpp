@@ -4,8 +4,6 @@
 
 #include <bit>
 
-#include "kernels/resident/thin_layout.hpp"
-
 namespace offblas {
 namespace {
 
@@ -103,7 +101,7 @@ std::string lapack_build_options(const KernelParameters& kernel, Precision preci
       parts(precision), is_double(precision) ? 64 : 32, items, kLeafColumns, kWidestPanel,
       kSwappedColumns, gemv_group_rows(items), symv_tile(precision), symv_group_items(items),
       latrd_group_rows(items), std::ilogb(negligible_length(precision)),
-      (has_cooperative_kernel(kernel) ? cooperative : "") + fmt::format(" -DSTEPS1={} -DSTEPS8={} -DPREFETCH={}", TUNE("S1", 4), TUNE("S8", 2), TUNE("PF", 1)));
+      has_cooperative_kernel(kernel) ? cooperative : "");
 }
 
 std::string describe(const KernelParameters& kernel) {

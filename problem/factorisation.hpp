@@ -19,9 +19,10 @@ struct Pivots {
   }
 };
 
-// What getrs and potrs do: two triangular solves in place of `b`, with factors that lie in one matrix.
+// What getrs and potrs do: two triangular solves in place of `b`, with factors that lie in one
+// matrix.
 struct Substitutions {
-  MatrixView factors;  // The stored part of the caller's matrix.
+  MatrixView factors;                   // The stored part of the caller's matrix.
   std::array<MatrixView, 2> triangles;  // Views of `factors`, in the order of the solves.
   MatrixView b;
   // LU only: the row interchanges. They are made before the solves or, for a transposed system,

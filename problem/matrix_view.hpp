@@ -83,7 +83,8 @@ struct MatrixView : ViewOperations<MatrixView> {
   Range addresses() const {
     const auto [first, last] =
         std::minmax({at(0, 0), at(rows - 1, 0), at(0, cols - 1), at(rows - 1, cols - 1)});
-    return {reinterpret_cast<Index>(first), reinterpret_cast<Index>(last) + element_bytes(precision)};
+    return {reinterpret_cast<Index>(first),
+            reinterpret_cast<Index>(last) + element_bytes(precision)};
   }
 
   // Whether the address lies between the lowest and the highest element of the matrix in memory.

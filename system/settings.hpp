@@ -31,8 +31,8 @@ struct DatabaseFolders {
 struct Settings {
   Mode mode = Mode::automatic;
   Fp64Mode fp64 = Fp64Mode::automatic;
-  bool reproducible = false;  // OFFBLAS_REPRODUCIBLE: repeated runs must agree bit for bit.
-  bool shares_worker = true;  // OFFBLAS_WORKER: other processes may use the same GPU worker.
+  bool reproducible = false;   // OFFBLAS_REPRODUCIBLE: repeated runs must agree bit for bit.
+  bool shares_worker = true;   // OFFBLAS_WORKER: other processes may use the same GPU worker.
   bool keeps_resident = true;  // OFFBLAS_RESIDENT: unchanged matrices may stay on the device.
   Log log;
   // OFFBLAS_DEVICE in lower case: a device's index or part of its name, or a list of those. Empty

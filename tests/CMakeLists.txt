@@ -22,7 +22,7 @@ target_compile_options(offblas_tests PRIVATE -O0)
 set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cpp support/dense_algebra.cpp support/matrix.cpp
                             support/jacobi.cpp support/solver_trial.cpp
                             routines/numerics_test.cpp routines/tall_design_test.cpp faults/check_test.cpp
-                            faults/element_fault_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+                            faults/element_fault_test.cpp support/resident.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # In a batch of files, a helper would hide a name of the product from other tests, so helpers take
 # names of their own.
 
@@ -30,9 +30,11 @@ set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cp
 # test. What is left still has real and complex numbers, and single and double precision.
 set(long_tests
     Guest.DescriptorsAndMemoryStayFlatOver100000Calls
+    RandomChanges.NeverGiveAStaleResultIn100000Steps
     Solvers.LargeMatricesGoThroughADevicesOwnKernelsInParts)
 foreach(test *.HardMatricesAre* *.EveryJobIsRight* *.EveryDriverIsRight* *.EveryShippedPortableOne*
-             CooperativeKernel.* OneWrongElement.*Rings MklNames.TheHostFinishes*)
+             CooperativeKernel.* OneWrongElement.*Rings MklNames.TheHostFinishes*
+             ResidentRoutines.* OneWrongElement.*ResidentCopy)
   list(APPEND long_tests ${test}/s ${test}/z)
 endforeach()
 foreach(test *.PortableOnesAreCleanUnderOclgrind OneWrongElement.*InDirectMode)

@@ -66,7 +66,7 @@ def eigsh(n: int) -> Timed:
     return lambda: float(solve(a, k=6, which="LA", v0=start)[0].sum())
 
 
-def logistic(rows: int, cols: int, classes: int = 2) -> Timed:
+def logistic(rows: int, cols: int, classes: int = 2, steps: int = 300) -> Timed:
     model = import_module("sklearn.linear_model").LogisticRegression
     # Features of unlike scales make the solver take all its iterations.
     x = random(rows, cols)
@@ -75,7 +75,7 @@ def logistic(rows: int, cols: int, classes: int = 2) -> Timed:
     labels = scores.argmax(axis=1)
 
     def fit() -> float:
-        fitted = model(max_iter=300, tol=0).fit(x, labels)
+        fitted = model(max_iter=steps, tol=0).fit(x, labels)
         return float(np.linalg.norm(fitted.coef_[:, -classes:]))
 
     return fit
@@ -150,9 +150,9 @@ PROGRAMS = {
     "cg": Program(f"SciPy's `cg`, {CG_STEPS} steps,", cg, (14000,)),
     "cg_port": Program("`cg` in PyTorch", cg_port, (14000,)),
     "eigsh": Program("`eigsh`, 6 values,", eigsh, (12000,)),
-    "logistic": Program("`LogisticRegression`", logistic, (40000, 4000)),
+    "logistic": Program("`LogisticRegression`, 300 steps,", logistic, (40000, 4000)),
     "ten_classes": Program(
-        "The same with 10 classes,", partial(logistic, classes=10), (40000, 4000)
+        "The same with 10 classes, 100 steps,", partial(logistic, classes=10, steps=100), (40000, 4000)
     ),
     "nmf": Program("`NMF`, 20 components,", nmf, (20000, 8000)),
     "randomized_svd": Program("`randomized_svd`", randomized_svd, (40000, 4000)),

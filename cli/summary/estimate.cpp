@@ -25,17 +25,40 @@ std::unique_ptr<Task> representative_task(const std::string& routine, const Size
   return nullptr;
 }
 
-// Predicts the device's time for all calls in a size bin, by scaling one call's time with the bin's
-// flop count. Returns nothing unless that is less than the bin's time on the host.
-std::optional<Seconds> time_if_faster(const std::string& routine, const SizeBin& size,
-                                      const Forecast& forecast) {
+// The calls of a size bin that would run on the device, and their time on either side.
+struct MovedCalls {
+  std::uint64_t calls = 0;
+  Seconds on_host = 0, on_device = 0;
+};
+
+// Predicts the device's time for the calls in a size bin, by scaling one call's time with the bin's
+// flop count. The calls that passed the same matrix again are priced with that matrix resident, if
+// that is faster. Calls that the device would not speed up are left out.
+MovedCalls calls_for_device(const std::string& routine, const SizeBin& size,
+                            const Forecast& forecast) {
   const std::unique_ptr<Task> task = representative_task(routine, size);
-  const auto plan = task ? forecast.plan(*task) : std::nullopt;
-  if (!plan) return std::nullopt;
+  if (!task || size.calls == 0) return {};
   double flops = 0;
   for (const Work& step : task->work()) flops += step.flops;
-  const Seconds on_device = plan->time.total * size.flops / flops;
-  return on_device > 0 && on_device < size.host_seconds ? std::optional(on_device) : std::nullopt;
+  const auto count = static_cast<double>(size.calls), scale = size.flops / count / flops;
+  const Seconds on_host = size.host_seconds / count;
+  const std::optional<DevicePlan> plan = forecast.plan(*task);
+  const Seconds streamed = plan ? scale * plan->time.total : 0;
+  const bool is_streamed = streamed > 0 && streamed < on_host;
+
+  MovedCalls moved;
+  if (const auto resident = size.repeated_calls > 0 ? forecast.resident(*task) : std::nullopt) {
+    const std::uint64_t calls = std::min(size.repeated_calls, size.calls);
+    const auto repeats = static_cast<double>(calls);
+    const Seconds on_device =
+        scale *
+        (repeats * resident->call + static_cast<double>(size.repeated_matrices) * resident->upload);
+    if (on_device < repeats * (is_streamed ? streamed : on_host))
+      moved = {calls, repeats * on_host, on_device};
+  }
+  if (!is_streamed) return moved;
+  return {size.calls, size.host_seconds,
+          moved.on_device + static_cast<double>(size.calls - moved.calls) * streamed};
 }
 
 }  // namespace
@@ -59,14 +82,14 @@ Estimate::Estimate(const Summary& summary, const Forecast& forecast) : basis(for
   const Seconds deadline = now() + kPredictionTimeLimit;
   for (unpriced_sizes = bins.size(); const auto& [name, size] : bins) {
     --unpriced_sizes;
-    if (const std::optional<Seconds> on_device = time_if_faster(*name, *size, forecast)) {
+    if (const MovedCalls moved = calls_for_device(*name, *size, forecast); moved.calls > 0) {
       Tally& tally = routines[*name];
-      const std::uint64_t calls = std::min(size->calls, tally.host_calls);
+      const std::uint64_t calls = std::min(moved.calls, tally.host_calls);
       tally.host_calls -= calls;
-      tally.host_seconds = std::max(0.0, tally.host_seconds - size->host_seconds);
+      tally.host_seconds = std::max(0.0, tally.host_seconds - moved.on_host);
       tally.add({.device_calls = calls,
-                 .device_seconds = *on_device,
-                 .saved_seconds = size->host_seconds - *on_device});
+                 .device_seconds = moved.on_device,
+                 .saved_seconds = moved.on_host - moved.on_device});
       start_seconds = forecast.device.profile.start_seconds;
     }
     if (now() > deadline) break;

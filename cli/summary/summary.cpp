@@ -74,6 +74,8 @@ RoutineSummary routine_from(const json& fields) {
   routine.host_seconds = number_at(fields, "host_seconds");
   routine.saved_seconds = number_at(fields, "saved_seconds");
   routine.emulated_calls = count_at(fields, "emulated_calls", /*is_optional=*/true);
+  routine.resident_calls = count_at(fields, "resident_calls", /*is_optional=*/true);
+  routine.unwatched_seconds = number_at(fields, "unwatched_seconds");
   for (const auto& [reason, sum] : field_at(fields, "host_reasons").items())
     routine.host_reasons[reason.substr(0, 64)] = {count_at(sum, "calls"),
                                                   number_at(sum, "seconds")};
@@ -84,7 +86,9 @@ RoutineSummary routine_from(const json& fields) {
     for (const Index each : size.sizes)
       key = key << 8 | static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(each)));
     routine.size_bins.try_emplace(key, size).first->second.add(
-        {count_at(bin, "calls"), number_at(bin, "host_seconds"), number_at(bin, "flops")});
+        {count_at(bin, "calls"), number_at(bin, "host_seconds"), number_at(bin, "flops"),
+         count_at(bin, "repeated_calls", /*is_optional=*/true),
+         count_at(bin, "repeated_matrices", /*is_optional=*/true)});
   }
   return routine;
 }
@@ -124,6 +128,8 @@ void CallGroup::add(const CallGroup& other) {
   calls += other.calls;
   host_seconds += other.host_seconds;
   flops += other.flops;
+  repeated_calls += other.repeated_calls;
+  repeated_matrices += other.repeated_matrices;
 }
 
 void Summary::add(std::string_view line) {
@@ -148,6 +154,8 @@ void Summary::add(std::string_view line) {
     RoutineSummary& sum = routines[name];
     sum.add(routine);
     sum.emulated_calls += routine.emulated_calls;
+    sum.resident_calls += routine.resident_calls;
+    sum.unwatched_seconds += routine.unwatched_seconds;
     add_bins(routine.host_reasons, sum.host_reasons, kMaxReasonBins);
     add_bins(routine.size_bins, sum.size_bins, kMaxSizeBins);
     process.add(routine);
@@ -190,6 +198,8 @@ void Summary::print_as_json(const Json& further_fields) const {
   for (const auto& [name, routine] : routines) {
     Json& fields = all["routines"][name] = routine.as_json();
     fields["emulated_calls"] = routine.emulated_calls;
+    fields["resident_calls"] = routine.resident_calls;
+    fields["unwatched_seconds"] = routine.unwatched_seconds;
     fields["host_reasons"] = Json::object();
     for (const auto& [reason, sum] : routine.host_reasons)
       fields["host_reasons"][reason] = {{"calls", sum.calls}, {"seconds", sum.host_seconds}};

@@ -30,6 +30,9 @@ struct CallGroup {
   std::uint64_t calls = 0;
   Seconds host_seconds = 0;
   double flops = 0;
+  // The calls that passed a matrix unchanged for at least the third time, and how many such
+  // matrices there were.
+  std::uint64_t repeated_calls = 0, repeated_matrices = 0;
 
   void add(const CallGroup& other);
 };
@@ -45,6 +48,10 @@ struct SizeBin : CallGroup {
 struct RoutineSummary : Tally {
   // How many device calls emulated double precision on the int8 units.
   std::uint64_t emulated_calls = 0;
+  // How many device calls read a matrix that had stayed on the device.
+  std::uint64_t resident_calls = 0;
+  // The time that resident matrices would have saved, had it been possible to watch them.
+  Seconds unwatched_seconds = 0;
   // The calls that stayed on the host, grouped by the name of the reason why.
   std::map<std::string, CallGroup> host_reasons;
   // The calls grouped by size. The key packs the bit width of each size argument into one byte.

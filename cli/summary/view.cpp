@@ -97,6 +97,29 @@ std::vector<std::string> advice_for(const Summary& summary, Seconds on_host) {
   return lines;
 }
 
+// Returns a line on the calls whose matrix stayed on the device, and one on the time that was lost
+// where it could not. Either is left out if there is nothing to say.
+std::vector<std::string> lines_on_residency(const Summary& summary) {
+  std::uint64_t calls = 0;
+  Seconds unwatched = 0;
+  for (const auto& [name, routine] : summary.routines) {
+    calls += routine.resident_calls;
+    unwatched += routine.unwatched_seconds;
+  }
+  std::vector<std::string> lines;
+  if (calls > 0)
+    lines.push_back(fmt::format(
+        "{} of the device calls read a resident matrix, which needed no upload.", calls));
+  if (unwatched > 0) {
+    lines.push_back(
+        fmt::format("Resident matrices would save about {}, but writes to them could not be "
+                    "watched. That needs Linux 6.7 and a seccomp profile that allows userfaultfd; "
+                    "OFFBLAS_LOG=calls names the obstacle.",
+                    format_duration(unwatched)));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string format_duration(Seconds time) {
@@ -131,6 +154,8 @@ Section measured_section(const Summary& summary) {
                   .headings = {"routine", "device calls", "host calls", "time", "share", "gain",
                                "why on the host"},
                   .lines_after = advice_for(summary, total.host_seconds)};
+  for (std::string& line : lines_on_residency(summary))
+    section.lines_after.push_back(std::move(line));
   for (const auto* each : longest_first(summary.routines)) {
     const auto& [name, routine] = *each;
     section.rows.push_back(routine_row(

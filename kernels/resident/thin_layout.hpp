@@ -8,8 +8,6 @@
 
 namespace offblas {
 
-inline Index TUNE(const char* name, Index value) { return getenv(name) ? atol(getenv(name)) : value; }
-
 // These constants of the kernels for resident matrices must agree with tile.cl: the most work-items
 // in a work-group, the rows that each work-item sums, and the most vectors in one launch.
 inline constexpr Index kThinGroupItems = 256, kThinItemRows = 4, kMostThinVectors = 8;
@@ -25,17 +23,19 @@ struct ThinLayout {
   // How many of a work-group's `items` take different rows. The others take different columns. Up
   // to a warp's 32 lanes run along the memory, and fewer if the matrix is narrower than that.
   Index lanes_across_rows(Index items) const {
+    constexpr Index kWarpLanes = 32;
     const auto lanes_for = [&](Index length) {
-      return std::min({items, TUNE(lies_by_columns ? "LN" : "LT", 32),
+      return std::min({items, kWarpLanes,
                        static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(length)))});
     };
     return lies_by_columns ? lanes_for(ceil_div(rows, kThinItemRows)) : items / lanes_for(depth);
   }
 
   // The columns that one work-group takes. Each work-item then adds up a short run of terms, which
-  // keeps the rounding errors below those of a CPU's gemv.
+  // keeps the rounding errors below those of a CPU's gemv. Several vectors get a longer run, since
+  // they make the sum over the work-group dearer.
   Index part_depth() const {
-    const Index terms = vectors == 1 ? TUNE("T1", 32) : TUNE("T8", 64);
+    const Index terms = vectors == 1 ? 32 : 64;
     return terms * kThinGroupItems / lanes_across_rows(kThinGroupItems);
   }
 

@@ -3,8 +3,8 @@
 // part's sums, and a second adds the parts in a fixed order.
 
 // `partials` receives a dense rows x vectors matrix for each part of `part_depth` columns.
-#define THIN_PRODUCT_ARGUMENTS                                                               \
-  STRIDED_ARGUMENTS(const, a), STRIDED_ARGUMENTS(const, x), global stored *partials,         \
+#define THIN_PRODUCT_ARGUMENTS                                                       \
+  STRIDED_ARGUMENTS(const, a), STRIDED_ARGUMENTS(const, x), global stored *partials, \
       long partials_offset, int side, int across_rows, int part_depth
 
 INLINE void multiply_part(Strided a, Strided x, global stored* partials, int side, int across_rows,
@@ -15,7 +15,8 @@ INLINE void multiply_part(Strided a, Strided x, global stored* partials, int sid
   const int first_row = (int)get_group_id(0) % tiles * tile_rows;
   // Of a triangle, skip the columns that none of the tile's rows stores.
   const int begin = max(part * part_depth, side < 0 ? first_row : 0);
-  const int end = min(min(a.cols, (part + 1) * part_depth), side > 0 ? first_row + tile_rows : INT_MAX);
+  const int end =
+      min(min(a.cols, (part + 1) * part_depth), side > 0 ? first_row + tile_rows : INT_MAX);
   real2 sums[MOST_VECTORS * ITEM_ROWS];
   multiply_tile(a, x, lanes, first_row, begin, end, side, vectors, steps, sums);
   UNROLL for (int j = 0; j < vectors; ++j) {
@@ -33,13 +34,13 @@ INLINE void multiply_part(Strided a, Strided x, global stored* partials, int sid
 kernel void multiply_by_vector(THIN_PRODUCT_ARGUMENTS) {
   local real scratch[SCRATCH_REALS];
   multiply_part(STRIDED(a), STRIDED(x), partials + partials_offset * PARTS, side, across_rows,
-                part_depth, 1, STEPS1, scratch);
+                part_depth, 1, 4, scratch);
 }
 
 kernel void multiply_by_vectors(THIN_PRODUCT_ARGUMENTS) {
   local real scratch[SCRATCH_REALS];
   multiply_part(STRIDED(a), STRIDED(x), partials + partials_offset * PARTS, side, across_rows,
-                part_depth, MOST_VECTORS, STEPS8, scratch);
+                part_depth, MOST_VECTORS, 4 / (PARTS * PARTS), scratch);
 }
 
 // Writes alpha times the total of all parts. The parts of a matrix that is not general have left

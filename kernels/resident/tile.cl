@@ -8,17 +8,19 @@
 #define ITEM_ROWS 4
 // The most vectors in one launch.
 #define MOST_VECTORS 8
+// The most columns that a work-item loads at once.
+#define MOST_STEPS 8
 // The number of reals in the local array that add_up_lanes needs.
 #define SCRATCH_REALS ((ITEM_ROWS + 1) * MOST_ITEMS * PARTS)
 
 // The kernel arguments for a strided matrix, whose elements may have to be conjugated.
-#define STRIDED_ARGUMENTS(qualifier, name) \
-  global qualifier stored *name, long name##_offset, long name##_row_stride, long name##_col_stride, \
-      int name##_rows, int name##_cols, int name##_conjugate
-#define STRIDED(name)                                                                   \
-  (Strided) {                                                                           \
-    name + name##_offset * PARTS, name##_row_stride, name##_col_stride, name##_rows,    \
-        name##_cols, name##_conjugate                                                   \
+#define STRIDED_ARGUMENTS(qualifier, name)                                   \
+  global qualifier stored *name, long name##_offset, long name##_row_stride, \
+      long name##_col_stride, int name##_rows, int name##_cols, int name##_conjugate
+#define STRIDED(name)                                                                            \
+  (Strided) {                                                                                    \
+    name + name##_offset *PARTS, name##_row_stride, name##_col_stride, name##_rows, name##_cols, \
+        name##_conjugate                                                                         \
   }
 
 typedef struct {
@@ -49,37 +51,76 @@ INLINE Lanes lanes_for(Strided matrix, int across_rows) {
              : (Lanes){across_rows, along_depth, ITEM / along_depth, ITEM % along_depth};
 }
 
+// A work-item's position in its ITEM_ROWS rows of the matrix, and in the vectors. Moving pointers
+// is much cheaper than computing each address from 64-bit strides.
+typedef struct {
+  global const stored *rows[ITEM_ROWS], *x;
+  int col;
+} Cursor;
+
+// Adds the terms of the work-item's next `steps` columns to `sums`, and moves the cursor past them.
+// All loads are issued before the arithmetic, to hide the memory's latency. With `is_masked`, row i
+// has only the columns from begins[i] up to ends[i].
+INLINE void add_columns(Strided a, Strided x, Lanes lanes, const int vectors, const int steps,
+                        const bool is_masked, const int* begins, const int* ends, Cursor* at,
+                        real2* sums) {
+  const long a_step = lanes.along_depth * a.col_stride * PARTS;
+  const long x_step = lanes.along_depth * x.row_stride * PARTS;
+  real2 values[MOST_STEPS][ITEM_ROWS], factors[MOST_STEPS][MOST_VECTORS];
+  UNROLL for (int step = 0; step < steps; ++step) {
+    UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
+      const bool is_stored = !is_masked || (at->col >= begins[i] && at->col < ends[i]);
+      values[step][i] =
+          is_stored ? read_element(at->rows[i], PARTS == 2 && a.conjugate) : (real2)(0);
+      at->rows[i] += a_step;
+    }
+    UNROLL for (int j = 0; j < vectors; ++j) {
+      // Where there are fewer vectors, the last is repeated.
+      factors[step][j] = read_element(at->x + min(j, x.cols - 1) * x.col_stride * PARTS,
+                                      PARTS == 2 && x.conjugate);
+    }
+    at->x += x_step;
+    at->col += lanes.along_depth;
+  }
+  // The fence orders nothing that matters. Without it, NVIDIA's assembler saves registers by
+  // delaying loads until the earlier ones have been used.
+  if (!is_masked) mem_fence(CLK_LOCAL_MEM_FENCE);
+  UNROLL for (int step = 0; step < steps; ++step) {
+    UNROLL for (int j = 0; j < vectors; ++j) {
+      UNROLL for (int i = 0; i < ITEM_ROWS; ++i) sums[j * ITEM_ROWS + i] =
+          plus_product(sums[j * ITEM_ROWS + i], values[step][i], factors[step][j]);
+    }
+  }
+}
+
 // Computes this work-item's share of a tile times the first `vectors` columns of `x`. The tile
 // begins at `first_row`, and has the columns from `begin` up to `end`. With a `side` of 1 or -1,
 // only the elements strictly below or above the diagonal count. The sum for row i and vector j goes
-// to sums[j * ITEM_ROWS + i]. All loads of `steps` columns are issued together, to hide the
-// memory's latency. `vectors` and `steps` must be constants, so that the sums stay in registers.
+// to sums[j * ITEM_ROWS + i]. `vectors` and `steps` must be constants, so that the sums stay in
+// registers.
 INLINE void multiply_tile(Strided a, Strided x, Lanes lanes, int first_row, int begin, int end,
                           int side, const int vectors, const int steps, real2* sums) {
-  int row[ITEM_ROWS], own_begin[ITEM_ROWS], own_end[ITEM_ROWS];
+  Cursor at;
+  at.col = begin + lanes.depth;
+  at.x = address_in(x, at.col, 0);
+  int begins[ITEM_ROWS], ends[ITEM_ROWS];
   UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
     // Lanes beyond the last row repeat it, and their sums are dropped later.
-    row[i] = min(first_row + i * lanes.across_rows + lanes.row, a.rows - 1);
-    own_begin[i] = side < 0 ? row[i] + 1 : 0;
-    own_end[i] = side > 0 ? min(end, row[i]) : end;
+    const int row = min(first_row + i * lanes.across_rows + lanes.row, a.rows - 1);
+    at.rows[i] = address_in(a, row, at.col);
+    begins[i] = side < 0 ? row + 1 : 0;
+    ends[i] = side > 0 ? min(end, row) : end;
   }
   UNROLL for (int i = 0; i < vectors * ITEM_ROWS; ++i) sums[i] = 0;
-  ROLLED for (int first = begin + lanes.depth; first < end; first += steps * lanes.along_depth) {
-    real2 values[8][ITEM_ROWS];
-    UNROLL for (int step = 0; step < steps; ++step) {
-      const int col = first + step * lanes.along_depth;
-      UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
-        values[step][i] =
-            col >= own_begin[i] && col < own_end[i] ? element_of(a, row[i], col) : (real2)(0);
-      }
-    }
-    UNROLL for (int step = 0; step < steps; ++step) {
-      const int col = min(first + step * lanes.along_depth, end - 1);
-      UNROLL for (int j = 0; j < vectors; ++j) {
-        const real2 factor = element_of(x, col, min(j, x.cols - 1));
-        UNROLL for (int i = 0; i < ITEM_ROWS; ++i)
-          sums[j * ITEM_ROWS + i] = plus_product(sums[j * ITEM_ROWS + i], values[step][i], factor);
-      }
+  // Only the columns near the diagonal and at the end need a mask. The last row begins last, and
+  // the first row ends first.
+  ROLLED while (at.col < end) {
+    const bool is_whole =
+        at.col >= begins[ITEM_ROWS - 1] && at.col + (steps - 1) * lanes.along_depth < ends[0];
+    if (is_whole) {
+      add_columns(a, x, lanes, vectors, steps, false, begins, ends, &at, sums);
+    } else {
+      add_columns(a, x, lanes, vectors, 1, true, begins, ends, &at, sums);
     }
   }
 }
@@ -93,9 +134,8 @@ INLINE int scratch_index(Lanes lanes, int row, int depth_lane) {
 // Stores this work-item's ITEM_ROWS sums for one vector. After a barrier, add_up_lanes returns the
 // total of any row of the tile.
 INLINE void share_sums(Lanes lanes, const real2* sums, local real* scratch) {
-  UNROLL for (int i = 0; i < ITEM_ROWS; ++i)
-    put_local(scratch + scratch_index(lanes, i * lanes.across_rows + lanes.row, lanes.depth),
-              sums[i]);
+  UNROLL for (int i = 0; i < ITEM_ROWS; ++i) put_local(
+      scratch + scratch_index(lanes, i * lanes.across_rows + lanes.row, lanes.depth), sums[i]);
 }
 
 INLINE real2 add_up_lanes(Lanes lanes, int row, local const real* scratch) {

@@ -13,7 +13,8 @@ class BlasRoutine : public StreamedTask<Routine> {
 
   std::optional<Reason> run(DeviceJob& device, const DevicePlan& plan) const override;
   // Runs the call as `run` does, but reads the `resident` operands from their copies on the device.
-  std::optional<Reason> run_with(const ResidentInputs& resident, DeviceJob& device, const DevicePlan& plan) const;
+  std::optional<Reason> run_with(const ResidentInputs& resident, DeviceJob& device,
+                                 const DevicePlan& plan) const;
   bool can_start_over() const override;
   Index finish(const Progress& progress, const DevicePlan* plan,
                const HostBlas& host) const noexcept override;

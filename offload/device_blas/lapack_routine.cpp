@@ -57,7 +57,8 @@ std::pair<MemoryPlan, StreamCost> LapackRoutineBase::dry_run(const Blocking& blo
   return {stream.arena().plan(), stream.cost()};
 }
 
-std::optional<DevicePlan> LapackRoutineBase::plan(const DeviceState& device, int copy_threads) const {
+std::optional<DevicePlan> LapackRoutineBase::plan(const DeviceState& device,
+                                                  int copy_threads) const {
   static constinit RecentShapes recent;
   const Precision precision = matrix().precision;
   const Work& last = work().back();
@@ -83,12 +84,11 @@ std::optional<DevicePlan> LapackRoutineBase::plan(const DeviceState& device, int
     recent.add(found.emplace(fresh));
   }
   if (!found->blocking) return std::nullopt;
-  return DevicePlan{
-      key.kernel,
-      found->device_bytes,
-      lapack_time(found->cost, precision, device.profile, device.info, copy_threads),
-      {},
-      *found->blocking};
+  return DevicePlan{key.kernel,
+                    found->device_bytes,
+                    lapack_time(found->cost, precision, device.profile, device.info, copy_threads),
+                    {},
+                    *found->blocking};
 }
 
 std::optional<Reason> LapackRoutineBase::run(DeviceJob& job, const DevicePlan& plan) const {

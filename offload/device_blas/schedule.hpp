@@ -8,7 +8,7 @@ namespace offblas {
 // with nothing to multiply are skipped. The same arguments always give the same steps, which
 // recovery relies on.
 void schedule(Job job, std::span<const TilePlan> plans, const DeviceLimits& limits, Steps& steps,
- const ResidentInputs& resident = {});
+              const ResidentInputs& resident = {});
 
 // Each of these emits one item of a batch, in device memory that has been reserved: a general
 // product, a trmm or trsm, or either of those with a resident matrix and a few vectors.

@@ -52,8 +52,12 @@ void Stream::upload_columns(const MatrixView& from, Range cols, const Probed& to
     const Block stored = from.shape.trimmed({{0, from.rows}, part_cols});
     const MatrixView part = from.block(stored);
     const DeviceMatrix place = to.matrix.block(stored);
-    upload_part({.lines = part.by_columns(), .taps = host ? host->taps(stored) : Taps{}},
-                part.lies_by_columns() ? place : place.transposed());
+    // Even a single row or column goes in the order of the whole matrix. All parts add to the same
+    // probe sums, and threads that add by rows do not exclude those that add by columns.
+    const bool by_columns = from.lies_by_columns();
+    upload_part({.lines = by_columns ? part : part.transposed(),
+                 .taps = host ? host->taps(stored) : Taps{}},
+                by_columns ? place : place.transposed());
   });
   // For a symmetric or Hermitian matrix only the sizes of this probe product's terms are used, and
   // the stored triangle alone shows those.

@@ -1,15 +1,16 @@
 #include "offload/device_blas/tile_emitter.hpp"
 
-#include "offload/device_blas/emit.hpp"
-
 #include <utility>
+
+#include "offload/device_blas/emit.hpp"
 
 namespace offblas {
 
 void TileEmitter::reserve(const PoolBytes& bytes) {
   const PoolBytes wanted = grown(arena_.plan().rings, bytes, total_limit_);
   if (wanted == arena_.plan().rings) return;
-  steps_.run(command::Reserve{wanted, total_limit_, /*keeps_resident=*/resident_.confirm != nullptr});
+  steps_.run(
+      command::Reserve{wanted, total_limit_, /*keeps_resident=*/resident_.confirm != nullptr});
   arena_ = Arena(steps_, MemoryPlan{.rings = wanted});
   staged_ = {};
 }
@@ -22,6 +23,7 @@ PackedView TileEmitter::allocate_packed(const PackedLayout& layout, Index rows, 
 void TileEmitter::begin(const Problem& problem, const TilePlan& plan) {
   problem_ = problem;
   emulation_ = plan.emulation;
+  sums_later_ = plan.thin_with && problem.operation != Operation::triangular_solve;
   if (steps_.window_bytes() == 0) return;
   check_ = std::make_shared<BlasCheck>(problem, plan, steps_, [this](const MatrixView& operand) {
     ResidentCopy* copy = resident_.copy_of(operand);
@@ -31,14 +33,17 @@ void TileEmitter::begin(const Problem& problem, const TilePlan& plan) {
 
 DeviceMatrix TileEmitter::upload(Operand operand, Index term, const MatrixView& matrix,
                                  const Block& block) {
-  if (const ResidentCopy* copy = resident_.copy_of(matrix)) return copy->locate(matrix).shaped_block(block);
+  if (const ResidentCopy* copy = resident_.copy_of(matrix))
+    return copy->locate(matrix).shaped_block(block);
   const MatrixView source = matrix.block(block);
-  return upload(source, check_ ? Taps{check_->tap(operand, term, source, block)} : Taps{});
+  return upload(source,
+                check_ && !sums_later_ ? Taps{check_->tap(operand, term, source, block)} : Taps{});
 }
 
 DeviceMatrix TileEmitter::upload_mirrored(Operand operand, const MatrixView& matrix,
                                           const Block& block, bool is_itself, bool is_image) {
-  if (const ResidentCopy* copy = resident_.copy_of(matrix)) return copy->locate(matrix).shaped_block(block);
+  if (const ResidentCopy* copy = resident_.copy_of(matrix))
+    return copy->locate(matrix).shaped_block(block);
   const MatrixView source = matrix.block(block);
   Taps taps;
   if (check_ && is_itself) taps.push_back(check_->tap(operand, 0, source, block));
@@ -75,6 +80,7 @@ void TileEmitter::upload_right_sides(const Block& tile, const Region& region) {
 
 void TileEmitter::deliver(const Block& tile, const Region& region) {
   if (resident_.confirm && !std::exchange(has_confirmed_, true)) resident_.confirm();
+  if (check_ && std::exchange(sums_later_, false)) check_->expect_from_memory(steps_);
   steps_.download(region, {.lines = in_write_order(problem_, tile).by_columns(),
                            .beta = problem_.beta,
                            .check = check_ ? check_->download_check_of(tile) : nullptr});

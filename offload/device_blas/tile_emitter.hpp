@@ -9,7 +9,9 @@ namespace offblas {
 // The operands of a BLAS call that are on the device already.
 struct ResidentInputs {
   // The copy of a whole operand, in any transposition, or null if that operand must be uploaded.
-  std::function<ResidentCopy*(const MatrixView& operand)> copy_of = [](const MatrixView&) { return nullptr; };
+  std::function<ResidentCopy*(const MatrixView& operand)> copy_of = [](const MatrixView&) {
+    return nullptr;
+  };
   // Called before the first download is emitted. It throws unless the copies are proved to be
   // current. Meanwhile the device is already computing. Empty if no operand is resident.
   std::function<void()> confirm{};
@@ -20,7 +22,10 @@ struct ResidentInputs {
 class TileEmitter {
  public:
   TileEmitter(Steps& steps, Index total_limit, const ResidentInputs& resident)
-      : steps_(steps), total_limit_(total_limit), resident_(resident), arena_(steps, MemoryPlan{}) {}
+      : steps_(steps),
+        total_limit_(total_limit),
+        resident_(resident),
+        arena_(steps, MemoryPlan{}) {}
 
   Steps& steps() const { return steps_; }
 
@@ -38,9 +43,9 @@ class TileEmitter {
   // The uploads and tiles that follow belong to this problem.
   void begin(const Problem& problem, const TilePlan& plan);
 
-  // Uploads a block of an operand to the staging pool, unless the operand is resident, or the block is still there from a
-  // moment ago, as when both operands are one matrix. An operand is given as rows by depth, so a
-  // right one is transposed.
+  // Uploads a block of an operand to the staging pool, unless the operand is resident, or the block
+  // is still there from a moment ago, as when both operands are one matrix. An operand is given as
+  // rows by depth, so a right one is transposed.
   DeviceMatrix upload(Operand operand, Index term, const MatrixView& matrix, const Block& block);
 
   // Uploads a stored block of a symmetric or Hermitian operand. The flags tell the check whether
@@ -67,6 +72,8 @@ class TileEmitter {
   Index total_limit_;
   const ResidentInputs& resident_;
   bool has_confirmed_ = false;
+  // Set for a thin product, whose check takes its sums after the uploads and not during them.
+  bool sums_later_ = false;
   Arena arena_;
   // The last few uploads that are still in the staging pool, newest first.
   std::array<Staged, 4> staged_{};

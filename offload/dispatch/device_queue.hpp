@@ -59,8 +59,8 @@ class DeviceQueue {
   Turn prepare(const Ticket& ticket, RequiredKernels kernels);
   Turn run(const Ticket& ticket, const Routine& routine, const DevicePlan& plan);
 
-  // Frees the device memory of the resident matrices that have been given up. Returns false, without
-  // waiting, if another thread is using the device.
+  // Frees the device memory of the resident matrices that have been given up. Returns false,
+  // without waiting, if another thread is using the device.
   bool free_lost_copies();
 
   void learn(const CallClass& calls, Backend backend, Seconds modelled, Seconds observed);

@@ -76,10 +76,11 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   {
     const ThreadStateGuard guard;
     start = clock_();
-    made =
-        reason ? Attempt{Decision{Placement{Backend::host, *reason}}} : attempt_with_reuse(routine, call.host, tally.reuse);
+    made = reason ? Attempt{Decision{Placement{Backend::host, *reason}}}
+                  : attempt_with_reuse(routine, call.host, tally.reuse);
   }
-  const std::optional<Index> info = complete(made.resident_call ? *made.resident_call : routine, made, call, tally);
+  const std::optional<Index> info =
+      complete(made.resident_call ? *made.resident_call : routine, made, call, tally);
   const ThreadStateGuard guard;
   const Placement& placement = made.decision.placement;
   const Seconds taken = clock_() - start;
@@ -88,7 +89,8 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   record.host_reason = tally.device_delivered ? std::nullopt : std::optional(placement.reason);
   record.was_emulated = tally.was_emulated;
   record.reuse = tally.reuse;
-  if (tally.reuse.forgone > 0 && (record.host_reason == Reason::host_faster || record.host_reason == Reason::too_close))
+  if (tally.reuse.forgone > 0 &&
+      (record.host_reason == Reason::host_faster || record.host_reason == Reason::too_close))
     record.host_reason = Reason::cannot_watch;
   if (tally.device_delivered && placement.on_host.corrected > 0)
     record.saved = std::llround((placement.on_host.corrected - taken) * 1e9);
@@ -99,7 +101,8 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
 
 // Decides where a call runs and, if that is a device, runs it there. The call is decided again only
 // if the device that was chosen has changed, or is not to be had.
-Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& host, std::size_t device_count) noexcept try {
+Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& host,
+                                        std::size_t device_count) noexcept try {
   std::deque<DeviceQueue>& devices = pool().queues;
   std::vector<std::optional<Reason>> tried(devices.size());
   Attempt made;
@@ -107,7 +110,8 @@ Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& 
   Placement& placement = decision.placement;
   for (bool is_screened = false, has_looked = false;;) {
     made.seen = pool().snapshot(routine, host.kind, tried);
-    decision = decide(routine, std::span(made.seen.situations).first(std::min(device_count, devices.size())));
+    decision = decide(
+        routine, std::span(made.seen.situations).first(std::min(device_count, devices.size())));
     DeviceQueue& queue = devices[decision.device];
     if (decision.start.looks_for_worker && !std::exchange(has_looked, true) &&
         queue.look_for_worker(placement.saving()))
@@ -204,7 +208,8 @@ void Dispatcher::learn(const Attempt& attempt, Seconds on_host, Index info) noex
   for (DeviceQueue& queue : pool().queues)
     queue.learn(seen.calls, Backend::host, placement.on_host.modelled, on_host);
   if (attempt.resident_class)
-    pool().queues.front().learn(*attempt.resident_class, Backend::host, placement.on_host.modelled, on_host);
+    pool().queues.front().learn(*attempt.resident_class, Backend::host, placement.on_host.modelled,
+                                on_host);
 } catch (const std::bad_alloc&) {
   // Without memory this call's time is not learned from, which harms nothing else.
 }
@@ -227,7 +232,8 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Placement& 
                                                               : "device",
                       describe(placement.reason));
   if (tally.reuse.was_resident) line += "; resident";
-  if (tally.reuse.obstacle) line += fmt::format("; not resident, since {}", describe(*tally.reuse.obstacle));
+  if (tally.reuse.obstacle)
+    line += fmt::format("; not resident, since {}", describe(*tally.reuse.obstacle));
   if (tally.was_cached) line += "; the host has just been quick on a call as large";
   if (placement.on_host.corrected > 0)
     line += fmt::format("; predicted {:.3f} ms on the host", placement.on_host.corrected * 1e3);

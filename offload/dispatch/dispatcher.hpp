@@ -58,7 +58,8 @@ class Dispatcher {
     std::optional<DeviceQueue::Turn> turn{};  // If a device has run the call, or begun to.
     // The time taken on the device and then on the host, together.
     Seconds seconds = 0;
-    // Set if the decision was made on the call with resident operands, and not on the call as it came.
+    // Set if the decision was made on the call with resident operands, and not on the call as it
+    // came.
     std::shared_ptr<const Routine> resident_call{};
     // Set if that call first uploaded a matrix, so that its time says nothing about later calls.
     bool has_made_copy = false;
@@ -78,7 +79,8 @@ class Dispatcher {
 
   DevicePool& pool();
   // Only the first `device_count` of the process's devices are considered.
-  Attempt attempt(const Routine& routine, const HostBlas& host, std::size_t device_count = SIZE_MAX) noexcept;
+  Attempt attempt(const Routine& routine, const HostBlas& host,
+                  std::size_t device_count = SIZE_MAX) noexcept;
   std::optional<Index> complete(const Routine& routine, Attempt& attempt, const Call& call,
                                 Tally& tally);
   void learn(const Attempt& attempt, Seconds on_host, Index info) noexcept;
@@ -92,7 +94,8 @@ class Dispatcher {
   // The following functions are defined in part_runner.cpp.
   Index run_parts(const Routine& routine, Attempt& whole, const Call& call, Tally& tally);
   static std::vector<Attempt> attempts_of_parts(const Attempt& whole);
-  void run_shares(std::span<const Part> parts, std::span<Attempt> attempts, const Call& call, Tally& tally);
+  void run_shares(std::span<const Part> parts, std::span<Attempt> attempts, const Call& call,
+                  Tally& tally);
   void offload_side_by_side(std::span<const Part> parts, std::span<Attempt> attempts,
                             const Call& call, Tally& tally);
   void note_shares(std::span<const Part> parts, std::span<const Attempt> attempts,

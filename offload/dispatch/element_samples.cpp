@@ -29,7 +29,8 @@ bool ElementSamples::match(const MatrixView& view, const Block& place) {
     if (col < 0 || col >= lines.cols || row < 0 || row >= lines.rows ||
         lines.shape.stored_rows({row, row + 1}, col).is_empty())
       continue;
-    matches &= std::memcmp(sample.bits.data(), lines.at(row, col), element_bytes(lines.precision)) == 0;
+    matches &=
+        std::memcmp(sample.bits.data(), lines.at(row, col), element_bytes(lines.precision)) == 0;
   }
   return matches;
 }

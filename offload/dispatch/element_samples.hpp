@@ -14,8 +14,9 @@ class ElementSamples {
   // Draws elements from the stored part of the column-major `lines`, until there are `count`.
   void draw(const MatrixView& lines, std::size_t count);
 
-  // Compares the next few samples with the caller's memory, so that later calls compare others. Only
-  // samples that `view` stores are read. `view` lies in the block `place` of the sampled matrix.
+  // Compares the next few samples with the caller's memory, so that later calls compare others.
+  // Only samples that `view` stores are read. `view` lies in the block `place` of the sampled
+  // matrix.
   bool match(const MatrixView& view, const Block& place);
 
   static constexpr std::size_t kComparedAtOnce = 32;

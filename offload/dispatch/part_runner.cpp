@@ -52,10 +52,12 @@ Index Dispatcher::run_parts(const Routine& routine, Attempt& whole, const Call& 
 }
 
 // Runs all shares at once, and then has the host complete any that a device has not.
-void Dispatcher::run_shares(std::span<const Part> parts, std::span<Attempt> attempts, const Call& call, Tally& tally) {
+void Dispatcher::run_shares(std::span<const Part> parts, std::span<Attempt> attempts,
+                            const Call& call, Tally& tally) {
   offload_side_by_side(parts, attempts, call, tally);
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (parts[i].backend == Backend::device) complete(BlasRoutine(parts[i].problem), attempts[i], call, tally);
+    if (parts[i].backend == Backend::device)
+      complete(BlasRoutine(parts[i].problem), attempts[i], call, tally);
   }
   note_shares(parts, attempts, tally);
 }

@@ -11,9 +11,9 @@ constexpr std::size_t kMostEntries = 2 * kResidentSlots;
 // A watched matrix has many samples, of which each call compares a few.
 constexpr std::size_t kSamplesOfWatchedMatrix = 1024;
 
-// The pause between two looks at a watch. While the program overwrites a watched matrix, it may lose
-// most of one pause to page faults. So the pause is a small share of the watch's age, but long beside
-// the time of a look.
+// The pause between two looks at a watch. While the program overwrites a watched matrix, it may
+// lose most of one pause to page faults. So the pause is a small share of the watch's age, but long
+// beside the time of a look.
 Seconds pause_between_looks(Seconds age, Seconds look) {
   return std::max(std::clamp(age / 32, 1e-3, 1.0), 10 * look);
 }
@@ -33,7 +33,8 @@ void ResidentCache::restart(Entry& entry) {
 std::shared_ptr<ResidentCache::Entry> ResidentCache::entry_for(const MatrixView& view) {
   const MatrixView lines = stored_lines(view);
   auto found = std::ranges::find_if(entries_, [&](const auto& each) {
-    return each->copy && each->copy->is_on_device && !each->copy->is_lost && place_within(each->lines, view);
+    return each->copy && each->copy->is_on_device && !each->copy->is_lost &&
+           place_within(each->lines, view);
   });
   if (found == entries_.end())
     found = std::ranges::find_if(entries_, [&](const auto& each) { return each->lines == lines; });
@@ -48,7 +49,8 @@ std::shared_ptr<ResidentCache::Entry> ResidentCache::entry_for(const MatrixView&
   }
   if (entries_.size() == kMostEntries) {
     // The matrices that pass by once must not push out the watched ones.
-    const auto unwatched = std::find_if(entries_.rbegin(), entries_.rend(), [](const auto& each) { return !each->copy; });
+    const auto unwatched = std::find_if(entries_.rbegin(), entries_.rend(),
+                                        [](const auto& each) { return !each->copy; });
     const auto oldest = std::prev(unwatched != entries_.rend() ? unwatched.base() : entries_.end());
     restart(**oldest);
     entries_.erase(oldest);
@@ -64,7 +66,8 @@ ResidentCache::Use ResidentCache::note_use(const MatrixView& view) {
     restart(*entry);
     entry = entry_for(view);
   }
-  if (entry->history.uses() == 0) entry->samples.draw(entry->lines, ElementSamples::kComparedAtOnce);
+  if (entry->history.uses() == 0)
+    entry->samples.draw(entry->lines, ElementSamples::kComparedAtOnce);
   entry->history.count_use();
   Use use{.entry = entry, .count = entry->history.uses(), .obstacle = entry->obstacle};
   if (entry->copy && entry->copy->is_on_device) {
@@ -82,7 +85,8 @@ void ResidentCache::advance(Use& use, const ResidentGain& gain, Mode mode, Secon
   if (std::ranges::count(entries_, use.entry) == 0) return;
   entry.last_wanted = now();
   entry.idle = idle;
-  if (!entry.copy && entry.history.is_watch_due(gain, mode, WriteWatch::has_promise_for(entry.lines.addresses())))
+  if (!entry.copy && entry.history.is_watch_due(
+                         gain, mode, WriteWatch::has_promise_for(stored_addresses(entry.lines))))
     begin_watch(entry, gain);
   use.obstacle = entry.obstacle;
   if (entry.copy && entry.history.is_upload_due(gain, mode)) use.copy = entry.copy;
@@ -91,7 +95,7 @@ void ResidentCache::advance(Use& use, const ResidentGain& gain, Mode mode, Secon
 void ResidentCache::begin_watch(Entry& entry, const ResidentGain& gain) {
   if (!has_thread_) quiet_thread("offblas-watch", [this] { look_after_watches(); }).detach();
   has_thread_ = true;
-  auto outcome = WriteWatch::begin(entry.lines.addresses());
+  auto outcome = WriteWatch::begin(stored_addresses(entry.lines));
   if (const auto* obstacle = std::get_if<WatchObstacle>(&outcome)) {
     entry.obstacle = *obstacle;
     return entry.history.note_failed_watch();
@@ -104,8 +108,8 @@ void ResidentCache::begin_watch(Entry& entry, const ResidentGain& gain) {
   news_.notify_one();
 }
 
-// The main function of the background thread, which ends when nothing is watched or left to free. It
-// scans without the lock, so that no call waits for it.
+// The main function of the background thread, which ends when nothing is watched or left to free.
+// It scans without the lock, so that no call waits for it.
 void ResidentCache::look_after_watches() noexcept {
   std::unique_lock lock(mutex_);
   for (;;) {
@@ -120,7 +124,8 @@ void ResidentCache::look_after_watches() noexcept {
       looking += seconds_of([&] { is_broken = copy->watch->is_broken(); });
       lock.lock();
       if (entry->copy != copy) continue;
-      // The extra second lets an idle worker retire by itself first, which freeing a copy would delay.
+      // The extra second lets an idle worker retire by itself first, which freeing a copy would
+      // delay.
       if (is_broken || now() - entry->last_wanted > entry->idle + 1) restart(*entry);
     }
     if (std::exchange(has_copies_to_free_, false)) {

@@ -1,12 +1,13 @@
-// How the Dispatcher finds the operands of a call that keep coming back, and runs the call with their
-// copies on the device.
+// How the Dispatcher finds the operands of a call that keep coming back, and runs the call with
+// their copies on the device.
 
 #include "offload/device_blas/resident/resident_call.hpp"
 #include "offload/dispatch/dispatcher.hpp"
 
 namespace offblas {
 
-Dispatcher::Attempt Dispatcher::attempt_with_reuse(const Routine& routine, const HostBlas& host, Reuse& reuse) noexcept {
+Dispatcher::Attempt Dispatcher::attempt_with_reuse(const Routine& routine, const HostBlas& host,
+                                                   Reuse& reuse) noexcept {
   // Whether a copy is there depends on timing, and its kernels round differently. So a reproducible
   // run keeps none.
   const OperandViews views = settings_.keeps_resident && !settings_.reproducible
@@ -15,7 +16,8 @@ Dispatcher::Attempt Dispatcher::attempt_with_reuse(const Routine& routine, const
   std::optional<CallClass> resident_class;
   try {
     if (views[0] || views[1]) {
-      if (auto made = attempt_resident(routine, host, views, reuse, resident_class)) return std::move(*made);
+      if (auto made = attempt_resident(routine, host, views, reuse, resident_class))
+        return std::move(*made);
     }
   } catch (const std::exception&) {
     // Memory or threads have run out before anything was written, so the call goes the usual way.
@@ -26,9 +28,9 @@ Dispatcher::Attempt Dispatcher::attempt_with_reuse(const Routine& routine, const
 }
 
 // Returns nothing if the call is to be decided as it came, with nothing written so far.
-std::optional<Dispatcher::Attempt> Dispatcher::attempt_resident(const Routine& routine, const HostBlas& host,
-                                                                const OperandViews& views, Reuse& reuse,
-                                                                std::optional<CallClass>& resident_class) {
+std::optional<Dispatcher::Attempt> Dispatcher::attempt_resident(
+    const Routine& routine, const HostBlas& host, const OperandViews& views, Reuse& reuse,
+    std::optional<CallClass>& resident_class) {
   ResidentCache& cache = pool().resident;
   const std::vector<std::optional<Reason>> untried(pool().queues.size());
   ResidentOperands operands;
@@ -40,16 +42,22 @@ std::optional<Dispatcher::Attempt> Dispatcher::attempt_resident(const Routine& r
     reuse.uses = std::max(reuse.uses, use.count);
     if (!use.copy && use.count > 1) {
       const DevicePool::Snapshot as_it_came = pool().snapshot(routine, host.kind, untried);
-      const DevicePool::Snapshot resident = pool().snapshot(with_resident(routine, i, view), host.kind, untried);
+      const DevicePool::Snapshot resident =
+          pool().snapshot(with_resident(routine, i, view), host.kind, untried);
       resident_class = resident.calls;
       const State& state = resident.situations.front().state;
-      // A call that is not thin may be shared among several devices, which a resident call never is.
-      const bool could_be_shared = untried.size() > 1 && routine.divisible() != nullptr &&
-                                   std::min(routine.divisible()->m(), routine.divisible()->n()) > kMostVectorsOfThinCall;
+      // A call that is not thin may be shared among several devices, which a resident call never
+      // is.
+      const bool could_be_shared =
+          untried.size() > 1 && routine.divisible() != nullptr &&
+          std::min(routine.divisible()->m(), routine.divisible()->n()) > kMostVectorsOfThinCall;
       const auto gain = could_be_shared ? std::nullopt
-                                        : resident_gain(routine, i, view, state, as_it_came.situations.front().state);
+                                        : resident_gain(routine, i, view, state,
+                                                        as_it_came.situations.front().state);
       if (!gain) continue;
-      cache.advance(use, *gain, settings_.mode, state.device != nullptr ? state.device->profile.pipeline.idle_seconds : kUsualIdleSeconds);
+      cache.advance(use, *gain, settings_.mode,
+                    state.device != nullptr ? state.device->profile.pipeline.idle_seconds
+                                            : kUsualIdleSeconds);
       if (use.obstacle) {
         reuse.obstacle = use.obstacle;
         reuse.forgone = std::llround(gain->per_call * 1e9);
@@ -64,10 +72,17 @@ std::optional<Dispatcher::Attempt> Dispatcher::attempt_resident(const Routine& r
   Attempt made = attempt(*call, host, /*device_count=*/1);
   resident_class = made.seen.calls;
   reuse.was_resident = made.turn && made.turn->outcome.progress.has_begun();
-  // After a fault the host finishes the call. A try of the host must not end up on the device either.
+  // After a fault the host finishes the call. A try of the host must not end up on the device
+  // either.
   const bool is_settled = reuse.was_resident || (made.turn && made.turn->outcome.fault) ||
                           made.decision.placement.reason == Reason::exploration;
-  if (!is_settled) return std::nullopt;
+  if (!is_settled) {
+    // If the proof has failed, this call is the first use of the matrix's new contents.
+    for (const auto& [view, copy] : operands) {
+      if (copy && copy->is_lost) reuse.uses = cache.note_use(view).count;
+    }
+    return std::nullopt;
+  }
   made.resident_call = call;
   made.has_made_copy = makes_copy;
   return made;

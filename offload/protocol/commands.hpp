@@ -16,22 +16,22 @@ using CommandWith =
 // One request from a client process to the worker. Commands take effect as if they ran one after
 // another, but the worker overlaps those that do not conflict over device memory. To add a kernel
 // command, write a header in commands/ and add a line here.
-using Command = CommandWith<  //
-    command::Pack,            //
-    command::Multiply,        //
-    command::Emulate,         //
-    command::Reduce,          //
-    command::Triangle,        //
-    command::Copy,            //
-    command::Laswp,           //
-    command::ProbeGemv,       //
-    command::Checksum,        //
-    command::Panel,           //
-    command::Latrd,           //
-    command::Labrd,           //
-    command::Orient,          //
-    command::CopyForResident,    //
-    command::ThinProduct,     //
+using Command = CommandWith<   //
+    command::Pack,             //
+    command::Multiply,         //
+    command::Emulate,          //
+    command::Reduce,           //
+    command::Triangle,         //
+    command::Copy,             //
+    command::Laswp,            //
+    command::ProbeGemv,        //
+    command::Checksum,         //
+    command::Panel,            //
+    command::Latrd,            //
+    command::Labrd,            //
+    command::Orient,           //
+    command::CopyForResident,  //
+    command::ThinProduct,      //
     command::ThinSolve>;
 
 static_assert(std::is_trivially_copyable_v<Command>, "commands travel through shared memory");

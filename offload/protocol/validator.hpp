@@ -25,7 +25,8 @@ struct Holdings {
   PerPrecision<Int8Kernel> int8_kernels{};       // The prepared variant of the fp64 emulation.
 
   Index bytes_of(Pool pool) const {
-    return index_of(pool) < kPoolCount ? pools[index_of(pool)] : resident[index_of(pool) - kPoolCount];
+    return index_of(pool) < kPoolCount ? pools[index_of(pool)]
+                                       : resident[index_of(pool) - kPoolCount];
   }
 
   // Whether a pool (device buffer) lies in shared memory, where the client's copy threads access it

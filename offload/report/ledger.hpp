@@ -10,8 +10,8 @@
 #include "offload/report/bins.hpp"
 #include "problem/arguments.hpp"
 #include "problem/work.hpp"
-#include "tuning_db/device_info.hpp"
 #include "system/write_watch/obstacles.hpp"
+#include "tuning_db/device_info.hpp"
 
 namespace offblas {
 
@@ -40,8 +40,8 @@ struct Reuse {
   // How many calls in a row, this one included, seem to have passed the operand unchanged.
   Index uses = 0;
   bool was_resident = false;  // Whether the device read the operand from a copy that it keeps.
-  // If a copy would have paid, but the caller's memory cannot be watched: why, and the time that the
-  // call is predicted to have lost.
+  // If a copy would have paid, but the caller's memory cannot be watched: why, and the time that
+  // the call is predicted to have lost.
   std::optional<WatchObstacle> obstacle{};
   Nanoseconds forgone = 0;
 };

@@ -51,6 +51,8 @@ Index Pipe::chunk_bytes(const Transfer& transfer) const {
   // With chunks smaller than this, copy threads would spend their time queueing for the pipe's
   // lock.
   constexpr Index kMinChunkBytes = 64 << 10;
+  // A single line, such as a vector, reaches the device sooner in one transfer than in several.
+  if (transfer.lines.cols == 1) return chunk_bytes_;
   return std::min(chunk_bytes_, std::max(kMinChunkBytes, transfer.lines.bytes() / copy_threads_));
 }
 

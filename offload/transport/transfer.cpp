@@ -128,9 +128,16 @@ Magnitudes copy_to_ring(const Transfer& transfer, const Chunk& chunk) {
 int copy_from_ring(const Transfer& transfer, const Chunk& chunk, Tap* tap) {
   const MatrixView& host = transfer.lines;
   const bool adds = transfer.beta != 0.0;
+  // The caller reads a resulting vector next, so a short one is not written past the cache.
+  constexpr Index kLongestCachedVectorBytes = 1 << 20;
+  const bool stays_in_cache = host.cols == 1 && host.bytes() <= kLongestCachedVectorBytes;
   StreamCopy stream;
   const auto copy_run = [&](const Run& run) {
-    if (host.row_stride == 1 && !adds) return stream.add(run.host, run.ring, run.bytes);
+    if (host.row_stride == 1 && !adds) {
+      if (!stays_in_cache) return stream.add(run.host, run.ring, run.bytes);
+      std::memcpy(run.host, run.ring, run.bytes);
+      return;
+    }
     with_element_type(host.precision, [&]<class Element>(Element) {
       const auto* from = reinterpret_cast<const Element*>(run.ring);
       auto* to = reinterpret_cast<Element*>(run.host);

@@ -119,7 +119,7 @@ void BlasCheck::Side::exclude_non_finite(Index group) {
 }
 
 BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Steps& steps,
- const SumsOfResident& sums_of_resident)
+                     const SumsOfResident& sums_of_resident)
     : problem_(problem),
       is_thin_(plan.thin_with.has_value()),
       may_decline_(!plan.kernel.computes()),
@@ -143,7 +143,8 @@ BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Steps& steps,
   // One group of lines is judged at a time and waits in the ring buffer meanwhile, so it must fit
   // in `window_bytes`.
   Index& lines = by_columns ? size_n : size_m;
-  lines = std::clamp<Index>(steps.window_bytes() / (longest_line * element_bytes(precision)), 1, lines);
+  lines =
+      std::clamp<Index>(steps.window_bytes() / (longest_line * element_bytes(precision)), 1, lines);
 
   const bool is_shared = has_same_operands(problem) && plan.block_m == plan.block_n &&
                          plan.subblock_m == plan.subblock_n;
@@ -156,8 +157,9 @@ BlasCheck::BlasCheck(const Problem& problem, const TilePlan& plan, Steps& steps,
   const auto side = [&](std::span<const MatrixView> operands, const std::vector<Index>& bounds) {
     return std::make_shared<Side>(operands.first(problem.terms()), bounds, steps, sums_of_resident);
   };
-  rows_ = cols_ = side(lefts, group_bounds(problem.m(), plan.block_m, plan.subblock_m, strip,
-                                           is_shared ? lines : size_m, is_shared || !by_columns ? single_lines : 0));
+  rows_ = cols_ = side(
+      lefts, group_bounds(problem.m(), plan.block_m, plan.subblock_m, strip,
+                          is_shared ? lines : size_m, is_shared || !by_columns ? single_lines : 0));
   if (is_shared) return;
   cols_ = side(rights, group_bounds(problem.n(), plan.block_n, plan.subblock_n, strip, size_n,
                                     by_columns ? single_lines : 0));
@@ -190,7 +192,25 @@ std::shared_ptr<Tap> BlasCheck::tap_right_sides(const Block& tile) {
   return right_sides_ = std::make_shared<BlockSums>(rows_->probe, cols_->probe, layout_of(tile));
 }
 
+void BlasCheck::expect_from_memory(Steps& steps) {
+  for (const Side* side : {rows_.get(), cols_.get()}) {
+    for (const auto& sums : side->terms) sums->sum_from_memory(steps);
+  }
+  const Index col_groups = cols_->probe->group_count();
+  std::vector<InnerProduct> expected(rows_->probe->group_count() * col_groups);
+  // A thread takes inner products of about this many terms at a time.
+  constexpr Index kTermsAtOnce = 1 << 19;
+  const Index at_once = ceil_div(kTermsAtOnce, problem_.k());
+  steps.for_each(ceil_div(std::ssize(expected), at_once), [&](Index turn) {
+    for (Index block = turn * at_once; block < std::min(std::ssize(expected), (turn + 1) * at_once);
+         ++block)
+      expected[block] = expectation(block / col_groups, block % col_groups);
+  });
+  expected_ = std::move(expected);
+}
+
 InnerProduct BlasCheck::expectation(Index row_group, Index col_group) const {
+  if (!expected_.empty()) return expected_[row_group * cols_->probe->group_count() + col_group];
   const bool solves = problem_.operation == Operation::triangular_solve;
   InnerProduct total;
   for (Index t = 0; t < problem_.terms(); ++t) {

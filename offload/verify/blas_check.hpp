@@ -40,6 +40,11 @@ class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
   // triangular solve's right-hand sides. Call this before `download_check_of` for the same tile.
   std::shared_ptr<Tap> tap_right_sides(const Block& tile);
 
+  // For a product whose uploads carry no taps: sums the operands from the caller's memory, and
+  // computes what each block of the result must give. A thin call does that while the device
+  // computes, so that it delays neither the upload nor the download.
+  void expect_from_memory(Steps& steps);
+
   // Returns the check to attach to the download of one tile of the result.
   std::unique_ptr<DownloadCheck> download_check_of(const Block& tile);
 
@@ -93,6 +98,9 @@ class BlasCheck : public std::enable_shared_from_this<BlasCheck> {
   // Both pointers refer to one object if the left and right operands are the same matrix, as in
   // syrk.
   std::shared_ptr<Side> rows_, cols_;
+
+  // The values of `expectation`, by row group and then column group, if they were computed ahead.
+  std::vector<InnerProduct> expected_;
 
   // For a triangular solve: the sums y' * B * x of the tile of right-hand sides that was queued
   // last.

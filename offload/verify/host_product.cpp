@@ -21,10 +21,10 @@ HostProduct::HostProduct(const MatrixView& matrix) : HostProduct(matrix.precisio
 Taps HostProduct::taps(const Block& block) {
   Taps taps;
   for (const auto& sums : sums_) {
-    const MatrixView part = sums->matrix().transposed().block(block);
-    taps.push_back(sums->tap(part.transposed(), {block.transposed(), part.lies_by_columns()}));
+    const MatrixView whole = sums->matrix().transposed(), part = whole.block(block);
+    taps.push_back(sums->tap(part.transposed(), {block.transposed(), whole.lies_by_columns()}));
     if (part.shape.is_mirrored())
-      taps.push_back(sums->tap(part, {block, !part.lies_by_columns()}, /*is_image=*/true));
+      taps.push_back(sums->tap(part, {block, !whole.lies_by_columns()}, /*is_image=*/true));
   }
   return taps;
 }

@@ -2,9 +2,11 @@
 
 namespace offblas {
 
-const KeptSums::Entry& KeptSums::of(const MatrixView& view, const std::vector<Index>& bounds, Steps& steps) {
-  const auto found = std::ranges::find_if(
-      entries_, [&](const Entry& each) { return each.sums->matrix() == view && each.bounds == bounds; });
+const KeptSums::Entry& KeptSums::of(const MatrixView& view, const std::vector<Index>& bounds,
+                                    Steps& steps) {
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& each) {
+    return each.sums->matrix() == view && each.bounds == bounds;
+  });
   if (found != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, found);
     return entries_.front();

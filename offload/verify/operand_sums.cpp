@@ -136,7 +136,8 @@ OperandSums::OperandSums(std::shared_ptr<const Probe> probe, const MatrixView& m
 std::unique_ptr<Tap> OperandSums::tap(const MatrixView& source, const LineLayout& layout,
                                       bool is_image) {
   const Block& block = layout.block;
-  if (is_complete_ || !tapped_.emplace(block.rows.begin, block.cols.begin, is_image).second) return nullptr;
+  if (is_complete_ || !tapped_.emplace(block.rows.begin, block.cols.begin, is_image).second)
+    return nullptr;
   const Range groups = probe_->groups_in(block.rows);
   for (Index group = groups.begin; group < groups.end; ++group) allocate(group);
   const bool is_conjugate = is_image && source.shape.structure == Structure::hermitian;
@@ -146,6 +147,7 @@ std::unique_ptr<Tap> OperandSums::tap(const MatrixView& source, const LineLayout
 }
 
 void OperandSums::sum_from_memory(Steps& steps) {
+  if (is_complete_) return;
   const bool by_columns = matrix_.lies_by_columns();
   Taps taps{tap(matrix_, {matrix_.whole(), /*lines_are_rows=*/!by_columns})};
   if (matrix_.shape.is_mirrored()) {
@@ -156,12 +158,22 @@ void OperandSums::sum_from_memory(Steps& steps) {
   // A thread takes a few megabytes at a time: enough lines to make adding them up worth a lock, in
   // pieces that are long enough for the processor's prefetcher.
   constexpr Index kChunkElements = 1 << 19, kLongestPiece = 1 << 13;
-  const MatrixView lines = matrix_.by_columns();
+  MatrixView lines = matrix_.by_columns();
+  // The sums need contiguous elements, which a vector with an increment lacks.
+  std::vector<std::byte> gathered(lines.row_stride != 1 ? lines.bytes() : 0);
+  if (!gathered.empty()) {
+    const MatrixView dense =
+        col_major(lines.precision, gathered.data(), lines.rows, lines.cols, lines.rows);
+    lines.conjugated = false;
+    fill_matrix(dense, [&](Index row, Index col) { return element_at(lines, row, col); });
+    lines = dense;
+  }
   const Index pieces = ceil_div(lines.rows, kLongestPiece), length = ceil_div(lines.rows, pieces);
   const Index chunk_lines = kChunkElements / length;
   steps.for_each(pieces * ceil_div(lines.cols, chunk_lines), [&](Index chunk) {
-    const Block place{Range{0, length}.shifted(chunk % pieces * length).within({0, lines.rows}),
-                      Range{0, chunk_lines}.shifted(chunk / pieces * chunk_lines).within({0, lines.cols})};
+    const Block place{
+        Range{0, length}.shifted(chunk % pieces * length).within({0, lines.rows}),
+        Range{0, chunk_lines}.shifted(chunk / pieces * chunk_lines).within({0, lines.cols})};
     for (const auto& each : taps) each->add(lines.block(place), place, [](Index /*line*/) {});
   });
 }

@@ -25,8 +25,8 @@ class OperandSums : public std::enable_shared_from_this<OperandSums> {
   std::unique_ptr<Tap> tap(const MatrixView& source, const LineLayout& layout,
                            bool is_image = false);
 
-  // Sums the whole matrix from the caller's memory, on the copy threads of `steps`, for a matrix that
-  // no transfer will carry. `tap` returns null afterwards.
+  // Sums the whole matrix from the caller's memory, on the copy threads of `steps`, for a matrix
+  // that no transfer will carry. `tap` returns null afterwards, and a second call does nothing.
   void sum_from_memory(Steps& steps);
 
   // The number of partial results (layers) that must be added to get a group's sums. The unstored

@@ -20,7 +20,8 @@ bool MemoryBudget::Share::fits(Index bytes, bool counts_idle) const {
   for (const Share* other : budget_.shares_) {
     if (other == this) continue;
     const Board::Client& entry = other->entry_;
-    if (counts_idle || entry.is_in_call != 0) taken += entry.device_bytes - (counts_idle ? 0 : entry.resident_bytes.load());
+    if (counts_idle || entry.is_in_call != 0)
+      taken += entry.device_bytes - (counts_idle ? 0 : entry.resident_bytes.load());
   }
   return bytes <= entry_.device_bytes || taken + bytes <= budget_.board_.memory_budget;
 }

@@ -13,19 +13,22 @@ void test_product_and_solve(Candidate& candidate, Index vectors, bool is_transpo
   const DeviceMatrix source = result_matrix(precision, 0, kOrder, kOrder + vectors);
   const DeviceMatrix x = result_matrix(precision, kOrder * kOrder, kOrder, vectors);
   const DeviceMatrix product = result_matrix(precision, kOrder * source.cols, kOrder, vectors);
-  const DeviceMatrix solved = result_matrix(precision, product.offset + kOrder * vectors, kOrder, vectors);
+  const DeviceMatrix solved =
+      result_matrix(precision, product.offset + kOrder * vectors, kOrder, vectors);
   std::vector<std::byte> memory(solved.extent().offset + solved.extent().bytes);
   std::uniform_int_distribution<int> small(-2, 2);
   fill_matrix(host_view(source, memory), [&](Index row, Index col) {
     return row == col ? Scalar(2) : Scalar(small(candidate.random), small(candidate.random));
   });
   const auto triangle_of = [&](const auto& whole) {
-    const auto lower = whole.col_range({0, kOrder}).as_triangle(Structure::triangular, /*lower=*/true);
+    const auto lower =
+        whole.col_range({0, kOrder}).as_triangle(Structure::triangular, /*lower=*/true);
     return is_transposed ? lower.adjoint() : lower;
   };
   const DeviceMatrix triangle = triangle_of(source);
-  const Region partials{Pool::partials, 0,
-                        bytes * thin_partial_sums(thin_layout_of(triangle, vectors), /*is_mirrored=*/false)};
+  const Region partials{
+      Pool::partials, 0,
+      bytes * thin_partial_sums(thin_layout_of(triangle, vectors), /*is_mirrored=*/false)};
   candidate.allocate(Pool::partials, partials.bytes);
   candidate.upload(Pool::result, memory.data(), std::ssize(memory));
   candidate.launch(command::ThinProduct{triangle, x, product, /*alpha=*/1, partials});
@@ -38,10 +41,12 @@ void test_product_and_solve(Candidate& candidate, Index vectors, bool is_transpo
     for (Index at = 0; at < right.size(); ++at) {
       const Index row = at % kOrder, col = at / kOrder;
       Element sum = 0;
-      for (Index k = 0; k < kOrder; ++k) sum += load<Element>(left, row, k) * load<Element>(right, k, col);
+      for (Index k = 0; k < kOrder; ++k)
+        sum += load<Element>(left, row, k) * load<Element>(right, k, col);
       expect_right(sum == load<Element>(host_view(product, memory), row, col), "thin product");
-      expect_right(load<Element>(right, row, col) == load<Element>(host_view(solved, memory), row, col),
-                   "thin solve");
+      expect_right(
+          load<Element>(right, row, col) == load<Element>(host_view(solved, memory), row, col),
+          "thin solve");
     }
   });
 }

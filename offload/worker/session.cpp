@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include "system/clock.hpp"
-
 #include <numeric>
+
+#include "system/clock.hpp"
 
 namespace offblas {
 namespace {
@@ -177,7 +177,8 @@ void Session::reserve(const command::Reserve& request) {
   if (std::ranges::max(request.bytes) > device_.info().largest_allocation)
     throw InvalidCommand("a pool is larger than the device allows");
   const Index needed = total_of(request.bytes);
-  if (!request.keeps_resident && resident_bytes() + needed > request.total_limit) evict_all_resident();
+  if (!request.keeps_resident && resident_bytes() + needed > request.total_limit)
+    evict_all_resident();
   const PoolBytes grown_sizes = grown(holdings_.pools, request.bytes,
                                       std::max<Index>(request.total_limit, 0) - resident_bytes());
   if (grown_sizes == holdings_.pools) return;

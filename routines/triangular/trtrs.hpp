@@ -32,7 +32,9 @@ class Trtrs : public BlasRoutine {
 
   // The operands that must be searched for NaN before a LAPACKE call runs on the device. LAPACKE
   // rejects a NaN in them, whereas the device would just compute with it.
-  std::array<MatrixView, 2> operands_to_scan_for_nan() const { return {divisible()->a, divisible()->c}; }
+  std::array<MatrixView, 2> operands_to_scan_for_nan() const {
+    return {divisible()->a, divisible()->c};
+  }
 };
 
 }  // namespace offblas

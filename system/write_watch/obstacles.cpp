@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+
 #include <filesystem>
 #include <sstream>
 

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
 #include <csignal>
 
 #include "system/write_watch/obstacles.hpp"

@@ -144,7 +144,8 @@ bool WriteWatch::is_unchanged(Range part, const ParallelLoop& loop) const {
   const Index piece_bytes = round_up(ceil_div(pages.size(), pieces), page);
   std::atomic<bool> is_untouched = true;
   const auto scan_piece = [&](Index piece) {
-    if (!are_pages_untouched(pages.within(Range{0, piece_bytes}.shifted(pages.begin + piece * piece_bytes))))
+    if (!are_pages_untouched(
+            pages.within(Range{0, piece_bytes}.shifted(pages.begin + piece * piece_bytes))))
       is_untouched = false;
   };
   pieces > 1 ? loop(pieces, scan_piece) : scan_piece(0);
@@ -160,7 +161,8 @@ void WriteWatch::end() {
 void WriteWatch::end_while_locked() {
   const PageProtection* protection = registry().protection;
   if (has_ended_.exchange(true) || std::ranges::count(registry().watches, this) == 0) return;
-  if (protection != nullptr) for_each_unshared_run([&](Range pages) { protection->unprotect(pages); });
+  if (protection != nullptr)
+    for_each_unshared_run([&](Range pages) { protection->unprotect(pages); });
 }
 
 WriteWatch::~WriteWatch() {
@@ -179,9 +181,8 @@ void WriteWatch::promise(Range bytes) {
 void WriteWatch::withdraw_promise(Range bytes) {
   const std::lock_guard lock(registry().mutex);
   auto& promises = registry().promises;
-  const auto newest = std::find_if(promises.rbegin(), promises.rend(), [&](const auto& promise) {
-    return promise->bytes == bytes;
-  });
+  const auto newest = std::find_if(promises.rbegin(), promises.rend(),
+                                   [&](const auto& promise) { return promise->bytes == bytes; });
   if (newest == promises.rend()) return;
   (*newest)->is_withdrawn = true;
   promises.erase(std::next(newest).base());

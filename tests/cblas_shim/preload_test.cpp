@@ -66,8 +66,10 @@ TEST_F(Preload, ExportsBlasNamesAndItsHooksAlone) {
     if (name == "__gmon_start__" || name == "__asan_default_options") continue;
     if (name == "hook_get_num_threads" || name == "hook_set_num_threads") continue;
     if (name.starts_with("offblas_")) {
-      EXPECT_THAT(name, testing::MatchesRegex(
-                            "offblas_(switch_on|set_mode|report_line|[gs]et_num_threads)"));
+      EXPECT_THAT(
+          name,
+          testing::MatchesRegex(
+              "offblas_(constant_(begin|end)|switch_on|set_mode|report_line|[gs]et_num_threads)"));
       continue;
     }
     EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)|"

@@ -170,6 +170,25 @@ TEST_F(Summarising, AnEstimateMovesWhatWouldGain) {
               HasSubstr("estimates, not measurements, for NVIDIA H100"));
 }
 
+TEST_F(Summarising, AnEstimateKeepsARepeatedMatrixResident) {
+  sandbox.write("calls", R"({"pid": 1, "faults": 0, "started": 5, "wall_seconds": 30, "routines": {
+    "dgemv": {"device_calls": 0, "host_calls": 250, "host_seconds": 2.5, "unwatched_seconds": 2.25, "sizes": [
+      {"flags": "N", "sizes": [14000, 14000], "calls": 250, "repeated_calls": 248, "repeated_matrices": 1,
+       "flops": 9.8e10, "host_seconds": 2.5}]},
+    "sgemv": {"device_calls": 7, "host_calls": 0, "resident_calls": 5}}})");
+  sandbox.shell({}, "tr -d '\\n' <calls >line");
+  const nlohmann::json gemv = merged("--as nvidia-sm90 line")["estimate"]["routines"]["dgemv"];
+  const auto resident =
+      nlohmann::json::parse(offblas("explain --json --as nvidia-sm90 dgemv 14000").out)["resident"];
+  EXPECT_EQ(gemv["device_calls"], 248);
+  EXPECT_NEAR(gemv["device_seconds"].get<double>(),
+              248 * resident["seconds"].get<double>() + resident["upload_seconds"].get<double>(),
+              1e-6);
+  const std::string text = offblas("report line").out;
+  EXPECT_THAT(text, HasSubstr("5 of the device calls read a resident matrix"));
+  EXPECT_THAT(text, HasSubstr("Resident matrices would save about 2.25 s"));
+}
+
 TEST_F(Summarising, AnUntimedRoutineHasNoTime) {
   sandbox.write(
       "old",

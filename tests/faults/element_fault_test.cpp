@@ -18,6 +18,7 @@
 #include "tests/support/per_precision.hpp"
 #include "tests/support/plain_call.hpp"
 #include "tests/support/reduction_trial.hpp"
+#include "tests/support/resident.hpp"
 #include "tests/support/svd_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
@@ -214,6 +215,29 @@ TEST_P(OneWrongElement, NeverReachesTheCallerInDirectMode) {
   if (tested_device()["type"] != "cpu")
     GTEST_SKIP() << "needs a device that shares the host's memory";
   sabotage_every_routine(sandbox, precision, true);
+}
+
+// The fault strikes the call that makes the copy: in its upload, in the copy itself, or in the
+// kernels that read it. The checked call is that one or the next, which reads whatever damage has
+// stayed.
+TEST_P(OneWrongElement, NeverComesOutOfAResidentCopy) {
+  SKIP_UNLESS_WRITES_CAN_BE_WATCHED();
+  const Index order = std::lround(std::sqrt((1 << 20) / element_bytes(precision))) + 1;
+  Saboteur saboteur(sandbox, precision);
+  saboteur.run([&] {
+    const int trials = trial_count(6);
+    int noticed = 0;
+    for (const char* routine : {"gemv", is_complex(precision) ? "hemv" : "symv", "trsv"}) {
+      noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
+        Trial trial(routine, precision, {order, order, 1}, random);
+        trial.rehearse(2);
+        arm();
+        trial.rehearse(static_cast<int>(random.between(0, 1)));
+        trial.check();
+      });
+    }
+    EXPECT_GE(noticed, trials);
+  });
 }
 
 // Rows and columns that hold NaN or Inf must not blind the check to the others.

@@ -151,5 +151,13 @@ TEST_P(Iterating, FailsCleanlyIfItOutgrowsItsPlan) {
 INSTANTIATE_TEST_SUITE_P(, Iterating, testing::Bool(),
                          [](const auto& mode) { return mode.param ? "Direct" : "Rings"; });
 
+// Threads that sum by rows do not exclude those that sum by columns, so one matrix must not have
+// both.
+TEST(HostProducts, ASingleLastColumnIsSummedInTheOrderOfItsMatrix) {
+  HostProduct product(col_major(Precision::f64, nullptr, 9, 20, 9).transposed());
+  EXPECT_EQ(product.taps({{0, 20}, {0, 8}}).front()->adds_lines_together(),
+            product.taps({{0, 20}, {8, 9}}).front()->adds_lines_together());
+}
+
 }  // namespace
 }  // namespace offblas::test

@@ -19,6 +19,32 @@ struct Specimen {
   Holdings holdings;  // When it was sent.
 };
 
+// Real calls send these commands only for matrices that would be too large for Oclgrind.
+void add_thin_commands(Precision precision, Index size, Holdings holdings,
+                       std::vector<Specimen>& specimens) {
+  const command::Prepare variant{precision, holdings.kernels[index_of(precision)],
+                                 ProgramId::resident};
+  specimens.push_back({variant, holdings});
+  note_prepared(variant, holdings);
+  holdings.pools.fill(1 << 20);
+  const auto matrix = [&](Pool pool, Index cols) {
+    return dense_by_columns({pool}, precision, size, cols);
+  };
+  for (const Structure structure :
+       {Structure::general, Structure::hermitian, Structure::triangular}) {
+    const DeviceMatrix a = matrix(Pool::left, size).as_triangle(structure, /*lower=*/true);
+    for (const Index vectors : {1, 3}) {
+      const DeviceMatrix result = matrix(Pool::result, vectors);
+      specimens.push_back(
+          {command::ThinProduct{
+               a, matrix(Pool::right, vectors), result, 1, {Pool::partials, 0, 1 << 14}},
+           holdings});
+      specimens.push_back(
+          {command::ThinSolve{vectors == 1 ? a : a.transposed(), result, 1}, holdings});
+    }
+  }
+}
+
 std::vector<Specimen> record_commands(Precision precision, Index size) {
   std::vector<Specimen> specimens;
   Holdings holdings;
@@ -45,6 +71,7 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
     check_lapack(routine, precision, size, size, random, nullptr, read_queue);
   EigenTrial("syevd", precision, size, random).check(nullptr, read_queue);
   SvdTrial("S", precision, 2 * size, size, random).check(nullptr, read_queue);
+  add_thin_commands(precision, size, holdings, specimens);
   return specimens;
 }
 
@@ -94,7 +121,7 @@ TEST(CommandFuzzing, WhatIsAcceptedStaysInItsPools) {
       const auto [written, read] = footprint_of(mutant);
       for (const Region& region : {written[0], written[1], read[0], read[1]}) {
         ASSERT_TRUE(region.offset >= 0 && region.bytes >= 0 &&
-                    region.offset + region.bytes <= holdings.pools.at(index_of(region.pool)));
+                    region.offset + region.bytes <= holdings.bytes_of(region.pool));
       }
     }
     EXPECT_GT(accepted, kMutants / 20);
@@ -136,6 +163,7 @@ TEST(CommandFuzzing, WhatIsAcceptedRunsCleanUnderOclgrind) {
         holdings.pools.fill(1);
         const auto [written, read] = footprint_of(command);
         for (const Region& region : {written[0], written[1], read[0], read[1]}) {
+          if (region.bytes == 0) continue;
           Index& pool = holdings.pools[index_of(region.pool)];
           pool = std::max(pool, region.offset + region.bytes);
         }

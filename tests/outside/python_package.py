@@ -1,6 +1,7 @@
 """`import offblas`, in the order that the argument names. Results are checked by einsum."""
 
 import ctypes
+import mmap
 import os
 import sys
 import threading
@@ -68,6 +69,23 @@ with offblas.mode("device"):
     except KeyError:
         expect_added("dgemm", 1, 0, lambda: a @ b)
 expect_added("dgemm", 0, 1000, small_products)
+
+# Shared memory cannot be watched, so only the promise makes this matrix resident.
+shared = np.frombuffer(mmap.mmap(-1, 8 * 400 * 400)).reshape(400, 400)
+for value in (1, 2):
+    shared[:] = 1
+    shared[7, 9] = value
+    with offblas.mode("device"), offblas.constant(shared):
+        assert not shared.flags.writeable
+        for _ in range(4):
+            assert (shared @ np.ones(400))[7] == 399 + value
+    assert offblas.summary().routines["dgemv"]["resident_calls"] >= 2 * value
+for unfit, kind in ((shared[:, :9], ValueError), ([1.0], TypeError)):
+    try:
+        offblas.constant(unfit).__enter__()
+        raise AssertionError("it was accepted")
+    except kind as error:
+        assert "constant needs" in str(error)
 
 # Blocks in two threads may end in the order in which they began.
 older, newer = offblas.mode("device"), offblas.mode("host")

@@ -137,6 +137,14 @@ Index ComparedTrial::call(const Hook& just_before, const Hook& just_after) {
   return info;
 }
 
+void ComparedTrial::rehearse(int times) {
+  const Dense before(*ours_.b);
+  for (int i = 0; i < times; ++i) {
+    call();
+    ours_.b->fill(std::cref(before));
+  }
+}
+
 // The scale is that of what the call has changed.
 void ComparedTrial::expect_alike(const Matrix& actual, const Matrix& wanted,
                                  const Dense& before) const {

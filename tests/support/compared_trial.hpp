@@ -24,6 +24,9 @@ class ComparedTrial {
   // Returns `info`.
   Index call(const Hook& just_before = nullptr, const Hook& just_after = nullptr);
 
+  // Makes the call this often, and restores its second matrix each time.
+  void rehearse(int times);
+
   // Expects OpenBLAS's `info`, which it returns, and its results.
   Index check(const Hook& just_before = nullptr, const Hook& just_after = nullptr);
 

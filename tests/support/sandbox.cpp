@@ -79,7 +79,7 @@ Sandbox::Sandbox() {
                  {"XDG_DATA_DIRS", path("site")},
                  {"XDG_CACHE_HOME", build_folder() / "tests/cache"}};
   for (const char* name : {"MODE", "LOG", "HOME", "DEVICE_MEMORY", "THREADS", "HOST_BLAS", "FP64",
-                           "REPRODUCIBLE", "TRACE", "WORKER"}) {
+                           "REPRODUCIBLE", "TRACE", "WORKER", "RESIDENT"}) {
     environment[std::string("OFFBLAS_") + name] = "";
   }
   // Most GPUs are reached through the rings, so that is what a CPU device should test.

@@ -264,6 +264,14 @@ void Trial::set_up_level1(Index n) {
   }
 }
 
+void Trial::rehearse(int times) {
+  const Dense before(*output_.matrix);
+  for (int i = 0; i < times; ++i) {
+    call_blas(interface_, precision_, routine_, arguments_);
+    output_.matrix->fill(std::cref(before));
+  }
+}
+
 void Trial::check(const std::function<void()>& just_before,
                   const std::function<void()>& just_after) {
   for (const Operand& operand : operands_) {

@@ -28,6 +28,10 @@ class Trial {
   void check(const std::function<void()>& just_before = nullptr,
              const std::function<void()>& just_after = nullptr);
 
+  // Makes the call this often, and restores its output each time. The inputs stay untouched, so two
+  // rehearsals make a large one resident in the next call.
+  void rehearse(int times);
+
   const Matrix& output() const { return *output_.matrix; }
 
  private:

@@ -23,15 +23,20 @@ OperandViews views_of(const ResidentOperands& operands) {
 
 // Two operands may be blocks of one copy, which then counts once.
 Index bytes_of_copies(const ResidentOperands& operands) {
-  const auto bytes = [](const ResidentOperand& each) { return each.copy ? resident_copy_bytes(each.copy->lines) : 0; };
+  const auto bytes = [](const ResidentOperand& each) {
+    return each.copy ? resident_copy_bytes(each.copy->lines) : 0;
+  };
   return bytes(operands[0]) + (operands[1].copy == operands[0].copy ? 0 : bytes(operands[1]));
 }
 
-// Proves that the caller's memory is as it was when the operand's watch began. If it cannot, it gives
-// up the copy.
+// Proves that the caller's memory is as it was when the operand's watch began. If it cannot, it
+// gives up the copy.
 bool is_current(const ResidentOperand& operand, Pipeline& pipeline) {
-  const auto on_copy_threads = [&](Index turns, const auto& body) { pipeline.for_each(turns, body); };
-  if (!operand.copy || operand.copy->watch->is_unchanged(operand.view.addresses(), on_copy_threads))
+  const auto on_copy_threads = [&](Index turns, const auto& body) {
+    pipeline.for_each(turns, body);
+  };
+  if (!operand.copy ||
+      operand.copy->watch->is_unchanged(stored_addresses(operand.view), on_copy_threads))
     return true;
   operand.copy->give_up();
   return false;
@@ -65,20 +70,23 @@ std::optional<std::vector<Index>> rows_after_swaps(const Pivots& pivots, Index r
 
 }  // namespace
 
-ResidentCall::ResidentCall(const Routine& call, const HostBlas& host, const ResidentOperands& operands)
+ResidentCall::ResidentCall(const Routine& call, const HostBlas& host,
+                           const ResidentOperands& operands)
     : ResidentTask(call, views_of(operands), bytes_of_copies(operands)),
       call_(call),
       host_(host),
       operands_(operands) {}
 
-// Uploads the copies that are not on the device yet. Returns false if any operand has no usable copy.
+// Uploads the copies that are not on the device yet. Returns false if any operand has no usable
+// copy.
 bool ResidentCall::bring_to_device(DeviceJob& job, const DevicePlan& plan) const {
   job.resident_slots.make_room(operands_, job.limits.total - plan.device_bytes);
   return std::ranges::all_of(operands_, [&](const ResidentOperand& operand) {
     ResidentCopy* copy = operand.copy.get();
-    if (copy == nullptr || copy->is_lost || copy->is_on_device) return copy == nullptr || !copy->is_lost;
-    // The proof before the upload spares the upload of a matrix that has changed. It also shows that
-    // the bytes which the watch compares are the ones that go to the device.
+    if (copy == nullptr || copy->is_lost || copy->is_on_device)
+      return copy == nullptr || !copy->is_lost;
+    // The proof before the upload spares the upload of a matrix that has changed. It also shows
+    // that the bytes which the watch compares are the ones that go to the device.
     if (is_current(operand, job.pipeline) && job.resident_slots.upload(operand.copy, job.limits) &&
         copy->magnitudes.is_finite())
       return true;
@@ -89,7 +97,8 @@ bool ResidentCall::bring_to_device(DeviceJob& job, const DevicePlan& plan) const
 
 ResidentCopy* ResidentCall::copy_of(const MatrixView& operand) const {
   // Both triangles of getrs and potrs lie in the one resident matrix, and the vectors never do.
-  if (call_.divisible() == nullptr) return operand.shape.is_general() ? nullptr : operands_[0].copy.get();
+  if (call_.divisible() == nullptr)
+    return operand.shape.is_general() ? nullptr : operands_[0].copy.get();
   for (const auto& [view, copy] : operands_) {
     if (copy && view.is_same_memory(operand)) return copy.get();
   }
@@ -116,7 +125,8 @@ std::optional<Reason> ResidentCall::run_problem(const Problem& problem, DeviceJo
     }
   };
   try {
-    const ResidentInputs inputs{[this](const MatrixView& operand) { return copy_of(operand); }, std::ref(confirm)};
+    const ResidentInputs inputs{[this](const MatrixView& operand) { return copy_of(operand); },
+                                std::ref(confirm)};
     return BlasRoutine(problem).run_with(inputs, job, plan);
   } catch (const Abandoned& abandoned) {
     pipeline.finish();
@@ -147,7 +157,8 @@ std::optional<Reason> ResidentCall::run_substitutions(const Substitutions& steps
   try {
     for (const MatrixView& triangle : steps.triangles) {
       const bool is_first = &triangle == &steps.triangles.front();
-      if (const auto reason = run_problem(solve_with(triangle, x), job, plan, /*needs_proof=*/is_first))
+      if (const auto reason =
+              run_problem(solve_with(triangle, x), job, plan, /*needs_proof=*/is_first))
         return reason;
     }
   } catch (...) {
@@ -165,9 +176,9 @@ std::optional<Reason> ResidentCall::run(DeviceJob& job, const DevicePlan& plan) 
   }
   if (!bring_to_device(job, plan)) return Reason::copy_lost;
   const Problem* problem = call_.divisible();
-  const std::optional<Reason> reason = problem != nullptr
-                                           ? run_problem(*problem, job, plan, /*needs_proof=*/true)
-                                           : run_substitutions(call_.substitutions().value(), job, plan);
+  const std::optional<Reason> reason =
+      problem != nullptr ? run_problem(*problem, job, plan, /*needs_proof=*/true)
+                         : run_substitutions(call_.substitutions().value(), job, plan);
   // A result with too large an error may come from a damaged copy.
   for (const ResidentOperand& operand : operands_) {
     if (operand.copy && reason == Reason::doubtful_result) operand.copy->give_up();
@@ -175,7 +186,8 @@ std::optional<Reason> ResidentCall::run(DeviceJob& job, const DevicePlan& plan) 
   return reason;
 }
 
-Index ResidentCall::finish(const Progress& progress, const DevicePlan* plan, const HostBlas& host) const noexcept {
+Index ResidentCall::finish(const Progress& progress, const DevicePlan* plan,
+                           const HostBlas& host) const noexcept {
   return progress.is_complete ? 0 : call_.finish(progress, plan, host);
 }
 

@@ -7,9 +7,9 @@ namespace offblas {
 
 using ResidentOperands = std::array<ResidentOperand, kMostResidentOperands>;
 
-// A BLAS call, a getrs or a potrs that reads some operands from their copies on the device. It first
-// uploads any copy that is not there yet. If a copy cannot be proved current, the call writes nothing
-// and returns Reason::copy_lost.
+// A BLAS call, a getrs or a potrs that reads some operands from their copies on the device. It
+// first uploads any copy that is not there yet. If a copy cannot be proved current, the call writes
+// nothing and returns Reason::copy_lost.
 class ResidentCall final : public ResidentTask<Routine> {
  public:
   // `call` must outlive this object.
@@ -17,7 +17,8 @@ class ResidentCall final : public ResidentTask<Routine> {
 
   std::optional<Reason> run(DeviceJob& job, const DevicePlan& plan) const override;
   bool can_start_over() const override { return call_.can_start_over(); }
-  Index finish(const Progress& progress, const DevicePlan* plan, const HostBlas& host) const noexcept override;
+  Index finish(const Progress& progress, const DevicePlan* plan,
+               const HostBlas& host) const noexcept override;
 
  private:
   bool bring_to_device(DeviceJob& job, const DevicePlan& plan) const;

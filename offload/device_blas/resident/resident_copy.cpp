@@ -6,8 +6,8 @@ std::optional<Block> place_within(const MatrixView& lines, const MatrixView& vie
   const MatrixView own = view.by_columns();
   const Index bytes = element_bytes(lines.precision);
   const Index distance = own.addresses().begin - lines.addresses().begin;
-  if (own.precision != lines.precision || own.row_stride != 1 || own.col_stride != lines.col_stride ||
-      distance < 0 || distance % bytes != 0)
+  if (own.precision != lines.precision || own.row_stride != 1 ||
+      own.col_stride != lines.col_stride || distance < 0 || distance % bytes != 0)
     return std::nullopt;
   const Index row = distance / bytes % lines.col_stride, col = distance / bytes / lines.col_stride;
   const Block place{{row, row + own.rows}, {col, col + own.cols}};
@@ -21,6 +21,12 @@ std::optional<Block> place_within(const MatrixView& lines, const MatrixView& vie
       !own.shape.is_general() && own.shape.lower == shape.lower && row == col &&
       (shape.structure != Structure::unit_triangular || own.shape.structure == shape.structure);
   return is_clear || is_aligned ? std::optional(place) : std::nullopt;
+}
+
+Range stored_addresses(const MatrixView& view) {
+  if (view.shape.structure != Structure::unit_triangular) return view.addresses();
+  const Block below_diagonal{{1, view.rows}, {0, view.rows - 1}};
+  return view.block(view.shape.lower ? below_diagonal : below_diagonal.transposed()).addresses();
 }
 
 DeviceMatrix ResidentCopy::locate(const MatrixView& view) const {

@@ -9,9 +9,13 @@ namespace offblas {
 // nothing unless every element that the view stores is one that `lines` stores.
 std::optional<Block> place_within(const MatrixView& lines, const MatrixView& view);
 
+// The addresses from a matrix's first stored element to its last. A unit triangle's corners are
+// left out, since a call promises not to read them.
+Range stored_addresses(const MatrixView& view);
+
 // One of the caller's matrices that is being watched, with its copy on the device once a call has
-// uploaded that. Any thread may use the members up to `is_on_device`, and only the thread whose turn
-// it is on the device may use the rest.
+// uploaded that. Any thread may use the members up to `is_on_device`, and only the thread whose
+// turn it is on the device may use the rest.
 struct ResidentCopy {
   ResidentCopy(const MatrixView& stored, std::unique_ptr<WriteWatch> its_watch)
       : lines(stored), watch(std::move(its_watch)) {}

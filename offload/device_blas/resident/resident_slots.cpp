@@ -36,7 +36,8 @@ void ResidentSlots::make_room(std::span<const ResidentOperand> operands, Index m
       bytes += resident_copy_bytes(slot.copy->lines);
       if (oldest == nullptr || slot.last_use < oldest->last_use) oldest = &slot;
     }
-    if (oldest == nullptr || (bytes <= most_bytes && others + operands.size() <= slots_.size())) return;
+    if (oldest == nullptr || (bytes <= most_bytes && others + operands.size() <= slots_.size()))
+      return;
     oldest->copy->give_up();
   }
 }
@@ -44,33 +45,38 @@ void ResidentSlots::make_room(std::span<const ResidentOperand> operands, Index m
 bool ResidentSlots::upload(const std::shared_ptr<ResidentCopy>& copy, const DeviceLimits& limits) {
   const MatrixView& lines = copy->lines;
   const Precision precision = lines.precision;
-  const auto index = static_cast<std::size_t>(std::ranges::find(slots_, nullptr, &Slot::copy) - slots_.begin());
+  const auto index =
+      static_cast<std::size_t>(std::ranges::find(slots_, nullptr, &Slot::copy) - slots_.begin());
   slots_.at(index) = {copy, uses_};
   const Work whole{.precision = precision, .bytes = lines.stored_bytes()};
   pipeline_.begin({&whole, 1});
   pipeline_.run(command::Keep{index, resident_copy_bytes(lines)});
   pipeline_.finish();
   if (channel_.resident_bytes[index] == 0) return false;
-  copy->on_device = dense_by_columns({pool_of_slot(index)}, precision, resident_leading_dimension(lines), lines.cols)
+  copy->on_device = dense_by_columns({pool_of_slot(index)}, precision,
+                                     resident_leading_dimension(lines), lines.cols)
                         .row_range({0, lines.rows});
 
   // The matrix passes through the staging pool, a quarter of which takes one block. A triangle goes
   // in narrow blocks, since a wide one would carry much of the opposite triangle.
   MemoryPlan memory;
-  const Index staging_bytes = memory.rings[index_of(Pool::staging)] = resident_staging_bytes(limits);
+  const Index staging_bytes = memory.rings[index_of(Pool::staging)] =
+      resident_staging_bytes(limits);
   pipeline_.run(command::Reserve{memory.pool_bytes(), limits.total, /*keeps_resident=*/true});
   Arena arena(pipeline_, memory);
   const Index block_elements = staging_bytes / 4 / element_bytes(precision);
   const Index block_rows = std::min(lines.rows, block_elements);
   const Index block_cols =
-      std::min(block_elements / block_rows, lines.shape.is_general() ? lines.cols : ceil_div(lines.cols, 16));
+      std::min(block_elements / block_rows,
+               lines.shape.is_general() ? lines.cols : ceil_div(lines.cols, 16));
   for_each_part({0, lines.cols}, block_cols, [&](Range cols) {
     for_each_part(lines.shape.trimmed({{0, lines.rows}, cols}).rows, block_rows, [&](Range rows) {
       const MatrixView block = lines.block({rows, cols});
       const Region region = arena.allocate_transient(Pool::staging, block.bytes());
       pipeline_.upload({.lines = block}, region);
-      pipeline_.run(command::CopyForResident{
-          {dense_by_columns(region, precision, block.rows, block.cols), copy->on_device.block({rows, cols})}});
+      pipeline_.run(
+          command::CopyForResident{{dense_by_columns(region, precision, block.rows, block.cols),
+                                    copy->on_device.block({rows, cols})}});
     });
   });
   pipeline_.finish();

@@ -5,11 +5,13 @@
 
 namespace offblas {
 
-// The resident matrices that one session has in its worker. Each occupies a slot, which has a device
-// buffer of its own. The worker may evict them between calls, and they are all lost with the session.
+// The resident matrices that one session has in its worker. Each occupies a slot, which has a
+// device buffer of its own. The worker may evict them between calls, and they are all lost with the
+// session.
 class ResidentSlots {
  public:
-  ResidentSlots(Pipeline& pipeline, const Channel& channel) : pipeline_(pipeline), channel_(channel) {}
+  ResidentSlots(Pipeline& pipeline, const Channel& channel)
+      : pipeline_(pipeline), channel_(channel) {}
   ResidentSlots(const ResidentSlots&) = delete;
   ResidentSlots& operator=(const ResidentSlots&) = delete;
   ~ResidentSlots();

@@ -10,10 +10,11 @@ namespace {
 // Uploads the vectors of a product, and returns them as the columns of a matrix that lies by
 // columns, which is how the kernels read them fastest.
 DeviceMatrix upload_vectors(Operand operand, const MatrixView& as_rows, TileEmitter& emitter) {
-  const DeviceMatrix uploaded = emitter.upload(operand, /*term=*/0, as_rows, as_rows.whole()).transposed();
+  const DeviceMatrix uploaded =
+      emitter.upload(operand, /*term=*/0, as_rows, as_rows.whole()).transposed();
   if (as_rows.transposed().lies_by_columns()) return uploaded;
-  DeviceMatrix columns = dense_by_columns(emitter.allocate(Pool::right, as_rows.bytes()), as_rows.precision,
-                                          uploaded.rows, uploaded.cols);
+  DeviceMatrix columns = dense_by_columns(emitter.allocate(Pool::right, as_rows.bytes()),
+                                          as_rows.precision, uploaded.rows, uploaded.cols);
   columns.conjugated = uploaded.conjugated;
   emitter.steps().run(command::CopyForResident{{uploaded, columns}});
   return columns;
@@ -29,10 +30,11 @@ void schedule_thin(const Problem& problem, const TilePlan& plan, TileEmitter& em
   const Problem oriented = is_left ? problem : problem.transposed();
   const DeviceMatrix matrix =
       emitter.upload(plan.thin_with.value(), /*term=*/0, oriented.a, oriented.a.whole());
-  const DeviceMatrix vectors =
-      solves ? DeviceMatrix{}
-             : upload_vectors(is_left ? Operand::right : Operand::left, oriented.b.transposed(), emitter);
-  const Region partials = emitter.allocate(Pool::partials, plan.pool_bytes[index_of(Pool::partials)]);
+  const DeviceMatrix vectors = solves ? DeviceMatrix{}
+                                      : upload_vectors(is_left ? Operand::right : Operand::left,
+                                                       oriented.b.transposed(), emitter);
+  const Region partials =
+      emitter.allocate(Pool::partials, plan.pool_bytes[index_of(Pool::partials)]);
 
   for_each_part({0, oriented.m()}, is_left ? plan.subblock_m : plan.subblock_n, [&](Range rows) {
     const Block oriented_tile{rows, {0, oriented.n()}};

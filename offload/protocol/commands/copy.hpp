@@ -47,7 +47,8 @@ struct Copy {
 
 // A Copy from the program for resident matrices, so that their calls need no LAPACK program.
 struct CopyForResident : Copy {
-  static constexpr KernelOrigin kOrigin{ProgramId::resident, Activity::copy, {&opencl::lapack_copy}};
+  static constexpr KernelOrigin kOrigin{
+      ProgramId::resident, Activity::copy, {&opencl::lapack_copy}};
 };
 
 }  // namespace offblas::command

@@ -9,8 +9,9 @@ namespace offblas::command {
 // be general, triangular, symmetric or Hermitian, and is read as it lies, without packing. The
 // vectors must be finite, since a triangle's implied zeros are multiplied too.
 struct ThinProduct {
-  static constexpr KernelOrigin kOrigin{
-      ProgramId::resident, Activity::gemv, {&opencl::resident_tile, &opencl::resident_thin_product}};
+  static constexpr KernelOrigin kOrigin{ProgramId::resident,
+                                        Activity::gemv,
+                                        {&opencl::resident_tile, &opencl::resident_thin_product}};
 
   DeviceMatrix matrix, vectors, result;
   Scalar alpha;
@@ -32,9 +33,9 @@ struct ThinProduct {
                       vectors.rows == matrix.cols && vectors.cols <= kMostThinVectors &&
                       result.rows == matrix.rows && result.cols == vectors.cols,
                   "a thin product's matrices do not match");
-    require_valid(matrix.shape.is_general() ||
-                      (matrix.rows == matrix.cols && matrix.shape.diagonal == 0),
-                  "a thin product needs a whole triangle");
+    require_valid(
+        matrix.shape.is_general() || (matrix.rows == matrix.cols && matrix.shape.diagonal == 0),
+        "a thin product needs a whole triangle");
     const Index sums =
         thin_partial_sums(thin_layout_of(matrix, vectors.cols), matrix.shape.is_mirrored());
     require_valid(partials.offset % kAlignment == 0 &&
@@ -57,14 +58,17 @@ struct ThinProduct {
           .conjugable(vectors)
           .add(partials.pool)
           .int64(first_sum + parts * sums_per_part)
-          .int32(view.shape.is_general() ? 0 : view.shape.lower ? 1 : -1)
+          .int32(view.shape.is_general() ? 0
+                 : view.shape.lower      ? 1
+                                         : -1)
           .int32(lanes)
           .int32(layout.part_depth());
       parts += layout.parts();
     };
     multiply(matrix);
     if (matrix.shape.is_mirrored())
-      multiply(matrix.shape.structure == Structure::hermitian ? matrix.adjoint() : matrix.transposed());
+      multiply(matrix.shape.structure == Structure::hermitian ? matrix.adjoint()
+                                                              : matrix.transposed());
     // Small work-groups spread even a short result over many compute units.
     const Index items = std::min<Index>(64, launches.max_group_size("add_up_parts"));
     launches.add("add_up_parts", {.items = {sums_per_part, 1}, .group = {items, 1}})

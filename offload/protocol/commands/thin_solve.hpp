@@ -5,19 +5,22 @@
 
 namespace offblas::command {
 
-// Computes vectors = alpha * inverse(triangle) * vectors by substitution. The triangle is read as it
-// lies, once for each vector. The reciprocal of each of its diagonal elements must be a normal
+// Computes vectors = alpha * inverse(triangle) * vectors by substitution. The triangle is read as
+// it lies, once for each vector. The reciprocal of each of its diagonal elements must be a normal
 // number.
 struct ThinSolve {
-  static constexpr KernelOrigin kOrigin{
-      ProgramId::resident, Activity::triangle, {&opencl::resident_tile, &opencl::resident_thin_solve}};
+  static constexpr KernelOrigin kOrigin{ProgramId::resident,
+                                        Activity::triangle,
+                                        {&opencl::resident_tile, &opencl::resident_thin_solve}};
   static constexpr Index kMostVectors = 1024;
 
   DeviceMatrix triangle, vectors;
   Scalar alpha;
 
   const DeviceMatrix& subject() const { return triangle; }
-  Footprint footprint() const { return {.written = {vectors.extent()}, .read = {triangle.extent()}}; }
+  Footprint footprint() const {
+    return {.written = {vectors.extent()}, .read = {triangle.extent()}};
+  }
   StreamCost cost(const Blocking&) const {
     return {.launches = static_cast<double>(ceil_div(triangle.rows, kThinSolveRows))};
   }
@@ -38,7 +41,8 @@ struct ThinSolve {
     const Index block = items / 2;
     for (Index origin = 0; origin < triangle.rows; origin += block) {
       // The first launch has nothing to subtract, so the later rows get alpha in the second.
-      const Index groups = origin == 0 ? 1 : ceil_div(triangle.rows - origin, block);
+      const Index updating = origin == 0 ? 1 : ceil_div(triangle.rows - origin, block);
+      const Index groups = updating + 1;  // The last one looks ahead.
       launches.add("solve_block", {.items = {groups * items, vectors.cols}, .group = {items, 1}})
           .conjugable(lower)
           .conjugable(is_lower ? vectors : vectors.rows_reversed())
