@@ -229,11 +229,14 @@ TEST_P(OneWrongElement, NeverComesOutOfAResidentCopy) {
     int noticed = 0;
     for (const char* routine : {"gemv", is_complex(precision) ? "hemv" : "symv", "trsv"}) {
       noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
-        Trial trial(routine, precision, {order, order, 1}, random);
-        trial.rehearse(2);
+        // A matrix with absent pages between its lines cannot be watched.
+        std::optional<Trial> trial;
+        while (!trial || trial->first_input().ld() > order + 3)
+          trial.emplace(routine, precision, std::array<Index, 3>{order, order, 1}, random);
+        trial->rehearse(2);
         arm();
-        trial.rehearse(static_cast<int>(random.between(0, 1)));
-        trial.check();
+        trial->rehearse(static_cast<int>(random.between(0, 1)));
+        trial->check();
       });
     }
     EXPECT_GE(noticed, trials);

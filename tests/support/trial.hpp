@@ -32,6 +32,7 @@ class Trial {
   // rehearsals make a large one resident in the next call.
   void rehearse(int times);
 
+  const Matrix& first_input() const { return matrices_.front(); }
   const Matrix& output() const { return *output_.matrix; }
 
  private:
