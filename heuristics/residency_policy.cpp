@@ -77,21 +77,25 @@ void ReuseHistory::note_failed_watch() {
   patience_ *= kBackOff;
 }
 
-// Only the uses since the watch began count, since only those are proved to have had the same
-// matrix.
+// Only the uses since the watch began count. Before that, the few sampled elements could have
+// missed a change.
 bool ReuseHistory::is_upload_due(const ResidentGain& gain, Mode mode) const {
   if (mode == Mode::device) return uses_ >= kForcedUploadUse;
   const Seconds forgone = static_cast<double>(uses_ - use_at_watch_) * gain.per_call;
-  return forgone >= patience_ * kShareForgoneBeforeUpload * gain.uploading;
+  const Seconds uploading = std::max(gain.uploading, measured_upload_);
+  return forgone >= patience_ * kShareForgoneBeforeUpload * uploading;
 }
 
-void ReuseHistory::restart() {
+void ReuseHistory::restart(Seconds upload) {
+  const Seconds spent = gain_.watching + std::max(gain_.uploading, upload);
   const bool was_repaid =
-      resident_calls_ > 0 &&
-      static_cast<double>(resident_calls_) * gain_.per_call >= gain_.watching + gain_.uploading;
-  const double patience = use_at_watch_ == 0 ? patience_ : was_repaid ? 1 : kBackOff * patience_;
-  *this = {};
-  patience_ = patience;
+      resident_calls_ > 0 && static_cast<double>(resident_calls_) * gain_.per_call >= spent;
+  ReuseHistory next;
+  if (use_at_watch_ == 0 || !was_repaid) {
+    next.patience_ = use_at_watch_ == 0 ? patience_ : kBackOff * patience_;
+    next.measured_upload_ = upload > 0 ? upload : measured_upload_;
+  }
+  *this = next;
 }
 
 }  // namespace offblas

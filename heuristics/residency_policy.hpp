@@ -47,22 +47,25 @@ class ReuseHistory {
   void count_resident_call() { ++resident_calls_; }
 
   // Starts over, because the matrix has changed or its copy is gone. If what was spent on it has
-  // not been repaid, the next watch and upload wait longer.
-  void restart();
+  // not been repaid, the next watch and upload wait longer. `upload` is the measured time of the
+  // copy's upload, or zero. On a busy machine that can be several times the predicted one.
+  void restart(Seconds upload = 0);
 
-  // Takes over the caution learned on another matrix of the same size. A program that allocates its
-  // matrix afresh passes a new address each time.
+  // Takes over the caution learned on a predecessor of this matrix. A program that allocates its
+  // matrix afresh passes a new address each time, and one that extends a basis passes a new size.
   void inherit_patience(const ReuseHistory& other) {
     patience_ = std::max(patience_, other.patience_);
+    measured_upload_ = std::max(measured_upload_, other.measured_upload_);
   }
 
  private:
   Index uses_ = 0;
   Index use_at_watch_ = 0;  // The value of `uses_` when the watch began, or zero if there is none.
-  Index use_at_failure_ = 0;  // The value of `uses_` when a watch last could not begin.
-  double patience_ = 1;       // Multiplies the number of uses that each step waits for.
-  Index resident_calls_ = 0;  // Of the calls that found the copy on the device.
-  ResidentGain gain_{};       // As predicted when the watch began.
+  Index use_at_failure_ = 0;     // The value of `uses_` when a watch last could not begin.
+  double patience_ = 1;          // Multiplies the number of uses that each step waits for.
+  Index resident_calls_ = 0;     // Of the calls that found the copy on the device.
+  Seconds measured_upload_ = 0;  // The time of the last upload, if that was not repaid.
+  ResidentGain gain_{};          // As predicted when the watch began.
 };
 
 }  // namespace offblas

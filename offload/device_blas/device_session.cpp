@@ -96,9 +96,12 @@ DeviceSession::Outcome DeviceSession::run(const Routine& routine, const DevicePl
                                          !outcome.fault && !outcome.left_to_host);
   // The device error that the check has caught may also have spoilt earlier parts of the result,
   // and cancelled in their checksums. So the host recomputes everything where the inputs still
-  // allow that.
-  if (outcome.fault && outcome.kind == FaultKind::wrong_result && routine.can_start_over())
-    outcome.progress = {};
+  // allow that. The blocks of a resident call can be too large to examine, and an error in them is
+  // then only called doubtful.
+  const bool may_be_spoilt =
+      (outcome.fault && outcome.kind == FaultKind::wrong_result) ||
+      (outcome.left_to_host == Reason::doubtful_result && routine.resident_bytes() > 0);
+  if (may_be_spoilt && routine.can_start_over()) outcome.progress = {};
   return outcome;
 }
 

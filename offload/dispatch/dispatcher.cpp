@@ -89,7 +89,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   record.host_reason = tally.device_delivered ? std::nullopt : std::optional(placement.reason);
   record.was_emulated = tally.was_emulated;
   record.reuse = tally.reuse;
-  if (tally.reuse.forgone > 0 &&
+  if (tally.reuse.forgone_nanoseconds > 0 &&
       (record.host_reason == Reason::host_faster || record.host_reason == Reason::too_close))
     record.host_reason = Reason::cannot_watch;
   if (tally.device_delivered && placement.on_host.corrected > 0)

@@ -21,12 +21,13 @@ Seconds pause_between_looks(Seconds age, Seconds look) {
 }  // namespace
 
 void ResidentCache::restart(Entry& entry) {
-  if (const std::shared_ptr<ResidentCopy> copy = std::exchange(entry.copy, nullptr)) {
+  const std::shared_ptr<ResidentCopy> copy = std::exchange(entry.copy, nullptr);
+  if (copy) {
     copy->give_up();
     has_copies_to_free_ |= copy->is_on_device;
     news_.notify_one();
   }
-  entry.history.restart();
+  entry.history.restart(copy ? copy->upload_seconds.load() : 0);
   entry = {.lines = entry.lines, .history = entry.history};
 }
 
@@ -44,7 +45,11 @@ std::shared_ptr<ResidentCache::Entry> ResidentCache::entry_for(const MatrixView&
   }
   const auto fresh = std::make_shared<Entry>(Entry{lines});
   for (const auto& each : entries_) {
-    if (each->lines.rows == lines.rows && each->lines.cols == lines.cols)
+    // GMRES and Lanczos add a column to their basis at each step, and never pass the shorter one
+    // again.
+    const bool is_outgrown = each->lines.data == lines.data && place_within(lines, each->lines);
+    if (is_outgrown) restart(*each);
+    if (is_outgrown || (each->lines.rows == lines.rows && each->lines.cols == lines.cols))
       fresh->history.inherit_patience(each->history);
   }
   if (entries_.size() == kMostEntries) {
@@ -74,17 +79,22 @@ ResidentCache::Use ResidentCache::note_use(const MatrixView& view) {
     entry->history.count_resident_call();
     entry->last_wanted = now();
     use.copy = entry->copy;
+    std::deque<MatrixView>& blocks = entry->recent_blocks;
+    use.is_new_block = stored_lines(view) != entry->lines && std::ranges::count(blocks, view) == 0;
+    if (use.is_new_block) blocks.push_front(view);
+    if (blocks.size() > KeptSums::kMostViews) blocks.pop_back();
   }
   return use;
 }
 
-void ResidentCache::advance(Use& use, const ResidentGain& gain, Mode mode, Seconds idle) {
+void ResidentCache::advance(Use& use, ResidentGain gain, Mode mode, Seconds idle) {
   const std::lock_guard lock(mutex_);
   Entry& entry = *use.entry;
   // Another thread's calls may have pushed the entry out, and nothing would end its watch then.
   if (std::ranges::count(entries_, use.entry) == 0) return;
   entry.last_wanted = now();
   entry.idle = idle;
+  gain.watching = std::max(gain.watching, last_watch_seconds_);
   if (!entry.copy && entry.history.is_watch_due(
                          gain, mode, WriteWatch::has_promise_for(stored_addresses(entry.lines))))
     begin_watch(entry, gain);
@@ -95,7 +105,9 @@ void ResidentCache::advance(Use& use, const ResidentGain& gain, Mode mode, Secon
 void ResidentCache::begin_watch(Entry& entry, const ResidentGain& gain) {
   if (!has_thread_) quiet_thread("offblas-watch", [this] { look_after_watches(); }).detach();
   has_thread_ = true;
+  const Seconds start = now();
   auto outcome = WriteWatch::begin(stored_addresses(entry.lines));
+  last_watch_seconds_ = now() - start;
   if (const auto* obstacle = std::get_if<WatchObstacle>(&outcome)) {
     entry.obstacle = *obstacle;
     return entry.history.note_failed_watch();

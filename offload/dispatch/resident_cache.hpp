@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <list>
 
 #include "heuristics/residency_policy.hpp"
@@ -31,6 +32,8 @@ class ResidentCache {
     Index count = 0;  // Of the calls, this one included, that seem to have passed the same matrix.
     std::shared_ptr<ResidentCopy> copy{};     // Set if the call is to read a copy on the device.
     std::optional<WatchObstacle> obstacle{};  // Why the last watch of the matrix could not begin.
+    // The view is a block of the copy that no recent call has passed, so it has no probe sums yet.
+    bool is_new_block = false;
   };
 
   // Counts a use of `view`, which is a matrix or a block of one that has a copy. This function
@@ -40,7 +43,7 @@ class ResidentCache {
   // Takes the step that is due for a matrix that has no copy on the device yet, and would gain from
   // one: it begins the watch, or sets `use.copy` so that the call makes the upload. The watch ends
   // if no call wants the matrix for `idle` seconds.
-  void advance(Use& use, const ResidentGain& gain, Mode mode, Seconds idle);
+  void advance(Use& use, ResidentGain gain, Mode mode, Seconds idle);
 
  private:
   struct Entry {
@@ -49,6 +52,7 @@ class ResidentCache {
     ElementSamples samples{};
     std::shared_ptr<ResidentCopy> copy{};  // Set while the matrix is watched.
     std::optional<WatchObstacle> obstacle{};
+    std::deque<MatrixView> recent_blocks{};  // Those that calls have passed, the newest first.
     Seconds watched_since = 0, last_wanted = 0, idle = 0;
   };
 
@@ -62,6 +66,9 @@ class ResidentCache {
   std::mutex mutex_;                           // Guards all the members below, and the entries.
   std::list<std::shared_ptr<Entry>> entries_;  // The most recently used first.
   std::condition_variable news_;               // Wakes the background thread.
+  // How long it took to begin the last watch. That time grows with the number of the process's
+  // mappings and descriptors, which the cost model does not know.
+  Seconds last_watch_seconds_ = 0;
   bool has_thread_ = false;
   bool has_copies_to_free_ = false;
 };

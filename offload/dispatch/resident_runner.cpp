@@ -33,6 +33,9 @@ std::optional<Dispatcher::Attempt> Dispatcher::attempt_resident(
     std::optional<CallClass>& resident_class) {
   ResidentCache& cache = pool().resident;
   const std::vector<std::optional<Reason>> untried(pool().queues.size());
+  const Problem* problem = routine.divisible();
+  const bool is_thin =
+      problem == nullptr || std::min(problem->m(), problem->n()) <= kMostVectorsOfThinCall;
   ResidentOperands operands;
   bool makes_copy = false;
   for (std::size_t i = 0; i < views.size(); ++i) {
@@ -40,7 +43,11 @@ std::optional<Dispatcher::Attempt> Dispatcher::attempt_resident(
     const MatrixView& view = *views[i];
     ResidentCache::Use use = cache.note_use(view);
     reuse.uses = std::max(reuse.uses, use.count);
-    if (!use.copy && use.count > 1) {
+    // Taking the probe sums of a block lasts as long as a thin call on the host. So a block waits
+    // until it comes back, which a random mini-batch never does.
+    if (use.is_new_block && is_thin && settings_.mode != Mode::device) continue;
+    // A call that is not thin is weighed even if the copy exists, since sharing it may be faster.
+    if (use.copy ? !is_thin : use.count > 1) {
       const DevicePool::Snapshot as_it_came = pool().snapshot(routine, host.kind, untried);
       const DevicePool::Snapshot resident =
           pool().snapshot(with_resident(routine, i, view), host.kind, untried);
@@ -48,19 +55,21 @@ std::optional<Dispatcher::Attempt> Dispatcher::attempt_resident(
       const State& state = resident.situations.front().state;
       // A call that is not thin may be shared among several devices, which a resident call never
       // is.
-      const bool could_be_shared =
-          untried.size() > 1 && routine.divisible() != nullptr &&
-          std::min(routine.divisible()->m(), routine.divisible()->n()) > kMostVectorsOfThinCall;
+      const bool could_be_shared = untried.size() > 1 && !is_thin;
       const auto gain = could_be_shared ? std::nullopt
                                         : resident_gain(routine, i, view, state,
                                                         as_it_came.situations.front().state);
       if (!gain) continue;
+      if (use.copy) {
+        operands.at(i) = {view, use.copy};
+        continue;
+      }
       cache.advance(use, *gain, settings_.mode,
                     state.device != nullptr ? state.device->profile.pipeline.idle_seconds
                                             : kUsualIdleSeconds);
       if (use.obstacle) {
         reuse.obstacle = use.obstacle;
-        reuse.forgone = std::llround(gain->per_call * 1e9);
+        reuse.forgone_nanoseconds = std::llround(gain->per_call * 1e9);
       }
       makes_copy |= use.copy != nullptr;
     }

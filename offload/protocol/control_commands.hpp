@@ -99,6 +99,8 @@ struct Reserve {
 // after all earlier commands have finished. If the worker's budget has no room, the slot stays
 // empty. Channel::resident_bytes shows the outcome.
 struct Keep {
+  static Keep nothing_in(std::size_t slot) { return {.slot = slot, .bytes = 0}; }
+
   std::size_t slot;
   Index bytes;
 

@@ -66,7 +66,7 @@ void Ledger::add(const CallRecord& call) {
   tally.saved += call.saved;
   tally.emulated_calls += call.was_emulated ? 1 : 0;
   tally.resident_calls += call.reuse.was_resident ? 1 : 0;
-  tally.unwatched += call.reuse.forgone;
+  tally.unwatched += call.reuse.forgone_nanoseconds;
   if (call.host_reason) {
     const auto reason = static_cast<std::uint32_t>(*call.host_reason);
     if (CallCounter* counter = reasons_.find_or_insert(routine, reason, [](CallCounter&) {}))

@@ -43,7 +43,7 @@ struct Reuse {
   // If a copy would have paid, but the caller's memory cannot be watched: why, and the time that
   // the call is predicted to have lost.
   std::optional<WatchObstacle> obstacle{};
-  Nanoseconds forgone = 0;
+  Nanoseconds forgone_nanoseconds = 0;
 };
 
 // Describes one finished BLAS or LAPACK call, to be added to the process's statistics.

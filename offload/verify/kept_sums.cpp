@@ -13,13 +13,13 @@ const KeptSums::Entry& KeptSums::of(const MatrixView& view, const std::vector<In
   }
   // The sums of a few views are always kept. Those of more, as of a program that goes through the
   // blocks of its matrix, are kept while they are small.
-  constexpr std::size_t kAlwaysKept = 4, kMostKept = 1024;
+  constexpr std::size_t kAlwaysKept = 4;
   constexpr Index kMostKeptElements = 4 << 20;
   Index elements = 0;
   std::size_t count = 0;
   entries_.remove_if([&](const Entry& each) {
     elements += each.bounds.back() + each.probe->group_count() * each.sums->matrix().cols;
-    return ++count >= kMostKept || (count >= kAlwaysKept && elements > kMostKeptElements);
+    return ++count >= kMostViews || (count >= kAlwaysKept && elements > kMostKeptElements);
   });
   const auto probe = std::make_shared<Probe>(view.precision, bounds);
   const auto sums = std::make_shared<OperandSums>(probe, view);

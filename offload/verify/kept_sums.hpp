@@ -11,6 +11,8 @@ namespace offblas {
 // view of the matrix that calls use, such as its transpose or a block, has sums of its own.
 class KeptSums {
  public:
+  static constexpr std::size_t kMostViews = 1024;
+
   struct Entry {
     std::vector<Index> bounds;  // Of the groups of the probe vector.
     std::shared_ptr<Probe> probe;

@@ -11,8 +11,9 @@ def constant(array: Any) -> Iterator[None]:
     """Promises that a NumPy array stays unchanged within a `with` block.
 
     The array can then stay on the GPU between calls, even where offblas cannot watch
-    for writes to it. It is read-only within the block. NumPy does not extend that to
-    views that were taken earlier, so the program must not write through those.
+    for writes to it. Within the block it is read-only, and so is any array that it is a
+    view of. NumPy does not extend that to other views that were taken earlier, so the
+    program must not write through those.
     """
     if not hasattr(array, "flags") or not hasattr(array, "ctypes"):
         raise TypeError(f"constant needs a NumPy array, not {type(array).__name__}")
@@ -20,12 +21,17 @@ def constant(array: Any) -> Iterator[None]:
     if not array.flags.forc:
         raise ValueError("constant needs a contiguous array; pass the whole array")
     address, size = array.ctypes.data, array.nbytes
-    was_writeable = array.flags.writeable
-    array.flags.writeable = False
+    locked = []
+    while hasattr(array, "flags"):
+        if array.flags.writeable:
+            array.flags.writeable = False
+            locked.append(array)
+        array = array.base
     try:
         _library.begin_constant(address, size)
         yield
     finally:
         _library.end_constant(address, size)
-        if was_writeable:
-            array.flags.writeable = True
+        # NumPy lets a view become writeable only after its base.
+        for each in reversed(locked):
+            each.flags.writeable = True

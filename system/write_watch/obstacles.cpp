@@ -60,10 +60,12 @@ struct MapsLine {
     fields >> std::hex >> begin >> dash >> end >> permissions >> offset >> device >> inode >> name;
     addresses = {static_cast<Index>(begin), static_cast<Index>(end)};
     is_private_and_anonymous = permissions.ends_with('p') && inode == 0;
+    is_reservation = is_private_and_anonymous && name.empty() && permissions == "---p";
   }
 
   Range addresses;
   bool is_private_and_anonymous;
+  bool is_reservation;  // Address space that the program may make accessible later.
   std::string name;
 };
 
@@ -110,13 +112,21 @@ ProcessSurvey ProcessSurvey::of(Range pages, int own_userfaultfd) {
   const std::optional<std::string> maps = read_file("/proc/thread-self/maps", 64 << 20);
   if (!maps) return {WatchObstacle::filtered};
   Range mappings = pages;
+  std::vector<Range> reservations;
   for (const std::string& line : split(*maps, '\n')) {
     const MapsLine mapping(line);
     if (is_mapping_of_driver(mapping.name)) return {WatchObstacle::may_be_pinned};
+    if (mapping.is_reservation) reservations.push_back(mapping.addresses);
     if (mapping.addresses.within(pages).is_empty()) continue;
     if (!mapping.is_private_and_anonymous) return {WatchObstacle::not_private};
     mappings = {std::min(mappings.begin, mapping.addresses.begin),
                 std::max(mappings.end, mapping.addresses.end)};
+  }
+  // A program may extend its mapping into a neighbouring reservation and then remap both as one.
+  // The kernel joins the two only if both are enrolled.
+  for (const Range& reserved : reservations) {
+    if (reserved.end == mappings.begin) mappings.begin = reserved.begin;
+    if (reserved.begin == mappings.end) mappings.end = reserved.end;
   }
   return {.mappings = mappings};
 }

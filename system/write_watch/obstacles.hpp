@@ -27,7 +27,8 @@ struct ProcessSurvey {
   static ProcessSurvey of(Range pages, int own_userfaultfd);
 
   std::optional<WatchObstacle> obstacle{};
-  // The addresses of the whole mappings that hold the pages.
+  // The addresses of the whole mappings that hold the pages, and of any inaccessible ones that
+  // border on them.
   Range mappings{};
 };
 

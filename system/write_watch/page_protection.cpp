@@ -7,11 +7,11 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include <csignal>
-
-#include "system/write_watch/obstacles.hpp"
+#include <cstring>
 
 namespace offblas {
 namespace {
@@ -105,8 +105,13 @@ std::unique_ptr<PageProtection> PageProtection::open() {
   return protection;
 }
 
-bool PageProtection::is_allowed() {
-  return status_field("Seccomp") == 0 || child_survives_system_calls();
+std::optional<WatchObstacle> PageProtection::obstacle_from_filter() {
+  if (status_field("Seccomp") == 0) return std::nullopt;
+  // Before Linux 5.16, a signal that kills the child also kills all that share its memory.
+  utsname system{};
+  if (uname(&system) != 0 || strverscmp(system.release, "5.16") < 0)
+    return WatchObstacle::old_kernel;
+  return child_survives_system_calls() ? std::nullopt : std::optional(WatchObstacle::filtered);
 }
 
 bool PageProtection::enrol(Range mappings) const {

@@ -4,6 +4,7 @@
 
 #include "problem/shape.hpp"
 #include "system/files.hpp"
+#include "system/write_watch/obstacles.hpp"
 
 namespace offblas {
 
@@ -15,9 +16,10 @@ class PageProtection {
   // Returns null if the kernel lacks the feature or refuses it.
   static std::unique_ptr<PageProtection> open();
 
-  // Whether the calling thread can use every function of this class and survive. A seccomp filter
-  // may kill a process for a system call, so under a filter a child process tries them first.
-  static bool is_allowed();
+  // Returns an obstacle unless the calling thread can use every function of this class and survive.
+  // A seccomp filter may kill a process for a system call, so under a filter a child process tries
+  // them first.
+  static std::optional<WatchObstacle> obstacle_from_filter();
 
   // Allows `protect` within these mappings. Pass whole mappings only: the kernel splits a mapping
   // that is enrolled in part, and the program's own mremap of it would then fail.

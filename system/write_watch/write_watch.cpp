@@ -79,17 +79,17 @@ std::optional<WatchObstacle> WriteWatch::protect() {
   };
   const ProcessSurvey before = survey();
   if (before.obstacle) return before.obstacle;
-  if (!PageProtection::is_allowed()) return WatchObstacle::filtered;
+  if (const auto obstacle = PageProtection::obstacle_from_filter()) return obstacle;
   // Enrolling a mapping can make stale protection in it look valid again, as after the program has
   // moved other watched memory there. So broken watches must end first.
   for (WriteWatch* other : all.watches) {
     if (!other->pages_.within(before.mappings).is_empty() && other->is_broken())
       other->end_while_locked();
   }
-  all.watches.push_back(this);
   if (all.protection == nullptr) all.protection = PageProtection::open().release();
   if (all.protection == nullptr)
     return errno == EINVAL || errno == ENOSYS ? WatchObstacle::old_kernel : WatchObstacle::filtered;
+  all.watches.push_back(this);
   const PageProtection& protection = *all.protection;
   if (!protection.enrol(before.mappings)) return WatchObstacle::not_private;
   // Protecting another watch's pages again would erase the evidence of a write to them.
@@ -161,8 +161,7 @@ void WriteWatch::end() {
 void WriteWatch::end_while_locked() {
   const PageProtection* protection = registry().protection;
   if (has_ended_.exchange(true) || std::ranges::count(registry().watches, this) == 0) return;
-  if (protection != nullptr)
-    for_each_unshared_run([&](Range pages) { protection->unprotect(pages); });
+  for_each_unshared_run([&](Range pages) { protection->unprotect(pages); });
 }
 
 WriteWatch::~WriteWatch() {

@@ -60,6 +60,25 @@ TEST_F(Residency, NoPeriodOfChangeCostsMoreThanFivePercent) {
   }
 }
 
+TEST_F(Residency, AnUploadThatWasSlowerThanPredictedIsNotRepeated) {
+  const ResidentGain gain = gain_of(gemv).value();
+  ReuseHistory history;
+  int uploads = 0;
+  for (int round = 0; round < 10; ++round) {
+    bool is_resident = false;
+    history.count_use();
+    history.note_watch(gain);
+    for (int call = 0; call < 30; ++call) {
+      history.count_use();
+      if (is_resident) history.count_resident_call();
+      is_resident = is_resident || history.is_upload_due(gain, Mode::automatic);
+    }
+    uploads += is_resident ? 1 : 0;
+    history.restart(/*upload=*/is_resident ? 30 * gain.per_call : 0);
+  }
+  EXPECT_EQ(uploads, 1);
+}
+
 TEST_F(Residency, OnlyWhatWouldGainIsKept) {
   EXPECT_TRUE(gain_of(unbacked_gemm(Precision::f64, 40000, 110, 4000)));
   EXPECT_FALSE(gain_of(unbacked_gemm(Precision::f64, 750, 1, 750)));

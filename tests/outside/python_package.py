@@ -80,6 +80,11 @@ for value in (1, 2):
         for _ in range(4):
             assert (shared @ np.ones(400))[7] == 399 + value
     assert offblas.summary().routines["dgemv"]["resident_calls"] >= 2 * value
+whole = np.ones((9, 9))
+transposed = whole.T
+with offblas.constant(transposed):
+    assert not whole.flags.writeable and not transposed.flags.writeable
+assert whole.flags.writeable and transposed.flags.writeable
 for unfit, kind in ((shared[:, :9], ValueError), ([1.0], TypeError)):
     try:
         offblas.constant(unfit).__enter__()

@@ -157,6 +157,28 @@ TEST_F(ResidentLifetime, TheProgramCanStillRemapTheMemory) {
   });
 }
 
+TEST_F(ResidentLifetime, TheProgramCanStillGrowIntoItsReservationAndRemapBoth) {
+  sandbox.run_on_device({}, [&] {
+    constexpr Index kBytes = 4 << 20;
+    auto* memory = static_cast<std::byte*>(
+        mmap(nullptr, 3 * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    ASSERT_EQ(mprotect(memory, kBytes, PROT_READ | PROT_WRITE), 0);
+    IntegerMatrix(memory, random).make_resident(random);
+    ASSERT_EQ(mprotect(memory + kBytes, kBytes, PROT_READ | PROT_WRITE), 0);
+    EXPECT_NE(mremap(memory, 2 * kBytes, 16 * kBytes, MREMAP_MAYMOVE), MAP_FAILED);
+  });
+}
+
+TEST_F(ResidentLifetime, AGrowingBasisKeepsOnlyItsLatestCopy) {
+  sandbox.run_on_device({}, [&] {
+    const IntegerMatrix basis(map_pages(2 * IntegerMatrix::kBytes), random, IntegerMatrix::kOrder,
+                              2 * IntegerMatrix::kOrder);
+    for (Index cols = IntegerMatrix::kOrder; cols < IntegerMatrix::kOrder + 4; ++cols)
+      basis.block({0, basis.rows}, {0, cols}).make_resident(random);
+    EXPECT_TRUE(eventually([] { return resident_device_bytes() < 2 * IntegerMatrix::kBytes; }));
+  });
+}
+
 TEST_F(ResidentLifetime, ASeccompFilterCannotKillTheProgram) {
   for (const std::uint32_t action :
        std::array<std::uint32_t, 4>{SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_TRAP,

@@ -10,7 +10,7 @@
 namespace offblas::test {
 
 bool can_watch_writes() {
-  return PageProtection::is_allowed() && PageProtection::open() != nullptr;
+  return !PageProtection::obstacle_from_filter() && PageProtection::open() != nullptr;
 }
 
 int resident_calls() {

@@ -15,12 +15,12 @@ std::optional<Block> place_within(const MatrixView& lines, const MatrixView& vie
   // The copy of a triangle holds a block that is clear of its diagonal, and a triangle of the same
   // kind on its diagonal. Of a unit triangle it does not hold the diagonal itself.
   const Shape& shape = lines.shape;
-  const bool is_clear =
+  const bool is_off_diagonal =
       std::min(shape.side(row, place.cols.end - 1), shape.side(place.rows.end - 1, col)) > 0;
-  const bool is_aligned =
+  const bool is_on_diagonal =
       !own.shape.is_general() && own.shape.lower == shape.lower && row == col &&
       (shape.structure != Structure::unit_triangular || own.shape.structure == shape.structure);
-  return is_clear || is_aligned ? std::optional(place) : std::nullopt;
+  return is_off_diagonal || is_on_diagonal ? std::optional(place) : std::nullopt;
 }
 
 Range stored_addresses(const MatrixView& view) {

@@ -14,7 +14,7 @@ std::optional<Block> place_within(const MatrixView& lines, const MatrixView& vie
 Range stored_addresses(const MatrixView& view);
 
 // One of the caller's matrices that is being watched, with its copy on the device once a call has
-// uploaded that. Any thread may use the members up to `is_on_device`, and only the thread whose
+// uploaded that. Any thread may use the members up to `upload_seconds`, and only the thread whose
 // turn it is on the device may use the rest.
 struct ResidentCopy {
   ResidentCopy(const MatrixView& stored, std::unique_ptr<WriteWatch> its_watch)
@@ -30,6 +30,7 @@ struct ResidentCopy {
   const MatrixView lines;  // The caller's memory, as `stored_lines` describes it.
   const std::unique_ptr<WriteWatch> watch;
   std::atomic<bool> is_lost = false, is_on_device = false;
+  std::atomic<Seconds> upload_seconds = 0;
 
   // The device's view of a matrix that lies within `lines`, with the same transposition and shape.
   DeviceMatrix locate(const MatrixView& view) const;

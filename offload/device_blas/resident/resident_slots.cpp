@@ -2,6 +2,7 @@
 
 #include "heuristics/resident_task.hpp"
 #include "offload/device_blas/arena.hpp"
+#include "system/clock.hpp"
 
 namespace offblas {
 
@@ -16,7 +17,7 @@ void ResidentSlots::free_lost() {
     std::shared_ptr<ResidentCopy>& copy = slots_[index].copy;
     if (!copy || (!copy->is_lost && channel_.resident_bytes[index] != 0)) continue;
     std::exchange(copy, nullptr)->give_up();
-    pipeline_.run(command::Keep{index, /*bytes=*/0});
+    pipeline_.run(command::Keep::nothing_in(index));
   }
 }
 
@@ -43,6 +44,7 @@ void ResidentSlots::make_room(std::span<const ResidentOperand> operands, Index m
 }
 
 bool ResidentSlots::upload(const std::shared_ptr<ResidentCopy>& copy, const DeviceLimits& limits) {
+  const Seconds start = now();
   const MatrixView& lines = copy->lines;
   const Precision precision = lines.precision;
   const auto index =
@@ -81,6 +83,7 @@ bool ResidentSlots::upload(const std::shared_ptr<ResidentCopy>& copy, const Devi
   });
   pipeline_.finish();
   copy->magnitudes = pipeline_.await_inputs();
+  copy->upload_seconds = now() - start;
   return copy->is_on_device = true;
 }
 
