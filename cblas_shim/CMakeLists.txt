@@ -35,7 +35,8 @@ function(offblas_blas_library target folder)
   offblas_product(${target} ${folder})
 endfunction()
 
-offblas_blas_library(offblas lib lapack_exports.cpp python_exports.cpp thread_exports.cpp timed_exports.cpp)
+offblas_blas_library(offblas lib lapack_exports.cpp linpack_exports.cpp python_exports.cpp
+                                  thread_exports.cpp timed_exports.cpp)
 add_library(offblas::offblas ALIAS offblas)
 target_include_directories(offblas INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/offblas>
                                              $<INSTALL_INTERFACE:include/offblas>)

@@ -85,7 +85,8 @@ const Binding* bind_caller(const void* stub, const void* return_address) {
     return one_call_binding(reinterpret_cast<void*>(+[] { return 0; }));
 
   if (caller) note_if_dispatcher(*caller);
-  void* callers_routine = defines_it ? nullptr
+  // No forwarding library has LINPACK. R calls its own routines through a table of their addresses.
+  void* callers_routine = defines_it ? (symbol.service == Service::linpack ? namesake : nullptr)
                           : caller   ? definition_via_dlsym(symbol, *caller)
                                      : find_after_offblas(symbol.name);
   if (!caller) Library::pin(callers_routine);
@@ -143,6 +144,8 @@ std::unique_ptr<Binding> make_binding(const void* stub, void* callers_routine) {
                             symbol.lapack_routines);
   }
   const Resolution& host = binding->host;
+  if (host.routine == nullptr && symbol.service == Service::linpack)
+    end_program(symbol.name, "no library has it; link your LINPACK before offblas");
   if (host.routine == nullptr && host.blas == nullptr) {
     end_program(symbol.name,
                 host.abi.wide_integers

@@ -2,7 +2,7 @@
 
 #include "cblas_shim/entry.hpp"
 #include "cblas_shim/steady_signs.hpp"
-#include "offload/device_blas/lapack_routine.hpp"
+#include "offload/device_blas/composition/composed_routine.hpp"
 
 namespace offblas {
 

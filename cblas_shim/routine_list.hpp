@@ -75,6 +75,22 @@
   IN_SD(X, ormqr, 2, 3, Ormqr) IN_CZ(X, unmqr, 2, 3, Ormqr)                                       \
   IN_SD(X, ormlq, 2, 3, Ormlq) IN_CZ(X, unmlq, 2, 3, Ormlq)                                       \
   IN_SDCZ(X, gels, 1, 3, Gels)                                                                    \
+  IN_SDCZ(X, geqrt, 0, 2, Geqrt)                                                                  \
+  IN_SDCZ(X, gemqrt, 2, 3, Gemqrt)                                                                \
+  IN_SD(X, geqp3, 0, 2, Driver<decode_geqp3>)                                                     \
+  IN_CZ(X, geqp3, 0, 2, Driver<decode_complex_geqp3>)                                             \
+  IN_SD(X, gelsy, 0, 3, Driver<decode_gelsy>)                                                     \
+  IN_CZ(X, gelsy, 0, 3, Driver<decode_complex_gelsy>)                                             \
+  IN_SDCZ(X, sytrf, 1, 1, Sytrf) IN_CZ(X, hetrf, 1, 1, Hetrf)                                     \
+  IN_SDCZ(X, sytrs, 1, 2, Sytrs) IN_CZ(X, hetrs, 1, 2, Hetrs)                                     \
+  IN_SDCZ(X, sysv, 1, 2, Sysv) IN_CZ(X, hesv, 1, 2, Hesv)                                         \
+  IN_SDCZ(X, sytri, 1, 1, Sytri) IN_CZ(X, hetri, 1, 1, Hetri)                                     \
+  IN_SDCZ(X, gecon, 1, 1, Driver<decode_gecon>)                                                   \
+  IN_SDCZ(X, pocon, 1, 1, Driver<decode_pocon>)                                                   \
+  IN_SDCZ(X, trcon, 3, 1, Driver<decode_trcon>)                                                   \
+  IN_SD(X, sycon, 1, 1, Driver<decode_sycon>)                                                     \
+  IN_CZ(X, sycon, 1, 1, Driver<decode_complex_sycon>)                                             \
+  IN_CZ(X, hecon, 1, 1, Driver<decode_hecon>)                                                     \
   IN_SD(X, sytrd, 1, 1, Sytrd) IN_CZ(X, hetrd, 1, 1, Sytrd)                                       \
   IN_SD(X, ormtr, 3, 2, Ormtr) IN_CZ(X, unmtr, 3, 2, Ormtr)                                       \
   IN_SD(X, syev, 2, 1, Driver<decode_syev>)                                                       \
@@ -89,6 +105,8 @@
   IN_CZ(X, hegv, 3, 1, Driver<decode_hegv>)                                                       \
   IN_SD(X, sygvd, 3, 1, Driver<decode_sygvd>)                                                     \
   IN_CZ(X, hegvd, 3, 1, Driver<decode_hegvd>)                                                     \
+  IN_SD(X, sygvx, 4, 1, Driver<decode_sygvx>)                                                     \
+  IN_CZ(X, hegvx, 4, 1, Driver<decode_hegvx>)                                                     \
   IN_SDCZ(X, gebrd, 0, 2, Gebrd)                                                                  \
   IN_SD(X, ormbr, 3, 3, Ormbr) IN_CZ(X, unmbr, 3, 3, Ormbr)                                       \
   IN_SD(X, gesdd, 1, 2, Driver<decode_gesdd>)                                                     \
@@ -97,6 +115,20 @@
   IN_CZ(X, gesvd, 2, 2, Driver<decode_complex_gesvd>)                                             \
   IN_SD(X, gelsd, 0, 3, Driver<decode_gelsd>)                                                     \
   IN_CZ(X, gelsd, 0, 3, Driver<decode_complex_gelsd>)
+
+// R's LINPACK routines, which exist in double precision and under one name only. After the name come:
+// the zero-based position of the first size argument, the number of sizes in a row from there, whether
+// the last argument is `info`, and the algorithm's struct in routines/linpack/.
+#define OFFBLAS_LINPACK(X)                                                                        \
+  X(dqrdc2, 2, 2, false, Dqrdc2)                                                                  \
+  X(dqrls, 1, 2, false, Dqrls)                                                                    \
+  X(dqrqty, 1, 2, false, DqrslFor<Dqrsl::Result::effects>)                                        \
+  X(dqrqy, 1, 2, false, DqrslFor<Dqrsl::Result::product_with_q>)                                  \
+  X(dqrcf, 1, 2, true, DqrslFor<Dqrsl::Result::coefficients>)                                     \
+  X(dqrrsd, 1, 2, false, DqrslFor<Dqrsl::Result::residuals>)                                      \
+  X(dqrxb, 1, 2, false, DqrslFor<Dqrsl::Result::fitted_values>)                                   \
+  X(dpofa, 2, 1, true, Dpofa)                                                                     \
+  X(dtrsl, 2, 1, true, Dtrsl)
 
 // Expensive LAPACK routines that always run on the host, and are intercepted only so that the
 // report shows their time. After the name come: the zero-based position of the first size argument,
@@ -114,20 +146,15 @@
   IN_SDCZ(X, trevc3, 3, 1, 13, 19) IN_SDCZ(X, trsyl, 3, 2, 0, 15) IN_SD(X, trsen, 3, 1, 14, 20)   \
   IN_CZ(X, trsen, 3, 1, 13, 20) IN_SD(X, tgsen, 4, 1, 21, 25) IN_CZ(X, tgsen, 4, 1, 20, 25)       \
   IN_SDCZ(X, gghrd, 2, 1, 0, 16) IN_SD(X, hgeqz, 3, 1, 18, 23) IN_CZ(X, hgeqz, 3, 1, 17, 23)      \
-  IN_SDCZ(X, sytrf, 1, 1, 6, 9) IN_CZ(X, hetrf, 1, 1, 6, 9) IN_SDCZ(X, sytrf_rook, 1, 1, 6, 9)    \
-  IN_CZ(X, hetrf_rook, 1, 1, 6, 9) IN_SDCZ(X, sytrs, 1, 2, 0, 10) IN_CZ(X, hetrs, 1, 2, 0, 10)    \
-  IN_SDCZ(X, sytri, 1, 1, 0, 8) IN_CZ(X, hetri, 1, 1, 0, 8) IN_SDCZ(X, sysv, 1, 2, 9, 12)         \
-  IN_CZ(X, hesv, 1, 2, 9, 12) IN_SDCZ(X, sysvx, 2, 2, 17, 22) IN_CZ(X, hesvx, 2, 2, 17, 22)       \
-  IN_SDCZ(X, gesvx, 2, 2, 0, 25) IN_SDCZ(X, posvx, 2, 2, 0, 23) IN_SDCZ(X, gelsy, 0, 3, 11, 14)   \
-  IN_SDCZ(X, gelss, 0, 3, 11, 14) IN_SDCZ(X, geqp3, 0, 2, 7, 10) IN_SDCZ(X, geqrt, 0, 2, 0, 9)    \
-  IN_SDCZ(X, gemqrt, 2, 3, 0, 16) IN_SDCZ(X, gerqf, 0, 2, 6, 8) IN_SD(X, orgrq, 0, 3, 7, 9)       \
-  IN_CZ(X, ungrq, 0, 3, 7, 9) IN_SDCZ(X, gglse, 0, 3, 11, 13) IN_SDCZ(X, ggglm, 0, 3, 11, 13)     \
-  IN_SDCZ(X, ggsvd3, 3, 3, 21, 28) IN_SDCZ(X, gejsv, 6, 2, 16, 27)                                \
-  IN_SDCZ(X, gesvdx, 3, 2, 18, 25) IN_SDCZ(X, pstrf, 1, 1, 0, 10) IN_SD(X, sygvx, 4, 1, 19, 26)   \
-  IN_CZ(X, hegvx, 4, 1, 19, 27) IN_SDCZ(X, gbsv, 0, 4, 0, 10) IN_SDCZ(X, gbtrf, 0, 2, 0, 8)       \
+  IN_SDCZ(X, sytrf_rook, 1, 1, 6, 9) IN_CZ(X, hetrf_rook, 1, 1, 6, 9)                             \
+  IN_SDCZ(X, sysvx, 2, 2, 17, 22) IN_CZ(X, hesvx, 2, 2, 17, 22) IN_SDCZ(X, gesvx, 2, 2, 0, 25)    \
+  IN_SDCZ(X, posvx, 2, 2, 0, 23) IN_SDCZ(X, gelss, 0, 3, 11, 14) IN_SDCZ(X, gerqf, 0, 2, 6, 8)    \
+  IN_SD(X, orgrq, 0, 3, 7, 9) IN_CZ(X, ungrq, 0, 3, 7, 9) IN_SDCZ(X, gglse, 0, 3, 11, 13)         \
+  IN_SDCZ(X, ggglm, 0, 3, 11, 13) IN_SDCZ(X, ggsvd3, 3, 3, 21, 28)                                \
+  IN_SDCZ(X, gejsv, 6, 2, 16, 27) IN_SDCZ(X, gesvdx, 3, 2, 18, 25)                                \
+  IN_SDCZ(X, pstrf, 1, 1, 0, 10) IN_SDCZ(X, gbsv, 0, 4, 0, 10) IN_SDCZ(X, gbtrf, 0, 2, 0, 8)      \
   IN_SDCZ(X, pbsv, 1, 3, 0, 10) IN_SDCZ(X, pbtrf, 1, 1, 0, 7) IN_SD(X, sbevd, 2, 1, 10, 16)       \
-  IN_CZ(X, hbevd, 2, 1, 10, 18) IN_SDCZ(X, stemr, 2, 1, 17, 23) IN_SD(X, stevd, 1, 1, 7, 12)      \
-  IN_SDCZ(X, gecon, 1, 1, 0, 10) IN_SDCZ(X, pocon, 1, 1, 0, 10) IN_SDCZ(X, trcon, 3, 1, 0, 13)
+  IN_CZ(X, hbevd, 2, 1, 10, 18) IN_SDCZ(X, stemr, 2, 1, 17, 23) IN_SD(X, stevd, 1, 1, 7, 12)
 
 // The ?copy routines, whose long strided calls may be shared among several CPU threads.
 #define OFFBLAS_COPIES(X) IN_SDCZ(X, copy, _)
@@ -145,7 +172,7 @@
 
 // Every routine that can appear in the report.
 #define OFFBLAS_COUNTED(X)                                                                        \
-  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X) OFFBLAS_TIMED(X)
+  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X) OFFBLAS_LINPACK(X) OFFBLAS_TIMED(X)
 // clang-format on
 
 namespace offblas {

@@ -14,9 +14,10 @@ constexpr int kThreadsThatFillMemory = 8;  // More threads than this add no memo
 
 // How many times longer the host takes than its GEMM and memory rates predict, for each Family of
 // routines, until that is measured. A factorisation's panels keep few threads busy, the updates of
-// LAPACK's QR have an inner dimension of only 32, and half of sytrd and gebrd is bound by memory.
+// LAPACK's QR have an inner dimension of only 32, and half of sytrd, gebrd and geqp3 is bound by
+// memory.
 constexpr auto kGuessedHostSlowdown =
-    std::to_array<double>({1, 1, 1, 1, 1, 1, 1, 1.5, 1.5, 3, 6, 10});
+    std::to_array<double>({1, 1, 1, 1, 1, 1, 1, 1.5, 1.5, 3, 6, 10, 4, 8});
 static_assert(kGuessedHostSlowdown.size() == kFamilyNames.size(), "each family needs a guess");
 
 // The overhead of one kernel launch that does not depend on the launch before it.

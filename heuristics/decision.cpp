@@ -107,6 +107,8 @@ Decision decide_for_device(const Task& task, const Situation& situation) {
   const auto& [state, history] = situation;
   Decision decision{place(task, state)};
   Placement& placement = decision.placement;
+  if (state.is_ready_for(task) && placement.is_whole_on(Backend::device) && task.is_composed())
+    placement.plan.split = Split::stages;
   // No start advice is needed if the device is ready, or if the call is split: each part then gets
   // its own advice.
   if (state.is_ready_for(task) || placement.plan.split != Split::none) return decision;

@@ -45,6 +45,7 @@ enum class Split {
   none,
   halves,  // The call does not fit in device memory. Each part is placed in turn.
   slices,  // The host computes a slice while the device starts, and then the rest is placed.
+  stages,  // The routine is composed of other calls. Each is placed in turn.
   shares,  // The devices and perhaps the host each compute a part, at the same time.
 };
 

@@ -123,6 +123,10 @@ class Task {
   // calls.
   virtual bool has_halves() const { return false; }
 
+  // Whether the routine has no device code, and reaches a device only through the calls that it is
+  // composed of.
+  virtual bool is_composed() const { return false; }
+
   // The two triangular solves of getrs or potrs, whose factors may then stay on the device.
   virtual std::optional<Substitutions> substitutions() const { return std::nullopt; }
 

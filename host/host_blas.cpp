@@ -52,12 +52,21 @@ class RecursiveRunner {
   void run(const Problem& problem) const {
     if (problem.c.size() == 0) return;
     if (problem.is_degenerate()) return scale(problem);
+    if (is_long_solve_of_one_vector(problem)) return run_in_place(problem);
     if (call_level3(library_, problem)) return;
     if (problem.is_in_place()) return run_in_place(problem);
     for (Index i = 0; i < problem.terms(); ++i) multiply(problem.term(i));
   }
 
  private:
+  // Libraries solve for a single vector on one thread. Halving the triangle turns most of that work
+  // into calls of gemv, which use all threads.
+  static bool is_long_solve_of_one_vector(const Problem& problem) {
+    constexpr Index kLongestWhole = 128;
+    return problem.operation == Operation::triangular_solve && problem.n() == 1 &&
+           problem.c.row_stride == 1 && problem.m() > kLongestWhole;
+  }
+
   // Computes c = beta * c for a problem that has no product to add. It calls gemm with k = 0 and
   // not with alpha = 0, because some libraries read A and B even when alpha is zero.
   void scale(const Problem& problem) const {

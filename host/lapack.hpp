@@ -19,6 +19,10 @@ struct Lapack {
   // passed a MatrixView, which might be row-major.
   static constexpr std::string_view kRealPrefix = "real_";
 
+  // A key with this prefix names an auxiliary routine that LAPACKE may lack, such as
+  // "fortran_laic1". It must not be passed a row-major MatrixView either.
+  static constexpr std::string_view kFortranPrefix = "fortran_";
+
   struct Routine {
     void* fortran = nullptr;  // The address of the Fortran routine.
     // The address of the routine's LAPACKE_*_work function, which accepts row-major matrices. It is

@@ -53,6 +53,8 @@ class Level3Call {
     if (!problem_.b.shape.is_general()) return run_symm_or_hemm('R', problem_.b, problem_.a);
     const auto a = as_fortran(problem_.a);
     const auto b = as_fortran(problem_.b);
+    const bool updates_a_vector = n_ == 1 && problem_.beta == 1.0;
+    if (a && b && b->op == 'N' && updates_a_vector && run_gemv(*a)) return true;
     return a && b &&
            invoke(Name::gemm, std::max(a->ld, b->ld), a->op, b->op, m_, n_, k_, alpha_, a->data,
                   a->ld, b->data, b->ld, beta_, problem_.c.data, ldc_);
@@ -79,6 +81,15 @@ class Level3Call {
   }
   static bool is_hermitian(const MatrixView& view) {
     return view.shape.structure == Structure::hermitian;
+  }
+
+  // Runs a product with one contiguous column as gemv. A gemm would first pack all of A, which
+  // takes several times as long as the product itself.
+  bool run_gemv(const FortranMatrix& a) const {
+    constexpr Index kIncrement = 1;
+    const auto [rows, cols] = a.op == 'N' ? std::pair(m_, k_) : std::pair(k_, m_);
+    return invoke(Name::gemv, a.ld, a.op, rows, cols, alpha_, a.data, a.ld, problem_.b.data,
+                  kIncrement, beta_, problem_.c.data, kIncrement);
   }
 
   // Runs a product of the symmetric or Hermitian operand `mirrored`, on the given `side`, with the

@@ -4,11 +4,12 @@
 
 namespace offblas {
 
-// The addresses of one host library's Fortran level 3 routines. A routine that it lacks is null.
+// The addresses of one host library's Fortran level 3 routines, and of its gemv. A routine that it
+// lacks is null.
 struct Level3Routines {
-  enum Name { gemm, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm };
+  enum Name { gemm, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm, gemv };
   static constexpr std::array kNames{"gemm",  "symm",  "hemm", "syrk", "herk",
-                                     "syr2k", "her2k", "trmm", "trsm"};
+                                     "syr2k", "her2k", "trmm", "trsm", "gemv"};
 
   std::array<PerPrecision<void*>, kNames.size()> addresses{};  // Indexed by Name, then precision.
   bool wide_integers = false;  // Whether the library's integers have 64 bits.

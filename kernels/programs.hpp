@@ -21,6 +21,9 @@ enum class ProgramId : std::uint8_t {
 
   // Products and solves with a few vectors, which read a resident matrix as it lies.
   resident,
+  // The panels that choose their pivots on the diagonal: those of sytrf, and those that order the
+  // columns for geqp3.
+  pivoting,
 };
 
 // What the host needs to know about one OpenCL program in order to name it, cache it and predict
@@ -44,6 +47,7 @@ inline constexpr std::array kPrograms{
     ProgramInfo{ProgramId::factorisations, "factorisations", "-lapack", 2},
     ProgramInfo{ProgramId::reductions, "eigenvalues and the SVD", "-reductions", 1},
     ProgramInfo{ProgramId::resident, "resident matrices", "-resident", 1},
+    ProgramInfo{ProgramId::pivoting, "indefinite systems and pivoted QR", "-pivoting", 1},
 };
 
 constexpr std::size_t index_of(ProgramId program) { return static_cast<std::size_t>(program); }

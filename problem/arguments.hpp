@@ -41,6 +41,9 @@ struct Flag {
   int code;
   int position;  // The argument's position in the Fortran call, counted from 1.
 
+  // What the conversion to upper case makes of the digit 1, which as a `norm` means the same as O.
+  static constexpr int kDigitOne = '1' & ~0x20;
+
   // Whether the option is the given one, in either its CBLAS or its Fortran spelling.
   bool is(int cblas_value, char letter) const { return code == cblas_value || code == -letter; }
   bool is(char letter) const { return code == -letter; }
@@ -58,6 +61,7 @@ struct Flag {
       case 122:
       case 141: return 'L';
       case 142: return 'R';
+      case -kDigitOne: return 'O';
       default: return static_cast<char>(-code);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <optional>
+#include <tuple>
 
 #include "problem/arguments.hpp"
 #include "problem/factorisation.hpp"
@@ -71,6 +72,10 @@ class Decoding {
   }
   bool is_lower(Flag flag) { return require_either(flag, flag.is(122, 'L'), flag.is(121, 'U')); }
   bool is_unit(Flag flag) { return require_either(flag, flag.is(132, 'U'), flag.is(131, 'N')); }
+  // Reads the `norm` option of a condition estimator: the infinity norm, or else the 1-norm.
+  bool is_infinity_norm(Flag flag) {
+    return require_either(flag, flag.is('I'), flag.letter() == 'O');
+  }
   bool is_left(Flag flag) { return require_either(flag, flag.is(141, 'L'), flag.is(142, 'R')); }
 
   // The structure of a Hermitian matrix in this call's precision: a real one is symmetric.
@@ -167,7 +172,8 @@ class Decoding {
   }
 
   // Fills `leading` with the options and sizes at the start of a valid call. Pass all of the call's
-  // arguments: the scan stops at the first of another type, or after three sizes.
+  // arguments: the scan stops at the first of another type, or after three sizes. A LINPACK routine
+  // begins with an array and has its sizes among the other arguments, so there the scan goes on.
   template <class... Arguments>
   void record_leading_arguments(const Arguments&... arguments) {
     std::size_t flags = 0, sizes = 0;
@@ -178,7 +184,9 @@ class Decoding {
         leading.sizes[sizes++] = argument;
       }
       constexpr bool kIsFlagOrInteger = std::is_same_v<T, Flag> || std::is_base_of_v<Number, T>;
-      return kIsFlagOrInteger && sizes < leading.sizes.size();
+      constexpr bool kBeginsWithArray =
+          std::is_same_v<std::tuple_element_t<0, std::tuple<Arguments...>>, In>;
+      return (kIsFlagOrInteger || kBeginsWithArray) && sizes < leading.sizes.size();
     };
     (record(arguments) && ...);
   }

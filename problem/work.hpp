@@ -21,10 +21,13 @@ enum class Family : std::uint8_t {
   potrf,
   geqrf,
   sytrd,
-  gebrd
+  gebrd,
+  sytrf,
+  geqp3
 };
-inline constexpr std::array kFamilyNames{"gemm",   "symm",  "syrk",  "syr2k", "trmm",  "trsm",
-                                         "vector", "getrf", "potrf", "geqrf", "sytrd", "gebrd"};
+inline constexpr std::array kFamilyNames{"gemm",  "symm",   "syrk",  "syr2k", "trmm",
+                                         "trsm",  "vector", "getrf", "potrf", "geqrf",
+                                         "sytrd", "gebrd",  "sytrf", "geqp3"};
 
 // The proportions of a product's sizes m, n and k, where k is the inner dimension. In a `square`
 // problem all three are similar. A `shallow` one has a small k, a `deep` one has a k much larger

@@ -20,7 +20,7 @@ target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
 set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cpp support/dense_algebra.cpp support/matrix.cpp
-                            support/jacobi.cpp support/solver_trial.cpp
+                            support/jacobi.cpp support/solver_trial.cpp support/pivoting_trial.cpp
                             routines/numerics_test.cpp routines/tall_design_test.cpp faults/check_test.cpp
                             faults/element_fault_test.cpp support/resident.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # In a batch of files, a helper would hide a name of the product from other tests, so helpers take
@@ -34,7 +34,7 @@ set(long_tests
     Solvers.LargeMatricesGoThroughADevicesOwnKernelsInParts)
 foreach(test *.HardMatricesAre* *.EveryJobIsRight* *.EveryDriverIsRight* *.EveryShippedPortableOne*
              CooperativeKernel.* OneWrongElement.*Rings MklNames.TheHostFinishes*
-             ResidentRoutines.* OneWrongElement.*ResidentCopy)
+             Pivoting.HardMatrices* ResidentRoutines.* OneWrongElement.*ResidentCopy)
   list(APPEND long_tests ${test}/s ${test}/z)
 endforeach()
 foreach(test *.PortableOnesAreCleanUnderOclgrind OneWrongElement.*InDirectMode)
@@ -73,7 +73,7 @@ endfunction()
 
 function(testers_on_device precision)
   outside_test(Netlib.OnDevice/${precision} netlib.sh device ${precision} "0 3 65")
-  outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR|LQ|LS|TR")
+  outside_test(Lapack.OnDevice/${precision} lapack.sh ${precision} "0 18" "GE|PO|QR|LQ|LS|TR|SY|HE|QP|QT")
   outside_test(Lapack.EigenvaluesOnDevice/${precision} lapack_eigen.sh ${precision} "0 18")
 endfunction()
 
@@ -99,6 +99,10 @@ set(label clients)
 # At this order a factorisation has seven blocks, and the device merges the vectors of two halves.
 # Given a single size, the SVD tester passes its drivers nothing that the device takes.
 outside_test(Lapack.OnDeviceInBlocks lapack.sh d "0 100" "GE|PO|QR|LQ|LS|TR")
+# At this order the pivoting routines have three panels.
+outside_test(Lapack.PivotingOnDeviceInBlocks lapack.sh d "0 130" "SY|QP|QT")
+outside_test(Lapack.GeneralisedOnDeviceInBlocks lapack_eigen.sh d "0 70" sg)
+outside_test(Client.RStatistics statistics.sh)
 outside_test(Lapack.EigenvaluesOnDeviceInBlocks lapack_eigen.sh d "0 100")
 outside_test(Compiling.ForAmd compilers.sh amd)
 outside_test(Compiling.ForIntel compilers.sh intel)

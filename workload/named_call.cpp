@@ -12,13 +12,15 @@ namespace {
 
 // The kind of a BLAS or LAPACK routine's parameter, which decides what placeholder value
 // NamedCall::task passes for it.
-enum class Kind { flag, integer, scalar, array };
+enum class Kind { flag, number, special_integer, scalar, array };
 
 // Classifies T, the C++ type of one parameter of a routine's decoder.
 template <class T>
 constexpr Kind kind_of() {
   if (std::is_same_v<T, Flag>) return Kind::flag;
-  if (std::is_base_of_v<Number, T> || std::is_same_v<T, List<Number>>) return Kind::integer;
+  if (std::is_same_v<T, Number>) return Kind::number;
+  // A special integer is never a size: a Choice, a workspace's length, or a bound such as `il`.
+  if (std::is_base_of_v<Number, T> || std::is_same_v<T, List<Number>>) return Kind::special_integer;
   return std::is_same_v<T, In> || std::is_same_v<T, Room> ? Kind::array : Kind::scalar;
 }
 
@@ -62,22 +64,32 @@ struct ListedRoutine {
   Precision precision;
   // Set if the routine always runs on the host, in which case it has no decoder.
   std::optional<Reason> never_offloaded;
-  // The routine's arguments begin with `leading_flags` characters, followed by `size_count` sizes.
-  std::size_t leading_flags = 0, size_count = 0;
+  // The routine's sizes are its first `size_count` parameters of the type Number.
+  std::size_t size_count = 0;
   Decoder decoder{};
 };
+
+// Every Number among a LINPACK routine's parameters is a size.
+ListedRoutine listed_linpack(const Decoder& decoder) {
+  const auto sizes = static_cast<std::size_t>(std::ranges::count(decoder.parameters, Kind::number));
+  return {
+      .precision = Precision::f64, .never_offloaded = {}, .size_count = sizes, .decoder = decoder};
+}
 
 // Looks a routine up by its name, such as "dgemm". Throws if offblas neither offloads nor counts
 // it.
 const ListedRoutine& find_routine(const std::string& name) {
 #define NAMED_BLAS(name, p, kind, flags, sizes, decode) \
-  {#name, {Precision::p, {}, flags, sizes, decoder_of<decode>(decode)}},
+  {#name, {Precision::p, {}, sizes, decoder_of<decode>(decode)}},
 #define NAMED_LAPACK(name, p, flags, sizes, Algorithm) \
-  {#name, {Precision::p, {}, flags, sizes, decoder_of<+Algorithm::decode>(+Algorithm::decode)}},
+  {#name, {Precision::p, {}, sizes, decoder_of<+Algorithm::decode>(+Algorithm::decode)}},
+#define NAMED_LINPACK(name, first_size, sizes, has_info, Algorithm) \
+  {#name, listed_linpack(decoder_of<+Algorithm::decode>(+Algorithm::decode))},
 #define NAMED_SUPPLIED(name, p, ...) {#name, {Precision::p, Reason::order_matters}},
 #define NAMED_TIMED(name, p, ...) {#name, {Precision::p, Reason::no_device_path}},
-  static const std::map<std::string, ListedRoutine> all{OFFBLAS_ROUTINES(NAMED_BLAS) OFFBLAS_LAPACK(
-      NAMED_LAPACK) OFFBLAS_SUPPLIED(NAMED_SUPPLIED) OFFBLAS_TIMED(NAMED_TIMED)};
+  static const std::map<std::string, ListedRoutine> all{
+      OFFBLAS_ROUTINES(NAMED_BLAS) OFFBLAS_LAPACK(NAMED_LAPACK) OFFBLAS_LINPACK(NAMED_LINPACK)
+          OFFBLAS_SUPPLIED(NAMED_SUPPLIED) OFFBLAS_TIMED(NAMED_TIMED)};
   // A batched routine is predicted as a single one of its products, so drop "_batch..." from the
   // name.
   const auto found = all.find(name.substr(0, name.find("_batch")));
@@ -94,10 +106,12 @@ std::vector<Index> candidates_for(const NamedCall& call, const ListedRoutine& ro
   const Kind kind = routine.decoder.parameters[position];
   if (kind == Kind::flag) {
     if (flags_before < call.flags.size()) return {call.flags[flags_before]};
-    return {'S', 'A', 'V', 'L', 'N', 'Q'};
+    return {'S', 'A', 'V', 'L', 'N', 'Q', 'O'};
   }
-  if (position >= routine.leading_flags && position < routine.leading_flags + routine.size_count)
-    return {call.sizes[std::min(position - routine.leading_flags, call.sizes.size() - 1)]};
+  const auto numbers_before = static_cast<std::size_t>(
+      std::ranges::count(std::span(routine.decoder.parameters).first(position), Kind::number));
+  if (kind == Kind::number && numbers_before < routine.size_count)
+    return {call.sizes[std::min(numbers_before, call.sizes.size() - 1)]};
   // Any other integer argument is an increment, a leading dimension or a workspace size. Try 1, the
   // call's sizes and a huge value in ascending order, so that the smallest valid one is used.
   std::vector<Index> values = call.sizes;

@@ -74,6 +74,7 @@ RoutineSummary routine_from(const json& fields) {
   routine.host_seconds = number_at(fields, "host_seconds");
   routine.saved_seconds = number_at(fields, "saved_seconds");
   routine.emulated_calls = count_at(fields, "emulated_calls", /*is_optional=*/true);
+  routine.blocked_calls = count_at(fields, "blocked_calls", /*is_optional=*/true);
   routine.resident_calls = count_at(fields, "resident_calls", /*is_optional=*/true);
   routine.unwatched_seconds = number_at(fields, "unwatched_seconds");
   for (const auto& [reason, sum] : field_at(fields, "host_reasons").items())
@@ -154,6 +155,7 @@ void Summary::add(std::string_view line) {
     RoutineSummary& sum = routines[name];
     sum.add(routine);
     sum.emulated_calls += routine.emulated_calls;
+    sum.blocked_calls += routine.blocked_calls;
     sum.resident_calls += routine.resident_calls;
     sum.unwatched_seconds += routine.unwatched_seconds;
     add_bins(routine.host_reasons, sum.host_reasons, kMaxReasonBins);
@@ -198,6 +200,7 @@ void Summary::print_as_json(const Json& further_fields) const {
   for (const auto& [name, routine] : routines) {
     Json& fields = all["routines"][name] = routine.as_json();
     fields["emulated_calls"] = routine.emulated_calls;
+    fields["blocked_calls"] = routine.blocked_calls;
     fields["resident_calls"] = routine.resident_calls;
     fields["unwatched_seconds"] = routine.unwatched_seconds;
     fields["host_reasons"] = Json::object();

@@ -48,6 +48,8 @@ struct SizeBin : CallGroup {
 struct RoutineSummary : Tally {
   // How many device calls emulated double precision on the int8 units.
   std::uint64_t emulated_calls = 0;
+  // How many host calls ran in offblas's blocked form, in place of the library's own routine.
+  std::uint64_t blocked_calls = 0;
   // How many device calls read a matrix that had stayed on the device.
   std::uint64_t resident_calls = 0;
   // The time that resident matrices would have saved, had it been possible to watch them.

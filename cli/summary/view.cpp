@@ -97,6 +97,17 @@ std::vector<std::string> advice_for(const Summary& summary, Seconds on_host) {
   return lines;
 }
 
+// Returns a line that names the routines which offblas has sped up on the host, or nothing.
+std::optional<std::string> line_on_blocked_forms(const Summary& summary) {
+  std::vector<std::string> names;
+  for (const auto& [name, routine] : summary.routines) {
+    if (routine.blocked_calls > 0) names.push_back(name);
+  }
+  if (names.empty()) return std::nullopt;
+  return fmt::format("On the host, large calls of {} ran in offblas's faster blocked form.",
+                     fmt::join(names, ", "));
+}
+
 // Returns a line on the calls whose matrix stayed on the device, and one on the time that was lost
 // where it could not. Either is left out if there is nothing to say.
 std::vector<std::string> lines_on_residency(const Summary& summary) {
@@ -154,6 +165,7 @@ Section measured_section(const Summary& summary) {
                   .headings = {"routine", "device calls", "host calls", "time", "share", "gain",
                                "why on the host"},
                   .lines_after = advice_for(summary, total.host_seconds)};
+  if (const auto line = line_on_blocked_forms(summary)) section.lines_after.push_back(*line);
   for (std::string& line : lines_on_residency(summary))
     section.lines_after.push_back(std::move(line));
   for (const auto* each : longest_first(summary.routines)) {

@@ -5,6 +5,7 @@
 
 #include "host/binding/fork_barrier.hpp"
 #include "host/binding/linker_scope.hpp"
+#include "host/binding/linpack_probe.hpp"
 
 namespace offblas {
 namespace {
@@ -171,7 +172,9 @@ std::optional<Lapack> find_lapack_routines(const Provider& provider, std::string
   Lapack lapack{.wide_integers = provider.abi.wide_integers};
   for (const std::string& name : split(names, ' ')) {
     const bool is_always_real = name.starts_with(Lapack::kRealPrefix);
-    std::string routine = letter_of(precision) + name;
+    const bool is_fortran_only = name.starts_with(Lapack::kFortranPrefix);
+    std::string routine =
+        letter_of(precision) + name.substr(is_fortran_only ? Lapack::kFortranPrefix.size() : 0);
     if (is_always_real) {
       routine = (is_double(precision) ? "d" : "s") + name.substr(Lapack::kRealPrefix.size());
     } else if (is_complex(precision) && name.starts_with("or")) {
@@ -180,11 +183,24 @@ std::optional<Lapack> find_lapack_routines(const Provider& provider, std::string
     auto& [fortran, lapacke] = lapack.routines[name];
     fortran = provider.library.find(provider.name.sibling(routine));
     if (fortran == nullptr) return std::nullopt;
-    if (is_always_real || !provider.name.is_lapacke) continue;
+    if (is_always_real || is_fortran_only || !provider.name.is_lapacke) continue;
     lapacke = provider.library.find("LAPACKE_" + routine + "_work");
     if (lapacke == nullptr) return std::nullopt;
   }
   return lapack;
+}
+
+// The first definition of `symbol` in any loaded object, which then stays loaded, or null. A
+// routine that no system library has may have reached its caller as a pointer from an unrelated
+// object.
+void* find_in_any_loaded_object(const std::string& symbol) {
+  void* found = nullptr;
+  const auto look_in = [&](const LoadedObject& object) {
+    const std::optional<Library> library = Library::named(object.path());
+    if (found == nullptr && library) Library::pin(found = library->find(symbol));
+  };
+  for_each_held_object([](const LoadedObject&) { return true; }, look_in);
+  return found;
 }
 
 // Tells which BLAS implementation a routine belongs to, from the functions for controlling threads
@@ -235,11 +251,28 @@ HostKind default_host_kind(const Settings& settings) {
   return identify_library(find_dgemm(nullptr, Spelling{}, settings));
 }
 
+const HostBlas* find_lapack_for(void* linpack_routine, const Settings& settings,
+                                std::string_view lapack_routines) {
+  const ForkBarrier barrier;
+  const std::optional<Library> library = Library::containing(linpack_routine);
+  const Resolution lapack = resolve("dgeqrf_", library ? library->find("dgeqrf_") : nullptr,
+                                    settings, Service::lapack, lapack_routines);
+  if (lapack.blas != nullptr) Library::pin(lapack.routine);
+  return lapack.blas;
+}
+
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings, Service service,
                    std::string_view lapack_routines) {
   // A routine that is only timed goes to the caller's own library, without any test call.
   if (service == Service::times && own != nullptr) return {.routine = own, .is_callers_own = true};
   const ForkBarrier barrier;
+  if (service == Service::linpack) {
+    if (own == nullptr) own = find_in_any_loaded_object(symbol);
+    // The LAPACK is looked for only when a large call needs it, since that may load a library.
+    const bool is_served =
+        own != nullptr && behaves_like_linpack_of_r(own, SymbolName(symbol).routine);
+    return {.routine = own, .is_callers_own = true, .blas = is_served ? new HostBlas : nullptr};
+  }
   if (const auto fortran = fortran_name_of_alias(symbol)) {
     // A name such as dgemm or DGEMM is treated as BLAS only if its library has dgemm_ at the same
     // address. Otherwise it may be an unrelated function of the program, which even a test call

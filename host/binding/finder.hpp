@@ -20,6 +20,9 @@ enum class Service : std::uint8_t {
   blas,
   // A LAPACK routine that offblas can run on the device.
   lapack,
+  // One of R's LINPACK routines, which offblas composes of LAPACK's. Only the caller's own library
+  // can provide it.
+  linpack,
 };
 
 // Where the calls of one exported routine go when they run on the host.
@@ -41,6 +44,12 @@ struct Resolution {
 // new, and `settings` must outlive it.
 Resolution resolve(const std::string& symbol, void* own, const Settings& settings,
                    Service service = Service::blas, std::string_view lapack_routines = {});
+
+// Finds the host library whose `lapack_routines` compute the large calls of the LINPACK routine at
+// the address `linpack_routine`: the LAPACK of the library that its BLAS comes from, or else an
+// installed one. Returns null if there is none. The result is allocated with new.
+const HostBlas* find_lapack_for(void* linpack_routine, const Settings& settings,
+                                std::string_view lapack_routines);
 
 // Identifies the host library that is used for a caller which has no BLAS of its own.
 HostKind default_host_kind(const Settings& settings);

@@ -93,6 +93,12 @@ class LapackRoutine : public LapackRoutineBase {
     return 0;
   }
 
+  bool has_blocked_form([[maybe_unused]] const HostBlas& host) const override {
+    if constexpr (requires { algorithm_.has_blocked_form(host); })
+      return algorithm_.has_blocked_form(host);
+    return false;
+  }
+
   Index finish(const Progress& progress, const DevicePlan*,
                const HostBlas& host) const noexcept override {
     return algorithm_.finish(progress, host);

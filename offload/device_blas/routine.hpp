@@ -19,14 +19,23 @@ struct DeviceJob {
 
 class Routine;
 
-// Runs the smaller calls into which a LAPACK routine splits itself. Each is placed by itself, on
-// the host or a device, and has written its whole result when it returns its `info`.
+// Runs the smaller calls into which a LAPACK routine splits itself, or of which it is composed.
+// Each is placed by itself, on the host or a device, and has written its whole result when it
+// returns its `info`.
 struct Parts {
   const HostBlas& host;
   std::function<Index(const Routine&)> run;
 };
 
-// One call, with its operands. A BLAS call is a BlasRoutine, and a LAPACK call a LapackRoutine.
+// The outcome of running a call as a composition of other calls.
+struct Composition {
+  Index info = 0;
+  // Set if the data needs the host's own routine. Nothing has been written then.
+  std::optional<Reason> declined{};
+};
+
+// One call, with its operands. A BLAS call is a BlasRoutine, and a LAPACK call a LapackRoutine or a
+// ComposedRoutine.
 class Routine : public Task {
  public:
   // Takes a quick look at the data before the device is used, and returns a reason if the host must
@@ -46,6 +55,16 @@ class Routine : public Task {
   // Runs a call that does not fit on the device as a sequence of smaller calls, and returns `info`.
   // Only a routine that `has_halves` is asked to.
   virtual Index run_by_halves(const Parts& /*parts*/) const noexcept { return 0; }
+
+  // Whether `compose` beats the host's own routine even if all its parts run on the host. That is
+  // so for a large call of a routine that is unblocked, and so runs at the speed of level 1 or 2.
+  virtual bool has_blocked_form(const HostBlas& /*host*/) const { return false; }
+
+  // Runs a routine that `is_composed`, or the blocked form of any routine. Throws std::bad_alloc,
+  // but only while nothing has been written.
+  virtual Composition compose(const Parts& parts) const {
+    return {finish({}, /*plan=*/nullptr, parts.host)};
+  }
 
   // Computes on the host whatever the device has not written, and returns LAPACK's `info`. A call
   // that is partly written could not be begun again, so this function must not fail.

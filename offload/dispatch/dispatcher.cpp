@@ -88,6 +88,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   if (tally.device_delivered) has_used_a_device_ = true;
   record.host_reason = tally.device_delivered ? std::nullopt : std::optional(placement.reason);
   record.was_emulated = tally.was_emulated;
+  record.was_blocked = tally.was_blocked;
   record.reuse = tally.reuse;
   if (tally.reuse.forgone_nanoseconds > 0 &&
       (record.host_reason == Reason::host_faster || record.host_reason == Reason::too_close))
@@ -162,6 +163,9 @@ Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& 
 std::optional<Index> Dispatcher::complete(const Routine& routine, Attempt& attempt,
                                           const Call& call, Tally& tally) {
   const Placement& placement = attempt.decision.placement;
+  if (call.forward && runs_composed(routine, attempt, call.host)) {
+    if (const std::optional<Index> info = run_composed(routine, attempt, call, tally)) return info;
+  }
   if (placement.plan.split != Split::none) return run_parts(routine, attempt, call.part(), tally);
   const Progress progress = attempt.turn ? attempt.turn->outcome.progress : Progress{};
   tally.device_delivered |= progress.has_begun();
@@ -169,12 +173,8 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, Attempt& attem
   Index forwarded_info = 0;
   Call timed = call.part();
   if (call.forward) timed.forward = [&] { return forwarded_info = call.forward(); };
-  const auto time = [this] {
-    const ThreadStateGuard guard;
-    return clock_();
-  };
   const SpareCore spare(call.host.kind, attempt.decision.start.frees_a_core);
-  const Seconds start = time();
+  const Seconds start = guarded_time();
   const std::optional<Index> info = run_on_host(routine, timed, placement.plan.whole, progress,
                                                 offloads_inner_calls(routine, placement));
   const ThreadStateGuard guard;
@@ -231,6 +231,7 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Placement& 
                       : placement.plan.split == Split::slices ? "host, then device"
                                                               : "device",
                       describe(placement.reason));
+  if (tally.was_blocked) line += "; in blocked form";
   if (tally.reuse.was_resident) line += "; resident";
   if (tally.reuse.obstacle)
     line += fmt::format("; not resident, since {}", describe(*tally.reuse.obstacle));

@@ -71,6 +71,8 @@ class Dispatcher {
   struct Tally {
     bool device_delivered = false;
     bool was_emulated = false;
+    // The host has computed the call by offblas's blocked form, and not by its own routine.
+    bool was_blocked = false;
     Reuse reuse{};
     // The call stayed on the host without a decision, for the reason of an earlier one like it.
     bool was_cached = false;
@@ -78,6 +80,11 @@ class Dispatcher {
   };
 
   DevicePool& pool();
+  // Reads the clock without disturbing the calling thread's floating-point flags.
+  Seconds guarded_time() const {
+    const ThreadStateGuard guard;
+    return clock_();
+  }
   // Only the first `device_count` of the process's devices are considered.
   Attempt attempt(const Routine& routine, const HostBlas& host,
                   std::size_t device_count = SIZE_MAX) noexcept;
@@ -90,6 +97,11 @@ class Dispatcher {
   std::optional<Attempt> attempt_resident(const Routine& routine, const HostBlas& host,
                                           const OperandViews& views, Reuse& reuse,
                                           std::optional<CallClass>& resident_class);
+
+  // The following functions are defined in composed_runner.cpp.
+  static bool runs_composed(const Routine& routine, const Attempt& attempt, const HostBlas& host);
+  std::optional<Index> run_composed(const Routine& routine, Attempt& whole, const Call& call,
+                                    Tally& tally);
 
   // The following functions are defined in part_runner.cpp.
   Index run_parts(const Routine& routine, Attempt& whole, const Call& call, Tally& tally);

@@ -1,5 +1,7 @@
 #include "offload/dispatch/resident_cache.hpp"
 
+#include <utility>
+
 #include "offload/transport/quiet_thread.hpp"
 #include "system/clock.hpp"
 

@@ -31,6 +31,9 @@ using Command = CommandWith<   //
     command::Labrd,            //
     command::Orient,           //
     command::CopyForResident,  //
+    command::Lasyf,            //
+    command::Syconv,           //
+    command::PstrfPanel,       //
     command::ThinProduct,      //
     command::ThinSolve>;
 

@@ -65,6 +65,7 @@ void Ledger::add(const CallRecord& call) {
   (call.host_reason ? tally.on_host : tally.on_device).add(call.taken);
   tally.saved += call.saved;
   tally.emulated_calls += call.was_emulated ? 1 : 0;
+  tally.blocked_calls += call.was_blocked ? 1 : 0;
   tally.resident_calls += call.reuse.was_resident ? 1 : 0;
   tally.unwatched += call.reuse.forgone_nanoseconds;
   if (call.host_reason) {
@@ -188,6 +189,7 @@ Json Ledger::routine_fields(std::size_t routine, Nanoseconds end,
   return {{"device_calls", tally.on_device.calls.load()},
           {"host_calls", host.calls},
           {"emulated_calls", tally.emulated_calls.load()},
+          {"blocked_calls", tally.blocked_calls.load()},
           {"resident_calls", tally.resident_calls.load()},
           {"device_seconds", in_seconds(tally.on_device.time)},
           {"host_seconds", in_seconds(host.time)},

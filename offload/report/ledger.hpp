@@ -55,6 +55,8 @@ struct CallRecord {
   Nanoseconds taken = 0, saved = 0;
   // Whether a matrix multiply of the call was emulated on the GPU's int8 units.
   bool was_emulated = false;
+  // Whether the host computed the call by offblas's blocked form, in place of its own routine.
+  bool was_blocked = false;
 
   Reuse reuse{};
   // The flags and sizes with which the call's argument list begins.
@@ -146,7 +148,7 @@ class Ledger {
     std::atomic<bool> is_named;
     FixedText<23> name;
     CallCounter on_device, on_host;
-    std::atomic<Index> emulated_calls, resident_calls;
+    std::atomic<Index> emulated_calls, resident_calls, blocked_calls;
     std::atomic<Nanoseconds> saved, sampled, unwatched;
   };
   // A histogram bin for a routine's matrix products whose m, n and k each lie between the same

@@ -87,6 +87,7 @@ KernelSet Device::kernels(const command::Prepare& variant) {
         case ProgramId::factorisations: qualify_factorisations(tested); break;
         case ProgramId::reductions: qualify_reductions(tested); break;
         case ProgramId::resident: qualify_resident(tested); break;
+        case ProgramId::pivoting: qualify_pivoting(tested); break;
       }
       known.program = program;
     });

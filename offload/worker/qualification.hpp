@@ -83,4 +83,8 @@ void qualify_reductions(Candidate& candidate);
 // lies by columns and by rows. Throws WrongAnswer unless every result is exact.
 void qualify_resident(Candidate& candidate);
 
+// Tests the panels of sytrf and of the pivoted Cholesky factorisation, on a matrix of several
+// work-groups whose pivots and factors are known exactly.
+void qualify_pivoting(Candidate& candidate);
+
 }  // namespace offblas

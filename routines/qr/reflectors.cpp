@@ -204,6 +204,10 @@ void HostReflectors::ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjug
                            const MatrixView& c, const MatrixView& workspace) const {
   if (c.size() == 0 || v.cols == 0) return;
   const HostWorkspace room(workspace, 64 * (c.cols + 65));
+  // For a few columns, forming block reflectors takes longer than applying the reflectors one by
+  // one. The least workspace makes LAPACK do the latter.
+  constexpr Index kFewColumns = 8;
+  const Index lwork = c.cols < kFewColumns ? c.cols : room.view.rows;
   const bool is_left = is_conjugate == is_lq;
   // Works around a bug in LAPACKE 3.11, whose unmlq gives wrong results for row-major matrices when
   // it multiplies from the right.
@@ -213,8 +217,7 @@ void HostReflectors::ormqr(const Lapack& lapack, bool is_adjoint, bool is_conjug
   const char* routine = is_lq ? "ormlq" : is_ql ? "ormql" : "ormqr";
   lapack.call(routine, is_left ? 'L' : 'R',
               is_adjoint != is_conjugate ? adjoint_flag(c.precision) : 'N', callers.rows,
-              callers.cols, v.cols, transposed_if_lq(v), tau.data, callers, room.view.data,
-              room.view.rows);
+              callers.cols, v.cols, transposed_if_lq(v), tau.data, callers, room.view.data, lwork);
 }
 
 Work HostReflectors::work(Index columns) const {

@@ -94,6 +94,29 @@ std::array<Work, 2> Eigenproblem::work() const {
                .bytes = static_cast<double>(n * vectors * element_bytes(a.precision))}};
 }
 
+Range Eigenproblem::select(Stream& stream, const DeviceEigenpairs& pairs) const {
+  // A selection by value compares the bounds with the eigenvalues as the caller will see them:
+  // unscaled, and rounded to the caller's precision.
+  const auto count_up_to = [&](double bound) {
+    return std::ranges::count_if(pairs.values, [&](double value) {
+      const double given = value / pairs.factor;
+      return (is_double(a.precision) ? given : static_cast<float>(given)) <= bound;
+    });
+  };
+  return stream.decide_on_host(selection.indices, [&] {
+    return selection.indices.within({count_up_to(selection.lower), count_up_to(selection.upper)});
+  });
+}
+
+Sealed Eigenproblem::seal_selected(Stream& stream, const DeviceMatrix& vectors,
+                                   Range selected) const {
+  // A selection by value may start at any column, which may not be aligned for a direct download.
+  // The dry run cannot know that column, so it reserves a staging buffer in any case.
+  const Index columns = std::min(a.rows, stream.blocking().transfer_columns(a.as_general()));
+  stream.plan_transfer_of(a.rows * columns * element_bytes(a.precision));
+  return selected.is_empty() ? Sealed{} : stream.seal(vectors.col_range(selected));
+}
+
 // The device computes all eigenvectors even if the caller selects only some, because only a
 // complete orthonormal set proves that no eigenvalue has been missed.
 Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
@@ -107,25 +130,9 @@ Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
       stream, *factor, input.matrix, input.probes, product, stream.allocate(n, n), job());
   if (pairs.values.empty()) return results;
 
-  // A selection by value compares the bounds with the eigenvalues as the caller will see them:
-  // unscaled, and rounded to the caller's precision.
-  const auto count_up_to = [&](double bound) {
-    return std::ranges::count_if(pairs.values, [&](double value) {
-      const double given = value / *factor;
-      return (is_double(a.precision) ? given : static_cast<float>(given)) <= bound;
-    });
-  };
-  results.selected = stream.decide_on_host(selection.indices, [&] {
-    return selection.indices.within({count_up_to(selection.lower), count_up_to(selection.upper)});
-  });
+  results.selected = select(stream, pairs);
   if (!z) return results;
-
-  // A selection by value may start at any column, which may not be aligned for a direct download.
-  // The dry run cannot know that column, so it reserves a staging buffer in any case.
-  stream.plan_transfer_of(n * std::min(n, stream.blocking().transfer_columns(*z)) *
-                          element_bytes(a.precision));
-  if (!results.selected.is_empty())
-    results.vectors = stream.seal(pairs.vectors.col_range(results.selected));
+  results.vectors = seal_selected(stream, pairs.vectors, results.selected);
   // The host copies the input matrix now, while the device is still busy with the eigenvectors.
   if (z->data == a.data) results.matrix = Backup::of(a, stream);
   pairs.probe_vectors(stream);

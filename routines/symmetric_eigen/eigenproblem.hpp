@@ -77,6 +77,11 @@ struct Eigenproblem : AtomicAlgorithm {
   Verdict check(Stream& stream, Results& results) const;
   void write(Commit& commit, const Results& results) const;
 
+  // The positions, in ascending order, of the eigenvalues that the caller's selection asks for.
+  Range select(Stream& stream, const DeviceEigenpairs& pairs) const;
+  // Takes the checksums of the `selected` columns of all eigenvectors, for their download.
+  Sealed seal_selected(Stream& stream, const DeviceMatrix& vectors, Range selected) const;
+
   void use_host(const Lapack& lapack) { driver.lapack = &lapack; }
   bool has_vectors() const { return z.has_value(); }
   DeviceEigenpairs::Job job() const { return {has_vectors(), driver, abstol}; }

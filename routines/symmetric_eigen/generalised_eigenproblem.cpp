@@ -48,13 +48,15 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
   if (results.reduction_verdict != Verdict::right || !factor) return results;
   DeviceEigenpairs& pairs = results.pairs =
       DeviceEigenpairs::of(stream, *factor, reduced, input.probes, product, half, ordinary.job());
-  if (pairs.values.empty() || !ordinary.z) return results;
+  if (pairs.values.empty()) return results;
+  results.selected = ordinary.select(stream, pairs);
+  if (!ordinary.z) return results;
 
   const Transformation back{type == 3 ? l.matrix : l.matrix.adjoint(), /*solves=*/type != 3};
   back.apply(stream, pairs.vectors, half);
-  results.vectors = stream.seal(half);
+  results.vectors = ordinary.seal_selected(stream, half, results.selected);
   const Equation transformed = back.equation(stream, probed(pairs.vectors), probed(half));
-  results.matrix = Backup::of(a, stream);
+  if (ordinary.z->data == a.data) results.matrix = Backup::of(a, stream);
   pairs.probe_vectors(stream);
   pairs.equations.push_back(transformed);
   return results;
@@ -70,7 +72,7 @@ void GeneralisedEigenproblem::write(Commit& commit, const Results& results) cons
   commit.overwrite_atomically(results.factor.factor, b);
   ordinary.write(commit, {.upload = {},
                           .pairs = results.pairs,
-                          .selected = {0, a.rows},
+                          .selected = results.selected,
                           .vectors = results.vectors,
                           .matrix = results.matrix});
 }

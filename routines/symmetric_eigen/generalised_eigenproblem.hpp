@@ -5,10 +5,10 @@
 
 namespace offblas {
 
-// LAPACK's sygv and sygvd, and their Hermitian forms. They solve A x = w B x (type 1), A B x = w x
-// (type 2) or B A x = w x (type 3), where B is positive definite. With the Cholesky factorisation B
-// = L L', type 1 becomes the ordinary eigenproblem of inverse(L) A inverse(L'), and the other two
-// become that of L' A L.
+// LAPACK's sygv, sygvd and sygvx, and their Hermitian forms. They solve A x = w B x (type 1), A B x
+// = w x (type 2) or B A x = w x (type 3), where B is positive definite. With the Cholesky
+// factorisation B = L L', type 1 becomes the ordinary eigenproblem of inverse(L) A inverse(L'), and
+// the other two become that of L' A L.
 struct GeneralisedEigenproblem : AtomicAlgorithm {
   static constexpr ProgramId kOwnProgram = ProgramId::reductions;
   static constexpr const char* kHostRoutines = "potrf real_steqr";
@@ -19,6 +19,8 @@ struct GeneralisedEigenproblem : AtomicAlgorithm {
     // eigenproblem.
     Verdict reduction_verdict = Verdict::right;
     DeviceEigenpairs pairs{};
+    // The positions, in ascending order, of the eigenvalues that the caller gets.
+    Range selected{};
     Sealed vectors{};
     // A host copy of A, which is put back if the device fails while the eigenvectors overwrite A.
     std::shared_ptr<Backup> matrix{};

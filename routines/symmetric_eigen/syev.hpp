@@ -153,6 +153,29 @@ GeneralisedEigenproblem decode_generalised(Decoding& call, Choice itype, Flag jo
   return {{}, ordinary, call.triangle(b, Structure::triangular, uplo, n, ldb), itype};
 }
 
+// Decodes sygvx, whose arguments are those of syevx, plus the problem type and the matrix B.
+inline GeneralisedEigenproblem decode_sygvx(Decoding& call, Choice itype, Flag jobz, Flag range,
+                                            Flag uplo, Number n, In a, Number lda, In b, Number ldb,
+                                            List<double> vl, List<double> vu, List<Number> il,
+                                            List<Number> iu, List<double> abstol, In m, In w, In z,
+                                            Number ldz, Room work, RoomSize lwork, Room iwork,
+                                            In ifail) {
+  call.require(itype >= 1 && itype <= 3, itype.position);
+  const Eigenproblem ordinary = decode_syevx(call, jobz, range, uplo, n, a, lda, vl, vu, il, iu,
+                                             abstol, m, w, z, ldz, work, lwork, iwork, ifail);
+  return {{}, ordinary, call.triangle(b, Structure::triangular, uplo, n, ldb), itype};
+}
+
+inline GeneralisedEigenproblem decode_hegvx(Decoding& call, Choice itype, Flag jobz, Flag range,
+                                            Flag uplo, Number n, In a, Number lda, In b, Number ldb,
+                                            List<double> vl, List<double> vu, List<Number> il,
+                                            List<Number> iu, List<double> abstol, In m, In w, In z,
+                                            Number ldz, Room work, RoomSize lwork, Room /*rwork*/,
+                                            Room iwork, In ifail) {
+  return decode_sygvx(call, itype, jobz, range, uplo, n, a, lda, b, ldb, vl, vu, il, iu, abstol, m,
+                      w, z, ldz, work, lwork, iwork, ifail);
+}
+
 inline constexpr auto decode_sygv = decode_generalised<decode_syev, Room, RoomSize>;
 inline constexpr auto decode_hegv = decode_generalised<decode_heev, Room, RoomSize, Room>;
 inline constexpr auto decode_sygvd =

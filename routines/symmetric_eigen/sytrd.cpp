@@ -1,25 +1,10 @@
 #include "routines/symmetric_eigen/sytrd.hpp"
 
 #include "kernels/lapack/latrd_layout.hpp"
+#include "routines/elimination/triangle_update.hpp"
 
 namespace offblas {
 namespace {
-
-// Subtracts left * adjoint(right) from the lower triangle of `square`. Some elements above the
-// diagonal are changed too, so that part holds no meaningful values afterwards.
-void subtract_from_triangle(Stream& stream, const DeviceMatrix& left, const DeviceMatrix& right,
-                            const DeviceMatrix& square) {
-  const Arena::Scope scope(stream.arena());
-  const Blocking& blocking = stream.blocking();
-  const PackedView packed_left = stream.pack(Operand::left, left);
-  const PackedView packed_right = stream.pack(Operand::right, right.conjugate());
-  const Index strip = std::max(blocking.triangle_strip(2 * square.rows), blocking.kernel.granule());
-  for_each_part({0, square.cols}, strip, [&](Range cols) {
-    const Range rows{cols.begin, square.rows}, depth{0, left.cols};
-    stream.gemm({packed_left.block(rows, depth), packed_right.block(cols, depth),
-                 square.block({rows, cols}), /*alpha=*/-1, /*beta=*/1});
-  });
-}
 
 // Reduces the Hermitian matrix in the lower triangle of `a` to tridiagonal form, in place and panel
 // by panel. Returns a row with 1 / conj(tau) for each Householder reflector.

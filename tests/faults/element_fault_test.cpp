@@ -180,6 +180,12 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
       });
     }
     const auto size = [](Random& random) { return random.between(40, 110); };
+    // These have device code of their own. The other pivoting routines are composed of those above.
+    for (const char* routine : {"sytrf", "geqp3", "gecon"}) {
+      noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
+        PivotingTrial(routine, precision, size(random), size(random), random).check(arm);
+      });
+    }
     const std::vector<std::pair<const char*, char>> eigenproblems{
         {"syevd", 'N'}, {"syevd", 'V'}, {"sygvd", 'V'}};
     for (const auto& each : eigenproblems) {
@@ -198,7 +204,7 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
             routine, precision, size(random), size(random), random, {}, [&](int) { arm(); }, 1);
       });
     }
-    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 8);
+    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 11);
     EXPECT_GT(noticed, all / 3);
     sandbox.write("tally", std::to_string(noticed) + " of " + std::to_string(all) + " noticed");
   });

@@ -21,7 +21,7 @@ julia)
   OFFBLAS_MODE=device "$build/bin/offblas" run -- "$build/julia/bin/julia" -O0 "$here/work.jl" 2>summary ||
     fail "$(cat summary)"
   grep -q 'dgeevx .* no device path' summary || fail "$(cat summary)"
-  expect_device_calls dgemm dgetrf dgetrs dsyevr
+  expect_device_calls dgemm dgetrf dgetrs dsyevr dgeqrt dgemqrt dgeqp3 dsytrf
   exit
   ;;
 octave)

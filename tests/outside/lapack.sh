@@ -22,7 +22,21 @@ for p in $precisions; do
   input "$p" >in
   expect_same_verdicts "$testers/xlintst$p"
   [[ $p == [sd] ]] && kind=or || kind=un
-  expect_device_calls "$p"{getrf,getrs,gesv,getri,potrf,potrs,posv,potri,trtri,trtrs,geqrf,gelqf,gels,gelsd} \
-    "$p$kind"{gqr,mqr,glq,mlq}
+  routines=()
+  while read -r path; do
+    case $path in
+    GE) routines+=(getrf getrs gesv getri gecon) ;;
+    PO) routines+=(potrf potrs posv potri pocon) ;;
+    TR) routines+=(trtri trtrs trcon) ;;
+    QR) routines+=(geqrf "$kind"{gqr,mqr}) ;;
+    LQ) routines+=(gelqf "$kind"{glq,mlq}) ;;
+    LS) routines+=(gels gelsd gelsy) ;;
+    SY) routines+=(sy{trf,trs,sv,tri,con}) ;;
+    HE) routines+=(he{trf,trs,sv,tri,con}) ;;
+    QP) routines+=(geqp3) ;;
+    QT) routines+=(geqrt gemqrt) ;;
+    esac
+  done < <(grep -oE '^[SDCZ][A-Z][A-Z0-9]' in | cut -c 2-)
+  expect_device_calls "${routines[@]/#/$p}"
   echo "$p, sizes ${sizes:-as shipped}: $(grep -c passed with) passed and $(grep -c failed with) failed lines, as without"
 done

@@ -24,7 +24,7 @@ for p in $precisions; do
     [[ $p == [sd] ]] && kind=sy || kind=he
     case $input in
     svd) expect_device_calls "$p"{gebrd,gesdd,gesvd} ;;
-    sg) expect_device_calls "$p$kind"{gv,gvd} ;;
+    sg) expect_device_calls "$p$kind"{gv,gvd,gvx} ;;
     *) expect_device_calls "$p$kind"{trd,ev,evd,evx} ;;
     esac
     echo "$p, $input, sizes ${sizes:-as shipped}: $(grep -c passed with) passed lines, as without"

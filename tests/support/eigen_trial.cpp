@@ -16,7 +16,7 @@ struct LeastWorkspaces {
 LeastWorkspaces least_workspaces(const std::string& driver, bool is_hermitian, bool has_vectors,
                                  Index n) {
   if (driver == "syev" || driver == "sygv") return {(is_hermitian ? 2 : 3) * n - 1, 3 * n, 1};
-  if (driver == "syevx") return {(is_hermitian ? 2 : 8) * n, 7 * n, 5 * n};
+  if (driver.ends_with('x')) return {(is_hermitian ? 2 : 8) * n, 7 * n, 5 * n};
   if (driver == "syevr") return {(is_hermitian ? 2 : 26) * n, 24 * n, 10 * n};
   if (!has_vectors) return {is_hermitian ? n + 1 : 2 * n + 1, n, 1};
   return {is_hermitian ? 2 * n + n * n : 1 + 6 * n + 2 * n * n, 1 + 5 * n + 2 * n * n, 3 + 5 * n};
@@ -64,7 +64,7 @@ SpectralAnswer EigenTrial::call(void* library, const Hook& just_before,
                                 const Hook& just_after) const {
   const Index n = matrix.rows;
   const Spelling own = library == offblas_library() ? spelling : Spelling{};
-  const bool has_range = driver_ == "syevx" || driver_ == "syevr",
+  const bool has_range = driver_.ends_with('x') || driver_ == "syevr",
              is_hermitian = is_complex(precision_);
   const bool is_sized = driver_.ends_with('d') || driver_ == "syevr";
   const LeastWorkspaces least = least_workspaces(driver_, is_hermitian, jobz_ == 'V', n);
@@ -88,7 +88,7 @@ SpectralAnswer EigenTrial::call(void* library, const Hook& just_before,
   if (is_hermitian)
     is_sized ? call.pass_room(rwork.data(), least.reals) : call.pass_room(rwork.data());
   if (is_sized) call.pass_room(iwork.data(), least.integers);
-  if (driver_ == "syevx") call.pass_room(iwork.data()).pass(by_vector.data());
+  if (driver_.ends_with('x')) call.pass_room(iwork.data()).pass(by_vector.data());
   SpectralAnswer answer{call.run(library, just_before, just_after)};
   answer.lwork = own.way == Way::lapacke ? 1 : work.reals()[0];
   if (answer.info != 0 || lwork_change != 0) return answer;
@@ -105,7 +105,7 @@ SpectralAnswer EigenTrial::call(void* library, const Hook& just_before,
   if (jobz_ == 'N') return answer;
   answer.vectors = (has_range ? z : a).read().corner(n, found);
   for (Index col = 0; col < found; ++col) {
-    if (driver_ == "syevx") {
+    if (driver_.ends_with('x')) {
       EXPECT_EQ(by_vector[col], 0) << "ifail";
     } else if (driver_ == "syevr" && range == 'A' && n > 2) {
       EXPECT_TRUE(1 <= by_vector[2 * col] && by_vector[2 * col + 1] <= n) << "isuppz";

@@ -5,8 +5,8 @@
 
 namespace offblas::test {
 
-inline const std::array<std::string, 6> kEigenDrivers{"syev",  "syevd", "syevx",
-                                                      "syevr", "sygv",  "sygvd"};
+inline const std::array<std::string, 7> kEigenDrivers{"syev", "syevd", "syevx", "syevr",
+                                                      "sygv", "sygvd", "sygvx"};
 
 // What a driver has given, and how good that is.
 struct SpectralAnswer {

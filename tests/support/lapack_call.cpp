@@ -12,6 +12,7 @@ std::string lapack_name(const std::string& routine, Precision precision) {
   std::string name = routine;
   if (is_complex(precision) && routine.starts_with("or")) name.replace(0, 2, "un");
   if (is_complex(precision) && routine.starts_with("sy")) name.replace(0, 2, "he");
+  if (routine.starts_with("SY")) name.replace(0, 2, "sy");
   return letter_of(precision) + name;
 }
 

@@ -15,7 +15,8 @@ struct Spelling {
   bool row_major = false;
 };
 
-// The name in one precision, such as zunmqr or zheevd.
+// The name in one precision, such as zunmqr or zheevd. "SYtrf" stands for the symmetric routine
+// even in a complex precision, and "sytrf" for the Hermitian one.
 std::string lapack_name(const std::string& routine, Precision precision);
 
 void* openblas_library();

@@ -4,6 +4,7 @@
 
 #include "tests/support/compared_trial.hpp"
 #include "tests/support/eigen_trial.hpp"
+#include "tests/support/pivoting_trial.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace offblas::test {
@@ -41,6 +42,8 @@ inline void use_library_with_lapacke(Sandbox& sandbox, Precision precision) {
   routines.insert(routines.end(), kEigenDrivers.begin(), kEigenDrivers.end());
   routines.insert(routines.end(), {"laswp", "ormql", "sytrd", "ormtr", "gebrd", "ormbr", "gesdd",
                                    "gesvd", "gelsd"});
+  std::ranges::copy(pivoting_routines(precision), std::back_inserter(routines));
+  routines.insert(routines.end(), {"tzrzf", "ormrz"});
   for (const std::string& routine : routines) {
     for (const char* form : {"PASS({}_)\n", "PASS(LAPACKE_{})\n", "PASS(LAPACKE_{}_work)\n"})
       source += fmt::format(fmt::runtime(form), lapack_name(routine, precision));
