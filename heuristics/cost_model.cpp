@@ -160,7 +160,11 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
   for (const Work& step : work) {
     if (step.flops == 0) continue;
     const Seconds computing = step.flops / host.flops_rate[index_of(step.precision)];
-    const Seconds memory = step.bytes / host.bytes_rate;
+    const int reading_threads = std::min(host.threads, kThreadsThatFillMemory);
+    const double idle_factor = step.most_host_threads > 0
+                                   ? std::max(1.0, 1.0 * reading_threads / step.most_host_threads)
+                                   : 1;
+    const Seconds memory = idle_factor * step.bytes / host.bytes_rate;
     const double slowdown = host.slowdown[index_of(step.family)][index_of(step.aspect())];
     time.computing += computing;
     time.memory += memory;

@@ -35,10 +35,11 @@ enum class Factorisation : std::uint8_t { lu, cholesky, qr };
 
 // The operands of a factorisation in LAPACK's storage: the matrix, which its factors overwrite, and
 // the extra output of LU or QR. For Cholesky, `matrix.shape` says which triangle holds the factor.
+// An LU of a Hermitian triangle stands for the factorisation of sytrf.
 struct Factors {
   Factorisation kind = Factorisation::lu;
   MatrixView matrix{};
-  Pivots pivots{};   // LU only: the row interchanges.
+  Pivots pivots{};   // LU's row interchanges, or the order of a pivoted QR's columns.
   MatrixView tau{};  // QR only: the scalar factors of the Householder reflectors.
 };
 

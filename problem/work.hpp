@@ -53,6 +53,8 @@ struct Work {
   // The work of factorising panels on a good device, counted in short columns that one work-group
   // handles. See panel_work in heuristics/cost_model.hpp.
   double panel_work = 0;
+  // The most threads that can share the host's reading of `bytes`, or zero if all can.
+  int most_host_threads = 0;
 
   Aspect aspect() const;
 };

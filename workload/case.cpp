@@ -35,6 +35,8 @@ const Syntax* syntax_of(const std::string& family) {
       {"getrf", {"mnCi"}},
       {"potrf", {"0mC", "L", "[LU]"}},
       {"geqrf", {"mnCtW"}},
+      {"geqp3", {"mnCitWr"}},
+      {"sytrf", {"0mCiW", "L", "[LU]"}},
       {"syev", {"01nAsWr", "VL", "[NV][LU]"}},
       {"syevd", {"01nAsWRI", "VL", "[NV][LU]"}},
       {"syevx", {"0!1nA__++_?sUWrit", "VL", "[NV][LU]"}},
@@ -159,7 +161,8 @@ bool is_case_routine(const std::string& routine) {
   const Syntax* syntax = syntax_of(family);
   if (syntax == nullptr) return false;
   // The complex forms of syevd and the like are heevd and so on, whereas BLAS has zsymm and zhemm.
-  if (is_complex(*precision)) return !(syntax->is_spectral() && family.starts_with("sy"));
+  if (is_complex(*precision))
+    return !((syntax->is_spectral() || family == "sytrf") && family.starts_with("sy"));
   return !family.starts_with("he");
 }
 
@@ -182,7 +185,8 @@ Case parse_case(const std::string& text) {
               .family = part[2],
               .flags = part[6]};
   require(is_case_routine(parsed.routine()),
-          "the routine must be of level 3, or gemv, getrf, potrf, geqrf, sytrd, gebrd, or a driver "
+          "the routine must be of level 3, or gemv, getrf, potrf, sytrf, geqrf, geqp3, sytrd, "
+          "gebrd, or a driver "
           "such as syevd, gesdd or gelsd");
   const Syntax& family = *syntax_of(parsed.family);
   const bool spectral = family.is_spectral();
@@ -198,7 +202,7 @@ Case parse_case(const std::string& text) {
   // A size that is left out equals the first.
   for (std::size_t i = 0; i < 3; ++i)
     parsed.sizes[i] = std::stol(part[part[3 + i].matched ? 3 + i : 3]);
-  const bool is_square = parsed.family == "potrf" || (spectral && !parsed.family.starts_with("ge"));
+  const bool is_square = parsed.is_lapack() && !parsed.family.starts_with("ge");
   require(!is_square || parsed.sizes[0] == parsed.sizes[1], "its matrix is square");
   require(!spectral || std::min(parsed.sizes[0], parsed.sizes[1]) > 1, "its sizes are at least 2");
   parsed.row_major = part[7].matched;

@@ -22,8 +22,8 @@ struct Case {
 
   std::string routine() const { return letter_of(precision) + family; }
 
-  // getrf, potrf or geqrf.
-  bool is_factorisation() const { return family.ends_with("rf"); }
+  // getrf, potrf, sytrf, hetrf, geqrf or geqp3.
+  bool is_factorisation() const { return family.ends_with("rf") || family == "geqp3"; }
 
   // An eigensolver, an SVD, gelsd, or one of their reductions.
   bool is_spectral() const;

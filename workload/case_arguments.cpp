@@ -28,6 +28,7 @@ CaseArguments::CaseArguments(Case described, bool has_memory)
     iwork = allocate(kIntegerStandIn, c.cols);
     taus = allocate(shape.precision, c.cols);
     work = allocate(shape.precision, 128 * c.cols);  // geqrf wants n times its block size.
+    rwork = allocate(Precision::f64, 2 * c.cols);
   }
   first_addresses_ = follow_signature();
 }
@@ -117,7 +118,11 @@ std::vector<In> CaseArguments::addresses(Index item) const {
 Factors CaseArguments::factors() const {
   if (shape.family == "potrf")
     return {Factorisation::cholesky, c.as_triangle(Structure::triangular, shape.flags == "L")};
-  return {shape.family == "getrf" ? Factorisation::lu : Factorisation::qr, c, {iwork.data}, taus};
+  if (shape.family == "getrf") return {Factorisation::lu, c, {iwork.data}};
+  if (shape.family.ends_with("trf"))
+    return {
+        Factorisation::lu, c.as_triangle(Structure::hermitian, shape.flags == "L"), {iwork.data}};
+  return {Factorisation::qr, c, {shape.family == "geqp3" ? iwork.data : nullptr}, taus};
 }
 
 // A call that runs writes 32-bit pivots, as the libraries do. One that is only planned may be too

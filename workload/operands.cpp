@@ -52,6 +52,9 @@ void Operands::refresh_result() {
   if (shape().is_spectral()) return refresh();
   randomize(arguments_.c, ++seed_);
   if (shape().family == "potrf") strengthen_diagonal(arguments_.c);
+  // The pivots of geqp3's last call would fix every column in its place.
+  if (shape().family == "geqp3")
+    std::fill_n(arguments_.iwork.data, arguments_.iwork.bytes(), std::byte{});
 }
 
 FortranCall Operands::prepared_call(void* library, Index item) const {

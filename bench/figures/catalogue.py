@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import accuracy, emulation, first_calls, mpi, placement, plot, resident, suite, whole_calls
+from . import accuracy, emulation, first_calls, mpi, placement, plot, suite, whole_calls, whole_programs
 from .results import Result, Rows
 from .runner import Runner
 
@@ -11,9 +11,10 @@ from .runner import Runner
 # machine may run out of time.
 TABLES: dict[str, Callable[[Runner], Rows]] = {
     "python": suite.measure,
-    "iterative": resident.measure_iterative,
-    "resident": resident.measure_calls,
-    "changing": resident.measure_changing,
+    "iterative": whole_programs.measure_iterative,
+    "resident": whole_programs.measure_calls,
+    "changing": whole_programs.measure_changing,
+    "statistics": whole_programs.measure_statistics,
     "short": first_calls.measure_short_programs,
     "fresh": first_calls.measure_fresh_machine,
     "gemm": whole_calls.measure_gemm,
@@ -48,9 +49,10 @@ FIGURES = [
     Figure("gemm", plot.speed_plot, marker=None, path="docs/speed.svg"),
     Figure("gemm", whole_calls.machine_table, "machine"),
     Figure("python", suite.suite_table, "python"),
-    Figure("iterative", resident.programs_table, "iterative", "docs/resident.md"),
-    Figure("resident", resident.calls_table, "resident", "docs/resident.md"),
-    Figure("changing", resident.programs_table, "changing", "docs/resident.md"),
+    Figure("iterative", whole_programs.programs_table, "iterative", "docs/resident.md"),
+    Figure("resident", whole_programs.calls_table, "resident", "docs/resident.md"),
+    Figure("changing", whole_programs.programs_table, "changing", "docs/resident.md"),
+    Figure("statistics", whole_programs.statistics_table, "statistics", "docs/statistics.md"),
     Figure("gemm", whole_calls.gemm_table, "gemm"),
     Figure("gemm", whole_calls.kernel_table, "kernels"),
     Figure("emulation", emulation.emulation_table, "emulation"),

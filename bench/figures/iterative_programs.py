@@ -4,21 +4,15 @@ Each function makes its inputs and returns the part to be timed. That returns a 
 which the runs with and without offblas must agree on, such as an objective's value.
 """
 
-import argparse
-import json
-import time
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
 from .calls import Array, random, shifted
+from .programs import Program, Timed, run_one
 
-Timed = Callable[[], float]
 CG_STEPS = 250
 
 
@@ -137,15 +131,6 @@ def reallocated(a: Array) -> Array:
     return a * 1.001
 
 
-@dataclass
-class Program:
-    """A row of a table: its label, the function that prepares it, and its full sizes."""
-
-    label: str
-    prepare: Callable[..., Timed]
-    sizes: tuple[int, ...]
-
-
 PROGRAMS = {
     "cg": Program(f"SciPy's `cg`, {CG_STEPS} steps,", cg, (14000,)),
     "cg_port": Program("`cg` in PyTorch", cg_port, (14000,)),
@@ -173,24 +158,5 @@ CHANGES = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=[*PROGRAMS, *CHANGES])
-    parser.add_argument("--quick", action="store_true", help="use tiny sizes")
-    options = parser.parse_args()
-    program = (PROGRAMS | CHANGES)[options.name]
-    sizes = [size // 40 if options.quick else size for size in program.sizes]
-    line: dict[str, Any] = {"label": f"{program.label} {' × '.join(map(str, sizes))}"}
-    warnings.simplefilter("ignore")  # The solvers are stopped before they converge.
-    try:
-        timed = program.prepare(*sizes)
-        start = time.perf_counter()
-        line["value"] = timed()
-        line["seconds"] = time.perf_counter() - start
-    except ModuleNotFoundError as error:
-        line["absent"] = str(error)
-    print(json.dumps(line))
-
-
 if __name__ == "__main__":
-    main()
+    run_one(PROGRAMS | CHANGES)

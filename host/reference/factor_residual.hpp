@@ -6,9 +6,9 @@
 
 namespace offblas {
 
-// Checks an LU, Cholesky or QR factorisation of a column-major matrix A in O(n^2) operations. It
-// compares A * x with the product of the factors and x, for a vector x of random signs. It computes
-// in long double and calls no BLAS, so it is independent of the code under test.
+// Checks an LU, Cholesky, indefinite or QR factorisation of a column-major matrix A in O(n^2)
+// operations. It compares A * x with the product of the factors and x, for a vector x of random
+// signs. It computes in long double and calls no BLAS, so it is independent of the code under test.
 class FactorResidual {
  public:
   // Computes A * x. Construct the object before the factorisation overwrites A.

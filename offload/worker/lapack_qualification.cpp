@@ -40,7 +40,7 @@ void test_factorisation(Candidate& candidate, Factorisation kind, Index rows, bo
   if (kind == Factorisation::cholesky)
     matrix.shape = {.structure = Structure::triangular, .lower = true};
   std::array<std::int32_t, kColumns> pivots{};
-  Factors factors{kind, matrix, {pivots.data()}};
+  Factors factors{kind, matrix, {kind == Factorisation::lu ? pivots.data() : nullptr}};
   const FactorResidual residual(factors, /*seed=*/1);
 
   candidate.upload(Pool::result, memory.data(), std::ssize(memory));

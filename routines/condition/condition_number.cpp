@@ -30,11 +30,11 @@ double one_norm_of_triangle(const HostBlas& host, const MatrixView& triangle) {
 
 }  // namespace
 
-// The host's routines guard each step of a solve against overflow, on one thread.
+// The host's routines guard each step of a solve against overflow, on one thread. That costs little
+// while the factors fit in the caches.
 bool ConditionNumber::has_blocked_form(const HostBlas& host) const {
-  constexpr Index kSolves = 4;
-  return inverse.form == InverseNorm::Form::indefinite ? repays_conversion(host, a, kSolves)
-                                                       : a.rows >= 512;
+  return inverse.form == InverseNorm::Form::indefinite ? repays_conversion(host, a, /*sides=*/1)
+                                                       : a.rows >= 2048;
 }
 
 Composition ConditionNumber::compose(const Parts& parts) const {

@@ -12,6 +12,8 @@ struct ConditionNumber {
 
   std::array<Work, 1> work() const { return inverse.work(); }
   std::tuple<InverseNorm> heavy_parts() const { return {inverse}; }
+  // The host makes the same passes whichever side solves, so they do not bear on the choice.
+  static double bytes_of_passes() { return 0; }
   bool has_blocked_form(const HostBlas& host) const;
   Composition compose(const Parts& parts) const;
 

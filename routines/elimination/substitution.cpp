@@ -37,6 +37,8 @@ Work substitution_work(const MatrixView& factors, const MatrixView& b) {
                                factors.as_triangle(Structure::triangular, /*lower=*/true), b));
   work.flops *= 2;
   work.bytes = factors.stored_bytes() + 2 * b.stored_bytes();
+  // Libraries solve for a single vector on one thread.
+  if (b.cols == 1) work.most_host_threads = 1;
   return work;
 }
 

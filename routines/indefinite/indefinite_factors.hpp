@@ -32,11 +32,11 @@ class IndefiniteFactors {
   const ScratchMatrix storage_;
 };
 
-// Whether the conversion and then `solves` substitutions on the host are quicker than the host's
-// sytrs. The conversion takes one thread about as long as four calls of that, but is shared among
-// threads.
-inline bool repays_conversion(const HostBlas& host, const MatrixView& a, Index solves) {
-  return a.rows >= 512 && solves * threads_for_passes(host) >= 12;
+// Whether the conversion and then a blocked solve for `sides` right-hand sides are quicker on the
+// host than its own sytrs. For a few sides that holds only if the matrix is too large for the
+// caches, and many threads share the conversion.
+inline bool repays_conversion(const HostBlas& host, const MatrixView& a, Index sides) {
+  return (a.rows >= 512 && sides >= 48) || (a.rows >= 4096 && threads_for_passes(host) >= 8);
 }
 
 }  // namespace offblas

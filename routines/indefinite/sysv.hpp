@@ -22,6 +22,7 @@ struct Sysv {
   auto heavy_parts() const {
     return std::tuple_cat(std::tuple(factorisation), solve().heavy_parts());
   }
+  double bytes_of_passes() const { return solve().work()[0].bytes; }
   bool has_blocked_form(const HostBlas& host) const { return factorisation.has_blocked_form(host); }
 
   Composition compose(const Parts& parts) const {

@@ -19,7 +19,8 @@ struct Sytri {
 
   std::array<Work, 2> work() const;
   std::tuple<Trtri, Problem> heavy_parts() const;
-  bool has_blocked_form(const HostBlas& /*host*/) const { return a.rows >= 384; }
+  // The host's sytri is made of symv, which is quick while the matrix fits in the caches.
+  bool has_blocked_form(const HostBlas& /*host*/) const { return a.rows >= 2048; }
   Composition compose(const Parts& parts) const;
 
   MatrixView a;

@@ -18,7 +18,12 @@ struct Sytrs {
   }
   static constexpr auto decode = decode_as<Structure::symmetric>;
 
-  std::array<Work, 1> work() const { return {substitution_work(a, b)}; }
+  std::array<Work, 1> work() const {
+    Work all = substitution_work(a, b);
+    // The host solves by HostBlas::run, whose threads share even the work on a single vector.
+    all.most_host_threads = 0;
+    return {all};
+  }
   std::tuple<Problem, Problem> heavy_parts() const {
     const Problem forward = in_place(Operation::triangular_solve, 1,
                                      placeholder(a.precision, a.rows, a.rows)

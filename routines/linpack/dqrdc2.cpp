@@ -29,9 +29,10 @@ void reflect_finished_columns(const ScratchQr& qr) {
 
 }  // namespace
 
-// With few columns, LAPACK's geqrf is unblocked too, and the copies cost as much as it saves.
+// With few columns, LAPACK's geqrf is unblocked too, and the copies cost as much as it saves. A
+// small matrix would lose by the second factorisation that an aliased column needs.
 bool Dqrdc2::has_blocked_form(const HostBlas& /*host*/) const {
-  return std::min(a.rows, a.cols) >= kFewestBlockedColumns && work()[0].flops >= 5e7;
+  return std::min(a.rows, a.cols) >= kFewestBlockedColumns && work()[0].flops >= 3e8;
 }
 
 std::optional<LimitedPivoting> Dqrdc2::factorise(const ScratchQr& qr, const HostBlas& host) const {

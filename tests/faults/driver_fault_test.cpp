@@ -198,6 +198,28 @@ TEST_F(DriverFault, FactorisationsThatGoWrongAreCaught) {
   }
 }
 
+// A kernel that does nothing or writes nonsense must never change what the caller gets.
+TEST_F(DriverFault, PivotingThatGoesWrongIsCaught) {
+  const std::map<std::string, std::vector<std::string>> kernels{
+      {"sytrf", {"lasyf_first", "lasyf_second", "swap_trailing", "syconv"}},
+      {"geqp3", {"pstrf_step", "swap_trailing"}},
+      {"gecon", {"solve_block"}}};
+  for (const auto& entry : kernels) {
+    for (const std::string& kernel : entry.second) {
+      for (const char* action : {"stale", "garbage"}) {
+        SCOPED_TRACE(testing::Message() << kernel << " " << action << " in " << entry.first);
+        // The size spares the small buffers of the kernels' qualification.
+        const Outcome outcome = run((kernel + " 500000 ").append(action), [&] {
+          Random random(1);
+          PivotingTrial(entry.first, Precision::f64, 260, 260, random).check();
+        });
+        EXPECT_TRUE(fired());
+        EXPECT_TRUE(outcome.faults > 0 || outcome.all_device_calls() == 0);
+      }
+    }
+  }
+}
+
 // The fault begins after the factorisation, so that only the substitutions go wrong.
 TEST_F(DriverFault, SubstitutionsThatGoWrongAreCaught) {
   for (const char* routine : {"getrs", "getri", "potrs"}) {

@@ -6,6 +6,7 @@
 
 #include "offload/protocol/commands.hpp"
 #include "tests/support/compared_trial.hpp"
+#include "tests/support/pivoting_trial.hpp"
 #include "tests/support/sandbox.hpp"
 #include "tests/support/svd_trial.hpp"
 #include "tests/support/trial.hpp"
@@ -71,6 +72,10 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
     check_lapack(routine, precision, size, size, random, nullptr, read_queue);
   EigenTrial("syevd", precision, size, random).check(nullptr, read_queue);
   SvdTrial("S", precision, 2 * size, size, random).check(nullptr, read_queue);
+  for (const char* routine : {"sytrf", "geqp3"}) {
+    PivotingTrial(routine, precision, size, size, random).check();
+    read_queue();
+  }
   add_thin_commands(precision, size, holdings, specimens);
   return specimens;
 }

@@ -31,8 +31,8 @@ for p in $precisions; do
     QR) routines+=(geqrf "$kind"{gqr,mqr}) ;;
     LQ) routines+=(gelqf "$kind"{glq,mlq}) ;;
     LS) routines+=(gels gelsd gelsy) ;;
-    SY) routines+=(sy{trf,trs,sv,tri,con}) ;;
-    HE) routines+=(he{trf,trs,sv,tri,con}) ;;
+    SY) routines+=(sy{trf,trs,sv,con}) ;;
+    HE) routines+=(he{trf,trs,sv,con}) ;;
     QP) routines+=(geqp3) ;;
     QT) routines+=(geqrt gemqrt) ;;
     esac

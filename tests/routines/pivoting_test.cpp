@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "tests/support/blas_call.hpp"
 #include "tests/support/other_blas.hpp"
@@ -142,11 +142,46 @@ TEST(BlockReflectors, TrianglesThatDoNotBelongToTheVectorsAreLeftToTheHost) {
   EXPECT_EQ(outcome.all_device_calls(), 0);
 }
 
+// The inverse and the condition estimators take their blocked forms only at sizes for which the
+// extended precision of a PivotingTrial is too slow.
+TEST(BlockedForms, OfTheInverseAndTheEstimatorsAgreeWithTheHost) {
+  Environment variables = no_driver();
+  variables["OFFBLAS_LOG"] = "calls";
+  const Outcome outcome = Sandbox().run(variables, [] {
+    constexpr Index n = 2048;
+    Random random(8);
+    std::vector<double> matrix(n * n), work(64 * n);
+    for (Index i = 0; i < n * n; ++i)
+      matrix[i] = random.value(Precision::f64).real() / n + (i % (n + 1) == 0 ? 1 : 0);
+    std::vector<std::int32_t> integers(n);
+    for (const std::string routine : {"gecon", "pocon", "trcon", "sytri"}) {
+      const auto answer_of = [&](void* library) {
+        std::vector<double> a = matrix;
+        LapackCall call(routine, Precision::f64);
+        double estimate = 0;
+        std::iota(integers.begin(), integers.end(), 1);
+        if (routine == "sytri") call.pass('U', n, a.data(), n, integers.data(), work.data());
+        if (routine == "trcon") call.pass('I', 'U', 'N', n, a.data(), n);
+        if (routine == "gecon" || routine == "pocon")
+          call.pass(routine == "gecon" ? '1' : 'L', n, a.data(), n, 1.0);
+        if (routine != "sytri") call.pass(&estimate, work.data(), integers.data());
+        EXPECT_EQ(call.run(library), 0);
+        a.push_back(estimate);
+        return a;
+      };
+      const auto is_near = [](double one, double other) { return std::abs(one - other) < 1e-12; };
+      EXPECT_TRUE(
+          std::ranges::equal(answer_of(offblas_library()), answer_of(openblas_library()), is_near))
+          << routine;
+    }
+  });
+  EXPECT_EQ(count_of("in blocked form", outcome.err), 4) << outcome.err;
+}
+
 // Without a device, large calls of the routines that the host runs unblocked take their blocked
 // forms.
 TEST(BlockedForms, ServeLargeCallsWithoutADeviceUnlessTheModeIsHost) {
-  const std::vector<std::string> routines{"sytrf", "sytrs", "sysv", "sytri",
-                                          "gecon", "geqp3", "gelsy"};
+  const std::vector<std::string> routines{"sytrf", "sytrs", "sysv", "geqp3", "gelsy"};
   Sandbox sandbox;
   for (const char* mode : {"auto", "host"}) {
     Environment variables = no_driver();
@@ -155,9 +190,7 @@ TEST(BlockedForms, ServeLargeCallsWithoutADeviceUnlessTheModeIsHost) {
       Random random(7);
       for (const std::string& routine : routines) {
         const bool is_qr = routine == "geqp3" || routine == "gelsy";
-        PivotingTrial(routine, Precision::f64, routine == "gecon" ? 640 : 512, is_qr ? 256 : 16,
-                      random)
-            .check();
+        PivotingTrial(routine, Precision::f64, 512, is_qr ? 256 : 48, random).check();
       }
     });
     EXPECT_EQ(count_of("in blocked form", outcome.err), *mode == 'a' ? routines.size() : 0)

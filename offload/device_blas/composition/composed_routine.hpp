@@ -50,7 +50,7 @@ class ComposedRoutine : public Routine {
 
   std::optional<DevicePlan> plan(const DeviceState& device, int copy_threads) const override {
     return with_heavy_parts([&](std::span<const Task* const> parts) {
-      return plan_of_parts(parts, work_.front().bytes, device, copy_threads);
+      return plan_of_parts(parts, bytes_of_passes(), device, copy_threads);
     });
   }
 
@@ -71,6 +71,12 @@ class ComposedRoutine : public Routine {
   }
 
  private:
+  // Unless the algorithm says otherwise, it copies its main operand in and out once.
+  double bytes_of_passes() const {
+    if constexpr (requires { algorithm_.bytes_of_passes(); }) return algorithm_.bytes_of_passes();
+    return work_.front().bytes;
+  }
+
   static BlasRoutine routine_of(const Problem& problem) { return BlasRoutine(problem); }
   template <LapackAlgorithm Part>
   static LapackRoutine<Part> routine_of(const Part& part) {

@@ -134,6 +134,11 @@ const std::map<std::string, cl_uint> kOutputs{{"measure", 0},
                                               {"labrd_gemv", 0},
                                               {"labrd_line", 0},
                                               {"latrd_column", 0},
+                                              {"lasyf_first", 0},
+                                              {"lasyf_second", 0},
+                                              {"pstrf_step", 0},
+                                              {"swap_trailing", 0},
+                                              {"syconv", 0},
                                               {"qr_cooperative", 0},
                                               {"cholesky_in_registers", 0}};
 std::map<cl_kernel, cl_mem> outputs;

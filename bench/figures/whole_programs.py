@@ -1,4 +1,4 @@
-"""The tables of programs and calls whose matrix stays on the device between calls."""
+"""The tables of whole programs, and of calls whose matrix stays on the device between calls."""
 
 import json
 import math
@@ -26,6 +26,7 @@ def with_offblas(runner: Runner, command: list[object]) -> tuple[Json, Json]:
     routines = [each for process in processes for each in process["routines"].values()]
     return printed, {
         "faults": sum(process["faults"] for process in processes),
+        "call_seconds": sum(each["device_seconds"] + each["host_seconds"] for each in routines),
         "resident_calls": sum(each["resident_calls"] for each in routines),
     }
 
@@ -37,14 +38,14 @@ def warm_worker(runner: Runner) -> None:
     runner.run(command, {"OFFBLAS_RESIDENT": "1"})
 
 
-def measure_programs(runner: Runner, group: str) -> Rows:
+def measure_programs(runner: Runner, module: str, group: str) -> Rows:
     """Runs each program of a group once without offblas, and once with a warm worker."""
     if util.find_spec("numpy") is None:
         return
-    names = list(getattr(import_module("figures.iterative_programs"), group))
+    names = list(getattr(import_module(f"figures.{module}"), group))
 
     def command_of(name: str) -> list[object]:
-        return python_command("iterative_programs", name, *runner.choose([], ["--quick"]))
+        return python_command(module, name, *runner.choose([], ["--quick"]))
 
     warm_worker(runner)
     for name in (each for each in names if not each.endswith("_port")):
@@ -60,11 +61,27 @@ def measure_programs(runner: Runner, group: str) -> Rows:
 
 
 def measure_iterative(runner: Runner) -> Rows:
-    return measure_programs(runner, "PROGRAMS")
+    return measure_programs(runner, "iterative_programs", "PROGRAMS")
 
 
 def measure_changing(runner: Runner) -> Rows:
-    return measure_programs(runner, "CHANGES")
+    return measure_programs(runner, "iterative_programs", "CHANGES")
+
+
+def measure_statistics(runner: Runner) -> Rows:
+    # Calls in device mode have the worker build every kernel that these programs need.
+    runner.bench("--peers none dsytrf:256 dgeqp3:256", {"OFFBLAS_MODE": "device"})
+    return measure_programs(runner, "statistics_programs", "PROGRAMS")
+
+
+def statistics_table(result: Result) -> str:
+    columns = {
+        "Without": column("without", "seconds"),
+        "With": column("with", "seconds"),
+        "Times as fast": ratio("without", "with", "seconds"),
+        "Of that in BLAS and LAPACK": column("with", "call_seconds"),
+    }
+    return table(result, "Program, in seconds", columns)
 
 
 def programs_table(result: Result) -> str:
