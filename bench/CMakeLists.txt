@@ -14,8 +14,8 @@ find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 add_executable(matmul matmul.c)
 target_include_directories(matmul SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
 target_link_libraries(matmul PRIVATE ${OPENBLAS_LIBRARY} m)
-add_executable(symmetric_inverse symmetric_inverse.c)
-target_link_libraries(symmetric_inverse PRIVATE ${OPENBLAS_LIBRARY} m)
+add_executable(symmetric_solve symmetric_solve.c)
+target_link_libraries(symmetric_solve PRIVATE ${OPENBLAS_LIBRARY} m)
 
 # FindMPI stops the build if it finds a wrapper whose headers are not installed.
 execute_process(COMMAND mpicc -E -include mpi.h -x c /dev/null RESULT_VARIABLE mpi_failure

@@ -160,7 +160,10 @@ TEST(CommandFuzzing, WhatIsAcceptedRunsCleanUnderOclgrind) {
     EXPECT_GE(by_kind.size(), 7);
     Random random(seed);
     for (const auto& [kind, specimens] : by_kind) {
-      for (int run = 0; run < 60;) {
+      // A panel with symmetric pivoting takes many launches, and Oclgrind is slow.
+      const bool is_slow = std::holds_alternative<command::Lasyf>(specimens[0].command) ||
+                           std::holds_alternative<command::PstrfPanel>(specimens[0].command);
+      for (int run = 0; run < (is_slow ? 12 : 60);) {
         auto [command, holdings] = specimens[random.between(0, std::ssize(specimens) - 1)];
         command = mutant_of(command, random);
         if (command.index() != kind || !is_accepted(command, holdings)) continue;

@@ -9,7 +9,7 @@ b = [cos(i + 2j) for i in 1:150, j in 1:40]
 expect(a * b, loops(a, b))
 expect(loops(a, a \ b), b)
 symmetric = a + a'
-expect(loops(symmetric, Symmetric(symmetric) \ b), b)
+expect(loops(symmetric, bunchkaufman(Symmetric(symmetric)) \ b), b)
 tall = a[:, 1:90]
 factors = qr(tall)
 expect(loops(Matrix(factors.Q), factors.R), tall)
