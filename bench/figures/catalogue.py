@@ -3,7 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import accuracy, emulation, first_calls, mpi, placement, plot, suite, whole_calls, whole_programs
+from . import (
+    accuracy,
+    emulation,
+    first_calls,
+    mpi,
+    placement,
+    plot,
+    suite,
+    whole_calls,
+    whole_programs,
+)
 from .results import Result, Rows
 from .runner import Runner
 
@@ -52,7 +62,12 @@ FIGURES = [
     Figure("iterative", whole_programs.programs_table, "iterative", "docs/resident.md"),
     Figure("resident", whole_programs.calls_table, "resident", "docs/resident.md"),
     Figure("changing", whole_programs.programs_table, "changing", "docs/resident.md"),
-    Figure("statistics", whole_programs.statistics_table, "statistics", "docs/statistics.md"),
+    Figure(
+        "statistics",
+        whole_programs.statistics_table,
+        "statistics",
+        "docs/statistics.md",
+    ),
     Figure("gemm", whole_calls.gemm_table, "gemm"),
     Figure("gemm", whole_calls.kernel_table, "kernels"),
     Figure("emulation", emulation.emulation_table, "emulation"),

@@ -137,7 +137,9 @@ PROGRAMS = {
     "eigsh": Program("`eigsh`, 6 values,", eigsh, (12000,)),
     "logistic": Program("`LogisticRegression`, 300 steps,", logistic, (40000, 4000)),
     "ten_classes": Program(
-        "The same with 10 classes, 100 steps,", partial(logistic, classes=10, steps=100), (40000, 4000)
+        "The same with 10 classes, 100 steps,",
+        partial(logistic, classes=10, steps=100),
+        (40000, 4000),
     ),
     "nmf": Program("`NMF`, 20 components,", nmf, (20000, 8000)),
     "randomized_svd": Program("`randomized_svd`", randomized_svd, (40000, 4000)),

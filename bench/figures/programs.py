@@ -37,7 +37,9 @@ def run_one(programs: dict[str, Program]) -> None:
         start = time.perf_counter()
         found = timed()
         seconds = time.perf_counter() - start
-        line["value"], line["seconds"] = found if isinstance(found, tuple) else (found, seconds)
+        line["value"], line["seconds"] = (
+            found if isinstance(found, tuple) else (found, seconds)
+        )
     except ModuleNotFoundError as error:
         line["absent"] = str(error)
     print(json.dumps(line))

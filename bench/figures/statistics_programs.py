@@ -33,7 +33,9 @@ def interpolation(points: int) -> Timed:
     interpolator = import_module("scipy.interpolate").RBFInterpolator
     places = random(points, 3)
     values = np.sin(5 * places).sum(axis=1)
-    return lambda: float(np.linalg.norm(interpolator(places, values)(random(10, 3, seed=1))))
+    return lambda: float(
+        np.linalg.norm(interpolator(places, values)(random(10, 3, seed=1)))
+    )
 
 
 def gelsy(rows: int, cols: int) -> Timed:
@@ -63,17 +65,23 @@ PROGRAMS = {
     "lm": Program("R's `lm`", partial(in_r, LM), (20000, 1000)),
     "wide_lm": Program("`lm`", partial(in_r, LM), (20000, 2000)),
     "aliased_lm": Program(
-        "`lm` with ten aliased columns,", partial(in_r, LM, setup=ALIASED), (20000, 1200)
+        "`lm` with ten aliased columns,",
+        partial(in_r, LM, setup=ALIASED),
+        (20000, 1200),
     ),
     "glm": Program(
-        "`glm`, binomial,", partial(in_r, "deviance(glm(y > 0 ~ x, binomial))"), (20000, 400)
+        "`glm`, binomial,",
+        partial(in_r, "deviance(glm(y > 0 ~ x, binomial))"),
+        (20000, 400),
     ),
     "qr_solve": Program("`qr.solve`", partial(in_r, "sum(qr.solve(x, y)^2)"), (3000,)),
     "interpolation": Program("SciPy's `RBFInterpolator`", interpolation, (10000,)),
     "gelsy": Program("`lstsq` by `gelsy`", gelsy, (20000, 2000)),
     "pivoted_qr": Program("`qr` with pivoting", pivoted_qr, (5000,)),
     "solve": Program("`solve`", partial(solve, is_symmetric=False), (10000,)),
-    "symmetric_solve": Program("`solve`, symmetric,", partial(solve, is_symmetric=True), (10000,)),
+    "symmetric_solve": Program(
+        "`solve`, symmetric,", partial(solve, is_symmetric=True), (10000,)
+    ),
 }
 
 if __name__ == "__main__":

@@ -26,15 +26,27 @@ def with_offblas(runner: Runner, command: list[object]) -> tuple[Json, Json]:
     routines = [each for process in processes for each in process["routines"].values()]
     return printed, {
         "faults": sum(process["faults"] for process in processes),
-        "call_seconds": sum(each["device_seconds"] + each["host_seconds"] for each in routines),
+        "call_seconds": sum(
+            each["device_seconds"] + each["host_seconds"] for each in routines
+        ),
         "resident_calls": sum(each["resident_calls"] for each in routines),
     }
 
 
 def warm_worker(runner: Runner) -> None:
     """Leaves a worker running that has built and calibrated the kernels."""
-    calls = python_command("time_calls", "solve", "qr", "--seconds", runner.choose(2, 0))
-    command = [runner.offblas, "run", "-q", "--", *calls, "--order", runner.choose(4096, 100)]
+    calls = python_command(
+        "time_calls", "solve", "qr", "--seconds", runner.choose(2, 0)
+    )
+    command = [
+        runner.offblas,
+        "run",
+        "-q",
+        "--",
+        *calls,
+        "--order",
+        runner.choose(4096, 100),
+    ]
     runner.run(command, {"OFFBLAS_RESIDENT": "1"})
 
 
@@ -55,7 +67,9 @@ def measure_programs(runner: Runner, module: str, group: str) -> Rows:
         if f"{name}_port" in names:
             row["port"] = json.loads(runner.output(command_of(f"{name}_port")))
         for figures in (each for each in row.values() if "value" in each):
-            if not math.isclose(figures["value"], row["without"]["value"], rel_tol=TOLERANCE):
+            if not math.isclose(
+                figures["value"], row["without"]["value"], rel_tol=TOLERANCE
+            ):
                 figures["error"] = f"WRONG RESULT: {figures['value']}"
         yield row["without"]["label"], row
 
@@ -100,7 +114,13 @@ def measure_calls(runner: Runner) -> Rows:
     if util.find_spec("numpy") is None:
         return
     cases = runner.choose(
-        ["dgemv N:4096", "dgemv T:4096", "dgemv N:16384", "dgemv T:16384", "dgetrs:8192"],
+        [
+            "dgemv N:4096",
+            "dgemv T:4096",
+            "dgemv N:16384",
+            "dgemv T:16384",
+            "dgetrs:8192",
+        ],
         ["dgemv T:200", "dgetrs:200"],
     )
     command = python_command("resident_calls", *cases)
