@@ -52,7 +52,7 @@ struct LinpackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     const Decoded algorithm = decode_arguments<decode, Parameters...>(call, convention, raw...);
     // LINPACK does not check its arguments, so its own routine decides what an odd call means.
     if (call.invalid_position()) return static_cast<void>(forward());
-    const typename RoutineOf<Decoded>::Type task(algorithm);
+    const auto& task = typename RoutineOf<Decoded>::Type(algorithm);
     if (!plainly_for_host(task.work(), Process::get().mode()))
       host.blas = lapack_for_linpack(host.routine);
     if (host.blas == nullptr) return static_cast<void>(forward());

@@ -60,7 +60,7 @@ double search_for_largest_column(const InverseNorm& task, const Matrix& stored,
 
 // Lays a vector out as a product with the probe vectors, so that it can be one side of an equation.
 HostMatrix as_probe_product(const Stream& stream, const MatrixView& vector) {
-  const HostMatrix product = stream.host_matrix(vector.rows, command::kProbeColumns);
+  HostMatrix product = stream.host_matrix(vector.rows, command::kProbeColumns);
   stream.on_host([&] {
     fill_matrix(product, [&](Index row, Index col) {
       const Scalar value = element_at(vector, row, 0);

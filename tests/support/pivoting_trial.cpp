@@ -96,7 +96,7 @@ PivotingTrial::PivotingTrial(std::string routine, Precision precision, Index m, 
 
 // The matrix as the caller stores it before any factorisation, with NaN in an unused triangle.
 Dense PivotingTrial::stored_matrix() const {
-  const Dense rounded = rounded_to(precision_, matrix);
+  Dense rounded = rounded_to(precision_, matrix);
   if (is_about_qr(routine_)) return rounded;
   const Dense whole = !routine_.starts_with("SY")
                           ? hermitian_from(rounded)
