@@ -26,7 +26,7 @@ julia)
   ;;
 octave)
   command -v octave-cli >/dev/null || skip "needs the package octave"
-  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dtrsv dgetrf dgetrs dpotrf dgelsd dsyev dsygv dgesvd)
+  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dgecon dgetrf dgetrs dpotrf dgelsd dsyev dsygv dgesvd)
   ;;
 gsl)
   command -v gsl-config >/dev/null || skip "needs the package libgsl-dev"
