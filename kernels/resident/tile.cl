@@ -96,10 +96,17 @@ INLINE void add_columns(Strided a, Strided x, Lanes lanes, const int vectors, co
 // Computes this work-item's share of a tile times the first `vectors` columns of `x`. The tile
 // begins at `first_row`, and has the columns from `begin` up to `end`. With a `side` of 1 or -1,
 // only the elements strictly below or above the diagonal count. The sum for row i and vector j goes
-// to sums[j * ITEM_ROWS + i]. `vectors` and `steps` must be constants, so that the sums stay in
-// registers.
+// to sums[j * ITEM_ROWS + i]. `vectors` and `wanted_steps` must be constants, so that the sums stay
+// in registers.
 INLINE void multiply_tile(Strided a, Strided x, Lanes lanes, int first_row, int begin, int end,
-                          int side, const int vectors, const int steps, real2* sums) {
+                          int side, const int vectors, const int wanted_steps, real2* sums) {
+#ifdef __NV_CL_C_VERSION
+  const int steps = wanted_steps;
+#else
+  // Intel's CPU runtime gives wrong sums for several complex columns at once. One column of complex
+  // numbers already keeps twice as many bytes in flight as a real one.
+  const int steps = PARTS == 2 ? 1 : wanted_steps;
+#endif
   Cursor at;
   at.col = begin + lanes.depth;
   at.x = address_in(x, at.col, 0);
