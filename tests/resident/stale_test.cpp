@@ -207,7 +207,9 @@ TEST_F(Staleness, ClosingTheWatchsDescriptorsLosesNoChange) {
     for (const char* kind : {"userfaultfd", "pagemap"}) {
       mapped.matrix.make_resident(random);
       for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-        if (count_of(kind, std::filesystem::read_symlink(entry)) > 0)
+        // Once one of its descriptors is gone, the library's own thread may close the other.
+        std::error_code was_closed;
+        if (count_of(kind, std::filesystem::read_symlink(entry, was_closed)) > 0)
           close(std::stoi(entry.path().filename()));
       }
       mapped.matrix.at(3, 400) += 1;
