@@ -20,6 +20,11 @@ Matrix apply(Op op, const Matrix& view) {
   return op == Op::transpose ? view.transposed() : view.adjoint();
 }
 
+// The structure of a Hermitian matrix in this precision: a real one is symmetric.
+constexpr Structure hermitian_structure(Precision precision) {
+  return is_complex(precision) ? Structure::hermitian : Structure::symmetric;
+}
+
 // Where a call with valid arguments may run, as far as its decoder can tell.
 enum class Handling {
   // On the device or on the host, whichever is predicted to be faster.
@@ -78,10 +83,7 @@ class Decoding {
   }
   bool is_left(Flag flag) { return require_either(flag, flag.is(141, 'L'), flag.is(142, 'R')); }
 
-  // The structure of a Hermitian matrix in this call's precision: a real one is symmetric.
-  Structure hermitian() const {
-    return is_complex(precision()) ? Structure::hermitian : Structure::symmetric;
-  }
+  Structure hermitian() const { return hermitian_structure(precision()); }
 
   // Returns a matrix or vector dimension, after checking that it is not negative.
   Index size(Number number) {

@@ -122,7 +122,7 @@ Index Potrf::factorise_trailing(const Cut& cut, bool has_whole_columns, const Pa
   const MatrixView top = as_lower(a).adjoint().block({cut.finished, cut.behind}).as_general();
   const MatrixView rest = a.block({cut.behind, cut.behind});
   if (!has_whole_columns) run_part(parts, in_place(Operation::triangular_solve, 1, l, top));
-  const Structure mirrored = is_complex(a.precision) ? Structure::hermitian : Structure::symmetric;
+  const Structure mirrored = hermitian_structure(a.precision);
   run_part(parts,
            gemm_problem(-1, top.adjoint(), top, 1, rest.as_triangle(mirrored, a.shape.lower)));
   const Index info = run_part(parts, Potrf{rest});

@@ -43,7 +43,7 @@ Composition ConditionNumber::compose(const Parts& parts) const {
   std::optional<IndefiniteFactors> indefinite;
   if (task.form == InverseNorm::Form::indefinite) {
     std::optional<BlockDiagonal> d = BlockDiagonal::of(a, ipiv);
-    if (!d || d->is_singular()) return {.declined = Reason::unusual_matrix};
+    if (!d) return {.declined = Reason::unusual_matrix};
     task.indefinite = &indefinite.emplace(host, a, std::move(*d));
     task.a = indefinite->l();
   }

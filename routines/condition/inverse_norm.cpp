@@ -96,7 +96,8 @@ std::array<Work, 1> InverseNorm::work() const {
   const double triangles = form == Form::triangle ? 1 : 2;
   all.flops *= kUsualSolves * triangles / 2;
   all.bytes = kUsualSolves * triangles * static_cast<double>(a.bytes()) / 2;
-  // The blocks on the diagonal and the small products between them keep one thread busy.
+  // The host solves the small blocks on the diagonal on one thread, so a whole solve reads the
+  // factors only about three times as fast as one thread would.
   all.most_host_threads = 3;
   // Each form has a price of its own, and prices are cached by the sizes.
   all.n = kUsualSolves + static_cast<Index>(form);

@@ -1,7 +1,5 @@
 #include "routines/indefinite/block_diagonal.hpp"
 
-#include <numeric>
-
 namespace offblas {
 
 // LAPACK marks a 2 x 2 pivot by storing the negated row of its swap for both columns.
@@ -22,7 +20,7 @@ std::optional<BlockDiagonal> BlockDiagonal::of(const MatrixView& a, Integers ipi
     step.subdiagonal = element_at(lower, i + 1, i);
     d.steps[i + 1].is_second_of_pair = true;
   }
-  return d.is_well_formed() ? std::optional(std::move(d)) : std::nullopt;
+  return d.is_well_formed() && !d.is_singular() ? std::optional(std::move(d)) : std::nullopt;
 }
 
 void BlockDiagonal::store_pivots(Integers ipiv) const {

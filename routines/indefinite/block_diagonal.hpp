@@ -31,7 +31,7 @@ struct BlockDiagonal {
   };
 
   // Reads what sytrf has left in the caller's triangle `a` and in `ipiv`. Returns nothing if sytrf
-  // could not have made those pivots.
+  // could not have made those pivots, or if D is singular, so that nothing can be solved with it.
   static std::optional<BlockDiagonal> of(const MatrixView& a, Integers ipiv);
   // Writes the pivots as LAPACK does.
   void store_pivots(Integers ipiv) const;

@@ -45,7 +45,7 @@ Composition Sytri::compose(const Parts& parts) const {
   const HostBlas& host = parts.host;
   const Index n = a.rows, width = ceil_div(n, kInverseBlocks);
   std::optional<BlockDiagonal> d = BlockDiagonal::of(a, ipiv);
-  if (!d || d->is_singular()) return {.declined = Reason::unusual_matrix};
+  if (!d) return {.declined = Reason::unusual_matrix};
   const IndefiniteFactors factors(host, a, std::move(*d));
   const ScratchMatrix room(a.precision, n, width + 1);
   const MatrixView m = factors.l();

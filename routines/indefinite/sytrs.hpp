@@ -35,7 +35,7 @@ struct Sytrs {
 
   Composition compose(const Parts& parts) const {
     std::optional<BlockDiagonal> d = BlockDiagonal::of(a, ipiv);
-    if (!d || d->is_singular()) return {.declined = Reason::unusual_matrix};
+    if (!d) return {.declined = Reason::unusual_matrix};
     const IndefiniteFactors factors(parts.host, a, std::move(*d));
     const ScratchMatrix x(b);
     const auto for_each_side = [&](const auto& body) {

@@ -30,7 +30,7 @@ void form_triangle(const ReflectorBlock& block, const MatrixView& tau, const Hos
   };
   set_each([&](Index row, Index col) { return load<Element>(block.top.adjoint(), row, col); });
   host.lapack.call("lauum", 'U', t.rows, t);
-  const Structure mirrored = is_complex(t.precision) ? Structure::hermitian : Structure::symmetric;
+  const Structure mirrored = hermitian_structure(t.precision);
   if (block.below.rows > 0)
     host.run(gemm_problem(1, block.below.adjoint(), block.below, 1,
                           t.as_triangle(mirrored, /*lower=*/false)));

@@ -17,7 +17,7 @@ std::vector<double> real_parts_of(const MatrixView& vector, Index count) {
 }
 
 Problem gram_problem(const MatrixView& a, const MatrixView& gram) {
-  const Structure mirrored = is_complex(a.precision) ? Structure::hermitian : Structure::symmetric;
+  const Structure mirrored = hermitian_structure(a.precision);
   return gemm_problem(1, a.adjoint(), a, 0, gram.as_triangle(mirrored, /*lower=*/true));
 }
 

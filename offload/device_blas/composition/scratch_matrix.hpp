@@ -7,8 +7,7 @@ namespace offblas {
 
 // A column-major matrix of zeros in memory of its own, which lasts as long as this object. A
 // composed routine works in such matrices, so that the caller's operands stay untouched until the
-// result is certain. Pages that are never touched, such as those of an unused triangle, take no
-// memory.
+// result is certain.
 //
 // The memory is also released if a signal handler leaves the call by longjmp. So an object must
 // live on the stack, and cannot be moved.
