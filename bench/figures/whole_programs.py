@@ -2,6 +2,8 @@
 
 import json
 import math
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module, util
 
 from .markdown import column, ratio, table
@@ -11,6 +13,20 @@ from .runner import Runner, Variables, python_command
 # How far the results of a program may differ with and without offblas. Hundreds of
 # steps of an optimiser that has not converged magnify the differences in rounding.
 TOLERANCE = 1e-3
+
+# A program runs this many times, each in a fresh process, and the run with the median time counts.
+# A program that takes longer than LONG_SECONDS runs only once, since its time varies little.
+RUNS = 3
+LONG_SECONDS = 5
+
+
+def median_run(runner: Runner, run: Callable[[], Json]) -> Json:
+    """Repeats a run, and returns the figures of the median one, or of one that had a fault."""
+    runs = [run()]
+    if runs[0].get("seconds", math.inf) < LONG_SECONDS:
+        runs += [run() for _ in range(runner.choose(RUNS, 1) - 1)]
+        runs.sort(key=lambda each: float(each["seconds"]))
+    return next((each for each in runs if each.get("faults")), runs[len(runs) // 2])
 
 
 def with_offblas(runner: Runner, command: list[object]) -> tuple[Json, Json]:
@@ -51,7 +67,7 @@ def warm_worker(runner: Runner) -> None:
 
 
 def measure_programs(runner: Runner, module: str, group: str) -> Rows:
-    """Runs each program of a group once without offblas, and once with a warm worker."""
+    """Runs each program of a group without offblas, and with a warm worker."""
     if util.find_spec("numpy") is None:
         return
     names = list(getattr(import_module(f"figures.{module}"), group))
@@ -59,13 +75,21 @@ def measure_programs(runner: Runner, module: str, group: str) -> Rows:
     def command_of(name: str) -> list[object]:
         return python_command(module, name, *runner.choose([], ["--quick"]))
 
+    def alone(name: str) -> Json:
+        return dict(json.loads(runner.output(command_of(name))))
+
+    def preloaded(name: str) -> Json:
+        printed, counts = with_offblas(runner, command_of(name))
+        return printed | counts
+
     warm_worker(runner)
     for name in (each for each in names if not each.endswith("_port")):
-        row = {"without": json.loads(runner.output(command_of(name)))}
-        printed, counts = with_offblas(runner, command_of(name))
-        row["with"] = printed | counts
+        row = {
+            "without": median_run(runner, partial(alone, name)),
+            "with": median_run(runner, partial(preloaded, name)),
+        }
         if f"{name}_port" in names:
-            row["port"] = json.loads(runner.output(command_of(f"{name}_port")))
+            row["port"] = median_run(runner, partial(alone, f"{name}_port"))
         for figures in (each for each in row.values() if "value" in each):
             if not math.isclose(
                 figures["value"], row["without"]["value"], rel_tol=TOLERANCE
