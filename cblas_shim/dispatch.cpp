@@ -25,6 +25,7 @@ std::optional<Index> dispatch(const Routine& routine, RoutineId id, const Decodi
     call.reason = decoding.is_query     ? Reason::workspace_query
                   : routine.is_lapack() ? Reason::nothing_to_multiply
                                         : Reason::order_matters;
+  if (handling == Handling::as_before) call.reason = Reason::same_order;
   Process* process = nullptr;
   try {
     process = &Process::get();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cblas_shim/entry.hpp"
+#include "cblas_shim/steady_order.hpp"
 #include "cblas_shim/steady_signs.hpp"
 #include "offload/device_blas/composition/composed_routine.hpp"
 
@@ -95,7 +96,9 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
         if constexpr (std::is_same_v<Parameter, List<double>>) return real++;
         if (!takes_work && (std::is_same_v<Parameter, Room> || std::is_same_v<Parameter, RoomSize>))
           return &kAmpleSize;
-        return std::is_same_v<Parameter, In> ? std::bit_cast<In>(*word++) : word++;
+        constexpr bool kIsAddress =
+            std::is_same_v<Parameter, In> || std::is_same_v<Parameter, Selector>;
+        return kIsAddress ? std::bit_cast<In>(*word++) : word++;
       };
       return {next(std::type_identity<Parameters>{})...};
     }
@@ -131,9 +134,12 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
       return;
     }
     const SteadySigns signs(id.index, call, algorithm);
+    const SteadyOrder order(id.index, call, algorithm);
     const std::optional<Index> result =
         dispatch(Routine(algorithm), id, call, host, std::ref(forward));
-    signs.settle(algorithm, result ? *result : convention.read<Number>(info, 0, 0).value);
+    const Index outcome = result ? *result : convention.read<Number>(info, 0, 0).value;
+    signs.settle(algorithm, outcome);
+    order.settle(algorithm, outcome, /*was_forwarded=*/!result, *host.blas);
     if (!result) return;
     // LAPACK returns the optimal workspace size in work[0], so have the host answer a workspace
     // query.
@@ -186,9 +192,11 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
       return dispatch(routine, id, call, host, std::ref(forward));
     };
     const SteadySigns signs(id.index, call, algorithm);
+    const SteadyOrder order(id.index, call, algorithm);
     const std::optional<Index> result =
         takes_work ? run(Routine(algorithm)) : run(NanChecked(algorithm));
     signs.settle(algorithm, result.value_or(info));
+    order.settle(algorithm, result.value_or(info), /*was_forwarded=*/!result, *host.blas);
     if (!result) return info;
     // LAPACK returns the optimal workspace size in work[0], so have the host answer a workspace
     // query.

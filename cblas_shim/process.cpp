@@ -77,8 +77,9 @@ void Process::reset_in_child() {
     // The copier's threads do not exist in the child, so build a new one without destroying the
     // old.
     std::construct_at(&process->strided_copier_, process->settings_);
-    // Rebuild the sign cache too, because another thread may have held its mutex at the fork.
+    // Rebuild these records too, because another thread may have held their mutexes at the fork.
     std::construct_at(&process->remembered_signs_);
+    std::construct_at(&process->remembered_order_);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "offload/dispatch/dispatcher.hpp"
 #include "offload/dispatch/strided_copier.hpp"
 #include "routines/condensed/remembered_signs.hpp"
+#include "routines/nonsymmetric_eigen/remembered_order.hpp"
 
 namespace offblas {
 
@@ -21,6 +22,7 @@ class Process {
   Dispatcher& dispatcher() { return *dispatcher_.load(std::memory_order_acquire); }
   StridedCopier& strided_copier() { return strided_copier_; }
   RememberedSigns& remembered_signs() { return remembered_signs_; }
+  RememberedOrder& remembered_order() { return remembered_order_; }
 
   // The mode now in force (auto, host or device), which Python's offblas.mode() can change.
   Mode mode() { return dispatcher().settings().mode; }
@@ -52,6 +54,7 @@ class Process {
   std::atomic<Dispatcher*> dispatcher_ = nullptr;
   StridedCopier strided_copier_{settings_};
   RememberedSigns remembered_signs_;
+  RememberedOrder remembered_order_;
 };
 
 }  // namespace offblas

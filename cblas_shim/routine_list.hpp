@@ -107,6 +107,25 @@
   IN_CZ(X, hegvd, 3, 1, Driver<decode_hegvd>)                                                     \
   IN_SD(X, sygvx, 4, 1, Driver<decode_sygvx>)                                                     \
   IN_CZ(X, hegvx, 4, 1, Driver<decode_hegvx>)                                                     \
+  IN_SDCZ(X, gehrd, 0, 1, Gehrd)                                                                  \
+  IN_SD(X, orghr, 0, 1, Orghr) IN_CZ(X, unghr, 0, 1, Orghr)                                       \
+  IN_SDCZ(X, trsyl, 3, 2, Driver<decode_trsyl>)                                                   \
+  IN_SD(X, hseqr, 2, 1, Driver<decode_hseqr>)                                                     \
+  IN_CZ(X, hseqr, 2, 1, Driver<decode_complex_hseqr>)                                             \
+  IN_SD(X, trevc, 3, 1, Driver<decode_trevc>)                                                     \
+  IN_CZ(X, trevc, 3, 1, Driver<decode_complex_trevc>)                                             \
+  IN_SD(X, trevc3, 3, 1, Driver<decode_trevc3>)                                                   \
+  IN_CZ(X, trevc3, 3, 1, Driver<decode_complex_trevc3>)                                           \
+  IN_SD(X, trsyl3, 3, 2, Driver<decode_trsyl3>)                                                   \
+  IN_CZ(X, trsyl3, 3, 2, Driver<decode_complex_trsyl3>)                                           \
+  IN_SD(X, geev, 2, 1, Driver<decode_geev>)                                                       \
+  IN_CZ(X, geev, 2, 1, Driver<decode_complex_geev>)                                               \
+  IN_SD(X, geevx, 4, 1, Driver<decode_geevx>)                                                     \
+  IN_CZ(X, geevx, 4, 1, Driver<decode_complex_geevx>)                                             \
+  IN_SD(X, gees, 3, 1, Driver<decode_gees>)                                                       \
+  IN_CZ(X, gees, 3, 1, Driver<decode_complex_gees>)                                               \
+  IN_SD(X, geesx, 4, 1, Driver<decode_geesx>)                                                     \
+  IN_CZ(X, geesx, 4, 1, Driver<decode_complex_geesx>)                                             \
   IN_SDCZ(X, gebrd, 0, 2, Gebrd)                                                                  \
   IN_SD(X, ormbr, 3, 3, Ormbr) IN_CZ(X, unmbr, 3, 3, Ormbr)                                       \
   IN_SD(X, gesdd, 1, 2, Driver<decode_gesdd>)                                                     \
@@ -135,15 +154,11 @@
 // the number of sizes, the position of `lwork` (0 if none), and the largest number of arguments,
 // including Fortran's hidden string lengths.
 #define OFFBLAS_TIMED(X)                                                                          \
-  IN_SD(X, geev, 2, 1, 12, 16) IN_CZ(X, geev, 2, 1, 11, 16) IN_SD(X, geevx, 4, 1, 20, 27)         \
-  IN_CZ(X, geevx, 4, 1, 19, 27) IN_SD(X, gees, 3, 1, 12, 17) IN_CZ(X, gees, 3, 1, 11, 17)         \
-  IN_SD(X, geesx, 4, 1, 15, 23) IN_CZ(X, geesx, 4, 1, 14, 23) IN_SD(X, ggev, 2, 1, 15, 19)        \
+  IN_SD(X, ggev, 2, 1, 15, 19)                                                                    \
   IN_CZ(X, ggev, 2, 1, 14, 19) IN_SD(X, ggev3, 2, 1, 15, 19) IN_CZ(X, ggev3, 2, 1, 14, 19)        \
   IN_SD(X, ggevx, 4, 1, 25, 33) IN_CZ(X, ggevx, 4, 1, 24, 33) IN_SD(X, gges, 4, 1, 18, 24)        \
   IN_CZ(X, gges, 4, 1, 17, 24) IN_SD(X, gges3, 4, 1, 18, 24) IN_CZ(X, gges3, 4, 1, 17, 24)        \
-  IN_SDCZ(X, gehrd, 0, 1, 7, 9) IN_SD(X, orghr, 0, 1, 7, 9) IN_CZ(X, unghr, 0, 1, 7, 9)           \
-  IN_SD(X, hseqr, 2, 1, 12, 16) IN_CZ(X, hseqr, 2, 1, 11, 16) IN_SDCZ(X, trevc, 3, 1, 0, 17)      \
-  IN_SDCZ(X, trevc3, 3, 1, 13, 19) IN_SDCZ(X, trsyl, 3, 2, 0, 15) IN_SD(X, trsen, 3, 1, 14, 20)   \
+  IN_SD(X, trsen, 3, 1, 14, 20)                                                                   \
   IN_CZ(X, trsen, 3, 1, 13, 20) IN_SD(X, tgsen, 4, 1, 21, 25) IN_CZ(X, tgsen, 4, 1, 20, 25)       \
   IN_SDCZ(X, gghrd, 2, 1, 0, 16) IN_SD(X, hgeqz, 3, 1, 18, 23) IN_CZ(X, hgeqz, 3, 1, 17, 23)      \
   IN_SDCZ(X, sytrf_rook, 1, 1, 6, 9) IN_CZ(X, hetrf_rook, 1, 1, 6, 9)                             \

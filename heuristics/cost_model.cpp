@@ -10,14 +10,15 @@ namespace {
 constexpr double kHostDoubleFlopsPerThread = 40e9;
 constexpr double kHostBytesRatePerThread = 15e9;
 constexpr Seconds kHostCallSecondsPerThread = 1e-6;  // The overhead of a call grows with threads.
+constexpr double kSerialFlopsRate = 2e9;             // Of scalar code on one thread.
 constexpr int kThreadsThatFillMemory = 8;  // More threads than this add no memory bandwidth.
 
 // How many times longer the host takes than its GEMM and memory rates predict, for each Family of
 // routines, until that is measured. A factorisation's panels keep few threads busy, the updates of
-// LAPACK's QR have an inner dimension of only 32, and half of sytrd, gebrd and geqp3 is bound by
-// memory.
+// LAPACK's QR have an inner dimension of only 32, and much of sytrd, gebrd, geqp3 and gehrd is
+// bound by memory.
 constexpr auto kGuessedHostSlowdown =
-    std::to_array<double>({1, 1, 1, 1, 1, 1, 1, 1.5, 1.5, 3, 6, 10, 4, 8});
+    std::to_array<double>({1, 1, 1, 1, 1, 1, 1, 1.5, 1.5, 3, 6, 10, 4, 8, 5, 2});
 static_assert(kGuessedHostSlowdown.size() == kFamilyNames.size(), "each family needs a guess");
 
 // The overhead of one kernel launch that does not depend on the launch before it.
@@ -169,6 +170,7 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
     time.computing += computing;
     time.memory += memory;
     time.total += static_cast<double>(step.count) * host.call_seconds +
+                  step.serial_flops / kSerialFlopsRate +
                   (slowdown > 0 ? slowdown : kGuessedHostSlowdown[index_of(step.family)]) *
                       std::hypot(computing, memory);
   }
@@ -185,7 +187,8 @@ DeviceTime lapack_time(const StreamCost& cost, Precision precision, const Profil
   const Seconds computing = cost.flops / rate + cost.launches * kDependentLaunchSeconds +
                             cost.panel_work * profile.column_seconds +
                             cost.memory_bytes / device_memory_rate(profile, device) +
-                            cost.host_divisions * kHostDivisionSeconds / copy_threads;
+                            cost.host_divisions * kHostDivisionSeconds / copy_threads +
+                            cost.host_serial_flops / kSerialFlopsRate;
   return {cost.bytes_up, cost.bytes_down, copying, computing,
           3 * profile.call_seconds + copying + computing - std::min(copying, computing) / 4};
 }

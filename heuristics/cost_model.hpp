@@ -57,6 +57,7 @@ struct StreamCost {
   double panel_work = 0;      // In units of one short panel column; see the function panel_work.
   double memory_bytes = 0;    // Moved by kernels that are bound by the bandwidth of device memory.
   double host_divisions = 0;  // Divisions done by host threads between the device's steps.
+  double host_serial_flops = 0;  // Done by the calling thread alone while the device waits.
 
   // Adds the cost of one command. `exposed_share`, from 0 to 1, is the fraction of the command's
   // launch latency that delays the routine because no other kernel hides it.

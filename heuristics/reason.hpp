@@ -14,7 +14,7 @@ namespace offblas {
   X(workspace_query, "workspace query", "")                                                        \
   X(invalid_argument, "an argument is invalid", "OFFBLAS_LOG=calls names it.")                     \
   X(no_device_path, "offblas has no device path for it",                                           \
-    "If the matrix allows it, use LU, Cholesky, QR, the SVD or a symmetric eigensolver.")          \
+    "If the matrix allows it, use LU, Cholesky, QR, the SVD or a standard eigenproblem.")          \
   X(unfinished, "the process ended during the call", "")                                           \
   X(nothing_to_multiply, "there is nothing to multiply", "")                                       \
   X(order_matters, "its results overlap, or it is of level 1", "")                                 \
@@ -48,6 +48,8 @@ namespace offblas {
     "Scale or regularise the matrix.")                                                             \
   X(host_more_accurate, "the host's method is more accurate on a graded or banded matrix",         \
     "If normwise accuracy is enough, use syevd or gesdd, as NumPy's eigh and svd do.")             \
+  X(same_order, "the host has computed the same Schur form before, and its order is kept",         \
+    "Use `offblas run`, so that the device is ready for the first call.")                          \
   X(host_arithmetic, "the program has set a rounding mode or a trap",                              \
     "Restore rounding to nearest around large calls.")                                             \
   X(host_faster, "the host is faster",                                                             \

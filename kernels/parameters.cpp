@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "kernels/schur/chain_layout.hpp"
+
 namespace offblas {
 namespace {
 
@@ -97,10 +99,11 @@ std::string lapack_build_options(const KernelParameters& kernel, Precision preci
   return fmt::format(
       "-cl-std=CL1.2 -DPARTS={0} -DSTORED_BITS={1} -DCOMPUTE_BITS={1} -DITEMS={2} -DLEAF={3} "
       "-DWIDEST_PANEL={4} -DSWAPPED_COLUMNS={5} -DGEMV_ROWS={6} -DSYMV_TILE={7} -DSYMV_ITEMS={8} "
-      "-DLATRD_LANES={9} -DNEGLIGIBLE_EXPONENT={10}{11}",
+      "-DLATRD_LANES={9} -DNEGLIGIBLE_EXPONENT={10} -DCHAIN_BULGES={11} -DCHAIN_STEPS={12}{13}",
       parts(precision), is_double(precision) ? 64 : 32, items, kLeafColumns, kWidestPanel,
       kSwappedColumns, gemv_group_rows(items), symv_tile(precision), symv_group_items(items),
       latrd_group_rows(items), std::ilogb(negligible_length(precision)),
+      ChainLayout(precision).bulges, ChainLayout(precision).steps,
       has_cooperative_kernel(kernel) ? cooperative : "");
 }
 

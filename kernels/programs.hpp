@@ -16,7 +16,8 @@ enum class ProgramId : std::uint8_t {
   emulation,
   // The panels of LU, Cholesky and QR, and the copies and checks that every LAPACK routine needs.
   factorisations,
-  // The panels of the reductions to tridiagonal and bidiagonal form, for eigenvalues and the SVD.
+  // The panels of the reductions to tridiagonal, bidiagonal and Hessenberg form, for eigenvalues
+  // and the SVD.
   reductions,
 
   // Products and solves with a few vectors, which read a resident matrix as it lies.
@@ -24,6 +25,8 @@ enum class ProgramId : std::uint8_t {
   // The panels that choose their pivots on the diagonal: those of sytrf, and those that order the
   // columns for geqp3.
   pivoting,
+  // The sweeps of the QR iteration, which takes a Hessenberg matrix to its Schur form.
+  schur,
 };
 
 // What the host needs to know about one OpenCL program in order to name it, cache it and predict
@@ -48,6 +51,7 @@ inline constexpr std::array kPrograms{
     ProgramInfo{ProgramId::reductions, "eigenvalues and the SVD", "-reductions", 1},
     ProgramInfo{ProgramId::resident, "resident matrices", "-resident", 1},
     ProgramInfo{ProgramId::pivoting, "indefinite systems and pivoted QR", "-pivoting", 1},
+    ProgramInfo{ProgramId::schur, "Schur forms", "-schur", 1},
 };
 
 constexpr std::size_t index_of(ProgramId program) { return static_cast<std::size_t>(program); }

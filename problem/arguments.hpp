@@ -28,6 +28,16 @@ struct Number {
 // its own so that it is not taken for a matrix size.
 struct Choice : Number {};
 
+// The arguments `ilo` and `ihi`, the first and the last row of a block. They are not sizes either.
+struct FirstRow : Number {};
+struct LastRow : Number {};
+
+// The `select` argument of gees or trevc: the address of a function or of an array of logicals,
+// which stands among a routine's options and counts as one of them.
+struct Selector {
+  In address;
+};
+
 // Room is a LAPACK workspace argument (`work`, `iwork` or `rwork`) that offblas does not use, and
 // RoomSize is the argument that gives its length. The LAPACKE functions whose names do not end in
 // _work take neither.
@@ -71,8 +81,9 @@ struct Flag {
 // follow them. For gemm(transa, transb, m, n, k, alpha, ...) the result is {2, 3}.
 template <class... Parameters>
 constexpr std::pair<int, int> leading_flags_and_sizes() {
-  const std::array is_flag{
-      (std::is_same_v<Parameters, Flag> || std::is_same_v<Parameters, Choice>)...};
+  const std::array is_flag{(std::is_same_v<Parameters, Flag> ||
+                            std::is_same_v<Parameters, Choice> ||
+                            std::is_same_v<Parameters, Selector>)...};
   const std::array is_size{std::is_same_v<Parameters, Number>...};
   const auto run_length = [](auto begin, auto end) {
     return static_cast<int>(std::find(begin, end, false) - begin);
@@ -145,6 +156,8 @@ struct Convention {
   T convert(Raw raw, int position) const {
     if constexpr (std::is_same_v<T, In> || std::is_floating_point_v<Raw>) {
       return raw;
+    } else if constexpr (std::is_same_v<T, Selector>) {
+      return {raw};
     } else if constexpr (std::is_same_v<T, Room>) {
       return {};
     } else if constexpr (requires { typename T::Element; }) {

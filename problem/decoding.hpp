@@ -36,6 +36,9 @@ enum class Handling {
   // operands that must stay unread (A and B when alpha is zero). A caller that would have reached
   // that very routine without offblas is still forwarded to it.
   by_parts,
+  // Only on the host, which has computed the same Schur form before. A device would give its
+  // eigenvalues another order.
+  as_before,
 };
 
 // The state of decoding one BLAS or LAPACK call. A routine's decoder uses the methods to turn raw
@@ -108,6 +111,20 @@ class Decoding {
     if (row_major_ && ld < cols) handling = Handling::host_only;
   }
 
+  // The view of a matrix argument that the call's options may leave unused.
+  std::optional<MatrixView> optional_matrix(bool is_wanted, In data, Number rows, Number cols,
+                                            Number ld) {
+    if (is_wanted) return matrix(data, rows, cols, ld);
+    unused_matrix(cols, ld);
+    return std::nullopt;
+  }
+
+  // Reads an option that is either `letter` or N, such as `jobz`, and returns whether it is the
+  // former.
+  bool asks_for(char letter, Flag flag) {
+    return require_either(flag, flag.is(letter), flag.is('N'));
+  }
+
   // Reads a real scalar argument of LAPACK, such as `abstol` or `rcond`. A call that already stays
   // on the host may be a workspace query with no value behind the pointer, so nothing is read then.
   // A NaN keeps the call on the host, because LAPACKE rejects it.
@@ -149,6 +166,11 @@ class Decoding {
     return unchecked_vector(data, size(length), increment);
   }
 
+  // The view of an array of real numbers as one column, in a real or a complex routine.
+  MatrixView reals(In data, Index length) const {
+    return col_major(real_precision(precision()), data, length, 1, length);
+  }
+
   Pivots pivots(In data) const { return {const_cast<void*>(data), convention_.wide_integers}; }
   Integers integers(In data) const { return {const_cast<void*>(data), convention_.wide_integers}; }
 
@@ -185,7 +207,8 @@ class Decoding {
       } else if constexpr (std::is_same_v<T, Number>) {
         leading.sizes[sizes++] = argument;
       }
-      constexpr bool kIsFlagOrInteger = std::is_same_v<T, Flag> || std::is_base_of_v<Number, T>;
+      constexpr bool kIsFlagOrInteger =
+          std::is_same_v<T, Flag> || std::is_same_v<T, Selector> || std::is_base_of_v<Number, T>;
       constexpr bool kBeginsWithArray =
           std::is_same_v<std::tuple_element_t<0, std::tuple<Arguments...>>, In>;
       return (kIsFlagOrInteger || kBeginsWithArray) && sizes < leading.sizes.size();

@@ -42,6 +42,11 @@ constexpr bool is_double(Precision precision) {
   return precision == Precision::f64 || precision == Precision::c128;
 }
 
+// The precision of an element's real part, in which LAPACK gives norms and scale factors.
+constexpr Precision real_precision(Precision precision) {
+  return is_double(precision) ? Precision::f64 : Precision::f32;
+}
+
 // The number of real numbers in one element: two if it is complex, and else one.
 constexpr Index parts(Precision precision) { return is_complex(precision) ? 2 : 1; }
 // The real floating-point operations in one multiply-add of elements.

@@ -94,4 +94,8 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+// An upper Hessenberg matrix is an upper triangle that begins one diagonal below the main one.
+inline constexpr Shape kHessenberg{
+    .structure = Structure::triangular, .lower = false, .diagonal = 1};
+
 }  // namespace offblas

@@ -23,11 +23,13 @@ enum class Family : std::uint8_t {
   sytrd,
   gebrd,
   sytrf,
-  geqp3
+  geqp3,
+  gehrd,
+  hseqr
 };
-inline constexpr std::array kFamilyNames{"gemm",  "symm",   "syrk",  "syr2k", "trmm",
-                                         "trsm",  "vector", "getrf", "potrf", "geqrf",
-                                         "sytrd", "gebrd",  "sytrf", "geqp3"};
+inline constexpr std::array kFamilyNames{"gemm",   "symm",  "syrk",  "syr2k", "trmm",  "trsm",
+                                         "vector", "getrf", "potrf", "geqrf", "sytrd", "gebrd",
+                                         "sytrf",  "geqp3", "gehrd", "hseqr"};
 
 // The proportions of a product's sizes m, n and k, where k is the inner dimension. In a `square`
 // problem all three are similar. A `shallow` one has a small k, a `deep` one has a k much larger
@@ -55,6 +57,8 @@ struct Work {
   double panel_work = 0;
   // The most threads that can share the host's reading of `bytes`, or zero if all can.
   int most_host_threads = 0;
+  // Further flops that the host does in scalar code on one thread, however many it has.
+  double serial_flops = 0;
 
   Aspect aspect() const;
 };

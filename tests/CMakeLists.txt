@@ -20,7 +20,7 @@ target_include_directories(icd2_driver PRIVATE ${OpenCL_INCLUDE_DIRS})
 # Only the reference's loops gain from optimisation; the rest would just compile slowly.
 target_compile_options(offblas_tests PRIVATE -O0)
 set_source_files_properties(support/compared_trial.cpp kernels/emulation_test.cpp support/dense_algebra.cpp support/matrix.cpp
-                            support/jacobi.cpp support/solver_trial.cpp support/pivoting_trial.cpp
+                            support/jacobi.cpp support/solver_trial.cpp support/pivoting_trial.cpp support/schur_trial.cpp
                             routines/numerics_test.cpp routines/tall_design_test.cpp faults/check_test.cpp
                             faults/element_fault_test.cpp support/resident.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # In a batch of files, a helper would hide a name of the product from other tests, so helpers take
@@ -34,7 +34,8 @@ set(long_tests
     Solvers.LargeMatricesGoThroughADevicesOwnKernelsInParts)
 foreach(test *.HardMatricesAre* *.EveryJobIsRight* *.EveryDriverIsRight* *.EveryShippedPortableOne*
              CooperativeKernel.* OneWrongElement.*Rings MklNames.TheHostFinishes*
-             Pivoting.HardMatrices* ResidentRoutines.* OneWrongElement.*ResidentCopy)
+             Pivoting.HardMatrices* Nonsymmetric.EverySpelling*
+             ResidentRoutines.* OneWrongElement.*ResidentCopy)
   list(APPEND long_tests ${test}/s ${test}/z)
 endforeach()
 foreach(test *.PortableOnesAreCleanUnderOclgrind OneWrongElement.*InDirectMode)
@@ -91,6 +92,9 @@ set(label long)
 foreach(precision s c z)
   testers_on_device(${precision})
 endforeach()
+foreach(precision s d c z)
+  outside_test(Lapack.AllNonsymmetricOnDevice/${precision} lapack_eigen.sh ${precision} "" "nep ed ec")
+endforeach()
 outside_test(Lapack.GeneralisedOnDeviceInBlocks lapack_eigen.sh d "0 70" sg)
 outside_test(Lapack.Emulated lapack.sh z "0 5" "GE|PO|QR|LQ|LS|TR")
 set_tests_properties(Netlib.Emulated Lapack.Emulated PROPERTIES ENVIRONMENT OFFBLAS_FP64=emulated)
@@ -104,6 +108,7 @@ outside_test(Lapack.OnDeviceInBlocks lapack.sh d "0 100" "GE|PO|QR|LQ|LS|TR")
 outside_test(Lapack.PivotingOnDeviceInBlocks lapack.sh d "0 130" "SY|QP|QT")
 outside_test(Client.RStatistics statistics.sh)
 outside_test(Lapack.EigenvaluesOnDeviceInBlocks lapack_eigen.sh d "0 100")
+outside_test(Lapack.NonsymmetricOnDevice/d lapack_eigen.sh d "" "nep ed")
 outside_test(Compiling.ForAmd compilers.sh amd)
 outside_test(Compiling.ForIntel compilers.sh intel)
 outside_test(Figures.Plots plots.sh)

@@ -44,6 +44,7 @@ const Syntax* syntax_of(const std::string& family) {
       {"sygv", {"+01nABsWr", "VL", "V[LU]"}},
       {"sygvd", {"+01nABsWRI", "VL", "V[LU]"}},
       {"sytrd", {"0nAsetW", "L", "[LU]"}},
+      {"geev", {"01nAsjUVWr", "NV", "N[NV]"}},
       {"gebrd", {"mnAsettW"}},
       {"gesdd", {"0mnAsUVWri", "S", "[NS]"}},
       {"gesvd", {"00mnAsUVWr", "S", "[NS]"}},
@@ -187,7 +188,7 @@ Case parse_case(const std::string& text) {
   require(is_case_routine(parsed.routine()),
           "the routine must be of level 3, or gemv, getrf, potrf, sytrf, geqrf, geqp3, sytrd, "
           "gebrd, or a driver "
-          "such as syevd, gesdd or gelsd");
+          "such as syevd, geev, gesdd or gelsd");
   const Syntax& family = *syntax_of(parsed.family);
   const bool spectral = family.is_spectral();
   if (parsed.flags.empty()) parsed.flags = family.default_flags;
@@ -202,7 +203,8 @@ Case parse_case(const std::string& text) {
   // A size that is left out equals the first.
   for (std::size_t i = 0; i < 3; ++i)
     parsed.sizes[i] = std::stol(part[part[3 + i].matched ? 3 + i : 3]);
-  const bool is_square = parsed.is_lapack() && !parsed.family.starts_with("ge");
+  const bool is_square =
+      parsed.is_lapack() && (!parsed.family.starts_with("ge") || parsed.family == "geev");
   require(!is_square || parsed.sizes[0] == parsed.sizes[1], "its matrix is square");
   require(!spectral || std::min(parsed.sizes[0], parsed.sizes[1]) > 1, "its sizes are at least 2");
   parsed.row_major = part[7].matched;

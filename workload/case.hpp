@@ -41,6 +41,7 @@ struct Case {
   //   + _      the integer 1, a real 0     t      tau, or ifail or isuppz
   //   !        the range "A", for all      w r    work, and rwork, which only complex routines take
   //   ?        an integer output           i      iwork, or the pivots
+  //                                        j      the values' imaginary parts, in real routines
   // An array in upper case is followed by its leading dimension or its length.
   std::string_view signature() const;
 

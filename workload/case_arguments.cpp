@@ -46,8 +46,7 @@ MatrixView CaseArguments::allocate(Precision precision, Index rows, Index cols) 
 
 void CaseArguments::allocate_spectral() {
   const Index m = shape.sizes[0], n = shape.sizes[1], length = std::min(m, n);
-  const Precision precision = shape.precision,
-                  reals = is_double(precision) ? Precision::f64 : Precision::f32;
+  const Precision precision = shape.precision, reals = real_precision(precision);
   for (MatrixView* each : {&a, &old_a}) *each = allocate(precision, m, n);
   for (MatrixView* each : {&b, &old_b})
     *each = allocate(precision, std::max(m, n), shape.is_generalised() ? n : 1);
@@ -55,7 +54,7 @@ void CaseArguments::allocate_spectral() {
     old_a.shape = old_b.shape = {Structure::hermitian, shape.flags.ends_with('L')};
   left = allocate(precision, m, length);
   right = allocate(precision, length, n);
-  values = allocate(reals, length);
+  values = allocate(shape.family == "geev" ? precision : reals, length);
   off_diagonal = allocate(reals, length);
   taus = allocate(precision, 2 * length);
   // The workspaces are large enough for any driver, which spares a query. Only the pages that a
@@ -82,6 +81,7 @@ std::vector<In> CaseArguments::follow_signature() const {
                                                 {'v', &right},
                                                 {'s', &values},
                                                 {'e', &off_diagonal},
+                                                {'j', &off_diagonal},
                                                 {'t', &taus},
                                                 {'w', &work},
                                                 {'r', &rwork},
@@ -95,6 +95,7 @@ std::vector<In> CaseArguments::follow_signature() const {
     } else {
       const MatrixView* array = arrays.at(std::tolower(letter));
       if (array == &rwork && !is_complex(shape.precision)) continue;
+      if (letter == 'j' && is_complex(shape.precision)) continue;
       all.push_back(array->data);
       if (std::isupper(letter) != 0) all.push_back(&array->rows);
     }

@@ -30,7 +30,7 @@ class CaseArguments {
   MatrixView a, b, c;
   MatrixView old_a, old_b;  // Copies of a spectral routine's inputs, for its check.
   MatrixView left;          // U of an SVD, or the eigenvectors of syevx and syevr.
-  MatrixView right;         // The adjoint of V.
+  MatrixView right;         // The adjoint of V of an SVD, or the eigenvectors of geev.
   MatrixView values, off_diagonal, taus, work, rwork, iwork;
   alignas(16) Scalar alpha, beta;  // NVBLAS reads these as CUDA's aligned complex type.
   mutable Index found = 0;         // An output: the number of eigenvalues found, or gelsd's rank.

@@ -12,13 +12,14 @@ namespace {
 
 // The kind of a BLAS or LAPACK routine's parameter, which decides what placeholder value
 // NamedCall::task passes for it.
-enum class Kind { flag, number, special_integer, scalar, array };
+enum class Kind { flag, number, last_row, special_integer, scalar, array };
 
 // Classifies T, the C++ type of one parameter of a routine's decoder.
 template <class T>
 constexpr Kind kind_of() {
   if (std::is_same_v<T, Flag>) return Kind::flag;
   if (std::is_same_v<T, Number>) return Kind::number;
+  if (std::is_same_v<T, LastRow>) return Kind::last_row;
   // A special integer is never a size: a Choice, a workspace's length, or a bound such as `il`.
   if (std::is_base_of_v<Number, T> || std::is_same_v<T, List<Number>>) return Kind::special_integer;
   return std::is_same_v<T, In> || std::is_same_v<T, Room> ? Kind::array : Kind::scalar;
@@ -104,8 +105,15 @@ const ListedRoutine& find_routine(const std::string& name) {
 std::vector<Index> candidates_for(const NamedCall& call, const ListedRoutine& routine,
                                   std::size_t position, std::size_t flags_before) {
   const Kind kind = routine.decoder.parameters[position];
+  if (kind == Kind::last_row) return {call.sizes.front()};
   if (kind == Kind::flag) {
     if (flags_before < call.flags.size()) return {call.flags[flags_before]};
+    // For these routines, the first valid letters would not make the call that programs make.
+    static const std::map<std::string, std::string> usual_flags{{"geev", "NV"},  {"geevx", "BNVN"},
+                                                                {"gees", "VN"},  {"geesx", "VNN"},
+                                                                {"trevc", "RB"}, {"trevc3", "RB"}};
+    if (const auto usual = usual_flags.find(call.routine.substr(1)); usual != usual_flags.end())
+      return {usual->second.at(flags_before), 'N'};
     return {'S', 'A', 'V', 'L', 'N', 'Q', 'O'};
   }
   const auto numbers_before = static_cast<std::size_t>(

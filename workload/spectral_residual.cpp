@@ -71,9 +71,31 @@ double residual_of_vectors(const CaseArguments& call) {
          relative_error(times(v.adjoint(), weighted(by_v)), probe);
 }
 
+// The check of geev: A V x = V L x, where L has the eigenvalues on its diagonal, and in a real
+// matrix a 2 x 2 block for each conjugate pair. Without vectors, the values must add up to the
+// trace.
+double residual_of_general_eigenproblem(const CaseArguments& call) {
+  const Vector values = column_of(call.values);
+  const Index n = std::ssize(values);
+  if (call.shape.flags.ends_with('N')) {
+    const Vector excess = elementwise(values, column_of(call.old_a.diagonal()), std::minus());
+    return std::abs(std::reduce(excess.begin(), excess.end())) / length_of(values);
+  }
+  Vector probe(n);
+  for (Index i = 0; i < n; ++i) probe[i] = uniform(i + 1);
+  Vector scaled = elementwise(probe, values, std::multiplies());
+  for (Index i = 0; i < n && !is_complex(call.shape.precision); ++i) {
+    const double imaginary = element_at(call.off_diagonal, i, 0).real();
+    if (imaginary != 0) scaled[i] += imaginary * probe.at(imaginary > 0 ? i + 1 : i - 1);
+  }
+  return relative_error(times(call.old_a, times(call.right, probe)), times(call.right, scaled));
+}
+
 }  // namespace
 
 double spectral_residual(const CaseArguments& call) {
+  if (call.shape.family == "geev")
+    return residual_of_general_eigenproblem(call) / unit_roundoff(call.shape.precision);
   const bool has_vectors = !call.shape.flags.starts_with('N') && !call.shape.family.ends_with("rd");
   return (has_vectors ? residual_of_vectors(call) : residual_of_norm(call)) /
          unit_roundoff(call.shape.precision);

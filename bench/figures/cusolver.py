@@ -27,6 +27,7 @@ def median_seconds(torch: Any, case: str) -> float:
         "geqrf": torch.geqrf,
         "syevd": torch.linalg.eigh,
         "heevd": torch.linalg.eigh,
+        "geev": torch.linalg.eig,
         "gesdd": lambda a: torch.linalg.svd(a, driver="gesvd"),
     }[routine[1:]]
     times: list[float] = []

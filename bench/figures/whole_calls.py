@@ -71,7 +71,7 @@ def measure_eigenvalues(runner: Runner) -> Rows:
     )
     rows = time_cases(runner, f"--peers openblas {cases}")
     # OpenBLAS is slow at these sizes, and the table of NumPy calls already has its times.
-    large = runner.choose("dsyevd:8192 dgesdd:4096", "dgesdd:64")
+    large = runner.choose("dsyevd:8192 dgesdd:4096 dgeev:4096 dgeev:8192", "dgesdd:64")
     rows |= time_cases(runner, f"--peers none {large}")
     yield from beside_cusolver(runner, rows)
 

@@ -112,6 +112,11 @@ def measure_statistics(runner: Runner) -> Rows:
     return measure_programs(runner, "statistics_programs", "PROGRAMS")
 
 
+def measure_nonsymmetric(runner: Runner) -> Rows:
+    runner.bench("--peers none dgeev:256 zgeev:256", {"OFFBLAS_MODE": "device"})
+    return measure_programs(runner, "nonsymmetric_programs", "PROGRAMS")
+
+
 def statistics_table(result: Result) -> str:
     columns = {
         "Without": column("without", "seconds"),

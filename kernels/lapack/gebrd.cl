@@ -7,20 +7,29 @@
 // transpose(OTHER) has yet to be subtracted. The step appends its reflector to OWN, and the
 // reflector's product with M to OTHER. As in sytrd.cl, a step takes two launches: one for the
 // partial sums of a matrix-vector product, and one to finish the reflector.
+//
+// The reduction to Hessenberg form (gehrd.cl) uses these kernels too, with `is_hessenberg` set. All
+// its steps are like those that reflect a row, but the reflector comes from a conjugated column.
 
 // The arguments of both kernels. The matrix begins `offset` elements into the buffer `a`, and the
 // workspace at `work_offset`. The panel has `width` columns and as many rows, and `step` counts
 // both.
-#define LABRD_ARGUMENTS \
-  global stored *a, long offset, long ld, int rows, int cols, long work_offset, int width, int step
+#define LABRD_ARGUMENTS                                                                    \
+  global stored *a, long offset, long ld, int rows, int cols, long work_offset, int width, \
+      int step, int is_hessenberg
 
 #define TILES(length) (((length) + SYMV_TILE - 1) / SYMV_TILE)
 // SIDE is 0 in a step that reflects a column, and 1 in a step that reflects a row. M addresses the
 // matrix or its transpose accordingly, and has OWN_LENGTH rows and OTHER_LENGTH columns.
-#define SIDE (step % 2)
+#define SIDE (is_hessenberg ? 1 : step % 2)
 #define OWN_LENGTH (SIDE == 0 ? rows : cols)
 #define OTHER_LENGTH (SIDE == 0 ? cols : rows)
 #define M(row, col) (SIDE == 0 ? AT(row, col) : AT(col, row))
+// LINE_INDEX is the column or row that this step reflects, and the reflector begins at its element
+// TOP. The reflector is multiplied with the columns of M from FIRST_PRODUCT on.
+#define LINE_INDEX (is_hessenberg ? step : step / 2)
+#define TOP (LINE_INDEX + SIDE)
+#define FIRST_PRODUCT (is_hessenberg ? 0 : LINE_INDEX + 1)
 
 // The address of an element of the workspace, a column-major matrix that labrd_layout.hpp describes
 // too.
@@ -51,7 +60,7 @@ kernel __attribute__((reqd_work_group_size(SYMV_ITEMS, 1, 1))) void labrd_gemv(L
   local real parts[SYMV_TILE][SYMV_LANES + 1][PARTS], squares[SYMV_LANES];
   global stored* work = a + work_offset * PARTS;
   a += offset * PARTS;
-  const int down = (int)get_group_id(0), across = (int)get_group_id(1), top = (step + 1) / 2;
+  const int down = (int)get_group_id(0), across = (int)get_group_id(1), top = TOP;
   const bool is_panel = across == TILES(cols), sums_down = is_panel || SIDE == 0;
   const int lane = ITEM % SYMV_LANES, slice = ITEM / SYMV_LANES, first = down * SYMV_TILE + lane;
   const int height = is_panel ? OWN_LENGTH : rows;
@@ -68,7 +77,7 @@ kernel __attribute__((reqd_work_group_size(SYMV_ITEMS, 1, 1))) void labrd_gemv(L
   }
   if (slice == 0) squares[lane] = square;
   ROLLED for (int c = slice; c < SYMV_TILE; c += SYMV_SLICES) {
-    const int col = across * SYMV_TILE + c, first_row = sums_down ? top + 1 : top;
+    const int col = across * SYMV_TILE + c, first_row = sums_down ? top + 1 : FIRST_PRODUCT;
     const int end = (is_panel ? c < step : col > top && col < cols) ? height : 0;
     global const stored* column = is_panel ? OWN(0, c) : AT(0, col);
     const real2 x = !sums_down && end > 0 ? read_element(LINE(col, SIDE), 1) : (real2)(0);
@@ -111,7 +120,7 @@ GROUP_KERNEL labrd_line(LABRD_ARGUMENTS) {
   local real2 scratch_a[DOT_PARTS * SYMV_TILE], scratch_b[ITEMS], dots[SYMV_TILE], tops[SYMV_TILE];
   global stored* work = a + work_offset * PARTS;
   a += offset * PARTS;
-  const int j = step / 2, top = j + SIDE, blocks = TILES(OWN_LENGTH);
+  const int j = LINE_INDEX, top = TOP, blocks = TILES(OWN_LENGTH);
   for (int i = ITEM; i < DOT_PARTS * SYMV_TILE; i += ITEMS)
     scratch_a[i] =
         strided_sum(OWN_DOTS(i % SYMV_TILE, 0), SYMV_TILE, i / SYMV_TILE, DOT_PARTS, blocks);
@@ -128,8 +137,8 @@ GROUP_KERNEL labrd_line(LABRD_ARGUMENTS) {
   // Compute one element of transpose(M - OWN * transpose(OTHER)) times e, the unit vector of the
   // reflector's leading position, and times conj(x), the rest of the column or row being reflected.
   const int lane = ITEM % LATRD_LANES, slice = ITEM / LATRD_LANES;
-  const int index = j + (int)get_group_id(0) * LATRD_LANES + lane;
-  const bool has_product = index > j && index < OTHER_LENGTH;
+  const int index = min(j, FIRST_PRODUCT) + (int)get_group_id(0) * LATRD_LANES + lane;
+  const bool has_product = index >= FIRST_PRODUCT && index < OTHER_LENGTH;
   real2 times_e = has_product && slice == 0 ? read_element(M(top, index), 0) : (real2)(0);
   real2 times_x = strided_sum(PARTIAL(index, 0), TILES(OTHER_LENGTH) * SYMV_TILE, slice,
                               LATRD_SLICES, has_product ? blocks : 0);
@@ -154,13 +163,14 @@ GROUP_KERNEL labrd_line(LABRD_ARGUMENTS) {
     put(OTHER(index, step), product);
     put(LINE(index, 1 - SIDE), times_e - product);
   }
+  global stored* in_matrix = is_hessenberg ? AT(index, j) : M(index, j);
   if (index == top) {
     put(OWN(top, step), (real2)(1, 0));
-    put(M(top, j), (real2)(reflector.beta, 0));
+    put(in_matrix, (real2)(reflector.beta, 0));
     put(STEP_INVERSE_TAU, inverse_of_tau(reflector.tau));
   } else if (index > top && index < OWN_LENGTH) {
     const real2 v = scaled(reflector.factor, read_element(LINE(index, SIDE), 0));
     put(OWN(index, step), v);
-    put(M(index, j), v);
+    put(in_matrix, is_hessenberg ? conjugated(v) : v);
   }
 }

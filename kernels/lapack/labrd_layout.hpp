@@ -41,4 +41,25 @@ struct LabrdLayout {
   Range inverse_taus() const { return {4 * width + 2, 4 * width + 3}; }
 };
 
+// The workspace in which gehrd.cl reduces `width` columns of a square matrix to Hessenberg form. It
+// begins with the workspace of a bidiagonal panel that has as many steps.
+struct Lahr2Layout {
+  Precision precision;
+  Index order, width;
+
+  LabrdLayout shared() const { return {precision, order, order, ceil_div(width, 2)}; }
+  Index rows() const { return shared().rows(); }
+  Index cols() const { return shared().cols() + 2 * shared().width + 2; }
+
+  // The caller applies the panel from the right by subtracting left * transpose(right).
+  Range left() const { return {0, width}; }
+  Range right() const { return left().shifted(shared().right().begin); }
+
+  // The caller must put the conjugate of the panel's first column here before the kernels run.
+  Range first_column() const { return shared().first_column().shifted(1); }
+
+  // The kernels leave 1 / tau for each reflector in this column.
+  Range inverse_taus() const { return shared().inverse_taus(); }
+};
+
 }  // namespace offblas

@@ -82,6 +82,9 @@ class Stream {
   }
   void price_host_divisions(double count) { cost_.host_divisions += count; }
 
+  // Declares the cost of a stage that the calling thread computes alone.
+  void price_serial_flops(double count) { cost_.host_serial_flops += count; }
+
   // Whether the caller's matrix is an identity. It is read while the device works.
   bool is_identity(const MatrixView& matrix) { return steps_.is_identity(matrix); }
 

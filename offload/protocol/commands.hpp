@@ -29,6 +29,8 @@ using Command = CommandWith<   //
     command::Panel,            //
     command::Latrd,            //
     command::Labrd,            //
+    command::Lahr2,            //
+    command::ChaseBulges,      //
     command::Orient,           //
     command::CopyForResident,  //
     command::Lasyf,            //

@@ -158,7 +158,8 @@ class Comparison {
   Verdict unitary_residual() const {
     const double sampling =
         1 + ErrorBounds::kDeviations / (2 * std::sqrt(static_cast<double>(left_.rows)));
-    const double usual_median = std::sqrt(2.0) * sampling * bounds_.deviation(kUnitaryPasses);
+    const double usual_median =
+        std::sqrt(2.0) * sampling * bounds_.deviation(kUnitaryPasses + tolerance_.further_passes);
     Verdict verdict = judge_largest_error(bounds_.lapack_threshold());
     for (Index vector = 0; verdict == Verdict::right && vector < kProbeVectors; ++vector)
       verdict = verdict_on(median_of(relative_errors({vector, vector + 1})), usual_median,

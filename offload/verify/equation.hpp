@@ -41,6 +41,10 @@ struct Tolerance {
   // Set this if many terms of the sums are alike, as in a matrix of low rank. Their rounding errors
   // may then all have one sign and add up instead of cancelling, so the threshold is wider.
   bool errors_add_up = false;
+
+  // For `unitary_residual` after an iteration: the rounding errors that the iteration has added,
+  // counted in summations over a whole row.
+  double further_passes = 0;
 };
 
 // An identity that a correct LAPACK result satisfies to within rounding, such as L * (U * x) = A *

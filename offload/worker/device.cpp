@@ -85,9 +85,13 @@ KernelSet Device::kernels(const command::Prepare& variant) {
                                              .ignores_verdict = variant.ignores_verdict}));
           break;
         case ProgramId::factorisations: qualify_factorisations(tested); break;
-        case ProgramId::reductions: qualify_reductions(tested); break;
+        case ProgramId::reductions:
+          qualify_reductions(tested);
+          qualify_hessenberg_reduction(tested);
+          break;
         case ProgramId::resident: qualify_resident(tested); break;
         case ProgramId::pivoting: qualify_pivoting(tested); break;
+        case ProgramId::schur: qualify_sweep(tested); break;
       }
       known.program = program;
     });
@@ -133,7 +137,13 @@ void Device::build(const command::Prepare& variant,
       note_warning("a cached kernel was built again, since " + describe(error));
     }
   }
-  cl::Program program = built(cl::Program(context_, source));
+  cl::Program program;
+  try {
+    program = built(cl::Program(context_, source));
+  } catch (const cl::BuildError&) {
+    // PoCL fails now and then while another process builds the same source into its cache.
+    program = built(cl::Program(context_, source));
+  }
   const bool uses_wgmma = variant.int8.form == Int8Form::wgmma || variant.kernel.uses_wgmma();
   const auto ptx = uses_wgmma ? retarget_to_sm_90a(binary_of(program)) : std::nullopt;
   if (ptx) program = loaded(*ptx);

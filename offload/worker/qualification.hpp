@@ -79,6 +79,11 @@ void qualify_factorisations(Candidate& candidate);
 // form, on a matrix of several tiles.
 void qualify_reductions(Candidate& candidate);
 
+// These test the kernels of the nonsymmetric eigenproblem: a panel of the Hessenberg reduction, and
+// a sweep of the QR iteration. Each must give a Hessenberg matrix that is similar to its input.
+void qualify_hessenberg_reduction(Candidate& candidate);
+void qualify_sweep(Candidate& candidate);
+
 // Tests the thin product and the thin solve on small integers, with a matrix of several tiles that
 // lies by columns and by rows. Throws WrongAnswer unless every result is exact.
 void qualify_resident(Candidate& candidate);

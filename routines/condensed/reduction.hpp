@@ -37,7 +37,8 @@ struct Reduction {
 
   Verdict judge(const Stream& stream) const {
     if (!factor) return Verdict::unusual;
-    return uniformity.has_underflowed(condensed) ? Verdict::delicate : stream.judge(equations);
+    return uniformity.has_underflowed(condensed.column_lengths()) ? Verdict::delicate
+                                                                  : stream.judge(equations);
   }
 
   // Writes the outputs into the caller's memory: the diagonal `d`, the off-diagonal `e`, one tau

@@ -110,7 +110,7 @@ void Uniformity::for_each_panel(Stream& stream, Index columns, Index widest,
   for_each_part({is_ordinary() ? 0 : widest, columns}, widest, reduce);
 }
 
-bool Uniformity::has_underflowed(const Condensed& reduced) const {
+bool Uniformity::has_underflowed(const std::vector<double>& column_lengths) const {
   // In an ordinary matrix, anything small enough to underflow is far below the rounding errors.
   if (is_ordinary()) return false;
   // Two things can go wrong with a short column. The cube of its norm may underflow. And the kernel
@@ -122,7 +122,7 @@ bool Uniformity::has_underflowed(const Condensed& reduced) const {
   // In a dense matrix, a few elements that are tiny by chance do not make any column short, so the
   // scales of the rows and columns count instead of the smallest element.
   const double smallest = is_well_connected ? smallest_scale() : smallest_element;
-  return std::ranges::any_of(reduced.column_lengths(), [&](double length) {
+  return std::ranges::any_of(column_lengths, [&](double length) {
     return (length > 0 && length < shortest_to_cube) ||
            (smallest < dropped && length * unit_roundoff(precision) < dropped);
   });

@@ -54,7 +54,8 @@ struct Uniformity {
 
   // Whether the device's reduction may have lost significant digits to underflow. Its kernels form
   // squares and cubes of the elements, and unlike LAPACK they do not rescale each column first.
-  bool has_underflowed(const Condensed& reduced) const;
+  // `column_lengths` are the norms of the columns that its reflectors were made from.
+  bool has_underflowed(const std::vector<double>& column_lengths) const;
 
   // `row_ratio` is the norm of the smallest nonzero row divided by the norm of the largest row.
   // `column_ratio` is the same ratio for the columns.

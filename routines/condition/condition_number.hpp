@@ -30,8 +30,7 @@ struct ConditionNumber {
 inline ConditionNumber decode_condition(Decoding& call, const InverseNorm& inverse,
                                         std::optional<double> norm, In rcond) {
   if (norm && (!std::isfinite(*norm) || *norm <= 0)) call.handling = Handling::host_only;
-  const Precision reals = is_double(call.precision()) ? Precision::f64 : Precision::f32;
-  return {inverse, norm, col_major(reals, rcond, 1, 1, 1)};
+  return {inverse, norm, call.reals(rcond, 1)};
 }
 
 inline ConditionNumber decode_gecon(Decoding& call, Flag norm, Number n, In a, Number lda,

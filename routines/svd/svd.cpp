@@ -93,7 +93,7 @@ DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {
   DeviceBidiagonal b = gebrd(stream, reduced, uniformity);
   const Condensed condensed =
       Condensed::fetch(stream, Condensed::Form::bidiagonal, b.diagonals, a.rows);
-  if (uniformity.has_underflowed(condensed) ||
+  if (uniformity.has_underflowed(condensed.column_lengths()) ||
       (has_vectors && uniformity.needs_qr_iteration_for(condensed)))
     return svd;
   // From here on, the call goes to the host only if divide and conquer fails to converge.

@@ -42,7 +42,8 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
   pairs.product = stream.scaled(factor, product);
   DeviceTridiagonal q = sytrd(stream, factor, a, room, uniformity);
   const Condensed t = Condensed::fetch(stream, Condensed::Form::tridiagonal, q.diagonals, a.rows);
-  if (uniformity.has_underflowed(t) || (job.has_vectors && uniformity.needs_qr_iteration_for(t)))
+  if (uniformity.has_underflowed(t.column_lengths()) ||
+      (job.has_vectors && uniformity.needs_qr_iteration_for(t)))
     return pairs;
   // From here on, the call goes to the host only if divide and conquer fails to converge.
   pairs.fallback_verdict = Verdict::unusual;

@@ -119,7 +119,9 @@ TEST_F(Cli, ExplainTakesEveryRoutineThatAReportCanList) {
   EXPECT_EQ(answers["dgesv:3000"]["decision"], "device");
   EXPECT_GE(answers["dgesv:3000"]["device"]["bytes_up"], 2 * 8 * 3000 * 3000);
   EXPECT_EQ(answers["dger:3000"]["decision"], "host");
-  EXPECT_THAT(answers["dgeev:3000"]["reason"].get<std::string>(), HasSubstr("no device path"));
+  for (const char* call : {"dgeev:3000", "cgees:3000", "dhseqr:3000"})
+    EXPECT_EQ(answers[call]["decision"], "device") << call;
+  EXPECT_THAT(answers["dggev:3000"]["reason"].get<std::string>(), HasSubstr("no device path"));
   EXPECT_THAT(offblas("explain dormqr 0").err, HasSubstr("dormqr needs sizes"));
   EXPECT_THAT(offblas("explain dormqr 9 9 99 LT").err, HasSubstr("refuses its argument 5"));
   for (const char* call : {"dgeev abc", "dormqr 3000 99999999 1", "dsyevx 1 VAL", "zhegvd 1"})

@@ -15,14 +15,14 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-// Its dgeev sleeps for n ms, or for ever after an event that the variable names.
+// Its dggev sleeps for n ms, or for ever after an event that the variable names.
 constexpr const char* kSleepyLapack = R"(
   #include <signal.h>
   #include <stdlib.h>
   #include <unistd.h>
   void dgemm_();
-  void dgeev_(char* left, char* right, int* n, double* a, void* lda, void* wr, void* wi, void* vl, void* ldvl,
-              void* vr, void* ldvr, double* work, int* lwork, int* info) {
+  void dggev_(char* left, char* right, int* n, double* a, void* lda, void* b, void* ldb, void* wr, void* wi,
+              void* beta, void* vl, void* ldvl, void* vr, void* ldvr, double* work, int* lwork, int* info) {
     double one = 1;
     *info = 42;
     if (*lwork == -1) return;
@@ -37,7 +37,7 @@ constexpr const char* kProfiledProgram = R"(
   #include <string.h>
   #include <sys/wait.h>
   #include <unistd.h>
-  void dgeev_(), dpotrf_();
+  void dggev_(), dpotrf_();
   static double a[200 * 200], work[200 * 200];
   static void tiny(int calls) {
     for (int one = 1, info; calls-- > 0;) dpotrf_("L", &one, (double[]){4}, &one, &info, 1);
@@ -49,7 +49,7 @@ constexpr const char* kProfiledProgram = R"(
       wait(NULL);
     }
     for (int n = 200, lwork = -1, info = 0; lwork <= 1; lwork += 2) {
-      dgeev_("N", "N", &n, a, &n, a, a, a, &n, a, &n, work, &lwork, &info, 1, 1);
+      dggev_("N", "N", &n, a, &n, a, &n, a, a, a, a, &n, a, &n, work, &lwork, &info, 1, 1);
       if (info != 42) abort();
     }
     if (count > 1) _exit(3);
@@ -94,16 +94,16 @@ TEST_F(Summarising, EveryCallCountsOnceHoweverItsProcessEnds) {
       EXPECT_EQ(outcome.status, status);
       EXPECT_THAT(outcome.err, ContainsRegex("dpotrf +0 +8000 +[1-9]"));
       EXPECT_THAT(outcome.err,
-                  ContainsRegex(std::string("dgeev +0 +2 [^\n]*") +
+                  ContainsRegex(std::string("dggev +0 +2 [^\n]*") +
                                 (signal != 0 ? "ended during the call" : "no device path")));
       EXPECT_THAT(outcome.err, HasSubstr("over 4 processes"));
-      EXPECT_THAT(outcome.err, Not(HasSubstr("dgemm"))) << "it is a part of dgeev";
+      EXPECT_THAT(outcome.err, Not(HasSubstr("dgemm"))) << "it is a part of dggev";
       EXPECT_EQ(sandbox.shell({}, "ls | grep -c offblas-run").out, "0\n");
       if (report.empty()) continue;
       const nlohmann::json all = merged("kept");
       EXPECT_EQ(all["routines"]["dpotrf"]["host_calls"], 8000);
-      EXPECT_GE(all["routines"]["dgeev"]["host_seconds"], 0.2);
-      EXPECT_GE(all["wall_seconds"], all["routines"]["dgeev"]["host_seconds"]);
+      EXPECT_GE(all["routines"]["dggev"]["host_seconds"], 0.2);
+      EXPECT_GE(all["wall_seconds"], all["routines"]["dggev"]["host_seconds"]);
     }
   }
 }
@@ -123,7 +123,7 @@ TEST_F(Summarising, AnInnerCallOnTheDeviceHasItsOwnRow) {
   build_program();
   sandbox.write("main.c", R"(
     static double a[40000], work[40000];
-    int main() { int n = 200, info; dgeev_("N", "N", &n, a, &n, a, a, a, &n, a, &n, work, &n, &info, 1, 1); })");
+    int main() { int n = 200, info; dggev_("N", "N", &n, a, &n, a, &n, a, a, a, a, &n, a, &n, work, &n, &info, 1, 1); })");
   ASSERT_EQ(sandbox.shell({}, "cc -w -std=gnu89 main.c ./libsleepy.so").status, 0);
   const Outcome outcome = offblas(
       "run ./a.out", {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_REPORT", sandbox.path("kept")}});
@@ -144,8 +144,8 @@ TEST_F(Summarising, TheLogNamesEachCallOnceAndPredictsForNoMissingDevice) {
       sandbox.shell(variables, "./a.out; " + (build_folder() / "bench/matmul 600 d 1").string())
           .err;
   EXPECT_EQ(count_of("dpotrf 1x1x1: host", log), 8000);
-  EXPECT_EQ(count_of("dgeev: workspace query", log), 1);
-  EXPECT_EQ(count_of("dgeev 200: host", log), 1);
+  EXPECT_EQ(count_of("dggev: workspace query", log), 1);
+  EXPECT_EQ(count_of("dggev 200: host", log), 1);
   EXPECT_EQ(count_of("dgemm ", log), 1);
   EXPECT_EQ(count_of("on the device", log), 0);
 }
@@ -155,7 +155,7 @@ TEST_F(Summarising, AnEstimateMovesWhatWouldGain) {
     "dgemm": {"device_calls": 0, "host_calls": 12, "host_seconds": 20.5, "sizes": [
       {"flags": "NN", "sizes": [8000, 8000, 8000], "calls": 2, "flops": 2.048e12, "host_seconds": 20},
       {"flags": "NT", "sizes": [130, 130, 130], "calls": 10, "flops": 4.4e7, "host_seconds": 0.0001}]},
-    "dgeev": {"device_calls": 0, "host_calls": 1, "host_seconds": 4}}})");
+    "dggev": {"device_calls": 0, "host_calls": 1, "host_seconds": 4}}})");
   sandbox.shell({}, "tr -d '\\n' <calls >line");
   const nlohmann::json routines = merged("--as nvidia-sm90 line")["estimate"]["routines"];
   const auto explained =
@@ -165,7 +165,7 @@ TEST_F(Summarising, AnEstimateMovesWhatWouldGain) {
   EXPECT_NEAR(routines["dgemm"]["device_seconds"].get<double>(),
               2 * explained["device"]["seconds"].get<double>(), 1e-6);
   EXPECT_EQ(routines["dgemm"]["host_seconds"], 0.5);
-  EXPECT_EQ(routines["dgeev"]["host_seconds"], 4);
+  EXPECT_EQ(routines["dggev"]["host_seconds"], 4);
   EXPECT_THAT(offblas("report --as nvidia-sm90 line", no_driver()).out,
               HasSubstr("estimates, not measurements, for NVIDIA H100"));
 }

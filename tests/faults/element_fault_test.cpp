@@ -204,7 +204,12 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
             routine, precision, size(random), size(random), random, {}, [&](int) { arm(); }, 1);
       });
     }
-    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 11);
+    for (const char* routine : {"gehrd", "hseqr", "geev"}) {
+      noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
+        SchurTrial(routine, precision, random.between(50, 80), random).check(arm);
+      });
+    }
+    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 14);
     EXPECT_GT(noticed, all / 3);
     sandbox.write("tally", std::to_string(noticed) + " of " + std::to_string(all) + " noticed");
   });

@@ -4,6 +4,7 @@
 
 #include "tests/support/compared_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/schur_trial.hpp"
 #include "tests/support/svd_trial.hpp"
 #include "tests/support/trial.hpp"
 
@@ -108,6 +109,22 @@ TEST_F(Kills, InEveryStageOfAnEigenproblemLoseNothing) {
   });
   EXPECT_EQ(outcome.faults, deaths.size());
   EXPECT_EQ(outcome.all_host_calls(), deaths.size());
+}
+
+// Each part is finished by the host, and the later ones run there too while the device recovers.
+TEST_F(Kills, InEveryStageOfANonsymmetricEigenproblemLoseNothing) {
+  constexpr Index kOrder = 140, kBytes = kOrder * kOrder * 8;
+  // The upload, the reduction and its download, a sweep, a later download, and the vectors.
+  const std::array<std::function<void()>, 6> deaths{
+      die_after(kBytes / 4, false),  die_in_kernel("lahr2_column"), die_after(kBytes / 2, true),
+      die_in_kernel("chase_bulges"), die_after(kBytes * 3, true),   die_in_kernel("triangle")};
+  const Outcome outcome = sandbox.run({}, [&] {
+    for (const auto& death : deaths) {
+      SchurTrial("geev", Precision::f64, 3, random).check();
+      SchurTrial("geev", Precision::f64, kOrder, random).check(death);
+    }
+  });
+  EXPECT_EQ(outcome.faults, deaths.size());
 }
 
 // These overwrite their inputs, so a death in the download needs the copy of those.

@@ -8,6 +8,7 @@
 #include "tests/support/compared_trial.hpp"
 #include "tests/support/pivoting_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/schur_trial.hpp"
 #include "tests/support/svd_trial.hpp"
 #include "tests/support/trial.hpp"
 #include "tests/support/worker_client.hpp"
@@ -46,6 +47,22 @@ void add_thin_commands(Precision precision, Index size, Holdings holdings,
   }
 }
 
+// A real call sweeps only over a matrix that is larger than a deflation window.
+void add_sweep(Precision precision, Index size, Holdings holdings,
+               std::vector<Specimen>& specimens) {
+  holdings.pools.fill(1 << 20);
+  const auto matrix = [&](Index offset, Index rows, Index cols) {
+    return dense_by_columns({Pool::result, offset}, precision, rows, cols);
+  };
+  specimens.push_back(
+      {command::ChaseBulges{
+           .matrix = matrix(1 << 15, 2 * size, size),
+           .shifts = matrix(0, ChainLayout::kShiftValues, 2),
+           .reflectors = matrix(1 << 10, ChainLayout(precision).values_per_round(), 1),
+           .active = {1, size - 1}},
+       holdings});
+}
+
 std::vector<Specimen> record_commands(Precision precision, Index size) {
   std::vector<Specimen> specimens;
   Holdings holdings;
@@ -72,6 +89,9 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
     check_lapack(routine, precision, size, size, random, nullptr, read_queue);
   EigenTrial("syevd", precision, size, random).check(nullptr, read_queue);
   SvdTrial("S", precision, 2 * size, size, random).check(nullptr, read_queue);
+  SchurTrial("gees", precision, size, random).check();
+  read_queue();
+  add_sweep(precision, size, holdings, specimens);
   for (const char* routine : {"sytrf", "geqp3"}) {
     PivotingTrial(routine, precision, size, size, random).check();
     read_queue();
@@ -160,10 +180,12 @@ TEST(CommandFuzzing, WhatIsAcceptedRunsCleanUnderOclgrind) {
     EXPECT_GE(by_kind.size(), 7);
     Random random(seed);
     for (const auto& [kind, specimens] : by_kind) {
-      // A panel with symmetric pivoting takes many launches, and Oclgrind is slow.
+      // Oclgrind is slow. These panels take many launches, and a sweep takes many barriers.
       const bool is_slow = std::holds_alternative<command::Lasyf>(specimens[0].command) ||
-                           std::holds_alternative<command::PstrfPanel>(specimens[0].command);
-      for (int run = 0; run < (is_slow ? 12 : 60);) {
+                           std::holds_alternative<command::PstrfPanel>(specimens[0].command) ||
+                           std::holds_alternative<command::Lahr2>(specimens[0].command);
+      const bool is_sweep = std::holds_alternative<command::ChaseBulges>(specimens[0].command);
+      for (int run = 0; run < (is_sweep ? 4 : is_slow ? 12 : 60);) {
         auto [command, holdings] = specimens[random.between(0, std::ssize(specimens) - 1)];
         command = mutant_of(command, random);
         if (command.index() != kind || !is_accepted(command, holdings)) continue;

@@ -8,7 +8,7 @@ source "$(dirname "$0")/common.sh"
 case $2 in
 r)
   command -v Rscript >/dev/null || skip "needs the package r-base-core"
-  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv dgesv dpotrf dpotri dsyevr dgesdd)
+  command=(Rscript "$here/work.R") routines=(dgemm dsyrk dtrsm zgemm dgemv dgesv dpotrf dpotri dsyevr dgesdd dgeev)
   ;;
 r-stand-in)
   command -v Rscript >/dev/null || skip "needs the package r-base-core"
@@ -20,13 +20,12 @@ julia)
   export JULIA_DEPOT_PATH=$work/depot:
   OFFBLAS_MODE=device "$build/bin/offblas" run -- "$build/julia/bin/julia" -O0 "$here/work.jl" 2>summary ||
     fail "$(cat summary)"
-  grep -q 'dgeevx .* no device path' summary || fail "$(cat summary)"
-  expect_device_calls dgemm dgetrf dgetrs dsyevr dgeqrt dgemqrt dgeqp3 dsytrf
+  expect_device_calls dgemm dgetrf dgetrs dsyevr dgeqrt dgemqrt dgeqp3 dsytrf dgeevx
   exit
   ;;
 octave)
   command -v octave-cli >/dev/null || skip "needs the package octave"
-  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dgecon dgetrf dgetrs dpotrf dgelsd dsyev dsygv dgesvd)
+  command=(octave-cli --no-init-file --no-history "$here/work.m") routines=(dgemm sgemm zgemm dsyrk zherk dgecon dgetrf dgetrs dpotrf dgelsd dsyev dsygv dgesvd dgeevx zgeesx)
   ;;
 gsl)
   command -v gsl-config >/dev/null || skip "needs the package libgsl-dev"

@@ -2,7 +2,7 @@
 # Runs the eigenvalue and SVD testers of Debian's liblapack-test without offblas and in device mode,
 # and expects the same outcome.
 # usage: lapack_eigen.sh BUILD [PRECISIONS [SIZES [INPUTS]]]
-# INPUTS are any of sep, se2, sg and svd. LAPACK_TESTERS names their folder, if it is not the package's.
+# INPUTS are any of sep, se2, sg, svd, nep, ed and ec. LAPACK_TESTERS names their folder, if it is not the package's.
 set -euo pipefail
 testers=${LAPACK_TESTERS:-$(dirname /usr/lib/*/lapack/xeigtstd)}
 # shellcheck source=tests/outside/common.sh
@@ -18,12 +18,14 @@ edit=
 
 for p in $precisions; do
   for input in $inputs; do
-    [[ $input == sg ]] && file=${p}sg.in || file=$input.in
+    [[ $input =~ ^(sg|ed|ec)$ ]] && file=$p$input.in || file=$input.in
     sed "$edit" "$testers/$file" >in
     expect_same_verdicts "$testers/xeigtst$p"
     [[ $p == [sd] ]] && kind=sy || kind=he
     case $input in
     svd) expect_device_calls "$p"{gebrd,gesdd,gesvd} ;;
+    nep | ec) expect_device_calls "$p"{gehrd,hseqr,trevc} ;;
+    ed) expect_device_calls "$p"{geev,geevx,gees,geesx} ;;
     sg) expect_device_calls "$p$kind"{gv,gvd,gvx} ;;
     *) expect_device_calls "$p$kind"{trd,ev,evd,evx} ;;
     esac

@@ -22,5 +22,4 @@ for name, own in timers.items():
     # A call lies within its timer, but for rounding. The time of small calls is a sample's.
     assert 0 < float(time) * units[unit] <= own["seconds"] * (3 if name.endswith("sv") else 1.01), name
 assert len(re.findall(r"^  [sdcz]\w+ +\d+ +\d+ ", summary, re.M)) == 6, "inner calls are listed"
-assert re.search("dgeev .* no device path", summary)
 END

@@ -16,7 +16,7 @@ arrays=$numpy/_core/tests/test_multiarray.py
 suites=("$arrays::TestMatmul" "$scipy/linalg/tests/test_blas.py")
 if [[ ${3:-} == all ]]; then
   suites+=("$arrays"::Test{MatmulOperator,Dot,Inner,Vdot} "$numpy/linalg/tests"
-    "$scipy"/linalg/tests/test_{fblas,cython_blas}.py)
+    "$scipy"/linalg/tests/test_{fblas,cython_blas,decomp,solvers,matfuncs}.py)
 fi
 
 # As in numpy.test(), those marked slow are left out: they take tens of gigabytes.

@@ -6,6 +6,7 @@
 #include "tests/support/eigen_trial.hpp"
 #include "tests/support/pivoting_trial.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/schur_trial.hpp"
 
 namespace offblas::test {
 
@@ -43,7 +44,8 @@ inline void use_library_with_lapacke(Sandbox& sandbox, Precision precision) {
   routines.insert(routines.end(), {"laswp", "ormql", "sytrd", "ormtr", "gebrd", "ormbr", "gesdd",
                                    "gesvd", "gelsd"});
   std::ranges::copy(pivoting_routines(precision), std::back_inserter(routines));
-  routines.insert(routines.end(), {"tzrzf", "ormrz"});
+  routines.insert(routines.end(), {"tzrzf", "ormrz", "orghr"});
+  routines.insert(routines.end(), kSchurRoutines.begin(), kSchurRoutines.end());
   for (const std::string& routine : routines) {
     for (const char* form : {"PASS({}_)\n", "PASS(LAPACKE_{})\n", "PASS(LAPACKE_{}_work)\n"})
       source += fmt::format(fmt::runtime(form), lapack_name(routine, precision));

@@ -39,18 +39,27 @@ struct Labrd {
     check.aux(work, matrix, layout().rows(), layout().cols());
   }
 
+  void launch(Launches& launches) const {
+    for (Index step = 0; step < layout().steps(); ++step)
+      launch_step(launches, step, /*is_hessenberg=*/false);
+  }
+
   // Each row or column takes two launches. The first multiplies each tile of the matrix by the
   // Householder vector, and the second adds up the tiles' partial results.
-  void launch(Launches& launches) const {
+  void launch_step(Launches& launches, Index step, bool is_hessenberg) const {
     const Index tile_items = symv_group_items(launches.group_items());
     const Grid by_tiles{
         .items = {layout().blocks_down() * tile_items, layout().blocks_across() + 1},
         .group = {tile_items, 1}};
-    const Index row_groups = ceil_div(matrix.rows, latrd_group_rows(launches.group_items()));
-    for (Index step = 0; step < layout().steps(); ++step) {
-      launches.add("labrd_gemv", by_tiles).columns(matrix, work).int32(width).int32(step);
-      launches.add_groups("labrd_line", row_groups).columns(matrix, work).int32(width).int32(step);
-    }
+    add_arguments(launches.add("labrd_gemv", by_tiles), step, is_hessenberg);
+    add_arguments(launches.add_groups("labrd_line", row_groups(launches)), step, is_hessenberg);
+  }
+
+  Index row_groups(const Launches& launches) const {
+    return ceil_div(matrix.rows, latrd_group_rows(launches.group_items()));
+  }
+  void add_arguments(KernelCall& call, Index step, bool is_hessenberg) const {
+    call.columns(matrix, work).int32(width).int32(step).flag(is_hessenberg);
   }
 };
 
