@@ -52,8 +52,10 @@ class SteadyOrder {
     if ((algorithm.a.rows < kSmallestUsefulOrder && mode != Mode::device) || InsideHostBlas::now())
       return;
     const ThreadStateGuard guard;
+    // The size of the workspace selects among the host's methods, which differ in their signs.
     fingerprint_ = RememberedOrder::fingerprint_of(
-        RememberedSigns::fingerprint_of(routine, call.leading, algorithm.a), algorithm.a);
+        RememberedSigns::fingerprint_of(routine, call.leading, algorithm.a) + call.given_lwork,
+        algorithm.a);
     if (mode == Mode::automatic && !algorithm.unordered_result() &&
         Process::get().remembered_order().has_schur_form_from_host(*fingerprint_))
       call.handling = Handling::as_before;

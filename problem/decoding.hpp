@@ -185,6 +185,7 @@ class Decoding {
     check_workspace_length(size, least);
     lwork_position = size.position;
     least_lwork = std::max<Index>(1, least);
+    given_lwork = size;
   }
 
   // Checks a workspace length, such as `liwork` or `lrwork`, against the minimum `least`. A length
@@ -221,6 +222,7 @@ class Decoding {
   LeadingArguments leading{};  // Filled by record_leading_arguments, and only for a valid call.
   std::optional<int> lwork_position;  // The position of the `lwork` argument, if there is one.
   Index least_lwork = 0;              // The smallest valid `lwork`, in elements.
+  Index given_lwork = 0;
 
  private:
   static constexpr int kAllValid = INT32_MAX;

@@ -14,6 +14,7 @@ ulimit -s "$(ulimit -H -s)" # The complex testers keep their matrices on the sta
 # The block sizes that an input file sets mean nothing to the device.
 edit=
 [[ -z $sizes ]] || edit="s/.* Number of values of [MN]$/$(wc -w <<<"$sizes")/
+  s/.* Number of matrix dimensions$/$(wc -w <<<"$sizes")/; s/.*  Matrix dimensions$/$sizes/
   s/.* Values of [MN]\( (.*\)\?$/$sizes/; s/.* Number of \(values of NB.*\|parameter values\)/1/"
 
 for p in $precisions; do
@@ -24,7 +25,7 @@ for p in $precisions; do
     [[ $p == [sd] ]] && kind=sy || kind=he
     case $input in
     svd) expect_device_calls "$p"{gebrd,gesdd,gesvd} ;;
-    nep | ec) expect_device_calls "$p"{gehrd,hseqr,trevc} ;;
+    nep | ec) expect_device_calls "$p"{gehrd,hseqr} ;;
     ed) expect_device_calls "$p"{geev,geevx,gees,geesx} ;;
     sg) expect_device_calls "$p$kind"{gv,gvd,gvx} ;;
     *) expect_device_calls "$p$kind"{trd,ev,evd,evx} ;;
