@@ -45,6 +45,7 @@ endforeach()
 # These hold the inner loops. In a batch, the compiler's inlining would depend on their neighbours.
 set_source_files_properties(
   offload/transport/stream_copy.cpp offload/verify/vector_sums.cpp routines/condensed/secular_equation.cpp
+  routines/nonsymmetric_eigen/tile_product.cpp
   TARGET_DIRECTORY offblas_verify offblas_routines PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The tests link these, and must not get the calls of OpenCL beside them.

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "system/vectorised.hpp"
+
 namespace offblas {
 namespace {
 
@@ -14,39 +16,12 @@ struct Vector {
   typedef Real Type __attribute__((vector_size(kBytes)));
 };
 
-// Passes a SIMD vector width, in bytes, to a generic lambda as a compile-time constant.
-template <int kBytes>
-using Width = std::integral_constant<int, kBytes>;
-
-#if defined(__x86_64__)
-// `flatten` inlines the loop into each of these wrappers, so that it is compiled with the wrapper's
-// instruction set.
-template <class Loop>
-[[gnu::target("avx512f,fma"), gnu::flatten]] auto in_avx512(const Loop& loop) {
-  return loop(Width<64>());
-}
-template <class Loop>
-[[gnu::target("avx2,fma"), gnu::flatten]] auto in_avx2(const Loop& loop) {
-  return loop(Width<32>());
-}
-#endif
-
-// Calls `loop(width)`, compiled for the widest SIMD instruction set that this processor has.
-template <class Loop>
-auto vectorised(const Loop& loop) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return in_avx512(loop);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return in_avx2(loop);
-#endif
-  return loop(Width<16>());
-}
-
 // Calls `loop(zero, width)` with the widest SIMD vectors. The type of `zero`, float or double,
 // tells the loop the real type of `precision`.
 template <class Loop>
 auto vectorised(Precision precision, const Loop& loop) {
-  if (is_double(precision)) return vectorised([&](auto width) { return loop(0.0, width); });
-  return vectorised([&](auto width) { return loop(0.0F, width); });
+  if (is_double(precision)) return with_widest_simd([&](auto width) { return loop(0.0, width); });
+  return with_widest_simd([&](auto width) { return loop(0.0F, width); });
 }
 
 // Loads a value from memory that need not be aligned.
@@ -241,7 +216,7 @@ InnerProduct inner_product(Precision precision, const std::byte* left, const std
 }
 
 std::uint32_t checksum(const std::byte* words, Index count, Index first_word, std::uint32_t salt) {
-  return vectorised([&](auto) {
+  return with_widest_simd([&](auto) {
     std::uint32_t sum = 0, key = key_of(first_word, salt);
     for (Index i = 0; i < count; ++i, key += kKeyStep) sum += hash_of(words + 4 * i, key);
     return sum;
@@ -253,7 +228,7 @@ void add_to_checksums(const std::byte* elements, Index count, Index words_per_el
   const auto words = static_cast<std::uint32_t>(count * words_per_element);
   const auto within_element = static_cast<std::uint32_t>(words_per_element - 1);
   const std::uint32_t key = key_of(row * words_per_element, salt);
-  vectorised([=](auto) {
+  with_widest_simd([=](auto) {
     for (std::uint32_t i = 0; i < words; ++i)
       sums[i] += hash_of(elements + 4 * std::size_t{i}, key + (i & within_element) * kKeyStep);
   });

@@ -1,13 +1,10 @@
 #include "routines/nonsymmetric_eigen/eigenvectors.hpp"
 
 #include "heuristics/value_limits.hpp"
+#include "routines/nonsymmetric_eigen/tile_product.hpp"
 
 namespace offblas {
 namespace {
-
-// The host's threads substitute in diagonal blocks of up to this order, which stay in their caches.
-// All the rest of the work is matrix products.
-constexpr Index kLargestSubstitutedBlock = 128;
 
 // No component of a vector grows much beyond this fourth root of the largest number. With elements
 // of the Schur form below its square, no sum of their products can then overflow.
@@ -23,12 +20,7 @@ class RightEigenvectors {
   // Computes these rows of all vectors, once the rows below have been subtracted from them.
   void solve(Range rows) const {
     const Index n = t_.order();
-    if (rows.size() <= kLargestSubstitutedBlock) {
-      const Index bytes = rows.size() * rows.size() * (n - rows.begin) * Index{sizeof(Element)};
-      return for_each_eigenvector<Element>(
-          parts_.host, t_, x_, {rows.begin, n}, bytes / 8,
-          [&](const Eigenvector<Element>& vector, Range own) { substitute(vector, own, rows); });
-    }
+    if (rows.size() <= largest_block_for_passes(parts_.host)) return solve_by_tiles(rows);
     const Index middle = t_.boundary_from(rows.begin + rows.size() / 2);
     const Range top{rows.begin, middle}, bottom{middle, rows.end}, cols{middle, n};
     solve(bottom);
@@ -38,6 +30,32 @@ class RightEigenvectors {
   }
 
  private:
+  // The vectors are independent of each other, so each thread takes strips of them through all
+  // tiles.
+  void solve_by_tiles(Range rows) const {
+    constexpr Index kStripWidth = 16;
+    const std::vector<Range> tiles = t_.divide(rows, kSubstitutionTile),
+                             strips = t_.divide({rows.begin, t_.order()}, kStripWidth);
+    const auto solve_strip = [&](Range cols) {
+      for (auto tile = tiles.rbegin(); tile != tiles.rend(); ++tile) {
+        if (tile->begin >= cols.end) continue;
+        for (Index col = std::max(cols.begin, tile->begin); col < cols.end;
+             col = t_.block_at(col).end)
+          substitute(Eigenvector<Element>(x_, t_.block_at(col)), t_.block_at(col), *tile);
+        const Range above{rows.begin, tile->begin};
+        subtract_tile_product(1, t_.matrix.block({above, *tile}), x_.block({*tile, cols}),
+                              x_.block({above, cols}));
+      }
+    };
+    const auto solve_some = [&](Range some) {
+      for (Index i = some.begin; i < some.end; ++i) solve_strip(strips[i]);
+    };
+    // Solving for an element takes about as long as copying 256 bytes.
+    for_each_range_in_parallel(parts_.host, std::ssize(strips),
+                               256 * rows.size() * (t_.order() - rows.begin),
+                               std::cref(solve_some));
+  }
+
   // Computes some rows of the vector whose eigenvalue lies in the block `own`. As in LAPACK, a
   // difference of eigenvalues that is below rounding error is replaced by that error.
   void substitute(const Eigenvector<Element>& vector, Range own, Range rows) const {

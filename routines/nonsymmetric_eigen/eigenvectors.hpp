@@ -59,18 +59,13 @@ struct Eigenvector {
   Element *first, *second;
 };
 
-// Calls `visit` with each Eigenvector that begins in `cols`, and with its columns, on several
-// threads. `bytes` is the memory that all the visits together touch.
+// Calls `visit` with each Eigenvector of `vectors`, on several threads.
 template <class Element>
 void for_each_eigenvector(const HostBlas& host, const QuasiTriangle& t, const MatrixView& vectors,
-                          Range cols, Index bytes, const auto& visit) {
-  const auto visit_some = [&](Range some) {
-    for (Index col = cols.begin + some.begin; col < cols.begin + some.end; ++col) {
-      if (!t.continues_block(col))
-        visit(Eigenvector<Element>(vectors, t.block_at(col)), t.block_at(col));
-    }
-  };
-  for_each_range_in_parallel(host, cols.size(), bytes, std::cref(visit_some));
+                          const auto& visit) {
+  for_each_column_in_parallel(host, vectors, [&](Index col) {
+    if (!t.continues_block(col)) visit(Eigenvector<Element>(vectors, t.block_at(col)));
+  });
 }
 
 }  // namespace offblas

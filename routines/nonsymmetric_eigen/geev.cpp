@@ -42,14 +42,14 @@ void finish_vectors(const HostBlas& host, const QuasiTriangle& t, const Balancin
                     VectorSide side, const MatrixView& vectors) {
   const Range all{0, t.order()};
   with_element_type(vectors.precision, [&]<class Element>(Element) {
-    const auto finish = [&](const Eigenvector<Element>& vector, Range) {
+    const auto finish = [&](const Eigenvector<Element>& vector) {
       // A vector near 1 leaves room for the factors of the balancing.
       vector.scale(all, std::ldexp(1.0, -std::ilogb(vector.largest(all))));
       balancing.undo(vector.first, side == VectorSide::left);
       if (vector.second != nullptr) balancing.undo(vector.second, side == VectorSide::left);
       normalise(vector, all.end);
     };
-    for_each_eigenvector<Element>(host, t, vectors, all, 4 * vectors.bytes(), finish);
+    for_each_eigenvector<Element>(host, t, vectors, finish);
   });
 }
 

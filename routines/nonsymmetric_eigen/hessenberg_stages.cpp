@@ -31,7 +31,7 @@ Composition Orghr::compose(const Parts& parts) const {
   const Range inner{block.begin + 1, block.end}, cols = inner.shifted(-1);
   const SchurWorkspace workspace(a);
   const ScratchMatrix result(a);
-  fill_matrix(result.diagonal(), [](Index, Index) { return 1.0; });
+  set_ones_outside(inner, result);
   const MatrixView q = result.block({inner, inner});
   copy_stored(parts.host, a.block({inner, cols}),
               q.as_triangle(Structure::unit_triangular, /*lower=*/true));

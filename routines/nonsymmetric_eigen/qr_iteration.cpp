@@ -210,7 +210,7 @@ std::array<Work, 1> QrIteration::work() const {
                .flops = per_term * (u ? 4 : 1.5) * n * n * n,
                .bytes = 2 * static_cast<double>(a.bytes()),
                .panel_work = 20 * n,
-               .serial_flops = std::sqrt(per_term) * std::min(400.0, 5 * n) * n * n}};
+               .serial_flops = std::sqrt(per_term) * std::min(700.0, 5 * n) * n * n}};
 }
 
 // The check is adjoint(U) * (H * x) = T * (adjoint(U) * x), and that U is unitary. So the device

@@ -2,6 +2,13 @@
 
 namespace offblas {
 
+std::vector<Range> QuasiTriangle::divide(Range whole, Index size) const {
+  std::vector<Range> pieces;
+  for (Index begin = whole.begin; begin < whole.end; begin = pieces.back().end)
+    pieces.push_back({begin, boundary_from(std::min(whole.end, begin + size))});
+  return pieces;
+}
+
 Scalar QuasiTriangle::eigenvalue(Index row) const {
   const Range block = block_at(row);
   const Scalar on_diagonal = element_at(matrix, row, row);

@@ -23,6 +23,9 @@ struct QuasiTriangle {
   // The first place at or behind `row` at which the matrix can be divided without cutting a block.
   Index boundary_from(Index row) const { return continues_block(row) ? row + 1 : row; }
 
+  // Divides a range of whole blocks into parts of about this size, without cutting a block.
+  std::vector<Range> divide(Range whole, Index size) const;
+
   // The eigenvalue of a row. The first row of a 2 x 2 block has the positive imaginary part.
   Scalar eigenvalue(Index row) const;
 
@@ -63,18 +66,22 @@ Element* column_of(const MatrixView& matrix, Index col) {
   return reinterpret_cast<Element*>(matrix.data) + col * matrix.col_stride;
 }
 
+// The product of two numbers. The library's complex product also handles infinities, which keeps a
+// loop from being vectorised.
+template <class Element>
+Element plain_product(Element left, Element right) {
+  if constexpr (std::is_floating_point_v<Element>) {
+    return left * right;
+  } else {
+    return {left.real() * right.real() - left.imag() * right.imag(),
+            left.real() * right.imag() + left.imag() * right.real()};
+  }
+}
+
 // Subtracts factor * from[row] from to[row] in the given rows.
 template <class Element>
 void subtract_multiple(Element factor, const Element* from, Range rows, Element* to) {
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    if constexpr (std::is_floating_point_v<Element>) {
-      to[row] -= factor * from[row];
-    } else {
-      // The library's complex product handles infinities, and so would not be vectorised.
-      to[row] -= Element(factor.real() * from[row].real() - factor.imag() * from[row].imag(),
-                         factor.real() * from[row].imag() + factor.imag() * from[row].real());
-    }
-  }
+  for (Index row = rows.begin; row < rows.end; ++row) to[row] -= plain_product(factor, from[row]);
 }
 
 // Back substitution with the diagonal block `rows` of a column-major Schur form, in one or two

@@ -5,8 +5,9 @@ namespace offblas {
 bool SchurDecomposition::iterate(const MatrixView& hessenberg, Range block,
                                  const MatrixView& workspace) const {
   const Block square{block, block};
-  if (has_vectors_) fill_matrix(z.diagonal(), [](Index, Index) { return 1.0; });
-  if (block.size() < 2) return true;
+  const bool is_triangular = block.size() < 2;
+  if (has_vectors_) set_ones_outside(is_triangular ? Range{} : block, z);
+  if (is_triangular) return true;
   return run_part(parts_,
                   QrIteration{.a = hessenberg_part(hessenberg.block(square)),
                               .t = hessenberg_part(t.block(square)),

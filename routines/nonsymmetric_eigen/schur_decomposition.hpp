@@ -53,6 +53,13 @@ inline std::array<Block, 2> borders_of(Range block, Index order) {
   return {Block{{0, block.begin}, block}, Block{block, {block.end, order}}};
 }
 
+// Writes ones to the diagonal of a working copy, except in a block that a part will fill. Touching
+// that block's pages from this one thread would take longer than the part's download.
+inline void set_ones_outside(Range block, const MatrixView& matrix) {
+  for (const Range rows : {Range{0, block.begin}, Range{block.end, matrix.rows}})
+    fill_matrix(matrix.diagonal().row_range(rows), [](Index, Index) { return 1.0; });
+}
+
 // The view of the elements of a square matrix that a Hessenberg matrix may have.
 inline MatrixView hessenberg_part(MatrixView matrix) {
   matrix.shape = kHessenberg;

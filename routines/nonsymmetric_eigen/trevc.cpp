@@ -16,10 +16,9 @@ void compute_side(const Parts& parts, const QuasiTriangle& t, VectorSide side,
     schur_eigenvectors(parts, t, side, result);
   }
   with_element_type(result.precision, [&]<class Element>(Element) {
-    for_each_eigenvector<Element>(parts.host, t, result, all, result.bytes(),
-                                  [&](const Eigenvector<Element>& vector, Range) {
-                                    vector.scale(all, 1 / vector.largest(all));
-                                  });
+    for_each_eigenvector<Element>(parts.host, t, result, [&](const Eigenvector<Element>& vector) {
+      vector.scale(all, 1 / vector.largest(all));
+    });
   });
 }
 

@@ -3,16 +3,10 @@
 #include <atomic>
 
 #include "heuristics/value_limits.hpp"
+#include "routines/nonsymmetric_eigen/tile_product.hpp"
 
 namespace offblas {
 namespace {
-
-// One host thread solves a tile of up to this order by substitution, within its cache.
-constexpr Index kSylvesterTile = 128;
-
-// A larger block than this is halved, so that most flops are in products large enough for a device.
-// A smaller one would have too few tiles that can be solved at the same time.
-constexpr Index kLargestTiledBlock = 2048;
 
 // Solves A * X + sign * X * B = C in place, for column-major Schur forms A and B. An element of X
 // depends on those below it in its column, and on those to the left of it in its row.
@@ -21,52 +15,47 @@ struct SylvesterSolver {
   // Solves for a block of X, once all elements outside the block have been subtracted from it.
   void solve(const Block& block) {
     const auto [rows, cols] = block;
-    if (std::max(rows.size(), cols.size()) <= kLargestTiledBlock) return solve_by_tiles(block);
+    if (std::max(rows.size(), cols.size()) <= largest_block_for_passes(parts.host))
+      return solve_by_tiles(block);
     const bool halves_rows = rows.size() >= cols.size();
     const Index middle = halves_rows ? a.boundary_from(rows.begin + rows.size() / 2)
                                      : b.boundary_from(cols.begin + cols.size() / 2);
     const Block second =
         halves_rows ? Block{{rows.begin, middle}, cols} : Block{rows, {middle, cols.end}};
     solve(halves_rows ? Block{{middle, rows.end}, cols} : Block{rows, {cols.begin, middle}});
-    subtract_known(second, block);
+    subtract_known(second, block,
+                   [&](double factor, const auto& left, const auto& right, const auto& from) {
+                     if (left.cols > 0)
+                       run_part(parts, gemm_problem(-factor, left, right, 1, from));
+                   });
     solve(second);
   }
 
   // Subtracts from a block the terms of all elements of `outer` below it and to the left of it.
-  void subtract_known(const Block& block, const Block& outer) const {
+  void subtract_known(const Block& block, const Block& outer, const auto& subtract_product) const {
     const Range below{block.rows.end, outer.rows.end}, before{outer.cols.begin, block.cols.begin};
-    if (!below.is_empty()) {
-      run_part(parts, gemm_problem(-1, a.matrix.block({block.rows, below}),
-                                   x.block({below, block.cols}), 1, x.block(block)));
-    }
-    if (!before.is_empty()) {
-      run_part(parts, gemm_problem(-sign, x.block({block.rows, before}),
-                                   b.matrix.block({before, block.cols}), 1, x.block(block)));
-    }
-  }
-
-  static std::vector<Range> tiles_of(const QuasiTriangle& t, Range whole) {
-    std::vector<Range> tiles;
-    for (Index begin = whole.begin; begin < whole.end; begin = tiles.back().end)
-      tiles.push_back({begin, t.boundary_from(std::min(whole.end, begin + kSylvesterTile))});
-    return tiles;
+    subtract_product(1, a.matrix.block({block.rows, below}), x.block({below, block.cols}),
+                     x.block(block));
+    subtract_product(sign, x.block({block.rows, before}), b.matrix.block({before, block.cols}),
+                     x.block(block));
   }
 
   // The tiles at the same distance from the bottom left corner are independent of each other.
   void solve_by_tiles(const Block& block) {
-    const std::vector<Range> rows = tiles_of(a, block.rows), cols = tiles_of(b, block.cols);
+    const std::vector<Range> rows = a.divide(block.rows, kSubstitutionTile),
+                             cols = b.divide(block.cols, kSubstitutionTile);
     const Index down = std::ssize(rows), across = std::ssize(cols);
     for (Index distance = 0; distance < down + across - 1 && !is_perturbed; ++distance) {
-      std::vector<Block> tiles;
-      for (Index col = std::max<Index>(0, distance - down + 1); col <= distance && col < across;
-           ++col)
-        subtract_known(tiles.emplace_back(Block{rows[down - 1 - distance + col], cols[col]}),
-                       block);
+      const Range wave = Range{distance - down + 1, distance + 1}.within({0, across});
       const auto solve_some = [&](Range some) {
-        for (Index i = some.begin; i < some.end; ++i) solve_tile(tiles[i]);
+        for (Index col = wave.begin + some.begin; col < wave.begin + some.end; ++col) {
+          const Block tile{rows[down - 1 - distance + col], cols[col]};
+          subtract_known(tile, block, subtract_tile_product);
+          solve_tile(tile);
+        }
       };
-      const Index bytes = std::ssize(tiles) * tiles.front().size() * kSylvesterTile;
-      for_each_range_in_parallel(parts.host, std::ssize(tiles), bytes, std::cref(solve_some));
+      // Each tile is worth a thread: it takes as long as a pass over a few megabytes.
+      for_each_range_in_parallel(parts.host, wave.size(), wave.size() << 21, std::cref(solve_some));
     }
   }
 

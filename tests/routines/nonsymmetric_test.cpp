@@ -12,13 +12,15 @@
 namespace offblas::test {
 namespace {
 
-// trevc and trsyl hand the device their products, which only a matrix of several blocks has.
+// trevc and trsyl hand the device their products, which only a matrix of several blocks has. The
+// blocks grow with the host's threads, so the tests fix their number.
+const Environment kTwoThreads{{"OPENBLAS_NUM_THREADS", "2"}};
 bool is_substitution(const std::string& routine) { return routine.starts_with("tr"); }
 
 TEST_EACH_PRECISION(Nonsymmetric);
 
 TEST_P(Nonsymmetric, EveryRoutineIsRightAtRandomSizes) {
-  sandbox.run_on_device({}, [&] {
+  sandbox.run_on_device(kTwoThreads, [&] {
     Random random(1);
     for (const std::string routine : kSchurRoutines) {
       if (is_substitution(routine)) {
@@ -33,7 +35,7 @@ TEST_P(Nonsymmetric, EveryRoutineIsRightAtRandomSizes) {
 
 TEST_P(Nonsymmetric, EverySpellingReachesTheDevice) {
   use_library_with_lapacke(sandbox, precision);
-  sandbox.run_on_device({}, [&] {
+  sandbox.run_on_device(kTwoThreads, [&] {
     Random random(2);
     for (const std::string routine : kSchurRoutines) {
       // LAPACKE has no trevc3.
@@ -50,7 +52,7 @@ TEST_P(Nonsymmetric, EverySpellingReachesTheDevice) {
 }
 
 TEST_P(Nonsymmetric, HardMatricesAreAsAccurateAsOnTheHost) {
-  sandbox.run_on_device({}, [&] {
+  sandbox.run_on_device(kTwoThreads, [&] {
     Random random(3);
     constexpr Index kOrder = 135;
     for (const auto& [name, matrix] : hard_nonsymmetric_matrices(kOrder, precision, random)) {
@@ -71,7 +73,7 @@ TEST_P(Nonsymmetric, HardMatricesAreAsAccurateAsOnTheHost) {
 // The vectors of a triangle with equal diagonal elements grow by the reciprocal of a rounding error
 // in each row, and would overflow within a few rows.
 TEST_P(Nonsymmetric, ATriangleKeepsItsDiagonalAndGetsFiniteVectors) {
-  sandbox.run_on_device({}, [&] {
+  sandbox.run_on_device(kTwoThreads, [&] {
     Random random(4);
     SchurTrial trial("geev", precision, 140, random);
     trial.matrix = Dense::of(140, 140, [&](Index row, Index col) {
