@@ -76,7 +76,8 @@ Composition Gees::compose(const Parts& parts) const {
   const SchurDecomposition schur(parts, a, /*has_vectors=*/true);
   copy_stored(host, a, schur.t);
   const std::optional<Balancing> balancing = Balancing::of(host, schur.t, /*job=*/'P');
-  if (!balancing || !schur.compute(balancing->block)) return {.declined = Reason::unusual_matrix};
+  if (!balancing) return {.declined = Reason::extreme_values};
+  if (!schur.compute(balancing->block)) return {.declined = Reason::unusual_matrix};
 
   const Index info = selector ? sort(*this, host, schur) : 0;
   if (!selector) selected.set(0, 0);

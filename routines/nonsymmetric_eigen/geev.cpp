@@ -68,14 +68,13 @@ void estimate_conditions(const HostBlas& host, const Geev::Expert& outputs, cons
 }  // namespace
 
 Composition Geev::compose(const Parts& parts) const {
-  constexpr Composition kDeclined{.declined = Reason::unusual_matrix};
   const HostBlas& host = parts.host;
   const SchurDecomposition schur(parts, a, needs_schur_form());
   copy_stored(host, a, schur.t);
   const std::optional<Balancing> balancing = Balancing::of(host, schur.t, balancing_job);
-  if (!balancing) return kDeclined;
+  if (!balancing) return {.declined = Reason::extreme_values};
   const double norm = expert ? one_norm(host, schur.t) : 0;
-  if (!schur.compute(balancing->block)) return kDeclined;
+  if (!schur.compute(balancing->block)) return {.declined = Reason::unusual_matrix};
 
   // The right vectors replace the Schur vectors, so the left ones need a copy of those.
   const QuasiTriangle t{schur.t};

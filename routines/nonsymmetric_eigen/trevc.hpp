@@ -17,6 +17,10 @@ struct Trevc {
     return {priced_back_transformation(a.precision, a.rows)};
   }
   bool has_blocked_form(const HostBlas& /*host*/) const { return a.rows >= 512; }
+  // The host substitutes with or without a device. That takes as long as copying this much.
+  double bytes_of_passes() const {
+    return (left && right ? 400 : 200) * static_cast<double>(a.size());
+  }
   Composition compose(const Parts& parts) const;
 
   std::vector<MatrixView> operands_to_scan_for_nan() const {
@@ -38,7 +42,8 @@ inline Trevc decode_trevc(Decoding& call, Flag side, Flag howmny, Selector /*sel
   call.require(howmny.is('A') || howmny.is('B') || howmny.is('S'), howmny.position);
   Trevc decoded{
       .a = call.matrix(t, n, n, ldt), .has_basis = howmny.is('B'), .count = call.integers(m)};
-  if (howmny.is('S') || n < 2 || mm < n) {
+  call.require(howmny.is('S') || mm >= n, mm.position);
+  if (howmny.is('S') || n < 2) {
     call.handling = Handling::host_only;
     return decoded;
   }

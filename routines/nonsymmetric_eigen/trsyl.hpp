@@ -16,6 +16,8 @@ struct Trsyl {
   std::array<Work, 1> work() const;
   std::tuple<Problem> heavy_parts() const;
   bool has_blocked_form(const HostBlas& /*host*/) const { return std::min(c.rows, c.cols) >= 96; }
+  // The host substitutes with or without a device. That takes as long as copying this much.
+  double bytes_of_passes() const { return 600 * static_cast<double>(c.size()); }
   Composition compose(const Parts& parts) const;
 
   MatrixView a, b, c;

@@ -72,9 +72,10 @@ TEST_F(Preload, ExportsBlasNamesAndItsHooksAlone) {
               "offblas_(constant_(begin|end)|switch_on|set_mode|report_line|[gs]et_num_threads)"));
       continue;
     }
-    EXPECT_THAT(name, testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)|"
-                                            "(LAPACKE_)?[sdcz](ge|sy|he|tr|po|or|un|la)[a-z0-9_]+|["
-                                            "SDCZ](GE|SY|HE|TR|PO|OR|UN|LA)[A-Z0-9_]+"));
+    EXPECT_THAT(name,
+                testing::MatchesRegex("(scipy_)?(cblas_[a-z0-9_]+|[isdczl][a-z0-9_]+_)|"
+                                      "(LAPACKE_)?[sdcz](ge|sy|he|hs|tr|po|or|un|la)[a-z0-9_]+|["
+                                      "SDCZ](GE|SY|HE|HS|TR|PO|OR|UN|LA)[A-Z0-9_]+"));
     EXPECT_THAT(name, Not(HasSubstr("xerbla")));
   }
   EXPECT_GE(count, 36);

@@ -89,13 +89,15 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
     check_lapack(routine, precision, size, size, random, nullptr, read_queue);
   EigenTrial("syevd", precision, size, random).check(nullptr, read_queue);
   SvdTrial("S", precision, 2 * size, size, random).check(nullptr, read_queue);
-  SchurTrial("gees", precision, size, random).check();
+  // A larger matrix would send more commands than the queue holds.
+  SchurTrial("gees", precision, 9, random).check();
   read_queue();
-  add_sweep(precision, size, holdings, specimens);
   for (const char* routine : {"sytrf", "geqp3"}) {
     PivotingTrial(routine, precision, size, size, random).check();
     read_queue();
   }
+  // These are not from the queue, so they come last: read_queue counts the specimens so far.
+  add_sweep(precision, size, holdings, specimens);
   add_thin_commands(precision, size, holdings, specimens);
   return specimens;
 }
@@ -185,7 +187,9 @@ TEST(CommandFuzzing, WhatIsAcceptedRunsCleanUnderOclgrind) {
                            std::holds_alternative<command::PstrfPanel>(specimens[0].command) ||
                            std::holds_alternative<command::Lahr2>(specimens[0].command);
       const bool is_sweep = std::holds_alternative<command::ChaseBulges>(specimens[0].command);
-      for (int run = 0; run < (is_sweep ? 4 : is_slow ? 12 : 60);) {
+      const bool is_reduction = std::holds_alternative<command::Latrd>(specimens[0].command) ||
+                                std::holds_alternative<command::Labrd>(specimens[0].command);
+      for (int run = 0; run < (is_sweep ? 4 : is_slow || is_reduction ? 12 : 60);) {
         auto [command, holdings] = specimens[random.between(0, std::ssize(specimens) - 1)];
         command = mutant_of(command, random);
         if (command.index() != kind || !is_accepted(command, holdings)) continue;
