@@ -72,6 +72,9 @@ bool StartPolicy::is_repaid(Seconds saving, bool can_slice) const {
   // Recent programs would have gained from the device too. A program that has been run twice will
   // probably be run again, and the worker stays alive for that next run.
   if (4 * history_.others_savings > start_time_) return true;
+  // A cheap start takes about an eighth of the host's speed while it lasts. It is begun as soon as
+  // the calls so far, this one included, would have saved twice that.
+  if (is_start_cheap() && history_.forgone_savings + saving > time_to_ready() / 4) return true;
   // With a core to spare, compiling does not slow the host BLAS, and the cached kernels also serve
   // later programs, so only half of the build time counts.
   const bool has_spare_core = state_.host.threads < state_.cores || history_.can_free_core;
@@ -79,14 +82,10 @@ bool StartPolicy::is_repaid(Seconds saving, bool can_slice) const {
          (can_slice && saving > 1.5 * start_time_ + build_time_ / (has_spare_core ? 2 : 1));
 }
 
-// Whether to take one thread from the host BLAS now, shortly before the start becomes justified. An
-// OpenBLAS thread without work spins for a while, so if it were laid off only at the start, the
-// worker process would find no idle core.
-bool StartPolicy::frees_core_ahead() const {
-  constexpr Seconds kSpinSeconds = 0.1;
-  return history_.can_free_core && state_.host.threads >= std::max(state_.cores, kManyThreads) &&
-         time_to_ready() >= kShortStartSeconds &&
-         history_.forgone_savings + kSpinSeconds > time_to_ready() / 2;
+// Whether the host BLAS hardly slows down while a worker starts beside it.
+bool StartPolicy::is_start_cheap() const {
+  return state_.host.threads >= kManyThreads &&
+         (state_.host.threads < state_.cores || history_.can_free_core);
 }
 
 // Finds the starting worker a core when the host BLAS uses them all: the BLAS gives up a thread, or
@@ -104,8 +103,10 @@ void StartPolicy::make_room_for_start(Seconds saving, StartAdvice& advice) const
 // How long the host's next slice of the call should take while the worker starts. `on_host` is the
 // host's time for the whole call. The host BLAS packs an operand anew for each slice, so slices are
 // short only when the start is about to end.
+// The result is zero if the host will finish the whole call well before the start can end.
 Seconds StartPolicy::slice_seconds(Seconds on_host) const {
   const Seconds elapsed = history_.preparing_for;
+  if (!history_.shared_worker.exists && elapsed + on_host < start_time_ / 2) return 0;
   const Seconds length = std::max(std::abs(time_to_ready() - elapsed) / 3, elapsed / 8);
   return std::max(kMinSliceSeconds, std::min(length, on_host / 2));
 }
@@ -137,7 +138,6 @@ StartAdvice StartPolicy::advise(const Placement& placement) const {
     advice.action = start_and_wait;
   } else if (!is_starting && !is_repaid(saving, can_slice)) {
     advice.forgone_saving = saving;
-    advice.frees_a_core = saving > placement.on_device.corrected && frees_core_ahead();
   } else {
     advice.action = is_starting ? none : start_in_background;
     advice.slice = can_slice ? slice_seconds(placement.on_host.corrected) : 0;

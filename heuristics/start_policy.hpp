@@ -58,7 +58,7 @@ class StartPolicy {
   // The predicted time from a start until the device can run the call.
   Seconds time_to_ready() const { return start_time_ + build_time_; }
   bool is_repaid(Seconds saving, bool can_slice) const;
-  bool frees_core_ahead() const;
+  bool is_start_cheap() const;
   void make_room_for_start(Seconds saving, StartAdvice& advice) const;
   Seconds slice_seconds(Seconds on_host) const;
 

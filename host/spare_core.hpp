@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/binding/spinning_threads.hpp"
 #include "host/host_blas.hpp"
 
 namespace offblas {
@@ -18,6 +19,10 @@ class SpareCore {
     if (full_count_ <= 1) return;
     lowered_host_ = &host;
     host.set_thread_count(full_count_ - 1);
+    // The thread that now has no work would otherwise go on spinning on the core that it is to
+    // free.
+    const ThreadStateGuard guard;
+    rest_host_threads();
   }
 
   // Restores the thread count in a forked child. The child inherits the lowered count, but not the

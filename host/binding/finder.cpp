@@ -6,6 +6,7 @@
 #include "host/binding/fork_barrier.hpp"
 #include "host/binding/linker_scope.hpp"
 #include "host/binding/linpack_probe.hpp"
+#include "host/binding/spinning_threads.hpp"
 
 namespace offblas {
 namespace {
@@ -219,6 +220,7 @@ HostKind identify_library(const std::optional<Provider>& provider) {
     const auto threading = reinterpret_cast<int (*)()>(openblas("openblas_get_parallel"));
     const bool uses_posix_threads = threading != nullptr && threading() == kPosixThreads;
     void* set = openblas("openblas_set_num_threads");
+    if (uses_posix_threads) find_spin_timeout(provider->library.find("exec_blas_async"));
     return {.name = "openblas",
             .thread_count = reinterpret_cast<int (*)()>(count),
             .set_thread_count = uses_posix_threads ? reinterpret_cast<void (*)(int)>(set) : nullptr,

@@ -20,6 +20,11 @@ T* at_address(std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr): as ELF gives them.
 }
 
+std::uintptr_t page_size() { return static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE)); }
+
+// The first address of the page that contains `address`.
+std::uintptr_t page_of(std::uintptr_t address) { return address / page_size() * page_size(); }
+
 }  // namespace
 
 std::optional<LoadedObject> LoadedObject::first(
@@ -52,6 +57,21 @@ AddressRange LoadedObject::range() const {
     end = std::max(end, each.p_vaddr + each.p_memsz);
   }
   return {base_ + begin, end - begin};
+}
+
+bool LoadedObject::maps(const void* address, std::size_t bytes, Elf64_Word permissions) const {
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& each) {
+    return each.p_type == PT_LOAD && (each.p_flags & permissions) == permissions &&
+           each.p_memsz >= bytes &&
+           AddressRange{base_ + each.p_vaddr, each.p_memsz - bytes + 1}.contains(address);
+  });
+}
+
+bool LoadedObject::is_relro(const void* address) const {
+  const Elf64_Phdr* relro = segment(PT_GNU_RELRO);
+  const std::uintptr_t page = page_of(reinterpret_cast<std::uintptr_t>(address));
+  return relro != nullptr && page >= page_of(base_ + relro->p_vaddr) &&
+         page < page_of(base_ + relro->p_vaddr + relro->p_memsz);
 }
 
 bool LoadedObject::is_offblas() const {
@@ -153,26 +173,17 @@ void LoadedObject::for_each_import_slot(const std::function<void(const ImportSlo
 }
 
 bool LoadedObject::rewrite_slot(void** slot, void* address) const {
-  const bool is_in_writable_segment = std::ranges::any_of(segments_, [&](const Elf64_Phdr& each) {
-    return each.p_type == PT_LOAD && (each.p_flags & PF_W) != 0 &&
-           AddressRange{base_ + each.p_vaddr, each.p_memsz}.contains(slot);
-  });
-  if (!is_in_writable_segment) return false;
-  const auto page_bytes = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-  const auto page_of = [&](std::uintptr_t byte) { return byte / page_bytes * page_bytes; };
+  if (!maps(slot, sizeof *slot, PF_W)) return false;
   const std::uintptr_t page = page_of(reinterpret_cast<std::uintptr_t>(slot));
-  // The RELRO segment is the part of the data that the linker makes read-only after relocation.
-  const Elf64_Phdr* relro = segment(PT_GNU_RELRO);
-  const bool is_read_only = relro != nullptr && page >= page_of(base_ + relro->p_vaddr) &&
-                            page < page_of(base_ + relro->p_vaddr + relro->p_memsz);
+  const bool is_read_only = is_relro(slot);
   // The mutex keeps another thread from making the page read-only again before this one has
   // written.
   static constinit std::mutex mutex;
   const std::lock_guard lock(mutex);
-  if (is_read_only && mprotect(at_address<void>(page), page_bytes, PROT_READ | PROT_WRITE) != 0)
+  if (is_read_only && mprotect(at_address<void>(page), page_size(), PROT_READ | PROT_WRITE) != 0)
     return false;
   std::atomic_ref(*slot).store(address);
-  if (is_read_only) mprotect(at_address<void>(page), page_bytes, PROT_READ);
+  if (is_read_only) mprotect(at_address<void>(page), page_size(), PROT_READ);
   return true;
 }
 

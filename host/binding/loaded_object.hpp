@@ -46,6 +46,12 @@ class LoadedObject {
   const char* path() const { return path_; }  // Empty for the main program.
   // The addresses from the start of the object's first loaded segment to the end of its last.
   AddressRange range() const;
+  // Whether the `bytes` at `address` lie in one loaded segment that has all the given ELF
+  // `permissions`, such as PF_R | PF_X.
+  bool maps(const void* address, std::size_t bytes, Elf64_Word permissions) const;
+  // Whether `address` is in the part of the data that the linker has made read-only after
+  // relocation (RELRO), although its segment is marked as writable.
+  bool is_relro(const void* address) const;
   // Whether the object is a copy of offblas, as its ELF note (IdentityNote) shows.
   bool is_offblas() const;
 

@@ -1,0 +1,103 @@
+#include "host/binding/spinning_threads.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <chrono>
+#include <cstring>
+
+#include "host/binding/fork_barrier.hpp"
+#include "host/binding/loaded_object.hpp"
+
+namespace offblas {
+namespace {
+
+// OpenBLAS does not export the timeout, and distributions strip its name from the library. So it is
+// found through the x86-64 instructions of the idle loop that use it.
+struct [[gnu::packed]] TimeoutTest {
+  std::array<std::uint8_t, 2> read_clock;  // rdtsc
+  std::array<std::uint8_t, 2> subtract;    // sub <the start of the wait>, %eax
+  std::array<std::uint8_t, 2> compare;     // cmp, between %eax and the timeout in either order
+  std::int32_t distance;                   // From the end of these instructions to the timeout.
+
+  bool has_expected_opcodes() const {
+    return read_clock[0] == 0x0f && read_clock[1] == 0x31 && subtract[0] == 0x29 &&
+           (compare[0] == 0x39 || compare[0] == 0x3b) && compare[1] == 0x05;
+  }
+};
+
+// The idle loop is in the same source file as exec_blas_async, and so lies this near to it.
+constexpr std::ptrdiff_t kSearchedBytes = 4096;
+
+// OpenBLAS's timeout is a power of two in this range, counted in clock cycles.
+constexpr std::uint32_t kShortestTimeout = 1U << 4, kLongestTimeout = 1U << 30;
+
+// How long the timeouts stay cleared. One turn of the idle loop takes up to a system call's time.
+constexpr std::chrono::microseconds kRestSignal(5);
+
+// The idle loops that have been found. NumPy, SciPy and other packages each bring an OpenBLAS.
+constinit std::array<std::atomic<const std::byte*>, 8> idle_loops{};
+
+// Returns the timeout that the code at `instructions` tests. Returns null unless that code lies in
+// `object`, is a TimeoutTest, and names a variable of the object that holds a valid timeout.
+std::uint32_t* timeout_tested_at(const LoadedObject& object, const std::byte* instructions) {
+  TimeoutTest test{};
+  if (!object.maps(instructions, sizeof test, PF_R | PF_X)) return nullptr;
+  std::memcpy(&test, instructions, sizeof test);
+  if (!test.has_expected_opcodes()) return nullptr;
+  std::byte* variable = const_cast<std::byte*>(instructions) + sizeof test + test.distance;
+  if (reinterpret_cast<std::uintptr_t>(variable) % alignof(std::uint32_t) != 0 ||
+      !object.maps(variable, sizeof(std::uint32_t), PF_R | PF_W) || object.is_relro(variable))
+    return nullptr;
+  auto* timeout = reinterpret_cast<std::uint32_t*>(variable);
+  const std::uint32_t cycles = std::atomic_ref(*timeout).load();
+  const bool is_valid =
+      std::has_single_bit(cycles) && kShortestTimeout <= cycles && cycles <= kLongestTimeout;
+  return is_valid ? timeout : nullptr;
+}
+
+void remember_idle_loop(const std::byte* loop) {
+  for (std::atomic<const std::byte*>& slot : idle_loops) {
+    const std::byte* held = nullptr;
+    if (slot.compare_exchange_strong(held, loop) || held == loop) return;
+  }
+}
+
+}  // namespace
+
+// Both functions do their work inside LoadedObject::first. Its lock keeps the program from
+// unloading the library meanwhile, and lets only one thread at a time see or clear a timeout.
+
+std::uint32_t* find_spin_timeout(const void* exec_blas_async) {
+  const auto* anchor = static_cast<const std::byte*>(exec_blas_async);
+  std::uint32_t* timeout = nullptr;
+  LoadedObject::first([&](const LoadedObject& object) {
+    if (!object.maps(anchor, 1, PF_X)) return false;
+    // The loop comes first in the source file, so the search goes backwards, nearest first.
+    for (std::ptrdiff_t back = 0; back < kSearchedBytes && timeout == nullptr; ++back) {
+      timeout = timeout_tested_at(object, anchor - back);
+      if (timeout != nullptr) remember_idle_loop(anchor - back);
+    }
+    return true;
+  });
+  return timeout;
+}
+
+void rest_host_threads() {
+  if (idle_loops.front() == nullptr) return;
+  // A child that was forked while a timeout is cleared would keep it so.
+  const ForkBarrier barrier;
+  LoadedObject::first([](const LoadedObject& object) {
+    for (const std::byte* loop : idle_loops) {
+      std::uint32_t* timeout = loop != nullptr ? timeout_tested_at(object, loop) : nullptr;
+      if (timeout == nullptr) continue;
+      const std::uint32_t usual = std::atomic_ref(*timeout).exchange(0);
+      const auto end = std::chrono::steady_clock::now() + kRestSignal;
+      while (std::chrono::steady_clock::now() < end) continue;
+      std::atomic_ref(*timeout).store(usual);
+    }
+    return false;
+  });
+}
+
+}  // namespace offblas

@@ -1,0 +1,58 @@
+#include "host/binding/spinning_threads.hpp"
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+#include <fstream>
+
+#include "system/machine.hpp"
+#include "tests/support/lapack_call.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace offblas::test {
+namespace {
+
+// How often the threads of this process, other than the calling one, have gone to sleep.
+long sleeps_of_other_threads() {
+  long sleeps = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (task.path().filename() == std::to_string(gettid())) continue;
+    std::ifstream status(task.path() / "status");
+    for (std::string word; status >> word;) {
+      if (long count = 0; word == "voluntary_ctxt_switches:" && status >> count) sleeps += count;
+    }
+  }
+  return sleeps;
+}
+
+TEST(SpinningThreads, OpenBlasThreadsSleepOnRequestAndKeepTheirTimeout) {
+  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
+  Sandbox().run({{"OPENBLAS_NUM_THREADS", "2"}, {"OPENBLAS_THREAD_TIMEOUT", "30"}}, [] {
+    void* library = openblas_library();
+    const std::uint32_t* timeout = find_spin_timeout(dlsym(library, "exec_blas_async"));
+    ASSERT_NE(timeout, nullptr);
+    ASSERT_EQ(*timeout, 1U << 30);
+    // OpenBLAS shares a sum of this length, and that begins its threads' wait afresh.
+    std::vector<double> x(50'000, 1), y(x.size());
+    const auto daxpy = reinterpret_cast<void (*)(int, double, const double*, int, double*, int)>(
+        dlsym(library, "cblas_daxpy"));
+    const long before = sleeps_of_other_threads();
+    int calls = 0;
+    // A thread that has no core during the request misses it, so there may be many more calls.
+    for (; sleeps_of_other_threads() < before + 20; ++calls) {
+      ASSERT_LT(calls, 20'000);
+      daxpy(static_cast<int>(x.size()), 1, x.data(), 1, y.data(), 1);
+      rest_host_threads();
+    }
+    EXPECT_EQ(std::ranges::count(y, calls), y.size());
+    EXPECT_EQ(*timeout, 1U << 30);
+  });
+}
+
+TEST(SpinningThreads, OtherCodeHasNoTimeout) {
+  EXPECT_EQ(find_spin_timeout(nullptr), nullptr);
+  EXPECT_EQ(find_spin_timeout(dlsym(RTLD_DEFAULT, "clock_nanosleep")), nullptr);
+}
+
+}  // namespace
+}  // namespace offblas::test
