@@ -13,13 +13,48 @@ constexpr Seconds kHostCallSecondsPerThread = 1e-6;  // The overhead of a call g
 constexpr double kSerialFlopsRate = 2e9;             // Of scalar code on one thread.
 constexpr int kThreadsThatFillMemory = 8;  // More threads than this add no memory bandwidth.
 
-// How many times longer the host takes than its GEMM and memory rates predict, for each Family of
-// routines, until that is measured. A factorisation's panels keep few threads busy, the updates of
-// LAPACK's QR have an inner dimension of only 32, and much of sytrd, gebrd, geqp3 and gehrd is
-// bound by memory.
-constexpr auto kGuessedHostSlowdown =
-    std::to_array<double>({1, 1, 1, 1, 1, 1, 1, 1.5, 1.5, 3, 6, 10, 4, 8, 5, 2});
-static_assert(kGuessedHostSlowdown.size() == kFamilyNames.size(), "each family needs a guess");
+// The host's speed in one Family of routines, until `offblas tune` has measured it.
+struct HostGuess {
+  // How many times longer the host takes than its GEMM and memory rates predict. The updates of
+  // LAPACK's QR have an inner dimension of only 32, and much of sytrd, gebrd, geqp3 and gehrd is
+  // bound by memory.
+  double slowdown = 1;
+  // The part of that time which more threads do not shorten, in nanoseconds for each byte of the
+  // operands. LAPACK works through its panels column by column, in calls that are too small to be
+  // shared well. On many cores this part takes most of a medium or a tall factorisation's time.
+  double unshared_nanoseconds_per_byte = 0;
+};
+
+// The figures are a little below OpenBLAS's times on 16 Xeon cores, at orders from 2048 to 8192.
+constexpr HostGuess host_guess(Family family) {
+  switch (family) {
+    case Family::gemm:
+    case Family::symm:
+    case Family::syrk:
+    case Family::syr2k:
+    case Family::trmm:
+    case Family::trsm:
+    case Family::vector: return {};
+    case Family::getrf: return {1.2, 0.22};
+    case Family::potrf: return {1.2, 0.33};
+    case Family::geqrf: return {3, 0.7};
+    case Family::sytrd: return {6, 10};
+    case Family::gebrd: return {10, 10};
+    case Family::stedc: return {1, 5};
+    case Family::sytrf: return {4};
+    case Family::geqp3: return {8};
+    case Family::gehrd: return {5};
+    case Family::hseqr: return {2};
+  }
+  return {};
+}
+
+// A matrix with fewer rows or columns than this has narrower panels, and less unshared time.
+constexpr double kFullPanelColumns = 128;
+
+// No host BLAS has this much overhead in a call. It is the time for which one of its threads waits
+// when another program has the core.
+constexpr Seconds kTimeSliceSeconds = 1e-3;
 
 // The overhead of one kernel launch that does not depend on the launch before it.
 constexpr Seconds kLaunchSeconds = 15e-6;
@@ -134,6 +169,13 @@ double panel_work(Factorisation kind, Precision precision, Index rows, Index col
   return columns * (1 + bytes / kLongColumnBytes);
 }
 
+bool was_measured_while_busy(const HostSpeed& speed) {
+  // The overhead is taken from a product of 8 MFLOP. If that product is slow itself, the overhead
+  // may only be the noise in its time.
+  const Seconds product = 8e6 / speed.flops_rate[index_of(Precision::f64)];
+  return speed.call_seconds > std::max(kTimeSliceSeconds, 2 * product);
+}
+
 HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads) {
   constexpr double kFlops = kHostDoubleFlopsPerThread;
   HostSpeed speed{.library = library,
@@ -144,7 +186,8 @@ HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& lib
     return std::abs(std::log(1.0 * each.threads / threads));
   };
   for (const HostSpeed& each : measured) {
-    if (each.library == library && (!speed.is_measured || distance(each) < distance(speed)))
+    if (each.library == library && !was_measured_while_busy(each) &&
+        (!speed.is_measured || distance(each) < distance(speed)))
       speed = each;
   }
   const double ratio = 1.0 * threads / speed.threads;
@@ -166,13 +209,18 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
                                    ? std::max(1.0, 1.0 * reading_threads / step.most_host_threads)
                                    : 1;
     const Seconds memory = idle_factor * step.bytes / host.bytes_rate;
-    const double slowdown = host.slowdown[index_of(step.family)][index_of(step.aspect())];
+    // A measured slowdown includes the unshared time.
+    const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
+    const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
+    const double panel_share =
+        std::min(1.0, static_cast<double>(std::min(step.m, step.k)) / kFullPanelColumns);
+    // By Amdahl's law, the first term below has wrongly divided the unshared time by the threads.
+    const Seconds unshared = 1e-9 * speed.unshared_nanoseconds_per_byte * step.bytes * panel_share;
     time.computing += computing;
     time.memory += memory;
-    time.total += static_cast<double>(step.count) * host.call_seconds +
-                  step.serial_flops / kSerialFlopsRate +
-                  (slowdown > 0 ? slowdown : kGuessedHostSlowdown[index_of(step.family)]) *
-                      std::hypot(computing, memory);
+    time.total += speed.slowdown * std::hypot(computing, memory) +
+                  unshared * (1 - 1.0 / host.threads) + step.serial_flops / kSerialFlopsRate +
+                  static_cast<double>(step.count) * host.call_seconds;
   }
   return time;
 }

@@ -9,6 +9,10 @@ namespace offblas {
 // The cost model: predictions of how long a call takes on the host BLAS and on a device.
 // docs/decision.md gives an overview.
 
+// Whether a measurement of the host BLAS shows that its threads were waiting for cores that other
+// programs had. Such a measurement is neither stored nor, if it was stored, used.
+bool was_measured_while_busy(const HostSpeed& speed);
+
 // The speed of the host BLAS named `library` on `threads` threads. It is scaled from that library's
 // entry in `measured` with the nearest thread count, or from a built-in guess if there is no entry.
 HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& library, int threads);

@@ -15,14 +15,16 @@ CallClass class_of(const Task& task, const HostSpeed& host) {
           .size_bits = {bits(largest.m), bits(largest.n), bits(largest.k), bits(largest.count)},
           .threads = host.threads,
           .library = std::hash<std::string>{}(host.library),
-          .routine = task.kind()};
+          .routine = task.kind(),
+          .is_lapack = task.is_lapack()};
 }
 
 // Each precision has three trends: level 3 BLAS, level 2 BLAS and LAPACK. Level 2 is bound by
 // memory and LAPACK by its panels, so the model's error in one group says little about the others.
+// A LAPACK routine counts as such even if its largest step is a matrix product.
 std::size_t OnlineCorrection::trend_index(const CallClass& calls) {
-  const std::size_t blas_group = calls.family == Family::vector ? 1 : 0;
-  return 3 * index_of(calls.precision) + (calls.family > Family::vector ? 2 : blas_group);
+  const std::size_t group = calls.family == Family::vector ? 1 : calls.is_lapack ? 2 : 0;
+  return 3 * index_of(calls.precision) + group;
 }
 
 void OnlineCorrection::note(const CallClass& calls, Backend backend, Seconds modelled,

@@ -20,6 +20,7 @@ struct CallClass {
   std::array<std::uint8_t, 4> size_bits;  // The bit widths of m, n, k and the batch count.
   int threads;                            // The host BLAS's thread count.
   std::size_t library, routine;           // A hash of the host BLAS's name, and the Task's kind.
+  bool is_lapack = false;
   bool is_shared = false;  // The class is for parts of a call that was divided among back ends.
 
   // The class under which the parts of these calls are timed, when the host and the devices work on

@@ -25,11 +25,12 @@ enum class Family : std::uint8_t {
   sytrf,
   geqp3,
   gehrd,
-  hseqr
+  hseqr,
+  stedc  // The vectors of a tridiagonal or bidiagonal matrix, and their transformation back.
 };
 inline constexpr std::array kFamilyNames{"gemm",   "symm",  "syrk",  "syr2k", "trmm",  "trsm",
                                          "vector", "getrf", "potrf", "geqrf", "sytrd", "gebrd",
-                                         "sytrf",  "geqp3", "gehrd", "hseqr"};
+                                         "sytrf",  "geqp3", "gehrd", "hseqr", "stedc"};
 
 // The proportions of a product's sizes m, n and k, where k is the inner dimension. In a `square`
 // problem all three are similar. A `shallow` one has a small k, a `deep` one has a k much larger

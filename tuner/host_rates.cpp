@@ -71,6 +71,11 @@ void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed&
   speed.bytes_rate = operand_bytes(vector.outline()) / time_of(vector, host, budget);
   const Case small = make_case(kUsual, "gemm", {160, 160, 160});
   speed.call_seconds = std::max(1e-6, time_of(small, host, budget) - small.flops() / rate);
+  if (was_measured_while_busy(speed)) {
+    throw std::runtime_error(
+        "other programs are using the CPU, so the host's times are not stored; "
+        "tune again when the machine is idle");
+  }
   speed.is_measured = true;
 
   const Index n =

@@ -19,7 +19,7 @@ DefaultHost default_host(const Settings& settings);
 
 // Measures the host BLAS and LAPACK, and fills in `speed` as it goes. `speed.is_measured` is set
 // once the GEMM and memory rates are there, so the result is usable even if OutOfTime is thrown
-// during the later measurements of single routines.
+// during the later measurements of single routines. Throws if other programs disturb the times.
 void measure_host_blas(const DefaultHost& host, const Budget& budget, HostSpeed& speed);
 
 // Measures how fast one host thread copies memory, and all threads together. Returns both rates, in

@@ -53,7 +53,7 @@ std::array<Work, 3> DeviceSvd::Job::work(const MatrixView& a, double flops_per_v
   return {
       reduction, qr,
       Work{.precision = a.precision,
-           .family = Family::gemm,
+           .family = Family::stedc,
            .m = is_compact ? n : m,
            .n = u_columns,
            .k = n,

@@ -177,13 +177,29 @@ TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
   EXPECT_FALSE(square(8192).frees_a_core);
 }
 
-TEST_F(Deciding, ThatThreadIsIdleByTheTimeTheStartBegins) {
+TEST_F(Deciding, AStartThatCostsTheHostLittleBeginsAtTheFirstLongCall) {
+  history.cached_programs.fill(program_set(ProgramId::multiply));
+  EXPECT_EQ(square(4000).reason, Reason::start_not_repaid);
   history.can_free_core = true;
-  EXPECT_FALSE(square(2048).frees_a_core);
-  Decided last = square(2048);
-  for (; !square(2048).prepares_in_background; history.forgone_savings += 0.03) last = square(2048);
-  EXPECT_EQ(last.reason, Reason::start_not_repaid);
-  EXPECT_TRUE(last.frees_a_core);
+  EXPECT_EQ(square(2048).reason, Reason::start_not_repaid);
+  EXPECT_TRUE(square(4000).prepares_in_background);
+  // That call ends long before the start does, so slices could only slow it down.
+  EXPECT_EQ(square(3600).target, Target::host);
+  state.worker = WorkerState::preparing;
+  history.preparing_for = 0.3;
+  EXPECT_EQ(square(3600).target, Target::slice);
+}
+
+// A LAPACK call whose largest step has the given work, as a routine that ends in a product has.
+struct LapackLikeTask : StreamedTask<> {
+  using StreamedTask::StreamedTask;
+  bool is_lapack() const override { return true; }
+};
+
+TEST_F(Deciding, ASlowLapackCallDoesNotSpoilTheSpeedOfProducts) {
+  const Problem product = unbacked_gemm(Precision::f64, 2000, 2000, 2000);
+  online.note(class_of(LapackLikeTask(product), state.host), Backend::host, 0.1, 1);
+  EXPECT_EQ(online.corrections_for(class_of(StreamedTask<>(product), state.host))[0].factor, 1);
 }
 
 TEST_F(Deciding, ABusyDeviceIsLeftAndFoundAgain) {
@@ -236,6 +252,13 @@ TEST(HostSpeed, ComesFromTheNearestMeasurementOfTheSameLibrary) {
   EXPECT_EQ(host_speed(measured, "openblas", 2).flops_rate[0], 16);
   EXPECT_EQ(host_speed(measured, "openblas", 8).flops_rate[0], 40);
   EXPECT_FALSE(host_speed(measured, "mkl", 16).is_measured);
+}
+
+TEST(HostSpeed, AMeasurementOfABusyMachineIsIgnored) {
+  std::vector<HostSpeed> measured{{"openblas", 16, {4e11, 4e11, 4e11, 4e11}, 1e11, 5e-5, {}, true}};
+  EXPECT_TRUE(host_speed(measured, "openblas", 16).is_measured);
+  measured[0].call_seconds = 4.7e-3;
+  EXPECT_FALSE(host_speed(measured, "openblas", 16).is_measured);
 }
 
 TEST_F(Deciding, ADeviceWithoutFp64TakesDoublePrecisionOnlyByEmulation) {
