@@ -26,6 +26,15 @@ INLINE real2 partial_dot(global const stored* x, real x_scale, global const stor
   return sum.value;
 }
 
+// Where several work-groups share a column, each scales it by scale_for(own_size), from its own
+// largest element. This function converts one of a group's sums to the scale for a larger `size`,
+// so that the sums of all groups can be added. The sum with `index` 0 is of squares, and so takes
+// the ratio twice.
+INLINE real2 rescaled(real2 sum, int index, real own_size, real size) {
+  const real ratio = power_of_two(exponent_of(own_size)) * scale_for(size);
+  return index == 0 ? sum * ratio * ratio : sum * ratio;
+}
+
 // Factorises the leaf of up to LEAF columns that begins at column `first`, as one work-group. Each
 // column takes two passes over the rows. The first computes its norm and its dot products with the
 // leaf's other columns. The second writes the reflector, applies it to the leaf's later columns,

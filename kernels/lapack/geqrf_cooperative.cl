@@ -44,14 +44,6 @@ INLINE real2 sum_of_warp(real2 own, local real* scratch) {
   return (real2)(first, PARTS == 2 ? warp_sum_or_max(own.y, false, scratch) : 0);
 }
 
-// Each work-group scales the current column by scale_for(own_size), from its own largest element.
-// This function converts one of a group's sums to the scale for a larger `size`, so that the sums
-// of all groups can be added. The sum with `index` 0 is of squares, and so takes the ratio twice.
-INLINE real2 rescaled(real2 sum, int index, real own_size, real size) {
-  const real ratio = power_of_two(exponent_of(own_size)) * scale_for(size);
-  return index == 0 ? sum * ratio * ratio : sum * ratio;
-}
-
 // Factorises the leaf that begins at column `first`, with one work-item for each row. The messages
 // about column j of the panel carry the tag first_tag + j. None of those tags may be left in `mail`
 // from an earlier launch.

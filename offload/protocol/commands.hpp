@@ -27,6 +27,7 @@ using Command = CommandWith<   //
     command::ProbeGemv,        //
     command::Checksum,         //
     command::Panel,            //
+    command::TallQrPanel,      //
     command::Latrd,            //
     command::Labrd,            //
     command::Lahr2,            //

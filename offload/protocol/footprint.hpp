@@ -4,6 +4,13 @@
 
 namespace offblas {
 
+// The smallest region that holds both of two regions in one pool. A command that writes more than
+// two regions joins some by this, since a Footprint has room for only two.
+inline Region hull(const Region& one, const Region& other) {
+  const Index begin = std::min(one.offset, other.offset);
+  return {one.pool, begin, std::max(one.offset + one.bytes, other.offset + other.bytes) - begin};
+}
+
 // The regions of device memory that a command writes and reads. The worker compares footprints to
 // find the commands that may run at the same time. Unused entries have a size of zero.
 struct Footprint {

@@ -15,6 +15,9 @@ constexpr Index kReducedColumns = 2;
 // The largest residual that a test factorisation may have, in units of the rounding error.
 constexpr double kMaxRoundings = 200;
 
+// The implementations of a panel's factorisation. Only QR has the last.
+enum class PanelKernels { one_work_group, cooperative, tall };
+
 // Fills a matrix with random numbers between -1 and 1. With `is_definite` the diagonal is instead
 // large enough to make the matrix positive definite.
 void fill_random(Candidate& candidate, const MatrixView& matrix, bool is_definite) {
@@ -28,13 +31,17 @@ void fill_random(Candidate& candidate, const MatrixView& matrix, bool is_definit
 // Factorises a random panel on the device, and checks the residual of the factors. One buffer holds
 // the input, a working copy that is factorised, and the auxiliary values (pivots or tau). For LU,
 // the device also applies the pivots to the input, and undoing them on the host must restore it.
-void test_factorisation(Candidate& candidate, Factorisation kind, Index rows, bool may_cooperate) {
+void test_factorisation(Candidate& candidate, Factorisation kind, Index rows,
+                        PanelKernels kernels) {
   const Precision precision = candidate.variant.precision;
   const Index size = rows * kColumns;
   const DeviceMatrix input = result_matrix(precision, 0, rows, kColumns);
   const DeviceMatrix work = result_matrix(precision, size, rows, kColumns);
   const DeviceMatrix aux = result_matrix(precision, 2 * size, aux_per_column(kind), kColumns);
-  std::vector<std::byte> memory(aux.extent().offset + aux.extent().bytes);
+  constexpr Index kSlices = 3;
+  const DeviceMatrix slice_sums =
+      result_matrix(precision, 2 * size + aux.rows * aux.cols, kSlices + 1, kColumns + 1);
+  std::vector<std::byte> memory(slice_sums.extent().offset + slice_sums.extent().bytes);
   MatrixView matrix = host_view(input, memory);
   fill_random(candidate, matrix, /*is_definite=*/kind == Factorisation::cholesky);
   if (kind == Factorisation::cholesky)
@@ -46,8 +53,12 @@ void test_factorisation(Candidate& candidate, Factorisation kind, Index rows, bo
   candidate.upload(Pool::result, memory.data(), std::ssize(memory));
   const std::vector<std::byte> before = memory;
   candidate.launch(command::Copy{input, work});
-  candidate.launch(command::Panel{.kind = kind, .columns = work, .aux = aux, .base = 0},
-                   may_cooperate);
+  if (kernels == PanelKernels::tall) {
+    candidate.launch(command::TallQrPanel{work, aux, slice_sums});
+  } else {
+    candidate.launch(command::Panel{.kind = kind, .columns = work, .aux = aux, .base = 0},
+                     /*may_cooperate=*/kernels == PanelKernels::cooperative);
+  }
   if (kind == Factorisation::lu) candidate.launch(command::Laswp{input, aux});
   candidate.download_result(memory);
 
@@ -108,14 +119,16 @@ void test_reduction(Candidate& candidate, const auto& layout, Index rows, Index 
 
 void qualify_factorisations(Candidate& candidate) {
   const KernelParameters& kernel = candidate.variant.kernel;
-  for (const bool cooperates : {false, true}) {
-    if (cooperates && !has_cooperative_kernel(kernel)) return;
-    const Index rows =
-        cooperates ? 2 * kCooperativeItems - 1 : lapack_group_items(kernel) + kColumns;
-    test_factorisation(candidate, Factorisation::lu, rows, cooperates);
-    test_factorisation(candidate, Factorisation::cholesky, kColumns, cooperates);
-    test_factorisation(candidate, Factorisation::qr, rows, cooperates);
-  }
+  const auto test_all = [&](Index rows, PanelKernels kernels) {
+    test_factorisation(candidate, Factorisation::lu, rows, kernels);
+    test_factorisation(candidate, Factorisation::cholesky, kColumns, kernels);
+    test_factorisation(candidate, Factorisation::qr, rows, kernels);
+  };
+  const Index rows = lapack_group_items(kernel) + kColumns;
+  test_all(rows, PanelKernels::one_work_group);
+  test_factorisation(candidate, Factorisation::qr, rows, PanelKernels::tall);
+  if (has_cooperative_kernel(kernel))
+    test_all(2 * kCooperativeItems - 1, PanelKernels::cooperative);
 }
 
 void qualify_reductions(Candidate& candidate) {

@@ -74,7 +74,7 @@ void BlockedFactorisation::emit(Index strip_columns) {
 // Factorises one block of columns by recursive halving down to single panels, so that most of the
 // block's flops run in the fast multiply kernel instead of the panel kernel.
 void BlockedFactorisation::factorise(Range cols) {
-  const Index panel = stream_.blocking().panel;
+  const Index panel = panel_width(cols);
   const Arena::Scope scope(stream_.arena());
   if (cols.size() <= panel) return factorise_panel(cols);
   const Range left{cols.begin, cols.begin + round_up(cols.size() / 2, panel)};

@@ -43,6 +43,9 @@ class BlockedFactorisation {
   // Subtracts left * right from the bottom `left.rows` rows of the columns `cols`.
   void subtract_product(const PackedView& left, const PackedView& right, Range cols);
 
+  // The widest panel that `factorise_panel` should get among the columns `cols`.
+  virtual Index panel_width(Range /*cols*/) const { return stream_.blocking().panel; }
+
   Stream& stream_;
   // The matrix as it lies in device memory, without its shape or its conjugation flag.
   const DeviceMatrix a_;

@@ -16,9 +16,20 @@ class BlockedQr final : public BlockedFactorisation {
       input, stream_.allocate_dense(aux_per_column(Factorisation::qr), std::min(a_.rows, a_.cols))};
 
  private:
+  bool is_tall(Range cols) const {
+    return a_.rows - cols.begin > command::TallQrPanel::kLongestOtherPanel;
+  }
+
+  Index panel_width(Range cols) const override {
+    const Index usual = BlockedFactorisation::panel_width(cols);
+    return is_tall(cols) ? std::min(usual, command::TallQrPanel::kUsualWidth) : usual;
+  }
+
   void factorise_panel(Range cols) override {
-    stream_.run(command::Panel{Factorisation::qr, rows_from(cols.begin, cols),
-                               factors.aux.col_range(cols), cols.begin});
+    const DeviceMatrix panel = rows_from(cols.begin, cols), aux = factors.aux.col_range(cols);
+    if (!is_tall(cols))
+      return stream_.run(command::Panel{Factorisation::qr, panel, aux, cols.begin});
+    stream_.run(command::TallQrPanel{panel, aux, slice_sums_.col_range({0, panel.cols + 1})});
   }
 
   BlockUpdate prepare(Range source) override {
@@ -28,6 +39,12 @@ class BlockedQr final : public BlockedFactorisation {
   void apply(const BlockUpdate& update, Range cols) override {
     larfb(stream_, update, /*is_adjoint=*/true, a_.col_range(cols));
   }
+
+  // The workspace of the tall panels. It lies next to `factors.aux`, because a command's footprint
+  // covers the two as one region.
+  const DeviceMatrix slice_sums_ = stream_.allocate_dense(
+      command::TallQrPanel::slices_for(a_.rows, stream_.blocking().units) + 1,
+      is_tall({0, 0}) ? command::TallQrPanel::kUsualWidth + 1 : 0);
 };
 
 // Whether each tau in `aux` agrees with the 1 / conj(tau) stored next to it. The device applies the

@@ -237,8 +237,8 @@ TEST_F(DriverFault, SubstitutionsThatGoWrongAreCaught) {
 }
 
 TEST_F(DriverFault, AWrongLapackProgramLeavesTheMultiplyInService) {
-  for (const std::string kernel :
-       {"copy", "laswp", "lu_leaf", "lu_apply", "cholesky", "qr_leaf", "qr_apply"}) {
+  for (const std::string kernel : {"copy", "laswp", "lu_leaf", "lu_apply", "cholesky", "qr_leaf",
+                                   "qr_apply", "qr_tall_sums"}) {
     empty_cache();
     const Outcome outcome = run(kernel + " 0 stale", [] {
       Random random(1);

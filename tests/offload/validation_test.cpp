@@ -47,9 +47,10 @@ void add_thin_commands(Precision precision, Index size, Holdings holdings,
   }
 }
 
-// A real call sweeps only over a matrix that is larger than a deflation window.
-void add_sweep(Precision precision, Index size, Holdings holdings,
-               std::vector<Specimen>& specimens) {
+// A real call sweeps only over a matrix that is larger than a deflation window, and needs many
+// thousands of rows for a tall panel.
+void add_commands_of_large_calls(Precision precision, Index size, Holdings holdings,
+                                 std::vector<Specimen>& specimens) {
   holdings.pools.fill(1 << 20);
   const auto matrix = [&](Index offset, Index rows, Index cols) {
     return dense_by_columns({Pool::result, offset}, precision, rows, cols);
@@ -61,6 +62,10 @@ void add_sweep(Precision precision, Index size, Holdings holdings,
            .reflectors = matrix(1 << 10, ChainLayout(precision).values_per_round(), 1),
            .active = {1, size - 1}},
        holdings});
+  specimens.push_back({command::TallQrPanel{.columns = matrix(1 << 15, size, 2),
+                                            .aux = matrix(0, aux_per_column(Factorisation::qr), 2),
+                                            .work = matrix(1 << 10, 3, 3)},
+                       holdings});
 }
 
 std::vector<Specimen> record_commands(Precision precision, Index size) {
@@ -97,7 +102,7 @@ std::vector<Specimen> record_commands(Precision precision, Index size) {
     read_queue();
   }
   // These are not from the queue, so they come last: read_queue counts the specimens so far.
-  add_sweep(precision, size, holdings, specimens);
+  add_commands_of_large_calls(precision, size, holdings, specimens);
   add_thin_commands(precision, size, holdings, specimens);
   return specimens;
 }

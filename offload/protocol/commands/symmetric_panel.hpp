@@ -24,12 +24,6 @@ struct SymmetricPanel {
   const DeviceMatrix& subject() const { return square; }
 
  protected:
-  // The smallest region that holds both of two regions in one pool. A footprint has room for only
-  // two.
-  static Region hull(const Region& one, const Region& other) {
-    const Index begin = std::min(one.offset, other.offset);
-    return {one.pool, begin, std::max(one.offset + one.bytes, other.offset + other.bytes) - begin};
-  }
   Region small_outputs() const {
     return hull(work.extent(), hull(pivots.extent(), notes.extent()));
   }
