@@ -13,6 +13,9 @@ using PerSearch = std::array<double, kSearches>;
 // Values below this magnitude count as zero, which keeps slow subnormal numbers out of the search.
 constexpr double kLeastValue = 0x1p-1000;
 
+// A condensed matrix is scaled so that all its values are far below this.
+constexpr double kBeyondAllValues = 0x1p60;
+
 // Returns, for each shift, how many eigenvalues or singular values lie below that shift. This is
 // the Sturm count: the number of negative pivots when eliminating the matrix minus shift * I.
 PerSearch count_below(const Condensed& matrix, const PerSearch& shifts) {
@@ -83,7 +86,48 @@ struct Search {
   }
 };
 
+// Narrows every search to the relative error `roundoff` or the absolute error `tolerance`. The copy
+// threads share the searches.
+void finish_searches(Stream& stream, const Condensed& matrix, double roundoff, double tolerance,
+                     std::span<Search> all) {
+  stream.for_each_on_host(ceil_div(std::ssize(all), kSearches), [&](Index turn) {
+    const Range own = Range{0, kSearches}.shifted(turn * kSearches).within({0, std::ssize(all)});
+    const std::span searches = all.subspan(own.begin, own.size());
+    for (;;) {
+      std::array<std::optional<double>, kSearches> wanted;
+      PerSearch shifts{};
+      for (Index i = 0; i < kSearches; ++i) {
+        if (i < own.size()) wanted[i] = searches[i].next_shift(roundoff, tolerance);
+        // An idle lane gets a shift outside the spectrum, at which no pivot is tiny.
+        shifts[i] = wanted[i].value_or(kBeyondAllValues);
+      }
+      if (std::ranges::count(wanted, std::optional<double>()) == kSearches) break;
+      const PerSearch counts = count_below(matrix, shifts);
+      for (Index i = 0; i < own.size(); ++i) {
+        if (wanted[i]) searches[i].narrow(shifts[i], counts[i]);
+      }
+    }
+  });
+}
+
 }  // namespace
+
+std::vector<double> bisect_eigenvalues(Stream& stream, const Condensed& matrix,
+                                       std::span<const Index> positions) {
+  const double bound = 2 * matrix.norm_bound();
+  std::vector<Search> searches;
+  // With its guess outside the interval, a search only bisects.
+  for (const Index position : positions) {
+    searches.push_back({.guess = kBeyondAllValues,
+                        .values_below = static_cast<double>(position),
+                        .low = -bound,
+                        .high = bound});
+  }
+  finish_searches(stream, matrix, /*roundoff=*/0x1p-54, /*tolerance=*/0, searches);
+  std::vector<double> values(searches.size());
+  std::ranges::transform(searches, values.begin(), &Search::result);
+  return values;
+}
 
 void refine_values(Stream& stream, const Condensed& matrix, const Refinement& refinement,
                    std::vector<double>& values) {
@@ -98,33 +142,18 @@ void refine_values(Stream& stream, const Condensed& matrix, const Refinement& re
                                                         : 0x1p-50;
   // A bound on the error of divide and conquer, which always runs in double precision.
   const double most_error = 0x1p-44 * norm;
-  stream.for_each_on_host(ceil_div(std::max<Index>(0, refined.size()), kSearches), [&](Index turn) {
-    const Range own = Range{0, kSearches}.shifted(refined.begin + turn * kSearches).within(refined);
-    std::array<Search, kSearches> searches{};
-    for (Index i = 0; i < own.size(); ++i) {
-      const double guess = values[own.begin + i];
-      searches[i] = {
-          .guess = guess,
-          .values_below = static_cast<double>(own.begin + i),
-          .low = matrix.is_bidiagonal() ? std::max(0.0, guess - most_error) : guess - most_error,
-          .high = guess + most_error,
-          .radius = std::max({2 * roundoff * std::abs(guess), tolerance, 0x1p-60 * most_error})};
-    }
-    for (;;) {
-      std::array<std::optional<double>, kSearches> wanted;
-      PerSearch shifts{};
-      for (Index i = 0; i < kSearches; ++i) {
-        wanted[i] = searches[i].next_shift(roundoff, tolerance);
-        shifts[i] = wanted[i].value_or(norm);
-      }
-      if (std::ranges::count(wanted, std::optional<double>()) == kSearches) break;
-      const PerSearch counts = count_below(matrix, shifts);
-      for (Index i = 0; i < kSearches; ++i) {
-        if (wanted[i]) searches[i].narrow(shifts[i], counts[i]);
-      }
-    }
-    for (Index i = 0; i < own.size(); ++i) values[own.begin + i] = searches[i].result();
-  });
+  std::vector<Search> searches;
+  for (Index i = refined.begin; i < refined.end; ++i) {
+    const double guess = values[i];
+    searches.push_back(
+        {.guess = guess,
+         .values_below = static_cast<double>(i),
+         .low = matrix.is_bidiagonal() ? std::max(0.0, guess - most_error) : guess - most_error,
+         .high = guess + most_error,
+         .radius = std::max({2 * roundoff * std::abs(guess), tolerance, 0x1p-60 * most_error})});
+  }
+  finish_searches(stream, matrix, roundoff, tolerance, searches);
+  std::ranges::transform(searches, values.begin() + refined.begin, &Search::result);
   std::ranges::sort(values);
   if (matrix.is_bidiagonal()) std::ranges::reverse(values);
 }

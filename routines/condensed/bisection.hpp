@@ -23,4 +23,9 @@ struct Refinement {
 void refine_values(Stream& stream, const Condensed& matrix, const Refinement& refinement,
                    std::vector<double>& values);
 
+// Computes some eigenvalues of a tridiagonal matrix to the last digit, by bisection alone.
+// `positions` counts all eigenvalues in ascending order, from zero.
+std::vector<double> bisect_eigenvalues(Stream& stream, const Condensed& matrix,
+                                       std::span<const Index> positions);
+
 }  // namespace offblas

@@ -2,6 +2,7 @@
 
 #include "routines/condensed/bisection.hpp"
 #include "routines/condensed/diagonalise.hpp"
+#include "routines/condensed/few_eigenpairs.hpp"
 
 namespace offblas {
 namespace {
@@ -33,8 +34,10 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
                                       const DeviceMatrix& probes, const DeviceMatrix& product,
                                       const DeviceMatrix& room, const Job& job) {
   DeviceEigenpairs pairs{.factor = factor,
+                         .wanted = job.wanted,
                          .vectors = a.as_general(),
                          .probes = probes,
+                         .probes_of_wanted = probes,
                          .fallback_verdict = Verdict::delicate};
   const Uniformity uniformity = Uniformity::of(stream, factor, a, product);
   if (job.has_vectors && uniformity.needs_method_of(job.driver)) return pairs;
@@ -47,21 +50,40 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
     return pairs;
   // From here on, the call goes to the host only if divide and conquer fails to converge.
   pairs.fallback_verdict = Verdict::unusual;
-  if (!job.has_vectors) pairs.equations.push_back(q.equation(stream, t, probes, pairs.product));
-  pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, job.has_vectors ? 1 : 0),
-                             uniformity, job.driver);
+  // A complete orthonormal set of eigenvectors proves that no eigenvalue has been missed. Without
+  // one, the check must show that the host's tridiagonal matrix has the eigenvalues of the input.
+  const bool is_subset = job.wanted.size() < a.rows,
+             checks_reduction = is_subset || !job.has_vectors;
+  if (checks_reduction) pairs.equations.push_back(q.equation(stream, t, probes, pairs.product));
+  const DeviceMatrix vectors = pairs.wanted_of(pairs.vectors);
+  const auto divide_and_conquer = [&] {
+    pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, job.has_vectors ? 1 : 0),
+                               uniformity, job.driver);
+  };
+  bool is_bisected = false;
+  if (are_few_eigenpairs(job.wanted.size(), a.rows)) {
+    pairs.values = few_eigenpairs(stream, t, job.wanted,
+                                  job.has_vectors ? std::optional(vectors) : std::nullopt);
+    is_bisected = !pairs.values.empty();
+    stream.run_if(!is_bisected, divide_and_conquer);
+  } else {
+    divide_and_conquer();
+  }
   if (pairs.values.empty()) return pairs;
   pairs.nearly_splits = t.nearly_splits();
-  if (!job.has_vectors) pairs.equations.back().tolerance.norm = pairs.norm();
+  if (checks_reduction) pairs.equations.back().tolerance.norm = pairs.norm();
   if (job.has_vectors) {
-    pairs.equations.push_back(stream.orthonormal(pairs.vectors, stream.fresh_probes(a.rows),
-                                                 {Tolerance::Measure::merged_orthogonality}));
+    if (is_subset) pairs.probes_of_wanted = stream.fresh_probes(vectors.cols);
+    pairs.equations.push_back(
+        stream.orthonormal(vectors, stream.fresh_probes(vectors.cols),
+                           {.measure = Tolerance::Measure::merged_orthogonality, .order = a.rows}));
     q.reflectors.shorten_sums_if_degenerate(t.magnitudes());
-    q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
+    q.ormtr(stream, /*is_adjoint=*/false, vectors);
   }
   // The host refines the eigenvalues by bisection while the device applies the reflectors to the
   // eigenvectors.
-  if (const auto refinement = refinement_for(uniformity, factor, job.abstol))
+  if (const auto refinement = refinement_for(uniformity, factor, job.abstol);
+      refinement && !is_bisected)
     refine_values(stream, t, *refinement, pairs.values);
   return pairs;
 }
@@ -70,14 +92,18 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
 // (V' x) and V' (V x) = x, with ' for the adjoint. Each has one row for each eigenvector, so an
 // error in a single vector stands out in its own row.
 void DeviceEigenpairs::probe_vectors(Stream& stream) {
-  const DeviceMatrix coordinates = stream.probe_product(vectors.adjoint(), probes),
-                     image = stream.probe_product(vectors.adjoint(), product);
-  const Equation orthogonality = stream.orthonormal(
-      vectors, probes,
-      {.measure = Tolerance::Measure::orthogonality, .errors_add_up = nearly_splits});
-  equations.push_back(
-      stream.equation(Condensed::of_diagonal(values).times(stream, coordinates), {image},
-                      {.measure = Tolerance::Measure::unitary_residual, .norm = norm()}));
+  const DeviceMatrix v = wanted_of(vectors);
+  const DeviceMatrix coordinates = stream.probe_product(v.adjoint(), probes),
+                     image = stream.probe_product(v.adjoint(), product);
+  const Equation orthogonality = stream.orthonormal(v, probes_of_wanted,
+                                                    {.measure = Tolerance::Measure::orthogonality,
+                                                     .order = v.rows,
+                                                     .errors_add_up = nearly_splits});
+  const Condensed diagonal =
+      Condensed::of_diagonal({values.begin() + wanted.begin, values.begin() + wanted.end});
+  equations.push_back(stream.equation(
+      diagonal.times(stream, coordinates), {image},
+      {.measure = Tolerance::Measure::unitary_residual, .norm = norm(), .order = v.rows}));
   equations.push_back(orthogonality);
 }
 
@@ -87,7 +113,7 @@ std::array<Work, 2> Eigenproblem::work() const {
   const double square = (is_complex(a.precision) ? 4 : 1) * order * order;
   return {sytrd_work(a),
           Work{.precision = a.precision,
-               .family = Family::gemm,
+               .family = Family::stedc,
                .m = n,
                .n = vectors,
                .k = n,
@@ -118,8 +144,6 @@ Sealed Eigenproblem::seal_selected(Stream& stream, const DeviceMatrix& vectors,
   return selected.is_empty() ? Sealed{} : stream.seal(vectors.col_range(selected));
 }
 
-// The device computes all eigenvectors even if the caller selects only some, because only a
-// complete orthonormal set proves that no eigenvalue has been missed.
 Eigenproblem::Results Eigenproblem::run(Stream& stream) const {
   const Index n = a.rows;
   const Probed input = stream.upload(a);

@@ -14,6 +14,9 @@ struct DeviceEigenpairs {
     // The caller's absolute tolerance for the eigenvalues of the unscaled matrix. A value that is
     // not positive asks for no extra accuracy.
     double abstol;
+    // The ascending positions of the eigenvalues that the caller may get. The others, and their
+    // vectors, need not be right.
+    Range wanted;
   };
 
   // Computes the eigenvalues of factor * a. The eigenvectors, if wanted, overwrite `a`. `product`
@@ -28,6 +31,9 @@ struct DeviceEigenpairs {
   // is downloaded.
   void probe_vectors(Stream& stream);
 
+  // The columns of `all` that belong to the wanted eigenvalues.
+  DeviceMatrix wanted_of(const DeviceMatrix& all) const { return all.col_range(wanted); }
+
   // The 2-norm of the scaled matrix, which is its largest eigenvalue in magnitude.
   double norm() const { return std::max(-values.front(), values.back()); }
 
@@ -35,8 +41,11 @@ struct DeviceEigenpairs {
   double factor = 1;
   // The eigenvalues in ascending order. Empty if the call must go to the host.
   std::vector<double> values{};
+  Range wanted{};  // Only these of `values`, and these columns of `vectors`, are computed.
   // `product` is the scaled matrix times the random vectors `probes`.
   DeviceMatrix vectors{}, probes{}, product{};
+  // Random vectors with an element for each wanted eigenvector.
+  DeviceMatrix probes_of_wanted{};
   std::vector<Equation> equations{};
   // Whether the tridiagonal matrix had a tiny off-diagonal element, which widens a tolerance.
   bool nearly_splits = false;
@@ -46,8 +55,8 @@ struct DeviceEigenpairs {
 
 // LAPACK's syev, syevd, syevx and syevr, and their Hermitian forms: the eigenvalues of a matrix,
 // and its eigenvectors if they are wanted. The device uses divide and conquer for all of these
-// drivers, and leaves to the host any matrix on which the called driver's own method is more
-// accurate.
+// drivers, or inverse iteration for a few vectors, and leaves to the host any matrix on which the
+// called driver's own method is more accurate.
 struct Eigenproblem : AtomicAlgorithm {
   static constexpr ProgramId kOwnProgram = ProgramId::reductions;
   // The host's steqr is called only to learn which signs LAPACK would give the eigenvectors.
@@ -84,7 +93,7 @@ struct Eigenproblem : AtomicAlgorithm {
 
   void use_host(const Lapack& lapack) { driver.lapack = &lapack; }
   bool has_vectors() const { return z.has_value(); }
-  DeviceEigenpairs::Job job() const { return {has_vectors(), driver, abstol}; }
+  DeviceEigenpairs::Job job() const { return {has_vectors(), driver, abstol, selection.indices}; }
 
   // Describes the outputs in the caller's memory, after the call has succeeded on the device or on
   // the host.

@@ -53,9 +53,12 @@ GeneralisedEigenproblem::Results GeneralisedEigenproblem::run(Stream& stream) co
   if (!ordinary.z) return results;
 
   const Transformation back{type == 3 ? l.matrix : l.matrix.adjoint(), /*solves=*/type != 3};
-  back.apply(stream, pairs.vectors, half);
+  const DeviceMatrix before = pairs.wanted_of(pairs.vectors), after = pairs.wanted_of(half);
+  back.apply(stream, before, after);
   results.vectors = ordinary.seal_selected(stream, half, results.selected);
-  const Equation transformed = back.equation(stream, probed(pairs.vectors), probed(half));
+  const Equation transformed =
+      back.equation(stream, stream.probe_product(before, pairs.probes_of_wanted),
+                    stream.probe_product(after, pairs.probes_of_wanted));
   if (ordinary.z->data == a.data) results.matrix = Backup::of(a, stream);
   pairs.probe_vectors(stream);
   pairs.equations.push_back(transformed);

@@ -193,6 +193,12 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
         EigenTrial(each.first, precision, size(random), random, each.second).check(arm);
       });
     }
+    noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
+      EigenTrial few("syevr", precision, size(random), random);
+      few.range = 'I';
+      few.il = few.iu - random.between(0, 4);
+      few.check(arm);
+    });
     for (const char* jobs : {"N", "S", ""}) {
       noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
         SvdTrial(jobs, precision, size(random), size(random), random).check(arm);
@@ -209,7 +215,7 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
         SchurTrial(routine, precision, random.between(50, 80), random).check(arm);
       });
     }
-    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 14);
+    const auto all = trials * static_cast<int>(routines.size() + lapack_routines().size() + 15);
     EXPECT_GT(noticed, all / 3);
     sandbox.write("tally", std::to_string(noticed) + " of " + std::to_string(all) + " noticed");
   });

@@ -58,6 +58,44 @@ TEST_P(Eigenvalues, RangesGoByIndexOrByValue) {
   });
 }
 
+// These go by inverse iteration, or by divide and conquer if their eigenvalues are too close.
+TEST_P(Eigenvalues, AFewPairsAreAsAccurateAsTheHosts) {
+  constexpr Index kOrder = 120;
+  Random random(first_trial_seed() + 9);
+  const auto with_spectrum = [&](const auto& value) {
+    return reflected_at_random(diagonal_matrix(kOrder, kOrder, value), precision, random);
+  };
+  const std::array matrices{
+      random_matrix(kOrder, kOrder, precision, random),
+      with_spectrum([](Index k) { return (k % 2 == 0 ? 1 : -1) + 1e-7 * static_cast<double>(k); }),
+      with_spectrum([](Index k) { return std::pow(0.97, k) * (k % 2 == 0 ? 1 : -1); }),
+      with_spectrum([](Index k) { return k - k % 3 + 20; })};
+  sandbox.run_on_device({}, [&] {
+    for (const char* driver : {"syevr", "syevx", "sygvx"}) {
+      // The host's error in one or two vectors is a matter of luck, so the worst of each side
+      // counts.
+      SpectralAnswer our_worst, hosts_worst;
+      for (int i = 0; i < 8; ++i) {
+        EigenTrial trial(driver, precision, kOrder, random, i == 0 ? 'N' : 'V');
+        trial.matrix = matrices[i % 4];
+        const Index count = random.pick(std::array{1, 2, 15});
+        trial.range = 'I';
+        trial.il = random.pick(std::array<Index, 3>{1, 50, kOrder - count + 1});
+        trial.iu = trial.il + count - 1;
+        SpectralAnswer ours = trial.call(offblas_library()), hosts = trial.call(openblas_library());
+        for (auto [own, worst] : {std::pair{&ours, &our_worst}, {&hosts, &hosts_worst}}) {
+          worst->residual = std::max(worst->residual, std::exchange(own->residual, 0));
+          worst->orthogonality =
+              std::max(worst->orthogonality, std::exchange(own->orthogonality, 0));
+        }
+        ours.expect_as_good_as(hosts, hermitian_from(trial.matrix), precision);
+      }
+      EXPECT_LE(our_worst.residual, 4 * hosts_worst.residual) << driver;
+      EXPECT_LE(our_worst.orthogonality, 4 * hosts_worst.orthogonality) << driver;
+    }
+  });
+}
+
 // The whole matrix of this order could come down as it lies, but not from its second column on.
 TEST_P(Eigenvalues, ARangeByValueMayBeginAtAnyColumn) {
   constexpr Index kOrder = 200;

@@ -72,7 +72,8 @@ TEST_P(Signs, OfEigenvectorsAreTheHostsWhereItHasARule) {
         EigenTrial trial(driver, precision, 110, random);
         trial.uplo = uplo;
         trial.range = range;
-        trial.il = 40;
+        // So few vectors come from inverse iteration, and more from divide and conquer.
+        trial.il = uplo == 'L' ? 100 : 40;
         tally.add(trial, {});
       }
       tally.expect_percent_alike(range == 'A' ? 80 : 95);
