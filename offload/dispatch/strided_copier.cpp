@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "host/binding/spinning_threads.hpp"
 #include "system/machine.hpp"
 
 namespace offblas {
@@ -21,10 +22,10 @@ bool StridedCopier::has_threads(int count) try {
 // at any time, holds for the copy threads too.
 int StridedCopier::allowed_threads(const HostKind& host) {
   if (cores_ == 0 && !has_threads(1)) return 1;
-  if (settings_.copy_thread_limit) return std::min(cores_, *settings_.copy_thread_limit);
-  return host.thread_count != nullptr
-             ? host.threads(cores_)
-             : std::min(cores_, settings_.blas_thread_limit.value_or(cores_));
+  const int most = std::min(cores_, copy_thread_cap.load());
+  if (settings_.copy_thread_limit) return std::min(most, *settings_.copy_thread_limit);
+  return host.thread_count != nullptr ? host.threads(most)
+                                      : std::min(most, settings_.blas_thread_limit.value_or(most));
 }
 
 void StridedCopier::copy(const MatrixView& from, const MatrixView& to, Mode mode,
@@ -36,10 +37,13 @@ void StridedCopier::copy(const MatrixView& from, const MatrixView& to, Mode mode
   // flag is cleared again below unless the program had it set.
   const bool was_inexact = std::fetestexcept(FE_INEXACT) != 0;
   const Seconds start = clock_();
+  if (pages_ahead_.note(from, to)) pages_ahead_.begin(allowed_threads(host) - 1);
   const int threads =
-      series_.should_spread(start)
-          ? threads_for_copy(from.rows, std::min(allowed_threads(host), copy_thread_cap.load()))
-          : 1;
+      series_.should_spread(start) ? threads_for_copy(from.rows, allowed_threads(host)) : 1;
+  if (!std::exchange(was_spread_, threads > 1) && threads > 1) {
+    const ThreadStateGuard guard;
+    rest_host_threads();
+  }
   threads > 1 && has_threads(threads) ? spread_->copy(from, to, threads) : forward();
   series_.note(start, clock_(), from.rows, threads > 1);
   if (!was_inexact) std::feclearexcept(FE_INEXACT);

@@ -2,6 +2,7 @@
 
 #include "heuristics/copy_series.hpp"
 #include "host/host_blas.hpp"
+#include "offload/transport/pages_ahead.hpp"
 #include "offload/transport/spread_copy.hpp"
 #include "system/clock.hpp"
 #include "system/settings.hpp"
@@ -29,6 +30,8 @@ class StridedCopier {
   const Clock clock_;
   std::atomic_flag is_in_use_;
   CopySeries series_;
+  PagesAhead pages_ahead_;
+  bool was_spread_ = false;       // Whether several threads shared the previous copy.
   int cores_ = 0;                 // The usable cores, or zero until they have been counted.
   SpreadCopy* spread_ = nullptr;  // Never destroyed, but replaced if it has too few threads.
 };

@@ -30,6 +30,9 @@ class SpreadCopy {
   // Atomically changes a part's status from `open` to `next`. Returns false if the part was not
   // open.
   bool claim(int part, Status next);
+  Range rows_of(int part) const;
+  // The rows of a part in whichever of the two vectors has the wider stride.
+  MatrixView strided_part(int part) const;
   void copy_part(int part) const;
 
   // Returns once no other thread is writing. Parts that no thread has claimed are copied here if

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <csetjmp>
@@ -6,6 +7,7 @@
 #include <numeric>
 
 #include "offload/dispatch/strided_copier.hpp"
+#include "system/files.hpp"
 #include "system/machine.hpp"
 #include "tests/support/blas_call.hpp"
 #include "tests/support/matrix.hpp"
@@ -119,6 +121,55 @@ TEST(StridedCopy, NoThreadWritesAfterAJumpOutOfTheCall) {
       usleep(2000);
       ASSERT_EQ(std::ranges::count(target, 0), target.size());
     }
+  });
+}
+
+// The bytes of memory that are allocated in the whole pages of a block.
+Index allocated_bytes(std::byte* block, Index bytes) {
+  const Index page = getpagesize();
+  std::vector<unsigned char> pages(bytes / page);
+  EXPECT_EQ(mincore(block - reinterpret_cast<std::uintptr_t>(block) % page, pages.size() * page,
+                    pages.data()),
+            0);
+  return page * std::ranges::count_if(pages, [](unsigned char state) { return state & 1; });
+}
+
+TEST(PagesAhead, StayJustAheadOfATranspositionAndLeaveNoAdvice) {
+  if (!std::filesystem::exists("/sys/kernel/mm/transparent_hugepage"))
+    GTEST_SKIP() << "needs a kernel with transparent huge pages";
+  Sandbox().run({}, [] {
+    constexpr Index n = 2500, kBytes = n * n * sizeof(double), kColumns = 1000;
+    static PagesAhead ahead;
+    const auto advised_mappings = [] {
+      return count_of(" hg", read_file("/proc/self/smaps", 1 << 26).value());
+    };
+    // Tells `ahead` of copies that are never made, and returns whether it has acted on them.
+    const auto announce = [](std::byte* block, Index source_stride) {
+      static std::array<double, kColumns> source;
+      bool has_acted = false;
+      for (Index col = 0; col < kColumns; ++col) {
+        if (!ahead.note(strided_column(Precision::f64, &source[col], n, source_stride),
+                        strided_column(Precision::f64, block + col * n * sizeof(double), n, 1)))
+          continue;
+        ahead.begin(/*most_threads=*/2);
+        has_acted = true;
+      }
+      return has_acted;
+    };
+    const auto advised_before = advised_mappings();
+    auto* block = static_cast<std::byte*>(std::malloc(kBytes));
+    EXPECT_FALSE(announce(block + 4096, n)) << "this is not the start of a block";
+    EXPECT_FALSE(announce(block, 2 * n)) << "the series may be of a part of a wider matrix";
+    EXPECT_TRUE(announce(block, n));
+    const Index announced = kColumns * n * sizeof(double);
+    EXPECT_TRUE(eventually([&] { return allocated_bytes(block, kBytes) > announced; }));
+    EXPECT_LE(allocated_bytes(block, kBytes), announced + PagesAhead::kLeadBytes);
+    EXPECT_EQ(advised_mappings(), advised_before + 1);
+    std::free(block);
+    block = static_cast<std::byte*>(std::malloc(10 * kBytes));
+    EXPECT_FALSE(announce(block, n)) << "most of this block may never be used";
+    EXPECT_EQ(advised_mappings(), advised_before);
+    std::free(block);
   });
 }
 

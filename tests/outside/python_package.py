@@ -101,7 +101,7 @@ expect_added("dgemm", 0, 1, lambda: a[:8, :8] @ b[:8, :8])
 newer.__exit__(None, None, None)
 expect_added("dgemm", 0, 1000, small_products)
 
-expect_added("dgeev", 0, 2, lambda: np.linalg.eigvals(a))
+expect_added("dggev", 0, 2, lambda: linalg.eigvals(a, b))
 
 
 def in_threads():
