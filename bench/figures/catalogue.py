@@ -39,6 +39,7 @@ TABLES: dict[str, Callable[[Runner], Rows]] = {
     "gemv": whole_calls.measure_gemv,
     "overhead": placement.measure_overhead,
     "placement": placement.measure_grid,
+    "drawn": placement.measure_drawn,
 }
 
 
@@ -87,6 +88,7 @@ FIGURES = [
     Figure("fresh", first_calls.fresh_machine_table, "fresh"),
     Figure("overhead", placement.overhead_table, "overhead"),
     Figure("placement", placement.grid_table, "placement"),
+    Figure("drawn", placement.drawn_table, "drawn"),
     Figure("accuracy", accuracy.error_table, "accuracy", "docs/accuracy.md"),
     Figure(
         "factorisations", whole_calls.residual_table, "residuals", "docs/accuracy.md"

@@ -1,10 +1,15 @@
 """The tables of what forwarding costs, and of how well calls are placed."""
 
-from .markdown import number, text_table
-from .results import Result, Rows
-from .runner import Runner
+import json
+import math
+import secrets
+import statistics
 
-# Both tables judge the automatic placement, so they override an OFFBLAS_MODE=device that was set to
+from .markdown import number, text_table
+from .results import Json, Result, Rows
+from .runner import Runner, python_command
+
+# These tables judge the automatic placement, so they override an OFFBLAS_MODE=device that was set to
 # run the other tables on a CPU device.
 AUTOMATIC = {"OFFBLAS_MODE": "auto"}
 
@@ -16,6 +21,63 @@ def measure_overhead(runner: Runner) -> Rows:
 def measure_grid(runner: Runner) -> Rows:
     cases = runner.choose("--grid-gflop 5", "--grid-cases dgemm:8,dgemm:100")
     yield from runner.bench_section("grid", cases, **AUTOMATIC).items()
+
+
+def measure_drawn(runner: Runner) -> Rows:
+    """Times the same freshly drawn calls without offblas, on the device alone, and as placed."""
+    seed = secrets.randbelow(1_000_000)
+    command = python_command(
+        "drawn_calls", seed, *runner.choose((200, 16_000, 300), (30, 300, 1))
+    )
+    preload = runner.preload | {"OFFBLAS_REPORT": str(runner.scratch / "drawn.jsonl")}
+    # The device's first run builds all kernels, and leaves a warm worker for the next two.
+    setups = [
+        ("without", {}),
+        ("device", preload | {"OFFBLAS_MODE": "device"}),
+        ("device", preload | {"OFFBLAS_MODE": "device"}),
+        ("with", preload | AUTOMATIC),
+        ("control", {}),
+    ]
+    runs = {name: json.loads(runner.output(command, each)) for name, each in setups}
+    for index, host in enumerate(runs["without"]):
+        row: Json = {name: calls[index] for name, calls in runs.items()}
+        for call in row.values():
+            if not math.isclose(call["squares"], host["squares"], rel_tol=1e-3):
+                call["error"] = "WRONG RESULT"
+        yield f"{host['label']} (call {index} of seed {seed})", row
+
+
+def drawn_table(drawn: Result) -> str:
+    """Counts the misplaced calls. The control is a second run without offblas, and shows the noise."""
+    rows = list(drawn.rows.values())
+
+    def count_slower(contender: str, factor: float, *peers: str) -> str:
+        slower = (
+            row[contender]["seconds"] > factor * min(row[p]["seconds"] for p in peers)
+            for row in rows
+        )
+        return str(sum(slower))
+
+    gains = [
+        (
+            row["with"]["claimed_saving"],
+            row["without"]["seconds"] - row["with"]["seconds"],
+        )
+        for row in rows
+    ]
+    errors = [abs(claimed / real - 1) for claimed, real in gains if claimed != 0]
+    cells = {
+        "Calls": str(len(rows)),
+        "Over 10% slower than the host": count_slower("with", 1.1, "without"),
+        "The same, in the control": count_slower("control", 1.1, "without"),
+        "Over 25% slower than the better side": count_slower(
+            "with", 1.25, "without", "device"
+        ),
+        "Median error of the summary's gain": (
+            f"{statistics.median(errors):.0%}" if errors else ""
+        ),
+    }
+    return text_table(drawn, list(cells), [cells.values()])
 
 
 def overhead_cells(name: str, times: dict[str, float]) -> list[str]:
