@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from . import (
     accuracy,
+    applications,
     emulation,
     first_calls,
     mpi,
@@ -20,6 +21,7 @@ from .runner import Runner
 # The measurements, by the names that --only takes. The most important come first, since a slow
 # machine may run out of time.
 TABLES: dict[str, Callable[[Runner], Rows]] = {
+    "applications": applications.measure,
     "python": suite.measure,
     "iterative": whole_programs.measure_iterative,
     "resident": whole_programs.measure_calls,
@@ -55,9 +57,13 @@ class Figure:
 
 
 FIGURES = [
+    Figure(
+        "applications", applications.picture, marker=None, path="docs/applications.svg"
+    ),
+    Figure("applications", applications.caption, "applications", "README.md"),
+    Figure("applications", applications.applications_table, "applications"),
     Figure("gemm", whole_calls.headline_table, "headline", "README.md"),
     Figure("python", plot.programs_plot, marker=None, path="docs/programs.svg"),
-    Figure("short", first_calls.short_programs_table, "short", "README.md"),
     Figure("gemm", plot.speed_plot, marker=None, path="docs/speed.svg"),
     Figure("gemm", whole_calls.machine_table, "machine"),
     Figure("python", suite.suite_table, "python"),

@@ -1,4 +1,4 @@
-"""Draws the two plots of the docs as SVG: dgemm's speed against size, and whole NumPy calls."""
+"""Draws the docs' plots as SVG: whole applications, NumPy's calls, and dgemm's speed against size."""
 
 import io
 from typing import TYPE_CHECKING
@@ -16,17 +16,17 @@ COLOURS = {
     "OpenBLAS": "#d55e00",
     "limit": "#888888",
 }
-# The functions of calls.py that the README's plot shows.
+# The functions of calls.py that the plot of NumPy's calls shows.
 HEADLINE = ("matmul", "solve", "inv", "cholesky", "qr", "eigh", "svd", "lstsq")
 
 
-def new_axes() -> "Axes":
+def new_axes(inches: tuple[float, float] = (7.5, 4.3)) -> "Axes":
     # Imported here, so that a machine without matplotlib can still measure.
     import matplotlib.figure
 
     # Keep text as text, and derive the SVG's ids from a fixed salt instead of a random one.
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "offblas"})
-    return matplotlib.figure.Figure(figsize=(7.5, 4.3), layout="constrained").subplots()
+    return matplotlib.figure.Figure(figsize=inches, layout="constrained").subplots()
 
 
 def as_svg(axes: "Axes") -> str:
@@ -83,4 +83,28 @@ def programs_plot(suite: Result) -> str:
     axes.margins(x=0.12, y=0.02)  # Leaves room for the longest bar's label.
     axes.invert_yaxis()
     axes.legend()
+    return as_svg(axes)
+
+
+def times_plot(times: dict[str, tuple[float, float]], title: str, hardware: str) -> str:
+    """A row for each program, best gain first: its seconds with offblas, over those without."""
+    labels = sorted(times, key=lambda label: times[label][1] / times[label][0])
+    before, after = zip(*(times[label] for label in labels), strict=True)
+    axes = new_axes((9, 1.1 + 0.18 * len(labels)))
+    positions = range(len(labels))
+    # The bar in front is narrower, so that both stay visible where offblas is slower.
+    axes.barh(positions, before, height=0.8, color="#f0b48a", label="without offblas")
+    axes.barh(
+        positions, after, height=0.5, color=COLOURS["offblas"], label="with offblas"
+    )
+    axes.set_yticks(positions, labels)
+    outcomes = [
+        f"{number(old)} s → {number(new)} s, {number(old / new, 2)}×"
+        for old, new in zip(before, after, strict=True)
+    ]
+    axes.secondary_yaxis("right").set_ticks(positions, outcomes)
+    axes.set(title=title, xlabel=f"Seconds on {hardware}")
+    axes.margins(y=0.01)
+    axes.invert_yaxis()
+    axes.legend(loc="lower right")
     return as_svg(axes)

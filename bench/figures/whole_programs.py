@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module, util
+from pathlib import Path
 
 from .markdown import column, ratio, table
 from .results import Json, Result, Rows
@@ -37,16 +38,30 @@ def with_offblas(runner: Runner, command: list[object]) -> tuple[Json, Json]:
         "OFFBLAS_REPORT": str(report),
         "OFFBLAS_RESIDENT": "1",
     }
-    printed = json.loads(runner.output(command, variables))
+    return json.loads(runner.output(command, variables)), counts_in(report)
+
+
+def counts_in(report: Path) -> Json:
+    """Adds up the faults, the time in BLAS and LAPACK, and the resident calls of a report file."""
     processes = [json.loads(line) for line in report.read_text().splitlines()]
     routines = [each for process in processes for each in process["routines"].values()]
-    return printed, {
+    return {
         "faults": sum(process["faults"] for process in processes),
         "call_seconds": sum(
             each["device_seconds"] + each["host_seconds"] for each in routines
         ),
         "resident_calls": sum(each["resident_calls"] for each in routines),
     }
+
+
+def mark_wrong_results(row: Json) -> None:
+    """Gives an error to each run whose result differs from that of the run without offblas."""
+    expected = row["without"].get("value")
+    if expected is None:
+        return
+    for figures in (each for each in row.values() if "value" in each):
+        if not math.isclose(figures["value"], expected, rel_tol=TOLERANCE):
+            figures["error"] = f"WRONG RESULT: {figures['value']}"
 
 
 def warm_worker(runner: Runner) -> None:
@@ -90,11 +105,7 @@ def measure_programs(runner: Runner, module: str, group: str) -> Rows:
         }
         if f"{name}_port" in names:
             row["port"] = median_run(runner, partial(alone, f"{name}_port"))
-        for figures in (each for each in row.values() if "value" in each):
-            if not math.isclose(
-                figures["value"], row["without"]["value"], rel_tol=TOLERANCE
-            ):
-                figures["error"] = f"WRONG RESULT: {figures['value']}"
+        mark_wrong_results(row)
         yield row["without"]["label"], row
 
 
