@@ -11,7 +11,7 @@ install(FILES ${PROJECT_BINARY_DIR}/offblas.pc DESTINATION lib/pkgconfig)
 
 install(FILES docs/offblas.1 DESTINATION share/man/man1)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/offblas)
-install(DIRECTORY docs DESTINATION share/doc/offblas PATTERN offblas.1 EXCLUDE)
+install(DIRECTORY docs examples DESTINATION share/doc/offblas PATTERN offblas.1 EXCLUDE)
 
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/cmake/debian/triggers)
 foreach(script postinst prerm)
