@@ -25,7 +25,7 @@ parser.add_argument(
 options = parser.parse_args()
 
 with Client(options.scheduler) as client:
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=300)
     order = 3 * options.chunk
     a = da.random.default_rng(1).random((order, order), chunks=options.chunk)
     # The sum of the elements of a @ a can also be found without multiplying matrices.

@@ -90,7 +90,7 @@ def times_plot(times: dict[str, tuple[float, float]], title: str, hardware: str)
     """A row for each program, best gain first: its seconds with offblas, over those without."""
     labels = sorted(times, key=lambda label: times[label][1] / times[label][0])
     before, after = zip(*(times[label] for label in labels), strict=True)
-    axes = new_axes((9, 1.1 + 0.18 * len(labels)))
+    axes = new_axes((9, 1.3 + 0.18 * len(labels)))
     positions = range(len(labels))
     # The bar in front is narrower, so that both stay visible where offblas is slower.
     axes.barh(positions, before, height=0.8, color="#f0b48a", label="without offblas")
@@ -103,8 +103,9 @@ def times_plot(times: dict[str, tuple[float, float]], title: str, hardware: str)
         for old, new in zip(before, after, strict=True)
     ]
     axes.secondary_yaxis("right").set_ticks(positions, outcomes)
-    axes.set(title=title, xlabel=f"Seconds on {hardware}")
+    axes.set_title(title, pad=26)  # Leaves room for the legend.
+    axes.set_xlabel(f"Seconds on {hardware}")
     axes.margins(y=0.01)
     axes.invert_yaxis()
-    axes.legend(loc="lower right")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return as_svg(axes)

@@ -59,3 +59,5 @@ with Client(sys.argv[1]) as client:
     after = client.run(device_calls, 1)
     assert after == {worker: calls + 1 for worker, calls in before.items()}, after
 END
+"$build/bin/offblas" devices --json >devices
+[[ $(grep -c '"clients"' devices) == 1 ]] || fail "the Dask workers do not share one offblas worker: $(cat devices)"

@@ -48,7 +48,6 @@ from scipy.spatial.distance import cdist""",
             "scikit-learn": """
 from sklearn.decomposition import *
 from sklearn.ensemble import *
-from sklearn.gaussian_process import *
 from sklearn.kernel_ridge import *
 from sklearn.linear_model import *
 from sklearn.svm import *""",
