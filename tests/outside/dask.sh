@@ -36,7 +36,10 @@ address=${address%\"}
 "$python" "$here/../../examples/dask_product.py" "$address" 100 >out || fail "$(cat out log)"
 grep -q dgemm out || fail "the example shows no summary: $(cat out)"
 
-"$python" - "$address" <<'END' || fail "$(cat out log)"
+"$python" - "$address" "$build/bin/offblas" <<'END' || fail "$(cat out log)"
+import json
+import os
+import subprocess
 import sys
 
 from distributed import Client
@@ -58,6 +61,10 @@ with Client(sys.argv[1]) as client:
     assert len(before) == 2 and sum(before.values()) >= 27, before
     after = client.run(device_calls, 1)
     assert after == {worker: calls + 1 for worker, calls in before.items()}, after
+    processes = set(client.run(os.getpid).values())
+    devices = json.loads(subprocess.check_output([sys.argv[2], "devices", "--json"]))
+
+# Both Dask workers must be clients of one offblas worker. Those of other tests may be listed too.
+workers = [worker for device in devices for worker in device["workers"]]
+assert processes in [{each["pid"] for each in worker["clients"] or []} for worker in workers], workers
 END
-"$build/bin/offblas" devices --json >devices
-[[ $(grep -c '"clients"' devices) == 1 ]] || fail "the Dask workers do not share one offblas worker: $(cat devices)"
