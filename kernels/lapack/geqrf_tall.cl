@@ -18,29 +18,32 @@
 // The first row of a slice, leaving out the diagonal's row and those above it.
 #define SLICE_BEGIN(slice) max(first + 1, (int)((long)(slice)*rows / slices))
 
-// Takes the sums for column `first`. There is a work-group for each slice and each LEAF of the
-// columns from `first` on, and a team for each of those columns.
+// Takes the sums for column `first`. There is a work-group for each slice. It goes through the
+// columns from `first` on, LEAF at a time, with a team for each. (PoCL 5.0 miscompiles a version
+// with a work-group for each LEAF, which ends after a single add_up_teams.)
 GROUP_KERNEL qr_tall_sums(TALL_ARGUMENTS) {
   local real sizes[ITEMS];
   local int peak_rows[ITEMS];
   local real2 sums[ITEMS];
   global stored* work = a + work_offset * PARTS;
   a += offset * PARTS;
-  const int slice = (int)get_group_id(0) % slices;
-  const int col = first + (int)get_group_id(0) / slices * LEAF + TEAM;
+  const int slice = (int)get_group_id(0);
   const int begin = SLICE_BEGIN(slice), end = SLICE_BEGIN(slice + 1);
+  for (int col = first + ITEM; col < (slice == 0 ? cols : 0); col += ITEMS)
+    put(TOP(col), GET(first, col));
   Peak peak = {0, 0};
   for (int row = begin + ITEM; row < end; row += ITEMS)
     update_peak(&peak, abs1(GET(row, first)), 0);
   const real largest = highest_in_group(peak, ITEMS, sizes, peak_rows).size;
   const real scale = scale_for(largest);
-  add_up_teams(partial_dot(AT(0, first), scale, AT(0, col), col == first ? scale : 1, begin,
-                           col < cols ? end : 0),
-               sums);
-  if (TEAM_ITEM == 0 && col < cols) {
-    put(SLICE_SUM(slice, col), sums[ITEM]);
-    if (slice == 0) put(TOP(col), GET(first, col));
-    if (col == first) put(SLICE_PEAK(slice), (real2)(largest, 0));
+  if (ITEM == 0) put(SLICE_PEAK(slice), (real2)(largest, 0));
+  ROLLED for (int leaf = first; leaf < cols; leaf += LEAF) {
+    const int col = leaf + TEAM;
+    add_up_teams(partial_dot(AT(0, first), scale, AT(0, col), col == first ? scale : 1, begin,
+                             col < cols ? end : 0),
+                 sums);
+    if (TEAM_ITEM == 0 && col < cols) put(SLICE_SUM(slice, col), sums[ITEM]);
+    barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
 

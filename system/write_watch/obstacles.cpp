@@ -84,7 +84,7 @@ ObstacleTexts texts_of(WatchObstacle obstacle) {
               "--security-opt seccomp=unconfined"};
     case WatchObstacle::may_be_pinned:
       return {"the program uses a driver that could write to its memory unseen",
-              "keep CUDA, RDMA and io_uring out of this process"};
+              "keep CUDA, RDMA and io_uring out of this process (in Julia, set UV_USE_IO_URING=0)"};
     case WatchObstacle::other_userfaultfd:
       return {"the program uses userfaultfd itself", "turn off its other use"};
     case WatchObstacle::not_private:

@@ -55,16 +55,14 @@ struct TallQrPanel {
 
   void launch(Launches& launches) const {
     for (Index col = 0; col < columns.cols; ++col) {
-      const auto add = [&](const char* kernel, Index groups) {
-        launches.add_groups(kernel, groups)
+      for (const char* kernel : {"qr_tall_sums", "qr_tall_reflect"}) {
+        launches.add_groups(kernel, slices())
             .columns(columns, aux)
             .int32(/*base=*/0)
             .int32(col)
             .int64(work.offset)
             .int32(slices());
-      };
-      add("qr_tall_sums", slices() * ceil_div(columns.cols - col, kLeafColumns));
-      add("qr_tall_reflect", slices());
+      }
     }
   }
 };
