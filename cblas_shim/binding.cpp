@@ -8,6 +8,7 @@
 #include "cblas_shim/imports.hpp"
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
+#include "cblas_shim/vector_calls.hpp"
 #include "host/binding/fork_barrier.hpp"
 #include "host/binding/linker_scope.hpp"
 #include "system/files.hpp"
@@ -164,7 +165,11 @@ void set_jump_targets(const Binding& binding) {
   const Service service = symbol_of(binding.stub).service;
   const bool is_recorded = process.report().is_on() || process.settings().log.shows_calls();
   const bool has_body = host.blas != nullptr || (service == Service::times && is_recorded);
-  binding.entry = has_body ? body_of(binding.stub) : host.routine;
+  const bool is_counted =
+      !has_body && process.report().is_on() && prepare_to_count_vector_calls(binding);
+  binding.entry = has_body     ? body_of(binding.stub)
+                  : is_counted ? offblas_to_counter
+                               : static_cast<const void*>(host.routine);
   // Small calls may skip offblas unless they must be reported, logged or forced onto the device.
   // Short ?copy calls always may.
   const bool allows_short_cut =

@@ -27,13 +27,16 @@ struct alignas(8) CountedSignature {
   std::uint8_t first_size, sizes;
   // True if the sizes are passed by address, as in Fortran, and false if by value.
   bool by_address;
+  // The zero-based position of the `lwork` argument, or zero if the routine has none.
+  std::uint8_t lwork;
 };
 
 // Says where the calls of one exported name go, for one caller or group of callers. The assembly in
 // stubs.hpp, stubs.cpp and short_cut.hpp reads the first fields at fixed byte offsets.
 struct Binding {
   // The address to which the exported stub jumps: the host BLAS's routine if the name is only
-  // forwarded, or else offblas's own code for the name (the stub's "body").
+  // forwarded (by way of `counter`, if it is counted), or else offblas's own code for the name (the
+  // stub's "body").
   mutable std::atomic<const void*> entry = nullptr;
   // The address to which calls too small for a GPU jump, without being decoded: the host BLAS's
   // routine, or assembly that goes on to `counter`. Null makes every call take the full path.

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include "cblas_shim/imports.hpp"
+#include "cblas_shim/process.hpp"
 #include "cblas_shim/stubs.hpp"
 #include "host/binding/fork_barrier.hpp"
 
@@ -29,10 +30,12 @@ void* look_up(void* handle, const char* name) noexcept {
     if (stub == nullptr || routine == nullptr || is_in_offblas(routine) ||
         (caller && caller->range().contains(routine)))
       return routine;
-    // Hand out routines that offblas would only forward unchanged. libblastrampoline calls such
-    // level 1 routines to detect the back end's calling conventions.
+    // Hand out routines that offblas would only forward unchanged, unless a report is to count
+    // them.
     const Service service = symbol_of(stub).service;
-    if (service == Service::forwards || service == Service::supplies) return routine;
+    if ((service == Service::forwards || service == Service::supplies) &&
+        !Process::get().report().is_on())
+      return routine;
     Library::pin(routine);
     return trampoline_to(stub, routine);
   } catch (const std::exception&) {

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-// Assembly in stubs.cpp that stores the call's binding in offblas_binding and jumps to its counter.
-extern "C" [[gnu::visibility("hidden")]] const char offblas_to_counter[];
+#include "cblas_shim/stubs.hpp"
 
 namespace offblas {
 namespace {
@@ -41,7 +40,7 @@ void count_decoded_call(CountedSignature signature, const void* counter) {
 }
 
 bool is_counted_as_small(const TimedRequest& request) {
-  return is_small(request) && may_count_as_small(*offblas_binding);
+  return is_small(request) && !request.is_query && may_count_as_small(*offblas_binding);
 }
 
 void run_host_only_routine(const TimedRequest& request, const std::function<void()>& forward) {
@@ -51,7 +50,10 @@ void run_host_only_routine(const TimedRequest& request, const std::function<void
                                             : Reason::no_device_path;
   TimedCall timed(process.report().ledger(), request.id);
   forward();
-  timed.end({request.id, reason});
+  CallRecord record{.id = request.id, .host_reason = reason};
+  std::copy_n(request.sizes.begin(), std::min(request.sizes.size(), record.leading.sizes.size()),
+              record.leading.sizes.begin());
+  timed.end(record);
   if (!process.settings().log.shows_calls() || !timed.is_listed(/*was_on_device=*/false)) return;
   try {
     const ThreadStateGuard guard;

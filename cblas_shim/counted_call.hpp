@@ -5,7 +5,8 @@
 #include "cblas_shim/routine_list.hpp"
 
 // Counts and times, for the report, calls whose arguments are never decoded: calls too small for a
-// GPU, and calls of LAPACK routines that offblas has no GPU implementation of.
+// GPU, calls of vector routines, and calls of LAPACK routines that offblas has no GPU
+// implementation of.
 
 namespace offblas {
 
@@ -14,6 +15,14 @@ namespace offblas {
 // forward any BLAS call if it knows only the number of arguments.
 template <std::size_t>
 using Word = std::uintptr_t;
+
+// Notes for the report who has made the current call, unless it is nested in another. This must be
+// inlined into the function to which the stub has jumped, so that the return address is the
+// caller's.
+[[gnu::always_inline]] inline void note_origin(const Resolution* host) {
+  if (!InsideCountedCall::now() && !InsideHostBlas::now())
+    current_origin = {__builtin_return_address(0), host};
+}
 
 // Says where to find the sizes among the arguments of a LAPACK routine that is timed but never
 // offloaded.
@@ -48,26 +57,31 @@ struct UndecodedCall;
 
 template <std::size_t kWords, std::size_t... I>
 struct UndecodedCall<kWords, std::index_sequence<I...>> {
-  using Function = Index (*)(Word<I>..., double, double, double);
-
   // Counts and forwards a call that the assembly has found too small for a GPU. `first`, `second`
   // and `third` preserve the floating-point argument registers.
   static Index small_entry(Word<I>... words, double first, double second, double third) {
     const Binding& binding = *offblas_binding;
     const CountedSignature signature = binding.signature.load(std::memory_order_relaxed);
-    // The size arguments are among the first eight. Only their low 32 bits are read, which works
-    // for both 32-bit and 64-bit integers.
-    std::array<std::uintptr_t, 8> leading{};
-    ((I < leading.size() ? leading[I % leading.size()] = words : 0), ...);
-    std::uint32_t largest = 0;
-    for (const std::uintptr_t word :
-         std::span(leading).subspan(signature.first_size, signature.sizes)) {
-      largest = std::max(largest, signature.by_address ? *std::bit_cast<const std::uint32_t*>(word)
-                                                       : static_cast<std::uint32_t>(word));
-    }
-    return count_small(id_of(RoutineIndex{signature.routine}), largest, [&] {
-      return reinterpret_cast<Function>(binding.host.routine)(words..., first, second, third);
-    });
+    const RoutineId id = id_of(RoutineIndex{signature.routine});
+    const auto forward = [&] { return call_host<Index>(binding, words..., first, second, third); };
+    constexpr auto kQuery = static_cast<std::uint32_t>(-1);
+    if (signature.lwork == 0 ||
+        integer_in(signature, std::array{words...}[signature.lwork]) != kQuery)
+      return count_small(id, largest_size(signature, words...), forward);
+    if (Ledger* ledger = ledger_for_outermost_call()) ledger->add_query(id);
+    return forward();
+  }
+
+  // Counts and forwards a call of a vector routine, whose result is in the registers of a `Result`.
+  template <class Result>
+  static Result vector_entry(Word<I>... words, double first, double second, double third) {
+    const Binding& binding = *offblas_binding;
+    const CountedSignature signature = binding.signature.load(std::memory_order_relaxed);
+    // A vector's time grows with its length as a matrix's does with the cube of its order, so the
+    // cube root of the length picks the sampler.
+    const std::uint32_t order = (1U << std::bit_width(largest_size(signature, words...)) / 3) - 1;
+    return count_small(id_of(RoutineIndex{signature.routine}), order,
+                       [&] { return call_host<Result>(binding, words..., first, second, third); });
   }
 
   // The entry point of a LAPACK routine that is timed for the report but never offloaded.
@@ -77,22 +91,55 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
   }
 
  private:
-  // Runs a small call through `forward`, counts it, and times it if the sampler picks it. A call
-  // nested in another counted call is only forwarded.
+  template <class Result>
+  [[gnu::always_inline]] static Result call_host(const Binding& binding, Word<I>... words,
+                                                 double first, double second, double third) {
+    return reinterpret_cast<Result (*)(Word<I>..., double, double, double)>(binding.host.routine)(
+        words..., first, second, third);
+  }
+
+  // Reads the low 32 bits of an integer argument, which works for both 32-bit and 64-bit integers.
+  static std::uint32_t integer_in(CountedSignature signature, std::uintptr_t word) {
+    return signature.by_address ? *std::bit_cast<const std::uint32_t*>(word)
+                                : static_cast<std::uint32_t>(word);
+  }
+
+  // The largest of a call's size arguments, which are among the first eight.
+  [[gnu::always_inline]] static std::uint32_t largest_size(CountedSignature signature,
+                                                           Word<I>... words) {
+    std::array<std::uintptr_t, 8> leading{};
+    ((I < leading.size() ? leading[I % leading.size()] = words : 0), ...);
+    std::uint32_t largest = 0;
+    for (const std::uintptr_t word :
+         std::span(leading).subspan(signature.first_size, signature.sizes))
+      largest = std::max(largest, integer_in(signature, word));
+    return largest;
+  }
+
+  // Returns null if nothing is counted, or if the call is nested in another and so a part of that.
+  [[gnu::always_inline]] static Ledger* ledger_for_outermost_call() {
+    return InsideCountedCall::now() || InsideHostBlas::now() ? nullptr
+                                                             : Process::get().report().ledger();
+  }
+
+  // Runs a call through `forward`, counts it, and times it if the sampler picks it. Inlining is
+  // forced, as in note_origin.
   template <class Forward>
-  [[gnu::always_inline]] static Index count_small(RoutineId id, std::uint32_t largest_size,
-                                                  Forward forward) {
-    Ledger* ledger = Process::get().report().ledger();
-    if (ledger == nullptr || InsideCountedCall::now()) return forward();
+  [[gnu::always_inline]] static std::invoke_result_t<Forward> count_small(RoutineId id,
+                                                                          std::uint32_t size,
+                                                                          Forward forward) {
+    Ledger* ledger = ledger_for_outermost_call();
+    if (ledger == nullptr) return forward();
     const InsideCountedCall inside;
-    Ledger::Sampler& sampler = ledger->sampler(id, largest_size);
+    Ledger::Sampler& sampler = ledger->sampler(id, size);
     const std::uint32_t weight = ledger->count_small(id, sampler, Report::shard());
     if (weight == 0) return forward();
     // The clock is read twice in a row to measure its own overhead, which is subtracted below.
     const Nanoseconds before = nanoseconds_on(), start = nanoseconds_on();
-    const Index result = forward();
+    const auto result = forward();
     const Nanoseconds taken = nanoseconds_on() - start;
-    ledger->add_sample(id, sampler, std::max<Nanoseconds>(1, taken - (start - before)), weight);
+    ledger->add_sample(id, sampler, std::max<Nanoseconds>(1, taken - (start - before)), weight,
+                       __builtin_return_address(0));
     return result;
   }
 
@@ -117,6 +164,7 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
       // This lambda captures the arguments by value, so that they are spilled to memory only on
       // this slow path.
       const auto copy = [=] { routine(words...); };
+      note_origin(/*host=*/nullptr);
       run_host_only_routine(request, std::ref(copy));
     }
   }
@@ -129,15 +177,16 @@ void count_decoded_call(CountedSignature signature, const void* counter);
 
 // Derives the signature and the counting function from a decoder's parameter types. A C interface
 // has an extra layout argument in front, which shifts the sizes by one. Fortran appends up to four
-// hidden string lengths, hence the four extra words.
+// hidden string lengths, hence the four extra words. `lwork` is as in CountedSignature.
 template <class... Parameters>
-void count_decoded_call(RoutineId id, bool is_fortran) {
+void count_decoded_call(RoutineId id, bool is_fortran, std::ptrdiff_t lwork = 0) {
   constexpr std::pair<int, int> kLeading = leading_flags_and_sizes<Parameters...>();
   count_decoded_call(
       {.routine = static_cast<std::uint16_t>(id.index),
        .first_size = static_cast<std::uint8_t>(kLeading.first + (is_fortran ? 0 : 1)),
        .sizes = std::min(kLeading.second, 3),
-       .by_address = is_fortran},
+       .by_address = is_fortran,
+       .lwork = static_cast<std::uint8_t>(lwork)},
       reinterpret_cast<const void*>(&UndecodedCall<sizeof...(Parameters) + 4>::small_entry));
 }
 

@@ -49,6 +49,7 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   template <RoutineIndex routine, Precision P>
   static void cblas_matrix(int layout, CblasParameter<Parameters, P>... raw) {
     const auto on_host = [=](const Resolution& host) { call_host(host, layout, raw...); };
+    note_origin(&offblas_binding->host);
     enter(routine, P, /*is_cblas=*/true, layout, on_host, raw...);
   }
 
@@ -56,6 +57,7 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
   template <RoutineIndex routine, Precision P>
   static void cblas_vector(CblasParameter<Parameters, P>... raw) {
     const auto on_host = [=](const Resolution& host) { call_host(host, raw...); };
+    note_origin(&offblas_binding->host);
     enter(routine, P, /*is_cblas=*/true, Decoding::kColMajor, on_host, raw...);
   }
 
@@ -64,6 +66,7 @@ struct Signature<decode, Decoded (*)(Decoding&, Parameters...)> {
     // Fortran expects a hidden length after the arguments for each character argument. C callers
     // seldom pass those, so call_fortran supplies lengths of 1 instead of copying the caller's.
     const auto on_host = [=](const Resolution& host) { call_fortran(host.routine, raw...); };
+    note_origin(&offblas_binding->host);
     enter(routine, P, /*is_cblas=*/false, Decoding::kColMajor, on_host, raw...);
   }
 
@@ -122,6 +125,7 @@ struct ReturningDot {
   static ElementOf<P> call(Int n, In x, Int incx, In y, Int incy) {
     ElementOf<P> result{};
     const auto no_host = [](const Resolution&) {};
+    note_origin(/*host=*/nullptr);
     Signature<decode>::enter(routine, P, IsCblas, Decoding::kColMajor, no_host, n, x, incx, y, incy,
                              In{&result});
     return result;

@@ -46,6 +46,7 @@ template <auto decode, class Decoded, class... Parameters>
 struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   template <RoutineIndex routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw, void* info) {
+    note_origin(&offblas_binding->host);
     serve_fortran(id_of(routine), offblas_binding->host, P, raw..., info);
   }
 
@@ -58,6 +59,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   template <RoutineIndex routine, Precision P, bool kTakesWork>
   static Index lapacke(int layout, Word<Parameters>... raw, double first, double second,
                        double third) {
+    note_origin(&offblas_binding->host);
     return serve_lapacke(id_of(routine), offblas_binding->host, P, layout,
                          {kTakesWork, {raw...}, {first, second, third}});
   }
@@ -116,7 +118,6 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static void serve_fortran(RoutineId id, const Resolution& host,
                                               Precision precision,
                                               FortranParameter<Parameters>... raw, void* info) {
-    count_decoded_call<Parameters...>(id, /*is_fortran=*/true);
     const Convention convention{precision, /*is_cblas=*/false, host.abi.wide_integers};
     std::array arguments{raw...};
     const auto forward = [&] {
@@ -133,6 +134,7 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
       forward();
       return;
     }
+    count_decoded_call<Parameters...>(id, /*is_fortran=*/true, call.lwork_position.value_or(1) - 1);
     const SteadySigns signs(id.index, call, algorithm);
     const SteadyOrder order(id.index, call, algorithm);
     const std::optional<Index> result =
@@ -156,7 +158,6 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   [[gnu::noinline]] static Index serve_lapacke(RoutineId id, const Resolution& host,
                                                Precision precision, int layout,
                                                LapackeArguments arguments) {
-    count_decoded_call<Parameters...>(id, /*is_fortran=*/false);
     const Convention convention{precision, /*is_cblas=*/false, host.abi.wide_integers};
     const bool takes_work = arguments.takes_work;
     auto& words = arguments.words;
@@ -188,6 +189,13 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     Decoding call(convention, layout);
     const Decoded algorithm = with_host(arguments.decode_for(call, convention), host);
     if (call.invalid_position()) return forward();
+    // The element of `words` that holds `lwork`, if the caller has passed one.
+    std::optional<std::ptrdiff_t> lwork;
+    if (takes_work && call.lwork_position)
+      lwork = static_cast<const std::int64_t*>(arguments.addresses()[*call.lwork_position - 1]) -
+              words.data();
+    // In the call as it came, the layout precedes the words.
+    count_decoded_call<Parameters...>(id, /*is_fortran=*/false, lwork ? *lwork + 1 : 0);
     const auto run = [&](const offblas::Routine& routine) {
       return dispatch(routine, id, call, host, std::ref(forward));
     };
@@ -200,9 +208,8 @@ struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
     if (!result) return info;
     // LAPACK returns the optimal workspace size in work[0], so have the host answer a workspace
     // query.
-    if (takes_work && call.lwork_position) {
-      const In lwork = arguments.addresses()[*call.lwork_position - 1];
-      words[static_cast<const std::int64_t*>(lwork) - words.data()] = kQuery;
+    if (lwork) {
+      words[*lwork] = kQuery;
       const InsideCountedCall inside;
       forward();
     }

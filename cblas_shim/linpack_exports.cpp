@@ -39,11 +39,13 @@ struct LinpackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   // If the routine has no `info`, that argument holds garbage, which is only passed on.
   template <RoutineIndex routine, std::uint8_t kFirstSize, std::uint8_t kSizes, bool kHasInfo>
   static void fortran(FortranParameter<Parameters>... raw, void* info) {
+    note_origin(/*host=*/nullptr);
     count_decoded_call(
         {.routine = static_cast<std::uint16_t>(routine),
          .first_size = kFirstSize,
          .sizes = kSizes,
-         .by_address = true},
+         .by_address = true,
+         .lwork = 0},
         reinterpret_cast<const void*>(&UndecodedCall<sizeof...(Parameters) + 1>::small_entry));
     Resolution host = offblas_binding->host;
     const auto forward = [&] { return call_fortran(host.routine, raw..., info), Index{0}; };

@@ -174,20 +174,31 @@
 // The ?copy routines, whose long strided calls may be shared among several CPU threads.
 #define OFFBLAS_COPIES(X) IN_SDCZ(X, copy, _)
 
-// The BLAS routines that always jump straight to the host BLAS, and are not counted in the report.
-#define OFFBLAS_FORWARDED(X)                                                                      \
-  IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, rotg, _) IN_SDCZ(X, axpby, _)                \
-  IN_SD(X, asum, _) IN_SD(X, nrm2, _) IN_SD(X, rot, _) IN_SD(X, rotm, _) IN_SD(X, rotmg, _)       \
+// The other level 1 routines that take vectors.
+#define OFFBLAS_LEVEL1(X)                                                                         \
+  IN_SDCZ(X, scal, _) IN_SDCZ(X, swap, _) IN_SDCZ(X, axpby, _)                                    \
+  IN_SD(X, asum, _) IN_SD(X, nrm2, _) IN_SD(X, rot, _) IN_SD(X, rotm, _)                          \
   X(scasum, _) X(dzasum, _) X(scnrm2, _) X(dznrm2, _) X(csrot, _) X(zdrot, _)                     \
   X(csscal, _) X(zdscal, _) X(dsdot, _) X(sdsdot, _)                                              \
-  X(isamax, _) X(idamax, _) X(icamax, _) X(izamax, _)                                             \
+  X(isamax, _) X(idamax, _) X(icamax, _) X(izamax, _)
+
+// The level 2 routines for banded and packed matrices.
+#define OFFBLAS_BANDED(X)                                                                         \
   IN_SDCZ(X, gbmv, _) IN_SDCZ(X, tbmv, _) IN_SDCZ(X, tbsv, _) IN_SDCZ(X, tpmv, _) IN_SDCZ(X, tpsv, _)\
   IN_SD(X, sbmv, _) IN_SD(X, spmv, _) IN_SD(X, spr, _) IN_SD(X, spr2, _)                          \
   IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
 
-// Every routine that can appear in the report.
+// The BLAS routines that always go to the host BLAS.
+#define OFFBLAS_FORWARDED(X)                                                                      \
+  OFFBLAS_LEVEL1(X) OFFBLAS_BANDED(X) IN_SDCZ(X, rotg, _) IN_SD(X, rotmg, _)
+
+// The routines that are counted on their way to the host BLAS: see vector_calls.hpp.
+#define OFFBLAS_VECTOR_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LEVEL1(X) OFFBLAS_BANDED(X)
+
+// Every routine that can appear in the report. The vector routines come first.
 #define OFFBLAS_COUNTED(X)                                                                        \
-  OFFBLAS_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LAPACK(X) OFFBLAS_LINPACK(X) OFFBLAS_TIMED(X)
+  OFFBLAS_VECTOR_ROUTINES(X)                                                                      \
+  OFFBLAS_ROUTINES(X) OFFBLAS_LAPACK(X) OFFBLAS_LINPACK(X) OFFBLAS_TIMED(X)
 // clang-format on
 
 namespace offblas {
@@ -200,10 +211,12 @@ enum class RoutineIndex : std::uint16_t { OFFBLAS_COUNTED(OFFBLAS_ENUMERATOR) };
 #define OFFBLAS_NAME(name, ...) #name,
 inline constexpr auto kRoutineNames = std::to_array({OFFBLAS_COUNTED(OFFBLAS_NAME)});
 static_assert(kRoutineNames.size() <= RoutineId::kLimit);
+inline constexpr std::size_t kVectorRoutines =
+    std::array{OFFBLAS_VECTOR_ROUTINES(OFFBLAS_NAME)}.size();
 
 constexpr RoutineId id_of(RoutineIndex routine) {
   const auto index = static_cast<std::size_t>(routine);
-  return {index, kRoutineNames[index]};
+  return {index, kRoutineNames[index], /*is_vector_routine=*/index < kVectorRoutines};
 }
 
 }  // namespace offblas

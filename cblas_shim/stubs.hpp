@@ -14,6 +14,9 @@
 // The linker defines these bounds of the ELF section that holds all exported entry points (stubs).
 extern "C" [[gnu::visibility("hidden")]] const char __start_offblas_stubs[], __stop_offblas_stubs[];
 
+// Assembly in stubs.cpp that stores the call's binding in offblas_binding and jumps to its counter.
+extern "C" [[gnu::visibility("hidden")]] const char offblas_to_counter[];
+
 namespace offblas {
 
 // The assembly hard-codes these byte offsets, so the fields must not move.

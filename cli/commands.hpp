@@ -8,7 +8,7 @@ namespace offblas::cli {
 
 // The subcommands of the `offblas` command. Each throws with a message for the user on failure, and
 // those that return an int return the exit status. A `profile` is the value of --as: the name of a
-// shipped GPU profile to estimate times for, or empty. `as_json` is the --json flag.
+// card or of a shipped GPU profile to estimate times for, or empty. `as_json` is the --json flag.
 
 // `offblas run`: runs a program with the library preloaded. Unless `quiet`, then prints a summary
 // of where the program's BLAS and LAPACK calls ran.
@@ -51,7 +51,8 @@ struct TuneOptions {
 int run_tuner(const TuneOptions& options, bool as_json);
 
 // `offblas explain`: prints whether a call would run on the host or the device, and why. `words`
-// are a routine, its sizes and its flags, either apart or joined as in "dgemm:4096x4096x64".
+// are a routine or a function such as eigh, its sizes and its flags, either apart or joined as in
+// "dgemm:4096x4096x64".
 void explain(const std::vector<std::string>& words, const std::string& profile, bool as_json);
 
 // `offblas db list`: prints each file of the tuning database, with what it matches or its error.

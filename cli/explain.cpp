@@ -1,76 +1,11 @@
 #include "cli/commands.hpp"
 #include "cli/forecast.hpp"
+#include "cli/names/glossary.hpp"
 #include "cli/output.hpp"
-#include "system/text.hpp"
-#include "workload/case.hpp"
-#include "workload/named_call.hpp"
+#include "cli/question.hpp"
 
 namespace offblas::cli {
 namespace {
-
-bool is_size(const std::string& word) {
-  return !word.empty() && word.find_first_not_of("0123456789") == std::string::npos;
-}
-
-// The call that the user has asked `offblas explain` about.
-struct Question {
-  // The whole call, as in "dgemm:4096x4096x64", and the routine's name alone.
-  std::string text, routine;
-  // Set if the routine always runs on the host. `task` and `square_task` are then empty.
-  std::optional<Reason> never_offloaded{};
-  std::unique_ptr<Task> task{};
-  // Makes a call of the same routine with all sizes equal to the argument. It is used to search for
-  // the crossover, the size from which the routine goes to the device.
-  std::function<std::unique_ptr<Task>(Index)> square_task{};
-};
-
-// Makes the question from a Case, the benchmark's description of a call. A Case can express more
-// than a NamedCall can, such as a row-major layout or a value of beta.
-Question question_of(const Case& shape) {
-  const auto square_task = [shape](Index size) {
-    Case square = shape;
-    square.sizes.fill(std::max<Index>(size, shape.is_spectral() ? 2 : 1));
-    return square.task();
-  };
-  return {.text = shape.text,
-          .routine = shape.routine(),
-          .task = shape.task(),
-          .square_task = square_task};
-}
-
-// Parses the arguments of `offblas explain`. Separate words such as `dtrsm 8192 512 RLT` are first
-// joined into the benchmark's notation, "dtrsm:8192x512:RLT". Throws if they describe no valid
-// call.
-Question question_of(const std::vector<std::string>& words) {
-  std::string text = words.at(0).find(':') == std::string::npos ? folded(words[0]) : words[0];
-  for (std::size_t i = 1; i < words.size(); ++i)
-    text += (i > 1 && is_size(words[i]) ? "x" : ":") + words[i];
-  const std::vector<std::string> parts = split(text, ':');
-  NamedCall call{parts.empty() ? "" : parts[0]};
-  const std::optional<Reason> never_offloaded = call.never_offloaded();
-  for (const std::string& size : split(parts.size() > 1 ? parts[1] : "", 'x'))
-    call.sizes.push_back(is_size(size) && size.size() < 10 ? std::stol(size) : 0);
-  // Use the benchmark's parser if its notation covers the call. That notation has at most two
-  // sizes, except for gemm, and lacks the fourth flag of trsm and trmm, which marks a unit
-  // diagonal.
-  const bool has_four_flags =
-      parts.size() > 2 && parts[2].size() > 3 && std::isupper(parts[2][0]) != 0;
-  if (is_case_routine(call.routine) && !has_four_flags &&
-      (call.sizes.size() < 3 || call.routine.ends_with("gemm")))
-    return question_of(parse_case(text));
-  if (call.sizes.empty() || parts.size() > 3)
-    throw std::invalid_argument(
-        "expected a routine, its sizes and perhaps its flags, as in dtrtrs 4000 100 LN");
-  if (std::ranges::min(call.sizes) < 1)
-    throw std::invalid_argument(call.routine + " needs sizes from 1 to 99,999,999");
-  if (never_offloaded)
-    return {.text = text, .routine = call.routine, .never_offloaded = never_offloaded};
-  if (parts.size() > 2) call.flags = parts[2];
-  const auto square_task = [call](Index size) {
-    return NamedCall{call.routine, call.flags, {std::max<Index>(size, 2)}}.task();
-  };
-  return {.text = text, .routine = call.routine, .task = call.task(), .square_task = square_task};
-}
 
 // Returns the predicted time of a call on the host BLAS, and its parts, as JSON.
 Json host_figures(const Task& task, const HostSpeed& host) {
@@ -129,6 +64,7 @@ Json explanation(const Question& question, const Forecast& forecast) {
     if (sizes->largest < OffloadedSizes::kLargestTried) largest = sizes->largest;
   }
   return {{"case", question.text},
+          {"plain_name", plain_name(question.routine)},
           {"device_name", forecast.has_device ? Json(forecast.device.info.name.str()) : Json()},
           {"estimate_for", forecast.basis.empty() ? Json() : Json(forecast.basis)},
           {"decision", placement.backend == Backend::host ? "host" : "device"},
@@ -151,61 +87,90 @@ std::string crossover_text(const Json& answer) {
          (largest.is_null() ? "" : " to about " + largest.dump());
 }
 
+// Prints one line of the table of times.
+void print_time(const char* label, Seconds time, const std::string& note = "") {
+  print_line("{:<13}{:10.3f} ms{}{}", label, time * 1e3, note.empty() ? "" : "  ", note);
+}
+
+const char* provenance(const Json& backend) {
+  return backend["measured"] ? "measured here" : "not measured here; run `offblas tune`";
+}
+
+// Prints the host's time, and parts that add up to it. Computing and reading memory overlap, so
+// memory is charged only with what it adds.
+void print_host_time(const Json& host) {
+  const Seconds total = host["seconds"];
+  const Seconds computing = std::min(host["computing_seconds"].get<Seconds>(), total);
+  const Seconds memory = std::min(host["memory_seconds"].get<Seconds>(), total - computing);
+  print_time("host", total,
+             fmt::format("{} on {} threads, {}", host["library"].get<std::string>(),
+                         host["threads"].dump(), provenance(host)));
+  print_time("  computing", computing, "at the rate of a large matrix product");
+  print_time("  memory", memory, "waiting for the matrices to be read");
+  print_time("  other", total - computing - memory,
+             "steps that run below those rates, and the call itself");
+}
+
+// Prints the device's time, and parts that add up to it.
+void print_device_time(const Json& device, const std::string& description) {
+  const Seconds total = device["seconds"], copying = device["copying_seconds"],
+                computing = device["computing_seconds"];
+  // A LAPACK routine pays the fixed cost more than once, which may outweigh its overlap.
+  const Seconds fixed =
+      std::max(device["fixed_seconds"].get<Seconds>(), total - copying - computing);
+  print_time("device", total, description);
+  print_time("  fixed", fixed, "the call itself");
+  print_time("  copying", copying,
+             fmt::format("{:.1f} MB up and {:.1f} MB down, on {} copy threads",
+                         device["bytes_up"].get<double>() / 1e6,
+                         device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
+  print_time("  computing", computing, device["kernel"]);
+  print_time("  overlap", total - fixed - copying - computing, "saved by copying while computing");
+  print_time("start-up", device["start_seconds"],
+             "not included: once, and only if calls would repay it");
+}
+
 // Prints the JSON from explanation() as the text output of `offblas explain`.
-void print_text(const Json& answer, const Question& question) {
+void print_text(const Json& answer, const Question& question, const Forecast& forecast) {
   const auto text = [](const Json& value) { return value.get<std::string>(); };
-  const auto ms = [](const Json& seconds) {
-    return fmt::format("{:10.3f} ms", seconds.get<double>() * 1e3);
-  };
-  const auto row = [](const char* label, const std::string& time, const std::string& note = "") {
-    print_line("{:<13}{}{}{}", label, time, note.empty() ? "" : "  ", note);
-  };
-  const auto provenance = [](const Json& backend) {
-    return backend["measured"] ? "measured here" : "not measured here; run `offblas tune`";
-  };
   const bool is_estimate = !answer["estimate_for"].is_null();
   if (is_estimate) print_line("Estimates for {}.", text(answer["estimate_for"]));
-  print_line("{}: {}, because {}", question.text, text(answer["decision"]), text(answer["reason"]));
-  if (!question.task) return;
-  fmt::print("\n");
-  const Json& host = answer["host"];
-  row("host", ms(host["seconds"]),
-      fmt::format("{} on {} threads, {}", text(host["library"]), host["threads"].dump(),
-                  provenance(host)));
-  row("  computing", ms(host["computing_seconds"]));
-  row("  memory", ms(host["memory_seconds"]));
-  if (const Json& device = answer["device"]; !device.is_null()) {
-    row("device", ms(device["seconds"]),
-        fmt::format("{}, {}", text(answer["device_name"]),
-                    is_estimate ? "estimated" : provenance(device)));
-    row("  fixed", ms(device["fixed_seconds"]));
-    row("  copying", ms(device["copying_seconds"]),
-        fmt::format("{:.1f} MB up and {:.1f} MB down, on {} copy threads",
-                    device["bytes_up"].get<double>() / 1e6,
-                    device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
-    row("  computing", ms(device["computing_seconds"]),
-        text(device["kernel"]) +
-            (question.task->is_lapack() ? "; with the panels" : "; overlaps the copying"));
-    row("  start-up", ms(device["start_seconds"]),
-        "not included: once, and only if calls would repay it");
+  if (!question.translation.empty()) print_line("{}", question.translation);
+  const std::string matrices =
+      question.task ? ", " + describe_sizes(question.routine, question.sizes) : "";
+  print_line("{} ({}{}): {}, because {}", question.text, text(answer["plain_name"]), matrices,
+             text(answer["decision"]), text(answer["reason"]));
+  if (!question.task) {
+    if (const std::string alternative = alternative_to(question.routine); !alternative.empty())
+      print_line("{}", alternative);
+    return;
   }
+  fmt::print("\n");
+  print_host_time(answer["host"]);
+  if (const Json& device = answer["device"]; !device.is_null())
+    print_device_time(device, fmt::format("{}, {}", text(answer["device_name"]),
+                                          is_estimate ? "estimated" : provenance(device)));
   if (const Json& resident = answer["resident"]; !resident.is_null()) {
-    row("resident", ms(resident["seconds"]),
-        "on the device, if the matrix keeps coming back unchanged");
-    row("  upload", ms(resident["upload_seconds"]), "not included: once for each such matrix");
+    print_time("resident", resident["seconds"],
+               "on the device, if the matrix keeps coming back unchanged");
+    print_time("upload", resident["upload_seconds"], "not included: once for each such matrix");
   }
   fmt::print("\n");
+  if (forecast.state.unavailable == Reason::no_device)
+    return print_line(
+        "To estimate for a GPU without having it, add `--as h100`, or another card's name.");
   print_line("profile      {}",
              fmt::join(answer["profile"].get<std::vector<std::string>>(), " < "));
-  fmt::print("crossover    a square {} {}\n", question.routine, crossover_text(answer));
+  fmt::print("crossover    a square {} {}\n", question.name, crossover_text(answer));
 }
 
 }  // namespace
 
 void explain(const std::vector<std::string>& words, const std::string& profile, bool as_json) {
   const Question question = question_of(words);
-  const Json answer = explanation(question, Forecast(settings_from_environment(), profile));
-  as_json ? print_json(answer) : print_text(answer, question);
+  const Forecast forecast(settings_from_environment(), profile);
+  const Json answer = explanation(question, forecast);
+  as_json ? print_json(answer) : print_text(answer, question, forecast);
 }
 
 }  // namespace offblas::cli

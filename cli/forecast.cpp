@@ -2,14 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "heuristics/device_choice.hpp"
 #include "heuristics/residency_policy.hpp"
 #include "offload/device_blas/device_session.hpp"
 #include "system/machine.hpp"
 #include "tuner/host_rates.hpp"
-#include "tuning_db/database.hpp"
+#include "tuning_db/cards.hpp"
 #include "tuning_db/typical_devices.hpp"
 
 namespace offblas::cli {
@@ -30,13 +28,17 @@ Forecast::Forecast(const Settings& settings, const std::string& profile) {
   }
   has_device = info.has_value();
   device = stored_state(info.value_or(DeviceInfo{}), device_settings);
+  if (!profile.empty()) estimate_rates(card_named(profile), device.profile);
   const DefaultHost host = default_host(settings);
   state = ready_state(device, host_speed(stored_host_speeds(settings), host.name, host.threads),
                       copy_thread_count(settings));
   if (!profile.empty()) {
-    const std::string name = device.profile.layers.back();
-    basis = fmt::format("{}, by the profile {} ({})", info->name.view(), name,
-                        DatabaseFile{Rank::shipped, name}.read().value("source", ""));
+    const std::string& name = device.profile.name();
+    basis = fmt::format("{} with {} GB, by the profile {} and {}", info->name.view(),
+                        info->memory_bytes >> 30, name,
+                        name == kMeasuredProfile
+                            ? "rates measured on an H100 and an H200"
+                            : "rates guessed for this card, which has not been measured");
     return;
   }
   state.mode = settings.mode;

@@ -10,8 +10,8 @@ namespace offblas::cli {
 // The assumptions under which `offblas explain` and the --as option predict where calls would run:
 // this machine's host BLAS, and a device whose worker has already started and built its kernels.
 struct Forecast {
-  // If `profile` is empty, uses this machine's device. Otherwise `profile` names a shipped profile,
-  // and a typical GPU of that profile is assumed.
+  // If `profile` is empty, uses this machine's device. Otherwise `profile` names the card to
+  // assume, or a shipped profile, which stands for a typical card.
   Forecast(const Settings& settings, const std::string& profile);
   // A Forecast cannot be copied, because `state` points to `device`.
   Forecast(const Forecast&) = delete;
@@ -35,8 +35,8 @@ struct Forecast {
   // False if this machine has no OpenCL device, in which case `device` is only a placeholder.
   bool has_device = false;
   bool keeps_resident = true;  // False if the settings rule out resident matrices.
-  // For a shipped profile, a phrase that names the assumed GPU, the profile, and the source of the
-  // profile's figures. Empty for this machine's own device.
+  // A phrase that names the assumed card, its profile, and the source of its
+  // rates. Empty for this machine's own device.
   std::string basis;
 };
 

@@ -3,6 +3,36 @@
 
 #include "cli/commands.hpp"
 #include "system/text.hpp"
+#include "tuning_db/cards.hpp"
+
+namespace {
+
+// Joins the words of a card's name that follow --as without quotes, as in `--as RTX 4090`, into
+// one argument. The arguments of a program that `offblas run` is to start are left alone.
+std::vector<std::string> with_card_in_one_word(std::vector<std::string> words) {
+  constexpr std::size_t kMostWords = 6;
+  const bool is_run = words.size() > 1 && words[1] == "run";
+  for (std::size_t i = 2; i + 1 < words.size(); ++i) {
+    if (is_run && (words[i] == "--" || !words[i].starts_with('-'))) break;
+    if (words[i] != "--as") continue;
+    // Take the longest run of words that names a card.
+    std::string name = words[i + 1];
+    std::size_t end = i + 2;
+    for (std::size_t next = end; next < std::min(words.size(), i + 1 + kMostWords); ++next) {
+      if (std::isalnum(static_cast<unsigned char>(words[next][0])) == 0) break;
+      name += " " + words[next];
+      if (!offblas::find_card(name)) continue;
+      words[i + 1] = name;
+      end = next + 1;
+    }
+    words.erase(words.begin() + static_cast<std::ptrdiff_t>(i + 2),
+                words.begin() + static_cast<std::ptrdiff_t>(end));
+    break;
+  }
+  return words;
+}
+
+}  // namespace
 
 // Declares the subcommands of `offblas` and their options, and runs the one that was asked for. The
 // exit status is 2 for a usage error, and 1 if the subcommand throws.
@@ -25,8 +55,9 @@ int main(int argc, char** argv) try {
   // Gives a subcommand the --as option, which stores its value in `name`.
   const auto with_profile = [](CLI::App* subcommand, std::string& name) {
     subcommand
-        ->add_option("--as", name, "Estimate for a shipped profile's GPU, such as nvidia-sm90")
-        ->type_name("PROFILE");
+        ->add_option("--as", name,
+                     "Estimate for a GPU that you do not have, such as h100 or \"RTX 4090\"")
+        ->type_name("CARD");
     return subcommand;
   };
 
@@ -37,7 +68,8 @@ int main(int argc, char** argv) try {
   run->add_flag("-q,--quiet", quiet, "Leave out the summary of what ran where")->excludes("--as");
   run->add_option("program", "The program and its arguments");
   examples(run,
-           "  offblas run -- python3 script.py\n  OFFBLAS_REPORT=calls.jsonl offblas run -- mpirun "
+           "  offblas run -- python3 script.py\n  offblas run --as h100 -- Rscript script.R\n  "
+           "OFFBLAS_REPORT=calls.jsonl offblas run -- mpirun "
            "-n 4 ./solver");
 
   bool as_json = false;
@@ -87,17 +119,19 @@ int main(int argc, char** argv) try {
       ->needs("--html");
   examples(report,
            "  offblas report calls.jsonl\n  offblas report --html profile.html calls.jsonl\n"
-           "  offblas report --as nvidia-sm90 calls.jsonl");
+           "  offblas report --as h100 calls.jsonl");
 
   std::vector<std::string> call;
   CLI::App* explain_call = add(&app, "explain", "Say where a call would run, and why",
                                [&] { explain(call, profile, as_json); });
   with_profile(with_device(with_json(explain_call)), profile)
-      ->add_option("call", call, "A routine, its sizes in their order, and perhaps its flags")
+      ->add_option(
+          "call", call,
+          "A function such as eigh or a routine such as dgemm, its sizes, and perhaps its flags")
       ->required();
   examples(explain_call,
-           "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT\n"
-           "  offblas explain --as nvidia-sm89 dgesv 8000 1");
+           "  offblas explain eigh 4000\n  offblas explain --as rtx4090 lm 100000 500\n"
+           "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT");
 
   TuneOptions tuning;
   CLI::App* tune =
@@ -142,19 +176,18 @@ int main(int argc, char** argv) try {
            "dgemm 4096 4096 64\n\n`man offblas` lists the settings.");
 
   // In `offblas run`, all arguments from the program's name on belong to that program, even those
-  // that look like options of offblas. Split them off, and let CLI11 parse only the first
-  // `own_argc`.
-  int own_argc = argc;
-  if (argc > 1 && std::string_view(argv[1]) == "run") {
-    char** word = argv + 2;
-    while (word < argv + argc && **word == '-' && std::string_view(*word) != "--")
-      word += std::string_view(*word) == "--as" && word + 1 < argv + argc ? 2 : 1;
-    own_argc = static_cast<int>(word - argv);
-    if (own_argc < argc && std::string_view(*word) == "--") ++word;
-    command.assign(word, argv + argc);
+  // that look like options of offblas. Split them off, and let CLI11 parse only the rest.
+  std::vector<std::string> words = with_card_in_one_word({argv, argv + argc});
+  if (argc > 1 && words[1] == "run") {
+    auto word = words.begin() + 2;
+    while (word < words.end() && word->starts_with('-') && *word != "--")
+      word += *word == "--as" && word + 1 < words.end() ? 2 : 1;
+    command.assign(word < words.end() && *word == "--" ? word + 1 : word, words.end());
+    words.erase(word, words.end());
   }
   try {
-    app.parse(own_argc, argv);
+    // CLI11 takes the arguments in reverse order, and without the command's own name.
+    app.parse(std::vector(words.rbegin(), words.rend() - 1));
     if (run->parsed() && command.empty()) throw CLI::RequiredError("program");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

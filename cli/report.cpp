@@ -66,7 +66,8 @@ void merge_reports(ReportOptions options, bool as_json) {
       throw std::runtime_error("cannot write " + page + ": " + error_text(errno));
     }
   } else {
-    fmt::print("{}\n", render_text(measured_section(summary)));
+    fmt::print("{}\n",
+               render_text(measured_section(summary, {.has_estimate = estimate.has_value()})));
     if (estimate) fmt::print("{}\n", render_text(estimate_section(summary, *estimate)));
     print_processes(summary);
   }

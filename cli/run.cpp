@@ -12,8 +12,8 @@
 #include "system/files.hpp"
 #include "system/machine.hpp"
 #include "system/report_file.hpp"
+#include "tuning_db/cards.hpp"
 #include "tuning_db/machine_record.hpp"
-#include "tuning_db/typical_devices.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -115,8 +115,12 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
   warn_on_failure([&] {
     summary.wall_seconds = wall;
     if (!is_mpi_launcher(command.front())) blame_missing_device(summary, settings);
-    std::string text = summary.is_empty() ? "offblas: no BLAS calls were reported\n"
-                                          : render_text(measured_section(summary));
+    std::string text =
+        summary.is_empty()
+            ? "offblas: no BLAS calls were reported. Either the program makes none, and no GPU "
+              "would help it, or its BLAS is linked statically.\n"
+            : render_text(measured_section(
+                  summary, {.has_estimate = !profile.empty(), .is_end_of_run = true}));
     if (!profile.empty() && !summary.is_empty())
       text +=
           render_text(estimate_section(summary, Estimate(summary, Forecast(settings, profile))));
@@ -128,8 +132,8 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
 }  // namespace
 
 int run_program(const std::vector<std::string>& command, const std::string& profile, bool quiet) {
-  // Check the name given to --as now (typical_device throws), so that a typo does not waste a run.
-  if (!profile.empty()) typical_device(profile);
+  // Check the name given to --as now (card_named throws), so that a typo does not waste a run.
+  if (!profile.empty()) card_named(profile);
   preload(locate_installation().library);
   const Settings settings = parse_settings(secure_getenv);
   // Start the worker now, so that its start overlaps the program's. With `quiet`, this process

@@ -92,6 +92,7 @@ double copy_threads_rate(const Profile& profile, int copy_threads) {
 
 // The bytes per second at which kernels read the device's own memory.
 double device_memory_rate(const Profile& profile, const DeviceInfo& device) {
+  if (profile.device_bytes_rate > 0) return profile.device_bytes_rate;
   return static_cast<double>(device.compute_units) *
          profile.precisions[index_of(Precision::f32)].flops_per_compute_unit /
          kSingleFlopsPerMemoryByte;

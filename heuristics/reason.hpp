@@ -13,15 +13,13 @@ namespace offblas {
   X(host_mode, "OFFBLAS_MODE is host", "Set it to auto.")                                          \
   X(workspace_query, "workspace query", "")                                                        \
   X(invalid_argument, "an argument is invalid", "OFFBLAS_LOG=calls names it.")                     \
-  X(no_device_path, "offblas has no device path for it",                                           \
-    "If the matrix allows it, use LU, Cholesky, QR, the SVD or a standard eigenproblem.")          \
+  X(no_device_path, "offblas has no device path for it", "")                                       \
   X(unfinished, "the process ended during the call", "")                                           \
   X(nothing_to_multiply, "there is nothing to multiply", "")                                       \
   X(order_matters, "its results overlap, or it is of level 1", "")                                 \
-  X(too_small, "too small for any device",                                                         \
-    "Join small products into a large one, and solve for all right-hand sides at once.")           \
-  X(no_device, "no usable device",                                                                 \
-    "`offblas doctor` says what is missing; `offblas run --as nvidia-sm90` estimates a GPU's gain.") \
+  X(vector_routine, "copying its vectors would take longer than computing", "")                    \
+  X(too_small, "too small for any device", "")                                                     \
+  X(no_device, "no usable device", "`offblas doctor` says what is missing.")                       \
   X(device_busy, "another thread or program is using the device",                                  \
     "`offblas devices` lists its clients.")                                                        \
   X(device_fault, "the device failed", "Run `offblas doctor`.")                                    \

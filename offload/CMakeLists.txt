@@ -14,7 +14,7 @@ target_compile_definitions(offblas_protocol PUBLIC OFFBLAS_PROTOCOL="${protocol}
 offblas_folder(offblas_verify verify USES offblas_protocol)
 offblas_folder(offblas_transport transport USES offblas_verify)
 offblas_folder(offblas_device_blas device_blas USES offblas_transport offblas_host)
-offblas_folder(offblas_report report USES offblas_heuristics)
+offblas_folder(offblas_report report USES offblas_heuristics offblas_host)
 offblas_folder(offblas_dispatch dispatch USES offblas_device_blas offblas_report)
 offblas_folder(offblas_worker worker USES offblas_protocol offblas_host OpenCL::OpenCL)
 

@@ -96,6 +96,8 @@ struct Profile {
   double thread_bytes_rate = 0;
   // The rate at which all copy threads together copy host memory.
   double memory_bytes_rate = 0;
+  // The bandwidth of the device's own memory. It is zero unless a data sheet gives it, as for --as.
+  double device_bytes_rate = 0;
   // The fixed cost of using the device: the time of the smallest offloaded call.
   Seconds call_seconds = 0;
   // The time that the device takes for one short column of a factorisation's panel.

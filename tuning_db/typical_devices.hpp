@@ -6,9 +6,8 @@
 
 namespace offblas {
 
-// Returns a common GPU model for a shipped profile, such as an H100 for "nvidia-sm90". Estimating
-// times for a GPU that is not installed needs one, because a profile gives only rates per compute
-// unit. If no shipped GPU profile has that name, throws an error that lists the valid names.
-DeviceInfo typical_device(std::string_view profile);
+// Describes a GPU that is not installed as its driver would, for estimating its times. `name` is
+// that of a card or of a shipped profile, as for card_named, which throws if it is unknown.
+DeviceInfo typical_device(std::string_view name);
 
 }  // namespace offblas

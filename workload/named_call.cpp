@@ -86,11 +86,11 @@ const ListedRoutine& find_routine(const std::string& name) {
   {#name, {Precision::p, {}, sizes, decoder_of<+Algorithm::decode>(+Algorithm::decode)}},
 #define NAMED_LINPACK(name, first_size, sizes, has_info, Algorithm) \
   {#name, listed_linpack(decoder_of<+Algorithm::decode>(+Algorithm::decode))},
-#define NAMED_SUPPLIED(name, p, ...) {#name, {Precision::p, Reason::order_matters}},
+#define NAMED_VECTOR(name, ...) {#name, {Precision::f64, Reason::vector_routine}},
 #define NAMED_TIMED(name, p, ...) {#name, {Precision::p, Reason::no_device_path}},
   static const std::map<std::string, ListedRoutine> all{
       OFFBLAS_ROUTINES(NAMED_BLAS) OFFBLAS_LAPACK(NAMED_LAPACK) OFFBLAS_LINPACK(NAMED_LINPACK)
-          OFFBLAS_SUPPLIED(NAMED_SUPPLIED) OFFBLAS_TIMED(NAMED_TIMED)};
+          OFFBLAS_VECTOR_ROUTINES(NAMED_VECTOR) OFFBLAS_TIMED(NAMED_TIMED)};
   // A batched routine is predicted as a single one of its products, so drop "_batch..." from the
   // name.
   const auto found = all.find(name.substr(0, name.find("_batch")));

@@ -8,8 +8,9 @@ namespace {
 // The page's style sheet. It sets no text or background colour, so that the page follows the light
 // or dark theme of a notebook that embeds it.
 constexpr const char* kStyle = R"(<style>
-.offblas { font: 14px/1.5 system-ui, sans-serif; max-width: 70em; margin: 1em auto; padding: 0 1em }
-.offblas p { margin: .4em 0 }
+.offblas { font: 14px/1.5 system-ui, sans-serif; max-width: 80em; margin: 1em auto; padding: 0 1em }
+.offblas h1 { font-size: 1.7em; overflow-wrap: anywhere }
+.offblas p { overflow-wrap: anywhere; margin: .4em 0 }
 .offblas .table { overflow-x: auto; margin: .8em 0 }
 .offblas table { border-collapse: collapse; width: 100%; table-layout: auto; font-size: inherit }
 .offblas th, .offblas td { padding: .3em .7em; border-bottom: 1px solid #8884; text-align: right;
@@ -18,33 +19,54 @@ constexpr const char* kStyle = R"(<style>
 .offblas .bar { display: flex; width: 10em; height: .9em; background: #8882 }
 .offblas .device { background: #2a7de1 }
 .offblas .host { background: #e8912d }
-.offblas .legend span { white-space: nowrap; margin-right: .8em }
+.offblas .outside { background: #8b8f98 }
+.offblas .legend span { display: inline-block; margin-right: .8em }
 .offblas .legend i { display: inline-block; width: .8em; height: .8em; margin-right: .3em }
 .offblas svg { width: 100%; font-size: 10px }
 .offblas svg text { fill: currentColor }
 </style>
 )";
 
+// Explains the bars in the tables of routines.
+constexpr const char* kBarLegend =
+    R"(<p class="legend"><span><i class="device"></i>on the device (GPU)</span> )"
+    R"(<span><i class="host"></i>in BLAS or LAPACK on the host (CPU)</span> )"
+    R"(<span><i class="outside"></i>the program's other work, which offblas cannot speed up</span></p>)"
+    "\n";
+
+// Escapes a sentence, and sets each command between a pair of backticks as code.
+std::string sentence_html(const std::string& sentence) {
+  std::string html = escape_html(sentence);
+  for (std::size_t open = html.find('`'), close = 0; open != std::string::npos;
+       open = html.find('`', close)) {
+    close = html.find('`', open + 1);
+    if (close == std::string::npos) break;
+    html.replace(close, 1, "</code>").replace(open, 1, "<code>");
+  }
+  return html;
+}
+
 // Renders each line as an HTML paragraph that begins with a capital letter.
 std::string paragraphs_of(const std::vector<std::string>& lines) {
   std::string html;
   for (std::string line : lines) {
     line[0] = static_cast<char>(std::toupper(line[0]));
-    html += "<p>" + escape_html(line) + "</p>\n";
+    html += "<p>" + sentence_html(line) + "</p>\n";
   }
   return html;
 }
 
 // Renders one table row, whose cells are `tag` elements ("th" or "td"). `bar`, unless empty, is
-// ready HTML for an extra cell after the first, which holds the time bar or its legend.
+// ready HTML for an extra cell after the names, which holds the time bar or its heading.
 std::string row_html(const char* tag, const std::vector<std::string>& cells,
-                     const std::string& bar) {
+                     std::size_t name_columns, const std::string& bar) {
   std::string html = "<tr>";
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    const bool is_text = i == 0 || i + 1 == cells.size();
+    const bool is_text = i < name_columns || i + 1 == cells.size();
     html += fmt::format("<{0}{1}>{2}</{0}>", tag, is_text ? R"( class="words")" : "",
                         escape_html(cells[i]));
-    if (i == 0 && !bar.empty()) html += fmt::format(R"(<{0} class="words">{1}</{0}>)", tag, bar);
+    if (i + 1 == name_columns && !bar.empty())
+      html += fmt::format(R"(<{0} class="words">{1}</{0}>)", tag, bar);
   }
   return html + "</tr>\n";
 }
@@ -52,27 +74,25 @@ std::string row_html(const char* tag, const std::vector<std::string>& cells,
 std::string section_html(const char* heading, const Section& section) {
   double largest_share = 0;
   for (const Row& row : section.rows)
-    largest_share = std::max(largest_share, row.device_share + row.host_share);
+    largest_share = std::max(largest_share, row.device_share + row.host_share + row.outside_share);
   const bool has_bars = largest_share > 0;
   // Converts a share of the wall time to a bar's width in percent. Calls that ran in parallel can
   // have a share above one, and all bars then shrink so that the longest fits.
   const double scale = 100 / std::max(1.0, largest_share);
   std::string table =
-      row_html("th", section.headings,
-               has_bars ? R"(<span class="legend"><span><i class="device"></i>device</span>)"
-                          R"(<span><i class="host"></i>host</span></span>)"
-                        : "");
+      row_html("th", section.headings, section.name_columns, has_bars ? "part of the run" : "");
   for (const Row& row : section.rows) {
     table += row_html(
-        "td", row.cells,
-        has_bars
-            ? fmt::format(R"(<div class="bar"><div class="device" style="width:{:.1f}%"></div>)"
-                          R"(<div class="host" style="width:{:.1f}%"></div></div>)",
-                          scale * row.device_share, scale * row.host_share)
-            : "");
+        "td", row.cells, section.name_columns,
+        has_bars ? fmt::format(
+                       R"(<div class="bar"><div class="device" style="width:{:.1f}%"></div>)"
+                       R"(<div class="host" style="width:{:.1f}%"></div>)"
+                       R"(<div class="outside" style="width:{:.1f}%"></div></div>)",
+                       scale * row.device_share, scale * row.host_share, scale * row.outside_share)
+                 : "");
   }
-  return fmt::format("<h2>{}</h2>\n{}<div class=\"table\"><table>\n{}</table></div>\n{}", heading,
-                     paragraphs_of(section.lines_before), table,
+  return fmt::format("<h2>{}</h2>\n{}{}<div class=\"table\"><table>\n{}</table></div>\n{}", heading,
+                     paragraphs_of(section.lines_before), has_bars ? kBarLegend : "", table,
                      paragraphs_of(section.lines_after));
 }
 
@@ -102,8 +122,15 @@ std::string escape_html(std::string_view text) {
 
 std::string render_html(const Summary& summary, const std::optional<Estimate>& estimate,
                         const std::optional<TraceFile>& trace) {
-  std::string body = section_html("Where the time went", measured_section(summary));
+  const std::string title =
+      "offblas profile" + (summary.program.empty() ? "" : " of " + escape_html(summary.program));
+  std::string body =
+      "<h1>" + title + "</h1>\n" +
+      section_html("Where the time went",
+                   measured_section(summary, {.has_estimate = estimate.has_value()}));
   if (estimate) body += section_html("With another GPU", estimate_section(summary, *estimate));
+  if (const Section sizes = sizes_section(summary); !sizes.rows.empty())
+    body += section_html("Sizes of the matrices", sizes);
   if (trace) body += "<h2>Timeline</h2>\n" + timeline_html(*trace);
   if (summary.processes.size() > 1) body += section_html("Processes", process_section(summary));
   return fmt::format(R"(<!DOCTYPE html>
@@ -113,7 +140,7 @@ std::string render_html(const Summary& summary, const std::optional<Estimate>& e
 <meta name="viewport" content="width=device-width">
 <meta name="color-scheme" content="light dark">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>offblas profile</title>
+<title>{}</title>
 </head>
 <body>
 <div class="offblas tex2jax_ignore mathjax_ignore">
@@ -121,7 +148,7 @@ std::string render_html(const Summary& summary, const std::optional<Estimate>& e
 </body>
 </html>
 )",
-                     kStyle, body);
+                     title, kStyle, body);
 }
 
 }  // namespace offblas::cli

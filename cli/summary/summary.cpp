@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "cli/names/glossary.hpp"
+
 namespace offblas::cli {
 namespace {
 
@@ -11,9 +13,10 @@ using nlohmann::json;
 
 // Limits that bound a summary's memory, whatever the report holds. Exceeding one is an error.
 constexpr std::size_t kMaxProcesses = 2'000'000, kMaxPlaces = 100'000, kMaxRoutines = 1000;
-// Limits on the size bins and the host reasons that are kept for one routine. Calls in further bins
-// still count in the routine's totals, and are only missing from its breakdown.
-constexpr std::size_t kMaxSizeBins = 1000, kMaxReasonBins = 100;
+// Limits on the size bins, host reasons and callers that are kept for one routine. Calls in further
+// bins still count in the routine's totals, and are only missing from its breakdown.
+constexpr std::size_t kMaxSizeBins = 1000, kMaxReasonBins = 100, kMaxCallers = 32;
+constexpr std::size_t kMaxHostLibraries = 100, kLongestPath = 256;
 
 // Returns the member `key` of a JSON object, or a JSON null if the object has no such member.
 const json& field_at(const json& fields, const char* key) {
@@ -80,6 +83,10 @@ RoutineSummary routine_from(const json& fields) {
   for (const auto& [reason, sum] : field_at(fields, "host_reasons").items())
     routine.host_reasons[reason.substr(0, 64)] = {count_at(sum, "calls"),
                                                   number_at(sum, "seconds")};
+  const json& callers = field_at(fields, "callers");
+  for (const auto& caller : callers.items())
+    routine.callers[caller.key().substr(0, kLongestPath)] =
+        number_at(callers, caller.key().c_str());
   for (const json& bin : field_at(fields, "sizes")) {
     const SizeBin size{
         {}, text_at(bin, "flags", 4).value_or(""), numbers_at<Index>(bin, "sizes", 3)};
@@ -94,13 +101,35 @@ RoutineSummary routine_from(const json& fields) {
   return routine;
 }
 
+// Parses the "host_libraries" of one routine, and adds them to `libraries`.
+void add_host_libraries(const json& fields, const std::string& routine, const std::string& node,
+                        std::map<std::string, HostLibrary>& libraries) {
+  constexpr std::uint64_t kMostThreads = 1 << 16;
+  for (const json& each : field_at(fields, "host_libraries")) {
+    const std::uint64_t threads =
+        std::clamp<std::uint64_t>(count_at(each, "threads"), 1, kMostThreads);
+    libraries[text_at(each, "path", 4096).value_or("")].add(
+        {.seconds = number_at(each, "seconds"),
+         .has_wide_integers = count_at(each, "integer_bits") == 64,
+         .best = {.routine = routine,
+                  .node = node,
+                  .sizes = numbers_at<Index>(each, "sizes", 3),
+                  .threads = static_cast<int>(threads),
+                  .flops_rate = number_at(each, "best_flops_per_second")}});
+  }
+}
+
 // Adds each bin of the map `from` to the bin with the same key in `to`. A bin with a new key is
 // dropped if `to` already has `most` bins.
 template <class Bins>
 void add_bins(const Bins& from, Bins& to, std::size_t most) {
   for (const auto& [key, bin] : from) {
     if (const auto known = to.find(key); known != to.end()) {
-      known->second.add(bin);
+      if constexpr (std::is_same_v<typename Bins::mapped_type, Seconds>) {
+        known->second += bin;
+      } else {
+        known->second.add(bin);
+      }
     } else if (to.size() < most) {
       to.emplace(key, bin);
     }
@@ -133,6 +162,16 @@ void CallGroup::add(const CallGroup& other) {
   repeated_matrices += other.repeated_matrices;
 }
 
+void HostLibrary::add(const HostLibrary& other) {
+  // Single precision is twice as fast as double in any library.
+  const auto merit = [](const BestCall& call) {
+    return call.flops_rate / call.threads / (is_double(call.precision()) ? 1 : 2);
+  };
+  seconds += other.seconds;
+  has_wide_integers |= other.has_wide_integers;
+  if (merit(other.best) > merit(best)) best = other.best;
+}
+
 void Summary::add(std::string_view line) {
   const json report = json::parse(line);
   ProcessSummary process;
@@ -142,16 +181,20 @@ void Summary::add(std::string_view line) {
   ProcessSummary::Place place{text_at(report, "node").value_or(""), text_at(report, "device", 1100),
                               numbers_at<int>(report, "device_indices", 64)};
   const std::optional<std::string> trace = text_at(report, "trace", 4096);
+  const std::string own_program = text_at(report, "program", 512).value_or("");
   const Seconds started = number_at(report, "started"), wall = number_at(report, "wall_seconds");
   require(report.at("routines").is_object(), "routines", "object");
   std::vector<std::pair<std::string, RoutineSummary>> parsed_routines;
+  std::map<std::string, HostLibrary> libraries;
   for (const auto& [name, fields] : report["routines"].items()) {
     require(name.size() <= 64, "a routine's name", "short text");
     parsed_routines.emplace_back(name, routine_from(fields));
+    add_host_libraries(fields, name, place.node, libraries);
   }
 
   // Only now that the whole line has proved valid is the summary changed.
   for (const auto& [name, routine] : parsed_routines) {
+    if (routine.device_calls + routine.host_calls == 0) continue;  // It had only workspace queries.
     RoutineSummary& sum = routines[name];
     sum.add(routine);
     sum.emulated_calls += routine.emulated_calls;
@@ -160,7 +203,14 @@ void Summary::add(std::string_view line) {
     sum.unwatched_seconds += routine.unwatched_seconds;
     add_bins(routine.host_reasons, sum.host_reasons, kMaxReasonBins);
     add_bins(routine.size_bins, sum.size_bins, kMaxSizeBins);
+    add_bins(routine.callers, sum.callers, kMaxCallers);
     process.add(routine);
+  }
+  total_.add(process);
+  add_bins(libraries, host_libraries, kMaxHostLibraries);
+  if (program.empty() || process.seconds() > program_seconds_) {
+    program = own_program;
+    program_seconds_ = process.seconds();
   }
   if (place.device) devices.insert(*place.device);
   process.place = &*places_.insert(std::move(place)).first;
@@ -190,12 +240,33 @@ void Summary::finish() {
   }
 }
 
+std::optional<Seconds> Summary::outside_seconds() const {
+  const Seconds outside = wall_seconds - total_.seconds();
+  return outside > 0 ? std::optional(outside) : std::nullopt;
+}
+
+std::vector<PackageTime> Summary::packages_of(const RoutineSummary& routine) const {
+  // A package with several shared objects takes the role of the one with the most time.
+  std::vector<PackageTime> packages;
+  for (const auto* caller : longest_first(routine.callers, std::identity())) {
+    const Package package = package_of(caller->first, program);
+    auto known = std::ranges::find(packages, package.name,
+                                   [](const PackageTime& each) { return each.package.name; });
+    if (known == packages.end()) known = packages.insert(known, {package});
+    known->seconds += caller->second;
+  }
+  std::ranges::stable_sort(packages, std::greater(), &PackageTime::seconds);
+  return packages;
+}
+
 // The "processes" list is printed one entry at a time, because a JSON tree of millions of processes
 // could exhaust the memory.
 void Summary::print_as_json(const Json& further_fields) const {
-  Json all{{"devices", devices},
+  Json all{{"program", program.empty() ? Json() : Json(program)},
+           {"devices", devices},
            {"faults", faults},
            {"wall_seconds", wall_seconds > 0 ? Json(wall_seconds) : Json()},
+           {"outside_seconds", or_null(outside_seconds())},
            {"routines", Json::object()}};
   for (const auto& [name, routine] : routines) {
     Json& fields = all["routines"][name] = routine.as_json();
@@ -203,6 +274,10 @@ void Summary::print_as_json(const Json& further_fields) const {
     fields["blocked_calls"] = routine.blocked_calls;
     fields["resident_calls"] = routine.resident_calls;
     fields["unwatched_seconds"] = routine.unwatched_seconds;
+    fields["plain_name"] = plain_name(name);
+    fields["packages"] = Json::object();
+    for (const auto& [package, seconds] : packages_of(routine))
+      fields["packages"][package.name] = seconds;
     fields["host_reasons"] = Json::object();
     for (const auto& [reason, sum] : routine.host_reasons)
       fields["host_reasons"][reason] = {{"calls", sum.calls}, {"seconds", sum.host_seconds}};

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/names/packages.hpp"
 #include "cli/output.hpp"
 #include "problem/precision.hpp"
 
@@ -24,7 +25,7 @@ struct Tally {
   Json as_json() const;
 };
 
-// The totals of a subset of one routine's calls: either those that stayed on the host for one
+// The totals of a subset of one routine's calls: those that stayed on the host for one
 // reason, or those of similar sizes.
 struct CallGroup {
   std::uint64_t calls = 0;
@@ -36,6 +37,24 @@ struct CallGroup {
 
   void add(const CallGroup& other);
 };
+
+using CallGroups = std::map<std::string, CallGroup>;
+
+// Returns pointers to the entries of a map, in descending order of `seconds_of` their values.
+template <class Map, class SecondsOf>
+std::vector<const typename Map::value_type*> longest_first(const Map& map, SecondsOf seconds_of) {
+  std::vector<const typename Map::value_type*> order;
+  order.reserve(map.size());
+  for (const auto& each : map) order.push_back(&each);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](auto* each) { return std::invoke(seconds_of, each->second); });
+  return order;
+}
+// The same for a map of CallGroups, by their time on the host.
+template <class Map>
+std::vector<const typename Map::value_type*> longest_groups(const Map& groups) {
+  return longest_first(groups, &CallGroup::host_seconds);
+}
 
 // A routine's calls whose sizes lie between the same powers of two. `flags` and `sizes` are the
 // arguments of the first such call, which represents the others in estimates.
@@ -55,9 +74,36 @@ struct RoutineSummary : Tally {
   // The time that resident matrices would have saved, had it been possible to watch them.
   Seconds unwatched_seconds = 0;
   // The calls that stayed on the host, grouped by the name of the reason why.
-  std::map<std::string, CallGroup> host_reasons;
+  CallGroups host_reasons;
+  // The time of all calls, by the path of the shared object that made them.
+  std::map<std::string, Seconds> callers;
   // The calls grouped by size. The key packs the bit width of each size argument into one byte.
   std::map<std::uint32_t, SizeBin> size_bins;
+};
+
+// The large products and factorisations that one BLAS library computed on the host.
+struct HostLibrary {
+  // The call with the highest rate per thread, which shows what the library can do.
+  struct BestCall {
+    std::string routine, node;
+    std::vector<Index> sizes;
+    int threads = 1;
+    double flops_rate = 0;
+
+    Precision precision() const { return precision_of(routine[0]).value_or(Precision::f64); }
+  };
+
+  Seconds seconds = 0;
+  bool has_wide_integers = false;
+  BestCall best{};
+
+  void add(const HostLibrary& other);
+};
+
+// A package, and the time of its calls of one routine.
+struct PackageTime {
+  Package package;
+  Seconds seconds = 0;
 };
 
 // The totals of one process over all routines, from one line of a report.
@@ -92,12 +138,23 @@ class Summary {
   void finish();
 
   bool is_empty() const { return routines.empty(); }
+  // The totals of all routines.
+  const Tally& total() const { return total_; }
+  // The wall time that is not in any call. If calls ran side by side, the true time is longer.
+  // Nothing if the wall time is unknown, or if such calls add up to more than it.
+  std::optional<Seconds> outside_seconds() const;
+  // The packages that called a routine, in descending order of time.
+  std::vector<PackageTime> packages_of(const RoutineSummary& routine) const;
   // Prints the summary to standard output as one JSON object, with `further_fields` merged into it.
   void print_as_json(const Json& further_fields) const;
 
   std::map<std::string, RoutineSummary> routines;
   std::deque<ProcessSummary> processes;
   std::set<std::string> devices;
+  // The host's BLAS libraries, by path.
+  std::map<std::string, HostLibrary> host_libraries;
+  // The name of the program whose process spent the most time in calls, such as "python3 fit.py".
+  std::string program;
   std::uint64_t faults = 0;
   // The path of the OFFBLAS_TRACE file, from the last report line that names one.
   std::string trace_file;
@@ -105,6 +162,9 @@ class Summary {
   Seconds wall_seconds = 0;
 
  private:
+  Tally total_;
+  // The time in calls of the process that `program` names.
+  Seconds program_seconds_ = 0;
   std::set<ProcessSummary::Place> places_;
   // The start time and the duration of each process, from which finish() computes the wall time.
   std::deque<std::pair<Seconds, Seconds>> lifetimes_;

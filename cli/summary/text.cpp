@@ -11,13 +11,14 @@ std::string clean_line(const std::string& text) {
   return printable(text.substr(0, text.find_last_not_of(' ') + 1)) + "\n";
 }
 
-// Formats one table row: the first cell is aligned left, the numbers are aligned right, and the
-// last cell is not padded.
+// Formats one table row: the first `name_columns` cells are aligned left, the numbers are aligned
+// right, and the last cell is not padded.
 std::string table_line(const std::vector<std::string>& cells,
-                       const std::vector<std::size_t>& widths) {
-  std::string line = fmt::format("  {:<{}}", cells.front(), widths.front());
-  for (std::size_t i = 1; i + 1 < cells.size(); ++i)
-    line += fmt::format("  {:>{}}", cells[i], widths[i]);
+                       const std::vector<std::size_t>& widths, std::size_t name_columns = 1) {
+  std::string line;
+  for (std::size_t i = 0; i + 1 < cells.size(); ++i)
+    line += i < name_columns ? fmt::format("  {:<{}}", cells[i], widths[i])
+                             : fmt::format("  {:>{}}", cells[i], widths[i]);
   return clean_line(line + "  " + cells.back());
 }
 
@@ -31,8 +32,8 @@ std::string render_text(const Section& section) {
   }
   std::string text;
   for (const std::string& line : section.lines_before) text += clean_line("offblas: " + line);
-  text += table_line(section.headings, widths);
-  for (const Row& row : section.rows) text += table_line(row.cells, widths);
+  text += table_line(section.headings, widths, section.name_columns);
+  for (const Row& row : section.rows) text += table_line(row.cells, widths, section.name_columns);
   for (const std::string& line : section.lines_after) text += clean_line(line);
   return text;
 }

@@ -67,7 +67,10 @@ std::string timeline_html(const TraceFile& trace) {
   using Span = TraceFile::Span;
   const auto call_activity = static_cast<std::size_t>(std::ranges::find(trace.activities, "call") -
                                                       trace.activities.begin());
-  std::string html = R"(<p class="legend">)";
+  std::string html =
+      "<p>Each row is a thread or a queue of the device, and time runs from left to right. The "
+      "colours show what each was doing.</p>\n"
+      R"(<p class="legend">)";
   for (std::size_t i = 0; i < std::min<std::size_t>(trace.activities.size(), 32); ++i) {
     html += fmt::format(R"(<span><i style="background:{}"></i>{}</span> )", colour_of(trace, i),
                         escape_html(trace.activities[i]));

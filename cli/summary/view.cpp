@@ -2,133 +2,67 @@
 
 #include <fmt/ranges.h>
 
+#include "cli/names/glossary.hpp"
+#include "heuristics/reason.hpp"
+
 namespace offblas::cli {
 namespace {
-
-// Formats `part` as a percentage of `whole`, or as "-" if either time is unknown.
-std::string share_of(Seconds part, Seconds whole) {
-  if (part <= 0 || whole <= 0) return "-";
-  return part < 0.005 * whole ? "<1%" : fmt::format("{:.0f}%", 100 * part / whole);
-}
 
 // Formats a routine's speed-up, such as "3.2x": the time that all its calls are predicted to take
 // on the host alone, divided by the time that they took. Gives "-" if no call ran on the device.
 std::string gain_of(const Tally& tally) {
   if (tally.device_calls == 0 || tally.seconds() <= 0) return "-";
-  const double gain = std::max(0.0, 1 + tally.saved_seconds / tally.seconds());
-  if (gain < 0.01) return "<0.01x";
-  return fmt::format("{:.{}f}x", gain, gain < 1 ? 2 : gain < 10 ? 1 : 0);
+  return format_factor(1 + tally.saved_seconds / tally.seconds());
 }
 
-// Turns a report's name for the reason why calls stayed on the host into a phrase for the user. A
-// name that this version does not know is returned unchanged.
-std::string describe_reason(const std::string& reason) {
-  const std::optional<Reason> known = reason_named(reason);
-  return known ? describe(*known) : reason;
-}
-
-using Reasons = std::map<std::string, CallGroup>;
-
-// Returns the reason that accounts for the most time on the host, or on a tie for the most calls.
-// `reasons` must not be empty.
-const Reasons::value_type& costliest(const Reasons& reasons) {
-  return *std::ranges::max_element(reasons, {}, [](const auto& each) {
-    return std::pair(each.second.host_seconds, each.second.calls);
-  });
-}
-
-// Builds a routine's table row. `whole` is the wall time that the routine's share is taken of, and
-// `remark` is the text of the last column.
-Row routine_row(const std::string& name, const Tally& tally, Seconds whole, std::string remark) {
-  return {{name, std::to_string(tally.device_calls), std::to_string(tally.host_calls),
-           format_duration(tally.seconds()), share_of(tally.seconds(), whole), gain_of(tally),
-           std::move(remark)},
-          whole > 0 ? tally.device_seconds / whole : 0,
-          whole > 0 ? tally.host_seconds / whole : 0};
-}
-
-// Returns pointers to the entries of a map of routines, sorted by descending total time.
-template <class Routines>
-std::vector<const typename Routines::value_type*> longest_first(const Routines& routines) {
-  std::vector<const typename Routines::value_type*> order;
-  order.reserve(routines.size());
-  for (const auto& each : routines) order.push_back(&each);
-  std::ranges::stable_sort(order, std::greater(),
-                           [](auto* each) { return each->second.seconds(); });
-  return order;
-}
-
-template <class Routines>
-Tally total_of(const Routines& routines) {
-  Tally total;
-  for (const auto& [name, tally] : routines) total.add(tally);
-  return total;
-}
-
-// Returns a line of advice for each of the main reasons why calls stayed on the host. The costliest
-// reason is always given, and up to two more if each accounts for over a tenth of `on_host`, the
-// total time of the calls on the host.
-std::vector<std::string> advice_for(const Summary& summary, Seconds on_host) {
-  constexpr int kMaxReasons = 3;
-  Reasons reasons;
-  std::map<std::string, std::vector<std::string>> routines;
-  for (const auto* routine : longest_first(summary.routines)) {
-    for (const auto& [reason, group] : routine->second.host_reasons) {
-      if (reason == name_of(Reason::workspace_query)) continue;
-      reasons[reason].add(group);
-      routines[reason].push_back(routine->first);
-    }
-  }
-  std::vector<std::string> lines;
-  for (int count = 0; count < kMaxReasons && !reasons.empty(); ++count) {
-    const auto [reason, group] = costliest(reasons);
-    if (count > 0 && group.host_seconds <= 0.1 * on_host) break;
-    reasons.erase(reason);
-    std::vector<std::string>& names = routines[reason];
-    if (names.size() > 4) {
-      names.resize(3);
-      names.emplace_back("and more");
-    }
-    const std::optional<Reason> known = reason_named(reason);
-    lines.push_back(fmt::format("{} stayed on the host ({}): {}. {}",
-                                format_duration(group.host_seconds), fmt::join(names, ", "),
-                                describe_reason(reason), known ? remedy_for(*known) : ""));
-  }
-  return lines;
-}
-
-// Returns a line that names the routines which offblas has sped up on the host, or nothing.
-std::optional<std::string> line_on_blocked_forms(const Summary& summary) {
+// Names the packages that called a routine: the main one, and others with a tenth of its time.
+std::string called_by(const RoutineSummary& routine, const Summary& summary) {
+  constexpr std::size_t kMostNames = 2;
+  const std::vector<PackageTime> packages = summary.packages_of(routine);
   std::vector<std::string> names;
-  for (const auto& [name, routine] : summary.routines) {
-    if (routine.blocked_calls > 0) names.push_back(name);
+  for (const auto& [package, seconds] : packages) {
+    if (names.size() < kMostNames && seconds >= 0.1 * packages.front().seconds)
+      names.push_back(package.name);
   }
-  if (names.empty()) return std::nullopt;
-  return fmt::format("On the host, large calls of {} ran in offblas's faster blocked form.",
-                     fmt::join(names, ", "));
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
-// Returns a line on the calls whose matrix stayed on the device, and one on the time that was lost
-// where it could not. Either is left out if there is nothing to say.
-std::vector<std::string> lines_on_residency(const Summary& summary) {
-  std::uint64_t calls = 0;
-  Seconds unwatched = 0;
-  for (const auto& [name, routine] : summary.routines) {
-    calls += routine.resident_calls;
-    unwatched += routine.unwatched_seconds;
+// Whether a routine is left out of the tables. Nearly every program makes a few calls of vector
+// routines, which would crowd out the rest unless they take a hundredth of the time.
+bool is_clutter(const RoutineSummary& routine, const Summary& summary) {
+  return routine.host_reasons.contains(name_of(Reason::vector_routine)) &&
+         routine.seconds() < 0.01 * summary.total().seconds();
+}
+
+// Builds a table with a row for each routine in `tallies`, longest first, and one for the rest of
+// the time `wall`. `remark_on` gives the text of the last column from what was measured of a
+// routine.
+template <class Tallies, class Remark>
+Section routine_table(const Summary& summary, const Tallies& tallies, Seconds wall,
+                      const char* last_heading, Remark remark_on) {
+  Section section{.headings = {"routine", "called by", "device calls", "host calls", "time",
+                               "share", "gain", last_heading},
+                  .name_columns = 2};
+  const auto share = [&](Seconds time) { return wall > 0 ? time / wall : 0; };
+  for (const auto* each : longest_first(tallies, &Tally::seconds)) {
+    const auto& [name, tally] = *each;
+    const RoutineSummary& measured = summary.routines.at(name);
+    if (is_clutter(measured, summary)) continue;
+    section.rows.push_back(
+        {.cells = {with_plain_name(name), called_by(measured, summary),
+                   std::to_string(tally.device_calls), std::to_string(tally.host_calls),
+                   format_duration(tally.seconds()), format_share(tally.seconds(), wall),
+                   gain_of(tally), remark_on(measured)},
+         .device_share = share(tally.device_seconds),
+         .host_share = share(tally.host_seconds)});
   }
-  std::vector<std::string> lines;
-  if (calls > 0)
-    lines.push_back(fmt::format(
-        "{} of the device calls read a resident matrix, which needed no upload.", calls));
-  if (unwatched > 0) {
-    lines.push_back(
-        fmt::format("Resident matrices would save about {}, but writes to them could not be "
-                    "watched. That needs Linux 6.7 and a seccomp profile that allows userfaultfd; "
-                    "OFFBLAS_LOG=calls names the obstacle.",
-                    format_duration(unwatched)));
+  if (const std::optional<Seconds> outside = summary.outside_seconds()) {
+    section.rows.push_back(
+        {.cells = {"outside BLAS and LAPACK", "", "", "", format_duration(*outside),
+                   format_share(*outside, wall), "", ""},
+         .outside_share = share(*outside)});
   }
-  return lines;
+  return section;
 }
 
 }  // namespace
@@ -143,8 +77,18 @@ std::string format_duration(Seconds time) {
   return fmt::format("{:.0f} ns", std::max(1.0, time * 1e9));
 }
 
-Section measured_section(const Summary& summary) {
-  const Tally total = total_of(summary.routines);
+std::string format_share(Seconds part, Seconds whole) {
+  if (part <= 0 || whole <= 0) return "-";
+  return part < 0.005 * whole ? "<1%" : fmt::format("{:.0f}%", 100 * part / whole);
+}
+
+std::string format_factor(double factor) {
+  if (factor < 0.01) return "<0.01x";
+  return fmt::format("{:.{}f}x", factor, factor < 1 ? 2 : factor < 10 ? 1 : 0);
+}
+
+Section measured_section(const Summary& summary, Occasion occasion) {
+  const Tally& total = summary.total();
   const Seconds wall = summary.wall_seconds;
   std::string times =
       wall > 0 ? format_duration(wall) + " of wall time" : "the wall time is unknown";
@@ -161,49 +105,60 @@ Section measured_section(const Summary& summary) {
   if (summary.faults > 0)
     devices += fmt::format("; {} device fault{}", summary.faults, summary.faults == 1 ? "" : "s");
 
-  Section section{.lines_before = {times, devices},
-                  .headings = {"routine", "device calls", "host calls", "time", "share", "gain",
-                               "why on the host"},
-                  .lines_after = advice_for(summary, total.host_seconds)};
-  if (const auto line = line_on_blocked_forms(summary)) section.lines_after.push_back(*line);
-  for (std::string& line : lines_on_residency(summary))
-    section.lines_after.push_back(std::move(line));
-  for (const auto* each : longest_first(summary.routines)) {
-    const auto& [name, routine] = *each;
-    section.rows.push_back(routine_row(
-        name, routine, wall,
-        routine.host_reasons.empty() ? ""
-                                     : describe_reason(costliest(routine.host_reasons).first)));
+  Section section =
+      routine_table(summary, summary.routines, wall, "why on the host",
+                    [&](const RoutineSummary& routine) { return main_reason(routine, summary); });
+  section.lines_before = {times, devices};
+  section.lines_after = advice_for(summary, occasion);
+  return section;
+}
+
+Section sizes_section(const Summary& summary) {
+  constexpr std::size_t kMostRows = 20;
+  std::multimap<Seconds, Row, std::greater<>> rows;
+  for (const auto& [name, routine] : summary.routines) {
+    for (const auto& [key, bin] : routine.size_bins) {
+      if (rows.size() == kMostRows && bin.host_seconds <= rows.rbegin()->first) continue;
+      rows.insert({bin.host_seconds,
+                   {{with_plain_name(name), describe_sizes(name, bin.sizes),
+                     std::to_string(bin.calls), format_duration(bin.host_seconds), ""}}});
+      if (rows.size() > kMostRows) rows.erase(std::prev(rows.end()));
+    }
   }
+  Section section{
+      .lines_before =
+          {"A row stands for the calls within a factor of two of its sizes, and small calls are "
+           "left out. For calls that ran on the device, the time on the host is a prediction."},
+      .headings = {"routine", "matrices", "calls", "time on the host", ""},
+      .name_columns = 2};
+  for (const auto& [seconds, row] : rows) section.rows.push_back(row);
   return section;
 }
 
 Section estimate_section(const Summary& summary, const Estimate& estimate) {
-  const Seconds measured_seconds = total_of(summary.routines).seconds();
-  const Seconds estimated_seconds = total_of(estimate.routines).seconds();
+  const Seconds measured_seconds = summary.total().seconds();
+  Seconds estimated_seconds = 0;
+  for (const auto& [name, tally] : estimate.routines) estimated_seconds += tally.seconds();
   const Seconds wall = summary.wall_seconds;
   // Calls that ran in parallel add up to more than the wall time. The time that they save is then
   // scaled down in the same proportion before it is subtracted from the wall time.
   const double wall_fraction = measured_seconds > wall ? wall / measured_seconds : 1;
   const Seconds new_wall = wall - (measured_seconds - estimated_seconds) * wall_fraction;
-  Section section{.lines_before = {"estimates, not measurements, for " + estimate.basis},
-                  .headings = {"routine", "device calls", "host calls", "time", "share", "gain",
-                               "measured here"}};
-  for (const auto* each : longest_first(estimate.routines)) {
-    const auto& [name, tally] = *each;
-    section.rows.push_back(
-        routine_row(name, tally, new_wall, format_duration(summary.routines.at(name).seconds())));
-  }
+  Section section = routine_table(
+      summary, estimate.routines, new_wall, "measured here",
+      [](const RoutineSummary& routine) { return format_duration(routine.seconds()); });
+  section.lines_before = {"estimates, not measurements, for " + estimate.basis};
   if (wall <= 0) {
     section.lines_after.emplace_back(
         "This report is of an earlier release, and lacks the sizes of its calls.");
   } else if (estimate.start_seconds == 0) {
     section.lines_after.emplace_back("No call would gain from this device.");
   } else {
-    section.lines_after.push_back(fmt::format(
-        "Estimated wall time: {} in place of {}, with a worker that is running. Its "
-        "start takes about {}.",
-        format_duration(new_wall), format_duration(wall), format_duration(estimate.start_seconds)));
+    section.lines_after.push_back(
+        fmt::format("Estimated wall time: {} in place of {}, which is {} as fast. That leaves out "
+                    "about {} to start the device.",
+                    format_duration(new_wall), format_duration(wall),
+                    format_factor(wall / new_wall), format_duration(estimate.start_seconds)));
   }
   if (estimate.unpriced_sizes > 0) {
     section.lines_after.push_back(fmt::format(

@@ -9,6 +9,8 @@
 #include <set>
 
 #include "heuristics/placement.hpp"
+#include "offload/report/program_name.hpp"
+#include "system/files.hpp"
 
 namespace offblas {
 namespace {
@@ -36,14 +38,13 @@ struct CallSum {
   void add(CallSum other) { calls += other.calls, time += other.time; }
 };
 
-Seconds in_seconds(Nanoseconds time) { return static_cast<Seconds>(time) / 1e9; }
-
 }  // namespace
 
 void Ledger::begin(Nanoseconds started, std::optional<int> rank, std::string_view trace_file) {
   utsname system{};
   uname(&system);
   node_ = system.nodename;
+  program_ = program_name(read_file("/proc/self/cmdline", 1 << 20).value_or(""));
   trace_file_ = trace_file;
   pid_ = getpid();
   rank_ = rank.value_or(-1);
@@ -55,10 +56,18 @@ bool Ledger::has_begun() const { return format_ == kLedgerFormat; }
 
 void Ledger::record_name(RoutineId id) {
   RoutineTotals& tally = tallies_[id.index];
-  if (!tally.is_named && !tally.is_named.exchange(true)) tally.name = id.name;
+  if (tally.is_named || tally.is_named.exchange(true)) return;
+  tally.name = id.name;
+  tally.is_vector_routine = id.is_vector_routine;
+}
+
+void Ledger::add_query(RoutineId id) {
+  record_name(id);
+  ++tallies_[id.index].queries;
 }
 
 void Ledger::add(const CallRecord& call) {
+  if (call.host_reason == Reason::workspace_query) return add_query(call.id);
   const std::size_t routine = call.id.index;
   record_name(call.id);
   RoutineTotals& tally = tallies_[routine];
@@ -73,7 +82,7 @@ void Ledger::add(const CallRecord& call) {
     if (CallCounter* counter = reasons_.find_or_insert(routine, reason, [](CallCounter&) {}))
       counter->add(call.taken);
   }
-  if (call.host_reason == Reason::workspace_query) return;
+  origins_.add_caller(call.id, call.origin.return_address, call.taken);
 
   double flops = 0;
   for (const Work& step : call.work) {
@@ -86,11 +95,16 @@ void Ledger::add(const CallRecord& call) {
   }
   // The histogram of sizes serves estimates for other GPUs, so it skips calls too small for any
   // GPU.
-  if (plainly_for_host(call.work, Mode::automatic)) return;
+  // A routine without a device path has no `work`, and its sizes only inform the user.
   LeadingArguments leading = call.leading;
-  const Work& first = call.work.front();
-  // A grouped batch call has no leading size arguments, so use the dimensions of its first group.
-  if (leading.sizes[0] == 0) leading.sizes = {first.m, first.n, first.k};
+  if (call.host_reason != Reason::no_device_path) {
+    if (plainly_for_host(call.work, Mode::automatic)) return;
+    const Work& first = call.work.front();
+    // A grouped batch call has no leading size arguments, so use the dimensions of its first group.
+    if (leading.sizes[0] == 0) leading.sizes = {first.m, first.n, first.k};
+    if (call.host_reason && !call.was_blocked && call.origin.host != nullptr)
+      origins_.add_host_call(call.id, *call.origin.host, call.work, call.taken);
+  }
   if (SizeBin* size = sizes_.find_or_insert(routine, size_classes(leading.sizes),
                                             [&](SizeBin& bin) { bin.leading = leading; })) {
     ++size->calls;
@@ -109,7 +123,8 @@ void Ledger::add_device(std::size_t index, std::string_view name) {
     device_names_[place] = name;
 }
 
-void Ledger::add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight) {
+void Ledger::add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight,
+                        const void* return_address) {
   // Aim to time one call for every 50 microseconds spent in calls. The sampling period starts at 1,
   // and may double after every 64 samples, up to one call in 64.
   constexpr Nanoseconds kTimeBetweenSamples = 50'000;
@@ -118,7 +133,9 @@ void Ledger::add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::
   // clamp it where it represents the untimed calls and enters the moving average.
   const Nanoseconds earlier = sampler.typical;
   const Nanoseconds clamped = std::min(taken, earlier == 0 ? 1'000'000 : 16 * earlier + 20'000);
-  tallies_[id.index].sampled += taken + (weight - 1) * clamped;
+  const Nanoseconds represented = taken + (weight - 1) * clamped;
+  tallies_[id.index].sampled += represented;
+  origins_.add_caller(id, return_address, represented);
   const Nanoseconds typical =
       earlier == 0 ? clamped : std::min<Nanoseconds>((7 * earlier + clamped) / 8 + 1, UINT32_MAX);
   const int samples = std::min(sampler.samples + 1, kSamplesPerDoubling * kMaxDoublings);
@@ -172,7 +189,9 @@ Json Ledger::routine_fields(std::size_t routine, Nanoseconds end,
   std::map<Reason, CallSum> reasons;
   Index small = 0;
   for (const auto& shard : small_calls_) small += static_cast<Index>(shard[routine]);
-  if (small > 0) reasons[Reason::too_small] = {small, tally.sampled};
+  if (small > 0)
+    reasons[tally.is_vector_routine ? Reason::vector_routine : Reason::too_small] = {small,
+                                                                                     tally.sampled};
   for (std::size_t shard = 0; shard < kShards; ++shard) {
     const Nanoseconds start = open_calls_[shard].start;
     if (start != 0 && open_calls_[shard].routine == routine && only_shard.value_or(shard) == shard)
@@ -188,6 +207,7 @@ Json Ledger::routine_fields(std::size_t routine, Nanoseconds end,
     host_reasons[name_of(reason)] = {{"calls", sum.calls}, {"seconds", in_seconds(sum.time)}};
   return {{"device_calls", tally.on_device.calls.load()},
           {"host_calls", host.calls},
+          {"workspace_queries", tally.queries.load()},
           {"emulated_calls", tally.emulated_calls.load()},
           {"blocked_calls", tally.blocked_calls.load()},
           {"resident_calls", tally.resident_calls.load()},
@@ -196,6 +216,8 @@ Json Ledger::routine_fields(std::size_t routine, Nanoseconds end,
           {"saved_seconds", in_seconds(tally.saved)},
           {"unwatched_seconds", in_seconds(tally.unwatched)},
           {"host_reasons", host_reasons},
+          {"callers", origins_.callers_of(routine)},
+          {"host_libraries", origins_.host_libraries_of(routine)},
           {"shapes", shapes_of(routine)},
           {"sizes", sizes_of(routine)}};
 }
@@ -215,6 +237,7 @@ Json Ledger::process_fields(Nanoseconds end) const {
   // The offset that turns a reading of the monotonic clock into a time since 1970.
   const Nanoseconds epoch = nanoseconds_on(CLOCK_REALTIME) - nanoseconds_on();
   Json fields{{"pid", pid_},
+              {"program", program_.str()},
               {"node", node_.str()},
               {"rank", rank_ >= 0 ? Json(rank_) : Json()},
               {"started", in_seconds(epoch + started_)},
@@ -231,7 +254,8 @@ std::string Ledger::line(Nanoseconds end, std::optional<std::size_t> only_shard)
   for (std::size_t routine = 0; routine < RoutineId::kLimit; ++routine) {
     if (!tallies_[routine].is_named) continue;
     const Json fields = routine_fields(routine, end, only_shard);
-    if (fields["device_calls"] != 0 || fields["host_calls"] != 0)
+    if (fields["device_calls"] != 0 || fields["host_calls"] != 0 ||
+        fields["workspace_queries"] != 0)
       line["routines"][tallies_[routine].name.str()] = fields;
   }
   if (!line.contains("routines")) return "";

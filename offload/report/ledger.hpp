@@ -1,39 +1,18 @@
 #pragma once
 
 #include <bit>
-#include <ctime>
 #include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 
 #include "heuristics/reason.hpp"
-#include "offload/report/bins.hpp"
+#include "offload/report/call_origins.hpp"
 #include "problem/arguments.hpp"
 #include "problem/work.hpp"
 #include "system/write_watch/obstacles.hpp"
 #include "tuning_db/device_info.hpp"
 
 namespace offblas {
-
-// Identifies a routine in one precision, such as dgemm, in the report and the log.
-struct RoutineId {
-  // The upper bound on `index`, which sets the size of the per-routine tables of counters.
-  static constexpr std::size_t kLimit = 512;
-
-  std::size_t index;
-  const char* name;
-};
-
-// Times are integers because floating-point arithmetic on them could raise exception flags, such as
-// FE_INEXACT, in the thread of the program that called BLAS.
-using Nanoseconds = std::int64_t;
-
-// Reads a POSIX clock, by default the monotonic one.
-inline Nanoseconds nanoseconds_on(clockid_t clock = CLOCK_MONOTONIC) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
 
 // What a call has made of a large operand that earlier calls had passed too.
 struct Reuse {
@@ -63,6 +42,7 @@ struct CallRecord {
   LeadingArguments leading{};
   // The dimensions and flops of each step of the call.
   std::span<const Work> work{};
+  CallOrigin origin{};
 };
 
 // The call statistics of one process: which routines ran on the GPU or the host, why, and for how
@@ -82,6 +62,8 @@ class Ledger {
   // Adds a finished call to the statistics. For a large call this does floating-point arithmetic,
   // which may raise exception flags in the calling thread.
   void add(const CallRecord& call);
+  // Counts a LAPACK workspace query. It computes nothing, so it is not among the routine's calls.
+  void add_query(RoutineId id);
   // Records that the process has opened the device with this index in `offblas devices`.
   void add_device(std::size_t index, std::string_view name);
   // Counts a device failure or a result that failed verification.
@@ -117,8 +99,9 @@ class Ledger {
     return (bits >> 40 & mask) == 0 ? mask + 1 : 0;
   }
   // Adds the duration of a timed small call, which represents `weight` calls, to the routine's
-  // total, and adapts the sampling period.
-  void add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight);
+  // total and to that of its caller, and adapts the sampling period.
+  void add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight,
+                  const void* return_address);
 
   // Mark the start and the end of a thread's current call, so that a call still appears in the
   // report, as unfinished, if the process dies during it.
@@ -146,9 +129,10 @@ class Ledger {
   // decoding, whose time is estimated from samples in `sampled`.
   struct RoutineTotals {
     std::atomic<bool> is_named;
-    FixedText<23> name;
+    bool is_vector_routine;
+    FixedText<22> name;
     CallCounter on_device, on_host;
-    std::atomic<Index> emulated_calls, resident_calls, blocked_calls;
+    std::atomic<Index> emulated_calls, resident_calls, blocked_calls, queries;
     std::atomic<Nanoseconds> saved, sampled, unwatched;
   };
   // A histogram bin for a routine's matrix products whose m, n and k each lie between the same
@@ -194,6 +178,7 @@ class Ledger {
   int rank_;
   Nanoseconds started_;
   FixedText<64> node_;
+  FixedText<128> program_;
   FixedText<1024> trace_file_;
   std::array<FixedText<128>, 8> device_names_;
   std::atomic<std::size_t> devices_named_;
@@ -205,6 +190,7 @@ class Ledger {
   Bins<CallCounter, 512> reasons_;
   Bins<ShapeBin, 1024> shapes_;
   Bins<SizeBin, 512> sizes_;
+  CallOrigins origins_;
   std::array<OpenCall, kShards> open_calls_;
   // The number of small calls that were counted without decoding, by thread shard and routine.
   std::array<std::array<std::atomic<std::uint64_t>, RoutineId::kLimit>, kShards> small_calls_;

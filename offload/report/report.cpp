@@ -142,6 +142,9 @@ void TimedCall::end(CallRecord call) {
   Ledger* ledger = ledger_;
   if (ledger == nullptr || !is_listed(/*was_on_device=*/!call.host_reason)) return;
   call.taken = nanoseconds_on() - start_ - (recorded_time - listed_before_);
+  call.origin = origin_;
+  // A nested call is charged to the outermost call's caller, but is not a call of its host routine.
+  if (is_inner_) call.origin.host = nullptr;
   recorded_time += call.taken;
   close(this);
   ledger->add(call);

@@ -79,6 +79,7 @@ class TimedCall {
   Ledger* ledger_;
   // Whether this call is nested in another counted call on the same thread.
   const bool is_inner_ = InsideCountedCall::now();
+  const CallOrigin origin_ = current_origin;
   // The clock, and the thread's total time in recorded calls, when this call began.
   Nanoseconds start_ = 0, listed_before_ = 0;
   InsideCountedCall inside_;

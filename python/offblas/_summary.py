@@ -22,9 +22,9 @@ class Summary:
         return dict(json.loads(self._line)["routines"]) if self._line else {}
 
     def estimate(self, profile: str) -> "Summary":
-        """Predicts these calls' times on the GPU of a shipped profile, such as "nvidia-sm90"."""
+        """Predicts these calls' times on a GPU such as "h100" or "RTX 4090"."""
         estimated = Summary(self._line, profile)
-        # Render once now, so that an unknown profile raises here and not on display.
+        # Render once now, so that an unknown card raises here and not on display.
         repr(estimated)
         return estimated
 

@@ -28,7 +28,7 @@ TEST_F(Cli, RunSummarisesEveryProcess) {
       offblas("run -- sh -c '" + matmul + " 40 d 2; OFFBLAS_MODE=host " + matmul + " 40 d 3'",
               {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_REPORT", ""}});
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, ContainsRegex("dgemm +2 +3"));
+  EXPECT_THAT(outcome.err, ContainsRegex("dgemm,[^0-9]* 2 +3"));
   EXPECT_THAT(outcome.err, HasSubstr(tested_device()["name"].get<std::string>()));
   EXPECT_EQ(count_of("offblas", outcome.out), 0);
 }
@@ -172,7 +172,7 @@ TEST_F(Cli, ReportWaitsForAPipe) {
   const Outcome outcome =
       sandbox.shell({}, "mkfifo pipe; (sleep 0.3; timeout 5 tee pipe <line >/dev/null) & " +
                             cli_path() + " report pipe");
-  EXPECT_THAT(outcome.out, ContainsRegex("dgemm +3 +9"));
+  EXPECT_THAT(outcome.out, ContainsRegex("dgemm,[^0-9]* 3 +9"));
 }
 
 TEST_F(Cli, ReportAddsUpRanksAndNamesTheLinesThatItCannotRead) {

@@ -92,9 +92,9 @@ TEST_F(Summarising, EveryCallCountsOnceHoweverItsProcessEnds) {
                                        {"OFFBLAS_MODE", "host"},
                                        {"TMPDIR", sandbox.path()}});
       EXPECT_EQ(outcome.status, status);
-      EXPECT_THAT(outcome.err, ContainsRegex("dpotrf +0 +8000 +[1-9]"));
+      EXPECT_THAT(outcome.err, ContainsRegex("dpotrf,[^0-9]* 0 +8000 +[1-9]"));
       EXPECT_THAT(outcome.err,
-                  ContainsRegex(std::string("dggev +0 +2 [^\n]*") +
+                  ContainsRegex(std::string("dggev,[^0-9]* 0 +1 [^\n]*") +
                                 (signal != 0 ? "ended during the call" : "no device path")));
       EXPECT_THAT(outcome.err, HasSubstr("over 4 processes"));
       EXPECT_THAT(outcome.err, Not(HasSubstr("dgemm"))) << "it is a part of dggev";
@@ -115,8 +115,76 @@ TEST_F(Summarising, AProcessThatOutlivesTheProgramIsCountedSoFar) {
       "sleep 0.1; done; sleep 0.5'",
       {{"OFFBLAS_MODE", "host"}});
   sandbox.shell({}, "kill -9 $(cat pid)");
-  EXPECT_THAT(outcome.err, ContainsRegex("dpotrf +0 +8000"));
+  EXPECT_THAT(outcome.err, ContainsRegex("dpotrf,[^0-9]* 0 +8000"));
   EXPECT_EQ(outcome.report_lines, 3) << "a live process has been taken for ended";
+}
+
+// There are enough calls that the later ones are counted without being decoded.
+TEST_F(Summarising, QueriesAreNoCallsAndEachCallerIsNamed) {
+  sandbox.write("qr.c", R"(
+    static double a[4], tau[2], work[99];
+    int qr(int lwork) { int n = 2, info; dgeqrf_(&n, &n, a, &n, tau, work, &lwork, &info); return info; })");
+  sandbox.write("main.c", R"(
+    static double a[90000], b[90000], tau[2], work[99];
+    int main() {
+      for (int i = 0; i < 1000; ++i) {
+        if (qr(-1) || qr(99)) return 1;
+        if (LAPACKE_dgelqf_work(102, 2, 2, a, 2, tau, work, -1) || LAPACKE_dgelqf_work(102, 2, 2, a, 2, tau, work, 99)) return 2;
+      }
+      cblas_dgemm(102, 111, 111, 300, 200, 100, 1.0, a, 300, a, 300, 0.0, b, 300);
+    })");
+  const Outcome outcome =
+      sandbox.shell({{"OFFBLAS_MODE", "host"}, {"OFFBLAS_REPORT", sandbox.path("kept")}},
+                    "cc -w -std=gnu99 -shared -fPIC qr.c -o libqr.so && cc -w -std=gnu99 main.c "
+                    "./libqr.so -llapacke -lopenblas && " +
+                        cli_path() + " run ./a.out");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, ContainsRegex("dgeqrf, QR factorisation +libqr +0 +1000 "));
+  EXPECT_THAT(outcome.err, ContainsRegex("dgelqf, LQ factorisation +a.out +0 +1000 "));
+  const auto line = nlohmann::json::parse(sandbox.read("kept"));
+  EXPECT_EQ(line["program"], "a.out");
+  EXPECT_EQ(line["routines"]["dgeqrf"]["workspace_queries"], 1000);
+  const nlohmann::json library = line["routines"]["dgemm"]["host_libraries"].at(0);
+  EXPECT_THAT(library["path"].get<std::string>(), HasSubstr("blas"));
+  EXPECT_EQ(library["sizes"], nlohmann::json({300, 200, 100}));
+  EXPECT_NEAR(library["best_flops_per_second"].get<double>() * library["seconds"].get<double>(),
+              12e6, 1);
+}
+
+TEST_F(Summarising, VectorRoutinesAreCountedAndKeepTheirResults) {
+  sandbox.write("main.c", R"(
+    #include <assert.h>
+    #include <complex.h>
+    double ddot_();
+    float sdot_();
+    double complex zdotc_();
+    float complex cdotu_();
+    int main() {
+      int one = 1, two = 2;
+      double x[] = {3, 4}, y[] = {1, 0}, band[] = {2, 4};
+      float small[] = {3, 4};
+      double complex z;
+      for (int i = 0; i < 5000; ++i) assert(ddot_(&two, x, &one, x, &one) == 25);
+      assert(sdot_(&two, small, &one, small, &one) == 25);
+      assert(zdotc_(&one, x, &one, y, &one) == 3 - 4 * I);
+      assert(cdotu_(&one, small, &one, small, &one) == -7 + 24 * I);
+      cblas_zdotu_sub(1, x, 1, x, 1, &z);
+      assert(z == -7 + 24 * I && idamax_(&two, x, &one) == 2);
+      cblas_drot(1, y, 1, y + 1, 1, 0.5, -2.0);
+      assert(y[0] == 0.5 && y[1] == 2);
+      cblas_dgbmv(102, 111, 2, 2, 0, 0, 2.0, band, 1, x, 1, 4.0, y, 1);
+      dtbsv_("L", "N", "N", &two, &(int){0}, band, &one, y, &one, 1L, 1L, 1L);
+      assert(y[0] == 7 && y[1] == 10);
+    })");
+  const Outcome outcome =
+      sandbox.shell({{"OFFBLAS_REPORT", sandbox.path("kept")}},
+                    "cc -w -std=gnu99 main.c -lopenblas && " + cli_path() + " run ./a.out");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const nlohmann::json routines = merged("kept")["routines"];
+  EXPECT_EQ(routines.at("ddot")["host_reasons"]["vector_routine"]["calls"], 5000);
+  EXPECT_TRUE(routines.at("ddot")["packages"].contains("a.out"));
+  for (const char* name : {"sdot", "zdotc", "cdotu", "zdotu", "idamax", "drot", "dgbmv", "dtbsv"})
+    EXPECT_EQ(routines.at(name)["host_calls"], 1) << name;
 }
 
 TEST_F(Summarising, AnInnerCallOnTheDeviceHasItsOwnRow) {
@@ -127,7 +195,7 @@ TEST_F(Summarising, AnInnerCallOnTheDeviceHasItsOwnRow) {
   ASSERT_EQ(sandbox.shell({}, "cc -w -std=gnu89 main.c ./libsleepy.so").status, 0);
   const Outcome outcome = offblas(
       "run ./a.out", {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_REPORT", sandbox.path("kept")}});
-  EXPECT_THAT(outcome.err, ContainsRegex("dgemm +1 +0"));
+  EXPECT_THAT(outcome.err, ContainsRegex("dgemm,[^0-9]* 1 +0"));
   const nlohmann::json all = merged("kept"), &process = all["processes"][0];
   EXPECT_LE(process["device_seconds"].get<double>() + process["host_seconds"].get<double>(),
             all["wall_seconds"])
@@ -196,19 +264,22 @@ TEST_F(Summarising, AnUntimedRoutineHasNoTime) {
       R"({"pid": 7, "faults": 0, "routines": {"sdot": {"device_calls": 0, "host_calls": 9, "host_seconds": 0.0}}})"
       "\r\n");
   const std::string text = offblas("report old").out;
-  EXPECT_THAT(text, ContainsRegex("sdot +0 +9 +- +- +-\n"));
+  EXPECT_THAT(text, ContainsRegex("sdot,[^0-9]* 0 +9 +- +- +-\n"));
   EXPECT_THAT(text, Not(HasSubstr("0.0")));
 }
 
 TEST_F(Summarising, TextFromAReportOrATraceStaysText) {
   const std::string odd = "<script>`&\"'\033[2J";
   const nlohmann::json routine{{"device_calls", 1},
+                               {"callers", {{odd, 1}}},
+                               {"sizes", {{{"sizes", {9}}, {"calls", 1}}}},
                                {"host_calls", 1},
                                {"host_reasons", {{odd, {{"calls", 1}, {"seconds", 1}}}}}};
   const std::string line = nlohmann::json{
       {"pid", 1},
       {"faults", 0},
       {"node", odd},
+      {"program", odd},
       {"device", odd},
       {"trace", sandbox.path("trace")},
       {"routines",
@@ -236,7 +307,7 @@ TEST_F(Summarising, ThePageDrawsARealTrace) {
   const Outcome run =
       offblas("run " + (build_folder() / "bench/matmul 300 d 2").string(),
               {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_TRACE", "trace"}, {"OFFBLAS_REPORT", "kept"}});
-  EXPECT_THAT(run.err, ContainsRegex("dgemm +2 +0"));
+  EXPECT_THAT(run.err, ContainsRegex("dgemm,[^0-9]* 2 +0"));
   EXPECT_THAT(offblas("report --html kept").out,
               ContainsRegex("The longest call.*link up.*<title>multiply</title>"));
 }

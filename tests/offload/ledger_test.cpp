@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "offload/report/program_name.hpp"
 #include "tests/support/matrix.hpp"
 
 namespace offblas::test {
@@ -15,7 +16,7 @@ struct Sampling : testing::Test {
     const RoutineId id{0, "routine"};
     Ledger::Sampler& sampler = ledger->sampler(id, size);
     if (const std::uint32_t weight = ledger->count_small(id, sampler, 0); weight != 0) {
-      ledger->add_sample(id, sampler, taken, weight);
+      ledger->add_sample(id, sampler, taken, weight, /*return_address=*/nullptr);
       ++timed;
     }
     ++calls;
@@ -62,6 +63,19 @@ TEST(ReportLine, NamesEachDeviceModelOnceEvenIfAnotherNameContainsIt) {
   const auto line = nlohmann::json::parse(ledger->line(0));
   EXPECT_EQ(line["device"], "RTX 4070 Ti + RTX 4070");
   EXPECT_EQ(line["device_indices"], nlohmann::json::array({0, 1, 2}));
+}
+
+TEST(ReportLine, NamesTheProgramAndItsScriptButNoOtherArgument) {
+  const auto name_of_command = [](std::string command) {
+    std::ranges::replace(command, '|', '\0');
+    return program_name(command);
+  };
+  EXPECT_EQ(name_of_command("/v/bin/python3|-u|jobs/fit.py|--password|secret|"), "python3 fit.py");
+  EXPECT_EQ(name_of_command("python3|-m|pytest|test_fit.py|"), "python3 -m pytest");
+  EXPECT_EQ(name_of_command("python3|-c|print(a.m) or b.m|"), "python3");
+  EXPECT_EQ(name_of_command("/usr/lib/R/bin/exec/R|--no-echo|--file=fit.R|"), "R fit.R");
+  EXPECT_EQ(name_of_command("./solver|-m|secret|"), "solver");
+  EXPECT_EQ(name_of_command(""), "");
 }
 
 }  // namespace

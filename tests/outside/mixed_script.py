@@ -40,11 +40,10 @@ def main() -> None:
         random.random((TINY_SOLVES, 48, 48)),
         random.random((1, 48, 1)),
     )
-    # LAPACK is asked for the size of its workspace first, which is a call too.
     timers = {
         "dgemm": (3, sum(seconds_of(lambda: a @ b) for _ in range(3))),
-        "dsyevd": (2, seconds_of(lambda: np.linalg.eigh(symmetric))),
-        "dgeev": (2, seconds_of(lambda: np.linalg.eig(general))),
+        "dsyevd": (1, seconds_of(lambda: np.linalg.eigh(symmetric))),
+        "dgeev": (1, seconds_of(lambda: np.linalg.eig(general))),
         "dgesv": (
             TINY_SOLVES,
             seconds_of(lambda: np.linalg.solve(systems, right_sides)),

@@ -17,9 +17,11 @@ units = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 timers = json.load(open("timers"))
 assert len(timers) == 6
 for name, own in timers.items():
-    calls, time, unit = re.search(rf"^  {name} +0 +(\d+) +([\d.]+) (\w+)", summary, re.M).groups()
+    calls, time, unit = re.search(rf"^  {name},\D* 0 +(\d+) +([\d.]+) (\w+)", summary, re.M).groups()
     assert int(calls) == own["calls"], name
     # A call lies within its timer, but for rounding. The time of small calls is a sample's.
     assert 0 < float(time) * units[unit] <= own["seconds"] * (3 if name.endswith("sv") else 1.01), name
-assert len(re.findall(r"^  [sdcz]\w+ +\d+ +\d+ ", summary, re.M)) == 6, "inner calls are listed"
+assert re.search(r"^  dsyevd, symmetric eigenproblem +NumPy ", summary, re.M)
+assert re.search(r"^  dposv, positive definite system +SciPy ", summary, re.M)
+assert len(re.findall(r"^  [sdcz]\w+, ", summary, re.M)) == 6, "inner calls are listed"
 END

@@ -54,7 +54,7 @@ expect_added("dgemm", 0, 1000, small_products)
 with offblas.mode("device"):
     expect_added("dgemm", 1, 0, lambda: a[:8, :8] @ b[:8, :8])
     expect_product(expect_added("dgemm", 1, 0, lambda: a @ b), a, b)
-    values, vectors = expect_added("dsyevd", 1, 1, lambda: np.linalg.eigh(a + a.T))
+    values, vectors = expect_added("dsyevd", 1, 0, lambda: np.linalg.eigh(a + a.T))
     expect_product(vectors * values, a + a.T, vectors)
     factors = expect_added("dgetrf", 1, 0, lambda: linalg.lu_factor(a))
     expect_product(b, a, linalg.lu_solve(factors, b))
@@ -101,7 +101,7 @@ expect_added("dgemm", 0, 1, lambda: a[:8, :8] @ b[:8, :8])
 newer.__exit__(None, None, None)
 expect_added("dgemm", 0, 1000, small_products)
 
-expect_added("dgeev", 0, 2, lambda: np.linalg.eigvals(a))
+expect_added("dgeev", 0, 1, lambda: np.linalg.eigvals(a))
 
 
 def in_threads():
@@ -113,9 +113,9 @@ def in_threads():
 expect_added("dgemm", 0, 4000, in_threads)
 
 summary = offblas.summary()
-assert "no device path" in repr(summary)
+assert "dgeev, nonsymmetric eigenproblem" in repr(summary)
 assert "<table>" in summary._repr_html_() and "<html" not in summary._repr_html_()
-assert "estimates" in repr(summary.estimate("nvidia-sm90"))
+assert "estimates" in repr(summary.estimate("RTX 4090"))
 for mistake in (lambda: summary.estimate("voodoo"), offblas.mode("gpu").__enter__):
     try:
         mistake()

@@ -18,9 +18,9 @@ OFFBLAS_REPORT='' LD_PRELOAD=$library "$2" "$here/python_package.py" last || fai
 
 echo 'import sys, numpy as np; np.ones((99, 99)) @ np.ones((99, 99)); print(sys.argv[1:], __debug__); sys.exit(7)' >script.py
 status=0
-OFFBLAS_MODE=device "$2" -O -m offblas script.py -x 'a b' >out 2>err || status=$?
+OFFBLAS_MODE=device "$2" -O -m offblas --as RTX 4090 script.py -x 'a b' >out 2>err || status=$?
 [[ $status == 7 && $(cat out) == "['-x', 'a b'] False" ]] || fail "python -m offblas: $status $(cat out err)"
-grep -Eq '^  dgemm +1 +0' err || fail "python -m offblas: $(cat err)"
+grep -Ezq 'dgemm, matrix product +NumPy +1 +0.*for NVIDIA GeForce RTX 4090' err || fail "python -m offblas: $(cat err)"
 
 # As pip lays it out under --target, with the binaries inside the package.
 mkdir target

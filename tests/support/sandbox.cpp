@@ -34,9 +34,11 @@ void add_report(const std::string& text, Outcome& outcome) {
     outcome.faults += report.at("faults").get<int>();
     if (!report.at("device").is_null()) outcome.device = report["device"];
     for (const auto& [routine, calls] : report.at("routines").items()) {
+      if (calls.at("host_reasons").contains("vector_routine")) continue;
       outcome.device_calls[routine] += calls.at("device_calls").get<int>();
       outcome.emulated_calls += calls.at("emulated_calls").get<int>();
-      outcome.host_calls[routine] += calls.at("host_calls").get<int>();
+      outcome.host_calls[routine] +=
+          calls.at("host_calls").get<int>() + calls.at("workspace_queries").get<int>();
     }
   }
 }

@@ -36,6 +36,8 @@ struct Outcome {
   int report_lines = 0;
   int faults = 0, emulated_calls = 0;
   std::string device;
+  // The calls by routine, without the vector routines that were only forwarded. Workspace queries
+  // are among the host's calls.
   std::map<std::string, int> device_calls, host_calls;
 
   int all_device_calls() const;
