@@ -103,8 +103,8 @@ void print_host_time(const Json& host) {
   const Seconds computing = std::min(host["computing_seconds"].get<Seconds>(), total);
   const Seconds memory = std::min(host["memory_seconds"].get<Seconds>(), total - computing);
   print_time("host", total,
-             fmt::format("{} on {} threads, {}", host["library"].get<std::string>(),
-                         host["threads"].dump(), provenance(host)));
+             fmt::format("{} on {}, {}", host["library"].get<std::string>(),
+                         counted(host["threads"], "thread"), provenance(host)));
   print_time("  computing", computing, "at the rate of a large matrix product");
   print_time("  memory", memory, "waiting for the matrices to be read");
   print_time("  other", total - computing - memory,
@@ -120,10 +120,11 @@ void print_device_time(const Json& device, const std::string& description) {
       std::max(device["fixed_seconds"].get<Seconds>(), total - copying - computing);
   print_time("device", total, description);
   print_time("  fixed", fixed, "the call itself");
-  print_time("  copying", copying,
-             fmt::format("{:.1f} MB up and {:.1f} MB down, on {} copy threads",
-                         device["bytes_up"].get<double>() / 1e6,
-                         device["bytes_down"].get<double>() / 1e6, device["lanes"].dump()));
+  print_time(
+      "  copying", copying,
+      fmt::format("{:.1f} MB up and {:.1f} MB down, on {}", device["bytes_up"].get<double>() / 1e6,
+                  device["bytes_down"].get<double>() / 1e6,
+                  counted(device["lanes"], "copy thread")));
   print_time("  computing", computing, device["kernel"]);
   print_time("  overlap", total - fixed - copying - computing, "saved by copying while computing");
   print_time("start-up", device["start_seconds"],

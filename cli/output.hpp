@@ -30,6 +30,11 @@ void print_line(fmt::format_string<Arguments...> format, Arguments&&... argument
   fmt::print("{}\n", printable(fmt::format(format, std::forward<Arguments>(arguments)...)));
 }
 
+// A count with its noun, such as "1 thread" or "8 threads".
+inline std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 // Serialises JSON as pure ASCII, on one line if `indent` is negative. Invalid UTF-8, which names
 // from drivers and file systems may contain, is replaced. ASCII is chosen because only then does
 // the JSON library escape DEL and the C1 control characters, which a terminal might obey.

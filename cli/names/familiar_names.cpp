@@ -12,16 +12,16 @@ namespace offblas::cli {
 namespace {
 
 constexpr std::initializer_list<FamiliarFunction> kFunctions{
-    {"matmul dot mtimes mul! @ %*% *", "dgemm", "mnk", "every language"},
+    {"matmul dot mtimes mul! @ %*% *", "dgemm", "mnk", "NumPy, R, Octave and Julia"},
     {"crossprod", "dsyrk", "nm", "R", "UT"},
     {"tcrossprod", "dsyrk", "mn", "R", "UN"},
     {"solve", "dgesv", "mr", "NumPy and R"},
     {"backslash mldivide \\", "dgetrf", "mm", "Octave and Julia (for a general square matrix)"},
     {"inv", "dgesv", "mm", "NumPy"},
     {"lu lu_factor", "dgetrf", "mn", "SciPy, Octave and Julia"},
-    {"det slogdet logdet determinant", "dgetrf", "mm", "every language"},
+    {"det slogdet logdet determinant", "dgetrf", "mm", "NumPy, R, Octave and Julia"},
     {"lu_solve", "dgetrs", "mr", "SciPy"},
-    {"cholesky chol cho_factor", "dpotrf", "m", "every language"},
+    {"cholesky chol cho_factor", "dpotrf", "m", "NumPy, R, Octave and Julia"},
     {"cho_solve", "dpotrs", "mr", "SciPy"},
     {"chol2inv", "dpotri", "m", "R and Octave"},
     {"solve_triangular", "dtrtrs", "mr", "SciPy"},
@@ -95,11 +95,12 @@ NamedCall FamiliarFunction::call(const std::vector<Index>& given) const {
                            : letters.find_first_of("nr") != std::string_view::npos ? 2
                                                                                    : 1;
   // A square matrix may be given by both of its sizes.
-  if (given.size() > most && given != std::vector(2, given[0]))
+  const bool is_square = given == std::vector(2, given[0]);
+  if (!is_square && (given.size() > most || (most == 3 && given.size() == 2)))
     throw std::invalid_argument(
         fmt::format("expected {}", most == 1   ? "one size, since the matrix is square"
                                    : most == 2 ? "one or two sizes"
-                                               : "one size or three"));
+                                               : "one size, or m, n and k for m x k times k x n"));
   const auto given_or = [&](std::size_t i, Index usual) {
     return i < given.size() ? given[i] : usual;
   };
@@ -134,7 +135,7 @@ std::string routine_named(const std::string& name) {
   }
   const std::vector<std::string> nearest = nearest_names(plain);
   throw std::invalid_argument(fmt::format(
-      "offblas knows no function or routine named \"{}\". {}", name,
+      "no known function or routine is named \"{}\". {}", name,
       nearest.empty() ? "Try one such as matmul, solve, cholesky, qr, eigh, svd, lm or dgemm; "
                         "`offblas run` lists those that a program calls."
                       : fmt::format("Did you mean {}?", fmt::join(nearest, " or "))));

@@ -1,10 +1,8 @@
 #include "cli/names/glossary.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "system/text.hpp"
+#include "cli/output.hpp"
 
 namespace offblas::cli {
 namespace {
@@ -148,8 +146,7 @@ std::string describe_sizes(const std::string& routine, std::span<const Index> si
     case square: break;
     case rectangle: return fmt::format("{} x {}", size(0), size(1));
     case equations:
-      return fmt::format("{0} x {0}, {1} right-hand side{2}", size(0), size(1),
-                         size(1) == 1 ? "" : "s");
+      return fmt::format("{0} x {0}, {1}", size(0), counted(size(1), "right-hand side"));
     case product: return fmt::format("{0} x {2} times {2} x {1}", size(0), size(1), size(2));
   }
   return fmt::format("{0} x {0}", size(0));

@@ -54,6 +54,8 @@ Package package_of(const std::string& path, const std::string& program) {
   for (const auto& [pattern, name] : {std::pair{&r, "R"}, {&octave, "Octave"}, {&julia, "Julia"}}) {
     if (std::regex_search(path, *pattern)) return {name, Role::front_end};
   }
+  // LAPACKE only passes on the calls of a program that is written in C.
+  if (file.starts_with("liblapacke")) return {"LAPACKE", Role::front_end};
   const bool is_executable = file.find(".so") == std::string::npos;
   if (is_executable) return {file, Role::front_end};
   return {file.substr(0, file.find('.'))};

@@ -109,17 +109,36 @@ std::vector<std::string> lines_on_reasons(const Summary& summary, Occasion occas
   return lines;
 }
 
-// Amdahl's law: even if every call took no time, the rest of the run would remain.
+// The time of the calls that no GPU can speed up, because copying their operands takes too long.
+Seconds hopeless_seconds(const Summary& summary) {
+  Seconds time = 0;
+  for (const auto& [name, routine] : summary.routines) {
+    for (const auto& [reason, group] : routine.host_reasons) {
+      if (reason == name_of(Reason::too_small) || reason == name_of(Reason::vector_routine))
+        time += group.host_seconds;
+    }
+  }
+  return time;
+}
+
+// Amdahl's law: even if every call that suits a GPU took no time, the rest of the run would remain.
 std::optional<std::string> line_on_bound(const Summary& summary) {
   const Seconds wall = summary.wall_seconds;
   if (wall <= 0) return std::nullopt;
   const std::optional<Seconds> outside = summary.outside_seconds();
-  if (!outside) return "Calls ran side by side, so the time outside BLAS and LAPACK is unknown.";
-  const std::string share = format_share(*outside, wall);
-  const double bound = wall / *outside;
+  if (!outside)
+    return "The calls add up to more than the wall time, as when they run side by side, so the "
+           "time outside BLAS and LAPACK is unknown.";
+  std::string remaining =
+      fmt::format("{}{} of the run is outside BLAS and LAPACK",
+                  summary.processes.size() > 1 ? "At least " : "", format_share(*outside, wall));
+  const Seconds hopeless = hopeless_seconds(summary);
+  if (hopeless >= 0.01 * wall)
+    remaining += fmt::format(", and {} is in small calls or vector operations",
+                             format_share(hopeless, wall));
+  const double bound = wall / (*outside + hopeless);
   if (bound > 100) return "Nearly all of the run is in BLAS and LAPACK.";
-  return fmt::format("{}{} of the run is outside BLAS and LAPACK, so {}.",
-                     summary.processes.size() > 1 ? "At least " : "", share,
+  return fmt::format("{}, so {}.", remaining,
                      bound < 1.05 ? "no GPU would make it noticeably faster"
                                   : fmt::format("no GPU could make it more than {} as fast",
                                                 format_factor(bound)));

@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "cli/summary/view.hpp"
 #include "heuristics/cost_model.hpp"
 #include "host/binding/finder.hpp"
 #include "system/clock.hpp"
@@ -41,7 +40,7 @@ bool is_this_machine(const std::string& node) {
 // The sizes are capped to keep the wait short, which can only lower the rate.
 double rate_of_installed(const DefaultHost& installed, const HostLibrary::BestCall& best,
                          const Settings& settings) {
-  constexpr Index kLargestSize = 1000;
+  constexpr Index kLargestSize = 800;
   std::array<Index, 3> sizes{};
   for (std::size_t i = 0; i < sizes.size(); ++i)
     sizes[i] = std::clamp<Index>(best.sizes.at(i), 1, kLargestSize);
@@ -77,7 +76,9 @@ std::optional<std::string> verdict_on(const std::string& path, const HostLibrary
   const HostLibrary::BestCall& best = library.best;
   const double usual_rate =
       host_speed({}, "other", best.threads).flops_rate[index_of(best.precision())];
-  if (best.flops_rate >= usual_rate) return std::nullopt;
+  // No library is that many times as fast as one which is well above the guess, so spare the
+  // timing.
+  if (best.flops_rate >= 2 * usual_rate) return std::nullopt;
   // The host library keeps a reference to the settings.
   static const Settings settings = parse_settings(secure_getenv);
   const std::string replacement = library.has_wide_integers
@@ -127,11 +128,9 @@ std::optional<std::string> slow_blas_notice(const Summary& summary) try {
   const std::string path = real_path(busiest->first);
   const std::optional<std::string> verdict = verdict_on(path, library);
   if (!verdict) return std::nullopt;
-  return fmt::format(
-      "The program's own BLAS is slow: {} took {}, and reached at best {:.1f} GFLOP/s on {} "
-      "thread{}. {}",
-      path, format_duration(library.seconds), library.best.flops_rate / 1e9, library.best.threads,
-      library.best.threads == 1 ? "" : "s", *verdict);
+  return fmt::format("The program's own BLAS is slow: {} reached at best {:.1f} GFLOP/s on {}. {}",
+                     path, library.best.flops_rate / 1e9, counted(library.best.threads, "thread"),
+                     *verdict);
 } catch (const std::exception&) {
   // The installed library lacks the routine, or the report names one that cannot be timed.
   return std::nullopt;

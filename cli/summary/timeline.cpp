@@ -17,6 +17,29 @@ std::string colour_of(const TraceFile& trace, std::size_t activity) {
   return fmt::format("hsl({} 65% {}%)", (210 + 137 * activity) % 360, 35 + 15 * (activity % 3));
 }
 
+// Says in plain words what an activity is. One that needs no explanation keeps its name.
+std::string explained(const std::string& activity) {
+  static const std::map<std::string, std::string> meanings{
+      {"call", "a whole BLAS or LAPACK call"},
+      {"copy in", "reading the program's matrices"},
+      {"copy out", "writing the result"},
+      {"check", "verifying the result on the host"},
+      {"first touch", "allocating the result's pages"},
+      {"upload", "transfer to the device"},
+      {"download", "transfer from the device"},
+      {"pack", "arranging matrices for the multiply"},
+      {"emulate", "multiplying on int8 units"},
+      {"reduce", "adding up partial products"},
+      {"triangle", "triangular blocks"},
+      {"copy", "within the device"},
+      {"panel", "factorising a few columns"},
+      {"laswp", "swapping rows"},
+      {"gemv", "matrix times vector"},
+      {"checksum", "sums for verifying the result"}};
+  const auto meaning = meanings.find(activity);
+  return meaning != meanings.end() ? activity + ": " + meaning->second : activity;
+}
+
 // Draws the trace from `begin` to `end` as an SVG with one row for each thread. Each column of
 // pixels shows only the last span that touches it, so the SVG's size is bounded however many spans
 // there are. `call_activity` is the index of the activity "call", whose spans are drawn behind the
@@ -73,7 +96,7 @@ std::string timeline_html(const TraceFile& trace) {
       R"(<p class="legend">)";
   for (std::size_t i = 0; i < std::min<std::size_t>(trace.activities.size(), 32); ++i) {
     html += fmt::format(R"(<span><i style="background:{}"></i>{}</span> )", colour_of(trace, i),
-                        escape_html(trace.activities[i]));
+                        escape_html(explained(trace.activities[i])));
   }
   html += "</p>\n";
   const auto add = [&](const char* heading, Seconds begin, Seconds end) {

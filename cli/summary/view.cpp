@@ -103,7 +103,7 @@ Section measured_section(const Summary& summary, Occasion occasion) {
                            total.saved_seconds < 0 ? "lost" : "saved");
   }
   if (summary.faults > 0)
-    devices += fmt::format("; {} device fault{}", summary.faults, summary.faults == 1 ? "" : "s");
+    devices += "; " + counted(static_cast<std::int64_t>(summary.faults), "device fault");
 
   Section section =
       routine_table(summary, summary.routines, wall, "why on the host",

@@ -107,6 +107,9 @@ TEST_F(Advising, TheTimeOutsideBoundsTheGain) {
   add("dgemm", "no_device", 0.1);
   EXPECT_THAT(text(),
               AllOf(HasSubstr("no GPU would make it noticeably faster"), Not(HasSubstr("--as"))));
+  add("dgemm", "no_device", 5);
+  add("ddot", "vector_routine", 4);
+  EXPECT_THAT(text(), ContainsRegex("40% is in small calls or vector operations.* 2.0x as fast"));
   add("dgemm", "no_device", 30);
   EXPECT_THAT(text(), AllOf(HasSubstr("side by side"), Not(HasSubstr("as fast"))));
 }

@@ -38,6 +38,7 @@ TEST_F(Explaining, AFunctionStandsForTheRoutineThatItCalls) {
                                                {"herk 300", "zherk:300"}})
     EXPECT_EQ(answer("--as h100 " + words)["case"], call);
   EXPECT_THAT(explain("eigh 300 200").err, HasSubstr("the matrix is square"));
+  EXPECT_THAT(explain("matmul 300 200").err, HasSubstr("m, n and k"));
   EXPECT_THAT(explain("solve 0").err, HasSubstr("as in solve 4000"));
 }
 

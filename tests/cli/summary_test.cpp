@@ -6,6 +6,7 @@
 
 #include "offload/report/report.hpp"
 #include "offload/transport/trace.hpp"
+#include "tests/support/other_blas.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace offblas::test {
@@ -121,6 +122,7 @@ TEST_F(Summarising, AProcessThatOutlivesTheProgramIsCountedSoFar) {
 
 // There are enough calls that the later ones are counted without being decoded.
 TEST_F(Summarising, QueriesAreNoCallsAndEachCallerIsNamed) {
+  use_library_with_lapacke(sandbox, Precision::f64);
   sandbox.write("qr.c", R"(
     static double a[4], tau[2], work[99];
     int qr(int lwork) { int n = 2, info; dgeqrf_(&n, &n, a, &n, tau, work, &lwork, &info); return info; })");
@@ -136,7 +138,7 @@ TEST_F(Summarising, QueriesAreNoCallsAndEachCallerIsNamed) {
   const Outcome outcome =
       sandbox.shell({{"OFFBLAS_MODE", "host"}, {"OFFBLAS_REPORT", sandbox.path("kept")}},
                     "cc -w -std=gnu99 -shared -fPIC qr.c -o libqr.so && cc -w -std=gnu99 main.c "
-                    "./libqr.so -llapacke -lopenblas && " +
+                    "./libqr.so ./libhost.so -lopenblas && " +
                         cli_path() + " run ./a.out");
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.err, ContainsRegex("dgeqrf, QR factorisation +libqr +0 +1000 "));
