@@ -180,7 +180,7 @@
   IN_SD(X, asum, _) IN_SD(X, nrm2, _) IN_SD(X, rot, _) IN_SD(X, rotm, _)                          \
   X(scasum, _) X(dzasum, _) X(scnrm2, _) X(dznrm2, _) X(csrot, _) X(zdrot, _)                     \
   X(csscal, _) X(zdscal, _) X(dsdot, _) X(sdsdot, _)                                              \
-  X(isamax, _) X(idamax, _) X(icamax, _) X(izamax, _)
+  X(isamax, _) X(icamax, _) X(izamax, _)
 
 // The level 2 routines for banded and packed matrices.
 #define OFFBLAS_BANDED(X)                                                                         \
@@ -188,9 +188,10 @@
   IN_SD(X, sbmv, _) IN_SD(X, spmv, _) IN_SD(X, spr, _) IN_SD(X, spr2, _)                          \
   IN_CZ(X, hbmv, _) IN_CZ(X, hpmv, _) IN_CZ(X, hpr, _) IN_CZ(X, hpr2, _)
 
-// The BLAS routines that always go to the host BLAS.
+// The BLAS routines that always go to the host BLAS. idamax must get there by a plain jump, and so
+// is never counted: abi_probe.cpp relies on the only calls of it from within offblas being its own.
 #define OFFBLAS_FORWARDED(X)                                                                      \
-  OFFBLAS_LEVEL1(X) OFFBLAS_BANDED(X) IN_SDCZ(X, rotg, _) IN_SD(X, rotmg, _)
+  OFFBLAS_LEVEL1(X) OFFBLAS_BANDED(X) IN_SDCZ(X, rotg, _) IN_SD(X, rotmg, _) X(idamax, _)
 
 // The routines that are counted on their way to the host BLAS: see vector_calls.hpp.
 #define OFFBLAS_VECTOR_ROUTINES(X) OFFBLAS_SUPPLIED(X) OFFBLAS_LEVEL1(X) OFFBLAS_BANDED(X)

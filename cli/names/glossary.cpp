@@ -46,7 +46,7 @@ constexpr std::initializer_list<Term> kTerms{
     {"swap", "vector swap"},
     {"asum casum zasum nrm2 cnrm2 znrm2", "vector norm"},
     {"rot rotm srot drot", "plane rotation"},
-    {"samax damax camax zamax", "largest element"},
+    {"samax camax zamax", "largest element"},
     {"gbmv sbmv hbmv tbmv", "banded matrix times vector"},
     {"spmv hpmv tpmv", "packed matrix times vector"},
     {"tbsv", "banded triangular solve"},

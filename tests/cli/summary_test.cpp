@@ -171,7 +171,7 @@ TEST_F(Summarising, VectorRoutinesAreCountedAndKeepTheirResults) {
       assert(zdotc_(&one, x, &one, y, &one) == 3 - 4 * I);
       assert(cdotu_(&one, small, &one, small, &one) == -7 + 24 * I);
       cblas_zdotu_sub(1, x, 1, x, 1, &z);
-      assert(z == -7 + 24 * I && idamax_(&two, x, &one) == 2);
+      assert(z == -7 + 24 * I && isamax_(&two, small, &one) == 2);
       cblas_drot(1, y, 1, y + 1, 1, 0.5, -2.0);
       assert(y[0] == 0.5 && y[1] == 2);
       cblas_dgbmv(102, 111, 2, 2, 0, 0, 2.0, band, 1, x, 1, 4.0, y, 1);
@@ -185,7 +185,7 @@ TEST_F(Summarising, VectorRoutinesAreCountedAndKeepTheirResults) {
   const nlohmann::json routines = merged("kept")["routines"];
   EXPECT_EQ(routines.at("ddot")["host_reasons"]["vector_routine"]["calls"], 5000);
   EXPECT_TRUE(routines.at("ddot")["packages"].contains("a.out"));
-  for (const char* name : {"sdot", "zdotc", "cdotu", "zdotu", "idamax", "drot", "dgbmv", "dtbsv"})
+  for (const char* name : {"sdot", "zdotc", "cdotu", "zdotu", "isamax", "drot", "dgbmv", "dtbsv"})
     EXPECT_EQ(routines.at(name)["host_calls"], 1) << name;
 }
 
