@@ -34,7 +34,6 @@ run() {
   if grep -E -m 20 -A 3 'FAIL|FATAL|SUSPECT|ABANDON|\*\*\*\*\*|offblas' log; then fail "$tester"; fi
   grep -qE 'END OF TESTS|-- PASS --' log || fail "$tester did not finish: $(tail log)"
   passed=$((passed + $(grep -c PASS log)))
-  [[ -n $routines ]] || return 0 # Level 1 is only forwarded, and so not counted.
   [[ -s $OFFBLAS_REPORT ]] || fail "$tester did not call offblas"
   # shellcheck disable=SC2086 # A list of words.
   if [[ $way == device ]]; then expect_device_calls $routines; else rm "$OFFBLAS_REPORT"; fi

@@ -101,7 +101,7 @@ expect_added("dgemm", 0, 1, lambda: a[:8, :8] @ b[:8, :8])
 newer.__exit__(None, None, None)
 expect_added("dgemm", 0, 1000, small_products)
 
-expect_added("dgeev", 0, 1, lambda: np.linalg.eigvals(a))
+expect_added("dggev", 0, 1, lambda: linalg.eigvals(a, b))
 
 
 def in_threads():
@@ -113,7 +113,7 @@ def in_threads():
 expect_added("dgemm", 0, 4000, in_threads)
 
 summary = offblas.summary()
-assert "dgeev, nonsymmetric eigenproblem" in repr(summary)
+assert "dggev, generalised eigenproblem" in repr(summary)
 assert "<table>" in summary._repr_html_() and "<html" not in summary._repr_html_()
 assert "estimates" in repr(summary.estimate("RTX 4090"))
 for mistake in (lambda: summary.estimate("voodoo"), offblas.mode("gpu").__enter__):
