@@ -16,7 +16,8 @@ constexpr const char* kStyle = R"(<style>
 .offblas th, .offblas td { padding: .3em .7em; border-bottom: 1px solid #8884; text-align: right;
   white-space: nowrap; font-variant-numeric: tabular-nums }
 .offblas .words { text-align: left; white-space: normal }
-.offblas th.words, .offblas td:first-child { white-space: nowrap }
+.offblas th { white-space: normal }
+.offblas td:first-child { white-space: nowrap }
 .offblas .bar { display: flex; width: 10em; height: .9em; background: #8882 }
 .offblas .device { background: #2a7de1 }
 .offblas .host { background: #e8912d }

@@ -36,7 +36,7 @@ run() {
   passed=$((passed + $(grep -c PASS log)))
   [[ -s $OFFBLAS_REPORT ]] || fail "$tester did not call offblas"
   # shellcheck disable=SC2086 # A list of words.
-  if [[ $way == device ]]; then expect_device_calls $routines; else rm "$OFFBLAS_REPORT"; fi
+  if [[ $way == device && -n $routines ]]; then expect_device_calls $routines; else rm "$OFFBLAS_REPORT"; fi
 }
 
 for p in $precisions; do
