@@ -64,7 +64,8 @@ with Client(sys.argv[1]) as client:
     processes = set(client.run(os.getpid).values())
     devices = json.loads(subprocess.check_output([sys.argv[2], "devices", "--json"]))
 
-# Both Dask workers must be clients of one offblas worker. Those of other tests may be listed too.
+# Both Dask workers must be clients of one offblas worker. Those of other tests may be listed too,
+# and offblas-warm-up is a further client for as long as it has kernels to build.
 workers = [worker for device in devices for worker in device["workers"]]
-assert processes in [{each["pid"] for each in worker["clients"] or []} for worker in workers], workers
+assert any(processes <= {each["pid"] for each in worker["clients"] or []} for worker in workers), workers
 END

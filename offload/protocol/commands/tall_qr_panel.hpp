@@ -58,7 +58,7 @@ struct TallQrPanel {
       for (const char* kernel : {"qr_tall_sums", "qr_tall_reflect"}) {
         launches.add_groups(kernel, slices())
             .columns(columns, aux)
-            .int32(/*base=*/0)
+            .int32(0)  // The panel's place in the matrix, which only LU needs.
             .int32(col)
             .int64(work.offset)
             .int32(slices());
