@@ -93,6 +93,15 @@ constexpr Seconds kHopedColumnSeconds = 3e-6;
 constexpr double kHopedThreadBytesRate = 8e9;
 constexpr double kHopedLinkBytesRate = 55e9;
 
+// The bytes of a step that the host works through column by column. That leaves out a matrix that
+// reflectors are only applied to, and the columns of a wide matrix that lie beyond its diagonal.
+double bytes_in_panels(const Work& step) {
+  if (step.panel_work == 0 && step.family != Family::stedc) return 0;
+  const auto length = static_cast<double>(std::min(step.m, step.k));
+  return step.bytes * std::min(1.0, length / static_cast<double>(step.n)) *
+         std::min(1.0, length / kFullPanelColumns);
+}
+
 // The number of contiguous rows or columns in all operands of a problem. The copy threads take them
 // one by one, even where a matrix has no gaps between them.
 double lines_of(const Problem& problem) {
@@ -213,10 +222,8 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
     // A measured slowdown includes the unshared time.
     const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
     const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
-    const double panel_share =
-        std::min(1.0, static_cast<double>(std::min(step.m, step.k)) / kFullPanelColumns);
     // By Amdahl's law, the first term below has wrongly divided the unshared time by the threads.
-    const Seconds unshared = 1e-9 * speed.unshared_nanoseconds_per_byte * step.bytes * panel_share;
+    const Seconds unshared = 1e-9 * speed.unshared_nanoseconds_per_byte * bytes_in_panels(step);
     time.computing += computing;
     time.memory += memory;
     time.total += speed.slowdown * std::hypot(computing, memory) +

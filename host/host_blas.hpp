@@ -23,6 +23,8 @@ struct HostKind {
   // program. It may also change OpenMP's count. The argument has 64 bits because BLIS reads them
   // all; the other libraries read the lower 32.
   void (*request_threads)(std::int64_t) = nullptr;
+  // How long OpenBLAS's idle threads spin; see host/binding/spinning_threads.hpp.
+  std::uint32_t* spin_timeout = nullptr;
 
   // The number of threads with which the library computes, at most `cores`. A library that cannot
   // report it is most likely the reference BLAS or GSL's, which use one thread.

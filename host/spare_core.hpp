@@ -22,7 +22,7 @@ class SpareCore {
     // The thread that now has no work would otherwise go on spinning on the core that it is to
     // free.
     const ThreadStateGuard guard;
-    rest_host_threads();
+    rest_host_threads(host.spin_timeout);
   }
 
   // Restores the thread count in a forked child. The child inherits the lowered count, but not the

@@ -150,6 +150,7 @@ Settings parse_settings(const VariableLookup& lookup) {
   settings.copy_thread_limit =
       variables.parsed("OFFBLAS_THREADS", "a whole number from 1", parse_count);
   settings.blas_thread_limit = variables.blas_thread_limit();
+  settings.asks_for_huge_pages = variables.text("NUMPY_MADVISE_HUGEPAGE") != "0";
   settings.ranks = find_ranks(lookup);
   settings.host_blas = variables.text("OFFBLAS_HOST_BLAS");
   settings.report_file = absolute_path(variables.text("OFFBLAS_REPORT"));

@@ -41,6 +41,7 @@ struct Settings {
   std::optional<std::int64_t> device_memory;  // OFFBLAS_DEVICE_MEMORY: a cap, in bytes.
   std::optional<int> copy_thread_limit;       // OFFBLAS_THREADS: a cap on the threads that copy.
   std::optional<int> blas_thread_limit;  // From OPENBLAS_NUM_THREADS, OMP_NUM_THREADS or the like.
+  bool asks_for_huge_pages = true;       // False if NUMPY_MADVISE_HUGEPAGE is 0.
   Ranks ranks;
   std::string host_blas;  // OFFBLAS_HOST_BLAS: the library for calls on the host, or empty.
   DatabaseFolders database;

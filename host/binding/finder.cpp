@@ -220,11 +220,13 @@ HostKind identify_library(const std::optional<Provider>& provider) {
     const auto threading = reinterpret_cast<int (*)()>(openblas("openblas_get_parallel"));
     const bool uses_posix_threads = threading != nullptr && threading() == kPosixThreads;
     void* set = openblas("openblas_set_num_threads");
-    if (uses_posix_threads) find_spin_timeout(provider->library.find("exec_blas_async"));
     return {.name = "openblas",
             .thread_count = reinterpret_cast<int (*)()>(count),
             .set_thread_count = uses_posix_threads ? reinterpret_cast<void (*)(int)>(set) : nullptr,
-            .request_threads = reinterpret_cast<void (*)(std::int64_t)>(set)};
+            .request_threads = reinterpret_cast<void (*)(std::int64_t)>(set),
+            .spin_timeout = uses_posix_threads
+                                ? find_spin_timeout(provider->library.find("exec_blas_async"))
+                                : nullptr};
   }
   for (const auto& [name, getter, setter] :
        {std::array{"mkl", "MKL_Get_Max_Threads", "MKL_Set_Num_Threads"},

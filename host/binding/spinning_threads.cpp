@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "host/binding/fork_barrier.hpp"
-#include "host/binding/loaded_object.hpp"
+#include "host/binding/library.hpp"
 
 namespace offblas {
 namespace {
@@ -35,8 +35,11 @@ constexpr std::uint32_t kShortestTimeout = 1U << 4, kLongestTimeout = 1U << 30;
 // How long the timeouts stay cleared. One turn of the idle loop takes up to a system call's time.
 constexpr std::chrono::microseconds kRestSignal(5);
 
-// The idle loops that have been found. NumPy, SciPy and other packages each bring an OpenBLAS.
-constinit std::array<std::atomic<const std::byte*>, 8> idle_loops{};
+// The timeouts of the libraries that are kept loaded. The unused entries are null and come last.
+constinit std::array<std::atomic<std::uint32_t*>, 8> pinned_timeouts{};
+
+// The exec_blas_async of the OpenBLAS that was examined last, which may have been unloaded since.
+constinit std::atomic<const void*> latest_openblas = nullptr;
 
 // Returns the timeout that the code at `instructions` tests. Returns null unless that code lies in
 // `object`, is a TimeoutTest, and names a variable of the object that holds a valid timeout.
@@ -56,48 +59,59 @@ std::uint32_t* timeout_tested_at(const LoadedObject& object, const std::byte* in
   return is_valid ? timeout : nullptr;
 }
 
-void remember_idle_loop(const std::byte* loop) {
-  for (std::atomic<const std::byte*>& slot : idle_loops) {
-    const std::byte* held = nullptr;
-    if (slot.compare_exchange_strong(held, loop) || held == loop) return;
-  }
-}
-
-}  // namespace
-
-// Both functions do their work inside LoadedObject::first. Its lock keeps the program from
-// unloading the library meanwhile, and lets only one thread at a time see or clear a timeout.
-
-std::uint32_t* find_spin_timeout(const void* exec_blas_async) {
+// The search runs inside LoadedObject::first, whose lock keeps the library loaded meanwhile.
+std::uint32_t* timeout_near(const void* exec_blas_async) {
   const auto* anchor = static_cast<const std::byte*>(exec_blas_async);
   std::uint32_t* timeout = nullptr;
   LoadedObject::first([&](const LoadedObject& object) {
     if (!object.maps(anchor, 1, PF_X)) return false;
     // The loop comes first in the source file, so the search goes backwards, nearest first.
-    for (std::ptrdiff_t back = 0; back < kSearchedBytes && timeout == nullptr; ++back) {
+    for (std::ptrdiff_t back = 0; back < kSearchedBytes && timeout == nullptr; ++back)
       timeout = timeout_tested_at(object, anchor - back);
-      if (timeout != nullptr) remember_idle_loop(anchor - back);
-    }
     return true;
   });
   return timeout;
 }
 
-void rest_host_threads() {
-  if (idle_loops.front() == nullptr) return;
+// Keeps an OpenBLAS loaded, and lists its timeout. Returns false if the library is gone.
+bool pin_openblas(const void* exec_blas_async) {
+  const std::optional<Library> held = Library::containing(exec_blas_async);
+  std::uint32_t* timeout = held ? timeout_near(exec_blas_async) : nullptr;
+  if (timeout == nullptr) return false;
+  Library::pin(exec_blas_async);
+  for (std::atomic<std::uint32_t*>& slot : pinned_timeouts) {
+    std::uint32_t* listed = nullptr;
+    if (slot.compare_exchange_strong(listed, timeout) || listed == timeout) break;
+  }
+  return true;
+}
+
+void clear_for_a_moment(std::uint32_t& timeout) {
+  const std::uint32_t usual = std::atomic_ref(timeout).exchange(0);
+  if (usual == 0) return;  // Another thread has cleared it, and will restore it.
+  const auto end = std::chrono::steady_clock::now() + kRestSignal;
+  while (std::chrono::steady_clock::now() < end) continue;
+  std::atomic_ref(timeout).store(usual);
+}
+
+}  // namespace
+
+std::uint32_t* find_spin_timeout(const void* exec_blas_async) {
+  std::uint32_t* timeout = timeout_near(exec_blas_async);
+  if (timeout == nullptr) return nullptr;
+  const void* other = latest_openblas.exchange(exec_blas_async);
+  if (other != nullptr && other != exec_blas_async && pin_openblas(other))
+    pin_openblas(exec_blas_async);
+  return timeout;
+}
+
+void rest_host_threads(std::uint32_t* own_timeout) {
   // A child that was forked while a timeout is cleared would keep it so.
   const ForkBarrier barrier;
-  LoadedObject::first([](const LoadedObject& object) {
-    for (const std::byte* loop : idle_loops) {
-      std::uint32_t* timeout = loop != nullptr ? timeout_tested_at(object, loop) : nullptr;
-      if (timeout == nullptr) continue;
-      const std::uint32_t usual = std::atomic_ref(*timeout).exchange(0);
-      const auto end = std::chrono::steady_clock::now() + kRestSignal;
-      while (std::chrono::steady_clock::now() < end) continue;
-      std::atomic_ref(*timeout).store(usual);
-    }
-    return false;
-  });
+  if (own_timeout != nullptr) clear_for_a_moment(*own_timeout);
+  for (std::uint32_t* timeout : pinned_timeouts) {
+    if (timeout != nullptr && timeout != own_timeout) clear_for_a_moment(*timeout);
+  }
 }
 
 }  // namespace offblas

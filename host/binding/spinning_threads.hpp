@@ -13,14 +13,20 @@
 
 namespace offblas {
 
-// Finds the timeout of an OpenBLAS with POSIX threads, and remembers it for `rest_host_threads`.
-// `exec_blas_async` is that library's function of this name, or null. Returns the variable, or null
-// if the library's machine code is not as expected. Its threads are then left alone.
+// Finds the timeout of an OpenBLAS with POSIX threads. `exec_blas_async` is that library's function
+// of this name, or null. Returns null if the library's machine code is not as expected, and its
+// threads are then left alone.
+//
+// A program may have several copies of OpenBLAS, as NumPy and SciPy each bring one, and a call of
+// one must rest the threads of all. So once two are loaded together, they are kept loaded.
 std::uint32_t* find_spin_timeout(const void* exec_blas_async);
 
-// Sends the idle threads of every OpenBLAS whose timeout was found to sleep. A thread that is
-// computing, or that has no core at this moment, is not affected. The caller must hold a
-// ThreadStateGuard.
-void rest_host_threads();
+// Sends the idle threads of OpenBLAS to sleep: of the one whose call is under way, which has
+// `own_timeout` unless that is null, and of the others. A thread that is computing, or that has no
+// core at this moment, is not affected. The caller must hold a ThreadStateGuard.
+//
+// This takes no lock of the dynamic linker. Another thread may hold that lock while it waits for
+// the caller, as a Python callback of dl_iterate_phdr does.
+void rest_host_threads(std::uint32_t* own_timeout);
 
 }  // namespace offblas

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "host/binding/spinning_threads.hpp"
 #include "offload/dispatch/warm_up.hpp"
 #include "offload/transport/quiet_thread.hpp"
 #include "system/machine.hpp"
@@ -15,10 +14,6 @@ namespace {
 // may have ended.
 constexpr Seconds kLookLifetime = 1;
 constexpr int kLookMilliseconds = 20;
-
-// A device call that takes longer than this first sends the host BLAS's spinning threads to sleep.
-// A shorter one needs few cores, and would gain less than the next host call loses by waking them.
-constexpr Seconds kShortestCallThatNeedsCores = 300e-6;
 
 }  // namespace
 
@@ -116,7 +111,6 @@ void DeviceQueue::follow_advice(const StartAdvice& advice, RequiredKernels kerne
 }
 
 void DeviceQueue::wait_for_start(Seconds longest) {
-  rest_host_threads();
   ThreadStateGuard::admit_unhandled_signals();
   Lock lock(mutex_);
   turn_ended_.wait_for(lock, std::chrono::duration<Seconds>(longest),
@@ -161,7 +155,6 @@ void DeviceQueue::end_turn() {
 
 DeviceQueue::Turn DeviceQueue::prepare(const Ticket& ticket, RequiredKernels kernels) {
   if (const auto refusal = take_turn(ticket, WorkerState::preparing)) return {*refusal};
-  rest_host_threads();
   const bool has_succeeded = supervisor_.spawn() && supervisor_.prepare({&kernels, 1});
   end_turn();
   return {has_succeeded ? Turn::Result::stale : Turn::Result::failed_to_prepare};
@@ -171,7 +164,6 @@ DeviceQueue::Turn DeviceQueue::run(const Ticket& ticket, const Routine& routine,
                                    const DevicePlan& plan) {
   if (const auto refusal = take_turn(ticket, WorkerState::running)) return {*refusal};
   const Seconds start = clock_();
-  if (plan.time.total > kShortestCallThatNeedsCores) rest_host_threads();
   const auto outcome = supervisor_.run(routine, plan);
   const Seconds seconds = clock_() - start;
   end_turn();

@@ -3,12 +3,17 @@
 #include <fmt/format.h>
 
 #include "heuristics/decision_cache.hpp"
+#include "host/binding/spinning_threads.hpp"
 #include "host/spare_core.hpp"
 
 namespace offblas {
 namespace {
 
 using TurnResult = DeviceQueue::Turn::Result;
+
+// A device call that takes longer than this first sends the host BLAS's spinning threads to sleep.
+// A shorter one needs few cores, and would gain less than the next host call loses by waking them.
+constexpr Seconds kShortestCallThatNeedsCores = 300e-6;
 
 constinit thread_local DecisionCache decision_cache;
 
@@ -137,6 +142,8 @@ Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& 
     }
     if (!placement.is_whole_on(Backend::device)) return made;
 
+    if (placement.on_device.corrected > kShortestCallThatNeedsCores)
+      rest_host_threads(host.kind.spin_timeout);
     const bool must_use_device = settings_.mode == Mode::device || settings_.reproducible;
     const DeviceQueue::Ticket ticket{.device = device,
                                      .expected = placement.on_device.corrected,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "host/binding/spinning_threads.hpp"
 #include "offload/device_blas/blas_routine.hpp"
 #include "offload/dispatch/dispatcher.hpp"
 #include "offload/transport/quiet_thread.hpp"
@@ -15,8 +16,10 @@ Index Dispatcher::run_parts(const Routine& routine, Attempt& whole, const Call& 
   const auto attempt_part = [&](const Routine& part) {
     const ThreadStateGuard guard;
     // After a first slice, the host may make way for the worker's start.
-    if (const Seconds pause = std::exchange(whole.decision.start.pause, 0); pause > 0)
+    if (const Seconds pause = std::exchange(whole.decision.start.pause, 0); pause > 0) {
+      rest_host_threads(call.host.kind.spin_timeout);
       pool().queues[whole.decision.device].wait_for_start(pause);
+    }
     return attempt(part, call.host);
   };
   const auto run_lapack_part = [&](const Routine& part) {

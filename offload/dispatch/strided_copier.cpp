@@ -37,12 +37,13 @@ void StridedCopier::copy(const MatrixView& from, const MatrixView& to, Mode mode
   // flag is cleared again below unless the program had it set.
   const bool was_inexact = std::fetestexcept(FE_INEXACT) != 0;
   const Seconds start = clock_();
-  if (pages_ahead_.note(from, to)) pages_ahead_.begin(allowed_threads(host) - 1);
+  if (settings_.asks_for_huge_pages && pages_ahead_.note(from, to))
+    pages_ahead_.begin(allowed_threads(host) - 1);
   const int threads =
       series_.should_spread(start) ? threads_for_copy(from.rows, allowed_threads(host)) : 1;
   if (!std::exchange(was_spread_, threads > 1) && threads > 1) {
     const ThreadStateGuard guard;
-    rest_host_threads();
+    rest_host_threads(host.spin_timeout);
   }
   threads > 1 && has_threads(threads) ? spread_->copy(from, to, threads) : forward();
   series_.note(start, clock_(), from.rows, threads > 1);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "offload/protocol/mapping.hpp"
 #include "system/thread_state.hpp"
@@ -44,7 +45,7 @@ bool PagesAhead::note(const MatrixView& from, const MatrixView& to) {
   if (!continues) {
     first_column_ = to.data;
     columns_ = 0;
-    is_allocating_ = false;
+    if (std::exchange(is_allocating_, false)) limit_ = nullptr;
   }
   next_from_ = from.data + element_bytes(from.precision);
   next_to_ = to.data + to.bytes();

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <random>
 
+#include "offload/transport/device_fault.hpp"
+#include "offload/verify/rounding.hpp"
 #include "routines/condensed/bisection.hpp"
 
 namespace offblas {
@@ -131,12 +133,14 @@ Eigenvectors inverse_iteration(Stream& stream, const Condensed& matrix,
 
 }  // namespace
 
-std::vector<double> few_eigenpairs(Stream& stream, const Condensed& matrix, Range wanted,
-                                   const std::optional<DeviceMatrix>& vectors) {
+FewEigenpairs FewEigenpairs::of(Stream& stream, const Condensed& matrix, Range wanted,
+                                bool has_vectors) {
   const Index n = matrix.order();
-  // The upload shares ownership of the vectors, because it may outlast this function.
-  const auto on_host = std::make_shared<Eigenvectors>();
-  std::vector<double> values = stream.decide_on_host(matrix.diagonal, [&] {
+  // A bisection has some sixty steps, each with a division for every row.
+  stream.price_host_divisions(64 * static_cast<double>(n * (wanted.size() + 2)));
+  if (has_vectors)
+    stream.price_serial_flops(2 * static_cast<double>(n * wanted.size() * wanted.size()));
+  return stream.decide_on_host(FewEigenpairs{matrix.diagonal}, [&]() -> FewEigenpairs {
     std::vector<Index> positions(wanted.size() + 2, 0);
     std::iota(positions.begin() + 1, positions.end(), wanted.begin);
     positions.back() = n - 1;
@@ -147,22 +151,37 @@ std::vector<double> few_eigenpairs(Stream& stream, const Condensed& matrix, Rang
     std::fill_n(all.begin(), wanted.begin, found.front());
     const std::span selected = std::span(found).subspan(1, wanted.size());
     std::ranges::copy(selected, all.begin() + wanted.begin);
-    if (!vectors) return all;
-    *on_host = inverse_iteration(stream, matrix, selected, std::max(-found.front(), found.back()));
-    return on_host->empty() ? std::vector<double>() : all;
+    if (!has_vectors) return {all};
+    Eigenvectors columns =
+        inverse_iteration(stream, matrix, selected, std::max(-found.front(), found.back()));
+    if (columns.empty()) return {};
+    return {all, std::make_shared<const Eigenvectors>(std::move(columns))};
   });
-  // A bisection has some sixty steps, each with a division for every row.
-  stream.price_host_divisions(64 * static_cast<double>(n * (wanted.size() + 2)));
-  if (!vectors || values.empty()) return values;
+}
 
-  stream.price_serial_flops(2 * static_cast<double>(n * wanted.size() * wanted.size()));
+void FewEigenpairs::upload(Stream& stream, const DeviceMatrix& to) const {
   const Arena::Scope scope(stream.arena());
-  const DeviceMatrix arrived = stream.allocate_dense(n, wanted.size());
-  stream.upload_generated(
-      [on_host](Index col, const MatrixView& to) { store_column((*on_host)[col], 1, to); },
-      arrived);
-  stream.copy(arrived, *vectors);
-  return values;
+  const DeviceMatrix arrived = stream.allocate_dense(to.rows, to.cols);
+  const auto generate = [columns = vectors](Index col, const MatrixView& column) {
+    store_column((*columns)[col], 1, column);
+  };
+  stream.upload_generated(generate, arrived);
+  stream.copy(arrived, to);
+}
+
+void FewEigenpairs::expect_intact(const MatrixView& arrived) const {
+  // A device may flush subnormal components to zero, which does no harm.
+  const double allowed = safe_minimum(arrived.precision);
+  const HostMatrix sent = HostMatrix::zeros(arrived.precision, arrived.rows, 1);
+  with_element_type(arrived.precision, [&]<class Element>(Element) {
+    for (Index col = 0; col < arrived.cols; ++col) {
+      store_column((*vectors)[col], 1, sent);
+      for (Index row = 0; row < arrived.rows; ++row) {
+        if (!(std::abs(load<Element>(arrived, row, col) - load<Element>(sent, row, 0)) <= allowed))
+          throw failed_check();
+      }
+    }
+  });
 }
 
 }  // namespace offblas

@@ -28,6 +28,28 @@ std::optional<Refinement> refinement_for(const Uniformity& uniformity, double fa
   return Refinement{.tolerance = reduction_error};
 }
 
+// Turns the wanted eigenvectors Z of the tridiagonal matrix into V = Q * Z. They come from `few` if
+// that has any. A few vectors give the final equations so few rows that one wrong element could
+// pass them, so each step here has a check of its own.
+void transform_subset(Stream& stream, const DeviceTridiagonal& q, const FewEigenpairs& few,
+                      DeviceEigenpairs& pairs) {
+  const DeviceMatrix vectors = pairs.wanted_of(pairs.vectors);
+  const bool is_from_host = !few.values.empty();
+  if (is_from_host) few.upload(stream, vectors);
+  pairs.probes_of_wanted = stream.fresh_probes(vectors.cols);
+  const DeviceMatrix before = stream.probe_product(vectors, pairs.probes_of_wanted);
+  if (is_from_host) {
+    const Future arrived = stream.read(vectors);
+    stream.on_host([&] { few.expect_intact(arrived.get()); });
+  }
+  q.ormtr(stream, /*is_adjoint=*/false, vectors);
+  pairs.checked_product = stream.probe_product(vectors, pairs.probes_of_wanted);
+  q.ormtr(stream, /*is_adjoint=*/false, before.col_range({0, command::kProbeVectors}));
+  pairs.equations.push_back(stream.equation(
+      *pairs.checked_product, {before},
+      {.measure = Tolerance::Measure::normwise, .errors_add_up = pairs.nearly_splits}));
+}
+
 }  // namespace
 
 DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const DeviceMatrix& a,
@@ -52,38 +74,41 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
   pairs.fallback_verdict = Verdict::unusual;
   // A complete orthonormal set of eigenvectors proves that no eigenvalue has been missed. Without
   // one, the check must show that the host's tridiagonal matrix has the eigenvalues of the input.
-  const bool is_subset = job.wanted.size() < a.rows,
-             checks_reduction = is_subset || !job.has_vectors;
-  if (checks_reduction) pairs.equations.push_back(q.equation(stream, t, probes, pairs.product));
-  const DeviceMatrix vectors = pairs.wanted_of(pairs.vectors);
+  std::optional<Equation> reduction;
+  if (!job.has_vectors) reduction = q.equation(stream, t, probes, pairs.product);
   const auto divide_and_conquer = [&] {
     pairs.values = diagonalise(stream, t, std::span(&pairs.vectors, job.has_vectors ? 1 : 0),
                                uniformity, job.driver);
+    if (!job.has_vectors || pairs.values.empty()) return;
+    pairs.equations.push_back(stream.orthonormal(pairs.vectors, stream.fresh_probes(a.rows),
+                                                 {Tolerance::Measure::merged_orthogonality}));
   };
-  bool is_bisected = false;
+  FewEigenpairs few;
   if (are_few_eigenpairs(job.wanted.size(), a.rows)) {
-    pairs.values = few_eigenpairs(stream, t, job.wanted,
-                                  job.has_vectors ? std::optional(vectors) : std::nullopt);
-    is_bisected = !pairs.values.empty();
-    stream.run_if(!is_bisected, divide_and_conquer);
+    few = FewEigenpairs::of(stream, t, job.wanted, job.has_vectors);
+    pairs.values = few.values;
+    stream.run_if(few.values.empty(), divide_and_conquer);
   } else {
     divide_and_conquer();
   }
   if (pairs.values.empty()) return pairs;
   pairs.nearly_splits = t.nearly_splits();
-  if (checks_reduction) pairs.equations.back().tolerance.norm = pairs.norm();
-  if (job.has_vectors) {
-    if (is_subset) pairs.probes_of_wanted = stream.fresh_probes(vectors.cols);
-    pairs.equations.push_back(
-        stream.orthonormal(vectors, stream.fresh_probes(vectors.cols),
-                           {.measure = Tolerance::Measure::merged_orthogonality, .order = a.rows}));
-    q.reflectors.shorten_sums_if_degenerate(t.magnitudes());
-    q.ormtr(stream, /*is_adjoint=*/false, vectors);
+  if (job.has_vectors) q.reflectors.shorten_sums_if_degenerate(t.magnitudes());
+  if (job.has_vectors && job.wanted.size() < a.rows) {
+    transform_subset(stream, q, few, pairs);
+    // Coming last, this also shows that the reflectors were still right when they were applied.
+    reduction = q.equation(stream, t, probes, pairs.product);
+  } else if (job.has_vectors) {
+    q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
+  }
+  if (reduction) {
+    reduction->tolerance.norm = pairs.norm();
+    pairs.equations.push_back(*reduction);
   }
   // The host refines the eigenvalues by bisection while the device applies the reflectors to the
   // eigenvectors.
   if (const auto refinement = refinement_for(uniformity, factor, job.abstol);
-      refinement && !is_bisected)
+      refinement && few.values.empty())
     refine_values(stream, t, *refinement, pairs.values);
   return pairs;
 }
@@ -105,6 +130,9 @@ void DeviceEigenpairs::probe_vectors(Stream& stream) {
       diagonal.times(stream, coordinates), {image},
       {.measure = Tolerance::Measure::unitary_residual, .norm = norm(), .order = v.rows}));
   equations.push_back(orthogonality);
+  if (checked_product)
+    equations.push_back(
+        stream.equation(stream.probe_product(v, probes_of_wanted), {*checked_product}));
 }
 
 std::array<Work, 2> Eigenproblem::work() const {

@@ -46,6 +46,9 @@ struct DeviceEigenpairs {
   DeviceMatrix vectors{}, probes{}, product{};
   // Random vectors with an element for each wanted eigenvector.
   DeviceMatrix probes_of_wanted{};
+  // Only for a subset of the eigenvectors: their product with those random vectors, as it was when
+  // their transformation by Q was checked.
+  std::optional<DeviceMatrix> checked_product{};
   std::vector<Equation> equations{};
   // Whether the tridiagonal matrix had a tiny off-diagonal element, which widens a tolerance.
   bool nearly_splits = false;

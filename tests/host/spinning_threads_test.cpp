@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
+#include <link.h>
 
 #include <fstream>
+#include <thread>
 
 #include "system/machine.hpp"
 #include "tests/support/lapack_call.hpp"
@@ -29,7 +31,7 @@ TEST(SpinningThreads, OpenBlasThreadsSleepOnRequestAndKeepTheirTimeout) {
   if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
   Sandbox().run({{"OPENBLAS_NUM_THREADS", "2"}, {"OPENBLAS_THREAD_TIMEOUT", "30"}}, [] {
     void* library = openblas_library();
-    const std::uint32_t* timeout = find_spin_timeout(dlsym(library, "exec_blas_async"));
+    std::uint32_t* timeout = find_spin_timeout(dlsym(library, "exec_blas_async"));
     ASSERT_NE(timeout, nullptr);
     ASSERT_EQ(*timeout, 1U << 30);
     // OpenBLAS shares a sum of this length, and that begins its threads' wait afresh.
@@ -42,11 +44,22 @@ TEST(SpinningThreads, OpenBlasThreadsSleepOnRequestAndKeepTheirTimeout) {
     for (; sleeps_of_other_threads() < before + 20; ++calls) {
       ASSERT_LT(calls, 20'000);
       daxpy(static_cast<int>(x.size()), 1, x.data(), 1, y.data(), 1);
-      rest_host_threads();
+      rest_host_threads(timeout);
     }
     EXPECT_EQ(std::ranges::count(y, calls), y.size());
     EXPECT_EQ(*timeout, 1U << 30);
   });
+}
+
+TEST(SpinningThreads, RestingNeedsNoLockOfTheDynamicLinker) {
+  static std::uint32_t timeout = 1U << 26;
+  dl_iterate_phdr(
+      [](dl_phdr_info*, std::size_t, void*) {
+        std::thread([] { rest_host_threads(&timeout); }).join();
+        return 1;
+      },
+      nullptr);
+  EXPECT_EQ(timeout, 1U << 26);
 }
 
 TEST(SpinningThreads, OtherCodeHasNoTimeout) {
