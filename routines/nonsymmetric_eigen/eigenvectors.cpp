@@ -34,16 +34,17 @@ class RightEigenvectors {
   // tiles.
   void solve_by_tiles(Range rows) const {
     constexpr Index kStripWidth = 16;
-    const std::vector<Range> tiles = t_.divide(rows, kSubstitutionTile),
-                             strips = t_.divide({rows.begin, t_.order()}, kStripWidth);
+    std::vector<Range> tiles_upwards = t_.divide(rows, kSubstitutionTile);
+    std::ranges::reverse(tiles_upwards);
+    const std::vector<Range> strips = t_.divide({rows.begin, t_.order()}, kStripWidth);
     const auto solve_strip = [&](Range cols) {
-      for (auto tile = tiles.rbegin(); tile != tiles.rend(); ++tile) {
-        if (tile->begin >= cols.end) continue;
-        for (Index col = std::max(cols.begin, tile->begin); col < cols.end;
+      for (const Range tile : tiles_upwards) {
+        if (tile.begin >= cols.end) continue;
+        for (Index col = std::max(cols.begin, tile.begin); col < cols.end;
              col = t_.block_at(col).end)
-          substitute(Eigenvector<Element>(x_, t_.block_at(col)), t_.block_at(col), *tile);
-        const Range above{rows.begin, tile->begin};
-        subtract_tile_product(1, t_.matrix.block({above, *tile}), x_.block({*tile, cols}),
+          substitute(Eigenvector<Element>(x_, t_.block_at(col)), t_.block_at(col), tile);
+        const Range above{rows.begin, tile.begin};
+        subtract_tile_product(1, t_.matrix.block({above, tile}), x_.block({tile, cols}),
                               x_.block({above, cols}));
       }
     };
