@@ -157,9 +157,12 @@ void print_text(const Json& answer, const Question& question, const Forecast& fo
     print_time("upload", resident["upload_seconds"], "not included: once for each such matrix");
   }
   fmt::print("\n");
-  if (forecast.state.unavailable == Reason::no_device)
+  if (forecast.state.unavailable == Reason::no_device) {
+    if (forecast.has_device)
+      print_line("That device is no GPU, so offblas uses it only under OFFBLAS_MODE=device.");
     return print_line(
         "To estimate for a GPU without having it, add `--as h100`, or another card's name.");
+  }
   print_line("profile      {}",
              fmt::join(answer["profile"].get<std::vector<std::string>>(), " < "));
   fmt::print("crossover    a square {} {}\n", question.name, crossover_text(answer));

@@ -113,7 +113,10 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
       for_each_report_line(report, settings.log, add, absent ? 0 : earlier_bytes);
   });
   warn_on_failure([&] {
+    summary.finish();
+    // The run also includes the processes that made no calls, and so have not reported.
     summary.wall_seconds = wall;
+    summary.busy_seconds = std::min(summary.busy_seconds, wall);
     if (!is_mpi_launcher(command.front())) blame_missing_device(summary, settings);
     std::string text =
         summary.is_empty()

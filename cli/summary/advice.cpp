@@ -131,8 +131,8 @@ std::optional<std::string> line_on_bound(const Summary& summary) {
            "time outside BLAS and LAPACK is unknown.";
   std::string remaining =
       fmt::format("{}{} of the run is outside BLAS and LAPACK",
-                  summary.processes.size() > 1 ? "At least " : "", format_share(*outside, wall));
-  const Seconds hopeless = hopeless_seconds(summary);
+                  summary.processes.size() > 1 ? "About " : "", format_share(*outside, wall));
+  const Seconds hopeless = hopeless_seconds(summary) * summary.wall_share_of_calls();
   if (hopeless >= 0.01 * wall)
     remaining += fmt::format(", and {} is in small calls or vector operations",
                              format_share(hopeless, wall));
@@ -151,8 +151,22 @@ std::optional<std::string> line_on_blocked_forms(const Summary& summary) {
     if (routine.blocked_calls > 0) names.push_back(name);
   }
   if (names.empty()) return std::nullopt;
-  return fmt::format("On the host, large calls of {} ran in offblas's faster blocked form.",
-                     fmt::join(names, ", "));
+  return fmt::format(
+      "On the host, large calls of {} ran in offblas's faster blocked form. That gain needs no "
+      "GPU, and is already in the times above.",
+      fmt::join(names, ", "));
+}
+
+// R's search for NaN is not in any call, so nothing else in the summary would point to it.
+std::optional<std::string> line_on_products_in_r(const Summary& summary) {
+  const auto gemv = summary.routines.find("dgemv");
+  if (gemv == summary.routines.end() || gemv->second.seconds() < 0.05 * summary.wall_seconds)
+    return std::nullopt;
+  const std::vector<PackageTime> packages = summary.packages_of(gemv->second);
+  if (packages.empty() || packages.front().package.name != "R") return std::nullopt;
+  return "Before each `%*%`, R searches the matrix for NaN, which takes longer than the product "
+         "with "
+         "a vector. Unless you have done so, turn that off with `options(matprod = \"blas\")`.";
 }
 
 // Returns a line on the calls whose matrix stayed on the device, and one on the time that was lost
@@ -191,6 +205,7 @@ std::vector<std::string> advice_for(const Summary& summary, Occasion occasion) {
   std::vector<std::string> lines = lines_on_reasons(summary, occasion);
   if (const auto line = line_on_bound(summary)) lines.insert(lines.begin(), *line);
   if (const auto line = line_on_blocked_forms(summary)) lines.push_back(*line);
+  if (const auto line = line_on_products_in_r(summary)) lines.push_back(*line);
   std::ranges::move(lines_on_residency(summary), std::back_inserter(lines));
   if (const auto line = slow_blas_notice(summary)) lines.push_back(*line);
   return lines;

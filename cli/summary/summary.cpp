@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <queue>
 
 #include "cli/names/glossary.hpp"
 
@@ -216,7 +217,8 @@ void Summary::add(std::string_view line) {
   process.place = &*places_.insert(std::move(place)).first;
   faults += process.faults;
   if (trace) trace_file = *trace;
-  if (wall > 0) lifetimes_.emplace_back(started, wall);
+  if (wall > 0) lifetimes_.push_back({started, wall, std::min(1.0, process.seconds() / wall)});
+  has_overlapping_calls_ |= process.seconds() > wall;
   processes.push_back(process);
   if (processes.size() > kMaxProcesses)
     throw std::length_error("there are more than 2,000,000 lines");
@@ -228,21 +230,33 @@ void Summary::add(std::string_view line) {
 void Summary::finish() {
   const auto by_rank = [](const auto& a, const auto& b) { return a.rank < b.rank; };
   if (!std::ranges::is_sorted(processes, by_rank)) std::ranges::stable_sort(processes, by_rank);
-  std::ranges::sort(lifetimes_);
+  std::ranges::sort(lifetimes_, {}, &Lifetime::started);
   // The wall time is the length of the union of the processes' lifetimes. Times are taken relative
   // to the earliest start, so that a short lifetime is not rounded away when added to a large
-  // timestamp.
-  Seconds covered_until = 0;
-  for (const auto& [started, length] : lifetimes_) {
-    const Seconds begin = started - lifetimes_.front().first;
-    wall_seconds += std::max(0.0, begin + length - std::max(begin, covered_until));
-    covered_until = std::max(covered_until, begin + length);
+  // timestamp. `running` has each process's busy share and its end, with the busiest on top.
+  std::priority_queue<std::pair<double, Seconds>> running;
+  Seconds time = 0;
+  const auto advance_to = [&](Seconds goal) {
+    while (!running.empty() && time < goal) {
+      const auto [busy_share, end] = running.top();
+      const Seconds next = std::clamp(end, time, goal);
+      wall_seconds += next - time;
+      busy_seconds += busy_share * (next - time);
+      time = next;
+      if (end <= goal) running.pop();
+    }
+    time = goal;
+  };
+  for (const auto& [started, length, busy_share] : lifetimes_) {
+    advance_to(started - lifetimes_.front().started);
+    running.emplace(busy_share, time + length);
   }
+  advance_to(INFINITY);
 }
 
 std::optional<Seconds> Summary::outside_seconds() const {
-  const Seconds outside = wall_seconds - total_.seconds();
-  return outside > 0 ? std::optional(outside) : std::nullopt;
+  const Seconds outside = wall_seconds - busy_seconds;
+  return outside > 0 && !has_overlapping_calls_ ? std::optional(outside) : std::nullopt;
 }
 
 std::vector<PackageTime> Summary::packages_of(const RoutineSummary& routine) const {

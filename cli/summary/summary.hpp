@@ -140,9 +140,14 @@ class Summary {
   bool is_empty() const { return routines.empty(); }
   // The totals of all routines.
   const Tally& total() const { return total_; }
-  // The wall time that is not in any call. If calls ran side by side, the true time is longer.
-  // Nothing if the wall time is unknown, or if such calls add up to more than it.
+  // The wall time that is not in any call. Nothing if the wall time is unknown, or if calls on
+  // several threads of one process add up to more than it.
   std::optional<Seconds> outside_seconds() const;
+  // By how much the wall time grows with each second in calls. It is below 1 if calls ran side by
+  // side.
+  double wall_share_of_calls() const {
+    return total_.seconds() > 0 ? busy_seconds / total_.seconds() : 1;
+  }
   // The packages that called a routine, in descending order of time.
   std::vector<PackageTime> packages_of(const RoutineSummary& routine) const;
   // Prints the summary to standard output as one JSON object, with `further_fields` merged into it.
@@ -160,14 +165,22 @@ class Summary {
   std::string trace_file;
   // The elapsed time during which at least one process was running. Zero if the reports do not say.
   Seconds wall_seconds = 0;
+  // The part of the wall time that is in calls. Processes that run side by side make their calls
+  // at the same time, so only the busiest of them counts at each moment.
+  Seconds busy_seconds = 0;
 
  private:
   Tally total_;
+  bool has_overlapping_calls_ = false;  // Some process's calls add up to more than its lifetime.
   // The time in calls of the process that `program` names.
   Seconds program_seconds_ = 0;
   std::set<ProcessSummary::Place> places_;
-  // The start time and the duration of each process, from which finish() computes the wall time.
-  std::deque<std::pair<Seconds, Seconds>> lifetimes_;
+  // When each process ran, from which finish() computes the wall time.
+  struct Lifetime {
+    Seconds started, length;
+    double busy_share;  // The share of the lifetime that was in calls, at most 1.
+  };
+  std::deque<Lifetime> lifetimes_;
 };
 
 }  // namespace offblas::cli

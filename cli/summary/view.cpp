@@ -65,6 +65,39 @@ Section routine_table(const Summary& summary, const Tallies& tallies, Seconds wa
   return section;
 }
 
+// The wall time of the run if its calls took their estimated times.
+Seconds estimated_wall_time(const Summary& summary, const Estimate& estimate) {
+  Tally all;
+  for (const auto& [name, tally] : estimate.routines) all.add(tally);
+  std::set<std::string_view> nodes;
+  for (const ProcessSummary& process : summary.processes) nodes.insert(process.place->node);
+  // Calls that ran side by side still do, but those of one machine take turns on its one GPU.
+  const Seconds on_each_gpu = all.device_seconds / std::max(1.0, static_cast<double>(nodes.size()));
+  return summary.wall_seconds - summary.busy_seconds +
+         std::max(all.seconds() * summary.wall_share_of_calls(), on_each_gpu);
+}
+
+// The answer to "will my program gain?", with what it depends on.
+std::string line_on_gain(const Summary& summary, Seconds new_wall, Seconds start) {
+  const Seconds wall = summary.wall_seconds;
+  std::string line =
+      fmt::format("Estimated wall time: {} in place of {}, which is {} as fast.",
+                  format_duration(new_wall), format_duration(wall), format_factor(wall / new_wall));
+  if (!summary.outside_seconds())
+    line += " That is the best case, in which the program does nothing but these calls.";
+  if (start >= wall - new_wall) {
+    line += fmt::format(
+        " But the device takes about {} to start, so a run this short may gain only "
+        "if the device is still running from an earlier one.",
+        format_duration(start));
+  } else if (start > 0.05 * new_wall) {
+    line +=
+        fmt::format(" If the calls begin before the device has started, expect as little as {}.",
+                    format_factor(wall / (new_wall + start)));
+  }
+  return line;
+}
+
 }  // namespace
 
 std::string format_duration(Seconds time) {
@@ -136,14 +169,7 @@ Section sizes_section(const Summary& summary) {
 }
 
 Section estimate_section(const Summary& summary, const Estimate& estimate) {
-  const Seconds measured_seconds = summary.total().seconds();
-  Seconds estimated_seconds = 0;
-  for (const auto& [name, tally] : estimate.routines) estimated_seconds += tally.seconds();
-  const Seconds wall = summary.wall_seconds;
-  // Calls that ran in parallel add up to more than the wall time. The time that they save is then
-  // scaled down in the same proportion before it is subtracted from the wall time.
-  const double wall_fraction = measured_seconds > wall ? wall / measured_seconds : 1;
-  const Seconds new_wall = wall - (measured_seconds - estimated_seconds) * wall_fraction;
+  const Seconds wall = summary.wall_seconds, new_wall = estimated_wall_time(summary, estimate);
   Section section = routine_table(
       summary, estimate.routines, new_wall, "measured here",
       [](const RoutineSummary& routine) { return format_duration(routine.seconds()); });
@@ -154,11 +180,7 @@ Section estimate_section(const Summary& summary, const Estimate& estimate) {
   } else if (estimate.start_seconds == 0) {
     section.lines_after.emplace_back("No call would gain from this device.");
   } else {
-    section.lines_after.push_back(
-        fmt::format("Estimated wall time: {} in place of {}, which is {} as fast. That leaves out "
-                    "about {} to start the device.",
-                    format_duration(new_wall), format_duration(wall),
-                    format_factor(wall / new_wall), format_duration(estimate.start_seconds)));
+    section.lines_after.push_back(line_on_gain(summary, new_wall, estimate.start_seconds));
   }
   if (estimate.unpriced_sizes > 0) {
     section.lines_after.push_back(fmt::format(

@@ -114,6 +114,37 @@ TEST_F(Advising, TheTimeOutsideBoundsTheGain) {
   EXPECT_THAT(text(), AllOf(HasSubstr("side by side"), Not(HasSubstr("as fast"))));
 }
 
+TEST_F(Advising, ProcessesThatRunSideBySideKeepTheirTimeOutside) {
+  add("dgemm", "no_device", 6)["sizes"] = {
+      {{"sizes", {4000, 4000, 4000}}, {"calls", 2}, {"host_seconds", 6}, {"flops", 2.56e11}}};
+  std::string lines;
+  for (const double started : {100, 100, 100, 110}) {
+    report["started"] = started;
+    lines += report.dump() + "\n";
+  }
+  sandbox.write("pool", lines);
+  EXPECT_THAT(sandbox.shell({}, cli_path() + " report --as h100 pool").out,
+              AllOf(HasSubstr("About 40% of the run is outside"),
+                    ContainsRegex("Estimated wall time: 8\\.[0-9]+ s in place of 20.0 s")));
+}
+
+TEST_F(Advising, AnEstimateSaysWhatItDependsOn) {
+  const auto estimate = [&](double wall, double in_calls) {
+    report["wall_seconds"] = wall;
+    add("dgemm", "no_device", in_calls)["sizes"] = {{{"sizes", {2000, 2000, 2000}},
+                                                     {"calls", 2},
+                                                     {"host_seconds", in_calls},
+                                                     {"flops", 3.2e10}}};
+    return text("--as h100");
+  };
+  EXPECT_THAT(estimate(100, 50), HasSubstr("which is 2.0x as fast.\n"));
+  EXPECT_THAT(estimate(2, 1), HasSubstr("expect as little as 1."));
+  EXPECT_THAT(estimate(1, 0.3), HasSubstr("a run this short"));
+  EXPECT_THAT(estimate(10, 30), HasSubstr("best case"));
+  EXPECT_THAT(text_of_one("dgemv", "no_device", "/usr/lib/R/lib/libR.so"), HasSubstr("matprod"));
+  EXPECT_THAT(text_of_one("dgemv", "no_device"), Not(HasSubstr("matprod")));
+}
+
 // The rates are so extreme that no machine's own timing can change the verdict.
 TEST_F(Advising, ASlowHostLibraryGetsANotice) {
   const auto text_at = [&](double rate, double seconds, int integer_bits = 32) {

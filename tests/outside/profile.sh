@@ -24,4 +24,10 @@ for name, own in timers.items():
 assert re.search(r"^  dsyevd, symmetric eigenproblem +NumPy ", summary, re.M)
 assert re.search(r"^  dposv, positive definite system +SciPy ", summary, re.M)
 assert len(re.findall(r"^  [sdcz]\w+, ", summary, re.M)) == 6, "inner calls are listed"
+wall, inside, outside = (
+    float(found[1]) * units[found[2]]
+    for pattern in (r"(\S+) (\w+) of wall", r"(\S+) (\w+) in BLAS", r"outside BLAS and LAPACK +(\S+) (\w+)")
+    for found in [re.search(pattern, summary)]
+)
+assert abs(wall - inside - outside) < 0.015 * wall, "the times do not add up"
 END
