@@ -29,5 +29,6 @@ wall, inside, outside = (
     for pattern in (r"(\S+) (\w+) of wall", r"(\S+) (\w+) in BLAS", r"outside BLAS and LAPACK +(\S+) (\w+)")
     for found in [re.search(pattern, summary)]
 )
-assert abs(wall - inside - outside) < 0.015 * wall, "the times do not add up"
+# At most three processes have made calls side by side. The margins allow for rounding.
+assert 0.98 * wall - inside < outside < 1.01 * wall - inside / 3, "the times do not add up"
 END
