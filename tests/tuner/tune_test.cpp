@@ -33,8 +33,10 @@ struct Tune : TuningTest {
 };
 
 TEST_F(Tune, ChangesALaterProgramsKernelAndDecision) {
-  // The site's profile has a dreadful kernel, and takes the host for a supercomputer.
+  // The site's profile has a dreadful kernel, and takes the host for a supercomputer. The layer
+  // slows that kernel down further, so that it loses by more than a busy machine can hide.
   use_slow_host_blas(sandbox);
+  sandbox.use_fault_layer("slow 20 -DTILE_N=1");
   sandbox.environment["OFFBLAS_REPRODUCIBLE"] = "1";
   sandbox.write("site/offblas/wrong.json", R"({"format_version": 1, "match": {},
       "precisions": {"d": {"kernels": [{"form": "portable", "tile_m": 2, "tile_n": 1, "tile_k": 2, "item_m": 2, "item_n": 1, "vector_width": 2, "stages": 0}]}},
@@ -47,6 +49,7 @@ TEST_F(Tune, ChangesALaterProgramsKernelAndDecision) {
   };
   EXPECT_EQ(program().all_host_calls(), 1);
   const json row = tune("--kernels 4")["precisions"]["d"];
+  ASSERT_THAT(sandbox.read("fired.options"), HasSubstr("-DTILE_N=1 "));
   ASSERT_NE(row["after"]["kernel"], row["before"]["kernel"]);
   EXPECT_TRUE(row["before"]["crossover"].is_null());
 

@@ -4,7 +4,8 @@
 //   "KERNEL BYTES abort"               in the first such launch
 //   "memory BYTES -|intel"             in allocating more than that, perhaps as Intel's driver does
 //   "candidates N -"                   in every N-th variant built, each in the next of five ways
-//   "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
+//   "slow MILLISECONDS OPTION"         by delaying the large multiplies of a variant with that
+//   option "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
 //   "element 0 -"                      in one element, as element_fault.hpp says
 //   "fp64 0 -"                         by hiding fp64, also from the compiler
 //   "language 0 -"                     by offering only OpenCL C 1.1, as Mesa's Clover does
@@ -235,6 +236,8 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
       std::ofstream(path + ".cursed", std::ios::app) << options << std::endl;
     }
   }
+  if (fault().target == "slow" && std::strstr(options, (fault().action + " ").c_str()) != nullptr)
+    curse = "slow";
   if (curse == "abort") std::abort();
   while (curse == "hog") {
     constexpr int kFilled = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
@@ -255,6 +258,7 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std:
   // These pass qualification, and the wrong one looks fast.
   if (name_of(kernel) == "multiply" && bytes > 100'000) {
     while (curse == "hang") pause();
+    if (curse == "slow") usleep(static_cast<useconds_t>(1000 * fault().number));
     if (curse == "resources") return CL_OUT_OF_RESOURCES;
     if (curse == "wrong") return driver.clEnqueueMarkerWithWaitList(queue, waits, waited, event);
   }
