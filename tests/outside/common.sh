@@ -52,5 +52,13 @@ expect_same_verdicts() {
   "$1" <in >without 2>&1
   LD_PRELOAD=$library OFFBLAS_MODE=device "$1" <in >with 2>&1 || fail "$1 ended with $?: $(tail with)"
   grep -q 'End of tests' with || fail "$1 did not finish: $(tail with)"
+  # The host's geev may give other last digits with vectors than without, which fails test 5 of its
+  # testers. The device does not, so it may pass those cases, but may fail no other.
+  if grep -q 'W same no matter' without; then
+    local failures='test\(|returned INFO|\*\*\*|offblas'
+    cases_in() { grep -E "$failures" "$1" | sed -E 's/(IWK|seed)=[0-9, ]*//g' | sort -u; }
+    [[ -z $(comm -13 <(cases_in without) <(cases_in with)) ]] || fail "$1: $(grep -E "$failures" with)"
+    return
+  fi
   diff <(grep -E "$verdicts" without) <(grep -E "$verdicts" with) || fail "$1: $(head -n 150 with)"
 }
