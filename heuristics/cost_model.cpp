@@ -25,7 +25,8 @@ struct HostGuess {
   double unshared_nanoseconds_per_byte = 0;
 };
 
-// The figures are a little below OpenBLAS's times on 16 Xeon cores, at orders from 2048 to 8192.
+// The guess for each family of routines. The unshared times were fitted to OpenBLAS on 16 Xeon
+// cores, at orders from 2048 to 8192, and then lowered a little to favour the host.
 constexpr HostGuess host_guess(Family family) {
   switch (family) {
     case Family::gemm:
@@ -222,7 +223,8 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
     // A measured slowdown includes the unshared time.
     const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
     const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
-    // By Amdahl's law, the first term below has wrongly divided the unshared time by the threads.
+    // `computing` and `memory` assume that all threads share all the work. The total below adds
+    // back what that assumption takes off the unshared time, as in Amdahl's law.
     const Seconds unshared = 1e-9 * speed.unshared_nanoseconds_per_byte * bytes_in_panels(step);
     time.computing += computing;
     time.memory += memory;

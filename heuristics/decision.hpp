@@ -4,6 +4,10 @@
 
 namespace offblas {
 
+// A device call that takes longer than this first sends the host BLAS's spinning threads to sleep.
+// A shorter one needs few cores, and would gain less than the next host call loses by waking them.
+inline constexpr Seconds kShortestCallThatNeedsCores = 300e-6;
+
 // Where a call runs, and whether it should start any device that is not ready for it.
 struct Decision {
   Placement placement{};

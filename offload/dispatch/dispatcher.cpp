@@ -11,10 +11,6 @@ namespace {
 
 using TurnResult = DeviceQueue::Turn::Result;
 
-// A device call that takes longer than this first sends the host BLAS's spinning threads to sleep.
-// A shorter one needs few cores, and would gain less than the next host call loses by waking them.
-constexpr Seconds kShortestCallThatNeedsCores = 300e-6;
-
 constinit thread_local DecisionCache decision_cache;
 
 // The calls that the host's LAPACK makes may suit the device where the whole did not. That is not

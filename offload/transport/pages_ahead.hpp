@@ -1,7 +1,7 @@
 #pragma once
 
 #include "offload/transport/copy_threads.hpp"
-#include "problem/matrix_view.hpp"
+#include "offload/transport/first_touch.hpp"
 
 namespace offblas {
 
@@ -15,7 +15,6 @@ namespace offblas {
 // reaches the rest of the program's heap. No byte of the block is changed.
 class PagesAhead {
  public:
-  static constexpr Index kHugePageBytes = Index{2} << 20;
   // The threads allocate at most this far beyond the column that is being copied.
   static constexpr Index kLeadBytes = 4 * kHugePageBytes;
 

@@ -96,7 +96,8 @@ DeviceEigenpairs DeviceEigenpairs::of(Stream& stream, double factor, const Devic
   if (job.has_vectors) q.reflectors.shorten_sums_if_degenerate(t.magnitudes());
   if (job.has_vectors && job.wanted.size() < a.rows) {
     transform_subset(stream, q, few, pairs);
-    // Coming last, this also shows that the reflectors were still right when they were applied.
+    // The reduction is checked after the transformation, so that its equation also shows that the
+    // reflectors were still right when they were applied.
     reduction = q.equation(stream, t, probes, pairs.product);
   } else if (job.has_vectors) {
     q.ormtr(stream, /*is_adjoint=*/false, pairs.vectors);
