@@ -231,7 +231,7 @@ TEST_F(DriverFault, SubstitutionsThatGoWrongAreCaught) {
         });
       });
       EXPECT_EQ(count_of("a result failed its check", outcome.err), 1)
-          << fault << " in " << routine;
+          << fault << " in " << routine << ": " << sandbox.read("report");
     }
   }
 }

@@ -4,8 +4,8 @@
 //   "KERNEL BYTES abort"               in the first such launch
 //   "memory BYTES -|intel"             in allocating more than that, perhaps as Intel's driver does
 //   "candidates N -"                   in every N-th variant built, each in the next of five ways
-//   "slow MILLISECONDS OPTION"         by delaying the large multiplies of a variant with that
-//   option "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
+//   "slow MILLISECONDS OPTION"         by delaying the large multiplies of variants with OPTION
+//   "armed 0 -"                        as the file FAULT_FIRED.armed says, from its arrival
 //   "element 0 -"                      in one element, as element_fault.hpp says
 //   "fp64 0 -"                         by hiding fp64, also from the compiler
 //   "language 0 -"                     by offering only OpenCL C 1.1, as Mesa's Clover does
@@ -39,6 +39,9 @@ namespace {
 // a wait.
 std::recursive_mutex state;
 using Lock = std::unique_lock<std::recursive_mutex>;
+
+// A bit pattern that is a finite number of ordinary size both as a float and, doubled, as a double.
+constexpr cl_uint kGarbage = 0x40c12345;
 
 struct Fault {
   std::string target, action;
@@ -270,7 +273,7 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const std:
   if (fault().action == "abort") std::abort();
   if (fault().action == "stale")
     return driver.clEnqueueMarkerWithWaitList(queue, waits, waited, event);
-  const cl_uint pattern = fault().action == "zeros" ? 0 : 0x40c12345;
+  const cl_uint pattern = fault().action == "zeros" ? 0 : kGarbage;
   return driver.clEnqueueFillBuffer(queue, outputs.at(kernel), &pattern, sizeof pattern, 0, bytes,
                                     waits, waited, event);
 }
@@ -300,6 +303,15 @@ cl_mem allocate(cl_context context, cl_mem_flags flags, std::size_t bytes, void*
     fire();
     return failure<cl_mem>(
         fault().action == "intel" ? CL_OUT_OF_RESOURCES : CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
+  }
+  // A skipped kernel leaves its output as the driver allocated it, which is whatever the heap held
+  // before. If that is NaN, the library blames the data and not the device, so the host computes
+  // the result but no fault is counted. Known contents make such a run repeatable.
+  std::vector<cl_uint> contents;
+  if (host == nullptr && (fault().action == "stale" || fault().target == "armed")) {
+    contents.assign(bytes / sizeof(cl_uint) + 1, kGarbage);
+    host = contents.data();
+    flags |= CL_MEM_COPY_HOST_PTR;
   }
   cl_mem made = driver.clCreateBuffer(context, flags, bytes, host, error);
   const Lock lock(state);
