@@ -14,6 +14,7 @@
 #include <cstdlib>
 
 #include "system/files.hpp"
+#include "system/memory_map.hpp"
 #include "system/text.hpp"
 
 namespace offblas {
@@ -43,16 +44,10 @@ std::optional<int> cpu_quota_of(const std::string& group) {
 // first, because its paths are absolute and free of symbolic links. The fallback, dladdr, may give
 // a relative path, which goes stale when the program changes its working directory.
 std::string own_binary_path() {
-  const auto address = reinterpret_cast<std::uintptr_t>(&own_binary_path);
-  for (const std::string& line : split(read_file("/proc/self/maps", 1 << 26).value_or(""), '\n')) {
-    char* rest = nullptr;
-    const std::uintptr_t begin = std::strtoull(line.c_str(), &rest, 16);
-    const std::uintptr_t end = std::strtoull(rest + 1, nullptr, 16);
-    const std::size_t path = line.find('/');
-    if (begin <= address && address < end && path != std::string::npos) return line.substr(path);
-  }
+  const auto* address = reinterpret_cast<const void*>(&own_binary_path);
+  if (std::string path = file_mapped_at(address); !path.empty()) return path;
   Dl_info object{};
-  return dladdr(reinterpret_cast<void*>(&own_binary_path), &object) != 0 ? object.dli_fname : "";
+  return dladdr(address, &object) != 0 ? object.dli_fname : "";
 }
 
 std::string parent_of(const std::string& path) {

@@ -1,12 +1,11 @@
 #include "offload/report/call_origins.hpp"
 
 #include <climits>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "host/binding/finder.hpp"
-#include "host/binding/fork_barrier.hpp"
-#include "host/binding/loaded_object.hpp"
+#include "system/memory_map.hpp"
+#include "system/thread_state.hpp"
 
 namespace offblas {
 namespace {
@@ -26,11 +25,13 @@ bool shows_library_speed(RoutineId id, std::span<const Work> work) {
 
 CallOrigins::ObjectKey CallOrigins::look_up_object(const void* address) noexcept try {
   const ThreadStateGuard guard;
-  const ForkBarrier barrier;
-  // Code that was compiled at run time, as Julia's is, lies in no object and gets an empty path.
-  std::string path;
-  if (const auto object = LoadedObject::containing(address))
-    path = *object->path() != 0 ? object->path() : std::filesystem::read_symlink("/proc/self/exe");
+  // The kernel is asked, since the dynamic linker's lock could deadlock: a Python callback of
+  // dl_iterate_phdr holds that lock while it waits for the interpreter's, which our caller may
+  // hold.
+  std::string path = file_mapped_at(address);
+  // Code that was compiled at run time, as Julia's is, lies in anonymous memory or in a file that
+  // has no name. It gets an empty path.
+  if (path.ends_with(" (deleted)")) path.clear();
   path.erase(0, path.size() - std::min(path.size(), kPathBytes));
   const auto key = static_cast<ObjectKey>(std::hash<std::string>()(path) % (kBinDetails - 1) + 1);
   return paths_.find_or_insert(0, key, [&](auto& text) { text = path; }) != nullptr ? key : 0;

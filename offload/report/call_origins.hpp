@@ -55,8 +55,8 @@ class CallOrigins {
     std::array<std::atomic<Index>, 3> best_sizes;
   };
 
-  // Finds the shared object that contains a code address. The dynamic linker is asked only once for
-  // each page of code.
+  // Finds the shared object that contains a code address. That is looked up only once for each
+  // page of code.
   ObjectKey object_at(const void* address);
   ObjectKey look_up_object(const void* address) noexcept;
   std::string path_of(ObjectKey object) const;

@@ -4,10 +4,9 @@
 #include <sys/sysmacros.h>
 
 #include <filesystem>
-#include <sstream>
 
 #include "system/files.hpp"
-#include "system/text.hpp"
+#include "system/memory_map.hpp"
 
 namespace offblas {
 namespace {
@@ -50,25 +49,6 @@ std::optional<WatchObstacle> obstacle_among_descriptors(int own_userfaultfd) {
   return error ? std::optional(WatchObstacle::filtered) : std::nullopt;
 }
 
-// One line of /proc/self/maps.
-struct MapsLine {
-  explicit MapsLine(const std::string& line) {
-    std::istringstream fields(line);
-    std::uint64_t begin = 0, end = 0, inode = 0;
-    char dash = 0;
-    std::string permissions, offset, device;
-    fields >> std::hex >> begin >> dash >> end >> permissions >> offset >> device >> inode >> name;
-    addresses = {static_cast<Index>(begin), static_cast<Index>(end)};
-    is_private_and_anonymous = permissions.ends_with('p') && inode == 0;
-    is_reservation = is_private_and_anonymous && name.empty() && permissions == "---p";
-  }
-
-  Range addresses;
-  bool is_private_and_anonymous;
-  bool is_reservation;  // Address space that the program may make accessible later.
-  std::string name;
-};
-
 struct ObstacleTexts {
   const char *description, *remedy;
 };
@@ -109,12 +89,11 @@ std::optional<Index> status_field(std::string_view name) {
 ProcessSurvey ProcessSurvey::of(Range pages, int own_userfaultfd) {
   if (const auto obstacle = obstacle_among_descriptors(own_userfaultfd)) return {obstacle};
   if (status_field("VmPin") != 0) return {WatchObstacle::may_be_pinned};
-  const std::optional<std::string> maps = read_file("/proc/thread-self/maps", 64 << 20);
+  const std::optional<std::vector<MappedRegion>> maps = read_memory_map();
   if (!maps) return {WatchObstacle::filtered};
   Range mappings = pages;
   std::vector<Range> reservations;
-  for (const std::string& line : split(*maps, '\n')) {
-    const MapsLine mapping(line);
+  for (const MappedRegion& mapping : *maps) {
     if (is_mapping_of_driver(mapping.name)) return {WatchObstacle::may_be_pinned};
     if (mapping.is_reservation) reservations.push_back(mapping.addresses);
     if (mapping.addresses.within(pages).is_empty()) continue;

@@ -153,6 +153,32 @@ TEST_F(Summarising, QueriesAreNoCallsAndEachCallerIsNamed) {
               12e6, 1);
 }
 
+// Python's threadpoolctl holds the dynamic linker's lock while it waits for other threads.
+TEST_F(Summarising, NamingACallerNeedsNoLockOfTheDynamicLinker) {
+  const std::string product =
+      "double x[9] = {0}; cblas_dgemm(102, 111, 111, 1, 1, 1, 1.0, x, 1, x, 1, 0.0, x + 1, 1);";
+  sandbox.write("late.c", "void* late(void* unused) {" + product + "return 0; }");
+  sandbox.write("main.c", R"(
+    #include <pthread.h>
+    void* late(void*);
+    int wait_for_call() {
+      pthread_t thread;
+      pthread_create(&thread, 0, late, 0);
+      pthread_join(thread, 0);
+      return 1;
+    }
+    int main() { alarm(20); )" +
+                              product + "dl_iterate_phdr(wait_for_call, 0); }");
+  const Outcome outcome =
+      sandbox.shell({{"OFFBLAS_MODE", "host"}, {"OFFBLAS_REPORT", sandbox.path("kept")}},
+                    "cc -w -std=gnu99 -shared -fPIC late.c -o liblate.so && cc -w -std=gnu99 "
+                    "main.c ./liblate.so -lopenblas -pthread && " +
+                        cli_path() + " run ./a.out");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const auto line = nlohmann::json::parse(sandbox.read("kept"));
+  EXPECT_TRUE(line["routines"]["dgemm"]["callers"].contains(sandbox.path("liblate.so"))) << line;
+}
+
 TEST_F(Summarising, VectorRoutinesAreCountedAndKeepTheirResults) {
   sandbox.write("main.c", R"(
     #include <assert.h>
