@@ -200,8 +200,13 @@ TEST_F(Isolation, DeviceMemoryIsBudgeted) {
     take_most(*first);
     EXPECT_EQ(kind_of(fault_of([&] { take_most(*shared_session()); })), FaultKind::busy);
     first->release();
-    const auto second = shared_session();
-    take_most(*second);
+    // A client waits only a second for an idle one to wipe its memory, and a busy machine is
+    // slower.
+    std::unique_ptr<DeviceSession> second;
+    ASSERT_TRUE(eventually([&] {
+      second = shared_session();
+      return fault_of([&] { take_most(*second); }).what() == std::string("none");
+    }));
     Index taken = 0;
     const auto board = own_worker_board();
     for (const Board::Client& client : board->clients()) taken += client.device_bytes;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <link.h>
+#include <sched.h>
 
 #include <fstream>
 #include <thread>
@@ -27,6 +28,20 @@ long sleeps_of_other_threads() {
   return sleeps;
 }
 
+// Gives the calling thread one core, and all other threads the remaining ones. A thread that shares
+// the caller's core cannot be running during a request, and would miss every one.
+void keep_other_threads_off_this_core() {
+  cpu_set_t own{}, others{};
+  const int core = sched_getcpu();
+  ASSERT_EQ(sched_getaffinity(0, sizeof others, &others), 0);
+  CPU_SET(core, &own);
+  CPU_CLR(core, &others);
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    const pid_t thread = std::stoi(task.path().filename());
+    ASSERT_EQ(sched_setaffinity(thread, sizeof own, thread == gettid() ? &own : &others), 0);
+  }
+}
+
 TEST(SpinningThreads, OpenBlasThreadsSleepOnRequestAndKeepTheirTimeout) {
   if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
   Sandbox().run({{"OPENBLAS_NUM_THREADS", "2"}, {"OPENBLAS_THREAD_TIMEOUT", "30"}}, [] {
@@ -38,6 +53,9 @@ TEST(SpinningThreads, OpenBlasThreadsSleepOnRequestAndKeepTheirTimeout) {
     std::vector<double> x(50'000, 1), y(x.size());
     const auto daxpy = reinterpret_cast<void (*)(int, double, const double*, int, double*, int)>(
         dlsym(library, "cblas_daxpy"));
+    daxpy(static_cast<int>(x.size()), 0.5, x.data(), 1, x.data(), 1);  // Starts OpenBLAS's threads.
+    std::ranges::fill(x, 1);
+    keep_other_threads_off_this_core();
     const long before = sleeps_of_other_threads();
     int calls = 0;
     // A thread that has no core during the request misses it, so there may be many more calls.

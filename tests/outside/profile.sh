@@ -23,7 +23,8 @@ for name, own in timers.items():
     assert 0 < float(time) * units[unit] <= own["seconds"] * (3 if name.endswith("sv") else 1.01), name
 assert re.search(r"^  dsyevd, symmetric eigenproblem +NumPy ", summary, re.M)
 assert re.search(r"^  dposv, positive definite system +SciPy ", summary, re.M)
-assert len(re.findall(r"^  [sdcz]\w+, ", summary, re.M)) == 6, "inner calls are listed"
+# Importing NumPy calls sdot, which gets a row if that call happens to be interrupted.
+assert len(re.findall(r"^  (?!sdot,)[sdcz]\w+, ", summary, re.M)) == 6, "inner calls are listed"
 wall, inside, outside = (
     float(found[1]) * units[found[2]]
     for pattern in (r"(\S+) (\w+) of wall", r"(\S+) (\w+) in BLAS", r"outside BLAS and LAPACK +(\S+) (\w+)")

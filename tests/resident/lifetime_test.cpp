@@ -23,14 +23,6 @@ struct ResidentLifetime : testing::Test {
   Random random{1};
 };
 
-bool has_userfaultfd() {
-  return std::ranges::any_of(
-      std::filesystem::directory_iterator("/proc/self/fd"), [](const auto& entry) {
-        std::error_code was_closed;
-        return count_of("userfaultfd", std::filesystem::read_symlink(entry, was_closed)) > 0;
-      });
-}
-
 // Installs a seccomp filter that answers userfaultfd with `action`.
 void filter_userfaultfd(std::uint32_t action) {
   std::array<sock_filter, 4> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
@@ -49,7 +41,7 @@ TEST_F(ResidentLifetime, ACopyIsMadeAtTheThirdUseUnlessTurnedOff) {
     sandbox.run_on_device({{name, value}}, [&] {
       const IntegerMatrix matrix = fresh_matrix();
       for (int use = 1; use <= 4; ++use) EXPECT_EQ(matrix.is_resident(random), is_on && use >= 3);
-      EXPECT_EQ(has_userfaultfd(), is_on);
+      EXPECT_EQ(has_descriptor_of("userfaultfd"), is_on);
     });
   }
 }
@@ -61,7 +53,8 @@ TEST_F(ResidentLifetime, ACopyAndItsWatchGoWhenTheirSourceChangesOrGoes) {
       matrix.make_resident(random);
       EXPECT_GE(resident_device_bytes(), IntegerMatrix::kBytes);
       is_unmapped ? munmap(matrix.data, IntegerMatrix::kBytes) : ++matrix.at(3, 100);
-      EXPECT_TRUE(eventually([] { return resident_device_bytes() == 0 && !has_userfaultfd(); }));
+      EXPECT_TRUE(eventually(
+          [] { return resident_device_bytes() == 0 && !has_descriptor_of("userfaultfd"); }));
     }
   });
 }
@@ -69,10 +62,12 @@ TEST_F(ResidentLifetime, ACopyAndItsWatchGoWhenTheirSourceChangesOrGoes) {
 TEST_F(ResidentLifetime, AnUnusedCopyGoesAfterTheIdleTimeAlthoughOtherCallsGoOn) {
   sandbox.set_idle_seconds(1);
   sandbox.run_on_device({}, [&] {
-    fresh_matrix().make_resident(random);
+    // If the kernels must first be compiled, the first watch may expire meanwhile.
+    const IntegerMatrix matrix = fresh_matrix();
+    ASSERT_TRUE(eventually([&] { return matrix.is_resident(random); }));
     EXPECT_TRUE(eventually([&] {
       Trial("gemm", Precision::f64, {4, 4, 4}, random).check();
-      return !has_userfaultfd() && resident_device_bytes() == 0;
+      return !has_descriptor_of("userfaultfd") && resident_device_bytes() == 0;
     }));
   });
 }
@@ -118,14 +113,20 @@ TEST_F(ResidentLifetime, ACopyGivesWayToAnotherProgram) {
     matrix.make_resident(random);
     const Channel& own = library_channel();
     const Index budget = own_worker_board()->memory_budget, share = budget / 4;
+    const auto await_idle_clients = [board = own_worker_board()] {
+      EXPECT_TRUE(eventually(
+          [&] { return std::ranges::none_of(board->clients(), &Board::Client::is_in_call); }));
+    };
+    await_idle_clients();
     auto other = shared_session();
     other->pipeline().run(command::Reserve{{share, share, share, share}, budget});
     other->pipeline().finish();
     EXPECT_EQ(own.resident_bytes[0], 0);
+    // On a busy machine, wiping the whole budget takes longer than a call would wait for it.
+    other->pipeline().run(command::Reserve{{0, kAlignment}, kAlignment});
+    other->pipeline().finish();
     other->release();
-    EXPECT_TRUE(eventually([board = own_worker_board()] {
-      return std::ranges::none_of(board->clients(), &Board::Client::is_in_call);
-    }));
+    await_idle_clients();
     EXPECT_FALSE(matrix.is_resident(random));
     matrix.make_resident(random);
   });

@@ -214,7 +214,10 @@ TEST_F(Staleness, ClosingTheWatchsDescriptorsLosesNoChange) {
       }
       mapped.matrix.at(3, 400) += 1;
       EXPECT_FALSE(mapped.matrix.is_resident(random));
-      EXPECT_TRUE(eventually([] { return resident_device_bytes() == 0; }));
+      EXPECT_TRUE(eventually([] {
+        return resident_device_bytes() == 0 && !has_descriptor_of("userfaultfd") &&
+               !has_descriptor_of("pagemap");
+      }));
     }
   });
 }

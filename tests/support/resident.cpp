@@ -86,6 +86,14 @@ void IntegerMatrix::make_resident(Random& random) const {
   EXPECT_TRUE(is_resident(random));
 }
 
+bool has_descriptor_of(const std::string& kind) {
+  return std::ranges::any_of(
+      std::filesystem::directory_iterator("/proc/self/fd"), [&](const auto& entry) {
+        std::error_code was_closed;
+        return count_of(kind, std::filesystem::read_symlink(entry, was_closed)) > 0;
+      });
+}
+
 std::byte* map_pages(Index bytes, void* address, int flags, int file) {
   void* memory = mmap(address, bytes, PROT_READ | PROT_WRITE,
                       flags | (address != nullptr ? MAP_FIXED : 0), file, 0);

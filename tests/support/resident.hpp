@@ -55,4 +55,7 @@ struct IntegerMatrix {
 std::byte* map_pages(Index bytes, void* address = nullptr, int flags = MAP_PRIVATE | MAP_ANONYMOUS,
                      int file = -1);
 
+// Whether this process has a descriptor open whose target contains `kind`, such as "userfaultfd".
+bool has_descriptor_of(const std::string& kind);
+
 }  // namespace offblas::test
