@@ -10,8 +10,10 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include <bit>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 namespace offblas {
 namespace {
@@ -126,19 +128,41 @@ bool PageProtection::protect(Range pages) const {
 
 void PageProtection::unprotect(Range pages) const { set_protection(descriptor(), pages, 0); }
 
-bool PageProtection::is_untouched(Range pages) const {
-  // The scan lists the runs of pages that meet all conditions. The proof is one run of all pages.
+Index PageProtection::end_of_clean_run(Range pages, bool must_be_present) const {
+  // The scan lists the runs of pages that meet all conditions, and stops after the first run.
   PageRun run{};
-  ScanRequest request{.start = static_cast<std::uint64_t>(pages.begin),
-                      .end = static_cast<std::uint64_t>(pages.end),
-                      .runs = reinterpret_cast<std::uint64_t>(&run),
-                      .run_count = 1,
-                      .inverted = kWritten | kOfFile | kZeroPage,
-                      .required = kEnrolled | kPresent | kWritten | kOfFile | kZeroPage,
-                      .reported = kPresent};
-  // If the program has closed our userfaultfd, any protection that the pages now have is another's.
-  return ioctl(pagemap_.get(), kScan, &request) == 1 && run.start == request.start &&
-         run.end == request.end && descriptor() >= 0;
+  ScanRequest request{
+      .start = static_cast<std::uint64_t>(pages.begin),
+      .end = static_cast<std::uint64_t>(pages.end),
+      .runs = reinterpret_cast<std::uint64_t>(&run),
+      .run_count = 1,
+      .inverted = kWritten | kOfFile | kZeroPage,
+      .required = kEnrolled | kWritten | kOfFile | kZeroPage | (must_be_present ? kPresent : 0),
+      .reported = kEnrolled};
+  const bool has_run = ioctl(pagemap_.get(), kScan, &request) == 1 && run.start == request.start;
+  return has_run ? static_cast<Index>(run.end) : pages.begin;
+}
+
+// Linux moves pages to compact memory or to balance NUMA nodes, and meanwhile a page is not mapped.
+// mincore tells such a page from one that was never written, or that lies on disk.
+bool PageProtection::may_be_migrating(Index page) const {
+  unsigned char is_in_memory = 0;
+  return end_of_clean_run({page, page + page_bytes()}, /*must_be_present=*/false) > page &&
+         mincore(std::bit_cast<void*>(page), 1, &is_in_memory) == 0 && (is_in_memory & 1) != 0;
+}
+
+bool PageProtection::is_untouched(Range pages) const {
+  // The host's own routine would have to wait for a migrating page too. It is usually back within a
+  // millisecond, but the kernel's thread that moves it may lose its core for much longer.
+  constexpr std::chrono::microseconds kPause(200);
+  constexpr int kMostPauses = 500;
+  for (int pauses = 0;; ++pauses) {
+    pages.begin = end_of_clean_run(pages, /*must_be_present=*/true);
+    // If the program has closed our userfaultfd, any protection of the pages is now another's.
+    if (pages.is_empty()) return descriptor() >= 0;
+    if (pauses == kMostPauses || !may_be_migrating(pages.begin)) return false;
+    std::this_thread::sleep_for(kPause);
+  }
 }
 
 }  // namespace offblas

@@ -30,13 +30,18 @@ class PageProtection {
 
   // Returns true only on positive proof: every page is mapped, enrolled, in memory, private,
   // anonymous and still protected. Asking merely for written pages would miss those that the
-  // program has discarded or unmapped.
+  // program has discarded or unmapped. It waits for a page that the kernel is just moving.
   bool is_untouched(Range pages) const;
 
   // The number of the userfaultfd, or -1 if the program has closed it.
   int descriptor() const { return userfaultfd_.get(); }
 
  private:
+  // The end of the run of enrolled, private, anonymous and still protected pages with which `pages`
+  // begins, or `pages.begin` if there is no such run.
+  Index end_of_clean_run(Range pages, bool must_be_present) const;
+  bool may_be_migrating(Index page) const;
+
   GuardedDescriptor userfaultfd_, pagemap_;
 };
 
