@@ -25,6 +25,9 @@ struct HostKind {
   void (*request_threads)(std::int64_t) = nullptr;
   // How long OpenBLAS's idle threads spin; see host/binding/spinning_threads.hpp.
   std::uint32_t* spin_timeout = nullptr;
+  // The threads that OFFBLAS_THREADS grants to offblas's own passes over the host's matrices. If it
+  // is unset, those passes have as many threads as the library.
+  std::optional<int> pass_threads{};
 
   // The number of threads with which the library computes, at most `cores`. A library that cannot
   // report it is most likely the reference BLAS or GSL's, which use one thread.

@@ -7,6 +7,7 @@
 #include "host/binding/linker_scope.hpp"
 #include "host/binding/linpack_probe.hpp"
 #include "host/binding/spinning_threads.hpp"
+#include "system/machine.hpp"
 
 namespace offblas {
 namespace {
@@ -310,9 +311,10 @@ Resolution resolve(const std::string& symbol, void* own, const Settings& setting
     const ForkBarrier late_barrier;
     return find_level3_routines(find_dgemm(routine, spelling, settings), settings.log);
   };
-  resolution.blas = new HostBlas(
-      find, identify_library(provider ? provider : find_dgemm(nullptr, spelling, settings)),
-      std::move(*lapack));
+  HostKind kind = identify_library(provider ? provider : find_dgemm(nullptr, spelling, settings));
+  if (settings.copy_thread_limit)
+    kind.pass_threads = std::min(*settings.copy_thread_limit, usable_cores(settings.ranks));
+  resolution.blas = new HostBlas(find, std::move(kind), std::move(*lapack));
   return resolution;
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "tests/support/gemm_trial.hpp"

@@ -5,6 +5,8 @@
 #include <gmock/gmock.h>
 #include <malloc.h>
 
+#include <nlohmann/json.hpp>
+
 #include "offload/device_blas/lapack_routine.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/sandbox.hpp"

@@ -21,7 +21,8 @@ constexpr Index kRangesPerThread = 8;
 }  // namespace
 
 int threads_for_passes(const HostBlas& host) noexcept {
-  return std::min({host.kind.threads(kMostPassThreads), copy_thread_cap.load()});
+  const int wanted = host.kind.pass_threads.value_or(host.kind.threads(kMostPassThreads));
+  return std::min({wanted, kMostPassThreads, copy_thread_cap.load()});
 }
 
 void for_each_range_in_parallel(const HostBlas& host, Index count, Index bytes,

@@ -8,8 +8,7 @@ namespace offblas {
 // permuting and scaling. On one thread they would take longer than the parts take on a GPU.
 
 // Calls `body` for ranges that together cover the indices below `count`. If the pass touches enough
-// `bytes`, as many threads as the host BLAS has share the ranges. `body` must neither throw nor
-// call the BLAS.
+// `bytes`, several threads share the ranges. `body` must neither throw nor call the BLAS.
 void for_each_range_in_parallel(const HostBlas& host, Index count, Index bytes,
                                 const std::function<void(Range)>& body) noexcept;
 
@@ -24,7 +23,8 @@ void for_each_column_in_parallel(const HostBlas& host, const MatrixView& matrix,
 // Copies the elements that `to` stores from the same places of `from`, bit for bit.
 void copy_stored(const HostBlas& host, const MatrixView& from, const MatrixView& to) noexcept;
 
-// The number of threads that a large pass gets.
+// The number of threads that a large pass gets: as OFFBLAS_THREADS says, or else as many as the
+// host BLAS has.
 int threads_for_passes(const HostBlas& host) noexcept;
 
 }  // namespace offblas
