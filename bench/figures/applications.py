@@ -40,6 +40,8 @@ def time_process(runner: Runner, command: list[object], variables: Variables) ->
 
 def measure(runner: Runner) -> Rows:
     if not runner.quick:
+        if shutil.which("Rscript") is None:
+            raise RuntimeError("the headline needs the applications in R; install R")
         runner.run([runner.offblas, "doctor"])  # Compiles all kernels.
     report = runner.scratch / "application.jsonl"
     variables = {"OFFBLAS_REPORT": str(report), "OFFBLAS_RESIDENT": "1"}

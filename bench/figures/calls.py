@@ -76,6 +76,21 @@ def matmul(n: int) -> Work:
     )
 
 
+@call("`a @ b`, a stack,", 48, 1000)
+def stack(count: int, n: int) -> Work:
+    a, b, x = (
+        random(max(count, 2), n, n),
+        random(max(count, 2), n, n, seed=1),
+        random(n, 1),
+    )
+    return Work(
+        inputs=[a, b],
+        run=np.matmul,
+        check=lambda c: [(c @ x, a @ (b @ x))],
+        port=lambda torch, a, b: a @ b,
+    )
+
+
 @call("`solve`", 8192)
 def solve(n: int) -> Work:
     a = random(n, n)
@@ -213,6 +228,23 @@ def solve_triangular(n: int, columns: int) -> Work:
 @call("SciPy's `eigh`", 4096)
 def scipy_eigh(n: int) -> Work:
     return eigenproblem(n, import_module("scipy.linalg").eigh)
+
+
+@call("SciPy's `eigh`, ten largest pairs,", 8192)
+def few_eigenpairs(n: int) -> Work:
+    linalg = import_module("scipy.linalg")
+    a, x = symmetric(n), random(10)
+
+    def port(torch: Any, a: Any) -> Any:
+        values, vectors = torch.linalg.eigh(a)  # PyTorch cannot compute a subset.
+        return values[-10:], vectors[:, -10:]
+
+    return Work(
+        inputs=[a],
+        run=lambda a: linalg.eigh(a, subset_by_index=[n - 10, n - 1]),
+        check=lambda w, v: [(v @ (w * x), a @ (v @ x)), ((v @ x) @ v, x)],
+        port=port,
+    )
 
 
 @call("scikit-learn's full `PCA`", 20000, 2000)

@@ -15,12 +15,13 @@ ENOUGH_SECONDS = 2
 def median_seconds(torch: Any, case: str) -> float:
     """Times a case of `offblas bench`, such as dgetrf:8192, after one warm-up call."""
     routine, size = case.split(":")
-    order = int(size.split("x")[0])
+    sizes = [int(each) for each in size.split("x")]
+    rows, cols = sizes[0], sizes[1 if len(sizes) > 1 else 0]
     kind = {"s": torch.float32, "d": torch.float64, "z": torch.complex128}[routine[0]]
     # Transposing makes the matrix column-major, as cuSOLVER wants it.
-    a = (torch.rand(order, order, dtype=kind, device="cuda") - 0.5).T
+    a = (torch.rand(cols, rows, dtype=kind, device="cuda") - 0.5).T
     if routine.endswith("potrf"):
-        a.diagonal().add_(order)
+        a.diagonal().add_(rows)
     factorise = {
         "getrf": torch.linalg.lu_factor_ex,
         "potrf": torch.linalg.cholesky_ex,

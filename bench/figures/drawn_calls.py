@@ -4,7 +4,6 @@ The same seed gives the same calls, so runs without and with offblas can be comp
 """
 
 import argparse
-import ctypes
 import json
 import math
 import time
@@ -15,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from .own_report import total_so_far
 from .results import Json
 
 SMALLEST_SIZE = 100
@@ -25,7 +25,7 @@ MOST_ELEMENTS = 50e6
 
 @dataclass
 class Kind:
-    """One function of a matrix `a`. It returns an array whose norm no choice of signs can change."""
+    """One function of a matrix `a`. It returns an array whose absolute values are unique."""
 
     run: Callable[[Any], Any]
     # Its cost on the host, as a multiple of the flops of a product with the matrix's shape.
@@ -33,30 +33,50 @@ class Kind:
     matrix: str = "square"  # Or "definite", or "any" for tall and wide shapes too.
 
 
+def kinds_of_both(package: str, linalg: Any) -> dict[str, Kind]:
+    """The functions that numpy.linalg and scipy.linalg have in common, from one of the two."""
+    functions = {
+        "solve": Kind(lambda a: linalg.solve(a, a[:, :3] + 1), 1),
+        "inv": Kind(linalg.inv, 2),
+        "cholesky": Kind(linalg.cholesky, 1, "definite"),
+        "lstsq": Kind(lambda a: linalg.lstsq(a, a[:, 0] + 1)[0], 10, "any"),
+        "svd": Kind(lambda a: linalg.svd(a, full_matrices=False)[1], 30, "any"),
+        "eigh": Kind(lambda a: linalg.eigh(a)[0], 10, "definite"),
+        "eigvalsh": Kind(linalg.eigvalsh, 5, "definite"),
+        "eig": Kind(lambda a: np.sort(np.abs(linalg.eig(a)[0])), 100),
+    }
+    return {f"{package} {name}": kind for name, kind in functions.items()}
+
+
 def kinds() -> dict[str, Kind]:
+    # NumPy's solvers compute single precision in double, and SciPy's do not. Both are drawn.
     scipy = import_module("scipy.linalg")
-    return {
+    shared = kinds_of_both("NumPy", np.linalg) | kinds_of_both("SciPy", scipy)
+    return shared | {
         "a @ b": Kind(lambda a: a @ a[::-1].T[:, : min(a.shape)].copy(), 1, "any"),
         "a.T @ a": Kind(lambda a: a.T @ a if len(a) > len(a.T) else a @ a.T, 1, "any"),
-        "solve": Kind(lambda a: np.linalg.solve(a, a[:, :3] + 1), 1),
-        "inv": Kind(np.linalg.inv, 2),
-        "cholesky": Kind(np.linalg.cholesky, 1, "definite"),
-        "qr": Kind(lambda a: np.linalg.qr(a)[1], 6, "any"),
+        "NumPy qr": Kind(lambda a: np.linalg.qr(a)[0], 6, "any"),
+        "SciPy qr": Kind(lambda a: scipy.qr(a, mode="economic")[0], 6, "any"),
+        # Rounding may decide between pivots of like size, but hardly changes R's diagonal.
         "pivoted qr": Kind(
-            lambda a: scipy.qr(a, mode="r", pivoting=True)[0], 10, "any"
+            lambda a: scipy.qr(a, mode="r", pivoting=True)[0].diagonal(), 10, "any"
         ),
-        "lstsq": Kind(lambda a: np.linalg.lstsq(a, a[:, 0] + 1)[0], 10, "any"),
-        "svd": Kind(lambda a: np.linalg.svd(a, full_matrices=False)[1], 30, "any"),
-        "eigh": Kind(lambda a: np.linalg.eigh(a)[0], 10, "definite"),
-        "eigvalsh": Kind(np.linalg.eigvalsh, 5, "definite"),
         "eigh, ten pairs": Kind(
             lambda a: scipy.eigh(a, subset_by_index=[0, 9])[0], 5, "definite"
         ),
-        "eig": Kind(lambda a: np.linalg.eig(a)[0], 100),
         "lu_factor": Kind(lambda a: scipy.lu_factor(a)[0], 1),
         "ldl": Kind(lambda a: scipy.solve(a, a[0] + 1, assume_a="her"), 3, "definite"),
         "solve_triangular": Kind(lambda a: scipy.solve_triangular(a, a.T), 1),
     }
+
+
+def fingerprint(result: Any) -> float:
+    """A weighted sum of the absolute values off the heavy diagonal, which would hide the rest."""
+    sizes = np.abs(result).astype(np.float64)
+    if sizes.ndim == 2:
+        np.fill_diagonal(sizes, 0)
+    weights = np.random.default_rng(0).random(len(sizes))
+    return float(np.einsum("i,i...->...", weights, sizes).sum())
 
 
 def draw(seed: int, largest: int, most_flops: float) -> Iterator[tuple[str, Kind, Any]]:
@@ -83,16 +103,6 @@ def draw(seed: int, largest: int, most_flops: float) -> Iterator[tuple[str, Kind
         yield f"{name} {letter} {rows} × {cols}", kind, a.astype(PRECISIONS[letter])
 
 
-def claimed_saving() -> float:
-    """The seconds that offblas's summary says it has saved so far, or 0 without offblas."""
-    report_line = getattr(ctypes.CDLL(None), "offblas_report_line", None)
-    if report_line is None:
-        return 0
-    report_line.restype = ctypes.c_char_p
-    routines = json.loads(report_line() or "{}").get("routines", {})
-    return float(sum(each.get("saved_seconds", 0) for each in routines.values()))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", type=int)
@@ -104,7 +114,7 @@ def main() -> None:
     timed: list[Json] = []
     while len(timed) < options.count:
         label, kind, a = next(calls)
-        saved_before = claimed_saving()
+        saved_before = total_so_far("saved_seconds")
         start = time.perf_counter()
         result = kind.run(a)
         seconds = time.perf_counter() - start
@@ -112,8 +122,8 @@ def main() -> None:
             {
                 "label": label,
                 "seconds": seconds,
-                "claimed_saving": claimed_saving() - saved_before,
-                "squares": float(np.sum(np.abs(result) ** 2, dtype=np.float64)),
+                "claimed_saving": total_so_far("saved_seconds") - saved_before,
+                "fingerprint": fingerprint(result),
             }
         )
     print(json.dumps(timed))

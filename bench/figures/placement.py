@@ -42,7 +42,7 @@ def measure_drawn(runner: Runner) -> Rows:
     for index, host in enumerate(runs["without"]):
         row: Json = {name: calls[index] for name, calls in runs.items()}
         for call in row.values():
-            if not math.isclose(call["squares"], host["squares"], rel_tol=1e-3):
+            if not math.isclose(call["fingerprint"], host["fingerprint"], rel_tol=1e-3):
                 call["error"] = "WRONG RESULT"
         yield f"{host['label']} (call {index} of seed {seed})", row
 

@@ -83,7 +83,8 @@ def measure_factorisations(runner: Runner) -> Rows:
         for name in FACTORISATIONS
         for precision, size in shapes
     )
-    rows = time_cases(runner, f"--peers openblas {cases}")
+    tall = runner.choose("dgeqrf:100000x300", "dgeqrf:1000x30")
+    rows = time_cases(runner, f"--peers openblas {cases} {tall}")
     # OpenBLAS is left out at the largest order, since it would take half a minute.
     order = runner.choose(16384, 512)
     largest = f"--peers none dgetrf:{order} dpotrf:{order}"
