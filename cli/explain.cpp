@@ -16,11 +16,11 @@ Json host_figures(const Task& task, const HostSpeed& host) {
 }
 
 // Returns the predicted time of a call on the device, and its parts, as JSON. Returns null if the
-// device cannot run the call in one piece.
+// device cannot run the call.
 Json device_figures(const Task& task, const Forecast& forecast) {
   const Precision precision = task.kernels().precision;
   const DeviceState& device = forecast.device;
-  const auto plan = forecast.plan(task);
+  const auto plan = forecast.plan_whole_or_in_parts(task);
   if (!plan) return nullptr;
   const DeviceTime& time = plan->time;
   const Index rows = task.work().front().m;

@@ -56,6 +56,27 @@ std::optional<DevicePlan> Forecast::plan(const Task& task) const {
   return task.plan(device, state.copy_threads);
 }
 
+std::optional<DevicePlan> Forecast::plan_whole_or_in_parts(const Task& task) const {
+  if (std::optional<DevicePlan> whole = plan(task)) return whole;
+  // Some parts of a composed routine may be unable to halve themselves, and stay on the host.
+  if (task.is_composed() || place(task, state).reason != Reason::in_parts) return std::nullopt;
+  // The halves do the arithmetic of the whole, but send the matrix about three times.
+  constexpr double kTransfers = 3;
+  DeviceState roomy = device;
+  roomy.limits.total = roomy.limits.largest_allocation = Index{1} << 42;
+  std::optional<DevicePlan> halved = task.plan(roomy, state.copy_threads);
+  if (!halved) return std::nullopt;
+  DeviceTime& time = halved->time;
+  time.total += (kTransfers - 1) * time.copying;
+  for (double* amount : {&time.copying, &time.bytes_up, &time.bytes_down}) *amount *= kTransfers;
+  return halved;
+}
+
+bool Forecast::is_too_large(const Task& task) const {
+  const Reason reason = place(task, state).reason;
+  return reason == Reason::in_parts || reason == Reason::matrix_too_large;
+}
+
 std::optional<Forecast::Resident> Forecast::resident(const Task& task) const {
   const OperandViews views = reusable_operands(task, least_resident_bytes(state.mode));
   const std::size_t operand =

@@ -21,6 +21,12 @@ struct Forecast {
   // no device, or if the device cannot run the call in one piece.
   std::optional<DevicePlan> plan(const Task& task) const;
 
+  // The same, but also for a call that would run in halves because it does not fit.
+  std::optional<DevicePlan> plan_whole_or_in_parts(const Task& task) const;
+
+  // Whether a call does not fit in device memory in one piece.
+  bool is_too_large(const Task& task) const;
+
   // What a call would take if its largest operand had stayed on the device from earlier calls.
   struct Resident {
     Seconds call;    // Each call, once the matrix is there.

@@ -57,7 +57,8 @@ int main(int argc, char** argv) try {
     subcommand
         ->add_option("--as", name,
                      "Estimate for a GPU that you do not have, such as h100 or \"RTX 4090\"")
-        ->type_name("CARD");
+        ->type_name("CARD")
+        ->check([](const std::string& card) { return card.empty() ? "the name is empty" : ""; });
     return subcommand;
   };
 
@@ -129,6 +130,7 @@ int main(int argc, char** argv) try {
           "call", call,
           "A function such as eigh or a routine such as dgemm, its sizes, and perhaps its flags")
       ->required();
+  explain_call->get_option("--as")->excludes("--device");
   examples(explain_call,
            "  offblas explain eigh 4000\n  offblas explain --as rtx4090 lm 100000 500\n"
            "  offblas explain dgemm 4096 4096 64\n  offblas explain ztrsm 8192 512 RLT");

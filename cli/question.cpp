@@ -102,8 +102,8 @@ Question question_of(const std::vector<std::string>& words) {
         fmt::format("expected only the sizes of the matrix, as in {} {}", name, kUsualSize));
   Question question = question_about(*function, sizes);
   question.name = name;
-  question.translation =
-      fmt::format("In {}, {} calls {}.", function->caller, name, question.routine);
+  question.translation = fmt::format("In {}, {} calls {}.", function->caller,
+                                     function->own_name(name), question.routine);
   if (question.square_task) {
     question.square_task = [function](Index size) {
       return question_about(*function, {std::max<Index>(size, 2)}).task;

@@ -1,3 +1,5 @@
+#include <sys/wait.h>
+
 #include <filesystem>
 
 #include "cli/child.hpp"
@@ -113,6 +115,10 @@ int run_and_summarise(const std::vector<std::string>& command, const std::string
       for_each_report_line(report, settings.log, add, absent ? 0 : earlier_bytes);
   });
   warn_on_failure([&] {
+    // A shell's statuses 126 and 127 mean that the program could not be started.
+    const bool never_ran =
+        WIFEXITED(status) && (WEXITSTATUS(status) == 126 || WEXITSTATUS(status) == 127);
+    if (never_ran && summary.is_empty()) return;
     summary.finish();
     // The run also includes the processes that made no calls, and so have not reported.
     summary.wall_seconds = wall;
@@ -139,15 +145,18 @@ int run_program(const std::vector<std::string>& command, const std::string& prof
   if (!profile.empty()) card_named(profile);
   preload(locate_installation().library);
   const Settings settings = parse_settings(secure_getenv);
+  // There can be no summary if OFFBLAS_REPORT is a pipe or a terminal: reading the report back
+  // would consume input that is meant for somebody else.
+  std::error_code ignored;
+  const bool is_report_unreadable = std::filesystem::is_other(settings.report_file, ignored);
+  if (is_report_unreadable && !profile.empty())
+    throw std::invalid_argument("--as reads the report back, so OFFBLAS_REPORT must be a file");
   // Start the worker now, so that its start overlaps the program's. With `quiet`, this process
   // becomes the program by exec; if it also adopts orphans, as PID 1 does, the program would find
   // the worker among its children, so the early start is skipped.
   if ((!quiet || !adopts_orphans()) && !is_mpi_launcher(command.front()))
     start_worker_ahead(settings);
-  // Make no summary if OFFBLAS_REPORT is a pipe or a terminal: reading the report back would
-  // consume input that is meant for somebody else.
-  if (std::error_code ignored; quiet || std::filesystem::is_other(settings.report_file, ignored))
-    return execute(command);
+  if (quiet || is_report_unreadable) return execute(command);
   std::optional<LedgerFolder> ledgers;
   try {
     ledgers.emplace();

@@ -37,7 +37,7 @@ namespace offblas {
   X(too_little_host_memory, "there is no memory for a working copy of the matrix", "")              \
   X(doubtful_rank, "the matrix's rank is too near the tolerance to call",                          \
     "Remove or rescale the columns that are nearly dependent.")                                    \
-  X(in_parts, "in parts, since the whole does not fit in the device memory allowed",               \
+  X(in_parts, "it can run in parts, though the whole does not fit in device memory",               \
     "Raise OFFBLAS_DEVICE_MEMORY.")                                                                \
   X(unusual_matrix, "the matrix is singular to rounding, not positive definite, or not finite",    \
     "Scale or regularise it.")                                                                     \

@@ -114,6 +114,10 @@ NamedCall FamiliarFunction::call(const std::vector<Index>& given) const {
   return call;
 }
 
+std::string FamiliarFunction::own_name(const std::string& given) const {
+  return std::ranges::count(split(names, ' '), given) > 0 ? given : without_module(given);
+}
+
 std::optional<FamiliarFunction> familiar_function(const std::string& name) {
   for (const std::string& wanted : {name, without_module(name)}) {
     for (const FamiliarFunction& function : kFunctions) {

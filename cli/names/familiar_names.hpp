@@ -23,6 +23,9 @@ struct FamiliarFunction {
   const char* caller;
   const char* flags = "";
 
+  // The user's name for this function, without its module unless that is a part of `names`.
+  std::string own_name(const std::string& given) const;
+
   // The call for the user's sizes, which must not be empty. Throws if there are too many.
   NamedCall call(const std::vector<Index>& given) const;
 };

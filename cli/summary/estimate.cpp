@@ -11,14 +11,51 @@ namespace {
 // would not bound the wait. A real program's report needs only a small part of this time.
 constexpr Seconds kPredictionTimeLimit = 2;
 
-// Builds a Task for the call whose arguments a size bin has recorded. Returns null if this version
-// of offblas cannot plan that call.
+double flops_of(const Task& task) {
+  double flops = 0;
+  for (const Work& step : task.work()) flops += step.flops;
+  return flops;
+}
+
+// Returns a call like `first`, the first of a bin, with its sizes scaled to about `flops`. The time
+// on a device is far from proportional to the flops, and a bin spans a factor of eight in them.
+NamedCall resized_to(double flops, const NamedCall& first) {
+  const auto scaled_by = [&](double factor) {
+    NamedCall call = first;
+    for (Index& size : call.sizes) {
+      if (size > 1) size = std::max<Index>(2, std::llround(factor * static_cast<double>(size)));
+    }
+    return call;
+  };
+  // The flops are a power of the sizes, whose exponent shows when the sizes are halved.
+  const double own = flops_of(*first.task());
+  const double exponent = std::log2(own / flops_of(*scaled_by(0.5).task()));
+  if (!(exponent > 0.5)) return first;
+  return scaled_by(std::clamp(std::pow(flops / own, 1 / exponent), 0.5, 2.0));
+}
+
+// An eigensolver's flags may ask for a range of eigenvectors, whose bounds the report does not
+// record. Returns the call for all vectors or that for none, whichever is nearer to `flops`.
+NamedCall with_all_or_no_vectors(double flops, const NamedCall& call) {
+  const bool has_range = call.flags.starts_with("VI") || call.flags.starts_with("VV");
+  const std::string& name = call.routine;
+  if (!has_range || !(name.ends_with("evr") || name.ends_with("evx") || name.ends_with("gvx")))
+    return call;
+  const NamedCall all{name, "VA", call.sizes}, none{name, "NA", call.sizes};
+  return flops * flops > flops_of(*all.task()) * flops_of(*none.task()) ? all : none;
+}
+
+// Builds a Task for a call that stands for those of a size bin. Returns null if this version of
+// offblas cannot plan that call.
 std::unique_ptr<Task> representative_task(const std::string& routine, const SizeBin& size) {
-  // If the recorded flags are rejected, retry with only the first. An eigensolver's flags may ask
-  // for a range of eigenvalues, whose bounds the report does not record.
+  const double flops = size.flops / static_cast<double>(size.calls);
+  // A batch's flops also depend on the number of its products.
+  const bool has_other_sizes = size.calls > 1 && routine.find("_batch") == std::string::npos;
+  // If the recorded flags need arguments that the report lacks, retry with only the first.
   for (const std::string& flags : {size.flags, size.flags.substr(0, 1)}) {
     try {
-      return NamedCall{routine, flags, size.sizes}.task();
+      const NamedCall first = with_all_or_no_vectors(flops, {routine, flags, size.sizes});
+      return (has_other_sizes ? resized_to(flops, first) : first).task();
     } catch (const std::invalid_argument&) {
     }
   }
@@ -29,6 +66,7 @@ std::unique_ptr<Task> representative_task(const std::string& routine, const Size
 struct MovedCalls {
   std::uint64_t calls = 0;
   Seconds on_host = 0, on_device = 0;
+  bool are_too_large = false;  // No call moves, for lack of device memory.
 };
 
 // Predicts the device's time for the calls in a size bin, by scaling one call's time with the bin's
@@ -36,13 +74,12 @@ struct MovedCalls {
 // that is faster. Calls that the device would not speed up are left out.
 MovedCalls calls_for_device(const std::string& routine, const SizeBin& size,
                             const Forecast& forecast) {
-  const std::unique_ptr<Task> task = representative_task(routine, size);
-  if (!task || size.calls == 0) return {};
-  double flops = 0;
-  for (const Work& step : task->work()) flops += step.flops;
-  const auto count = static_cast<double>(size.calls), scale = size.flops / count / flops;
+  const std::unique_ptr<Task> task = size.calls > 0 ? representative_task(routine, size) : nullptr;
+  if (!task) return {};
+  const auto count = static_cast<double>(size.calls), scale = size.flops / count / flops_of(*task);
   const Seconds on_host = size.host_seconds / count;
-  const std::optional<DevicePlan> plan = forecast.plan(*task);
+  const std::optional<DevicePlan> plan = forecast.plan_whole_or_in_parts(*task);
+  if (!plan && forecast.is_too_large(*task)) return {.are_too_large = true};
   const Seconds streamed = plan ? scale * plan->time.total : 0;
   const bool is_streamed = streamed > 0 && streamed < on_host;
 
@@ -59,6 +96,29 @@ MovedCalls calls_for_device(const std::string& routine, const SizeBin& size,
   if (!is_streamed) return moved;
   return {size.calls, size.host_seconds,
           moved.on_device + static_cast<double>(size.calls - moved.calls) * streamed};
+}
+
+// The wall time of the run if the calls of each routine took their time in `estimated`.
+Seconds wall_time_with(const std::map<std::string, Tally>& estimated, const Summary& summary) {
+  // Calls that ran side by side still do. Some may gain less than the others, so the run lasts at
+  // least as long as one process needs for one routine, and as one call on the host.
+  Tally all;
+  Seconds longest = 0;
+  for (const auto& [name, tally] : estimated) {
+    all.add(tally);
+    const RoutineSummary& measured = summary.routines.at(name);
+    if (measured.seconds() > 0) {
+      longest =
+          std::max(longest, measured.longest_in_one_process * tally.seconds() / measured.seconds());
+    }
+    if (tally.host_calls > 0)
+      longest = std::max(longest, tally.host_seconds / static_cast<double>(tally.host_calls));
+  }
+  // The calls of one machine take turns on its one GPU.
+  const Seconds on_each_gpu = all.device_seconds / static_cast<double>(summary.node_count());
+  const Seconds outside = summary.wall_seconds - summary.busy_seconds;
+  return std::max(longest,
+                  outside + std::max(all.seconds() * summary.wall_share_of_calls(), on_each_gpu));
 }
 
 }  // namespace
@@ -82,7 +142,9 @@ Estimate::Estimate(const Summary& summary, const Forecast& forecast) : basis(for
   const Seconds deadline = now() + kPredictionTimeLimit;
   for (unpriced_sizes = bins.size(); const auto& [name, size] : bins) {
     --unpriced_sizes;
-    if (const MovedCalls moved = calls_for_device(*name, *size, forecast); moved.calls > 0) {
+    const MovedCalls moved = calls_for_device(*name, *size, forecast);
+    if (moved.are_too_large) too_large_seconds += size->host_seconds;
+    if (moved.calls > 0) {
       Tally& tally = routines[*name];
       const std::uint64_t calls = std::min(moved.calls, tally.host_calls);
       tally.host_calls -= calls;
@@ -94,10 +156,13 @@ Estimate::Estimate(const Summary& summary, const Forecast& forecast) : basis(for
     }
     if (now() > deadline) break;
   }
+  if (summary.wall_seconds > 0) wall_seconds = wall_time_with(routines, summary);
 }
 
 Json Estimate::as_json() const {
   Json all{{"for", basis},
+           {"wall_seconds", wall_seconds > 0 ? Json(wall_seconds) : Json()},
+           {"too_large_seconds", too_large_seconds},
            {"start_seconds", start_seconds},
            {"unpriced_sizes", unpriced_sizes},
            {"routines", Json::object()}};

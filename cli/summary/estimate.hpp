@@ -18,6 +18,10 @@ struct Estimate {
   std::string basis;
   // The predicted calls and times, by routine name.
   std::map<std::string, Tally> routines;
+  // The wall time of the run if its calls took their predicted times.
+  Seconds wall_seconds = 0;
+  // The host's time for the calls that are left there because they do not fit in device memory.
+  Seconds too_large_seconds = 0;
   // The time to start the device's worker process, or zero if no call would use the device.
   Seconds start_seconds = 0;
   // The number of size bins that there was no time to predict. Their calls count as on the host.

@@ -7,6 +7,7 @@
 #include "heuristics/cost_model.hpp"
 #include "host/binding/finder.hpp"
 #include "system/clock.hpp"
+#include "system/machine.hpp"
 #include "tuner/host_rates.hpp"
 #include "workload/operands.hpp"
 
@@ -118,12 +119,17 @@ std::optional<std::string> verdict_on(const std::string& path, const HostLibrary
 std::optional<std::string> slow_blas_notice(const Summary& summary) try {
   // Only the library with the most time is judged, and only if that time is worth a user's effort.
   constexpr Seconds kLeastSeconds = 0.5;
-  constexpr double kLeastShare = 0.1;
+  constexpr double kLeastShare = 0.1, kSideBySide = 1.2;
   const auto busiest = std::ranges::max_element(
       summary.host_libraries, {}, [](const auto& each) { return each.second.seconds; });
   if (busiest == summary.host_libraries.end()) return std::nullopt;
   const HostLibrary& library = busiest->second;
   if (library.seconds < std::max(kLeastSeconds, kLeastShare * summary.wall_seconds))
+    return std::nullopt;
+  // If calls side by side had more threads than there are cores, any library would have been slow.
+  const double calls_at_once =
+      1 / summary.wall_share_of_calls() / static_cast<double>(summary.node_count());
+  if (calls_at_once > kSideBySide && calls_at_once * library.best.threads > usable_cores())
     return std::nullopt;
   const std::string path = real_path(busiest->first);
   const std::optional<std::string> verdict = verdict_on(path, library);

@@ -94,10 +94,11 @@ RoutineSummary routine_from(const json& fields) {
     std::uint32_t key = 0;
     for (const Index each : size.sizes)
       key = key << 8 | static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(each)));
-    routine.size_bins.try_emplace(key, size).first->second.add(
-        {count_at(bin, "calls"), number_at(bin, "host_seconds"), number_at(bin, "flops"),
-         count_at(bin, "repeated_calls", /*is_optional=*/true),
-         count_at(bin, "repeated_matrices", /*is_optional=*/true)});
+    routine.size_bins.try_emplace({key, size.flags}, size)
+        .first->second.add({count_at(bin, "calls"), number_at(bin, "host_seconds"),
+                            number_at(bin, "flops"),
+                            count_at(bin, "repeated_calls", /*is_optional=*/true),
+                            count_at(bin, "repeated_matrices", /*is_optional=*/true)});
   }
   return routine;
 }
@@ -184,6 +185,7 @@ void Summary::add(std::string_view line) {
   const std::optional<std::string> trace = text_at(report, "trace", 4096);
   const std::string own_program = text_at(report, "program", 512).value_or("");
   const Seconds started = number_at(report, "started"), wall = number_at(report, "wall_seconds");
+  const Seconds overlapped = number_at(report, "overlapped_seconds");
   require(report.at("routines").is_object(), "routines", "object");
   std::vector<std::pair<std::string, RoutineSummary>> parsed_routines;
   std::map<std::string, HostLibrary> libraries;
@@ -192,6 +194,11 @@ void Summary::add(std::string_view line) {
     parsed_routines.emplace_back(name, routine_from(fields));
     add_host_libraries(fields, name, place.node, libraries);
   }
+
+  // Where threads made calls side by side, a second in calls was less than a second of wall time.
+  Seconds in_calls = 0;
+  for (const auto& [name, routine] : parsed_routines) in_calls += routine.seconds();
+  const Seconds busy = std::max(0.0, in_calls - overlapped);
 
   // Only now that the whole line has proved valid is the summary changed.
   for (const auto& [name, routine] : parsed_routines) {
@@ -202,6 +209,10 @@ void Summary::add(std::string_view line) {
     sum.blocked_calls += routine.blocked_calls;
     sum.resident_calls += routine.resident_calls;
     sum.unwatched_seconds += routine.unwatched_seconds;
+    if (const Seconds spent = std::min(busy, wall); spent > 0) {
+      sum.longest_in_one_process =
+          std::max(sum.longest_in_one_process, spent * routine.seconds() / in_calls);
+    }
     add_bins(routine.host_reasons, sum.host_reasons, kMaxReasonBins);
     add_bins(routine.size_bins, sum.size_bins, kMaxSizeBins);
     add_bins(routine.callers, sum.callers, kMaxCallers);
@@ -217,8 +228,8 @@ void Summary::add(std::string_view line) {
   process.place = &*places_.insert(std::move(place)).first;
   faults += process.faults;
   if (trace) trace_file = *trace;
-  if (wall > 0) lifetimes_.push_back({started, wall, std::min(1.0, process.seconds() / wall)});
-  has_overlapping_calls_ |= process.seconds() > wall;
+  if (wall > 0) lifetimes_.push_back({started, wall, std::min(1.0, busy / wall)});
+  has_overlapping_calls_ |= busy > wall;
   processes.push_back(process);
   if (processes.size() > kMaxProcesses)
     throw std::length_error("there are more than 2,000,000 lines");
@@ -257,6 +268,12 @@ void Summary::finish() {
 std::optional<Seconds> Summary::outside_seconds() const {
   const Seconds outside = wall_seconds - busy_seconds;
   return outside > 0 && !has_overlapping_calls_ ? std::optional(outside) : std::nullopt;
+}
+
+std::size_t Summary::node_count() const {
+  std::set<std::string_view> nodes;
+  for (const ProcessSummary::Place& place : places_) nodes.insert(place.node);
+  return std::max<std::size_t>(1, nodes.size());
 }
 
 std::vector<PackageTime> Summary::packages_of(const RoutineSummary& routine) const {

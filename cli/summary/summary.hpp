@@ -77,8 +77,11 @@ struct RoutineSummary : Tally {
   CallGroups host_reasons;
   // The time of all calls, by the path of the shared object that made them.
   std::map<std::string, Seconds> callers;
-  // The calls grouped by size. The key packs the bit width of each size argument into one byte.
-  std::map<std::uint32_t, SizeBin> size_bins;
+  // The calls grouped by size and by flags. The key's number packs the bit width of each size
+  // argument into one byte.
+  std::map<std::pair<std::uint32_t, std::string>, SizeBin> size_bins;
+  // The most wall time that any one process spent in this routine.
+  Seconds longest_in_one_process = 0;
 };
 
 // The large products and factorisations that one BLAS library computed on the host.
@@ -140,14 +143,16 @@ class Summary {
   bool is_empty() const { return routines.empty(); }
   // The totals of all routines.
   const Tally& total() const { return total_; }
-  // The wall time that is not in any call. Nothing if the wall time is unknown, or if calls on
-  // several threads of one process add up to more than it.
+  // The wall time that is not in any call. Nothing if the wall time is unknown, or if small calls
+  // on several threads of one process, whose overlap is not recorded, add up to more than it.
   std::optional<Seconds> outside_seconds() const;
   // By how much the wall time grows with each second in calls. It is below 1 if calls ran side by
   // side.
   double wall_share_of_calls() const {
     return total_.seconds() > 0 ? busy_seconds / total_.seconds() : 1;
   }
+  // The number of machines that the processes ran on.
+  std::size_t node_count() const;
   // The packages that called a routine, in descending order of time.
   std::vector<PackageTime> packages_of(const RoutineSummary& routine) const;
   // Prints the summary to standard output as one JSON object, with `further_fields` merged into it.

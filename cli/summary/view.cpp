@@ -65,18 +65,6 @@ Section routine_table(const Summary& summary, const Tallies& tallies, Seconds wa
   return section;
 }
 
-// The wall time of the run if its calls took their estimated times.
-Seconds estimated_wall_time(const Summary& summary, const Estimate& estimate) {
-  Tally all;
-  for (const auto& [name, tally] : estimate.routines) all.add(tally);
-  std::set<std::string_view> nodes;
-  for (const ProcessSummary& process : summary.processes) nodes.insert(process.place->node);
-  // Calls that ran side by side still do, but those of one machine take turns on its one GPU.
-  const Seconds on_each_gpu = all.device_seconds / std::max(1.0, static_cast<double>(nodes.size()));
-  return summary.wall_seconds - summary.busy_seconds +
-         std::max(all.seconds() * summary.wall_share_of_calls(), on_each_gpu);
-}
-
 // The answer to "will my program gain?", with what it depends on.
 std::string line_on_gain(const Summary& summary, Seconds new_wall, Seconds start) {
   const Seconds wall = summary.wall_seconds;
@@ -169,7 +157,7 @@ Section sizes_section(const Summary& summary) {
 }
 
 Section estimate_section(const Summary& summary, const Estimate& estimate) {
-  const Seconds wall = summary.wall_seconds, new_wall = estimated_wall_time(summary, estimate);
+  const Seconds wall = summary.wall_seconds, new_wall = estimate.wall_seconds;
   Section section = routine_table(
       summary, estimate.routines, new_wall, "measured here",
       [](const RoutineSummary& routine) { return format_duration(routine.seconds()); });
@@ -177,10 +165,16 @@ Section estimate_section(const Summary& summary, const Estimate& estimate) {
   if (wall <= 0) {
     section.lines_after.emplace_back(
         "This report is of an earlier release, and lacks the sizes of its calls.");
-  } else if (estimate.start_seconds == 0) {
-    section.lines_after.emplace_back("No call would gain from this device.");
-  } else {
+  } else if (estimate.start_seconds > 0) {
     section.lines_after.push_back(line_on_gain(summary, new_wall, estimate.start_seconds));
+  } else if (estimate.too_large_seconds == 0) {
+    section.lines_after.emplace_back("No call would gain from this device.");
+  }
+  if (estimate.too_large_seconds > 0) {
+    section.lines_after.push_back(
+        fmt::format("{} of calls are left on the host, because their matrices do not fit in this "
+                    "card's memory. Try a card with more.",
+                    format_duration(estimate.too_large_seconds)));
   }
   if (estimate.unpriced_sizes > 0) {
     section.lines_after.push_back(fmt::format(

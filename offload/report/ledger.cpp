@@ -20,14 +20,24 @@ using Json = nlohmann::ordered_json;
 // The size of the struct serves as the version of the ledger file's format.
 constexpr std::uint64_t kLedgerFormat = sizeof(Ledger);
 
+// A bin's key consists of four fields of this many bits: three for sizes, and one for flags.
+constexpr int kBitsPerField = 6;
+
 // Identifies a histogram bin by the bit width of each size, so that sizes between the same powers
 // of two share a bin.
 std::uint32_t size_classes(const std::array<Index, 3>& sizes) {
   std::uint32_t classes = 0;
   for (const Index size : sizes)
-    classes =
-        classes << 8 | static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(size)));
+    classes = classes << kBitsPerField |
+              static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(size)));
   return classes;
+}
+
+// The key of a call's SizeBin. Of the flags, the first two tell which results are wanted, such as
+// eigenvectors, and the low bits of their letters suffice to tell those apart.
+std::uint32_t size_bin_key(const LeadingArguments& leading, bool has_stages) {
+  const int job = has_stages ? (leading.flags[0] + 5 * leading.flags[1]) % (1 << kBitsPerField) : 0;
+  return size_classes(leading.sizes) << kBitsPerField | static_cast<std::uint32_t>(job);
 }
 
 // A number of calls and their total duration, while the report adds them up.
@@ -105,8 +115,9 @@ void Ledger::add(const CallRecord& call) {
     if (call.host_reason && !call.was_blocked && call.origin.host != nullptr)
       origins_.add_host_call(call.id, *call.origin.host, call.work, call.taken);
   }
-  if (SizeBin* size = sizes_.find_or_insert(routine, size_classes(leading.sizes),
-                                            [&](SizeBin& bin) { bin.leading = leading; })) {
+  const std::uint32_t key = size_bin_key(leading, /*has_stages=*/call.work.size() > 1);
+  if (SizeBin* size =
+          sizes_.find_or_insert(routine, key, [&](SizeBin& bin) { bin.leading = leading; })) {
     ++size->calls;
     constexpr Index kFirstRepeat = 3;
     size->repeated_calls += call.reuse.uses >= kFirstRepeat ? 1 : 0;
@@ -151,6 +162,12 @@ void Ledger::open_call(std::size_t shard, RoutineId id, Nanoseconds start) {
   record_name(id);
   open_calls_[shard].routine = id.index;
   open_calls_[shard].start = start;
+  if (++calls_in_flight_ > 1) overlapped_ -= start - started_;
+}
+
+void Ledger::close_call(std::size_t shard) {
+  open_calls_[shard].start = 0;
+  if (calls_in_flight_-- > 1) overlapped_ += nanoseconds_on() - started_;
 }
 
 Json Ledger::shapes_of(std::size_t routine) const {
@@ -236,12 +253,15 @@ Json Ledger::process_fields(Nanoseconds end) const {
   }
   // The offset that turns a reading of the monotonic clock into a time since 1970.
   const Nanoseconds epoch = nanoseconds_on(CLOCK_REALTIME) - nanoseconds_on();
+  const Nanoseconds wall = std::max<Nanoseconds>(0, end - started_);
+  const Nanoseconds overlapped = overlapped_ + std::max(0, calls_in_flight_ - 1) * wall;
   Json fields{{"pid", pid_},
               {"program", program_.str()},
               {"node", node_.str()},
               {"rank", rank_ >= 0 ? Json(rank_) : Json()},
               {"started", in_seconds(epoch + started_)},
-              {"wall_seconds", in_seconds(std::max<Nanoseconds>(0, end - started_))},
+              {"wall_seconds", in_seconds(wall)},
+              {"overlapped_seconds", in_seconds(std::max<Nanoseconds>(0, overlapped))},
               {"device", devices.empty() ? Json() : Json(devices)},
               {"device_indices", indices},
               {"faults", faults_.load()}};

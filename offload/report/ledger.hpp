@@ -104,9 +104,10 @@ class Ledger {
                   const void* return_address);
 
   // Mark the start and the end of a thread's current call, so that a call still appears in the
-  // report, as unfinished, if the process dies during it.
+  // report, as unfinished, if the process dies during it, and so that the report can say how much
+  // the calls of different threads overlapped.
   void open_call(std::size_t shard, RoutineId id, Nanoseconds start);
-  void close_call(std::size_t shard) { open_calls_[shard].start = 0; }
+  void close_call(std::size_t shard);
 
   // Returns the statistics up to time `end` as one line of JSON, or an empty string if there were
   // no calls. Calls in progress count as unfinished: those of all threads, or only that of
@@ -142,7 +143,8 @@ class Ledger {
     std::atomic<Index> calls;
   };
   // A histogram bin for a routine's large calls whose size arguments each lie between the same
-  // powers of two. `leading` holds the flags and sizes of the first call in the bin.
+  // powers of two. `leading` holds the flags and sizes of the first call in the bin. A routine of
+  // several stages has separate bins for different flags, which may leave out a whole stage.
   struct SizeBin {
     LeadingArguments leading;
     std::atomic<Index> calls;
@@ -192,6 +194,10 @@ class Ledger {
   Bins<SizeBin, 512> sizes_;
   CallOrigins origins_;
   std::array<OpenCall, kShards> open_calls_;
+  // The number of open calls, and the integral over time of how many were open beyond the first.
+  // Each further call subtracts its start and adds its end, so threads may update it in any order.
+  std::atomic<int> calls_in_flight_;
+  std::atomic<Nanoseconds> overlapped_;
   // The number of small calls that were counted without decoding, by thread shard and routine.
   std::array<std::array<std::atomic<std::uint64_t>, RoutineId::kLimit>, kShards> small_calls_;
   std::array<std::array<Sampler, kSizeClasses>, RoutineId::kLimit> samplers_;

@@ -24,7 +24,8 @@ def _split_off_card(arguments: List[str]) -> Tuple[List[str], List[str]]:
     end = 2
     while end < len(arguments) and not (
         arguments[end].startswith("-")
-        or arguments[end].endswith(".py")
+        or "." in arguments[end]
+        or "/" in arguments[end]
         or os.path.exists(arguments[end])
     ):
         end += 1

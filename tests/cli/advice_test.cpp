@@ -128,6 +128,51 @@ TEST_F(Advising, ProcessesThatRunSideBySideKeepTheirTimeOutside) {
                     ContainsRegex("Estimated wall time: 8\\.[0-9]+ s in place of 20.0 s")));
 }
 
+TEST_F(Advising, ThreadsThatRunSideBySideKeepTheirTimeOutside) {
+  add("dgemm", "no_device", 8)["sizes"] = {
+      {{"sizes", {4000, 4000, 4000}}, {"calls", 2}, {"host_seconds", 8}, {"flops", 2.56e11}}};
+  report["overlapped_seconds"] = 4;
+  const auto summary = nlohmann::json::parse(text("--as h100 --json"));
+  EXPECT_EQ(summary["outside_seconds"], 6);
+  const double on_device = summary["estimate"]["routines"]["dgemm"]["device_seconds"];
+  EXPECT_GT(on_device, 0);
+  EXPECT_DOUBLE_EQ(summary["estimate"]["wall_seconds"].get<double>(), 6 + on_device);
+}
+
+TEST_F(Advising, AnEstimateIsNoShorterThanAProcessThatGainsNothing) {
+  add("dggev", "no_device_path", 9);
+  const std::string first = report.dump();
+  report.erase("routines");
+  add("dgemm", "no_device", 9)["sizes"] = {
+      {{"sizes", {4000, 4000, 4000}}, {"calls", 2}, {"host_seconds", 9}, {"flops", 2.56e11}}};
+  sandbox.write("both", first + "\n" + report.dump());
+  EXPECT_THAT(sandbox.shell({}, cli_path() + " report --as h100 both").out,
+              HasSubstr("Estimated wall time: 9.00 s"));
+}
+
+TEST_F(Advising, AFewEigenvectorsAreEstimatedWithTheWholeReduction) {
+  add("dsyevr", "no_device", 9)["sizes"] = {
+      {{"flags", "VIL"}, {"sizes", {2000}}, {"calls", 1}, {"host_seconds", 9}, {"flops", 1.08e10}}};
+  const auto values_only = nlohmann::json::parse(
+      sandbox.shell({}, cli_path() + " explain --json --as h100 dsyevr 2000 NL").out);
+  const auto estimate = nlohmann::json::parse(text("--as h100 --json"))["estimate"];
+  EXPECT_NEAR(estimate["routines"]["dsyevr"]["device_seconds"].get<double>() /
+                  values_only["device"]["seconds"].get<double>(),
+              1, 0.05);
+}
+
+TEST_F(Advising, AMatrixThatExceedsTheCardRunsInPartsOrIsNamed) {
+  const auto estimate = [&](const char* routine, double flops) {
+    report = {{"pid", 1}, {"faults", 0}, {"wall_seconds", 1e4}};
+    add(routine, "no_device", 1e4)["sizes"] = {
+        {{"sizes", {40'000}}, {"calls", 2}, {"host_seconds", 1e4}, {"flops", flops}}};
+    return text("--as 4060");
+  };
+  EXPECT_THAT(estimate("dpotrf", 4.3e13), ContainsRegex("Estimated wall time: [0-9.]{2,4} s"));
+  EXPECT_THAT(estimate("dsyevd", 6e14),
+              AllOf(HasSubstr("do not fit in this card's memory"), Not(HasSubstr("No call"))));
+}
+
 TEST_F(Advising, AnEstimateSaysWhatItDependsOn) {
   const auto estimate = [&](double wall, double in_calls) {
     report["wall_seconds"] = wall;
@@ -165,6 +210,8 @@ TEST_F(Advising, ASlowHostLibraryGetsANotice) {
   EXPECT_THAT(text_at(1e3, 9, 64), HasSubstr("with 64-bit integers"));
   EXPECT_THAT(text_at(1e12, 9), Not(HasSubstr("is slow")));
   EXPECT_THAT(text_at(1e3, 0.1), Not(HasSubstr("is slow")));
+  report["overlapped_seconds"] = 8.999;  // As from thousands of threads at once.
+  EXPECT_THAT(text_at(1e3, 9), Not(HasSubstr("is slow")));
 }
 
 TEST_F(Advising, ThePageNamesTheProgramItsSizesAndItsColours) {

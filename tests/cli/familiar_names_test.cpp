@@ -37,6 +37,9 @@ TEST_F(Explaining, AFunctionStandsForTheRoutineThatItCalls) {
                                                {"cblas_sgemm 300", "sgemm:300"},
                                                {"herk 300", "zherk:300"}})
     EXPECT_EQ(answer("--as h100 " + words)["case"], call);
+  EXPECT_THAT(explain("--as h100 scipy.linalg.inv 300").out, HasSubstr("In NumPy, inv calls"));
+  EXPECT_THAT(explain("--as h100 --device 0 eigh").err, HasSubstr("excludes"));
+  EXPECT_THAT(explain("--as '' eigh").err, HasSubstr("the name is empty"));
   EXPECT_THAT(explain("eigh 300 200").err, HasSubstr("the matrix is square"));
   EXPECT_THAT(explain("matmul 300 200").err, HasSubstr("m, n and k"));
   EXPECT_THAT(explain("solve 0").err, HasSubstr("as in solve 4000"));

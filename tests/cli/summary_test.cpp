@@ -266,6 +266,57 @@ TEST_F(Summarising, AnEstimateMovesWhatWouldGain) {
               HasSubstr("estimates, not measurements, for NVIDIA H100"));
 }
 
+TEST_F(Summarising, AnEstimateDoesNotDependOnTheOrderOfTheCalls) {
+  sandbox.write("main.c", R"(
+    #include <stdlib.h>
+    static double a[510 * 510], w[510];
+    int main(int argc, char** argv) {
+      for (int i = 1; i < argc; ++i) LAPACKE_dsyevd(102, argv[i][0], 'L', atoi(argv[i] + 1), a, 510, w);
+    })");
+  ASSERT_EQ(sandbox.shell({}, "cc -w -std=gnu99 main.c -llapacke -lopenblas").status, 0);
+  const auto device_seconds = [&](const std::string& calls) {
+    std::filesystem::remove(sandbox.path("kept"));
+    offblas("run -q ./a.out " + calls,
+            {{"OFFBLAS_MODE", "host"}, {"OFFBLAS_REPORT", sandbox.path("kept")}});
+    // A slow host makes every call move to the device.
+    auto line = nlohmann::json::parse(sandbox.read("kept"));
+    for (auto& bin : line["routines"]["dsyevd"]["sizes"]) bin["host_seconds"] = 100;
+    sandbox.write("slow", line.dump());
+    return merged("--as h100 slow")["estimate"]["routines"]["dsyevd"]["device_seconds"]
+        .get<double>();
+  };
+  const double apart = device_seconds("N500") + device_seconds("V260") + device_seconds("V510");
+  EXPECT_GT(apart, 0);
+  for (const char* order : {"N500 V260 V510", "V510 V260 N500"})
+    EXPECT_NEAR(device_seconds(order), apart, 0.15 * apart) << order;
+}
+
+TEST_F(Summarising, CallsOfSeveralThreadsAtOnceAreRecordedAsOverlapping) {
+  const auto ledger = std::make_unique<Ledger>();
+  const Nanoseconds now = nanoseconds_on(), second = 1'000'000'000;
+  const auto overlap_at = [&](Nanoseconds end) {
+    return nlohmann::json::parse(ledger->line(end))["overlapped_seconds"].get<double>();
+  };
+  ledger->begin(now - 100 * second, {}, "");
+  ledger->open_call(0, {0, "dgemm"}, now - 90 * second);
+  EXPECT_EQ(overlap_at(now), 0);
+  ledger->open_call(1, {0, "dgemm"}, now - 50 * second);
+  ledger->open_call(2, {0, "dgemm"}, now - 20 * second);
+  EXPECT_NEAR(overlap_at(now), 70, 1e-9);
+  ledger->close_call(0);
+  ledger->close_call(2);
+  const double until_closed = 70 + 2 * in_seconds(nanoseconds_on() - now);
+  EXPECT_THAT(overlap_at(now + 1000 * second),
+              testing::AllOf(testing::Ge(70), testing::Le(until_closed)));
+}
+
+TEST_F(Summarising, NoSummaryIsGivenOrPromisedWhereThereCanBeNone) {
+  EXPECT_THAT(offblas("run no-such-program").err,
+              AllOf(HasSubstr("cannot run"), Not(HasSubstr("no BLAS calls"))));
+  EXPECT_THAT(offblas("run --as h100 true", {{"OFFBLAS_REPORT", "/dev/null"}}).err,
+              HasSubstr("OFFBLAS_REPORT must be a file"));
+}
+
 TEST_F(Summarising, AnEstimateKeepsARepeatedMatrixResident) {
   sandbox.write("calls", R"({"pid": 1, "faults": 0, "started": 5, "wall_seconds": 30, "routines": {
     "dgemv": {"device_calls": 0, "host_calls": 250, "host_seconds": 2.5, "unwatched_seconds": 2.25, "sizes": [
