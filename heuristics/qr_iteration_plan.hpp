@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "problem/shape.hpp"
@@ -25,9 +26,20 @@ inline double deflation_flops(Precision precision, Index window) {
 // If a good part of a window has converged, another look will probably find more without a sweep.
 inline bool is_sweep_due(Index converged, Index window) { return 4 * converged <= window; }
 
-// What a dry run assumes: each look finds a third of a window, and a sweep follows every other one.
+// The bulges of a sweep over `rows` rows, if the window has yielded `pairs` pairs of shifts. A
+// sweep's time is mostly the latency of its steps, so further bulges are nearly free. They use the
+// same shifts again, which makes more eigenvalues converge: at order 4096, four uses of each shift
+// halve the steps of all sweeps and save a third of the looks, for half as many flops more. The
+// bulges follow each other about eight rows apart, so a short block gets fewer.
+inline Index bulges_of_sweep(Index pairs, Index rows) {
+  constexpr Index kMostUsesOfAShift = 4, kRowsPerBulge = 12;
+  return std::clamp(rows / kRowsPerBulge, pairs, kMostUsesOfAShift * pairs);
+}
+
+// What a dry run assumes: each look finds a third of a window, and a sweep follows every other
+// look, or every third where it uses its shifts several times.
 inline Index planned_convergence(Index window) { return window / 3; }
-inline constexpr Index kPlannedLooksPerSweep = 2;
+inline Index planned_looks_per_sweep(Index rows) { return rows < 600 ? 2 : 3; }
 
 // Every so many looks in a row that find nothing, the sweep takes exceptional shifts. After the
 // second number of them, the host's routine gets the call.

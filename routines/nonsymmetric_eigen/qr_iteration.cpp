@@ -36,7 +36,7 @@ class Iteration {
     find_splits();
     for (Index look = 0; unconverged_ > 0; ++look) {
       if (looks_in_vain_ > kMostLooksInVain) return false;
-      deflate_and_sweep(/*is_sweep_planned=*/look % kPlannedLooksPerSweep == 0);
+      deflate_and_sweep(/*is_sweep_planned=*/look % planned_looks_per_sweep(unconverged_) == 0);
     }
     return true;
   }
@@ -150,14 +150,18 @@ class Iteration {
         stream_.gemm(1, transformation.adjoint(), right, 0, right);
       }
     }
-    if (!found.shifts.empty()) sweep({first, unconverged_}, found.shifts);
+    // The count goes by the rows before this look, so that no sweep outgrows the dry run's first.
+    if (!found.shifts.empty()) {
+      sweep({first, unconverged_}, found.shifts,
+            bulges_of_sweep(std::ssize(found.shifts), rows.end - first));
+    }
   }
 
-  void sweep(Range active, const std::vector<ShiftPair>& shifts) {
+  // Chases `bulges` bulges through the rows `active`. They take the shifts in turn, over and over.
+  void sweep(Range active, const std::vector<ShiftPair>& shifts, Index bulges) {
     constexpr Index kValues = ChainLayout::kShiftValues;
-    const Index bulges = std::ssize(shifts);
     const HostMatrix values = stream_.host_vector(kValues * bulges, [&](Index at) {
-      const ShiftPair& pair = shifts[at / kValues];
+      const ShiftPair& pair = shifts[at / kValues % shifts.size()];
       return std::array<Scalar, kValues>{pair.first, pair.second, pair.imaginary}[at % kValues];
     });
     const ChainLayout layout(h().precision);
