@@ -25,9 +25,9 @@ using LinpackOutputs = std::vector<Doubles>;
 void expect_as_in_r(const std::string& name,
                     const std::function<LinpackOutputs(void*)>& call_with) {
   SCOPED_TRACE(name);
+  // R is loaded and bound first, since its own calls of its routines must not reach offblas.
+  static void* const of_r = dlopen(kLibraryOfR, RTLD_NOW);
   static void* const ours = dlopen(library_path().c_str(), RTLD_NOW | RTLD_GLOBAL);
-  // R's own calls of its routines must not reach offblas.
-  static void* const of_r = dlopen(kLibraryOfR, RTLD_NOW | RTLD_GLOBAL | RTLD_DEEPBIND);
   const LinpackOutputs wanted = call_with(dlsym(of_r, (name + "_").c_str())),
                        actual = call_with(dlsym(ours, (name + "_").c_str()));
   for (std::size_t i = 0; i < wanted.size(); ++i)

@@ -338,6 +338,7 @@ TEST_F(DriverFault, ADriverThatDiesOnLoadingHidesNoOther) {
 }
 
 TEST_F(DriverFault, AnUnregisteredDriverOfTheSecondIcdVersionGoesThroughTheLoader) {
+  if (is_sanitized()) GTEST_SKIP() << "the search finds Intel's driver, which a sanitizer refuses";
   std::filesystem::create_symlink(build_folder() / "tests/libicd2_driver.so",
                                   sandbox.path("libamdocl64.so"));
   sandbox.environment["LD_LIBRARY_PATH"] = sandbox.path();

@@ -196,6 +196,7 @@ TEST_F(Inheritance, WhatAWorkerCannotResetChangesItsAddress) {
 }
 
 TEST_F(Inheritance, AWorkerShortOfDescriptorsRefusesOnlyNewClients) {
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer's own checks need descriptors";
   // The limit below is under the number of descriptors that a GPU's driver polls, which ends it.
   sandbox.environment.merge(only_pocl());
   sandbox.run_on_device({}, [&] {

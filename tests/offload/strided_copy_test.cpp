@@ -137,6 +137,7 @@ Index allocated_bytes(std::byte* block, Index bytes) {
 TEST(PagesAhead, StayJustAheadOfATranspositionAndLeaveNoAdvice) {
   if (!std::filesystem::exists("/sys/kernel/mm/transparent_hugepage"))
     GTEST_SKIP() << "needs a kernel with transparent huge pages";
+  if (is_sanitized()) GTEST_SKIP() << "needs the C library's own malloc";
   Sandbox().run({}, [] {
     constexpr Index n = 2500, kBytes = n * n * sizeof(double), kColumns = 1000;
     static PagesAhead ahead;

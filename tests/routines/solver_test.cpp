@@ -266,7 +266,7 @@ void check_in_parts(Sandbox& sandbox, Precision precision, Index n) {
                     }
                   });
   EXPECT_EQ(outcome.faults, 0);
-  EXPECT_GE(count_of("device (in parts", outcome.err), routines.size()) << outcome.err;
+  EXPECT_GE(count_of("device (it can run in parts", outcome.err), routines.size()) << outcome.err;
 }
 
 TEST_P(Solver, MatricesBeyondDeviceMemoryGoThroughItInParts) {
