@@ -155,6 +155,7 @@ TEST_F(Summarising, QueriesAreNoCallsAndEachCallerIsNamed) {
 
 // Python's threadpoolctl holds the dynamic linker's lock while it waits for other threads.
 TEST_F(Summarising, NamingACallerNeedsNoLockOfTheDynamicLinker) {
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer's runtime may take that lock itself";
   const std::string product =
       "double x[9] = {0}; cblas_dgemm(102, 111, 111, 1, 1, 1, 1.0, x, 1, x, 1, 0.0, x + 1, 1);";
   sandbox.write("late.c", "void* late(void* unused) {" + product + "return 0; }");

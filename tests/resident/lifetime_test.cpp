@@ -181,6 +181,7 @@ TEST_F(ResidentLifetime, AGrowingBasisKeepsOnlyItsLatestCopy) {
 }
 
 TEST_F(ResidentLifetime, ASeccompFilterCannotKillTheProgram) {
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer takes the trial's child for a forked process";
   for (const std::uint32_t action :
        std::array<std::uint32_t, 4>{SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_TRAP,
                                     SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW}) {
