@@ -194,8 +194,7 @@ void sabotage_every_routine(Sandbox& sandbox, Precision precision, bool is_direc
       });
     }
     noticed += sabotage(saboteur, trials, [&](Random& random, const auto& arm) {
-      // From order 100 a trial makes no allowance for luck, which a few vectors still need.
-      EigenTrial few("syevr", precision, random.between(40, 99), random);
+      EigenTrial few("syevr", precision, size(random), random);
       few.range = 'I';
       few.il = few.iu - random.between(0, 4);
       few.check(arm);
