@@ -99,8 +99,7 @@ static_assert(15 * kSmallestUsefulOrder * kSmallestUsefulOrder * kSmallestUseful
 inline std::optional<Reason> plainly_for_host(std::span<const Work> work, Mode mode,
                                               bool needs_host_arithmetic = false) {
   if (mode == Mode::host) return Reason::host_mode;
-  double flops = 0;
-  for (const Work& step : work) flops += step.flops;
+  const double flops = total_flops(work);
   if (flops == 0) return Reason::nothing_to_multiply;
   if (mode == Mode::automatic && flops < kSmallestUsefulFlops) return Reason::too_small;
   if (needs_host_arithmetic) return Reason::host_arithmetic;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "problem/problem.hpp"
 
 namespace offblas {
@@ -65,5 +67,12 @@ struct Work {
 };
 
 Work work_of(const Problem& problem);
+
+// The flops of a whole call: of all stages of a LAPACK routine, or of all groups of a batch.
+inline double total_flops(std::span<const Work> work) {
+  double flops = 0;
+  for (const Work& step : work) flops += step.flops;
+  return flops;
+}
 
 }  // namespace offblas

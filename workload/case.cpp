@@ -137,11 +137,7 @@ std::unique_ptr<Task> Case::task() const {
   return std::make_unique<BlasRoutine>(outline());
 }
 
-double Case::flops() const {
-  double sum = 0;
-  for (const auto routine = task(); const Work& step : routine->work()) sum += step.flops;
-  return sum;
-}
+double Case::flops() const { return total_flops(task()->work()); }
 
 double Case::upload_bytes() const {
   if (is_spectral()) return task()->work().front().bytes;

@@ -11,11 +11,7 @@ namespace {
 // would not bound the wait. A real program's report needs only a small part of this time.
 constexpr Seconds kPredictionTimeLimit = 2;
 
-double flops_of(const Task& task) {
-  double flops = 0;
-  for (const Work& step : task.work()) flops += step.flops;
-  return flops;
-}
+double flops_of(const NamedCall& call) { return total_flops(call.task()->work()); }
 
 // Returns a call like `first`, the first of a bin, with its sizes scaled to about `flops`. The time
 // on a device is far from proportional to the flops, and a bin spans a factor of eight in them.
@@ -28,8 +24,8 @@ NamedCall resized_to(double flops, const NamedCall& first) {
     return call;
   };
   // The flops are a power of the sizes, whose exponent shows when the sizes are halved.
-  const double own = flops_of(*first.task());
-  const double exponent = std::log2(own / flops_of(*scaled_by(0.5).task()));
+  const double own = flops_of(first);
+  const double exponent = std::log2(own / flops_of(scaled_by(0.5)));
   if (!(exponent > 0.5)) return first;
   return scaled_by(std::clamp(std::pow(flops / own, 1 / exponent), 0.5, 2.0));
 }
@@ -42,7 +38,7 @@ NamedCall with_all_or_no_vectors(double flops, const NamedCall& call) {
   if (!has_range || !(name.ends_with("evr") || name.ends_with("evx") || name.ends_with("gvx")))
     return call;
   const NamedCall all{name, "VA", call.sizes}, none{name, "NA", call.sizes};
-  return flops * flops > flops_of(*all.task()) * flops_of(*none.task()) ? all : none;
+  return flops * flops > flops_of(all) * flops_of(none) ? all : none;
 }
 
 // Builds a Task for a call that stands for those of a size bin. Returns null if this version of
@@ -76,7 +72,8 @@ MovedCalls calls_for_device(const std::string& routine, const SizeBin& size,
                             const Forecast& forecast) {
   const std::unique_ptr<Task> task = size.calls > 0 ? representative_task(routine, size) : nullptr;
   if (!task) return {};
-  const auto count = static_cast<double>(size.calls), scale = size.flops / count / flops_of(*task);
+  const auto count = static_cast<double>(size.calls),
+             scale = size.flops / count / total_flops(task->work());
   const Seconds on_host = size.host_seconds / count;
   const std::optional<DevicePlan> plan = forecast.plan_whole_or_in_parts(*task);
   if (!plan && forecast.is_too_large(*task)) return {.are_too_large = true};

@@ -25,9 +25,9 @@ bool shows_library_speed(RoutineId id, std::span<const Work> work) {
 
 CallOrigins::ObjectKey CallOrigins::look_up_object(const void* address) noexcept try {
   const ThreadStateGuard guard;
-  // The kernel is asked, since the dynamic linker's lock could deadlock: a Python callback of
-  // dl_iterate_phdr holds that lock while it waits for the interpreter's, which our caller may
-  // hold.
+  // The path comes from the kernel, because asking the dynamic linker could deadlock. A Python
+  // callback of dl_iterate_phdr holds the linker's lock while it waits for the interpreter's lock,
+  // which the thread that called BLAS may hold.
   std::string path = file_mapped_at(address);
   // Code that was compiled at run time, as Julia's is, lies in anonymous memory or in a file that
   // has no name. It gets an empty path.
@@ -72,10 +72,8 @@ void CallOrigins::add_host_call(RoutineId id, const Resolution& host, std::span<
   });
   if (calls == nullptr) return;
   calls->time += time;
-  double flops = 0;
-  for (const Work& step : work) flops += step.flops;
   const int threads = host.blas->kind.threads(INT_MAX);
-  const double rate = flops / in_seconds(time) / threads;
+  const double rate = total_flops(work) / in_seconds(time) / threads;
   if (rate <= calls->best_rate_per_thread) return;
   calls->best_rate_per_thread = rate;
   calls->best_threads = threads;

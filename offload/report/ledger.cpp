@@ -94,10 +94,8 @@ void Ledger::add(const CallRecord& call) {
   }
   origins_.add_caller(call.id, call.origin.return_address, call.taken);
 
-  double flops = 0;
   for (const Work& step : call.work) {
     if (step.flops == 0) continue;
-    flops += step.flops;
     const std::array sizes{step.m, step.n, step.k};
     if (ShapeBin* shape = shapes_.find_or_insert(routine, size_classes(sizes),
                                                  [&](ShapeBin& bin) { bin.sizes = sizes; }))
@@ -122,7 +120,7 @@ void Ledger::add(const CallRecord& call) {
     constexpr Index kFirstRepeat = 3;
     size->repeated_calls += call.reuse.uses >= kFirstRepeat ? 1 : 0;
     size->repeated_matrices += call.reuse.uses == kFirstRepeat ? 1 : 0;
-    size->flops += flops;
+    size->flops += total_flops(call.work);
     size->host_time += call.taken + call.saved;
   }
 }

@@ -150,7 +150,8 @@ class Iteration {
         stream_.gemm(1, transformation.adjoint(), right, 0, right);
       }
     }
-    // The count goes by the rows before this look, so that no sweep outgrows the dry run's first.
+    // The number of bulges depends on the rows that were unconverged before this deflation. So no
+    // sweep needs more memory than the first sweep of the dry run, whatever has converged.
     if (!found.shifts.empty()) {
       sweep({first, unconverged_}, found.shifts,
             bulges_of_sweep(std::ssize(found.shifts), rows.end - first));

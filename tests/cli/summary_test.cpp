@@ -1,13 +1,13 @@
+// Which calls of a running program the summary counts, and to whom it charges them.
+
 #include <gmock/gmock.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "offload/report/report.hpp"
-#include "offload/transport/trace.hpp"
 #include "tests/support/other_blas.hpp"
-#include "tests/support/sandbox.hpp"
+#include "tests/support/summary_commands.hpp"
 
 namespace offblas::test {
 namespace {
@@ -57,7 +57,7 @@ constexpr const char* kProfiledProgram = R"(
   }
 )";
 
-struct Summarising : testing::Test {
+struct Summarising : SummaryCommands {
   void build_program() {
     sandbox.write("lapack.c", kSleepyLapack);
     sandbox.write("main.c", kProfiledProgram);
@@ -67,14 +67,6 @@ struct Summarising : testing::Test {
                       "-std=gnu99 main.c ./libsleepy.so -lopenblas");
     ASSERT_EQ(built.status, 0) << built.err;
   }
-  Outcome offblas(const std::string& arguments, const Environment& variables = {}) {
-    return sandbox.shell(variables, "exec " + cli_path() + " " + arguments);
-  }
-  nlohmann::json merged(const std::string& arguments) {
-    return nlohmann::json::parse(offblas("report --json " + arguments).out);
-  }
-
-  Sandbox sandbox;
 };
 
 TEST_F(Summarising, EveryCallCountsOnceHoweverItsProcessEnds) {
@@ -247,51 +239,6 @@ TEST_F(Summarising, TheLogNamesEachCallOnceAndPredictsForNoMissingDevice) {
   EXPECT_EQ(count_of("on the device", log), 0);
 }
 
-TEST_F(Summarising, AnEstimateMovesWhatWouldGain) {
-  sandbox.write("calls", R"({"pid": 1, "faults": 0, "started": 5, "wall_seconds": 30, "routines": {
-    "dgemm": {"device_calls": 0, "host_calls": 12, "host_seconds": 20.5, "sizes": [
-      {"flags": "NN", "sizes": [8000, 8000, 8000], "calls": 2, "flops": 2.048e12, "host_seconds": 20},
-      {"flags": "NT", "sizes": [130, 130, 130], "calls": 10, "flops": 4.4e7, "host_seconds": 0.0001}]},
-    "dggev": {"device_calls": 0, "host_calls": 1, "host_seconds": 4}}})");
-  sandbox.shell({}, "tr -d '\\n' <calls >line");
-  const nlohmann::json routines = merged("--as nvidia-sm90 line")["estimate"]["routines"];
-  const auto explained =
-      nlohmann::json::parse(offblas("explain --json --as nvidia-sm90 dgemm 8000").out);
-  EXPECT_EQ(routines["dgemm"]["device_calls"], 2);
-  EXPECT_EQ(routines["dgemm"]["host_calls"], 10);
-  EXPECT_NEAR(routines["dgemm"]["device_seconds"].get<double>(),
-              2 * explained["device"]["seconds"].get<double>(), 1e-6);
-  EXPECT_EQ(routines["dgemm"]["host_seconds"], 0.5);
-  EXPECT_EQ(routines["dggev"]["host_seconds"], 4);
-  EXPECT_THAT(offblas("report --as nvidia-sm90 line", no_driver()).out,
-              HasSubstr("estimates, not measurements, for NVIDIA H100"));
-}
-
-TEST_F(Summarising, AnEstimateDoesNotDependOnTheOrderOfTheCalls) {
-  sandbox.write("main.c", R"(
-    #include <stdlib.h>
-    static double a[510 * 510], w[510];
-    int main(int argc, char** argv) {
-      for (int i = 1; i < argc; ++i) LAPACKE_dsyevd(102, argv[i][0], 'L', atoi(argv[i] + 1), a, 510, w);
-    })");
-  ASSERT_EQ(sandbox.shell({}, "cc -w -std=gnu99 main.c -llapacke -lopenblas").status, 0);
-  const auto device_seconds = [&](const std::string& calls) {
-    std::filesystem::remove(sandbox.path("kept"));
-    offblas("run -q ./a.out " + calls,
-            {{"OFFBLAS_MODE", "host"}, {"OFFBLAS_REPORT", sandbox.path("kept")}});
-    // A slow host makes every call move to the device.
-    auto line = nlohmann::json::parse(sandbox.read("kept"));
-    for (auto& bin : line["routines"]["dsyevd"]["sizes"]) bin["host_seconds"] = 100;
-    sandbox.write("slow", line.dump());
-    return merged("--as h100 slow")["estimate"]["routines"]["dsyevd"]["device_seconds"]
-        .get<double>();
-  };
-  const double apart = device_seconds("N500") + device_seconds("V260") + device_seconds("V510");
-  EXPECT_GT(apart, 0);
-  for (const char* order : {"N500 V260 V510", "V510 V260 N500"})
-    EXPECT_NEAR(device_seconds(order), apart, 0.15 * apart) << order;
-}
-
 TEST_F(Summarising, CallsOfSeveralThreadsAtOnceAreRecordedAsOverlapping) {
   const auto ledger = std::make_unique<Ledger>();
   const Nanoseconds now = nanoseconds_on(), second = 1'000'000'000;
@@ -318,25 +265,6 @@ TEST_F(Summarising, NoSummaryIsGivenOrPromisedWhereThereCanBeNone) {
               HasSubstr("OFFBLAS_REPORT must be a file"));
 }
 
-TEST_F(Summarising, AnEstimateKeepsARepeatedMatrixResident) {
-  sandbox.write("calls", R"({"pid": 1, "faults": 0, "started": 5, "wall_seconds": 30, "routines": {
-    "dgemv": {"device_calls": 0, "host_calls": 250, "host_seconds": 2.5, "unwatched_seconds": 2.25, "sizes": [
-      {"flags": "N", "sizes": [14000, 14000], "calls": 250, "repeated_calls": 248, "repeated_matrices": 1,
-       "flops": 9.8e10, "host_seconds": 2.5}]},
-    "sgemv": {"device_calls": 7, "host_calls": 0, "resident_calls": 5}}})");
-  sandbox.shell({}, "tr -d '\\n' <calls >line");
-  const nlohmann::json gemv = merged("--as nvidia-sm90 line")["estimate"]["routines"]["dgemv"];
-  const auto resident =
-      nlohmann::json::parse(offblas("explain --json --as nvidia-sm90 dgemv 14000").out)["resident"];
-  EXPECT_EQ(gemv["device_calls"], 248);
-  EXPECT_NEAR(gemv["device_seconds"].get<double>(),
-              248 * resident["seconds"].get<double>() + resident["upload_seconds"].get<double>(),
-              1e-6);
-  const std::string text = offblas("report line").out;
-  EXPECT_THAT(text, HasSubstr("5 of the device calls read a resident matrix"));
-  EXPECT_THAT(text, HasSubstr("Resident matrices would save about 2.25 s"));
-}
-
 TEST_F(Summarising, AnUntimedRoutineHasNoTime) {
   sandbox.write(
       "old",
@@ -346,124 +274,6 @@ TEST_F(Summarising, AnUntimedRoutineHasNoTime) {
   const std::string text = offblas("report old").out;
   EXPECT_THAT(text, ContainsRegex("sdot,[^0-9]* 0 +9 +- +- +-\n"));
   EXPECT_THAT(text, Not(HasSubstr("0.0")));
-}
-
-TEST_F(Summarising, TextFromAReportOrATraceStaysText) {
-  const std::string odd = "<script>`&\"'\033[2J";
-  const nlohmann::json routine{{"device_calls", 1},
-                               {"callers", {{odd, 1}}},
-                               {"sizes", {{{"sizes", {9}}, {"calls", 1}}}},
-                               {"host_calls", 1},
-                               {"host_reasons", {{odd, {{"calls", 1}, {"seconds", 1}}}}}};
-  const std::string line = nlohmann::json{
-      {"pid", 1},
-      {"faults", 0},
-      {"node", odd},
-      {"program", odd},
-      {"device", odd},
-      {"trace", sandbox.path("trace")},
-      {"routines",
-       {{odd, routine}}}}.dump();
-  sandbox.write("calls", line + "\n" + line);
-  sandbox.write(
-      "trace",
-      nlohmann::json{{{"name", odd}, {"ph", "X"}, {"pid", 1}, {"tid", 1}, {"ts", 1}, {"dur", 5}},
-                     {{"ph", "M"}, {"pid", 1}, {"tid", 1}, {"args", {{"name", odd}}}}}
-          .dump());
-  EXPECT_EQ(offblas("report --html page.html calls").out, "");
-  const std::string page = sandbox.read("page.html");
-  EXPECT_EQ(offblas("report --html calls").out, page);
-  EXPECT_EQ(count_of("<script", page), 0);
-  EXPECT_GE(count_of("&#60;script&#62;", page), 8);
-  EXPECT_THAT(page, HasSubstr("<svg"));
-  EXPECT_EQ(count_of("\033", page + offblas("report calls").out), 0);
-  EXPECT_EQ(offblas("report --html calls calls").status, 0);
-  EXPECT_EQ(sandbox.read("calls"), line + "\n" + line);
-  EXPECT_THAT(offblas("report --html --trace calls calls").err,
-              HasSubstr("cannot read the trace calls"));
-}
-
-TEST_F(Summarising, ThePageDrawsARealTrace) {
-  const Outcome run =
-      offblas("run " + (build_folder() / "bench/matmul 300 d 2").string(),
-              {{"OFFBLAS_MODE", "device"}, {"OFFBLAS_TRACE", "trace"}, {"OFFBLAS_REPORT", "kept"}});
-  EXPECT_THAT(run.err, ContainsRegex("dgemm,[^0-9]* 2 +0"));
-  EXPECT_THAT(offblas("report --html kept").out,
-              ContainsRegex("The longest call.*link up.*<title>multiply</title>"));
-}
-
-TEST_F(Summarising, ALineThatWasCutShortSparesTheNext) {
-  const std::string path = sandbox.write("calls", R"({"pid":1,"node":"v)");
-  append_to_report(path, "first\n");
-  append_to_report(path, "second\n");
-  EXPECT_EQ(sandbox.read("calls"), "{\"pid\":1,\"node\":\"v\nfirst\nsecond\n");
-}
-
-TEST_F(Summarising, ATraceOutlastsAWriteThatWasCutShort) {
-  sandbox.run({}, [&] {
-    const auto timeline = std::make_unique<Timeline>();
-    const auto append = [&] {
-      timeline->add({Activity::upload, 0, 1, 2, 0});
-      append_trace(*timeline, 0, "trace");
-    };
-    append();
-    const std::string whole = sandbox.read("trace");
-    rlimit usual{};
-    getrlimit(RLIMIT_FSIZE, &usual);
-    const rlimit full{.rlim_cur = whole.size() + 20, .rlim_max = usual.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &full);
-    EXPECT_THROW(append(), std::runtime_error);
-    setrlimit(RLIMIT_FSIZE, &usual);
-    EXPECT_EQ(sandbox.read("trace"), whole);
-  });
-}
-
-TEST_F(Summarising, AHugeEventInATraceIsRefusedInLittleMemory) {
-  sandbox.write(
-      "calls",
-      R"({"pid": 1, "faults": 0, "routines": {"sdot": {"device_calls": 0, "host_calls": 9}}})");
-  const std::string limit = is_sanitized() ? "" : "ulimit -v 131072; ";
-  for (const auto& [start, filling] :
-       Environment{{R"([{"args": [)", "1,"}, {R"([{"a": [)", "{},"}, {R"([{"name": ")", "x"}}) {
-    std::string trace = filling;
-    while (trace.size() < 16 << 20) trace += trace;
-    sandbox.write("trace", start + trace);
-    EXPECT_THAT(sandbox.shell({}, limit + cli_path() + " report --html --trace trace calls").err,
-                HasSubstr("an event is longer than 1 MiB"));
-  }
-}
-
-// The eigenproblem fits at no width of block, and each narrower one takes a longer dry run.
-TEST_F(Summarising, AnEstimateOfManySizesPricesTheCostliest) {
-  nlohmann::json report{{"pid", 1}, {"faults", 0}, {"wall_seconds", 1e6}};
-  const auto add_bin = [&](const std::string& routine, std::vector<int> sizes, double seconds) {
-    nlohmann::json& fields = report["routines"][routine];
-    fields.update({{"device_calls", 0}, {"host_calls", 1000}, {"host_seconds", 1e5}});
-    fields["sizes"].push_back(
-        {{"sizes", sizes}, {"calls", 1}, {"flops", 1e12}, {"host_seconds", seconds}});
-  };
-  for (const char* routine : {"dgesv", "dposv", "cgesv", "cposv"}) {
-    for (int order = 1; order <= 1 << 13; order *= 2) add_bin(routine, {order, order}, 1e-9);
-  }
-  add_bin("ssyevd", {90'000}, 1);
-  add_bin("zgemm", {8000, 8000, 8000}, 100);
-  sandbox.write("calls", report.dump());
-  const Outcome outcome =
-      sandbox.shell({}, "ulimit -t 20; " + cli_path() + " report --json --as nvidia-sm100 calls");
-  ASSERT_EQ(outcome.status, 0);
-  EXPECT_EQ(nlohmann::json::parse(outcome.out)["estimate"]["routines"]["zgemm"]["device_calls"], 1);
-}
-
-TEST_F(Summarising, InputPastALimitIsRefused) {
-  for (const auto& [cause, command] : Environment{{"larger than 4 GiB", "truncate -s 5G calls"},
-                                                  {"longer than 1 MiB", "ln -s /dev/zero calls"},
-                                                  {"UTF-16", "printf '\\377\\376{\\0' >calls"}}) {
-    const Outcome outcome =
-        sandbox.shell({}, "rm -f calls; " + command + "; " + cli_path() + " report calls");
-    EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.err, HasSubstr(cause));
-  }
-  EXPECT_LE(count_of("\n", sandbox.shell({}, "seq 5000 | " + cli_path() + " report -").err), 22);
 }
 
 }  // namespace

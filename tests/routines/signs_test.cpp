@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include "problem/shape.hpp"
 #include "system/settings.hpp"
 #include "tests/support/blas_call.hpp"
 #include "tests/support/other_blas.hpp"
