@@ -79,25 +79,31 @@ std::array<Work, 1> Geqrf::work() const {
 
 Geqrf::Results Geqrf::results_of(Stream& stream, const DeviceQr& factors) {
   const Probed& input = factors.qr;
+  const Equation arrived = stream.arrived(input);
   const Sealed sealed = stream.seal(input.matrix);
   const DeviceMatrix& by_a = input.product.on_device;
   const DeviceMatrix by_r = stream.probe_product(factors.r(), input.probes);
   const DeviceMatrix reflected = factors.reflectors().reflected(stream, /*is_adjoint=*/true, by_a);
-  return {.qr = sealed,
-          .aux = stream.read(factors.aux),
-          .diagonal = stream.read(input.matrix.diagonal()),
-          .equations = {stream.arrived(input),
-                        stream.equation(by_r, {reflected}, {Tolerance::Measure::normwise})}};
+  return {
+      .qr = sealed,
+      .aux = stream.read(factors.aux),
+      .diagonal = stream.read(input.matrix.diagonal()),
+      .equations = {arrived, stream.equation(by_r, {reflected}, {Tolerance::Measure::normwise})}};
 }
 
 Verdict Geqrf::check(Stream& stream, Results& results) const {
+  // The first equation needs only the upload, so the host judges it while the device still works.
+  // That matters for a tall matrix, whose equations have many rows.
+  const std::span equations(results.equations);
+  if (const Verdict verdict = stream.judge(equations.first(1)); verdict != Verdict::right)
+    return verdict;
   const Magnitudes pivots = magnitudes_of(results.diagonal.get());
   // In a matrix of low rank many terms of a sum are alike, so their rounding errors add up instead
   // of cancelling, and the residual needs a wider tolerance.
   const bool has_low_rank = pivots.smallest < 16 * static_cast<double>(a.rows) *
                                                   unit_roundoff(a.precision) * pivots.largest;
   results.equations.back().tolerance.errors_add_up = has_low_rank;
-  if (const Verdict verdict = stream.judge(results.equations); verdict != Verdict::right)
+  if (const Verdict verdict = stream.judge(equations.subspan(1)); verdict != Verdict::right)
     return verdict;
   if (pivots.smallest < safe_minimum(a.precision)) return Verdict::unusual;
   return is_real(results.diagonal.get()) && has_matching_inverses(results.aux.get())
