@@ -14,7 +14,7 @@ namespace offblas {
 // costs the host w^3 and yields about w / 3 eigenvalues and w shifts. A sweep costs the device time
 // in proportion to `rows`, hardly whatever its number of shifts. The sum is least near sqrt(rows).
 inline Index deflation_window(Precision precision, Index rows) {
-  const double best = (is_complex(precision) ? 1.1 : 1.4) * std::sqrt(static_cast<double>(rows));
+  const double best = (is_complex(precision) ? 1.1 : 1.2) * std::sqrt(static_cast<double>(rows));
   return std::clamp<Index>(std::lround(best), 32, 96);
 }
 
@@ -24,15 +24,15 @@ inline double deflation_flops(Precision precision, Index window) {
 }
 
 // If a good part of a window has converged, another look will probably find more without a sweep.
-inline bool is_sweep_due(Index converged, Index window) { return 4 * converged <= window; }
+inline bool is_sweep_due(Index converged, Index window) { return 3 * converged <= window; }
 
 // The bulges of a sweep over `rows` rows, if the window has yielded `pairs` pairs of shifts. A
 // sweep's time is mostly the latency of its steps, so further bulges are nearly free. They use the
-// same shifts again, which makes more eigenvalues converge: at order 4096, four uses of each shift
-// halve the steps of all sweeps and save a third of the looks, for half as many flops more. The
+// same shifts again, which makes more eigenvalues converge: at order 4096, the repeats more than
+// halve the steps of all sweeps and save a third of the looks. The
 // bulges follow each other about eight rows apart, so a short block gets fewer.
 inline Index bulges_of_sweep(Index pairs, Index rows) {
-  constexpr Index kMostUsesOfAShift = 4, kRowsPerBulge = 12;
+  constexpr Index kMostUsesOfAShift = 6, kRowsPerBulge = 12;
   return std::clamp(rows / kRowsPerBulge, pairs, kMostUsesOfAShift * pairs);
 }
 
