@@ -40,7 +40,9 @@ void StridedCopier::copy(const MatrixView& from, const MatrixView& to, Mode mode
   if (settings_.asks_for_huge_pages && pages_ahead_.note(from, to))
     pages_ahead_.begin(allowed_threads(host) - 1);
   const int threads =
-      series_.should_spread(start) ? threads_for_copy(from.rows, allowed_threads(host)) : 1;
+      series_.should_spread(start)
+          ? threads_for_copy(from.rows, allowed_threads(host), pages_ahead_.is_allocating())
+          : 1;
   if (!std::exchange(was_spread_, threads > 1) && threads > 1) {
     const ThreadStateGuard guard;
     rest_host_threads(host.spin_timeout);

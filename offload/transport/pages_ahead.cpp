@@ -19,7 +19,7 @@ constexpr Index kColumnsOfASeries = 4;
 constexpr Index kSmallestBlockBytes = Index{16} << 20;
 
 // This many threads clear huge pages as fast as a dozen others transpose into them.
-constexpr int kAllocatingThreads = 3;
+constexpr int kAllocatingThreads = 4;
 
 Index offset_in(const std::byte* address, Index alignment) {
   return static_cast<Index>(reinterpret_cast<std::uintptr_t>(address) % alignment);

@@ -27,6 +27,9 @@ class PagesAhead {
   // threads allocate them.
   void begin(int most_threads);
 
+  // Whether threads are allocating pages for the present series.
+  bool is_allocating() const { return is_allocating_; }
+
  private:
   // Allocates the next huge page, if that is within the lead. The threads call this.
   bool allocate_next();
