@@ -23,10 +23,13 @@ struct HostGuess {
   // operands. LAPACK works through its panels column by column, in calls that are too small to be
   // shared well. On many cores this part takes most of a medium or a tall factorisation's time.
   double unshared_nanoseconds_per_byte = 0;
+  // The time for which the threads wait for each other in each column of a panel, in microseconds
+  // for each thread. It is most of the time of a matrix with a few hundred columns.
+  double waiting_microseconds_per_column = 0;
 };
 
-// The guess for each family of routines. The unshared times were fitted to OpenBLAS on 16 Xeon
-// cores, at orders from 2048 to 8192, and then lowered a little to favour the host.
+// The guess for each family of routines. The unshared and waiting times were fitted to OpenBLAS on
+// 16 Xeon cores, at orders from 100 to 8192, and then lowered a little to favour the host.
 constexpr HostGuess host_guess(Family family) {
   switch (family) {
     case Family::gemm:
@@ -36,15 +39,15 @@ constexpr HostGuess host_guess(Family family) {
     case Family::trmm:
     case Family::trsm:
     case Family::vector: return {};
-    case Family::getrf: return {1.2, 0.22};
+    case Family::getrf: return {1.2, 0.22, 0.15};
     case Family::potrf: return {1.2, 0.33};
-    case Family::geqrf: return {3, 0.7};
+    case Family::geqrf: return {3, 0.7, 0.3};
     case Family::sytrd: return {6, 10};
-    case Family::gebrd: return {10, 10};
+    case Family::gebrd: return {10, 10, 0.4};
     case Family::stedc: return {1, 5};
-    case Family::sytrf: return {4};
-    case Family::geqp3: return {8};
-    case Family::gehrd: return {5};
+    case Family::sytrf: return {3.5, 0.6, 0.1};
+    case Family::geqp3: return {6, 2, 0.5};
+    case Family::gehrd: return {5, 5, 0.4};
     case Family::hseqr: return {2};
   }
   return {};
@@ -94,13 +97,22 @@ constexpr Seconds kHopedColumnSeconds = 3e-6;
 constexpr double kHopedThreadBytesRate = 8e9;
 constexpr double kHopedLinkBytesRate = 55e9;
 
-// The bytes of a step that the host works through column by column. That leaves out a matrix that
-// reflectors are only applied to, and the columns of a wide matrix that lie beyond its diagonal.
-double bytes_in_panels(const Work& step) {
-  if (step.panel_work == 0 && step.family != Family::stedc) return 0;
-  const auto length = static_cast<double>(std::min(step.m, step.k));
-  return step.bytes * std::min(1.0, length / static_cast<double>(step.n)) *
-         std::min(1.0, length / kFullPanelColumns);
+// The columns that the host works through one by one. That leaves out a matrix that reflectors are
+// only applied to, and the columns of a wide matrix that lie beyond its diagonal.
+double columns_in_panels(const Work& step) {
+  const bool has_panels =
+      step.panel_work > 0 || step.has_host_panels || step.family == Family::stedc;
+  return has_panels ? static_cast<double>(std::min(step.m, step.k)) : 0;
+}
+
+// The time that a step loses on `threads` threads because its panels are not shared well.
+Seconds time_lost_in_panels(const Work& step, const HostGuess& speed, int threads) {
+  const double columns = columns_in_panels(step);
+  const double fullness = std::min(1.0, columns / kFullPanelColumns);
+  const double bytes = step.bytes * std::min(1.0, columns / static_cast<double>(step.n));
+  // As in Amdahl's law, one thread's part of the unshared time is counted already.
+  return fullness * (1e-9 * speed.unshared_nanoseconds_per_byte * bytes * (1 - 1.0 / threads) +
+                     1e-6 * speed.waiting_microseconds_per_column * columns * (threads - 1));
 }
 
 // The number of contiguous rows or columns in all operands of a problem. The copy threads take them
@@ -223,13 +235,11 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
     // A measured slowdown includes the unshared time.
     const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
     const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
-    // `computing` and `memory` assume that all threads share all the work. The total below adds
-    // back what that assumption takes off the unshared time, as in Amdahl's law.
-    const Seconds unshared = 1e-9 * speed.unshared_nanoseconds_per_byte * bytes_in_panels(step);
     time.computing += computing;
     time.memory += memory;
     time.total += speed.slowdown * std::hypot(computing, memory) +
-                  unshared * (1 - 1.0 / host.threads) + step.serial_flops / kSerialFlopsRate +
+                  time_lost_in_panels(step, speed, host.threads) +
+                  step.serial_flops / kSerialFlopsRate +
                   static_cast<double>(step.count) * host.call_seconds;
   }
   return time;

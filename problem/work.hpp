@@ -58,6 +58,9 @@ struct Work {
   // The work of factorising panels on a good device, counted in short columns that one work-group
   // handles. See panel_work in heuristics/cost_model.hpp.
   double panel_work = 0;
+  // Whether the host's routine has panels that it works through column by column, although the
+  // device has none.
+  bool has_host_panels = false;
   // The most threads that can share the host's reading of `bytes`, or zero if all can.
   int most_host_threads = 0;
   // Further flops that the host does in scalar code on one thread, however many it has.

@@ -33,8 +33,9 @@ double one_norm_of_triangle(const HostBlas& host, const MatrixView& triangle) {
 // The host's routines guard each step of a solve against overflow, on one thread. That costs little
 // while the factors fit in the caches.
 bool ConditionNumber::has_blocked_form(const HostBlas& host) const {
-  return inverse.form == InverseNorm::Form::indefinite ? repays_conversion(host, a, /*sides=*/1)
-                                                       : a.rows >= 2048;
+  return inverse.form == InverseNorm::Form::indefinite
+             ? repays_conversion(host, a, /*sides=*/1)
+             : a.rows >= InverseNorm::kSmallestBlockedOrder;
 }
 
 Composition ConditionNumber::compose(const Parts& parts) const {

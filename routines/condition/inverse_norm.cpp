@@ -97,8 +97,9 @@ std::array<Work, 1> InverseNorm::work() const {
   all.flops *= kUsualSolves * triangles / 2;
   all.bytes = kUsualSolves * triangles * static_cast<double>(a.bytes()) / 2;
   // The host solves the small blocks on the diagonal on one thread, so a whole solve reads the
-  // factors only about three times as fast as one thread would.
-  all.most_host_threads = 3;
+  // factors only about three times as fast as one thread would. The host's own routine, which
+  // gets the smaller matrices, uses one thread throughout.
+  all.most_host_threads = a.rows >= kSmallestBlockedOrder ? 3 : 1;
   // Each form has a price of its own, and prices are cached by the sizes.
   all.n = kUsualSolves + static_cast<Index>(form);
   return {all};

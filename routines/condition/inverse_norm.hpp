@@ -42,6 +42,8 @@ struct InverseNorm {
   double* estimate = nullptr;
 
   static constexpr Index kScratchColumns = 5;
+  // From this order on, `finish` is faster than the host's own estimator.
+  static constexpr Index kSmallestBlockedOrder = 2048;
 };
 
 }  // namespace offblas

@@ -29,6 +29,7 @@ struct Orgqr {
     const auto m = static_cast<double>(a.rows), k = static_cast<double>(q.v.cols);
     all.flops -= static_cast<double>(flops_per_term(a.precision)) * k * k * (m - 2 * k / 3);
     all.bytes -= a.stored_bytes();
+    all.has_host_panels = true;
     return {all};
   }
 
