@@ -7,6 +7,7 @@
 
 #include "cblas_shim/imports.hpp"
 #include "cblas_shim/process.hpp"
+#include "cblas_shim/serial_shares.hpp"
 #include "cblas_shim/stubs.hpp"
 #include "cblas_shim/vector_calls.hpp"
 #include "host/binding/fork_barrier.hpp"
@@ -155,6 +156,8 @@ std::unique_ptr<Binding> make_binding(const void* stub, void* callers_routine) {
                     : "no host library has it; install OpenBLAS or set OFFBLAS_HOST_BLAS");
   }
   binding->stub = stub;
+  const void* stand_in = serial_stand_in(*binding);
+  binding->vector_routine = stand_in != nullptr ? stand_in : host.routine;
   set_jump_targets(*binding);
   return binding;
 }
@@ -165,11 +168,15 @@ void set_jump_targets(const Binding& binding) {
   const Service service = symbol_of(binding.stub).service;
   const bool is_recorded = process.report().is_on() || process.settings().log.shows_calls();
   const bool has_body = host.blas != nullptr || (service == Service::times && is_recorded);
-  const bool is_counted =
-      !has_body && process.report().is_on() && prepare_to_count_vector_calls(binding);
-  binding.entry = has_body     ? body_of(binding.stub)
-                  : is_counted ? offblas_to_counter
-                               : static_cast<const void*>(host.routine);
+  const bool is_reported = process.report().is_on();
+  // A call reaches its stand-in by way of the counter, which counts nothing without a report.
+  const bool has_stand_in = binding.vector_routine != host.routine && process.mode() != Mode::host;
+  const bool has_counter =
+      !has_body && (is_reported || has_stand_in) && prepare_to_count_vector_calls(binding);
+  binding.entry = has_body       ? body_of(binding.stub)
+                  : !has_counter ? static_cast<const void*>(host.routine)
+                  : is_reported  ? offblas_to_counter
+                                 : entry_before_stand_in(binding);
   // Small calls may skip offblas unless they must be reported, logged or forced onto the device.
   // Short ?copy calls always may.
   const bool allows_short_cut =

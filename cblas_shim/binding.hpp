@@ -61,6 +61,9 @@ struct Binding {
   const void* stub = nullptr;
   // The host BLAS's routine for this caller, and its calling convention.
   Resolution host{};
+  // What `counter` calls for a vector routine: the host's routine, or the stand-in for it from
+  // serial_shares.hpp.
+  const void* vector_routine = nullptr;
 };
 
 // Describes one exported function name, such as dgemm_ or cblas_dgemm.

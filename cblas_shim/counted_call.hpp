@@ -63,7 +63,9 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
     const Binding& binding = *offblas_binding;
     const CountedSignature signature = binding.signature.load(std::memory_order_relaxed);
     const RoutineId id = id_of(RoutineIndex{signature.routine});
-    const auto forward = [&] { return call_host<Index>(binding, words..., first, second, third); };
+    const auto forward = [&] {
+      return call<Index>(binding.host.routine, words..., first, second, third);
+    };
     constexpr auto kQuery = static_cast<std::uint32_t>(-1);
     if (signature.lwork == 0 ||
         integer_in(signature, std::array{words...}[signature.lwork]) != kQuery)
@@ -80,8 +82,9 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
     // A vector's time grows with its length as a matrix's does with the cube of its order, so the
     // cube root of the length picks the sampler.
     const std::uint32_t order = (1U << std::bit_width(largest_size(signature, words...)) / 3) - 1;
-    return count_small(id_of(RoutineIndex{signature.routine}), order,
-                       [&] { return call_host<Result>(binding, words..., first, second, third); });
+    return count_small(id_of(RoutineIndex{signature.routine}), order, [&] {
+      return call<Result>(binding.vector_routine, words..., first, second, third);
+    });
   }
 
   // The entry point of a LAPACK routine that is timed for the report but never offloaded.
@@ -92,10 +95,10 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
 
  private:
   template <class Result>
-  [[gnu::always_inline]] static Result call_host(const Binding& binding, Word<I>... words,
-                                                 double first, double second, double third) {
-    return reinterpret_cast<Result (*)(Word<I>..., double, double, double)>(binding.host.routine)(
-        words..., first, second, third);
+  [[gnu::always_inline]] static Result call(const void* routine, Word<I>... words, double first,
+                                            double second, double third) {
+    return std::bit_cast<Result (*)(Word<I>..., double, double, double)>(routine)(words..., first,
+                                                                                  second, third);
   }
 
   // Reads the low 32 bits of an integer argument, which works for both 32-bit and 64-bit integers.

@@ -68,6 +68,7 @@ void Process::watch_forks() {
 void Process::reset_in_child() {
   ForkBarrier::after_fork_in_child();
   SpareCore::reset_in_child();
+  OtherLibrariesRest::reset_in_child();
   WriteWatch::reset_in_child();
   if (Process* process = instance_) {
     process->report_.reset_in_child();

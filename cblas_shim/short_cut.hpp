@@ -103,7 +103,7 @@ asm(R"(
 )");
 #endif
 
-// The three fast paths. Sizes are compared as unsigned, so a negative one counts as huge and takes
+// The four fast paths. Sizes are compared as unsigned, so a negative one counts as huge and takes
 // the full path, and limiting each size keeps their product from overflowing.
 //
 // - offblas_jump_if_small (BLAS) limits the number of multiply-adds. A routine with at least as
@@ -112,6 +112,7 @@ asm(R"(
 //   zero, judged by the exponent bits of its real part, since A and B must then not be read.
 // - offblas_jump_if_each_is_small (LAPACK) limits each size separately.
 // - offblas_jump_unless_long_and_strided (?copy) jumps if n is small or both increments are.
+// - offblas_jump_unless_long (serial_shares.hpp) jumps if OpenBLAS would use one thread.
 asm(R"(
 .macro offblas_jump_if_small flags, sizes, has_layout, by_address, is_double, is_complex
   .set .Llimit, 500000
@@ -157,6 +158,13 @@ asm(R"(
 3: .set .Llimit, 4; offblas_begin_product
   offblas_load_size 2; offblas_limit_size
   offblas_load_size 4; offblas_limit_size
+  offblas_jump_to_routine
+.endm
+.macro offblas_jump_unless_long by_address
+  .set .Llimit, 10001; .set .Lby_address, \by_address
+  offblas_require_routine
+  offblas_begin_product
+  offblas_load_size 0; offblas_limit_size
   offblas_jump_to_routine
 .endm
 )");

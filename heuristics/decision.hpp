@@ -8,6 +8,9 @@ namespace offblas {
 // A shorter one needs few cores, and would gain less than the next host call loses by waking them.
 inline constexpr Seconds kShortestCallThatNeedsCores = 300e-6;
 
+// OpenBLAS uses its threads for the products and LAPACK routines that have about this many flops.
+inline constexpr double kSmallestThreadedFlops = 2e6;
+
 // Where a call runs, and whether it should start any device that is not ready for it.
 struct Decision {
   Placement placement{};

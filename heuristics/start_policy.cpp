@@ -57,6 +57,7 @@ StartPolicy::StartPolicy(const Task& task, const State& state, const StartHistor
     start_time_ += kCalibrationSeconds;
   }
   const ProgramSet unbuilt = unloaded & ~history.cached_programs[precision];
+  compiles_side_by_side_ = (unbuilt & ~program_set(ProgramId::multiply)).count() > 1;
   for (const ProgramInfo& program : kPrograms) {
     if (unbuilt[index_of(program.id)]) build_time_ += program.relative_build_time * build;
   }
@@ -93,8 +94,11 @@ bool StartPolicy::is_start_cheap() const {
 // core with the worker.
 void StartPolicy::make_room_for_start(Seconds saving, StartAdvice& advice) const {
   if (state_.host.threads < state_.cores || time_to_ready() < kShortStartSeconds) return;
-  advice.frees_a_core = history_.can_free_core && state_.host.threads > 1;
-  if (advice.frees_a_core && state_.host.threads >= kManyThreads) return;
+  if (history_.can_free_core && state_.host.threads > 1) {
+    // The worker compiles two of LAPACK's programs at a time, if it gets a core for each.
+    advice.freed_cores = compiles_side_by_side_ && state_.host.threads >= 2 * kManyThreads ? 2 : 1;
+    if (state_.host.threads >= kManyThreads) return;
+  }
   if (advice.action == StartAdvice::Action::start_in_background && !looks_weak(task_, state_) &&
       saving > 1.5 * start_time_ + build_time_)
     advice.pause = 1.5 * time_to_ready();

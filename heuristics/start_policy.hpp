@@ -35,7 +35,7 @@ struct StartAdvice {
   // The caller should look for a worker that another process has started, and for the savings that
   // other programs have recorded. Either may change the advice.
   bool looks_for_worker = false;
-  bool frees_a_core = false;  // Run the host BLAS with one thread less, to leave the worker a core.
+  int freed_cores = 0;  // Run the host BLAS with so many threads fewer, to leave the worker cores.
   // If positive, the host computes a slice of the call that takes about this long, and then the
   // rest is placed again, in case the device has become ready.
   Seconds slice = 0;
@@ -67,6 +67,7 @@ class StartPolicy {
   const StartHistory& history_;
   Seconds start_time_ = 0;  // To start or join the worker, and to load and calibrate its kernels.
   Seconds build_time_ = 0;  // To compile the OpenCL programs that are not in the disk cache.
+  bool compiles_side_by_side_ = false;  // Several of those can be compiled at the same time.
 };
 
 }  // namespace offblas

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <typeinfo>
 #include <vector>
@@ -24,6 +25,9 @@ struct RequiredKernels {
   ProgramSet missing_from(const PerPrecision<ProgramSet>& present) const {
     return programs & ~present[index_of(precision)];
   }
+
+  // The required program that is built last, and that the fewest other routines need.
+  ProgramId last_program() const { return kPrograms[std::bit_width(programs.to_ulong()) - 1].id; }
 };
 
 // What is known about a device when a call is placed. It comes from a running worker process, or

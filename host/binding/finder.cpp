@@ -293,6 +293,10 @@ Resolution resolve(const std::string& symbol, void* own, const Settings& setting
   void* routine = provider ? provider->routine : nullptr;
   Resolution resolution{routine, candidates.abi(),
                         /*is_callers_own=*/own != nullptr && routine == own};
+  if (service == Service::supplies) {
+    if (const HostKind kind = identify_library(provider); kind.spin_timeout != nullptr)
+      resolution.openblas_threads = kind.thread_count;
+  }
   // offblas decodes and computes calls itself only if the host's routine passes a known-answer
   // test, or if no library has a BLAS routine that offblas can supply. All other calls are just
   // forwarded.

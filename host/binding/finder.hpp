@@ -35,6 +35,9 @@ struct Resolution {
   // Computes parts of a call on the host. Null if offblas must not decode the calls, so that all of
   // them jump to `routine`.
   const HostBlas* blas = nullptr;
+  // Returns the library's thread count. It is set only for a routine of Service::supplies that
+  // comes from an OpenBLAS whose idle threads offblas can send to sleep.
+  int (*openblas_threads)() = nullptr;
 };
 
 // Chooses the host's routine for `symbol`. It tries the library in OFFBLAS_HOST_BLAS; then `own`,

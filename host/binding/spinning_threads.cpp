@@ -38,6 +38,11 @@ constexpr std::chrono::microseconds kRestSignal(5);
 // The timeouts of the libraries that are kept loaded. The unused entries are null and come last.
 constinit std::array<std::atomic<std::uint32_t*>, 8> pinned_timeouts{};
 
+// The OtherLibrariesRest that is in effect, if any, and the value of each pinned timeout that it
+// has cleared.
+constinit std::atomic<void*> resting_scope = nullptr;
+constinit std::array<std::atomic<std::uint32_t>, pinned_timeouts.size()> cleared_values{};
+
 // The exec_blas_async of the OpenBLAS that was examined last, which may have been unloaded since.
 constinit std::atomic<const void*> latest_openblas = nullptr;
 
@@ -53,6 +58,8 @@ std::uint32_t* timeout_tested_at(const LoadedObject& object, const std::byte* in
       !object.maps(variable, sizeof(std::uint32_t), PF_R | PF_W) || object.is_relro(variable))
     return nullptr;
   auto* timeout = reinterpret_cast<std::uint32_t*>(variable);
+  // A known timeout may be cleared at this moment.
+  if (std::count(pinned_timeouts.begin(), pinned_timeouts.end(), timeout) != 0) return timeout;
   const std::uint32_t cycles = std::atomic_ref(*timeout).load();
   const bool is_valid =
       std::has_single_bit(cycles) && kShortestTimeout <= cycles && cycles <= kLongestTimeout;
@@ -94,6 +101,17 @@ void clear_for_a_moment(std::uint32_t& timeout) {
   std::atomic_ref(timeout).store(usual);
 }
 
+void end_rest_of_other_libraries() {
+  for (std::size_t i = 0; i < pinned_timeouts.size(); ++i) {
+    // The value is forgotten last, so that a child which is forked in between restores it too.
+    if (const std::uint32_t usual = cleared_values[i]; usual != 0) {
+      std::atomic_ref(*pinned_timeouts[i]).store(usual);
+      cleared_values[i] = 0;
+    }
+  }
+  resting_scope = nullptr;
+}
+
 }  // namespace
 
 std::uint32_t* find_spin_timeout(const void* exec_blas_async) {
@@ -111,6 +129,25 @@ void rest_host_threads(std::uint32_t* own_timeout) {
   if (own_timeout != nullptr) clear_for_a_moment(*own_timeout);
   for (std::uint32_t* timeout : pinned_timeouts) {
     if (timeout != nullptr && timeout != own_timeout) clear_for_a_moment(*timeout);
+  }
+}
+
+bool OtherLibrariesRest::are_there_others() { return pinned_timeouts[1] != nullptr; }
+
+void OtherLibrariesRest::reset_in_child() { end_rest_of_other_libraries(); }
+
+void OtherLibrariesRest::begin(const std::uint32_t* own_timeout) {
+  const auto leave = [](void* scope) {
+    if (resting_scope == scope) end_rest_of_other_libraries();
+  };
+  exit_.emplace(leave, this);
+  if (void* none = nullptr; !resting_scope.compare_exchange_strong(none, this)) return;
+  for (std::size_t i = 0; i < pinned_timeouts.size(); ++i) {
+    std::uint32_t* timeout = pinned_timeouts[i];
+    if (timeout == nullptr || timeout == own_timeout) continue;
+    // A timeout that another thread has cleared for a moment reads as zero, and is left to it.
+    std::uint32_t usual = cleared_values[i] = std::atomic_ref(*timeout).load();
+    std::atomic_ref(*timeout).compare_exchange_strong(usual, 0);
   }
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+
+#include "system/thread_state.hpp"
 
 // After each of its calls, OpenBLAS keeps its threads spinning for about a tenth of a second, in
 // case another call follows. They occupy every core meanwhile, and a device call that follows a
@@ -28,5 +31,29 @@ std::uint32_t* find_spin_timeout(const void* exec_blas_async);
 // This takes no lock of the dynamic linker. Another thread may hold that lock while it waits for
 // the caller, as a Python callback of dl_iterate_phdr does.
 void rest_host_threads(std::uint32_t* own_timeout);
+
+// While this object lives, the idle threads of all other copies of OpenBLAS sleep instead of
+// spinning. The threads of a call wait for each other at every step. So if NumPy's threads still
+// spin when SciPy's begin, or the other way round, a call of one millisecond can take a hundred.
+//
+// The timeouts are global to the process, so only one such object at a time takes effect.
+class OtherLibrariesRest {
+ public:
+  // `own_timeout` is that of the library whose call is under way. Does nothing unless `is_wanted`.
+  OtherLibrariesRest(const std::uint32_t* own_timeout, bool is_wanted) {
+    if (is_wanted) begin(own_timeout);
+  }
+
+  // Whether the process has used several copies of OpenBLAS.
+  static bool are_there_others();
+
+  // Restores the timeouts in a forked child, which lacks the thread that would do so.
+  static void reset_in_child();
+
+ private:
+  void begin(const std::uint32_t* own_timeout);
+
+  std::optional<ScopeExit> exit_;
+};
 
 }  // namespace offblas

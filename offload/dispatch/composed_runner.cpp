@@ -53,7 +53,7 @@ std::optional<Index> Dispatcher::run_composed(const Routine& routine, Attempt& w
   };
 
   Composition outcome{.declined = Reason::too_little_host_memory};
-  const SpareCore spare(call.host.kind, whole.decision.start.frees_a_core);
+  const SpareCore spare(call.host.kind, whole.decision.start.freed_cores);
   const Seconds start = guarded_time();
   try {
     const InsideHostBlas inside;

@@ -6,16 +6,16 @@
 namespace offblas {
 
 DevicePool::DevicePool(const Settings& settings, Report& report, Clock clock)
-    : settings_(settings), cores_(usable_cores(settings.ranks)) {
+    : cores(usable_cores(settings.ranks)), settings_(settings) {
   const std::vector<std::size_t> indices = devices_to_share_calls(settings);
   for (const std::size_t index : indices) {
     Settings own = settings;
     own.device = std::to_string(index);
     own.ranks = {};  // No other MPI rank uses this device, so its memory is not divided.
     if (indices.size() > 1)
-      queues.emplace_back(std::move(own), cores_, static_cast<int>(indices.size()), report, clock);
+      queues.emplace_back(std::move(own), cores, static_cast<int>(indices.size()), report, clock);
   }
-  if (queues.empty()) queues.emplace_back(settings, cores_, 1, report, clock);
+  if (queues.empty()) queues.emplace_back(settings, cores, 1, report, clock);
   // The host's speeds are not read from the database if the machine is known to have no device.
   Situation first;
   queues.front().describe(first, {});
@@ -27,8 +27,8 @@ DevicePool::Snapshot DevicePool::snapshot(const Task& task, const HostKind& host
   const Situation common{
       .state = {.mode = settings_.mode,
                 .reproducible = settings_.reproducible,
-                .cores = cores_,
-                .host = host_speed(host_speeds_, host.name, host.threads(cores_))},
+                .cores = cores,
+                .host = host_speed(host_speeds_, host.name, host.threads(cores))},
       .history = {.can_free_core = host.set_thread_count != nullptr}};
   Snapshot all{class_of(task, common.state.host), std::vector(queues.size(), common)};
   for (std::size_t i = 0; i < queues.size(); ++i) {

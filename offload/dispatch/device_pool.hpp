@@ -26,6 +26,8 @@ class DevicePool {
   Snapshot snapshot(const Task& task, const HostKind& host,
                     std::span<const std::optional<Reason>> tried);
 
+  const int cores;  // How many the process may use.
+
   // One queue for each device. The list is never empty, and does not change after construction.
   std::deque<DeviceQueue> queues;
 
@@ -34,7 +36,6 @@ class DevicePool {
 
  private:
   const Settings& settings_;
-  const int cores_;
   std::vector<HostSpeed> host_speeds_;
 };
 

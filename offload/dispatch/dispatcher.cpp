@@ -5,6 +5,7 @@
 #include "heuristics/decision_cache.hpp"
 #include "host/binding/spinning_threads.hpp"
 #include "host/spare_core.hpp"
+#include "offload/dispatch/serial_allowance.hpp"
 
 namespace offblas {
 namespace {
@@ -51,8 +52,20 @@ void Dispatcher::reset_in_child() {
   for (DeviceQueue& queue : inherited->queues) queue.disown();
 }
 
+// Whether the spinning threads of another copy of OpenBLAS would take cores that this call needs.
+// They are left alone if the call needs no threads, or if there are cores enough for both.
+bool Dispatcher::competes_for_cores(const Task& task, const Call& call) const {
+  if (!OtherLibrariesRest::are_there_others() || call.reason || settings_.mode == Mode::host)
+    return false;
+  const DevicePool* devices = pool_;
+  return devices != nullptr && total_flops(task.work()) >= kSmallestThreadedFlops &&
+         task.work().front().most_host_threads == 0 &&
+         2 * call.host.kind.threads(devices->cores) - 1 > devices->cores;
+}
+
 std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   if (InsideHostBlas::now()) return run_on_host(routine, call);
+  const OtherLibrariesRest rest(call.host.kind.spin_timeout, competes_for_cores(routine, call));
   const auto key = cache_key(routine, call.host_routine, settings_);
   std::optional<Reason> reason = call.reason;
   if (!reason) reason = plainly_for_host(routine.work(), settings_.mode, needs_host_arithmetic());
@@ -96,6 +109,7 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
     record.host_reason = Reason::cannot_watch;
   if (tally.device_delivered && placement.on_host.corrected > 0)
     record.saved = std::llround((placement.on_host.corrected - taken) * 1e9);
+  if (tally.device_delivered) SerialAllowance::renew(placement.on_host.corrected - taken);
   timed.end(record);
   if (is_logged && timed.is_listed(tally.device_delivered)) log(routine, call, placement, tally);
   return info;
@@ -176,7 +190,7 @@ std::optional<Index> Dispatcher::complete(const Routine& routine, Attempt& attem
   Index forwarded_info = 0;
   Call timed = call.part();
   if (call.forward) timed.forward = [&] { return forwarded_info = call.forward(); };
-  const SpareCore spare(call.host.kind, attempt.decision.start.frees_a_core);
+  const SpareCore spare(call.host.kind, attempt.decision.start.freed_cores);
   const Seconds start = guarded_time();
   const std::optional<Index> info = run_on_host(routine, timed, placement.plan.whole, progress,
                                                 offloads_inner_calls(routine, placement));
@@ -204,7 +218,7 @@ void Dispatcher::learn(const Attempt& attempt, Seconds on_host, Index info) noex
   // worker slowed the host down.
   if (placement.on_host.modelled == 0 || info != 0) return;
   const bool was_slowed = decision.start.action != StartAdvice::Action::none ||
-                          decision.start.frees_a_core ||
+                          decision.start.freed_cores > 0 ||
                           seen.situations[decision.device].state.worker == WorkerState::preparing;
   if (turn ? turn->outcome.progress.has_begun() : was_slowed) return;
   // Each device is compared with the host by itself, so all of them learn the host's time.

@@ -85,6 +85,7 @@ class Dispatcher {
     const ThreadStateGuard guard;
     return clock_();
   }
+  bool competes_for_cores(const Task& task, const Call& call) const;
   // Only the first `device_count` of the process's devices are considered.
   Attempt attempt(const Routine& routine, const HostBlas& host,
                   std::size_t device_count = SIZE_MAX) noexcept;

@@ -80,8 +80,8 @@ std::vector<Dispatcher::Attempt> Dispatcher::attempts_of_parts(const Attempt& wh
     (placement.backend == Backend::host ? placement.on_host : placement.on_device) = part.time;
     placement.plan.whole = part.plan;
     own.seen.calls = whole.seen.calls.when_shared();
-    own.decision.start.frees_a_core =
-        plan.split == Split::slices && whole.decision.start.frees_a_core;
+    own.decision.start.freed_cores =
+        plan.split == Split::slices ? whole.decision.start.freed_cores : 0;
   }
   return attempts;
 } catch (const std::bad_alloc&) {

@@ -27,10 +27,12 @@ void warm_up(const WarmUp& request) {
   WorkerSupervisor supervisor(settings, copy_thread_count(settings), report, now);
   const WorkerOptions worker = shared_launch(settings, supervisor.status().index).options;
   if (supervisor.status().is_ruled_out || !worker.is_shared() || chdir("/") != 0) return;
-  // Holding this socket address lets only one helper run, even if a whole pool of processes asks at
-  // once.
+  // Holding this socket address lets only one helper begin with these kernels, even if a whole pool
+  // of processes asks at once.
+  const RequiredKernels& first = request.kernels.at(0);
   const Descriptor only_one =
-      listen_at("warm-up/" + worker.address() + "/" + letter_of(request.kernels.at(0).precision));
+      listen_at("warm-up/" + worker.address() + "/" + letter_of(first.precision) +
+                std::to_string(index_of(first.last_program())));
   if (!only_one || !supervisor.spawn() || !supervisor.prepare(request.kernels)) return;
   if (!worker.lingers && program && supervisor.status().is_running) {
     is_readable_within(program.get(),

@@ -1,7 +1,5 @@
 #include "offload/dispatch/worker_supervisor.hpp"
 
-#include <bit>
-
 #include "heuristics/device_choice.hpp"
 #include "offload/dispatch/calibration.hpp"
 #include "offload/transport/trace.hpp"
@@ -16,8 +14,7 @@ namespace {
 command::Prepare program_to_blame(const RequiredKernels& kernels, const DevicePlan& plan) {
   if (const std::optional<Int8Kernel> int8 = plan.int8_kernel())
     return {kernels.precision, plan.kernel, ProgramId::emulation, *int8};
-  return {kernels.precision, plan.kernel,
-          kPrograms[std::bit_width(kernels.programs.to_ulong()) - 1].id};
+  return {kernels.precision, plan.kernel, kernels.last_program()};
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "heuristics/crossover.hpp"
+#include "routines/nonsymmetric_eigen/hessenberg_reduction.hpp"
+#include "routines/qr/orgqr.hpp"
 #include "tests/support/profiles.hpp"
 #include "tuning_db/database.hpp"
 
@@ -170,11 +172,20 @@ TEST_F(Deciding, AWarmWorkerIsJoinedForASingleCall) {
 
 TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
   history.can_free_core = true;
-  EXPECT_TRUE(square(8192).frees_a_core);
+  EXPECT_EQ(square(8192).freed_cores, 1);
   EXPECT_EQ(square(8192).pause, 0);
-  EXPECT_FALSE(square(256).frees_a_core);
+  EXPECT_EQ(square(256).freed_cores, 0);
   state.cores = 17;
-  EXPECT_FALSE(square(8192).frees_a_core);
+  EXPECT_EQ(square(8192).freed_cores, 0);
+}
+
+TEST_F(Deciding, AHostGivesUpTwoThreadsWhileTwoProgramsAreCompiled) {
+  const MatrixView a = col_major(Precision::f64, nullptr, 3400, 3400, 3400);
+  const LapackRoutine task(HessenbergReduction{.a = a, .tau = a.col_range({0, 1})});
+  history.can_free_core = true;
+  EXPECT_EQ(decide_for_device(task, {state, history}).start.freed_cores, 2);
+  history.cached_programs.fill(program_set(ProgramId::multiply, ProgramId::factorisations));
+  EXPECT_EQ(decide_for_device(task, {state, history}).start.freed_cores, 1);
 }
 
 TEST_F(Deciding, AStartThatCostsTheHostLittleBeginsAtTheFirstLongCall) {
@@ -252,6 +263,15 @@ TEST(HostSpeed, ComesFromTheNearestMeasurementOfTheSameLibrary) {
   EXPECT_EQ(host_speed(measured, "openblas", 2).flops_rate[0], 16);
   EXPECT_EQ(host_speed(measured, "openblas", 8).flops_rate[0], 40);
   EXPECT_FALSE(host_speed(measured, "mkl", 16).is_measured);
+}
+
+TEST(HostSpeed, ThePanelsOfAMediumMatrixGainNothingFromManyThreads) {
+  // OpenBLAS takes about 6 ms to form this Q on 16 cores, though its flops would take 0.2 ms.
+  const MatrixView a = col_major(Precision::f64, nullptr, 645, 202, 645);
+  const Orgqr call{a, {a, a.col_range({0, 1}), /*is_lq=*/false}, {}};
+  const Seconds predicted = host_time(call.work(), host_speed({}, "openblas", 16)).total;
+  EXPECT_GT(predicted, 2e-3);
+  EXPECT_LT(predicted, 6e-3);
 }
 
 TEST(HostSpeed, AMeasurementOfABusyMachineIsIgnored) {

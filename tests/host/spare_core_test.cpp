@@ -14,12 +14,12 @@ TEST(SpareCore, AForkedChildGetsTheThreadBack) {
                       .thread_count = [] { return threads; },
                       .set_thread_count = [](int count) { threads = count; }};
   {
-    const SpareCore spare(host, /*is_wanted=*/true);
+    const SpareCore spare(host, /*cores=*/1);
     Forked([&] {
       SpareCore::reset_in_child();
       EXPECT_EQ(threads, 8);
       {
-        const SpareCore own(host, /*is_wanted=*/true);
+        const SpareCore own(host, /*cores=*/1);
         EXPECT_EQ(threads, 7);
       }
       EXPECT_EQ(threads, 8);

@@ -5,28 +5,15 @@
 #include <link.h>
 #include <sched.h>
 
-#include <fstream>
 #include <thread>
 
 #include "system/machine.hpp"
 #include "tests/support/lapack_call.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/thread_sleeps.hpp"
 
 namespace offblas::test {
 namespace {
-
-// How often the threads of this process, other than the calling one, have gone to sleep.
-long sleeps_of_other_threads() {
-  long sleeps = 0;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    if (task.path().filename() == std::to_string(gettid())) continue;
-    std::ifstream status(task.path() / "status");
-    for (std::string word; status >> word;) {
-      if (long count = 0; word == "voluntary_ctxt_switches:" && status >> count) sleeps += count;
-    }
-  }
-  return sleeps;
-}
 
 // Gives the calling thread one core, and all other threads the remaining ones. A thread that shares
 // the caller's core cannot be running during a request, and would miss every one.
@@ -56,10 +43,10 @@ TEST(SpinningThreads, OpenBlasThreadsSleepOnRequestAndKeepTheirTimeout) {
     daxpy(static_cast<int>(x.size()), 0.5, x.data(), 1, x.data(), 1);  // Starts OpenBLAS's threads.
     std::ranges::fill(x, 1);
     keep_other_threads_off_this_core();
-    const long before = sleeps_of_other_threads();
+    const long before = sleeps_of_host_threads();
     int calls = 0;
     // A thread that has no core during the request misses it, so there may be many more calls.
-    for (; sleeps_of_other_threads() < before + 20; ++calls) {
+    for (; sleeps_of_host_threads() < before + 20; ++calls) {
       ASSERT_LT(calls, 20'000);
       daxpy(static_cast<int>(x.size()), 1, x.data(), 1, y.data(), 1);
       rest_host_threads(timeout);

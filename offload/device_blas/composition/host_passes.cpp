@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "host/binding/spinning_threads.hpp"
 #include "offload/transport/quiet_thread.hpp"
 #include "system/machine.hpp"
 
@@ -39,6 +40,7 @@ void for_each_range_in_parallel(const HostBlas& host, Index count, Index bytes,
   };
   // No signal handler may leave the call while other threads write.
   const ThreadStateGuard guard;
+  rest_host_threads(host.kind.spin_timeout);
   std::array<std::thread, kMostPassThreads> threads;
   try {
     for (Index i = 1; i < wanted; ++i) threads.at(i) = quiet_thread("offblas-pass", take_ranges);
