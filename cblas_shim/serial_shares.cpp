@@ -2,6 +2,7 @@
 
 #include <complex>
 
+#include "cblas_shim/process.hpp"
 #include "cblas_shim/short_cut.hpp"
 #include "offload/dispatch/serial_allowance.hpp"
 
@@ -21,9 +22,6 @@ BEFORE_STAND_IN(offblas_before_fortran_stand_in, 1);
 
 namespace offblas {
 namespace {
-
-// OpenBLAS uses one thread for vectors of up to this length. short_cut.hpp has the number too.
-constexpr Index kLongestUnsharedVector = 10'000;
 
 // The stand-ins for the routines of one element type, with CBLAS or with Fortran arguments.
 template <class Element, bool kIsCblas>
@@ -75,7 +73,7 @@ struct StandIns {
     if (length <= kLongestUnsharedVector || value(incx) != 1 || value(incy) != 1) return false;
     const Index threads = host.openblas_threads();
     // OpenBLAS would divide a longer share again.
-    if (length > threads * kLongestUnsharedVector ||
+    if (length > threads * kLongestUnsharedVector || Process::get().mode() == Mode::host ||
         !SerialAllowance::take(2 * length * Index{sizeof(Element)}))
       return false;
     for (Index done = 0, thread = 0; done < length; ++thread) {

@@ -22,6 +22,10 @@ static_assert(kSmallestUsefulOrder == 64, "the limit on each size of a LAPACK ro
 static_assert(kShortestSpreadCopy == 1024 && kLeastSpreadStrideBytes / 16 == 4,
               "the limits on a copy");
 
+// OpenBLAS uses one thread for a dot or an axpy of up to this length.
+inline constexpr Index kLongestUnsharedVector = 10'000;
+static_assert(kLongestUnsharedVector + 1 == 10'001, "the limit in offblas_jump_unless_long");
+
 // Checks an entry of routine_list.hpp: whether the decoder's parameters start with exactly `flags`
 // flag arguments and then `sizes` size arguments. A batched routine must list zero of each, which
 // turns its fast path off, because its matrix sizes do not bound its total work.
@@ -36,7 +40,8 @@ constexpr bool begins_with(Decoded (*)(Decoding&, Parameters...), int flags, int
 // The building blocks of the fast path, for x86-64 and for AArch64. They use only scratch
 // registers, so all arguments stay intact. The size just loaded is in rax (x9), the running product
 // of sizes in r10 (x10), and the call's Binding in r11 (x16). A failed test jumps to label 2, the
-// full C++ path.
+// full C++ path. Another thread may clear Binding::short_cut at any time, so the jump to it must
+// use the very value that was tested.
 // clang-format off
 #if defined(__x86_64__)
 asm(R"(
@@ -68,7 +73,7 @@ asm(R"(
   jz 2f
 .endm
 .macro offblas_require_routine; cmpq $0, 8(%r11); je 2f; .endm
-.macro offblas_jump_to_routine; jmp *8(%r11); .endm
+.macro offblas_jump_to_routine; mov 8(%r11), %rax; test %rax, %rax; jz 2f; jmp *%rax; .endm
 )");
 #else
 asm(R"(

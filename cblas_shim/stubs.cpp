@@ -13,8 +13,8 @@
 // offblas_trampolines has 16 bytes of code for each Import (see imports.cpp), which load that
 // Import's Binding and jump to its entry.
 //
-// offblas_to_counter is where small calls and vector routines jump while reporting is on. It goes
-// on to Binding::counter.
+// offblas_to_counter is where small calls and vector routines jump while reporting is on, and
+// so do long calls that have a stand-in (see serial_shares.hpp). It goes on to Binding::counter.
 //
 // bind_and_jump runs when no Binding matches, and at a trampoline's first call. It saves the
 // argument registers, calls a C++ function that returns the Binding, restores them, and jumps to

@@ -41,9 +41,9 @@ bool may_spread(const MatrixView& from, const MatrixView& to) {
   return last_read + bytes <= first_written || last_written + bytes <= first_read;
 }
 
-int threads_for_copy(Index length, int allowed, bool are_pages_allocated) {
+int threads_for_copy(Index length, int allowed, bool is_allocating_pages) {
   // Every copy waits for its slowest thread, so none should share its core with an allocating one.
-  if (are_pages_allocated) allowed -= allowed / 4;
+  if (is_allocating_pages) allowed -= allowed / 4;
   return static_cast<int>(
       std::min<Index>({allowed, kMaxSpreadThreads, length / kElementsWorthAThread}));
 }

@@ -20,8 +20,8 @@ inline constexpr Index kLeastSpreadStrideBytes = 64;
 bool may_spread(const MatrixView& from, const MatrixView& to);
 
 // How many threads should share a ?copy of `length` elements, up to `allowed`.
-// `are_pages_allocated` says that other threads are allocating the destination's pages meanwhile.
-int threads_for_copy(Index length, int allowed, bool are_pages_allocated = false);
+// `is_allocating_pages` says that other threads are allocating the destination's pages meanwhile.
+int threads_for_copy(Index length, int allowed, bool is_allocating_pages = false);
 
 // Decides whether each strided ?copy runs on several threads, from the timings of the calls before
 // it. A series is a run of such calls with hardly any time between them. Each series begins with a

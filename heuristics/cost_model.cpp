@@ -108,6 +108,7 @@ double columns_in_panels(const Work& step) {
 // The time that a step loses on `threads` threads because its panels are not shared well.
 Seconds time_lost_in_panels(const Work& step, const HostGuess& speed, int threads) {
   const double columns = columns_in_panels(step);
+  if (columns == 0) return 0;
   const double fullness = std::min(1.0, columns / kFullPanelColumns);
   const double bytes = step.bytes * std::min(1.0, columns / static_cast<double>(step.n));
   // As in Amdahl's law, one thread's part of the unshared time is counted already.

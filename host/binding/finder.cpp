@@ -1,5 +1,7 @@
 #include "host/binding/finder.hpp"
 
+#include <strings.h>
+
 #include <array>
 #include <atomic>
 
@@ -205,14 +207,28 @@ void* find_in_any_loaded_object(const std::string& symbol) {
   return found;
 }
 
+// Looks up one of OpenBLAS's own functions, with the prefix and suffix of the provider's build.
+void* openblas_function(const Provider& provider, const char* name) {
+  const Spelling& spelling = provider.name.spelling;
+  return provider.library.find(spelling.prefix + name + (spelling.has_64_suffix ? "64_" : ""));
+}
+
+// Whether a routine comes from an OpenBLAS that divides dot products among its threads. Only its
+// kernels for CPUs with AVX2 are known to do so.
+bool shares_dot_products(const Provider& provider) {
+  const auto core_name =
+      reinterpret_cast<const char* (*)()>(openblas_function(provider, "openblas_get_corename"));
+  const auto is_in_use = [&](const char* name) { return strcasecmp(core_name(), name) == 0; };
+  return core_name != nullptr &&
+         std::ranges::any_of(
+             std::array{"Haswell", "Zen", "SkylakeX", "Cooperlake", "SapphireRapids"}, is_in_use);
+}
+
 // Tells which BLAS implementation a routine belongs to, from the functions for controlling threads
 // that its library exports.
 HostKind identify_library(const std::optional<Provider>& provider) {
   if (!provider) return {"other"};
-  const Spelling& spelling = provider->name.spelling;
-  const auto openblas = [&](const char* name) {
-    return provider->library.find(spelling.prefix + name + (spelling.has_64_suffix ? "64_" : ""));
-  };
+  const auto openblas = [&](const char* name) { return openblas_function(*provider, name); };
   if (void* count = openblas("openblas_get_num_threads")) {
     // openblas_get_parallel returns 1 for a build with POSIX threads. Only then may offblas change
     // the thread count: in an OpenMP build, that would also affect the program's own parallel
@@ -293,7 +309,7 @@ Resolution resolve(const std::string& symbol, void* own, const Settings& setting
   void* routine = provider ? provider->routine : nullptr;
   Resolution resolution{routine, candidates.abi(),
                         /*is_callers_own=*/own != nullptr && routine == own};
-  if (service == Service::supplies) {
+  if (service == Service::supplies && provider && shares_dot_products(*provider)) {
     if (const HostKind kind = identify_library(provider); kind.spin_timeout != nullptr)
       resolution.openblas_threads = kind.thread_count;
   }

@@ -36,7 +36,8 @@ struct Resolution {
   // them jump to `routine`.
   const HostBlas* blas = nullptr;
   // Returns the library's thread count. It is set only for a routine of Service::supplies that
-  // comes from an OpenBLAS whose idle threads offblas can send to sleep.
+  // comes from an OpenBLAS which divides such calls among its threads, and whose idle threads
+  // offblas can send to sleep.
   int (*openblas_threads)() = nullptr;
 };
 

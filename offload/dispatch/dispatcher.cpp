@@ -109,7 +109,8 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
     record.host_reason = Reason::cannot_watch;
   if (tally.device_delivered && placement.on_host.corrected > 0)
     record.saved = std::llround((placement.on_host.corrected - taken) * 1e9);
-  if (tally.device_delivered) SerialAllowance::renew(placement.on_host.corrected - taken);
+  if (tally.device_delivered && !settings_.reproducible)
+    SerialAllowance::renew(placement.on_host.corrected - taken);
   timed.end(record);
   if (is_logged && timed.is_listed(tally.device_delivered)) log(routine, call, placement, tally);
   return info;

@@ -65,17 +65,32 @@ void save_time_on_the_device() {
              a.data(), kOrder, Scalar(0), c.data(), kOrder});
 }
 
-TEST(HostThreads, VectorCallsAfterADeviceCallLeaveThemAsleepAndGiveTheSameBits) {
-  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
+// The sandbox has an OpenBLAS with two threads, whose products the profile takes to be very slow.
+struct HostThreads : testing::Test {
+  void SetUp() override {
+#if defined(__x86_64__)
+    if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "needs a CPU with AVX2";
+#else
+    GTEST_SKIP() << "offblas finds OpenBLAS's timeout only in x86-64 code";
+#endif
+    if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
+    if (is_sanitized())
+      GTEST_SKIP() << "a sanitizer has threads of its own, and cannot be loaded late";
+    const nlohmann::json slow{{"gflops", {{"s", 1}, {"d", 1e-6}, {"c", 1}, {"z", 1}}},
+                              {"gb_per_s", 1},
+                              {"call_microseconds", 1}};
+    sandbox.set_profile({{"host_blas", {{"openblas", {{"2", slow}}}}}});
+    sandbox.environment["OPENBLAS_NUM_THREADS"] = "2";
+  }
+
   Sandbox sandbox;
-  const nlohmann::json slow{{"gflops", {{"s", 1}, {"d", 1e-6}, {"c", 1}, {"z", 1}}},
-                            {"gb_per_s", 1},
-                            {"call_microseconds", 1}};
-  sandbox.set_profile({{"host_blas", {{"openblas", {{"2", slow}}}}}});
+};
+
+TEST_F(HostThreads, VectorCallsAfterADeviceCallLeaveThemAsleepAndGiveTheSameBits) {
   for (const std::string& report : {sandbox.path("report"), std::string()}) {
     const Environment variables{{"OFFBLAS_MODE", "device"},
                                 {"OFFBLAS_REPORT", report},
-                                {"OPENBLAS_NUM_THREADS", "2"},
+                                {"OPENBLAS_CORETYPE", "Haswell"},
                                 {"OPENBLAS_THREAD_TIMEOUT", "4"}};
     sandbox.run(variables, [] {
       // A thread that is woken goes back to sleep at once, which the kernel counts.
@@ -100,6 +115,14 @@ TEST(HostThreads, VectorCallsAfterADeviceCallLeaveThemAsleepAndGiveTheSameBits) 
       EXPECT_TRUE(eventually([&] { return save_time_on_the_device(), wakes_threads(20'001); }));
     });
   }
+}
+
+TEST_F(HostThreads, KernelsThatUseOneThreadForADotProductGiveTheSameBitsToo) {
+  sandbox.run_on_device({{"OPENBLAS_CORETYPE", "Prescott"}}, [] {
+    save_time_on_the_device();
+    EXPECT_TRUE(results_of_vector_calls(offblas_library(), 14'567) ==
+                results_of_vector_calls(openblas_library(), 14'567));
+  });
 }
 
 // As much of an OpenBLAS as offblas looks at: the test of the timeout in its idle loop, and its
@@ -155,13 +178,7 @@ constexpr const char* kTwoPackages = R"(
     show();
   })";
 
-TEST(HostThreads, ThoseOfAnotherOpenBlasSleepDuringACallThatNeedsTheirCores) {
-#if !defined(__x86_64__)
-  GTEST_SKIP() << "offblas finds OpenBLAS's timeout only in x86-64 code";
-#endif
-  if (usable_cores() < 2) GTEST_SKIP() << "needs two cores";
-  if (is_sanitized()) GTEST_SKIP() << "a sanitizer's runtime cannot be loaded late";
-  Sandbox sandbox;
+TEST_F(HostThreads, ThoseOfAnotherOpenBlasSleepDuringACallThatNeedsTheirCores) {
   sandbox.write("blas.c", kLookalike);
   sandbox.write("package.c", kPackageWithBlas);
   sandbox.write("main.c", kTwoPackages);

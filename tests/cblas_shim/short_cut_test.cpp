@@ -4,8 +4,11 @@
 #include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "cblas_shim/routine_list.hpp"
+#include "system/settings.hpp"
+#include "tests/support/blas_call.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace offblas::test {
@@ -197,6 +200,25 @@ TEST_F(ShortCut, IsClosedWhileCallsAreCounted) {
             [](const ListedRoutine&, JumpProbe& probe) {
               EXPECT_FALSE(probe.jumps({2, 2, 2}));
             });
+}
+
+// A change of mode turns the short cut off and on under the feet of other threads.
+TEST(ShortCutUnderThreads, SmallCallsGoOnWhileAnotherThreadChangesTheMode) {
+  Sandbox().run({{"OFFBLAS_REPORT", ""}}, [] {
+    const auto set_mode =
+        reinterpret_cast<void (*)(int)>(dlsym(offblas_library(), "offblas_set_mode"));
+    const auto ddot = reinterpret_cast<double (*)(int, const double*, int, const double*, int)>(
+        dlsym(offblas_library(), "cblas_ddot"));
+    const double three = 3;
+    ASSERT_EQ(ddot(1, &three, 1, &three, 1), 9);
+    std::atomic<bool> is_done = false;
+    const std::jthread changer([&] {
+      for (int turn = 0; turn < 200'000; ++turn)
+        set_mode(static_cast<int>(turn % 2 == 0 ? Mode::device : Mode::automatic));
+      is_done = true;
+    });
+    while (!is_done) ASSERT_EQ(ddot(1, &three, 1, &three, 1), 9);
+  });
 }
 
 }  // namespace
