@@ -4,9 +4,13 @@
 
 namespace offblas {
 
-// A device call that takes longer than this first sends the host BLAS's spinning threads to sleep.
-// A shorter one needs few cores, and would gain less than the next host call loses by waking them.
-inline constexpr Seconds kShortestCallThatNeedsCores = 300e-6;
+// Whether a call that is placed on a device first sends the host BLAS's spinning threads to sleep.
+// A short call needs few cores, but even the worker's one core is taken. So it is left to share
+// that only if it saves less than the next host call would lose by waking the threads.
+inline bool repays_resting_host_threads(const Placement& placement) {
+  constexpr Seconds kLongBesideWaking = 300e-6;
+  return std::max(placement.on_device.corrected, placement.saving()) > kLongBesideWaking;
+}
 
 // OpenBLAS uses its threads for the products and LAPACK routines that have about this many flops.
 inline constexpr double kSmallestThreadedFlops = 2e6;

@@ -153,8 +153,7 @@ Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& 
     }
     if (!placement.is_whole_on(Backend::device)) return made;
 
-    if (placement.on_device.corrected > kShortestCallThatNeedsCores)
-      rest_host_threads(host.kind.spin_timeout);
+    if (repays_resting_host_threads(placement)) rest_host_threads(host.kind.spin_timeout);
     const bool must_use_device = settings_.mode == Mode::device || settings_.reproducible;
     const DeviceQueue::Ticket ticket{.device = device,
                                      .expected = placement.on_device.corrected,

@@ -179,6 +179,16 @@ TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
   EXPECT_EQ(square(8192).freed_cores, 0);
 }
 
+TEST(RestingHostThreads, IsForCallsThatAreLongOrSaveMuch) {
+  const auto rests = [](Seconds on_host, Seconds on_device) {
+    return repays_resting_host_threads(
+        {.on_host = {on_host, on_host}, .on_device = {on_device, on_device}});
+  };
+  EXPECT_FALSE(rests(200e-6, 120e-6));
+  EXPECT_TRUE(rests(1200e-6, 120e-6));  // A resident dgemv of 4096.
+  EXPECT_TRUE(rests(1200e-6, 1000e-6));
+}
+
 TEST_F(Deciding, AHostGivesUpTwoThreadsWhileTwoProgramsAreCompiled) {
   const MatrixView a = col_major(Precision::f64, nullptr, 3400, 3400, 3400);
   const LapackRoutine task(HessenbergReduction{.a = a, .tau = a.col_range({0, 1})});
