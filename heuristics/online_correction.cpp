@@ -19,12 +19,15 @@ CallClass class_of(const Task& task, const HostSpeed& host) {
           .is_lapack = task.is_lapack()};
 }
 
-// Each precision has three trends: level 3 BLAS, level 2 BLAS and LAPACK. Level 2 is bound by
+// There are three groups of trends: level 3 BLAS, level 2 BLAS and LAPACK. Level 2 is bound by
 // memory and LAPACK by its panels, so the model's error in one group says little about the others.
 // A LAPACK routine counts as such even if its largest step is a matrix product.
-std::size_t OnlineCorrection::trend_index(const CallClass& calls) {
+//
+// A device has separate units for each precision, and so a trend for each. The host has one trend
+// for all, since the error there comes from its clock and its threads.
+std::size_t OnlineCorrection::trend_index(const CallClass& calls, std::size_t backend) {
   const std::size_t group = calls.family == Family::vector ? 1 : calls.is_lapack ? 2 : 0;
-  return 3 * index_of(calls.precision) + group;
+  return group + (backend == index_of(Backend::host) ? 0 : 3 * (1 + index_of(calls.precision)));
 }
 
 void OnlineCorrection::note(const CallClass& calls, Backend backend, Seconds modelled,
@@ -51,10 +54,10 @@ void OnlineCorrection::note(const CallClass& calls, Backend backend, Seconds mod
   record.corrections[1 - own].time_since += observed;
   if (calls.is_shared) return;
 
-  Trend& trend = trends_[trend_index(calls)][own];
-  // Count at most four times the expected time, so that a call during which the process was
-  // suspended does not distort the predictions for all other classes.
-  const Seconds believed = modelled * std::min(ratio, 4 * expected);
+  Trend& trend = trends_[trend_index(calls, own)];
+  // Count at most twice the expected time, so that a call whose threads had to wait for cores does
+  // not distort the predictions for all other classes.
+  const Seconds believed = modelled * std::min(ratio, 2 * expected);
   // The sums decay by a factor of e for each half second of calls.
   const double kept = std::exp(-believed / 0.5);
   trend = {kept * trend.modelled + modelled, kept * trend.observed + believed};
@@ -68,9 +71,10 @@ Corrections OnlineCorrection::corrections_for(const CallClass& calls) const {
   const auto found = records_.find(calls);
   Corrections corrections = found != records_.end() ? found->second.corrections : Corrections{};
   for (std::size_t backend = 0; backend < corrections.size(); ++backend) {
-    const Trend& trend = trends_[trend_index(calls)][backend];
+    const Trend& trend = trends_[trend_index(calls, backend)];
     if (!corrections[backend].was_seen)
       corrections[backend].factor = trend.observed / trend.modelled;
+    corrections[backend].has_trend = trend.observed > 2 * Trend{}.observed;
   }
   return corrections;
 }

@@ -47,6 +47,9 @@ struct Correction {
   // The time that calls of this class have spent elsewhere since this back end last ran one. The
   // more it is, the more a retry of this back end may cost.
   Seconds time_since = 0;
+  // Whether the back end has run enough calls of any like class to make a borrowed `factor` more
+  // than a guess.
+  bool has_trend = false;
 };
 
 using Corrections = std::array<Correction, 2>;  // Indexed by Backend.
@@ -80,11 +83,10 @@ class OnlineCorrection {
     Seconds modelled = 0.002, observed = 0.002;
   };
 
-  static std::size_t trend_index(const CallClass& calls);
+  static std::size_t trend_index(const CallClass& calls, std::size_t backend);
 
   std::map<CallClass, Record> records_;
-  // By trend_index, then Backend.
-  std::array<std::array<Trend, 2>, 3 * kPrecisions.size()> trends_{};
+  std::array<Trend, 3 * (1 + kPrecisions.size())> trends_{};  // By trend_index.
 };
 
 }  // namespace offblas

@@ -10,9 +10,11 @@ namespace {
 
 // The device gets a call only if it is predicted to be this many times faster than the host. The
 // margin is narrowest when this process has timed such calls on the host, wider when only `offblas
-// tune` has measured the host, and widest when the host's speed is a guess.
+// tune` has measured the host or only other calls have been timed, and widest when the host's speed
+// is a guess.
 constexpr double kMarginOverSeenHost = 1.05;
 constexpr double kMarginOverMeasuredHost = 1.2;
+constexpr double kMarginOverHostsTrend = 1.3;
 constexpr double kMarginOverGuessedHost = 1.5;
 
 // The fraction of the time in a class of calls that may be lost by retrying the back end (host or
@@ -20,9 +22,11 @@ constexpr double kMarginOverGuessedHost = 1.5;
 constexpr double kExplorationShare = 0.03;
 
 double required_speedup(const State& state) {
-  if (!state.reproducible && state.corrections[index_of(Backend::host)].was_seen)
-    return kMarginOverSeenHost;
-  return state.host.is_measured ? kMarginOverMeasuredHost : kMarginOverGuessedHost;
+  const Correction host =
+      state.reproducible ? Correction{} : state.corrections[index_of(Backend::host)];
+  if (host.was_seen) return kMarginOverSeenHost;
+  if (state.host.is_measured) return kMarginOverMeasuredHost;
+  return host.has_trend ? kMarginOverHostsTrend : kMarginOverGuessedHost;
 }
 
 // Pairs a modelled time with its correction from earlier calls, which a reproducible run ignores.

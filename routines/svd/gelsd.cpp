@@ -57,7 +57,9 @@ std::array<Work, 3> Gelsd::work() const {
       .k = a.cols,
       .flops = static_cast<double>(flops_per_term(a.precision) * 2 * (a.rows + a.cols)) *
                static_cast<double>(a.cols * b.cols),
-      .bytes = 2 * b.stored_bytes()};
+      .bytes = 2 * b.stored_bytes(),
+      // The host's lalsd solves the bidiagonal problem by divide and conquer, on one thread.
+      .serial_flops = 120 * static_cast<double>(a.cols * a.cols)};
   return steps;
 }
 

@@ -179,6 +179,22 @@ TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
   EXPECT_EQ(square(8192).freed_cores, 0);
 }
 
+TEST_F(Deciding, TimesOfOtherCallsCorrectTheHostInAllPrecisionsButAStallHardlyDoes) {
+  const auto class_in = [&](Precision precision, Index n) {
+    return class_of(StreamedTask<>(unbacked_gemm(precision, n, n, n)), state.host);
+  };
+  const auto unseen = [&](Backend backend) {
+    return online.corrections_for(class_in(Precision::f32, 4096))[index_of(backend)];
+  };
+  EXPECT_FALSE(unseen(Backend::host).has_trend);
+  for (const Backend backend : {Backend::host, Backend::device})
+    online.note(class_in(Precision::f64, 1024), backend, /*modelled=*/0.01, /*observed=*/1);
+  EXPECT_TRUE(unseen(Backend::host).has_trend);
+  EXPECT_GT(unseen(Backend::host).factor, 1.5);
+  EXPECT_LT(unseen(Backend::host).factor, 2);
+  EXPECT_EQ(unseen(Backend::device).factor, 1);
+}
+
 TEST(RestingHostThreads, IsForCallsThatAreLongOrSaveMuch) {
   const auto rests = [](Seconds on_host, Seconds on_device) {
     return repays_resting_host_threads(
