@@ -166,11 +166,11 @@ void set_jump_targets(const Binding& binding) {
   Process& process = Process::get();
   const Resolution& host = binding.host;
   const Service service = symbol_of(binding.stub).service;
-  const bool is_recorded = process.report().is_on() || process.settings().log.shows_calls();
-  const bool has_body = host.blas != nullptr || (service == Service::times && is_recorded);
   const bool is_reported = process.report().is_on();
+  const bool is_recorded = is_reported || process.settings().log.shows_calls();
+  const bool has_body = host.blas != nullptr || (service == Service::times && is_recorded);
   // A call reaches its stand-in by way of the counter, which counts nothing without a report.
-  const bool has_stand_in = binding.vector_routine != host.routine && process.mode() != Mode::host;
+  const bool has_stand_in = binding.vector_routine != host.routine;
   const bool has_counter =
       !has_body && (is_reported || has_stand_in) && prepare_to_count_vector_calls(binding);
   binding.entry = has_body       ? body_of(binding.stub)

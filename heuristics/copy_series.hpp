@@ -21,7 +21,7 @@ bool may_spread(const MatrixView& from, const MatrixView& to);
 
 // How many threads should share a ?copy of `length` elements, up to `allowed`.
 // `is_allocating_pages` says that other threads are allocating the destination's pages meanwhile.
-int threads_for_copy(Index length, int allowed, bool is_allocating_pages = false);
+int threads_for_copy(Index length, int allowed, bool is_allocating_pages);
 
 // Decides whether each strided ?copy runs on several threads, from the timings of the calls before
 // it. A series is a run of such calls with hardly any time between them. Each series begins with a

@@ -100,8 +100,7 @@ constexpr double kHopedLinkBytesRate = 55e9;
 // The columns that the host works through one by one. That leaves out a matrix that reflectors are
 // only applied to, and the columns of a wide matrix that lie beyond its diagonal.
 double columns_in_panels(const Work& step) {
-  const bool has_panels =
-      step.panel_work > 0 || step.has_host_panels || step.family == Family::stedc;
+  const bool has_panels = step.panel_work > 0 || step.has_host_panels;
   return has_panels ? static_cast<double>(std::min(step.m, step.k)) : 0;
 }
 

@@ -5,8 +5,8 @@
 namespace offblas {
 
 // Whether a call that is placed on a device first sends the host BLAS's spinning threads to sleep.
-// A short call needs few cores, but even the worker's one core is taken. So it is left to share
-// that only if it saves less than the next host call would lose by waking the threads.
+// Those threads slow down the copy threads and the worker. But the next host call has to wake them
+// again, so they are left alone for a device call that is short and also saves little time.
 inline bool repays_resting_host_threads(const Placement& placement) {
   constexpr Seconds kLongBesideWaking = 300e-6;
   return std::max(placement.on_device.corrected, placement.saving()) > kLongBesideWaking;

@@ -28,9 +28,8 @@ inline bool is_sweep_due(Index converged, Index window) { return 3 * converged <
 
 // The bulges of a sweep over `rows` rows, if the window has yielded `pairs` pairs of shifts. A
 // sweep's time is mostly the latency of its steps, so further bulges are nearly free. They use the
-// same shifts again, which makes more eigenvalues converge: at order 4096, the repeats more than
-// halve the steps of all sweeps and save a third of the looks. The
-// bulges follow each other about eight rows apart, so a short block gets fewer.
+// same shifts again, which makes more eigenvalues converge, and so saves both sweeps and deflation
+// windows. The bulges follow each other about eight rows apart, so a short block gets fewer.
 inline Index bulges_of_sweep(Index pairs, Index rows) {
   constexpr Index kMostUsesOfAShift = 6, kRowsPerBulge = 12;
   return std::clamp(rows / kRowsPerBulge, pairs, kMostUsesOfAShift * pairs);

@@ -58,7 +58,8 @@ std::uint32_t* timeout_tested_at(const LoadedObject& object, const std::byte* in
       !object.maps(variable, sizeof(std::uint32_t), PF_R | PF_W) || object.is_relro(variable))
     return nullptr;
   auto* timeout = reinterpret_cast<std::uint32_t*>(variable);
-  // A known timeout may be cleared at this moment.
+  // A pinned timeout has passed the test below before, and may be zero now because offblas has
+  // cleared it.
   if (std::count(pinned_timeouts.begin(), pinned_timeouts.end(), timeout) != 0) return timeout;
   const std::uint32_t cycles = std::atomic_ref(*timeout).load();
   const bool is_valid =

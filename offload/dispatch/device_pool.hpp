@@ -26,7 +26,7 @@ class DevicePool {
   Snapshot snapshot(const Task& task, const HostKind& host,
                     std::span<const std::optional<Reason>> tried);
 
-  const int cores;  // How many the process may use.
+  const int cores;  // The number of CPU cores that the process may use.
 
   // One queue for each device. The list is never empty, and does not change after construction.
   std::deque<DeviceQueue> queues;

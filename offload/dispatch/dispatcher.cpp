@@ -107,10 +107,12 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
   if (tally.reuse.forgone_nanoseconds > 0 &&
       (record.host_reason == Reason::host_faster || record.host_reason == Reason::too_close))
     record.host_reason = Reason::cannot_watch;
-  if (tally.device_delivered && placement.on_host.corrected > 0)
-    record.saved = std::llround((placement.on_host.corrected - taken) * 1e9);
-  if (tally.device_delivered && !settings_.reproducible)
-    SerialAllowance::renew(placement.on_host.corrected - taken);
+  if (tally.device_delivered) {
+    const Seconds saved = placement.on_host.corrected - taken;
+    if (placement.on_host.corrected > 0) record.saved = std::llround(saved * 1e9);
+    // The allowance depends on measured times, which a reproducible run must not.
+    if (!settings_.reproducible) SerialAllowance::renew(saved);
+  }
   timed.end(record);
   if (is_logged && timed.is_listed(tally.device_delivered)) log(routine, call, placement, tally);
   return info;

@@ -50,15 +50,15 @@ std::array<Work, 3> DeviceSvd::Job::work(const MatrixView& a, double flops_per_v
   const double flops = u_columns == 0 ? 0
                                       : (2 * flops_per_vector + 2) * order * order * order +
                                             (4 * rows - 2 * order) * order * columns;
-  return {
-      reduction, qr,
-      Work{.precision = a.precision,
-           .family = Family::stedc,
-           .m = is_compact ? n : m,
-           .n = u_columns,
-           .k = n,
-           .flops = (is_complex(a.precision) ? 4 : 1) * flops,
-           .bytes = static_cast<double>(element_bytes(a.precision)) * (rows + order) * columns}};
+  return {reduction, qr,
+          Work{.precision = a.precision,
+               .family = Family::stedc,
+               .m = is_compact ? n : m,
+               .n = u_columns,
+               .k = n,
+               .flops = (is_complex(a.precision) ? 4 : 1) * flops,
+               .bytes = static_cast<double>(element_bytes(a.precision)) * (rows + order) * columns,
+               .has_host_panels = true}};
 }
 
 DeviceSvd DeviceSvd::of(Stream& stream, const MatrixView& a, const Job& job) {

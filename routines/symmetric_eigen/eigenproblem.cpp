@@ -147,7 +147,8 @@ std::array<Work, 2> Eigenproblem::work() const {
                .n = vectors,
                .k = n,
                .flops = host_flops_per_vector(driver) * square * static_cast<double>(vectors),
-               .bytes = static_cast<double>(n * vectors * element_bytes(a.precision))}};
+               .bytes = static_cast<double>(n * vectors * element_bytes(a.precision)),
+               .has_host_panels = true}};
 }
 
 Range Eigenproblem::select(Stream& stream, const DeviceEigenpairs& pairs) const {

@@ -92,7 +92,7 @@ TEST_F(HostThreads, VectorCallsAfterADeviceCallLeaveThemAsleepAndGiveTheSameBits
                                 {"OFFBLAS_REPORT", report},
                                 {"OPENBLAS_CORETYPE", "Haswell"},
                                 {"OPENBLAS_THREAD_TIMEOUT", "4"}};
-    sandbox.run(variables, [] {
+    const Outcome outcome = sandbox.run(variables, [] {
       // A thread that is woken goes back to sleep at once, which the kernel counts.
       const auto wakes_threads = [](Index length) {
         const std::string expected = results_of_vector_calls(openblas_library(), length);
@@ -114,6 +114,7 @@ TEST_F(HostThreads, VectorCallsAfterADeviceCallLeaveThemAsleepAndGiveTheSameBits
       EXPECT_TRUE(wakes_threads_at_last(20'000));
       EXPECT_TRUE(eventually([&] { return save_time_on_the_device(), wakes_threads(20'001); }));
     });
+    EXPECT_EQ(outcome.all_device_calls() > 0, !report.empty()) << "only a report counts the calls";
   }
 }
 
