@@ -4,14 +4,6 @@
 
 namespace offblas {
 
-// Whether a call that is placed on a device first sends the host BLAS's spinning threads to sleep.
-// Those threads slow down the copy threads and the worker. But the next host call has to wake them
-// again, so they are left alone for a device call that is short and also saves little time.
-inline bool repays_resting_host_threads(const Placement& placement) {
-  constexpr Seconds kLongBesideWaking = 300e-6;
-  return std::max(placement.on_device.corrected, placement.saving()) > kLongBesideWaking;
-}
-
 // OpenBLAS uses its threads for the products and LAPACK routines that have about this many flops.
 inline constexpr double kSmallestThreadedFlops = 2e6;
 

@@ -31,8 +31,9 @@ double required_speedup(const State& state) {
 
 // Pairs a modelled time with its correction from earlier calls, which a reproducible run ignores.
 PredictedTime predicted(Backend backend, Seconds modelled, const State& state) {
-  return {modelled,
-          modelled * (state.reproducible ? 1 : state.corrections[index_of(backend)].factor)};
+  if (state.reproducible) return {modelled, modelled};
+  return {modelled, modelled * state.corrections[index_of(backend)].factor +
+                        (backend == Backend::device ? state.waking : 0)};
 }
 
 // How long a call would wait until other threads and other processes are done with the device.

@@ -22,6 +22,8 @@ struct State {
   WorkerState worker = WorkerState::stopped;
   DeviceLoad load{};  // The work that other processes have under way on the device.
   Seconds wait = 0;   // How long this process's other threads will still occupy the device.
+  // How long a later host call would take to wake the threads that a device call sends to sleep.
+  Seconds waking = 0;
 
   // The learned factors on the modelled times of calls like this one: for calls that ran whole on
   // one back end, and for the parts of calls that were divided among back ends.
@@ -36,8 +38,10 @@ struct State {
 // How long a call would take on one back end (host or device). Both times are zero if the placement
 // needed no prediction.
 struct PredictedTime {
-  Seconds modelled = 0;   // By the cost model alone.
-  Seconds corrected = 0;  // After the correction learned from the timings of earlier calls.
+  Seconds modelled = 0;  // By the cost model alone.
+  // After the correction learned from the timings of earlier calls. For a device, this includes
+  // State::waking.
+  Seconds corrected = 0;
 };
 
 // The ways in which a call can run as smaller calls.

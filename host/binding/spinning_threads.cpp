@@ -1,5 +1,7 @@
 #include "host/binding/spinning_threads.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -32,8 +34,9 @@ constexpr std::ptrdiff_t kSearchedBytes = 4096;
 // OpenBLAS's timeout is a power of two in this range, counted in clock cycles.
 constexpr std::uint32_t kShortestTimeout = 1U << 4, kLongestTimeout = 1U << 30;
 
-// How long the timeouts stay cleared. One turn of the idle loop takes up to a system call's time.
-constexpr std::chrono::microseconds kRestSignal(5);
+// How long the timeouts stay cleared. One turn of the idle loop takes up to a system call's time,
+// and so does falling asleep.
+constexpr std::chrono::microseconds kRestSignal(8);
 
 // The timeouts of the libraries that are kept loaded. The unused entries are null and come last.
 constinit std::array<std::atomic<std::uint32_t*>, 8> pinned_timeouts{};
@@ -94,12 +97,16 @@ bool pin_openblas(const void* exec_blas_async) {
   return true;
 }
 
-void clear_for_a_moment(std::uint32_t& timeout) {
-  const std::uint32_t usual = std::atomic_ref(timeout).exchange(0);
-  if (usual == 0) return;  // Another thread has cleared it, and will restore it.
+void wait_for_rest_signal() {
   const auto end = std::chrono::steady_clock::now() + kRestSignal;
   while (std::chrono::steady_clock::now() < end) continue;
-  std::atomic_ref(timeout).store(usual);
+}
+
+// How often the threads of this process have gone to sleep so far.
+long sleeps_so_far() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_nvcsw;
 }
 
 void end_rest_of_other_libraries() {
@@ -124,13 +131,30 @@ std::uint32_t* find_spin_timeout(const void* exec_blas_async) {
   return timeout;
 }
 
-void rest_host_threads(std::uint32_t* own_timeout) {
+int rest_host_threads(std::uint32_t* own_timeout) {
+  if (own_timeout == nullptr && pinned_timeouts[0] == nullptr) return 0;
   // A child that was forked while a timeout is cleared would keep it so.
   const ForkBarrier barrier;
-  if (own_timeout != nullptr) clear_for_a_moment(*own_timeout);
-  for (std::uint32_t* timeout : pinned_timeouts) {
-    if (timeout != nullptr && timeout != own_timeout) clear_for_a_moment(*timeout);
+  const long sleeps_before = sleeps_so_far();
+  std::array<std::uint32_t*, 1 + pinned_timeouts.size()> timeouts{own_timeout};
+  std::ranges::copy(pinned_timeouts, timeouts.begin() + 1);
+  // A timeout that reads as zero is listed twice, or another thread has cleared it and will restore
+  // it.
+  std::array<std::uint32_t, timeouts.size()> usual{};
+  for (std::size_t i = 0; i < timeouts.size(); ++i) {
+    if (timeouts[i] != nullptr) usual[i] = std::atomic_ref(*timeouts[i]).exchange(0);
   }
+  wait_for_rest_signal();
+  long sleeps = sleeps_so_far();
+  // If some threads have fallen asleep, others may be just about to.
+  if (sleeps != sleeps_before) {
+    wait_for_rest_signal();
+    sleeps = sleeps_so_far();
+  }
+  for (std::size_t i = 0; i < timeouts.size(); ++i) {
+    if (usual[i] != 0) std::atomic_ref(*timeouts[i]).store(usual[i]);
+  }
+  return static_cast<int>(sleeps - sleeps_before);
 }
 
 bool OtherLibrariesRest::are_there_others() { return pinned_timeouts[1] != nullptr; }

@@ -27,10 +27,12 @@ std::uint32_t* find_spin_timeout(const void* exec_blas_async);
 // Sends the idle threads of OpenBLAS to sleep: of the one whose call is under way, which has
 // `own_timeout` unless that is null, and of the others. A thread that is computing, or that has no
 // core at this moment, is not affected. The caller must hold a ThreadStateGuard.
+// Returns how many of the process's threads fell asleep meanwhile, which is about the number of
+// those that were spinning.
 //
 // This takes no lock of the dynamic linker. Another thread may hold that lock while it waits for
 // the caller, as a Python callback of dl_iterate_phdr does.
-void rest_host_threads(std::uint32_t* own_timeout);
+int rest_host_threads(std::uint32_t* own_timeout);
 
 // While this object lives, the idle threads of all other copies of OpenBLAS sleep instead of
 // spinning. The threads of a call wait for each other at every step. So if NumPy's threads still

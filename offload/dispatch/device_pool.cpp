@@ -6,7 +6,7 @@
 namespace offblas {
 
 DevicePool::DevicePool(const Settings& settings, Report& report, Clock clock)
-    : cores(usable_cores(settings.ranks)), settings_(settings) {
+    : cores(usable_cores(settings.ranks)), settings_(settings), clock_(clock) {
   const std::vector<std::size_t> indices = devices_to_share_calls(settings);
   for (const std::size_t index : indices) {
     Settings own = settings;
@@ -24,12 +24,12 @@ DevicePool::DevicePool(const Settings& settings, Report& report, Clock clock)
 
 DevicePool::Snapshot DevicePool::snapshot(const Task& task, const HostKind& host,
                                           std::span<const std::optional<Reason>> tried) {
-  const Situation common{
-      .state = {.mode = settings_.mode,
-                .reproducible = settings_.reproducible,
-                .cores = cores,
-                .host = host_speed(host_speeds_, host.name, host.threads(cores))},
-      .history = {.can_free_core = host.set_thread_count != nullptr}};
+  const Situation common{.state = {.mode = settings_.mode,
+                                   .reproducible = settings_.reproducible,
+                                   .cores = cores,
+                                   .host = host_speed(host_speeds_, host.name, host.threads(cores)),
+                                   .waking = waking.expected(clock_())},
+                         .history = {.can_free_core = host.set_thread_count != nullptr}};
   Snapshot all{class_of(task, common.state.host), std::vector(queues.size(), common)};
   for (std::size_t i = 0; i < queues.size(); ++i) {
     all.situations[i].state.unavailable = tried[i];

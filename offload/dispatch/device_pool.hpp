@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "heuristics/waking_cost.hpp"
 #include "offload/dispatch/device_queue.hpp"
 #include "offload/dispatch/resident_cache.hpp"
 
@@ -34,8 +35,11 @@ class DevicePool {
   // The matrices that are resident or may become so. Their copies are all on the first device.
   ResidentCache resident{[this] { return queues.front().free_lost_copies(); }};
 
+  WakingCost waking;
+
  private:
   const Settings& settings_;
+  const Clock clock_;
   std::vector<HostSpeed> host_speeds_;
 };
 

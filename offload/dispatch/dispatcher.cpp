@@ -114,7 +114,8 @@ std::optional<Index> Dispatcher::run(const Routine& routine, const Call& call) {
     if (!settings_.reproducible) SerialAllowance::renew(saved);
   }
   timed.end(record);
-  if (is_logged && timed.is_listed(tally.device_delivered)) log(routine, call, placement, tally);
+  if (is_logged && timed.is_listed(tally.device_delivered))
+    log(routine, call, placement, tally, taken);
   return info;
 }
 
@@ -155,7 +156,7 @@ Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& 
     }
     if (!placement.is_whole_on(Backend::device)) return made;
 
-    if (repays_resting_host_threads(placement)) rest_host_threads(host.kind.spin_timeout);
+    pool().waking.note_rest(rest_host_threads(host.kind.spin_timeout), clock_());
     const bool must_use_device = settings_.mode == Mode::device || settings_.reproducible;
     const DeviceQueue::Ticket ticket{.device = device,
                                      .expected = placement.on_device.corrected,
@@ -234,7 +235,7 @@ void Dispatcher::learn(const Attempt& attempt, Seconds on_host, Index info) noex
 }
 
 void Dispatcher::log(const Routine& routine, const Call& call, const Placement& placement,
-                     const Tally& tally) const noexcept try {
+                     const Tally& tally, Seconds taken) const noexcept try {
   if (placement.reason == Reason::workspace_query)
     return settings_.log.trace(fmt::format("{}: {}", call.id.name, describe(placement.reason)));
   const std::span<const Work> work = routine.work();
@@ -263,7 +264,7 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Placement& 
     line += fmt::format(", {:.3f} on the device", placement.on_device.corrected * 1e3);
   if (tally.device_delivered && placement.plan.whole)
     line += "; " + describe(*placement.plan.whole);
-  settings_.log.trace(line + tally.shares + ")");
+  settings_.log.trace(fmt::format("{}{}), took {:.3f} ms", line, tally.shares, taken * 1e3));
 } catch (const std::exception&) {
   // Without memory this line of the log is dropped.
 }

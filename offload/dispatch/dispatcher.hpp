@@ -114,8 +114,8 @@ class Dispatcher {
   void note_shares(std::span<const Part> parts, std::span<const Attempt> attempts,
                    Tally& tally) noexcept;
 
-  void log(const Routine& routine, const Call& call, const Placement& placement,
-           const Tally& tally) const noexcept;
+  void log(const Routine& routine, const Call& call, const Placement& placement, const Tally& tally,
+           Seconds taken) const noexcept;
 
   static constinit inline std::atomic<bool> has_used_a_device_ = false;
 

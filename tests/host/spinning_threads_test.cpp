@@ -46,11 +46,12 @@ TEST(SpinningThreads, OpenBlasThreadsSleepOnRequestAndKeepTheirTimeout) {
     const long before = sleeps_of_host_threads();
     int calls = 0;
     // A thread that has no core during the request misses it, so there may be many more calls.
-    for (; sleeps_of_host_threads() < before + 20; ++calls) {
+    for (int counted = 0; sleeps_of_host_threads() < before + 20 || counted < 20; ++calls) {
       ASSERT_LT(calls, 20'000);
       daxpy(static_cast<int>(x.size()), 1, x.data(), 1, y.data(), 1);
-      rest_host_threads(timeout);
+      counted += rest_host_threads(timeout);
     }
+    EXPECT_TRUE(eventually([&] { return rest_host_threads(timeout) == 0; })) << "none is spinning";
     EXPECT_EQ(std::ranges::count(y, calls), y.size());
     EXPECT_EQ(*timeout, 1U << 30);
   });

@@ -156,8 +156,9 @@ TEST_F(Placing, AMachineWithoutADeviceIsProbedOnce) {
   none["OFFBLAS_DEVICE"] = "";
   const auto until_ruled_out = [&] { call_until_log_has("no usable device"); };
   EXPECT_THAT(simulate(none, until_ruled_out).err, HasSubstr("no OpenCL driver"));
-  EXPECT_EQ(simulate(none, until_ruled_out).err,
-            "offblas: dgemm 130x130x130: host (no usable device)\n");
+  EXPECT_THAT(simulate(none, until_ruled_out).err,
+              testing::MatchesRegex(
+                  "offblas: dgemm 130x130x130: host .no usable device., took [0-9.]+ ms\n"));
 }
 
 TEST_F(Placing, ThreadsForksAndExitDuringAStartLoseNothing) {
