@@ -9,14 +9,12 @@
 #include <stdexcept>
 
 #include "system/files.hpp"
+#include "system/text.hpp"
 
 namespace offblas::cli {
 
 int execute(const std::vector<std::string>& command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = pointers_to(command);
   execvp(arguments[0], arguments.data());
   const int cause = errno;
   std::fprintf(stderr, "offblas: cannot run %s: %s\n", arguments[0], error_text(cause).c_str());

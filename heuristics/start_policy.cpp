@@ -27,6 +27,9 @@ constexpr Seconds kMinSliceSeconds = 0.03;
 // A host BLAS with this many threads is hardly slower with one less.
 constexpr int kManyThreads = 8;
 
+// A host BLAS gives up more than one thread only if it has this many for each.
+constexpr int kThreadsPerFreedCore = 5;
+
 // Whether the device's profile, measured or not, makes it slower than the host.
 bool looks_weak(const Task& task, const State& state) {
   if (state.device == nullptr) return false;
@@ -57,7 +60,7 @@ StartPolicy::StartPolicy(const Task& task, const State& state, const StartHistor
     start_time_ += kCalibrationSeconds;
   }
   const ProgramSet unbuilt = unloaded & ~history.cached_programs[precision];
-  compiles_side_by_side_ = (unbuilt & ~program_set(ProgramId::multiply)).count() > 1;
+  programs_to_compile_ = static_cast<int>(unbuilt.count());
   for (const ProgramInfo& program : kPrograms) {
     if (unbuilt[index_of(program.id)]) build_time_ += program.relative_build_time * build;
   }
@@ -95,8 +98,9 @@ bool StartPolicy::is_start_cheap() const {
 void StartPolicy::make_room_for_start(Seconds saving, StartAdvice& advice) const {
   if (state_.host.threads < state_.cores || time_to_ready() < kShortStartSeconds) return;
   if (history_.can_free_core && state_.host.threads > 1) {
-    // The worker compiles two of LAPACK's programs at a time, if it gets a core for each.
-    advice.freed_cores = compiles_side_by_side_ && state_.host.threads >= 2 * kManyThreads ? 2 : 1;
+    // The worker compiles several programs at a time, if it gets a core for each.
+    advice.freed_cores =
+        std::max(1, std::min(programs_to_compile_, state_.host.threads / kThreadsPerFreedCore));
     if (state_.host.threads >= kManyThreads) return;
   }
   if (advice.action == StartAdvice::Action::start_in_background && !looks_weak(task_, state_) &&

@@ -67,8 +67,7 @@ class StartPolicy {
   const StartHistory& history_;
   Seconds start_time_ = 0;  // To start or join the worker, and to load and calibrate its kernels.
   Seconds build_time_ = 0;  // To compile the OpenCL programs that are not in the disk cache.
-  // Whether two of LAPACK's OpenCL programs need compiling, which the worker does at the same time.
-  bool compiles_side_by_side_ = false;
+  int programs_to_compile_ = 0;
 };
 
 }  // namespace offblas

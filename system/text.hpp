@@ -16,6 +16,10 @@ std::string folded(std::string_view text);
 // other control character becomes a question mark.
 std::string printable(std::string_view text);
 
+// Builds the null-terminated array of C strings that execvp and posix_spawn take. It points into
+// `texts`, which those functions do not change.
+std::vector<char*> pointers_to(const std::vector<std::string>& texts);
+
 // A hash of `text` as sixteen hexadecimal digits, for telling texts apart. It is not cryptographic.
 std::string fingerprint(std::string_view text);
 

@@ -96,13 +96,9 @@ void DeviceQueue::follow_advice(const StartAdvice& advice, RequiredKernels kerne
   }
   if (!supervisor_.spawn()) return end_turn();
   // This program may end long before the start that it has begun, so offblas-warm-up is asked to
-  // finish building the kernels. The helper begins with the OpenCL program that this process will
-  // ask for last, so that the worker compiles two at a time.
-  if (supervisor_.has_lingering_worker() && kernels.missing_from(seen.built_programs).any()) {
-    const RequiredKernels last{kernels.precision,
-                               program_set(ProgramId::multiply, kernels.last_program())};
-    start_warm_up(settings_, std::array{last, kernels});
-  }
+  // finish building the kernels.
+  if (supervisor_.has_lingering_worker() && kernels.missing_from(seen.built_programs).any())
+    start_warm_ups_side_by_side(settings_, kernels, supervisor_.status().cached_programs);
   const auto prepare = [this, kernels] {
     supervisor_.prepare({&kernels, 1});
     end_turn();

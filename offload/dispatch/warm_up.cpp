@@ -17,8 +17,9 @@ WarmUp WarmUp::from(std::span<const std::string> words) {
     const std::optional<Precision> precision = precision_of(word[0]);
     if (!precision) continue;
     const ProgramSet programs(word.substr(1));
-    request.kernels.push_back(
-        {.precision = *precision, .programs = programs, .can_be_emulated = programs.count() == 1});
+    request.kernels.push_back({.precision = *precision,
+                               .programs = programs,
+                               .can_be_emulated = programs == program_set(ProgramId::multiply)});
   }
   return request;
 }
@@ -33,6 +34,18 @@ void start_warm_up(const Settings& settings, std::span<const RequiredKernels> ke
                private_launch(settings).environment);
 } catch (const std::bad_alloc&) {
   // Without memory the helper is not started, and the program's own start of the worker goes on.
+}
+
+void start_warm_ups_side_by_side(const Settings& settings, RequiredKernels kernels,
+                                 const PerPrecision<ProgramSet>& cached) noexcept {
+  const ProgramSet uncached = kernels.missing_from(cached) & ~program_set(ProgramId::multiply);
+  if (uncached.none()) return start_warm_up(settings, {&kernels, 1});
+  for (const ProgramInfo& program : kPrograms) {
+    if (uncached[index_of(program.id)])
+      start_warm_up(
+          settings,
+          std::array{RequiredKernels{kernels.precision, program_set(program.id)}, kernels});
+  }
 }
 
 void start_worker_ahead(const Settings& settings) {

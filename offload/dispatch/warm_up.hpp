@@ -24,6 +24,12 @@ struct WarmUp {
 // a failure is not reported.
 void start_warm_up(const Settings& settings, std::span<const RequiredKernels> kernels) noexcept;
 
+// Starts one offblas-warm-up for each of LAPACK's OpenCL programs among `kernels` that is not
+// `cached`, or a single one if there is none. Each asks for its own program first and then for all
+// of `kernels`, so that the worker compiles them at the same time.
+void start_warm_ups_side_by_side(const Settings& settings, RequiredKernels kernels,
+                                 const PerPrecision<ProgramSet>& cached) noexcept;
+
 // Starts the worker while a program is still starting up, for double precision and for all kernels
 // that earlier programs have left in the cache.
 void start_worker_ahead(const Settings& settings);

@@ -136,6 +136,9 @@ void WorkerSupervisor::build(RequiredKernels kernels, FaultHistory::Attempt& att
   const Precision precision = kernels.precision;
   const DeviceState& device = session_->state();
   const PrecisionProfile& profile = device.profile.precisions[index_of(precision)];
+  // A program that is wanted ahead of the multiply is built for the variant that is tried first.
+  if (!kernels.programs[index_of(ProgramId::multiply)])
+    return try_to_build({precision, device.kernel(precision), kernels.last_program()}, attempt);
   const std::optional<KernelParameters>& kernel = device.kernels[index_of(precision)];
   while (!kernel) {
     if (profile.kernels.empty()) return;

@@ -10,20 +10,9 @@
 #include "offload/protocol/worker_options.hpp"
 #include "offload/transport/reaper.hpp"
 #include "system/files.hpp"
+#include "system/text.hpp"
 
 namespace offblas {
-namespace {
-
-// Builds the null-terminated array of C strings that posix_spawn takes.
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-}  // namespace
 
 int spawn_orphan(const std::string& executable, std::vector<std::string> arguments,
                  std::vector<std::string> variables, int output, int socket) {

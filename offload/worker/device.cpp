@@ -3,8 +3,10 @@
 #include <malloc.h>
 
 #include "kernels/source.hpp"
+#include "offload/worker/compiler_process.hpp"
 #include "offload/worker/program_cache.hpp"
 #include "offload/worker/qualification.hpp"
+#include "system/thread_state.hpp"
 #include "tuning_db/kernel_cache.hpp"
 
 namespace offblas {
@@ -46,11 +48,11 @@ std::string build_options_of(const command::Prepare& variant) {
 
 }  // namespace
 
-Device::Device(const FoundDevice& found, std::string cache_folder, Board& board)
+Device::Device(const FoundDevice& found, WorkerOptions options, Board& board)
     : board_(board),
       device_(found.device),
       info_(found.info),
-      cache_folder_(std::move(cache_folder)),
+      options_(std::move(options)),
       context_(device_) {}
 
 cl::CommandQueue Device::make_queue(bool is_timed) const {
@@ -102,6 +104,16 @@ KernelSet Device::kernels(const command::Prepare& variant) {
   return kernels_of(known.program.value());
 }
 
+void Device::offer_to_child(const command::Prepare& variant) {
+  // Each child has an OpenCL context of its own, which takes memory on the host and on the device.
+  constexpr int kMostChildren = 2;
+  // A child can return its result only through the cache, and must not load a driver that crashes.
+  if (options_.cache_folder.empty() || options_.isolates_drivers) return;
+  const ScopeExit leave([](void* count) { --*static_cast<std::atomic<int>*>(count); },
+                        &compiling_children_);
+  if (++compiling_children_ <= kMostChildren) compile_in_child(options_, variant);
+}
+
 void Device::build(const command::Prepare& variant,
                    const std::function<void(const cl::Program&)>& test) {
   const std::string source = source_of(variant);
@@ -120,7 +132,8 @@ void Device::build(const command::Prepare& variant,
   const std::string recipe =
       info_.name.str() + '\n' + info_.platform.str() + '\n' + info_.driver.str() + options + source;
 
-  const ProgramCache cache(binaries_folder(cache_folder_, variant.precision, variant.program));
+  const ProgramCache cache(
+      binaries_folder(options_.cache_folder, variant.precision, variant.program));
   // The cache records both outcomes of the test. A program that passed is stored as a binary under
   // `recipe`. For a program that gave wrong answers, the error message is stored under this key.
   const std::string failure_key = recipe + "failure";
@@ -128,6 +141,8 @@ void Device::build(const command::Prepare& variant,
     throw WrongAnswer(*cause + " in an earlier run; `offblas doctor` tries again");
   }
   cache.forget(failure_key);
+  std::unique_lock compiling(compiler_, std::defer_lock);
+  if (!cache.load(recipe) && !compiling.try_lock()) offer_to_child(variant);
   if (const auto binary = cache.load(recipe)) {
     try {
       test(loaded(*binary));

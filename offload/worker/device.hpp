@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "offload/protocol/board.hpp"
+#include "offload/protocol/worker_options.hpp"
 #include "offload/worker/discovery.hpp"
 #include "offload/worker/kernel_set.hpp"
 
@@ -13,7 +14,8 @@ namespace offblas {
 // been built and have passed their self-tests. Thread-safe.
 class Device {
  public:
-  Device(const FoundDevice& found, std::string cache_folder, Board& board);
+  // `options.device` must be the index of `found` among the discovered devices.
+  Device(const FoundDevice& found, WorkerOptions options, Board& board);
 
   const DeviceInfo& info() const { return info_; }
   const cl::Context& context() const { return context_; }
@@ -52,14 +54,21 @@ class Device {
   // throws to reject it. If a cached binary is rejected, the program is compiled and tested again.
   void build(const command::Prepare& variant, const std::function<void(const cl::Program&)>& test);
 
+  // Has a child process build a program into the disk cache, unless too many are at work already.
+  void offer_to_child(const command::Prepare& variant);
+
   Board& board_;
   cl::Device device_;
   DeviceInfo info_;
-  std::string cache_folder_;
+  const WorkerOptions options_;
   cl::Context context_;
   LaunchOrder launch_order_, cooperative_order_;
   std::mutex mutex_;  // Guards the list `programs_`, but not the contents of its entries.
   std::list<CachedProgram> programs_;
+  // Held while this process compiles a program from source.
+  std::mutex compiler_;
+  // How many child processes compile further programs meanwhile.
+  std::atomic<int> compiling_children_ = 0;
 };
 
 }  // namespace offblas

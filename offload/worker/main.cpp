@@ -5,6 +5,7 @@
 
 #include "offload/protocol/inheritance.hpp"
 #include "offload/protocol/socket.hpp"
+#include "offload/worker/compiler_process.hpp"
 #include "offload/worker/listener.hpp"
 
 namespace offblas {
@@ -45,8 +46,14 @@ void run(const WorkerOptions& options) {
 }  // namespace offblas
 
 int main(int argc, char** argv) {
+  using offblas::WorkerOptions;
   try {
-    offblas::run(offblas::WorkerOptions::from(std::vector<std::string>(argv + 1, argv + argc)));
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    if (!words.empty() && words[0] == offblas::kCompileArgument) {
+      offblas::compile_for_parent(WorkerOptions::from(std::span(words).subspan(1)));
+    } else {
+      offblas::run(WorkerOptions::from(words));
+    }
     _exit(0);
   } catch (const std::exception& error) {
     offblas::end_with(error);

@@ -33,7 +33,9 @@ void Worker::check_can_open(const command::Open& open) const {
 Device& Worker::open(std::size_t index) {
   const std::lock_guard lock(mutex_);
   if (!device_) {
-    board.device = device_.emplace(devices_->at(index), options.cache_folder, board).info();
+    WorkerOptions for_device = options;
+    for_device.device = index;
+    board.device = device_.emplace(devices_->at(index), std::move(for_device), board).info();
     board.memory_budget = usable_memory(board.device);
     board.is_open = 1;
   }

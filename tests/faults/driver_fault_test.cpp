@@ -124,6 +124,32 @@ TEST_F(DriverFault, EachCallHangs) {
   for (int status = 0; wait(&status) > 0;) EXPECT_EQ(status, 0);
 }
 
+// One program's build never ends, so the worker is sure to be compiling when another's is wanted.
+TEST_F(DriverFault, AWorkerThatIsCompilingHasAChildBuildTheNextProgram) {
+  for (const bool child_crashes : {false, true}) {
+    empty_cache();
+    sandbox.write("fired.options", "");
+    sandbox.write("fired.armed", "clBuildProgram 1 hang");
+    const Outcome outcome = run("armed 0 -", [&] {
+      const pid_t stuck = fork();
+      if (stuck == 0) one_call("gemm"), _exit(1);
+      EXPECT_TRUE(eventually([&] { return fired(); }));
+      // The worker has taken up its own fault, so only its child reads this one.
+      if (child_crashes) sandbox.write("fired.armed", "clBuildProgram 1 abort");
+      Random random(1);
+      Trial("gemm", Precision::f32, {50, 50, 40}, random).check();
+      kill(stuck, SIGKILL);
+      waitpid(stuck, nullptr, 0);
+    });
+    EXPECT_EQ(outcome.device_calls.at("sgemm"), 1);
+    EXPECT_EQ(outcome.faults, 0);
+    EXPECT_FALSE(std::filesystem::exists(sandbox.path("fired.armed")));
+    // The child builds from source and the worker from the child's binary, or the worker alone
+    // does.
+    EXPECT_EQ(count_of("-DSTORED_BITS=32", sandbox.read("fired.options")), child_crashes ? 1 : 2);
+  }
+}
+
 TEST_F(DriverFault, KernelsThatGoWrongAboveASizeAreCaught) {
   sandbox.set_profile({{"pipeline", {{"transfer_kib", 16}}}});
   for (const std::string& routine : kFamilies) {
