@@ -26,6 +26,9 @@ struct HostGuess {
   // The time for which the threads wait for each other in each column of a panel, in microseconds
   // for each thread. It is most of the time of a matrix with a few hundred columns.
   double waiting_microseconds_per_column = 0;
+  // The host uses only one thread for each so many rows of the result, however long the sums are.
+  // So the Gram matrix of a tall matrix with few columns is computed on few threads.
+  double rows_per_thread = 0;
 };
 
 // The guess for each family of routines. The unshared and waiting times were fitted to OpenBLAS on
@@ -34,11 +37,11 @@ constexpr HostGuess host_guess(Family family) {
   switch (family) {
     case Family::gemm:
     case Family::symm:
-    case Family::syrk:
     case Family::syr2k:
     case Family::trmm:
     case Family::trsm:
     case Family::vector: return {};
+    case Family::syrk: return {.rows_per_thread = 64};
     case Family::getrf: return {1.2, 0.22, 0.15};
     case Family::potrf: return {1.2, 0.33};
     case Family::geqrf: return {3, 0.7, 0.3};
@@ -113,6 +116,13 @@ Seconds time_lost_in_panels(const Work& step, const HostGuess& speed, int thread
   // As in Amdahl's law, one thread's part of the unshared time is counted already.
   return fullness * (1e-9 * speed.unshared_nanoseconds_per_byte * bytes * (1 - 1.0 / threads) +
                      1e-6 * speed.waiting_microseconds_per_column * columns * (threads - 1));
+}
+
+// The share of the host's `threads` threads that get any of a step's arithmetic.
+double share_of_busy_threads(const Work& step, const HostGuess& speed, int threads) {
+  if (speed.rows_per_thread == 0) return 1;
+  return std::clamp<double>(static_cast<double>(step.m) / speed.rows_per_thread, 1, threads) /
+         threads;
 }
 
 // The number of contiguous rows or columns in all operands of a problem. The copy threads take them
@@ -226,15 +236,16 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
   HostTime time;
   for (const Work& step : work) {
     if (step.flops == 0) continue;
-    const Seconds computing = step.flops / host.flops_rate[index_of(step.precision)];
+    // A measured slowdown includes the unshared time and the idle threads.
+    const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
+    const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
+    const Seconds computing = step.flops / host.flops_rate[index_of(step.precision)] /
+                              share_of_busy_threads(step, speed, host.threads);
     const int reading_threads = std::min(host.threads, kThreadsThatFillMemory);
     const double idle_factor = step.most_host_threads > 0
                                    ? std::max(1.0, 1.0 * reading_threads / step.most_host_threads)
                                    : 1;
     const Seconds memory = idle_factor * step.bytes / host.bytes_rate;
-    // A measured slowdown includes the unshared time.
-    const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
-    const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
     time.computing += computing;
     time.memory += memory;
     time.total += speed.slowdown * std::hypot(computing, memory) +

@@ -20,6 +20,9 @@ struct Getri {
     Work all = substitution_work(a, a);
     all.flops *= 2.0 / 3;
     all.bytes = 2 * a.stored_bytes();
+    // LAPACK inverts by narrow blocks of columns, which costs the host as much as an LU's panels.
+    all.family = Family::getrf;
+    all.has_host_panels = true;
     return {all};
   }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "heuristics/crossover.hpp"
+#include "heuristics/waking_cost.hpp"
 #include "routines/nonsymmetric_eigen/hessenberg_reduction.hpp"
 #include "routines/qr/orgqr.hpp"
 #include "tests/support/profiles.hpp"
@@ -195,21 +196,30 @@ TEST_F(Deciding, TimesOfOtherCallsCorrectTheHostInAllPrecisionsButAStallHardlyDo
   EXPECT_EQ(unseen(Backend::device).factor, 1);
 }
 
-TEST(RestingHostThreads, IsForCallsThatAreLongOrSaveMuch) {
-  const auto rests = [](Seconds on_host, Seconds on_device) {
-    return repays_resting_host_threads(
-        {.on_host = {on_host, on_host}, .on_device = {on_device, on_device}});
-  };
-  EXPECT_FALSE(rests(200e-6, 120e-6));
-  EXPECT_TRUE(rests(1200e-6, 120e-6));  // A resident dgemv of 4096.
-  EXPECT_TRUE(rests(1200e-6, 1000e-6));
+TEST(WakingCost, ArisesOnlyWhileHostCallsComeBetweenDeviceCalls) {
+  WakingCost waking;
+  waking.note_rest(/*threads=*/15, /*time=*/1);
+  EXPECT_EQ(waking.expected(1.001), 0) << "the threads of earlier host calls prove nothing";
+  for (int call = 1; call <= 10; ++call) waking.note_rest(15, 1 + 0.01 * call);
+  EXPECT_NEAR(waking.expected(1.11), 1.5e-3, 0.1e-3);
+  EXPECT_EQ(waking.expected(2), 0) << "the program may be doing something else by now";
+  for (int call = 1; call <= 5; ++call) waking.note_rest(0, 1.1 + 0.01 * call);
+  EXPECT_LT(waking.expected(1.16), 0.1e-3);
 }
 
-TEST_F(Deciding, AHostGivesUpTwoThreadsWhileTwoProgramsAreCompiled) {
+TEST_F(Deciding, ACallThatSavesLessThanWakingTheHostsThreadsStaysOnTheHost) {
+  start(hopper());
+  EXPECT_EQ(square(700).target, Target::device);
+  state.waking = 1.5e-3;
+  EXPECT_EQ(square(700).target, Target::host);
+  EXPECT_EQ(square(1500).target, Target::device);
+}
+
+TEST_F(Deciding, AHostGivesUpAThreadForEachProgramThatIsCompiled) {
   const MatrixView a = col_major(Precision::f64, nullptr, 3400, 3400, 3400);
   const LapackRoutine task(HessenbergReduction{.a = a, .tau = a.col_range({0, 1})});
   history.can_free_core = true;
-  EXPECT_EQ(decide_for_device(task, {state, history}).start.freed_cores, 2);
+  EXPECT_EQ(decide_for_device(task, {state, history}).start.freed_cores, 3);
   history.cached_programs.fill(program_set(ProgramId::multiply, ProgramId::factorisations));
   EXPECT_EQ(decide_for_device(task, {state, history}).start.freed_cores, 1);
 }
@@ -298,6 +308,17 @@ TEST(HostSpeed, ThePanelsOfAMediumMatrixGainNothingFromManyThreads) {
   const Seconds predicted = host_time(call.work(), host_speed({}, "openblas", 16)).total;
   EXPECT_GT(predicted, 2e-3);
   EXPECT_LT(predicted, 6e-3);
+}
+
+TEST(HostSpeed, TheGramMatrixOfFewColumnsGainsLittleFromManyThreads) {
+  const auto gain = [](Index order) {
+    const std::array work{Work{Precision::f64, Family::syrk, order, order, /*k=*/20'000,
+                               /*flops=*/2e4 * static_cast<double>(order * order)}};
+    return host_time(work, host_speed({}, "openblas", 1)).total /
+           host_time(work, host_speed({}, "openblas", 16)).total;
+  };
+  EXPECT_LT(gain(100), 2);
+  EXPECT_GT(gain(2000), 15);
 }
 
 TEST(HostSpeed, AMeasurementOfABusyMachineIsIgnored) {
