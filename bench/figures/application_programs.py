@@ -39,9 +39,9 @@ def gaussian_process(rows: int) -> Timed:
     new_points = random(rows, 5, seed=1)
 
     def predict() -> float:
-        _, deviations = (
-            regressor(alpha=0.01).fit(x, y).predict(new_points, return_std=True)
-        )
+        # The kernel's parameters stay fixed, since a search for them takes minutes.
+        model = regressor(alpha=0.01, optimizer=None).fit(x, y)
+        _, deviations = model.predict(new_points, return_std=True)
         return float(deviations.sum())
 
     return predict

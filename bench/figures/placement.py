@@ -4,6 +4,7 @@ import json
 import math
 import secrets
 import statistics
+from collections.abc import Callable
 
 from .markdown import number, text_table
 from .results import Json, Result, Rows
@@ -27,7 +28,7 @@ def measure_drawn(runner: Runner) -> Rows:
     """Times the same freshly drawn calls without offblas, on the device alone, and as placed."""
     seed = secrets.randbelow(1_000_000)
     command = python_command(
-        "drawn_calls", seed, *runner.choose((200, 16_000, 300), (30, 300, 1))
+        "drawn_calls", seed, *runner.choose((200, 16_000, 60), (30, 300, 1))
     )
     preload = runner.preload | {"OFFBLAS_REPORT": str(runner.scratch / "drawn.jsonl")}
     # The device's first run builds all kernels, and leaves a warm worker for the next two.
@@ -58,14 +59,18 @@ def drawn_table(drawn: Result) -> str:
         )
         return str(sum(slower))
 
-    gains = [
-        (
-            row["with"]["claimed_saving"],
-            row["without"]["seconds"] - row["with"]["seconds"],
-        )
-        for row in rows
-    ]
-    errors = [abs(claimed / real - 1) for claimed, real in gains if claimed != 0]
+    def median_error(estimate: Callable[[Json], float]) -> str:
+        """How far an estimate of the saving is from the measured one, where the device ran."""
+        errors = [
+            abs(estimate(row) / saving(row, "without") - 1)
+            for row in rows
+            if row["with"]["claimed_saving"] != 0
+        ]
+        return f"{statistics.median(errors):.0%}" if errors else ""
+
+    def saving(row: Json, baseline: str) -> float:
+        return float(row[baseline]["seconds"] - row["with"]["seconds"])
+
     cells = {
         "Calls": str(len(rows)),
         "Over 10% slower than the host": count_slower("with", 1.1, "without"),
@@ -73,8 +78,11 @@ def drawn_table(drawn: Result) -> str:
         "Over 25% slower than the better side": count_slower(
             "with", 1.25, "without", "device"
         ),
-        "Median error of the summary's gain": (
-            f"{statistics.median(errors):.0%}" if errors else ""
+        "Median error of the summary's gain": median_error(
+            lambda row: row["with"]["claimed_saving"]
+        ),
+        "The same, of the gain over the control": median_error(
+            lambda row: saving(row, "control")
         ),
     }
     return text_table(drawn, list(cells), [cells.values()])
