@@ -236,19 +236,19 @@ HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
   HostTime time;
   for (const Work& step : work) {
     if (step.flops == 0) continue;
-    // A measured slowdown includes the unshared time and the idle threads.
-    const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
-    const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
-    const Seconds computing = step.flops / host.flops_rate[index_of(step.precision)] /
-                              share_of_busy_threads(step, speed, host.threads);
+    const Seconds computing = step.flops / host.flops_rate[index_of(step.precision)];
     const int reading_threads = std::min(host.threads, kThreadsThatFillMemory);
     const double idle_factor = step.most_host_threads > 0
                                    ? std::max(1.0, 1.0 * reading_threads / step.most_host_threads)
                                    : 1;
     const Seconds memory = idle_factor * step.bytes / host.bytes_rate;
+    // A measured slowdown includes the unshared time and the idle threads.
+    const double measured = host.slowdown[index_of(step.family)][index_of(step.aspect())];
+    const HostGuess speed = measured > 0 ? HostGuess{measured} : host_guess(step.family);
+    const double busy_share = share_of_busy_threads(step, speed, host.threads);
     time.computing += computing;
     time.memory += memory;
-    time.total += speed.slowdown * std::hypot(computing, memory) +
+    time.total += speed.slowdown * std::hypot(computing / busy_share, memory) +
                   time_lost_in_panels(step, speed, host.threads) +
                   step.serial_flops / kSerialFlopsRate +
                   static_cast<double>(step.count) * host.call_seconds;

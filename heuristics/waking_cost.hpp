@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cmath>
 
 #include "problem/precision.hpp"
 
@@ -34,7 +33,7 @@ class WakingCost {
 
   bool is_current(Seconds time) const { return time - last_rest_ < kLifetime; }
 
-  std::atomic<Seconds> average_ = 0, last_rest_ = -INFINITY;
+  std::atomic<Seconds> average_ = 0, last_rest_ = -kLifetime;
 };
 
 }  // namespace offblas

@@ -158,8 +158,10 @@ Dispatcher::Attempt Dispatcher::attempt(const Routine& routine, const HostBlas& 
 
     pool().waking.note_rest(rest_host_threads(host.kind.spin_timeout), clock_());
     const bool must_use_device = settings_.mode == Mode::device || settings_.reproducible;
+    // The device is free for other calls while the host's threads wake.
+    const Seconds waking = made.seen.situations[decision.device].state.waking;
     const DeviceQueue::Ticket ticket{.device = device,
-                                     .expected = placement.on_device.corrected,
+                                     .expected = placement.on_device.corrected - waking,
                                      .patience = must_use_device ? INFINITY : placement.saving()};
     const DeviceQueue::Turn turn = decision.start.action == StartAdvice::Action::start_and_wait
                                        ? queue.prepare(ticket, routine.kernels())

@@ -15,7 +15,7 @@
 namespace offblas {
 
 int spawn_orphan(const std::string& executable, std::vector<std::string> arguments,
-                 std::vector<std::string> variables, int output, int socket) {
+                 const std::vector<std::string>& variables, int output, int socket) {
   // Refuse to run in a set-user-ID or set-group-ID program. The worker loads the OpenCL drivers
   // that environment variables name, and such a program cannot trust those variables.
   if (getuid() != geteuid() || getgid() != getegid()) return EPERM;

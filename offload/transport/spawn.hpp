@@ -11,6 +11,6 @@ namespace offblas {
 // `socket` as descriptor kSocketDescriptor; either may be -1. It keeps none of the program's other
 // descriptors, its signal state or its terminal. Returns 0 or an errno value.
 int spawn_orphan(const std::string& executable, std::vector<std::string> arguments,
-                 std::vector<std::string> variables, int output = -1, int socket = -1);
+                 const std::vector<std::string>& variables, int output = -1, int socket = -1);
 
 }  // namespace offblas

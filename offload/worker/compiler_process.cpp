@@ -1,19 +1,20 @@
 #include "offload/worker/compiler_process.hpp"
 
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
-#include "offload/protocol/mapping.hpp"
 #include "offload/worker/device.hpp"
+#include "system/files.hpp"
 #include "system/text.hpp"
 
 namespace offblas {
 
 void compile_in_child(const WorkerOptions& options, const command::Prepare& variant) {
-  const Descriptor request = create_shared_memory(sizeof variant);
+  const Descriptor request(memfd_create("offblas", MFD_CLOEXEC));
   if (pwrite(request.get(), &variant, sizeof variant, 0) != sizeof variant) return;
   std::vector<std::string> arguments = options.words();
   arguments.insert(arguments.begin(), {"offblas-worker", std::string(kCompileArgument)});
@@ -36,7 +37,7 @@ void compile_for_parent(const WorkerOptions& options) {
   command::Prepare variant{};
   if (pread(STDIN_FILENO, &variant, sizeof variant, 0) != sizeof variant) return;
   Board unread{};
-  Device(discover_devices().at(options.device), options, unread).kernels(variant);
+  Device(discover_devices().at(options.device), options, unread).build_into_cache(variant);
 }
 
 }  // namespace offblas

@@ -6,7 +6,7 @@
 // NVIDIA's driver compiles only one OpenCL program at a time in each process, however many threads
 // ask. A first eigenproblem needs three programs, which take eight seconds in turn. So a worker
 // that is compiling already hands further programs to copies of itself. Each builds one program
-// into the disk cache, from which the worker then loads it.
+// into the disk cache, from which the worker then loads and tests it.
 
 namespace offblas {
 

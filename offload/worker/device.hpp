@@ -28,6 +28,12 @@ class Device {
   // Throws if the build or the test fails.
   KernelSet kernels(const command::Prepare& variant);
 
+  // Builds a program into the disk cache without running any kernel. That is safe because a cached
+  // program is tested whenever it is loaded.
+  void build_into_cache(const command::Prepare& variant) {
+    build(variant, /*test=*/[](const cl::Program&) {});
+  }
+
   // Whether the multiply kernel of this variant treats subnormal numbers as zero. The variant must
   // have been built already.
   bool flushes_subnormals(const command::Prepare& variant) {
@@ -65,7 +71,8 @@ class Device {
   LaunchOrder launch_order_, cooperative_order_;
   std::mutex mutex_;  // Guards the list `programs_`, but not the contents of its entries.
   std::list<CachedProgram> programs_;
-  // Held while this process compiles a program from source.
+  // Held by the first thread that compiles a program from source. A thread that finds it locked
+  // would have to wait in the driver, and so first offers its program to a child process.
   std::mutex compiler_;
   // How many child processes compile further programs meanwhile.
   std::atomic<int> compiling_children_ = 0;
