@@ -129,14 +129,17 @@ TEST_F(DriverFault, AWorkerThatIsCompilingHasAChildBuildTheNextProgram) {
   for (const bool child_crashes : {false, true}) {
     empty_cache();
     sandbox.write("fired.options", "");
-    sandbox.write("fired.armed", "clBuildProgram 1 hang");
     const Outcome outcome = run("armed 0 -", [&] {
+      // If PoCL's device is not the first, another worker lists the devices before this one starts.
+      // That one must not take up the fault.
+      Random random(1);
+      Trial("gemm", Precision::c128, {50, 50, 40}, random).check();
+      sandbox.write("fired.armed", "clBuildProgram 1 hang");
       const pid_t stuck = fork();
       if (stuck == 0) one_call("gemm"), _exit(1);
-      EXPECT_TRUE(eventually([&] { return fired(); }));
+      ASSERT_TRUE(eventually([&] { return fired(); }));
       // The worker has taken up its own fault, so only its child reads this one.
       if (child_crashes) sandbox.write("fired.armed", "clBuildProgram 1 abort");
-      Random random(1);
       Trial("gemm", Precision::f32, {50, 50, 40}, random).check();
       kill(stuck, SIGKILL);
       waitpid(stuck, nullptr, 0);
