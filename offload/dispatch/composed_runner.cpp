@@ -1,6 +1,8 @@
 // How the Dispatcher runs a routine that is composed of other calls, and the blocked form of a
 // routine that is unblocked in the host's library.
 
+#include <fmt/format.h>
+
 #include "host/spare_core.hpp"
 #include "offload/device_blas/lapack_routine.hpp"
 #include "offload/dispatch/dispatcher.hpp"
@@ -18,6 +20,17 @@ bool is_for_lack_of_a_faster_device(Reason reason) {
                                 Reason::matrix_too_large,  Reason::host_faster,
                                 Reason::too_close,         Reason::exploration};
   return std::ranges::count(kReasons, reason) != 0;
+}
+
+// Adds to a line of the log where one stage of a composed routine ran, why, and for how long.
+void describe_stage(const Work& stage, const Placement& placement, bool ran_on_device,
+                    Seconds seconds, std::string& line) noexcept try {
+  const ThreadStateGuard guard;
+  line += fmt::format("; {} on the {} in {:.3f} ms", kFamilyNames[index_of(stage.family)],
+                      ran_on_device ? "device" : "host", 1e3 * seconds);
+  if (!ran_on_device) line += fmt::format(" [{}]", describe(placement.reason));
+} catch (const std::exception&) {
+  // Without memory the stage is left out of the log.
 }
 
 }  // namespace
@@ -49,7 +62,15 @@ std::optional<Index> Dispatcher::run_composed(const Routine& routine, Attempt& w
       most_flops = flops;
       reason_of_largest = made.decision.placement.reason;
     }
-    return complete(part, made, call.part(), tally).value_or(0);
+    const Index info = complete(part, made, call.part(), tally).value_or(0);
+    // BLAS calls are left out, since a routine may make hundreds. So are stages that were halved.
+    const Placement& placed = made.decision.placement;
+    if (settings_.log.shows_calls() && part.is_lapack() && placed.plan.split == Split::none) {
+      describe_stage(part.work().front(), placed,
+                     made.turn && made.turn->outcome.progress.has_begun(), made.seconds,
+                     tally.parts);
+    }
+    return info;
   };
 
   Composition outcome{.declined = Reason::too_little_host_memory};

@@ -266,7 +266,7 @@ void Dispatcher::log(const Routine& routine, const Call& call, const Placement& 
     line += fmt::format(", {:.3f} on the device", placement.on_device.corrected * 1e3);
   if (tally.device_delivered && placement.plan.whole)
     line += "; " + describe(*placement.plan.whole);
-  settings_.log.trace(fmt::format("{}{}), took {:.3f} ms", line, tally.shares, taken * 1e3));
+  settings_.log.trace(fmt::format("{}{}), took {:.3f} ms", line, tally.parts, taken * 1e3));
 } catch (const std::exception&) {
   // Without memory this line of the log is dropped.
 }

@@ -76,7 +76,7 @@ class Dispatcher {
     Reuse reuse{};
     // The call stayed on the host without a decision, for the reason of an earlier one like it.
     bool was_cached = false;
-    std::string shares{};  // The log's text on who computed which share, and how fast.
+    std::string parts{};  // The log's text on who computed which share or stage, and how fast.
   };
 
   DevicePool& pool();

@@ -146,8 +146,8 @@ void Dispatcher::note_shares(std::span<const Part> parts, std::span<const Attemp
                               : devices.size() == 1
                                   ? "the device"
                                   : "device " + devices[parts[i].device].settings().device;
-    tally.shares += fmt::format("; {}x{} on {} in {:.3f} ms", parts[i].problem.m(),
-                                parts[i].problem.n(), where, 1e3 * attempts[i].seconds);
+    tally.parts += fmt::format("; {}x{} on {} in {:.3f} ms", parts[i].problem.m(),
+                               parts[i].problem.n(), where, 1e3 * attempts[i].seconds);
   }
 } catch (const std::bad_alloc&) {
   // Without memory the shares' times are neither learned from nor logged. The result is complete.

@@ -131,6 +131,16 @@ TEST_P(Nonsymmetric, IdenticalCallsGiveTheSameOrderAndSigns) {
   EXPECT_EQ(outcome.all_device_calls(), 1);
 }
 
+TEST(NonsymmetricLog, SaysWhereEachStageRan) {
+  const Outcome outcome = Sandbox().run({{"OFFBLAS_MODE", "device"}, {"OFFBLAS_LOG", "calls"}}, [] {
+    Random random(7);
+    SchurTrial("gees", Precision::f64, 60, random).check();
+  });
+  EXPECT_THAT(outcome.err,
+              testing::ContainsRegex("dgees [^\n]*; gehrd on the device in [0-9.]+ ms; "
+                                     "hseqr on the device in [0-9.]+ ms"));
+}
+
 TEST(NonsymmetricWithoutADevice, SubstitutionsAreBlockedAndASchurFormKeepsItsOrder) {
   Sandbox sandbox;
   Environment variables = no_driver();
