@@ -232,6 +232,20 @@ HostSpeed host_speed(std::span<const HostSpeed> measured, const std::string& lib
   return speed;
 }
 
+// The thresholds were observed with OpenBLAS 0.3.21, 0.3.30 and 0.3.31, by watching its threads.
+bool host_uses_threads(std::span<const Work> work) {
+  // Factorisations and reductions use threads from an order between 64 and 100 on.
+  constexpr double kMatrixFlops = 3e5;
+  // Recent releases give a matrix-vector product threads from 460,800 elements on.
+  constexpr double kVectorFlops = 9e5;
+  return std::ranges::any_of(work, [](const Work& step) {
+    if (step.flops == 0 || step.most_host_threads != 0) return false;
+    if (step.family == Family::vector) return step.flops >= kVectorFlops;
+    // A triangular solve gives each thread some of the right-hand sides, however small they are.
+    return step.family == Family::trsm || step.flops >= kMatrixFlops;
+  });
+}
+
 HostTime host_time(std::span<const Work> work, const HostSpeed& host) {
   HostTime time;
   for (const Work& step : work) {

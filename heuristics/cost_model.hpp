@@ -26,6 +26,10 @@ struct HostTime {
 // Predicts the host's time for all the steps of one call.
 HostTime host_time(std::span<const Work> work, const HostSpeed& host);
 
+// Whether OpenBLAS is likely to run some step of a call on all its threads. Its thresholds differ
+// among releases, routines and precisions, so in doubt the answer is yes.
+bool host_uses_threads(std::span<const Work> work);
+
 // The predicted time of a call on a device, and the data that it transfers.
 struct DeviceTime {
   double bytes_up = 0, bytes_down = 0;

@@ -4,9 +4,6 @@
 
 namespace offblas {
 
-// OpenBLAS uses its threads for the products and LAPACK routines that have about this many flops.
-inline constexpr double kSmallestThreadedFlops = 2e6;
-
 // Where a call runs, and whether it should start any device that is not ready for it.
 struct Decision {
   Placement placement{};

@@ -58,8 +58,7 @@ bool Dispatcher::competes_for_cores(const Task& task, const Call& call) const {
   if (!OtherLibrariesRest::are_there_others() || call.reason || settings_.mode == Mode::host)
     return false;
   const DevicePool* devices = pool_;
-  return devices != nullptr && total_flops(task.work()) >= kSmallestThreadedFlops &&
-         task.work().front().most_host_threads == 0 &&
+  return devices != nullptr && host_uses_threads(task.work()) &&
          2 * call.host.kind.threads(devices->cores) - 1 > devices->cores;
 }
 

@@ -152,7 +152,7 @@ constexpr const char* kPackageWithBlas = R"(
     dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &one, c, &n);
   })";
 
-// Prints for each library whether its threads may spin: during a small and a large call of the
+// Prints for each library whether its threads may spin: during a tiny and a threaded call of the
 // second, in a child that is forked during such a call, after one, and after a jump out of one.
 constexpr const char* kTwoPackages = R"(
   #include <dlfcn.h>
@@ -173,7 +173,7 @@ constexpr const char* kTwoPackages = R"(
   int main(void) {
     first = dlopen("./first.so", RTLD_NOW), second = dlopen("./second.so", RTLD_NOW);
     multiply(first, 200, 0), multiply(second, 200, 0);
-    multiply(second, 90, show), multiply(second, 200, show), multiply(second, 200, show_in_child);
+    multiply(second, 50, show), multiply(second, 90, show), multiply(second, 200, show_in_child);
     show();
     if (!setjmp(outside)) multiply(second, 200, jump);
     show();

@@ -4,6 +4,7 @@
 
 #include "heuristics/crossover.hpp"
 #include "heuristics/waking_cost.hpp"
+#include "routines/elimination/substitution.hpp"
 #include "routines/nonsymmetric_eigen/hessenberg_reduction.hpp"
 #include "routines/qr/orgqr.hpp"
 #include "tests/support/profiles.hpp"
@@ -319,6 +320,19 @@ TEST(HostSpeed, TheGramMatrixOfFewColumnsGainsLittleFromManyThreads) {
   };
   EXPECT_LT(gain(100), 2);
   EXPECT_GT(gain(2000), 15);
+}
+
+TEST(HostSpeed, SmallReductionsAndSolvesOfSeveralVectorsUseThreads) {
+  const auto matrix = [](Index rows, Index cols) {
+    return col_major(Precision::f64, nullptr, rows, cols, rows);
+  };
+  const auto uses_threads = [](const Work& work) { return host_uses_threads({&work, 1}); };
+  EXPECT_TRUE(uses_threads(HessenbergReduction{matrix(100, 100)}.work().front()));
+  EXPECT_FALSE(uses_threads(HessenbergReduction{matrix(30, 30)}.work().front()));
+  EXPECT_TRUE(uses_threads(substitution_work(matrix(100, 100), matrix(100, 3))));
+  EXPECT_FALSE(uses_threads(substitution_work(matrix(4000, 4000), matrix(4000, 1))));
+  EXPECT_TRUE(uses_threads(work_of(unbacked_gemm(Precision::f64, 700, 1, 700))));
+  EXPECT_FALSE(uses_threads(work_of(unbacked_gemm(Precision::f64, 500, 1, 500))));
 }
 
 TEST(HostSpeed, AMeasurementOfABusyMachineIsIgnored) {
