@@ -96,7 +96,11 @@ bool StartPolicy::is_start_cheap() const {
 // pauses, or both. BLAS threads wait for each other, so all of them crawl if one has to share its
 // core with the worker.
 void StartPolicy::make_room_for_start(Seconds saving, StartAdvice& advice) const {
-  if (state_.host.threads < state_.cores || time_to_ready() < kShortStartSeconds) return;
+  // Merely connecting to a worker keeps no core busy. Loading a cached program or calibrating does,
+  // but so briefly that only a host with many threads gains by giving one up.
+  const bool needs_room = is_start_cheap() ? time_to_ready() > kAttachAndPinSeconds
+                                           : time_to_ready() >= kShortStartSeconds;
+  if (state_.host.threads < state_.cores || !needs_room) return;
   if (history_.can_free_core && state_.host.threads > 1) {
     // The worker compiles several programs at a time, if it gets a core for each.
     advice.freed_cores =

@@ -181,6 +181,22 @@ TEST_F(Deciding, AHostWithManyThreadsGivesOneUpForTheStart) {
   EXPECT_EQ(square(8192).freed_cores, 0);
 }
 
+TEST_F(Deciding, AHostWithManyThreadsAlsoGivesOneUpForACalibrationButNotForConnecting) {
+  start(hopper());
+  device.kernels = {};
+  device.built_programs = {};
+  state.worker = WorkerState::preparing;
+  history.can_free_core = true;
+  history.shared_worker.is_open = history.shared_worker.has_spare_rings = true;
+  history.shared_worker.built_programs.fill(program_set(ProgramId::multiply));
+  bool& is_calibrated = device.profile.precisions[index_of(Precision::f64)].is_measured;
+  is_calibrated = false;
+  EXPECT_EQ(square(4096).freed_cores, 1);
+  is_calibrated = true;
+  EXPECT_EQ(square(4096).reason, Reason::device_starting);
+  EXPECT_EQ(square(4096).freed_cores, 0);
+}
+
 TEST_F(Deciding, TimesOfOtherCallsCorrectTheHostInAllPrecisionsButAStallHardlyDoes) {
   const auto class_in = [&](Precision precision, Index n) {
     return class_of(StreamedTask<>(unbacked_gemm(precision, n, n, n)), state.host);
