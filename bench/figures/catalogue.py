@@ -44,7 +44,8 @@ TABLES: dict[str, Callable[[Runner], Rows]] = {
     "gemv": whole_calls.measure_gemv,
     "overhead": placement.measure_overhead,
     "placement": placement.measure_grid,
-    "drawn": placement.measure_drawn,
+    "drawn": placement.measure_drawn_in_python,
+    "drawn-r": placement.measure_drawn_in_r,
 }
 
 
@@ -100,6 +101,7 @@ FIGURES = [
     Figure("overhead", placement.overhead_table, "overhead"),
     Figure("placement", placement.grid_table, "placement"),
     Figure("drawn", placement.drawn_table, "drawn"),
+    Figure("drawn-r", placement.drawn_table, "drawn-r"),
     Figure("accuracy", accuracy.error_table, "accuracy", "docs/accuracy.md"),
     Figure(
         "factorisations", whole_calls.residual_table, "residuals", "docs/accuracy.md"

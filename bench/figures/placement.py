@@ -5,6 +5,7 @@ import math
 import secrets
 import statistics
 from collections.abc import Callable
+from pathlib import Path
 
 from .markdown import number, text_table
 from .results import Json, Result, Rows
@@ -24,12 +25,18 @@ def measure_grid(runner: Runner) -> Rows:
     yield from runner.bench_section("grid", cases, **AUTOMATIC).items()
 
 
-def measure_drawn(runner: Runner) -> Rows:
+def measure_drawn_in_python(runner: Runner) -> Rows:
+    return measure_drawn(runner, python_command("drawn_calls"))
+
+
+def measure_drawn_in_r(runner: Runner) -> Rows:
+    return measure_drawn(runner, ["Rscript", Path(__file__).with_name("drawn_calls.R")])
+
+
+def measure_drawn(runner: Runner, program: list[object]) -> Rows:
     """Times the same freshly drawn calls without offblas, on the device alone, and as placed."""
     seed = secrets.randbelow(1_000_000)
-    command = python_command(
-        "drawn_calls", seed, *runner.choose((200, 16_000, 60), (30, 300, 1))
-    )
+    command = [*program, seed, *runner.choose((200, 16_000, 60), (30, 300, 1))]
     preload = runner.preload | {"OFFBLAS_REPORT": str(runner.scratch / "drawn.jsonl")}
     # The device's first run builds all kernels, and leaves a warm worker for the next two.
     setups = [
@@ -64,7 +71,7 @@ def drawn_table(drawn: Result) -> str:
         errors = [
             abs(estimate(row) / saving(row, "without") - 1)
             for row in rows
-            if row["with"]["claimed_saving"] != 0
+            if row["with"].get("claimed_saving")
         ]
         return f"{statistics.median(errors):.0%}" if errors else ""
 
@@ -85,7 +92,9 @@ def drawn_table(drawn: Result) -> str:
             lambda row: saving(row, "control")
         ),
     }
-    return text_table(drawn, list(cells), [cells.values()])
+    # An R program cannot read its own report, so it tells of no claimed savings.
+    filled = {heading: text for heading, text in cells.items() if text}
+    return text_table(drawn, list(filled), [filled.values()])
 
 
 def overhead_cells(name: str, times: dict[str, float]) -> list[str]:
