@@ -50,6 +50,8 @@ struct Binding {
   std::atomic<std::uintptr_t> callers_size = 0;
   // The function that counts a small call for the report and forwards it: see counted_call.hpp.
   mutable std::atomic<const void*> counter = nullptr;
+  // The host BLAS's routine for this caller, and its calling convention.
+  Resolution host{};
   // Tells `counter` which routine was called and where its size arguments are.
   mutable std::atomic<CountedSignature> signature{};
   // How many calls have taken the full path. Only after the first few hundred, which give the
@@ -59,8 +61,6 @@ struct Binding {
   Binding* next_of_all = nullptr;
   // The exported entry point whose calls this binding serves.
   const void* stub = nullptr;
-  // The host BLAS's routine for this caller, and its calling convention.
-  Resolution host{};
   // What `counter` calls for a vector routine: the host's routine, or the stand-in for it from
   // serial_shares.hpp.
   const void* vector_routine = nullptr;

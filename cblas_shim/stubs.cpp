@@ -14,11 +14,19 @@
 // Import's Binding and jump to its entry.
 //
 // offblas_to_counter is where small calls and vector routines jump while reporting is on, and
-// so do long calls that have a stand-in (see serial_shares.hpp). It goes on to Binding::counter.
+// so do long calls that have a stand-in (see serial_shares.hpp). It goes on to Binding::counter,
+// except for a call that is nested in another. That is not counted, and jumps straight to the
+// host's routine: R's lm makes thousands of such calls, each so short that a detour would add a
+// quarter.
 //
 // bind_and_jump runs when no Binding matches, and at a trampoline's first call. It saves the
 // argument registers, calls a C++ function that returns the Binding, restores them, and jumps to
 // its entry.
+
+// offblas_to_counter tests the depths of both of these contexts with one load of eight bytes.
+static_assert(static_cast<int>(offblas::CallContext::host_blas) == 0 &&
+              static_cast<int>(offblas::CallContext::counted_call) == 1 &&
+              sizeof(offblas::context_depths[0]) == 4);
 
 // clang-format off
 #if defined(__x86_64__)
@@ -62,7 +70,9 @@ offblas_first_call:
   bind_and_jump offblas_bind_import, %r11
 offblas_to_counter:
   endbr64
-  )" OFFBLAS_LEAVE_BINDING R"(
+  mov offblas_context_depths@gottpoff(%rip), %r10; cmpq $0, %fs:(%r10); je 4f
+  jmp *48(%r11)
+4: )" OFFBLAS_LEAVE_BINDING R"(
   jmp *40(%r11)
 .p2align 4
 offblas_trampolines:
@@ -109,7 +119,10 @@ offblas_first_call:
   bind_and_jump offblas_bind_import, x16
 offblas_to_counter:
   hint 34
-  )" OFFBLAS_LEAVE_BINDING R"(
+  mrs x9, tpidr_el0; adrp x10, :gottprel:offblas_context_depths
+  ldr x10, [x10, :gottprel_lo12:offblas_context_depths]; ldr x9, [x9, x10]; cbz x9, 4f
+  ldr x17, [x16, 48]; br x17
+4: )" OFFBLAS_LEAVE_BINDING R"(
   ldr x17, [x16, 40]; br x17
 3: ldar x16, [x16]; ldr x17, [x16]; br x17
 .p2align 4

@@ -15,6 +15,7 @@
 extern "C" [[gnu::visibility("hidden")]] const char __start_offblas_stubs[], __stop_offblas_stubs[];
 
 // Assembly in stubs.cpp that stores the call's binding in offblas_binding and jumps to its counter.
+// A call that is nested in another jumps to the host's routine instead.
 extern "C" [[gnu::visibility("hidden")]] const char offblas_to_counter[];
 
 namespace offblas {
@@ -23,7 +24,8 @@ namespace offblas {
 static_assert(offsetof(Symbol, bindings) == 16 && offsetof(Binding, entry) == 0 &&
               offsetof(Binding, short_cut) == 8 && offsetof(Binding, next) == 16 &&
               offsetof(Binding, callers_begin) == 24 && offsetof(Binding, callers_size) == 32 &&
-              offsetof(Binding, counter) == 40);
+              offsetof(Binding, counter) == 40 &&
+              offsetof(Binding, host) + offsetof(Resolution, routine) == 48);
 
 // Whether `address` lies in one of the entry points that this copy of offblas exports.
 inline bool is_stub(const void* address) {

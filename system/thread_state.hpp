@@ -45,9 +45,10 @@ enum class CallContext {
   host_search,
 };
 
-// How many times the current thread has entered each CallContext without leaving it.
+// How many times the current thread has entered each CallContext without leaving it. The
+// assembly in cblas_shim/stubs.cpp reads this too.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local std::array<int, 3>
-    context_depths{};
+    context_depths asm("offblas_context_depths"){};
 
 // Marks the current thread as being inside `kContext` for as long as the object lives.
 template <CallContext kContext>
