@@ -1,7 +1,7 @@
 # The exported BLAS names and their symbol binding, which liboffblas.so and libblas.so.3 share.
-add_library(offblas_shim OBJECT binding.cpp blastrampoline.cpp constant_exports.cpp copy_exports.cpp
-                                counted_call.cpp dispatch.cpp exports.cpp imports.cpp process.cpp
-                                serial_shares.cpp stubs.cpp vector_calls.cpp)
+add_library(offblas_shim OBJECT binding.cpp blastrampoline.cpp brief_calls.cpp constant_exports.cpp
+                                copy_exports.cpp counted_call.cpp dispatch.cpp exports.cpp imports.cpp
+                                process.cpp serial_shares.cpp stubs.cpp vector_calls.cpp)
 
 # MKL also spells routines in upper case (DGEMM), and the preprocessor cannot change a name's case.
 # So generate a macro OFFBLAS_UPPER_<name> for each routine in routine_list.hpp.

@@ -173,9 +173,11 @@ void set_jump_targets(const Binding& binding) {
   const bool has_stand_in = binding.vector_routine != host.routine;
   const bool has_counter =
       !has_body && (is_reported || has_stand_in) && prepare_to_count_vector_calls(binding);
+  const bool begins_with_length = has_counter && binding.signature.load().first_size == 0;
+  const void* counting = begins_with_length ? offblas_to_counter_with_length : offblas_to_counter;
   binding.entry = has_body       ? body_of(binding.stub)
                   : !has_counter ? static_cast<const void*>(host.routine)
-                  : is_reported  ? offblas_to_counter
+                  : is_reported  ? counting
                                  : entry_before_stand_in(binding);
   // Small calls may skip offblas unless they must be reported, logged or forced onto the device.
   // Short ?copy calls always may.

@@ -50,13 +50,19 @@ struct Binding {
   std::atomic<std::uintptr_t> callers_size = 0;
   // The function that counts a small call for the report and forwards it: see counted_call.hpp.
   mutable std::atomic<const void*> counter = nullptr;
-  // The host BLAS's routine for this caller, and its calling convention.
-  Resolution host{};
   // Tells `counter` which routine was called and where its size arguments are.
   mutable std::atomic<CountedSignature> signature{};
+  // The assembly counts a call with fewer multiply-adds than this by itself: see brief_calls.hpp.
+  mutable std::atomic<std::uint64_t> brief_terms = 0;
+  // The host BLAS's routine for this caller, and its calling convention.
+  Resolution host{};
   // How many calls have taken the full path. Only after the first few hundred, which give the
   // report its sample of shapes, may small calls be counted without decoding.
   mutable std::atomic<std::uint16_t> calls_decoded = 0;
+  // How many small calls have been timed, up to a cap, and whether the host's routine has called
+  // back into offblas during one. Both decide on `brief_terms`.
+  mutable std::atomic<std::uint16_t> samples = 0;
+  mutable std::atomic<bool> makes_nested_calls = false;
   // The next binding of any name, in the list of all that are chosen by return address.
   Binding* next_of_all = nullptr;
   // The exported entry point whose calls this binding serves.

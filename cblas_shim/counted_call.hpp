@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cblas_shim/binding.hpp"
+#include "cblas_shim/brief_calls.hpp"
 #include "cblas_shim/process.hpp"
 #include "cblas_shim/routine_list.hpp"
 
@@ -135,14 +136,19 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
     if (ledger == nullptr) return forward();
     const InsideCountedCall inside;
     Ledger::Sampler& sampler = ledger->sampler(id, size);
-    const std::uint32_t weight = ledger->count_small(id, sampler, Report::shard());
+    const std::uint32_t weight = offblas_brief_calls.is_sample
+                                     ? take_brief_sample(*ledger, id)
+                                     : ledger->count_small(id, sampler, Report::shard());
     if (weight == 0) return forward();
+    const Binding* binding = offblas_binding;
     // The clock is read twice in a row to measure its own overhead, which is subtracted below.
     const Nanoseconds before = nanoseconds_on(), start = nanoseconds_on();
     const auto result = forward();
     const Nanoseconds taken = nanoseconds_on() - start;
     ledger->add_sample(id, sampler, std::max<Nanoseconds>(1, taken - (start - before)), weight,
                        __builtin_return_address(0));
+    // Any nested call has left its own binding behind.
+    consider_brief_calls(*binding, *ledger, /*has_made_nested_calls=*/offblas_binding != binding);
     return result;
   }
 

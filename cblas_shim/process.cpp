@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "cblas_shim/brief_calls.hpp"
 #include "cblas_shim/imports.hpp"
 #include "host/binding/fork_barrier.hpp"
 #include "host/spare_core.hpp"
@@ -70,6 +71,7 @@ void Process::reset_in_child() {
   SpareCore::reset_in_child();
   OtherLibrariesRest::reset_in_child();
   WriteWatch::reset_in_child();
+  offblas_brief_calls = {};  // Its counters were in the parent's ledger.
   if (Process* process = instance_) {
     process->report_.reset_in_child();
     for (Dispatcher* dispatcher : process->dispatchers_) {

@@ -2,6 +2,8 @@
 
 #include "cblas_shim/stubs.hpp"
 
+#include "cblas_shim/brief_calls.hpp"
+
 #define TEXT_OF(number) #number
 #define NUMBER(macro) TEXT_OF(macro)
 
@@ -19,6 +21,11 @@
 // host's routine: R's lm makes thousands of such calls, each so short that a detour would add a
 // quarter.
 //
+// It also counts brief calls by itself (see brief_calls.hpp), for which it expects the call's
+// multiply-adds in r10 (x10). A call is chosen as a sample if its count, multiplied by 2^32 over
+// the golden ratio, comes out near zero in 32 bits. The samples are then evenly spread, but never
+// fall in step with a repeating pattern of calls.
+//
 // bind_and_jump runs when no Binding matches, and at a trampoline's first call. It saves the
 // argument registers, calls a C++ function that returns the Binding, restores them, and jumps to
 // its entry.
@@ -28,12 +35,17 @@ static_assert(static_cast<int>(offblas::CallContext::host_blas) == 0 &&
               static_cast<int>(offblas::CallContext::counted_call) == 1 &&
               sizeof(offblas::context_depths[0]) == 4);
 
+static_assert(offsetof(offblas::BriefCalls, counts) == 0 &&
+              offsetof(offblas::BriefCalls, is_sample) == 8);
+
 // clang-format off
 #if defined(__x86_64__)
 asm(R"(
 .pushsection .text
 .globl offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .hidden offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
+.globl offblas_to_counter_with_length; .hidden offblas_to_counter_with_length
+.set .Lsampled_below, 1 << (32 - )" NUMBER(OFFBLAS_BRIEF_SAMPLING_BITS) R"()
 .macro bind_and_jump function, argument
   sub $184, %rsp
   .cfi_adjust_cfa_offset 184
@@ -68,11 +80,28 @@ offblas_find_binding:
 offblas_first_call:
   endbr64
   bind_and_jump offblas_bind_import, %r11
+.p2align 6
+offblas_to_counter_with_length:
+  endbr64
+  mov %edi, %r10d; cmpb $0, 52(%r11); je offblas_to_counter
+  mov (%rdi), %r10d
 offblas_to_counter:
   endbr64
-  mov offblas_context_depths@gottpoff(%rip), %r10; cmpq $0, %fs:(%r10); je 4f
-  jmp *48(%r11)
-4: )" OFFBLAS_LEAVE_BINDING R"(
+  mov offblas_context_depths@gottpoff(%rip), %rax; cmpq $0, %fs:(%rax); jne .Lnested
+  cmp 56(%r11), %r10; jae .Lto_counter
+  mov offblas_brief_calls@gottpoff(%rip), %r10; mov %fs:(%r10), %r10
+  test %r10, %r10; jz .Lto_counter
+  movzwl 48(%r11), %eax; lea (%r10, %rax, 8), %r10
+  imul $0x9e3779b9 - (1 << 32), (%r10), %eax; incq (%r10)
+  cmp $.Lsampled_below, %eax; jb .Lsample
+  jmp *64(%r11)
+.Lnested:
+  )" OFFBLAS_LEAVE_BINDING R"(
+  jmp *64(%r11)
+.Lsample:
+  mov offblas_brief_calls@gottpoff(%rip), %r10; movb $1, %fs:8(%r10)
+.Lto_counter:
+  )" OFFBLAS_LEAVE_BINDING R"(
   jmp *40(%r11)
 .p2align 4
 offblas_trampolines:
@@ -89,6 +118,8 @@ asm(R"(
 .pushsection .text
 .globl offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .hidden offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
+.globl offblas_to_counter_with_length; .hidden offblas_to_counter_with_length
+.set .Lsampled_below, 1 << (32 - )" NUMBER(OFFBLAS_BRIEF_SAMPLING_BITS) R"()
 .macro bind_and_jump function, argument
   stp x8, x30, [sp, -144]!
   .cfi_adjust_cfa_offset 144
@@ -117,12 +148,29 @@ offblas_find_binding:
 offblas_first_call:
   hint 34
   bind_and_jump offblas_bind_import, x16
+offblas_to_counter_with_length:
+  hint 34
+  mov w10, w0; ldrb w9, [x16, 52]; cbz w9, offblas_to_counter
+  ldr w10, [x0]
 offblas_to_counter:
   hint 34
-  mrs x9, tpidr_el0; adrp x10, :gottprel:offblas_context_depths
-  ldr x10, [x10, :gottprel_lo12:offblas_context_depths]; ldr x9, [x9, x10]; cbz x9, 4f
-  ldr x17, [x16, 48]; br x17
-4: )" OFFBLAS_LEAVE_BINDING R"(
+  mrs x11, tpidr_el0; adrp x9, :gottprel:offblas_context_depths
+  ldr x9, [x9, :gottprel_lo12:offblas_context_depths]; ldr x9, [x11, x9]; cbnz x9, .Lnested
+  ldr x9, [x16, 56]; cmp x10, x9; b.hs .Lto_counter
+  adrp x9, :gottprel:offblas_brief_calls; ldr x9, [x9, :gottprel_lo12:offblas_brief_calls]
+  add x11, x11, x9; ldr x10, [x11]; cbz x10, .Lto_counter
+  ldrh w9, [x16, 48]; add x10, x10, x9, lsl 3
+  ldr x9, [x10]; add x17, x9, 1; str x17, [x10]
+  mov w10, 0x79b9; movk w10, 0x9e37, lsl 16; mul w9, w9, w10
+  mov w10, .Lsampled_below; cmp w9, w10; b.lo .Lsample
+  ldr x17, [x16, 64]; br x17
+.Lnested:
+  )" OFFBLAS_LEAVE_BINDING R"(
+  ldr x17, [x16, 64]; br x17
+.Lsample:
+  mov w9, 1; strb w9, [x11, 8]
+.Lto_counter:
+  )" OFFBLAS_LEAVE_BINDING R"(
   ldr x17, [x16, 40]; br x17
 3: ldar x16, [x16]; ldr x17, [x16]; br x17
 .p2align 4

@@ -15,8 +15,10 @@
 extern "C" [[gnu::visibility("hidden")]] const char __start_offblas_stubs[], __stop_offblas_stubs[];
 
 // Assembly in stubs.cpp that stores the call's binding in offblas_binding and jumps to its counter.
-// A call that is nested in another jumps to the host's routine instead.
-extern "C" [[gnu::visibility("hidden")]] const char offblas_to_counter[];
+// A call that is brief, or nested in another, jumps to the host's routine instead. The second entry
+// is for a vector routine whose first argument is its length.
+extern "C" [[gnu::visibility("hidden")]] const char offblas_to_counter[],
+    offblas_to_counter_with_length[];
 
 namespace offblas {
 
@@ -25,7 +27,10 @@ static_assert(offsetof(Symbol, bindings) == 16 && offsetof(Binding, entry) == 0 
               offsetof(Binding, short_cut) == 8 && offsetof(Binding, next) == 16 &&
               offsetof(Binding, callers_begin) == 24 && offsetof(Binding, callers_size) == 32 &&
               offsetof(Binding, counter) == 40 &&
-              offsetof(Binding, host) + offsetof(Resolution, routine) == 48);
+              offsetof(Binding, signature) + offsetof(CountedSignature, routine) == 48 &&
+              offsetof(Binding, signature) + offsetof(CountedSignature, by_address) == 52 &&
+              offsetof(Binding, brief_terms) == 56 &&
+              offsetof(Binding, host) + offsetof(Resolution, routine) == 64);
 
 // Whether `address` lies in one of the entry points that this copy of offblas exports.
 inline bool is_stub(const void* address) {

@@ -132,6 +132,11 @@ void Ledger::add_device(std::size_t index, std::string_view name) {
     device_names_[place] = name;
 }
 
+std::atomic<std::uint64_t>* Ledger::counters_for_one_thread() {
+  const std::size_t thread = threads_with_own_counters_++;
+  return thread < kThreadsWithOwnCounters ? small_calls_[kShards + thread].data() : nullptr;
+}
+
 void Ledger::add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight,
                         const void* return_address) {
   // Aim to time one call for every 50 microseconds spent in calls. The sampling period starts at 1,

@@ -59,6 +59,9 @@ class Ledger {
   // Whether `begin` has been called, by a build of offblas with the same size of Ledger.
   bool has_begun() const;
 
+  // Copies the routine's name into the ledger at its first call, for a reader in another process.
+  void record_name(RoutineId id);
+
   // Adds a finished call to the statistics. For a large call this does floating-point arithmetic,
   // which may raise exception flags in the calling thread.
   void add(const CallRecord& call);
@@ -98,6 +101,9 @@ class Ledger {
     bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
     return (bits >> 40 & mask) == 0 ? mask + 1 : 0;
   }
+  // Hands out counters of small calls, by routine, that the calling thread alone may increase, and
+  // so without atomic operations. Returns null once kThreadsWithOwnCounters threads have theirs.
+  std::atomic<std::uint64_t>* counters_for_one_thread();
   // Adds the duration of a timed small call, which represents `weight` calls, to the routine's
   // total and to that of its caller, and adapts the sampling period.
   void add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight,
@@ -118,6 +124,7 @@ class Ledger {
   // Small calls are sampled separately by the bit width of their largest dimension, in this many
   // classes.
   static constexpr std::size_t kSizeClasses = 8;
+  static constexpr std::size_t kThreadsWithOwnCounters = 32;
 
   // A count of calls, and their total duration.
   struct CallCounter {
@@ -161,9 +168,6 @@ class Ledger {
     std::atomic<Nanoseconds> start;
   };
 
-  // Copies the routine's name into the ledger at its first call, for a reader in another process.
-  void record_name(RoutineId id);
-
   // The JSON fields of one routine, and those of the process as a whole, for `line`. docs/report.md
   // describes them.
   nlohmann::ordered_json routine_fields(std::size_t routine, Nanoseconds end,
@@ -198,8 +202,12 @@ class Ledger {
   // Each further call subtracts its start and adds its end, so threads may update it in any order.
   std::atomic<int> calls_in_flight_;
   std::atomic<Nanoseconds> overlapped_;
-  // The number of small calls that were counted without decoding, by thread shard and routine.
-  std::array<std::array<std::atomic<std::uint64_t>, RoutineId::kLimit>, kShards> small_calls_;
+  // The number of small calls that were counted without decoding, by routine: first for each
+  // shard, and then for each thread that has counters of its own.
+  std::array<std::array<std::atomic<std::uint64_t>, RoutineId::kLimit>,
+             kShards + kThreadsWithOwnCounters>
+      small_calls_;
+  std::atomic<std::size_t> threads_with_own_counters_;
   std::array<std::array<Sampler, kSizeClasses>, RoutineId::kLimit> samplers_;
 };
 

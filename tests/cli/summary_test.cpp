@@ -208,6 +208,71 @@ TEST_F(Summarising, VectorRoutinesAreCountedAndKeepTheirResults) {
     EXPECT_EQ(routines.at(name)["host_calls"], 1) << name;
 }
 
+// A BLAS whose cblas_dasum calls its own dasum_, as the reference BLAS's does. dasum_ notes whether
+// it was reached by a jump, in which case it returns straight to the program.
+constexpr const char* kObservantBlas = R"(
+  #define _GNU_SOURCE
+  #include <dlfcn.h>
+  #include <string.h>
+  __thread void* returned_to;
+  int was_jumped_to(void) {
+    Dl_info info;
+    return dladdr(returned_to, &info) && strstr(info.dli_fname, "a.out");
+  }
+  double dasum_(int* n, double* x, int* step) {
+    returned_to = __builtin_return_address(0);
+    return *n * x[0];
+  }
+  double cblas_dasum(int n, double* x, int step) { return dasum_(&n, x, &step); })";
+
+// Makes brief calls: on the main thread, on more threads than can have counters of their own, and
+// in a child whose few calls are all brief. It prints how many of the last 1000 were jumped to.
+constexpr const char* kBriefCalls = R"(
+  #include <assert.h>
+  #include <pthread.h>
+  #include <stdio.h>
+  #include <unistd.h>
+  double dasum_(), cblas_dasum(), cblas_dnrm2(), x[] = {3, 4};
+  void call(int times) {
+    for (int one = 1, two = 2; times-- > 0;) {
+      double c = 0;
+      assert(cblas_dasum(2, x, 1) == 6 && cblas_dnrm2(2, x, 1) == 5);
+      cblas_dgemm(102, 111, 111, 1, 1, 2, 2.0, x, 1, x, 2, 0.0, &c, 1);
+      assert(c == 50 && dasum_(&two, x, &one) == 6);
+    }
+  }
+  void* run(void* unused) { return call(2000), unused; }
+  int main() {
+    pthread_t threads[40];
+    call(9000);
+    for (int i = 0; i < 40; ++i) pthread_create(&threads[i], 0, run, 0);
+    for (int i = 0; i < 40; ++i) pthread_join(threads[i], 0);
+    if (fork() == 0) call(100), _exit(0);
+    wait(0);
+    int brief_jumps = 0, long_jumps = 0;
+    for (int i = 0; i < 1000; ++i) call(1), brief_jumps += was_jumped_to();
+    for (int i = 0; i < 1000; ++i) dasum_(&(int){8192}, x, &(int){0}), long_jumps += was_jumped_to();
+    printf("%d %d", brief_jumps, long_jumps);
+  })";
+
+TEST_F(Summarising, BriefCallsAreCountedExactlyThoughMostOnlyJumpToTheHost) {
+  sandbox.write("blas.c", kObservantBlas);
+  sandbox.write("main.c", kBriefCalls);
+  const Outcome outcome =
+      sandbox.shell({{"OFFBLAS_REPORT", sandbox.path("kept")}},
+                    "cc -w -shared -fPIC blas.c -o libobservant.so && "
+                    "cc -w -std=gnu99 main.c ./libobservant.so -lopenblas -pthread && " +
+                        cli_path() + " run ./a.out");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  // One brief call in 256 is timed, and so cannot be a jump.
+  EXPECT_THAT(outcome.out, testing::MatchesRegex("99[4-7] 0"));
+  const nlohmann::json routines = merged("kept")["routines"];
+  constexpr int kRounds = 9000 + 40 * 2000 + 100 + 1000;
+  EXPECT_EQ(routines.at("dasum")["host_calls"], 2 * kRounds + 1000) << "nested calls do not count";
+  EXPECT_EQ(routines.at("dnrm2")["host_calls"], kRounds);
+  EXPECT_EQ(routines.at("dgemm")["host_calls"], kRounds);
+}
+
 TEST_F(Summarising, AnInnerCallOnTheDeviceHasItsOwnRow) {
   build_program();
   sandbox.write("main.c", R"(

@@ -1,0 +1,51 @@
+#include "cblas_shim/brief_calls.hpp"
+
+#include "cblas_shim/short_cut.hpp"
+
+namespace offblas {
+
+extern "C" {
+[[gnu::used]] constinit thread_local BriefCalls offblas_brief_calls{};
+}
+
+namespace {
+
+// A call is brief if it has fewer multiply-adds than this. It then takes at most a few
+// microseconds, so the sampling can treat all such calls alike.
+constexpr std::uint64_t kBriefTerms = 8192;
+static_assert(kBriefTerms <= kLongestUnsharedVector, "a brief call must not need a stand-in");
+
+// A routine with fewer samples than this has been called too seldom for its counting to matter.
+constexpr std::uint16_t kSamplesBeforeBriefCalls = 256;
+
+// Whether the assembly works out the multiply-adds of this binding's calls. It does so for the BLAS
+// routines with a short cut, and for vector routines whose first argument is their length.
+bool has_known_terms(const Binding& binding) {
+  return symbol_of(binding.stub).service == Service::blas ||
+         binding.entry == offblas_to_counter_with_length;
+}
+
+}  // namespace
+
+std::uint32_t take_brief_sample(Ledger& ledger, RoutineId id) {
+  offblas_brief_calls.is_sample = false;
+  // A thread's first brief call of each routine is always a sample, so a forked child's ledger
+  // learns the name here. That sample represents only itself.
+  ledger.record_name(id);
+  return offblas_brief_calls.counts[id.index] == 1 ? 1 : 1U << OFFBLAS_BRIEF_SAMPLING_BITS;
+}
+
+void consider_brief_calls(const Binding& binding, Ledger& ledger, bool has_made_nested_calls) {
+  if (has_made_nested_calls && !binding.makes_nested_calls) {
+    binding.makes_nested_calls = true;
+    binding.brief_terms = 0;
+  }
+  if (binding.makes_nested_calls || !has_known_terms(binding)) return;
+  if (binding.samples < kSamplesBeforeBriefCalls) {
+    if (++binding.samples == kSamplesBeforeBriefCalls) binding.brief_terms = kBriefTerms;
+  } else if (offblas_brief_calls.counts == nullptr) {
+    offblas_brief_calls.counts = ledger.counters_for_one_thread();
+  }
+}
+
+}  // namespace offblas
