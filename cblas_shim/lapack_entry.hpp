@@ -46,6 +46,9 @@ template <auto decode, class Decoded, class... Parameters>
 struct LapackSignature<decode, Decoded (*)(Decoding&, Parameters...)> {
   template <RoutineIndex routine, Precision P>
   static void fortran(FortranParameter<Parameters>... raw, void* info) {
+    // A call that the host's LAPACK makes for itself stays on the host, so decoding it would only
+    // cost time. A small least-squares problem makes several.
+    if (InsideHostBlas::now()) return call_fortran(offblas_binding->host.routine, raw..., info);
     note_origin(&offblas_binding->host);
     serve_fortran(id_of(routine), offblas_binding->host, P, raw..., info);
   }

@@ -24,7 +24,8 @@ class SteadySigns {
   template <class Algorithm>
   SteadySigns(std::size_t routine, const Decoding& call, const Algorithm& algorithm) {
     if constexpr (HasFreeSigns<Algorithm>) {
-      if (call.handling == Handling::anywhere && algorithm.has_vectors())
+      if (call.handling == Handling::anywhere && algorithm.has_vectors() &&
+          !is_too_small(algorithm))
         take_fingerprint(routine, call.leading, algorithm.a);
     }
   }
@@ -45,11 +46,16 @@ class SteadySigns {
   }
 
  private:
+  // A small call on a thin matrix always goes to the host LAPACK unless the device is forced, so
+  // its signs cannot vary, and hashing its matrix could double its time.
+  static bool is_too_small(const auto& algorithm) {
+    return std::min(algorithm.a.rows, algorithm.a.cols) < kSmallestUsefulOrder &&
+           plainly_for_host(algorithm.work(), Mode::automatic) &&
+           Process::get().mode() != Mode::device;
+  }
+
   void take_fingerprint(std::size_t routine, const LeadingArguments& arguments,
                         const MatrixView& matrix) noexcept try {
-    // A matrix this small always goes to the host LAPACK, so its signs cannot vary, and hashing it
-    // would only slow the call down.
-    if (matrix.rows < kSmallestUsefulOrder && Process::get().mode() != Mode::device) return;
     const ThreadStateGuard guard;
     fingerprint_ = RememberedSigns::fingerprint_of(routine, arguments, matrix);
   } catch (const std::bad_alloc&) {
