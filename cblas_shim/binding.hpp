@@ -52,7 +52,7 @@ struct Binding {
   mutable std::atomic<const void*> counter = nullptr;
   // Tells `counter` which routine was called and where its size arguments are.
   mutable std::atomic<CountedSignature> signature{};
-  // The assembly counts a call with fewer multiply-adds than this by itself: see brief_calls.hpp.
+  // The assembly counts a call of up to this many multiply-adds by itself: see brief_calls.hpp.
   mutable std::atomic<std::uint64_t> brief_terms = 0;
   // The host BLAS's routine for this caller, and its calling convention.
   Resolution host{};
@@ -60,7 +60,7 @@ struct Binding {
   // report its sample of shapes, may small calls be counted without decoding.
   mutable std::atomic<std::uint16_t> calls_decoded = 0;
   // How many small calls have been timed, up to a cap, and whether the host's routine has called
-  // back into offblas during one. Both decide on `brief_terms`.
+  // back into offblas during one. consider_brief_calls sets `brief_terms` from these two.
   mutable std::atomic<std::uint16_t> samples = 0;
   mutable std::atomic<bool> makes_nested_calls = false;
   // The next binding of any name, in the list of all that are chosen by return address.

@@ -1,5 +1,8 @@
 #include "cblas_shim/brief_calls.hpp"
 
+#include <pthread.h>
+
+#include "cblas_shim/process.hpp"
 #include "cblas_shim/short_cut.hpp"
 
 namespace offblas {
@@ -10,10 +13,11 @@ extern "C" {
 
 namespace {
 
-// A call is brief if it has fewer multiply-adds than this. It then takes at most a few
+// A call is brief if it has at most this many multiply-adds. It then takes at most a few
 // microseconds, so the sampling can treat all such calls alike.
 constexpr std::uint64_t kBriefTerms = 8192;
-static_assert(kBriefTerms <= kLongestUnsharedVector, "a brief call must not need a stand-in");
+static_assert(kBriefTerms <= kLongestUnsharedVector,
+              "a brief call skips the stand-ins of serial_shares.hpp");
 
 // A routine with fewer samples than this has been called too seldom for its counting to matter.
 constexpr std::uint16_t kSamplesBeforeBriefCalls = 256;
@@ -25,17 +29,34 @@ bool has_known_terms(const Binding& binding) {
          binding.entry == offblas_to_counter_with_length;
 }
 
+void return_counters(void*) {
+  if (const auto* counts = std::exchange(offblas_brief_calls.counts, nullptr))
+    Process::get().report().ledger()->take_back_counters(counts);
+}
+
+// Gives the calling thread counters of its own until it ends, if any are left. A thread_local
+// object could not return them, because registering its destructor takes the dynamic linker's lock.
+void borrow_counters() {
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  static constinit pthread_key_t key{};
+  static constinit bool has_key = false;
+  pthread_once(&once, [] { has_key = pthread_key_create(&key, return_counters) == 0; });
+  // The ledger is looked up anew, since the process may have forked during the call.
+  Ledger* ledger = Process::get().report().ledger();
+  if (ledger != nullptr && has_key && pthread_setspecific(key, ledger) == 0)
+    offblas_brief_calls.counts = ledger->lend_counters();
+}
+
 }  // namespace
 
 std::uint32_t take_brief_sample(Ledger& ledger, RoutineId id) {
-  offblas_brief_calls.is_sample = false;
   // A thread's first brief call of each routine is always a sample, so a forked child's ledger
   // learns the name here. That sample represents only itself.
   ledger.record_name(id);
   return offblas_brief_calls.counts[id.index] == 1 ? 1 : 1U << OFFBLAS_BRIEF_SAMPLING_BITS;
 }
 
-void consider_brief_calls(const Binding& binding, Ledger& ledger, bool has_made_nested_calls) {
+void consider_brief_calls(const Binding& binding, bool has_made_nested_calls) {
   if (has_made_nested_calls && !binding.makes_nested_calls) {
     binding.makes_nested_calls = true;
     binding.brief_terms = 0;
@@ -44,7 +65,7 @@ void consider_brief_calls(const Binding& binding, Ledger& ledger, bool has_made_
   if (binding.samples < kSamplesBeforeBriefCalls) {
     if (++binding.samples == kSamplesBeforeBriefCalls) binding.brief_terms = kBriefTerms;
   } else if (offblas_brief_calls.counts == nullptr) {
-    offblas_brief_calls.counts = ledger.counters_for_one_thread();
+    borrow_counters();
   }
 }
 

@@ -32,7 +32,8 @@ std::uint32_t take_brief_sample(Ledger& ledger, RoutineId id);
 
 // Call this after timing a small call of `binding`. After a few hundred samples, it has the
 // assembly count the binding's brief calls, unless the host's routine makes BLAS calls of its own:
-// a jump cannot mark those as nested, so they would be counted too.
-void consider_brief_calls(const Binding& binding, Ledger& ledger, bool has_made_nested_calls);
+// a jump cannot mark those as nested, so they would be counted too. A library that made such calls
+// only now and then would have some of them counted, until a sample showed one.
+void consider_brief_calls(const Binding& binding, bool has_made_nested_calls);
 
 }  // namespace offblas

@@ -70,7 +70,8 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
     constexpr auto kQuery = static_cast<std::uint32_t>(-1);
     if (signature.lwork == 0 ||
         integer_in(signature, std::array{words...}[signature.lwork]) != kQuery)
-      return count_small(id, largest_size(signature, words...), forward);
+      return count_small(id, largest_size(signature, words...), offblas_brief_calls.is_sample,
+                         forward);
     if (Ledger* ledger = ledger_for_outermost_call()) ledger->add_query(id);
     return forward();
   }
@@ -83,9 +84,9 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
     // A vector's time grows with its length as a matrix's does with the cube of its order, so the
     // cube root of the length picks the sampler.
     const std::uint32_t order = (1U << std::bit_width(largest_size(signature, words...)) / 3) - 1;
-    return count_small(id_of(RoutineIndex{signature.routine}), order, [&] {
-      return call<Result>(binding.vector_routine, words..., first, second, third);
-    });
+    return count_small(
+        id_of(RoutineIndex{signature.routine}), order, offblas_brief_calls.is_sample,
+        [&] { return call<Result>(binding.vector_routine, words..., first, second, third); });
   }
 
   // The entry point of a LAPACK routine that is timed for the report but never offloaded.
@@ -126,17 +127,19 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
                                                              : Process::get().report().ledger();
   }
 
-  // Runs a call through `forward`, counts it, and times it if the sampler picks it. Inlining is
-  // forced, as in note_origin.
+  // Runs a call through `forward`, counts it, and times it if the sampler picks it. If
+  // `is_brief_sample`, the assembly has counted and picked it already. Inlining is forced, as in
+  // note_origin.
   template <class Forward>
   [[gnu::always_inline]] static std::invoke_result_t<Forward> count_small(RoutineId id,
                                                                           std::uint32_t size,
+                                                                          bool is_brief_sample,
                                                                           Forward forward) {
     Ledger* ledger = ledger_for_outermost_call();
     if (ledger == nullptr) return forward();
     const InsideCountedCall inside;
     Ledger::Sampler& sampler = ledger->sampler(id, size);
-    const std::uint32_t weight = offblas_brief_calls.is_sample
+    const std::uint32_t weight = is_brief_sample
                                      ? take_brief_sample(*ledger, id)
                                      : ledger->count_small(id, sampler, Report::shard());
     if (weight == 0) return forward();
@@ -147,8 +150,8 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
     const Nanoseconds taken = nanoseconds_on() - start;
     ledger->add_sample(id, sampler, std::max<Nanoseconds>(1, taken - (start - before)), weight,
                        __builtin_return_address(0));
-    // Any nested call has left its own binding behind.
-    consider_brief_calls(*binding, *ledger, /*has_made_nested_calls=*/offblas_binding != binding);
+    // A nested call overwrites offblas_binding, so a changed value shows that there was one.
+    consider_brief_calls(*binding, /*has_made_nested_calls=*/offblas_binding != binding);
     return result;
   }
 
@@ -168,7 +171,8 @@ struct UndecodedCall<kWords, std::index_sequence<I...>> {
                                {sizes.data(), signature.sizes},
                                signature.lwork != 0 && integer(signature.lwork) == -1};
     if (is_counted_as_small(request)) {
-      count_small(id, static_cast<std::uint32_t>(std::ranges::max(sizes)), forward);
+      count_small(id, static_cast<std::uint32_t>(std::ranges::max(sizes)),
+                  /*is_brief_sample=*/false, forward);
     } else {
       // This lambda captures the arguments by value, so that they are spilled to memory only on
       // this slow path.

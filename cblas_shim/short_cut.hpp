@@ -58,7 +58,7 @@ asm(R"(
 .endm
 .macro offblas_begin_product; mov $1, %r10d; .endm
 .macro offblas_multiply_by_size; imul %rax, %r10; .endm
-.macro offblas_take_size_as_product; mov %rax, %r10; .endm
+.macro offblas_square_product; imul %r10, %r10; .endm
 .macro offblas_limit_size otherwise=2f; cmp $.Llimit, %rax; jae \otherwise; .endm
 .macro offblas_limit_product; cmp $.Llimit, %r10; jae 2f; .endm
 .macro offblas_limit_product_times_size; imul %r10, %rax; offblas_limit_size; .endm
@@ -91,7 +91,7 @@ asm(R"(
   mov x10, 1; mov x11, .Llimit & 0xffff; movk x11, .Llimit >> 16, lsl 16
 .endm
 .macro offblas_multiply_by_size; mul x10, x10, x9; .endm
-.macro offblas_take_size_as_product; mov x10, x9; .endm
+.macro offblas_square_product; mul x10, x10, x10; .endm
 .macro offblas_limit_size otherwise=2f; cmp x9, x11; b.hs \otherwise; .endm
 .macro offblas_limit_product; cmp x10, x11; b.hs 2f; .endm
 .macro offblas_limit_product_times_size; mul x9, x9, x10; offblas_limit_size; .endm
@@ -117,7 +117,8 @@ asm(R"(
 //   many flags as sizes has a square operand (symm, trsm), so one size enters its product twice. A
 //   routine with five flags and sizes in all (gemm, gemmt) takes the full path if alpha may be
 //   zero, judged by the exponent bits of its real part, since A and B must then not be read. It
-//   leaves the product in r10 (x10) for offblas_to_counter.
+//   leaves a bound on the multiply-adds in r10 (x10), for offblas_to_counter. With a square operand
+//   that is the square of the sizes' product, whichever size is the operand's order.
 // - offblas_jump_if_each_is_small (LAPACK) limits each size separately.
 // - offblas_jump_unless_long_and_strided (?copy) jumps if n is small or both increments are.
 // - offblas_jump_unless_long (serial_shares.hpp) jumps if OpenBLAS would use one thread.
@@ -144,7 +145,7 @@ asm(R"(
         offblas_limit_product_times_size
       .endif
     .endr
-    offblas_take_size_as_product
+    offblas_square_product
   .endif
   .if (\flags + \sizes) == 5; offblas_refuse_zero \has_layout+5; .endif
   offblas_jump_to_routine

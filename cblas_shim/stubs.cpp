@@ -17,14 +17,16 @@
 //
 // offblas_to_counter is where small calls and vector routines jump while reporting is on, and
 // so do long calls that have a stand-in (see serial_shares.hpp). It goes on to Binding::counter,
-// except for a call that is nested in another. That is not counted, and jumps straight to the
-// host's routine: R's lm makes thousands of such calls, each so short that a detour would add a
-// quarter.
+// except in two cases, in which it jumps straight to the host's routine:
+// - The call is nested in another, and so is not counted. R's lm makes thousands of such calls,
+//   each so short that a detour would add a quarter to its time.
+// - The call is brief (see brief_calls.hpp), and the assembly has counted it. It is brief if r10
+//   (x10), a bound on its multiply-adds, is between 1 and Binding::brief_terms. Where r10 holds no
+//   such bound, as for LAPACK, brief_terms is zero. A brief call is timed after all if its count,
+//   multiplied by 2^32 over the golden ratio, comes out near zero in 32 bits. Those samples are
+//   evenly spread, but never fall in step with a repeating pattern of calls.
 //
-// It also counts brief calls by itself (see brief_calls.hpp), for which it expects the call's
-// multiply-adds in r10 (x10). A call is chosen as a sample if its count, multiplied by 2^32 over
-// the golden ratio, comes out near zero in 32 bits. The samples are then evenly spread, but never
-// fall in step with a repeating pattern of calls.
+// offblas_to_counter_with_length first loads a vector routine's length into r10 (x10).
 //
 // bind_and_jump runs when no Binding matches, and at a trampoline's first call. It saves the
 // argument registers, calls a C++ function that returns the Binding, restores them, and jumps to
@@ -45,6 +47,7 @@ asm(R"(
 .globl offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .hidden offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .globl offblas_to_counter_with_length; .hidden offblas_to_counter_with_length
+.set .Lroutine_index, 48; .set .Lis_by_address, 52; .set .Lbrief_terms, 56; .set .Lhost_routine, 64
 .set .Lsampled_below, 1 << (32 - )" NUMBER(OFFBLAS_BRIEF_SAMPLING_BITS) R"()
 .macro bind_and_jump function, argument
   sub $184, %rsp
@@ -83,24 +86,25 @@ offblas_first_call:
 .p2align 6
 offblas_to_counter_with_length:
   endbr64
-  mov %edi, %r10d; cmpb $0, 52(%r11); je offblas_to_counter
+  mov %edi, %r10d; cmpb $0, .Lis_by_address(%r11); je offblas_to_counter
   mov (%rdi), %r10d
 offblas_to_counter:
   endbr64
   mov offblas_context_depths@gottpoff(%rip), %rax; cmpq $0, %fs:(%rax); jne .Lnested
-  cmp 56(%r11), %r10; jae .Lto_counter
+  dec %r10; cmp .Lbrief_terms(%r11), %r10; jae .Lto_counter
   mov offblas_brief_calls@gottpoff(%rip), %r10; mov %fs:(%r10), %r10
   test %r10, %r10; jz .Lto_counter
-  movzwl 48(%r11), %eax; lea (%r10, %rax, 8), %r10
+  movzwl .Lroutine_index(%r11), %eax; lea (%r10, %rax, 8), %r10
   imul $0x9e3779b9 - (1 << 32), (%r10), %eax; incq (%r10)
-  cmp $.Lsampled_below, %eax; jb .Lsample
-  jmp *64(%r11)
+  cmp $.Lsampled_below, %eax; mov $1, %al; jb .Lnote_if_sample
+  jmp *.Lhost_routine(%r11)
 .Lnested:
   )" OFFBLAS_LEAVE_BINDING R"(
-  jmp *64(%r11)
-.Lsample:
-  mov offblas_brief_calls@gottpoff(%rip), %r10; movb $1, %fs:8(%r10)
+  jmp *.Lhost_routine(%r11)
 .Lto_counter:
+  xor %eax, %eax
+.Lnote_if_sample:
+  mov offblas_brief_calls@gottpoff(%rip), %r10; mov %al, %fs:8(%r10)
   )" OFFBLAS_LEAVE_BINDING R"(
   jmp *40(%r11)
 .p2align 4
@@ -119,6 +123,7 @@ asm(R"(
 .globl offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .hidden offblas_find_binding, offblas_trampolines, offblas_first_call, offblas_to_counter
 .globl offblas_to_counter_with_length; .hidden offblas_to_counter_with_length
+.set .Lroutine_index, 48; .set .Lis_by_address, 52; .set .Lbrief_terms, 56; .set .Lhost_routine, 64
 .set .Lsampled_below, 1 << (32 - )" NUMBER(OFFBLAS_BRIEF_SAMPLING_BITS) R"()
 .macro bind_and_jump function, argument
   stp x8, x30, [sp, -144]!
@@ -150,26 +155,28 @@ offblas_first_call:
   bind_and_jump offblas_bind_import, x16
 offblas_to_counter_with_length:
   hint 34
-  mov w10, w0; ldrb w9, [x16, 52]; cbz w9, offblas_to_counter
+  mov w10, w0; ldrb w9, [x16, .Lis_by_address]; cbz w9, offblas_to_counter
   ldr w10, [x0]
 offblas_to_counter:
   hint 34
   mrs x11, tpidr_el0; adrp x9, :gottprel:offblas_context_depths
   ldr x9, [x9, :gottprel_lo12:offblas_context_depths]; ldr x9, [x11, x9]; cbnz x9, .Lnested
-  ldr x9, [x16, 56]; cmp x10, x9; b.hs .Lto_counter
   adrp x9, :gottprel:offblas_brief_calls; ldr x9, [x9, :gottprel_lo12:offblas_brief_calls]
-  add x11, x11, x9; ldr x10, [x11]; cbz x10, .Lto_counter
-  ldrh w9, [x16, 48]; add x10, x10, x9, lsl 3
+  add x11, x11, x9
+  ldr x9, [x16, .Lbrief_terms]; sub x10, x10, 1; cmp x10, x9; b.hs .Lto_counter
+  ldr x10, [x11]; cbz x10, .Lto_counter
+  ldrh w9, [x16, .Lroutine_index]; add x10, x10, x9, lsl 3
   ldr x9, [x10]; add x17, x9, 1; str x17, [x10]
   mov w10, 0x79b9; movk w10, 0x9e37, lsl 16; mul w9, w9, w10
-  mov w10, .Lsampled_below; cmp w9, w10; b.lo .Lsample
-  ldr x17, [x16, 64]; br x17
+  mov w10, .Lsampled_below; cmp w9, w10; mov w9, 1; b.lo .Lnote_if_sample
+  ldr x17, [x16, .Lhost_routine]; br x17
 .Lnested:
   )" OFFBLAS_LEAVE_BINDING R"(
-  ldr x17, [x16, 64]; br x17
-.Lsample:
-  mov w9, 1; strb w9, [x11, 8]
+  ldr x17, [x16, .Lhost_routine]; br x17
 .Lto_counter:
+  mov w9, 0
+.Lnote_if_sample:
+  strb w9, [x11, 8]
   )" OFFBLAS_LEAVE_BINDING R"(
   ldr x17, [x16, 40]; br x17
 3: ldar x16, [x16]; ldr x17, [x16]; br x17

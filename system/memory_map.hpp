@@ -23,7 +23,7 @@ struct MappedRegion {
 std::optional<std::vector<MappedRegion>> read_memory_map();
 
 // The name of the file that is mapped at `address`, or an empty string if there is none. Unlike
-// dladdr and dl_iterate_phdr, this takes no lock of the dynamic linker. For an address of code it
+// dladdr and dl_iterate_phdr, this takes no lock of the dynamic linker. For code in a file it
 // takes only microseconds, except at the first call and for a library that was loaded since.
 std::string file_mapped_at(const void* address);
 

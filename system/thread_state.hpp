@@ -54,7 +54,12 @@ enum class CallContext {
 template <CallContext kContext>
 class Inside {
  public:
-  Inside() { ++depth(); }
+  Inside() { depth() = outer_depth_ + 1; }
+  Inside(const Inside&) = delete;
+  Inside& operator=(const Inside&) = delete;
+  // A signal handler may jump out between any two instructions. So the depth is raised only while
+  // `leave_` is in force, and restoring it twice does no harm.
+  ~Inside() { depth() = outer_depth_; }
 
   // Whether the current thread is inside the context.
   static bool now() { return depth() != 0; }
@@ -62,7 +67,8 @@ class Inside {
  private:
   static int& depth() { return std::get<static_cast<std::size_t>(kContext)>(context_depths); }
 
-  ScopeExit leave_{[](void*) { --depth(); }, nullptr};
+  int outer_depth_ = depth();
+  ScopeExit leave_{[](void* outer) { depth() = *static_cast<int*>(outer); }, &outer_depth_};
 };
 
 // The set of signals that can safely be blocked for a while: all except those that a faulting

@@ -132,9 +132,17 @@ void Ledger::add_device(std::size_t index, std::string_view name) {
     device_names_[place] = name;
 }
 
-std::atomic<std::uint64_t>* Ledger::counters_for_one_thread() {
-  const std::size_t thread = threads_with_own_counters_++;
-  return thread < kThreadsWithOwnCounters ? small_calls_[kShards + thread].data() : nullptr;
+std::atomic<std::uint64_t>* Ledger::lend_counters() {
+  for (std::size_t i = 0; i < is_lent_.size(); ++i) {
+    if (!is_lent_[i] && !is_lent_[i].exchange(true)) return small_calls_[kShards + i].data();
+  }
+  return nullptr;
+}
+
+void Ledger::take_back_counters(const std::atomic<std::uint64_t>* counters) {
+  for (std::size_t i = 0; i < is_lent_.size(); ++i) {
+    if (counters == small_calls_[kShards + i].data()) is_lent_[i] = false;
+  }
 }
 
 void Ledger::add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight,

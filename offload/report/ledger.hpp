@@ -101,9 +101,11 @@ class Ledger {
     bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
     return (bits >> 40 & mask) == 0 ? mask + 1 : 0;
   }
-  // Hands out counters of small calls, by routine, that the calling thread alone may increase, and
-  // so without atomic operations. Returns null once kThreadsWithOwnCounters threads have theirs.
-  std::atomic<std::uint64_t>* counters_for_one_thread();
+  // Lends counters of small calls, by routine, that the calling thread alone may increase, and so
+  // without atomic operations. Returns null if all are lent. They keep their counts when they are
+  // taken back, and the next thread adds to those.
+  std::atomic<std::uint64_t>* lend_counters();
+  void take_back_counters(const std::atomic<std::uint64_t>* counters);
   // Adds the duration of a timed small call, which represents `weight` calls, to the routine's
   // total and to that of its caller, and adapts the sampling period.
   void add_sample(RoutineId id, Sampler& sampler, Nanoseconds taken, std::uint32_t weight,
@@ -207,7 +209,7 @@ class Ledger {
   std::array<std::array<std::atomic<std::uint64_t>, RoutineId::kLimit>,
              kShards + kThreadsWithOwnCounters>
       small_calls_;
-  std::atomic<std::size_t> threads_with_own_counters_;
+  std::array<std::atomic<bool>, kThreadsWithOwnCounters> is_lent_;
   std::array<std::array<Sampler, kSizeClasses>, RoutineId::kLimit> samplers_;
 };
 

@@ -226,7 +226,8 @@ constexpr const char* kObservantBlas = R"(
   double cblas_dasum(int n, double* x, int step) { return dasum_(&n, x, &step); })";
 
 // Makes brief calls: on the main thread, on more threads than can have counters of their own, and
-// in a child whose few calls are all brief. It prints how many of the last 1000 were jumped to.
+// in a child whose few calls are all brief. A last thread, which needs counters that another has
+// returned, prints how many calls were jumps.
 constexpr const char* kBriefCalls = R"(
   #include <assert.h>
   #include <pthread.h>
@@ -241,18 +242,24 @@ constexpr const char* kBriefCalls = R"(
       assert(c == 50 && dasum_(&two, x, &one) == 6);
     }
   }
-  void* run(void* unused) { return call(2000), unused; }
+  pthread_barrier_t all_have_called;
+  void* run(void* unused) { return call(2000), pthread_barrier_wait(&all_have_called), unused; }
+  void* count_jumps(void* unused) {
+    int brief_jumps = 0, long_jumps = 0;
+    call(2000);
+    for (int i = 0; i < 1000; ++i) call(1), brief_jumps += was_jumped_to();
+    for (int i = 0; i < 1000; ++i) dasum_(&(int){8193}, x, &(int){0}), long_jumps += was_jumped_to();
+    return printf("%d %d", brief_jumps, long_jumps), unused;
+  }
   int main() {
     pthread_t threads[40];
     call(9000);
+    pthread_barrier_init(&all_have_called, 0, 40);
     for (int i = 0; i < 40; ++i) pthread_create(&threads[i], 0, run, 0);
     for (int i = 0; i < 40; ++i) pthread_join(threads[i], 0);
     if (fork() == 0) call(100), _exit(0);
     wait(0);
-    int brief_jumps = 0, long_jumps = 0;
-    for (int i = 0; i < 1000; ++i) call(1), brief_jumps += was_jumped_to();
-    for (int i = 0; i < 1000; ++i) dasum_(&(int){8192}, x, &(int){0}), long_jumps += was_jumped_to();
-    printf("%d %d", brief_jumps, long_jumps);
+    pthread_create(threads, 0, count_jumps, 0), pthread_join(threads[0], 0);
   })";
 
 TEST_F(Summarising, BriefCallsAreCountedExactlyThoughMostOnlyJumpToTheHost) {
@@ -267,10 +274,35 @@ TEST_F(Summarising, BriefCallsAreCountedExactlyThoughMostOnlyJumpToTheHost) {
   // One brief call in 256 is timed, and so cannot be a jump.
   EXPECT_THAT(outcome.out, testing::MatchesRegex("99[4-7] 0"));
   const nlohmann::json routines = merged("kept")["routines"];
-  constexpr int kRounds = 9000 + 40 * 2000 + 100 + 1000;
+  constexpr int kRounds = 9000 + 40 * 2000 + 100 + 3000;
   EXPECT_EQ(routines.at("dasum")["host_calls"], 2 * kRounds + 1000) << "nested calls do not count";
   EXPECT_EQ(routines.at("dnrm2")["host_calls"], kRounds);
   EXPECT_EQ(routines.at("dgemm")["host_calls"], kRounds);
+}
+
+TEST_F(Summarising, CountingGoesOnAfterJumpsOutOfSmallCalls) {
+  sandbox.write("main.c", R"(
+    #include <setjmp.h>
+    #include <signal.h>
+    #include <unistd.h>
+    double x[9000];
+    sigjmp_buf outside;
+    void jump(int signal) { siglongjmp(outside, 1); }
+    int main() {
+      static volatile int rounds;
+      for (int i = 0; i < 5000; ++i) cblas_ddot(1, x, 1, x, 1), cblas_ddot(0, x, 1, x, 1);
+      sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump}, 0);
+      sigsetjmp(outside, 1);
+      if (rounds++ == 3000) return 0;
+      cblas_dasum(9000, x, 1);
+      // Only the first of these two calls is brief.
+      for (ualarm(20, 0);;) cblas_ddot(1, x, 1, x, 1), cblas_ddot(0, x, 1, x, 1);
+    })");
+  const Outcome outcome =
+      sandbox.shell({{"OFFBLAS_REPORT", sandbox.path("kept")}, {"OPENBLAS_NUM_THREADS", "1"}},
+                    "cc -w -std=gnu99 main.c -lopenblas && " + cli_path() + " run ./a.out");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(merged("kept")["routines"].at("dasum")["host_calls"], 3000);
 }
 
 TEST_F(Summarising, AnInnerCallOnTheDeviceHasItsOwnRow) {
