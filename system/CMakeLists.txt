@@ -1,1 +1,2 @@
-offblas_folder(offblas_system . USES offblas_problem ${CMAKE_DL_LIBS} Threads::Threads)
+offblas_folder(offblas_system .
+  USES offblas_problem fmt::fmt-header-only ${CMAKE_DL_LIBS} Threads::Threads)
